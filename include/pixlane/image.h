@@ -1,0 +1,114 @@
+// Images. Views borrow pixels and `Image` owns them.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace pixlane {
+
+/// The type of one channel value. Operators take the first three; `ToTensor` can make all but
+/// `kUint16`.
+enum class DType : uint8_t { kUint8, kUint16, kFloat32, kFloat16, kBfloat16 };
+
+/// The axes of an image as an array, outermost first. `kHw` has one channel and no axis for it.
+enum class Layout : uint8_t { kHwc, kChw, kHw };
+
+constexpr int64_t size_of(DType dtype) {
+  if (dtype == DType::kUint8) return 1;
+  return dtype == DType::kFloat32 ? 4 : 2;
+}
+
+/// What an image is, apart from its pixels. Channels are gray, gray and alpha, RGB or RGBA.
+struct Shape {
+  int64_t height = 0;
+  int64_t width = 0;
+  int channels = 1;
+  DType dtype = DType::kUint8;
+  Layout layout = Layout::kHwc;
+
+  [[nodiscard]] constexpr int64_t pixel_bytes() const { return channels * size_of(dtype); }
+  [[nodiscard]] constexpr int64_t row_bytes() const { return width * pixel_bytes(); }
+  /// The size of the whole image. Throws `LimitError` if that overflows.
+  [[nodiscard]] int64_t bytes() const;
+
+  bool operator==(const Shape&) const = default;
+};
+
+/// The distances in bytes between neighbouring values. Each may be negative.
+struct Strides {
+  int64_t row_bytes = 0;
+  int64_t pixel_bytes = 0;
+  int64_t channel_bytes = 0;
+
+  /// The strides of `shape` stored without gaps, in its own layout.
+  static constexpr Strides contiguous(const Shape& shape) {
+    const int64_t value = size_of(shape.dtype);
+    if (shape.layout == Layout::kChw) {
+      return {shape.width * value, value, shape.height * shape.width * value};
+    }
+    return {shape.row_bytes(), shape.pixel_bytes(), value};
+  }
+
+  bool operator==(const Strides&) const = default;
+};
+
+/// Pixels that belong to someone else. Use the aliases below.
+template <class Byte>
+struct BasicImageView {
+  using Pointer = std::conditional_t<std::is_const_v<Byte>, const void*, void*>;
+
+  Byte* data = nullptr;  ///< The first channel of the top left pixel.
+  Shape shape;
+  Strides strides;
+  bool byte_swapped = false;  ///< The values are not in this machine's byte order.
+
+  BasicImageView() = default;
+  BasicImageView(Pointer pixels, const Shape& of, const Strides& steps)
+      : data(static_cast<Byte*>(pixels)), shape(of), strides(steps) {}
+  BasicImageView(Pointer pixels, const Shape& of)
+      : BasicImageView(pixels, of, Strides::contiguous(of)) {}
+  /// A writable view converts to a read-only one.
+  template <class Other>
+    requires std::same_as<const Other, Byte>
+  BasicImageView(const BasicImageView<Other>& other)
+      : data(other.data),
+        shape(other.shape),
+        strides(other.strides),
+        byte_swapped(other.byte_swapped) {}
+
+  [[nodiscard]] Byte* at(int64_t y, int64_t x = 0, int64_t channel = 0) const {
+    return data + y * strides.row_bytes + x * strides.pixel_bytes + channel * strides.channel_bytes;
+  }
+};
+
+using ImageView = BasicImageView<const std::byte>;
+using MutableImageView = BasicImageView<std::byte>;
+
+/// Contiguous pixels. Copies share them, and the last one returns them to the buffer pool.
+class Image {
+ public:
+  Image() = default;
+  /// Allocates an image whose pixels are unspecified.
+  explicit Image(const Shape& shape);
+  /// Shares `pixels`, which holds at least `shape.bytes()` bytes.
+  Image(std::shared_ptr<std::byte> pixels, const Shape& shape)
+      : pixels_(std::move(pixels)), shape_(shape) {}
+
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] bool empty() const { return pixels_ == nullptr; }
+  [[nodiscard]] std::byte* data() { return pixels_.get(); }
+  [[nodiscard]] const std::byte* data() const { return pixels_.get(); }
+  [[nodiscard]] ImageView view() const { return {data(), shape_}; }
+  [[nodiscard]] MutableImageView mutable_view() { return {data(), shape_}; }
+  operator ImageView() const { return view(); }
+
+ private:
+  std::shared_ptr<std::byte> pixels_;
+  Shape shape_;
+};
+
+}  // namespace pixlane

@@ -1,0 +1,45 @@
+// The list of operators, and the functions that run one of them at once.
+#pragma once
+
+#include <variant>
+
+#include "pixlane/image.h"
+#include "pixlane/ops/colour.h"
+#include "pixlane/ops/decode.h"
+#include "pixlane/ops/geometry.h"
+#include "pixlane/ops/random.h"
+
+namespace pixlane {
+
+/// Any operator. Being listed here gives it a place in recipes, the command line and Python.
+using Step = std::variant<Decode, Resize, Crop, CenterCrop, Flip, Pad, Grayscale, ToTensor,
+                          RandomResizedCrop, RandomHorizontalFlip, RandomVerticalFlip>;
+
+namespace detail {
+
+Image apply(const ImageView& image, const Step& step);
+void apply(const ImageView& image, const Step& step, const MutableImageView& out);
+
+template <class Operator>
+struct Function {
+  Image operator()(const ImageView& image, const Operator& op = {}) const {
+    return detail::apply(image, op);
+  }
+  /// `out` must have the result's shape, and must not overlap `image`.
+  void operator()(const ImageView& image, const Operator& op, const MutableImageView& out) const {
+    detail::apply(image, op, out);
+  }
+};
+
+}  // namespace detail
+
+// Call these as `resize(image, {.size = 256})` or `resize(image, Resize{256}, out)`.
+inline constexpr detail::Function<Resize> resize;
+inline constexpr detail::Function<Crop> crop;
+inline constexpr detail::Function<CenterCrop> center_crop;
+inline constexpr detail::Function<Flip> flip;
+inline constexpr detail::Function<Pad> pad;
+inline constexpr detail::Function<Grayscale> grayscale;
+inline constexpr detail::Function<ToTensor> to_tensor;
+
+}  // namespace pixlane

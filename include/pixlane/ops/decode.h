@@ -1,0 +1,33 @@
+// How files and encoded bytes become pixels.
+#pragma once
+
+#include "pixlane/parameters.h"
+
+namespace pixlane {
+
+/// The options of `read`, and a pipeline's optional first step.
+struct Decode {
+  Mode mode = Mode::kRgb;
+  bool orient = true;
+  bool partial = false;
+  int64_t max_pixels = int64_t{1} << 28;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{
+        "decode",
+        Role::kSource,
+        "Say how a pipeline reads files and encoded bytes. Images in memory pass unchanged.",
+        Field{"mode", &Decode::mode, Use::kOptional,
+              "rgb, gray and rgba give uint8; native keeps the stored depth and channels."},
+        Field{"orient", &Decode::orient, Use::kOptional, "Apply the file's EXIF orientation."},
+        Field{"partial", &Decode::partial, Use::kOptional,
+              "Return what there is of a truncated or damaged file, rather than an error."},
+        Field{"max_pixels", &Decode::max_pixels, Use::kOptional,
+              "Refuse a file that declares more pixels than this."}};
+  }
+  void check() const;
+  bool operator==(const Decode&) const = default;
+};
+
+}  // namespace pixlane

@@ -1,0 +1,126 @@
+// Operators that move pixels.
+#pragma once
+
+#include "pixlane/parameters.h"
+
+namespace pixlane {
+namespace detail {
+
+/// The `filter` and `compat` fields of every operator that resamples.
+template <class Operator>
+constexpr auto filter_field() {
+  return Field{"filter", &Operator::filter, Use::kOptional,
+               "The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's."};
+}
+template <class Operator>
+constexpr auto resize_compat_field() {
+  return Field{
+      "compat", &Operator::compat, Use::kKeyword,
+      "The library whose bytes are reproduced. pillow is Pillow 13, which torchvision "
+      "uses on PIL images; pillow12 is the releases before it.",
+      only(Compat::kPillow, Compat::kPillow12, Compat::kTorchvisionTensor, Compat::kOpencv)};
+}
+
+}  // namespace detail
+
+struct Resize {
+  Size size{};
+  Filter filter = Filter::kBilinear;
+  Compat compat = Compat::kPillow;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"resize",
+                     Role::kFunction,
+                     "Resample to a new size.",
+                     Field{"size", &Resize::size, Use::kRequired,
+                           "Height and width, or one number for the short side."},
+                     filter_field<Resize>(),
+                     resize_compat_field<Resize>()};
+  }
+  void check() const;
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Resize&) const = default;
+};
+
+struct Crop {
+  int64_t top = 0;
+  int64_t left = 0;
+  int64_t height = 0;
+  int64_t width = 0;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"crop",
+                     Role::kFunction,
+                     "Cut out a rectangle, which must lie inside the image.",
+                     Field{"top", &Crop::top, Use::kRequired, "The first row."},
+                     Field{"left", &Crop::left, Use::kRequired, "The first column."},
+                     Field{"height", &Crop::height, Use::kRequired, "The number of rows."},
+                     Field{"width", &Crop::width, Use::kRequired, "The number of columns."}};
+  }
+  void check() const;
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Crop&) const = default;
+};
+
+struct CenterCrop {
+  Size size{};
+  Rounding rounding = Rounding::kEven;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{
+        "center_crop", Role::kFunction, "Cut out the middle. A smaller image is padded with zeros.",
+        Field{"size", &CenterCrop::size, Use::kRequired,
+              "Height and width, or one number for a square."},
+        Field{"rounding", &CenterCrop::rounding, Use::kOptional,
+              "How a half-pixel offset rounds: even as in torchvision, floor as in Hugging Face."}};
+  }
+  void check() const;
+  void lower(detail::Chain& chain) const;
+  bool operator==(const CenterCrop&) const = default;
+};
+
+struct Flip {
+  Direction direction = Direction::kHorizontal;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"flip", Role::kFunction, "Mirror the image.",
+                     Field{"direction", &Flip::direction, Use::kOptional,
+                           "horizontal swaps left and right; vertical swaps top and bottom."}};
+  }
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Flip&) const = default;
+};
+
+struct Pad {
+  int64_t top = 0;
+  int64_t bottom = 0;
+  int64_t left = 0;
+  int64_t right = 0;
+  Border border = Border::kConstant;
+  PerChannel fill = 0;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{
+        "pad",
+        Role::kFunction,
+        "Add a border.",
+        Field{"top", &Pad::top, Use::kRequired, "Rows to add above."},
+        Field{"bottom", &Pad::bottom, Use::kRequired, "Rows to add below."},
+        Field{"left", &Pad::left, Use::kRequired, "Columns to add on the left."},
+        Field{"right", &Pad::right, Use::kRequired, "Columns to add on the right."},
+        Field{"border", &Pad::border, Use::kOptional,
+              "What the border holds. reflect repeats the edge pixel; reflect101 does not."},
+        Field{"fill", &Pad::fill, Use::kOptional,
+              "The value of a constant border, in the image's own range."}};
+  }
+  void check() const;
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Pad&) const = default;
+};
+
+}  // namespace pixlane

@@ -1,0 +1,147 @@
+// The types of operators' parameters, and the field lists that declare them.
+//
+// An operator is a plain struct. Its `signature()` names and explains each field once; recipes, the
+// command line, the Python wrappers and the operator reference are all made from that list.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "pixlane/image.h"
+
+namespace pixlane {
+
+enum class Filter : uint8_t { kNearest, kBox, kBilinear, kHamming, kBicubic, kLanczos, kArea };
+
+/// The library whose bytes are reproduced. Pillow 13 changed the order of a resize's two passes
+/// for some sizes; `kPillow12` resizes as the releases before it do.
+enum class Compat : uint8_t { kPillow, kPillow12, kTorchvisionTensor, kOpencv, kHuggingface };
+
+/// What lies outside an image `abcd`: a fill value, `aa|abcd|dd`, `ba|abcd|dc` or `cb|abcd|cb`.
+enum class Border : uint8_t { kConstant, kReplicate, kReflect, kReflect101 };
+
+enum class Direction : uint8_t { kHorizontal, kVertical };
+
+/// Where a half goes: to the even neighbour, or down.
+enum class Rounding : uint8_t { kEven, kFloor };
+
+/// The channels and depth that a file is read as.
+enum class Mode : uint8_t { kRgb, kGray, kRgba, kNative };
+
+/// `{height, width}`, or one number: the short side for `Resize`, a square elsewhere.
+struct Size {
+  int64_t height = 0;
+  int64_t width = 0;
+  bool single = false;  ///< It was given as one number.
+
+  Size() = default;
+  Size(int64_t side) : height(side), width(side), single(true) {}
+  Size(int64_t rows, int64_t columns) : height(rows), width(columns) {}
+
+  bool operator==(const Size&) const = default;
+};
+
+/// A closed interval.
+struct Range {
+  double low = 0;
+  double high = 0;
+
+  bool operator==(const Range&) const = default;
+};
+
+/// One number for all channels, or one for each.
+struct PerChannel {
+  std::vector<double> values;
+
+  PerChannel(double value) : values{value} {}
+  PerChannel(std::initializer_list<double> each) : values(each) {}
+
+  double operator[](int channel) const {
+    return values[values.size() == 1 ? 0 : static_cast<size_t>(channel)];
+  }
+  bool operator==(const PerChannel&) const = default;
+};
+
+/// Not part of the stable interface.
+namespace detail {
+
+class Chain;
+
+// The words for each enumeration's values, in order.
+template <class Enum>
+inline constexpr std::array<std::string_view, 0> kWords{};
+template <>
+inline constexpr auto kWords<Filter> = std::to_array<std::string_view>(
+    {"nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"});
+template <>
+inline constexpr auto kWords<Compat> = std::to_array<std::string_view>(
+    {"pillow", "pillow12", "torchvision_tensor", "opencv", "huggingface"});
+template <>
+inline constexpr auto kWords<Border> =
+    std::to_array<std::string_view>({"constant", "replicate", "reflect", "reflect101"});
+template <>
+inline constexpr auto kWords<Direction> =
+    std::to_array<std::string_view>({"horizontal", "vertical"});
+template <>
+inline constexpr auto kWords<Rounding> = std::to_array<std::string_view>({"even", "floor"});
+template <>
+inline constexpr auto kWords<Mode> =
+    std::to_array<std::string_view>({"rgb", "gray", "rgba", "native"});
+template <>
+inline constexpr auto kWords<DType> =
+    std::to_array<std::string_view>({"uint8", "uint16", "float32", "float16", "bfloat16"});
+template <>
+inline constexpr auto kWords<Layout> = std::to_array<std::string_view>({"hwc", "chw", "hw"});
+
+template <class Enum>
+constexpr std::string_view word(Enum value) {
+  const auto index = static_cast<size_t>(value);
+  return index < kWords<Enum>.size() ? kWords<Enum>[index] : "?";
+}
+
+/// A subset of an enumeration, for `Field::choices`.
+template <class... Enum>
+constexpr uint32_t only(Enum... values) {
+  return ((1U << static_cast<unsigned>(values)) | ...);
+}
+
+enum class Use : uint8_t {
+  kRequired,
+  kOptional,  ///< The default is the struct's own.
+  kKeyword,   ///< Optional, and keyword-only in Python.
+};
+
+template <class Operator, class Type>
+struct Field {
+  std::string_view name;
+  Type Operator::* member;
+  Use use;
+  std::string_view doc;
+  uint32_t choices = ~0U;
+};
+template <class Operator, class Type, class... Rest>
+Field(const char*, Type Operator::*, Rest...) -> Field<Operator, Type>;
+
+enum class Role : uint8_t {
+  kFunction,  ///< A function and a step.
+  kRandom,    ///< A step that draws random numbers.
+  kSource,    ///< A first step, which says how files are read.
+};
+
+template <class... Fields>
+struct Signature {
+  std::string_view name;
+  Role role;
+  std::string_view summary;
+  std::tuple<Fields...> fields;
+
+  constexpr Signature(std::string_view words, Role acts_as, std::string_view does, Fields... list)
+      : name(words), role(acts_as), summary(does), fields(list...) {}
+};
+
+}  // namespace detail
+}  // namespace pixlane

@@ -1,0 +1,97 @@
+// Pipelines: a list of steps that is planned, fused and run as one.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pixlane/files.h"
+#include "pixlane/image.h"
+#include "pixlane/operators.h"
+
+namespace pixlane {
+
+namespace detail {
+class Program;
+}
+
+struct PipelineOptions {
+  std::string device = "cpu";
+  int threads = 0;  ///< 0 means the default; see `set_threads`.
+  uint64_t seed = 0;
+};
+
+/// Which sample a call is. Random steps are a pure function of seed, epoch and index. Without an
+/// index, a pipeline numbers its calls 0, 1, 2 and so on.
+struct Sample {
+  std::optional<uint64_t> index{};
+  uint64_t epoch = 0;
+};
+
+enum class OnError : uint8_t {
+  kRaise,  ///< Throw the error of the first sample that fails.
+  kSkip,   ///< Drop the sample.
+  kMark,   ///< Keep its slot, filled with zeros.
+};
+
+struct BatchOptions {
+  OnError on_error = OnError::kRaise;
+  /// One index for each source, or none; see `Sample`.
+  std::span<const uint64_t> indices{};
+  uint64_t epoch = 0;
+  /// Memory for one result per source, one after another, to use instead of new memory. The view
+  /// describes the first result, and must be contiguous.
+  std::optional<MutableImageView> out{};
+};
+
+struct Batch {
+  struct Failure {
+    size_t position;  ///< Among the sources.
+    std::exception_ptr error;
+  };
+
+  /// The results in order. A marked slot is empty if the results have no common shape.
+  std::vector<Image> images;
+  /// Set if the results share one shape. They then follow one another from `images[0].data()`.
+  std::optional<Shape> stacked;
+  std::vector<size_t> positions;  ///< For each result, which source it came from.
+  std::vector<bool> ok;           ///< For each result, whether it is real.
+  std::vector<Failure> errors;
+};
+
+/// Any number of threads may call a pipeline at once. Copies share the numbering of calls.
+class Pipeline {
+ public:
+  explicit Pipeline(std::vector<Step> steps, const PipelineOptions& options = {});
+
+  /// "imagenet-eval" or "imagenet-train".
+  static Pipeline preset(std::string_view name, const PipelineOptions& options = {});
+  static Pipeline load(const std::filesystem::path& recipe, const PipelineOptions& options = {});
+  static Pipeline from_json(std::string_view recipe, const PipelineOptions& options = {});
+
+  /// Writes the recipe, with every default spelled out. It holds no seed, device or thread count.
+  void save(const std::filesystem::path& recipe) const;
+  [[nodiscard]] std::string to_json() const;
+
+  [[nodiscard]] const std::vector<Step>& steps() const;
+  [[nodiscard]] const PipelineOptions& options() const;
+
+  Image operator()(const Source& source, const Sample& sample = {}) const;
+  /// `out` must have the result's shape, and must not overlap the source.
+  void operator()(const Source& source, const Sample& sample, const MutableImageView& out) const;
+
+  [[nodiscard]] Batch batch(std::span<const Source> sources,
+                            const BatchOptions& options = {}) const;
+
+ private:
+  friend class detail::Program;
+  std::shared_ptr<detail::Program> program_;
+};
+
+}  // namespace pixlane

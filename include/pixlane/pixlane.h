@@ -1,0 +1,9 @@
+// All of Pixlane's public interface.
+#pragma once
+
+#include "pixlane/error.h"
+#include "pixlane/files.h"
+#include "pixlane/image.h"
+#include "pixlane/operators.h"
+#include "pixlane/pipeline.h"
+#include "pixlane/runtime.h"

@@ -1,0 +1,39 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     core/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp io/*.cpp pipeline/*.cpp)
+add_library(pixlane STATIC ${sources})
+add_library(pixlane::pixlane ALIAS pixlane)
+pixlane_configure(pixlane)
+target_compile_features(pixlane PUBLIC cxx_std_20)
+target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(pixlane PRIVATE Threads::Threads JPEG::JPEG PNG::PNG)
+# These two are used as headers alone.
+target_include_directories(
+  pixlane SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>
+  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
+
+# Highway's targets. The kernels need 128-bit blocks, so the portable target is EMU128, which
+# Highway distrusts under GCC 12.2; the tests compare it with the reference like any other.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(highway "HWY_DISABLED_TARGETS=~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3)")
+  if(PIXLANE_ONE_TARGET)
+    set(highway "HWY_DISABLED_TARGETS=~(HWY_EMU128|HWY_AVX2)")
+  endif()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(highway HWY_COMPILE_ONLY_STATIC)
+else()
+  set(highway HWY_COMPILE_ONLY_EMU128)
+endif()
+# The kernels use no cryptography, so it is no reason to pass a processor over.
+target_compile_definitions(
+  pixlane PRIVATE ${highway} HWY_BROKEN_EMU128=0 HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0
+                  PIXLANE_VERSION="${PROJECT_VERSION}")
+
+if(PIXLANE_CLI)
+  file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+  add_executable(pixlane_command ${command_sources})
+  pixlane_configure(pixlane_command)
+  target_link_libraries(pixlane_command PRIVATE pixlane CLI11::CLI11)
+  set_target_properties(pixlane_command PROPERTIES OUTPUT_NAME pixlane
+                                                   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

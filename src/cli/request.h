@@ -1,0 +1,45 @@
+// What the user asked the command to do.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pixlane/pixlane.h"
+
+namespace pixlane::cli {
+
+/// A mistake on the command line, which ends with status 2.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+enum class OutputKind : uint8_t {
+  kArray,   ///< One .npy file for all results, and its index.
+  kImage,   ///< One image file.
+  kFolder,  ///< A file for each input.
+};
+
+struct Request {
+  std::vector<Step> steps;
+  PipelineOptions pipeline;
+  std::string recipe_file;  ///< Empty for a preset or an operator.
+  std::vector<std::string> inputs;
+  std::string output;
+  OutputKind kind = OutputKind::kFolder;
+  std::string format;  ///< For a folder: the extension to write, or empty to keep each input's.
+  WriteOptions write;
+  OnError on_error = OnError::kRaise;
+  uint64_t epoch = 0;
+  bool overwrite = false;
+  bool json = false;
+  bool quiet = false;
+};
+
+/// Reads the arguments after the program's name. Returns nothing once it has printed the help or
+/// the version.
+std::optional<Request> parse_arguments(std::vector<std::string> arguments);
+
+}  // namespace pixlane::cli

@@ -1,0 +1,107 @@
+#include "cli/run.h"
+
+#include <iostream>
+
+#include "cli/console.h"
+#include "cli/output.h"
+#include "core/fail.h"
+#include "core/ordered.h"
+#include "core/views.h"
+
+namespace pixlane::cli {
+
+using namespace detail;
+
+namespace {
+
+struct Tally {
+  int64_t done = 0;
+  int64_t failed = 0;
+  std::string json_errors;
+};
+
+Outcome process(const Pipeline& pipeline, const Listed& input, const Sample& sample,
+                Output& output) {
+  Outcome outcome;
+  outcome.index = static_cast<int64_t>(sample.index.value_or(0));
+  try {
+    outcome.image = pipeline(std::filesystem::path(input.path), sample);
+  } catch (const Error& error) {
+    outcome.error = error.what();
+    return outcome;
+  }
+  try {
+    output.prepare(outcome);
+  } catch (const FileError&) {
+    throw;  // A full disk is no fault of this input.
+  } catch (const Error& error) {
+    outcome.error = error.what();
+  }
+  return outcome;
+}
+
+std::string summary(const Request& request, const Tally& tally, const Output& output,
+                    double seconds) {
+  const auto array = output.array();
+  const std::string axes =
+      array ? fmt::format("{}, {}", array->rows, describe_axes(array->row_shape)) : "";
+  const std::string_view dtype = array ? word(array->row_shape.dtype) : "";
+  if (request.json) {
+    return fmt::format(
+        R"({{"output": {}, "done": {}, "failed": {}, "seconds": {:.3f}{}, "errors": [{}]}})",
+        json_string(request.output), tally.done, tally.failed, seconds,
+        array ? fmt::format(R"(, "shape": [{}], "dtype": "{}")", axes, dtype) : "",
+        tally.json_errors);
+  }
+  std::string text = fmt::format("{}: {} image{} in {:.2f} s", request.output, tally.done,
+                                 tally.done == 1 ? "" : "s", seconds);
+  if (tally.failed > 0) text += fmt::format(", {} failed", tally.failed);
+  if (array) text += fmt::format("; ({}) {}", axes, dtype);
+  return text;
+}
+
+}  // namespace
+
+int64_t run(const Request& request) {
+  const Pipeline pipeline(request.steps, request.pipeline);
+  const std::vector<Listed> inputs =
+      list_images(request.inputs, request.kind == OutputKind::kFolder ? request.output : "");
+  if (inputs.empty()) fail<Error>("there are no images in {}", request.inputs.front());
+  const std::unique_ptr<Output> output = open_output(request, pipeline, inputs);
+
+  Progress progress(std::ssize(inputs), request.quiet);
+  Tally tally;
+  const auto produce = [&](int64_t index) {
+    return process(pipeline, inputs[index], {index, request.epoch}, *output);
+  };
+  const auto commit = [&](int64_t index, Outcome& outcome) {
+    if (outcome.error.empty()) {
+      ++tally.done;
+    } else if (request.on_error == OnError::kRaise) {
+      fail<Error>("{}{}", outcome.error, inputs.size() > 1 ? " (--on-error skip would go on)" : "");
+    } else {
+      progress.clear();
+      print_error(outcome.error);
+      if (request.json) {
+        tally.json_errors +=
+            fmt::format(R"({}{{"key": {}, "error": {}}})", tally.failed > 0 ? ", " : "",
+                        json_string(inputs[index].path), json_string(outcome.error));
+      }
+      ++tally.failed;
+    }
+    output->place(outcome);
+    progress.update(index + 1, tally.failed);
+  };
+  ordered_for(std::ssize(inputs), request.pipeline.threads, produce, commit,
+              [&](const Outcome& outcome) { output->store(outcome); });
+  InterruptScope::poll();
+  output->commit();
+
+  progress.clear();
+  if (request.json || !request.quiet) {
+    std::cout << summary(request, tally, *output, progress.seconds()) << '\n';
+  }
+  return tally.failed;
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,96 @@
+#include "cli/values.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "core/text.h"
+
+namespace pixlane::cli {
+
+using namespace detail;
+
+namespace {
+
+template <class T>
+std::optional<T> parse_whole_text(std::string_view text) {
+  T number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
+                                                                  : std::nullopt;
+}
+
+Value parse_number(std::string_view text) {
+  if (const auto integer = parse_whole_text<int64_t>(text)) return {*integer};
+  const size_t slash = text.find('/');
+  const auto above = parse_whole_text<double>(text.substr(0, slash));
+  const auto below = slash == std::string_view::npos
+                         ? std::optional(1.0)
+                         : parse_whole_text<double>(text.substr(slash + 1));
+  return above && below ? Value{*above / *below} : Value{std::string(text)};
+}
+
+}  // namespace
+
+std::string dashed(std::string_view name) {
+  std::string result(name);
+  std::ranges::replace(result, '_', '-');
+  return result;
+}
+
+bool is_number(std::string_view text) {
+  return parse_number(text).get_if<std::string>() == nullptr;
+}
+
+bool takes_a_list(Kind kind) {
+  return kind == Kind::kSize || kind == Kind::kRange || kind == Kind::kPerChannel;
+}
+
+Value parse_value(std::string_view text, Kind kind) {
+  text = trim(text);
+  if (kind == Kind::kChoice) {
+    std::string word = lower_case(text);
+    std::ranges::replace(word, '-', '_');
+    return {word};
+  }
+  if (!takes_a_list(kind)) return parse_number(text);
+  Value::List list;
+  const std::string_view separators = kind == Kind::kSize ? ", ()[]xX" : ", ()[]";
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view item = rest.substr(0, rest.find_first_of(separators));
+    if (!item.empty() && !is_number(item)) return {std::string(text)};
+    if (!item.empty()) list.push_back(parse_number(item));
+    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+  }
+  // "224x" is half a pair, not one number.
+  if (text.ends_with('x') || text.starts_with('x') || list.empty()) return {std::string(text)};
+  return list.size() == 1 ? list.front() : Value{std::move(list)};
+}
+
+std::string as_typed(const Value& value) {
+  if (const auto* text = value.get_if<std::string>()) return *text;
+  const auto* list = value.get_if<Value::List>();
+  if (list == nullptr) return show(value);
+  std::string typed;
+  for (const Value& item : *list) typed += (typed.empty() ? "" : ",") + as_typed(item);
+  return typed;
+}
+
+std::string placeholder(const Parameter& parameter) {
+  switch (parameter.kind) {
+    case Kind::kInteger: return "N";
+    case Kind::kNumber: return "X";
+    case Kind::kSize: return "N|HxW";
+    case Kind::kRange: return "LOW,HIGH";
+    case Kind::kPerChannel: return "X[,X...]";
+    default: break;
+  }
+  std::string choices;
+  for (const std::string_view choice : parameter.choices) {
+    choices += choices.empty() ? "" : "|";
+    choices += choice;
+  }
+  return choices;
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,146 @@
+#include "core/buffer.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+#include "core/fail.h"
+#include "core/numbers.h"
+
+namespace pixlane::detail {
+namespace {
+
+// Below this size malloc already reuses its pages, and is quicker than a lock.
+constexpr int64_t kSmallestPooled = int64_t{32} << 10;
+constexpr size_t kMaxIdleBlocks = 512;
+constexpr int64_t kHugePage = int64_t{2} << 20;
+
+struct Block {
+  std::byte* memory = nullptr;
+  int64_t bytes = 0;
+};
+
+/// Blocks come straight from the kernel, so that one which leaves the pool leaves the process.
+Block map_block(int64_t bytes) {
+  // Four sizes per doubling, so that images of similar sizes share blocks.
+  bytes = round_up(bytes, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4));
+  void* memory = mmap(nullptr, static_cast<size_t>(bytes), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return {};
+#ifdef MADV_HUGEPAGE
+  if (bytes >= 2 * kHugePage) madvise(memory, static_cast<size_t>(bytes), MADV_HUGEPAGE);
+#endif
+  return {static_cast<std::byte*>(memory), bytes};
+}
+
+class Pool {
+ public:
+  /// Never destroyed: buffers may outlive static objects.
+  static Pool& instance() {
+    static Pool* const pool = new Pool;
+    return *pool;
+  }
+
+  Block take(int64_t bytes) {
+    if (const Block idle = take_idle(bytes); idle.memory != nullptr) return idle;
+    if (const Block fresh = map_block(bytes); fresh.memory != nullptr) return fresh;
+    {
+      const std::scoped_lock lock(mutex_);
+      while (!idle_.empty()) drop_oldest();
+    }
+    return map_block(bytes);
+  }
+
+  void give(Block block) noexcept {
+    if (block.bytes > kMaxIdleBytes) {
+      munmap(block.memory, static_cast<size_t>(block.bytes));
+      return;
+    }
+    const std::scoped_lock lock(mutex_);
+    while (idle_.size() == kMaxIdleBlocks || idle_bytes_ + block.bytes > kMaxIdleBytes) {
+      drop_oldest();
+    }
+    idle_.push_back(block);
+    idle_bytes_ += block.bytes;
+  }
+
+  int64_t idle_bytes() {
+    const std::scoped_lock lock(mutex_);
+    return idle_bytes_;
+  }
+
+ private:
+  Pool() {
+    idle_.reserve(kMaxIdleBlocks);  // So that give() never allocates.
+    // A fork must not copy the mutex while another thread holds it.
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+  }
+
+  /// The most recently used block, and so the warmest, that wastes no more than half its size.
+  Block take_idle(int64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    for (auto block = idle_.rbegin(); block != idle_.rend(); ++block) {
+      if (block->bytes < bytes || block->bytes > 2 * bytes) continue;
+      const Block found = *block;
+      idle_.erase(std::next(block).base());
+      idle_bytes_ -= found.bytes;
+      return found;
+    }
+    return {};
+  }
+
+  void drop_oldest() noexcept {
+    munmap(idle_.front().memory, static_cast<size_t>(idle_.front().bytes));
+    idle_bytes_ -= idle_.front().bytes;
+    idle_.erase(idle_.begin());
+  }
+
+  std::mutex mutex_;
+  std::vector<Block> idle_;  // Oldest first.
+  int64_t idle_bytes_ = 0;
+};
+
+}  // namespace
+
+Buffer::Buffer(int64_t bytes) {
+  Block block;
+  if (bytes < kSmallestPooled) {
+    block = {static_cast<std::byte*>(std::malloc(static_cast<size_t>(bytes + kAlignment))), bytes};
+  } else if (bytes <= max_buffer_bytes()) {
+    block = Pool::instance().take(bytes);
+  }
+  if (block.memory == nullptr) {
+    fail<LimitError>("cannot allocate {} MB; this machine has {} MB", bytes / 1'000'000,
+                     max_buffer_bytes() / 1'000'000);
+  }
+  block_ = block.memory;
+  capacity_ = block.bytes;
+}
+
+Buffer::~Buffer() {
+  if (capacity_ < kSmallestPooled) {
+    std::free(block_);
+  } else {
+    Pool::instance().give({block_, capacity_});
+  }
+}
+
+std::shared_ptr<std::byte> shared_buffer(int64_t bytes) {
+  const auto owner = std::make_shared<Buffer>(bytes);
+  return {owner, owner->data()};
+}
+
+int64_t max_buffer_bytes() {
+  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return bytes;
+}
+
+int64_t idle_pool_bytes() { return Pool::instance().idle_bytes(); }
+
+}  // namespace pixlane::detail

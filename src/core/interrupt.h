@@ -1,0 +1,32 @@
+// How long work is stopped from outside, by Ctrl-C for example.
+#pragma once
+
+#include "core/function_ref.h"
+
+namespace pixlane::detail {
+
+/// While it lives, work on this thread calls `check` between strips and between samples. `check`
+/// stops the work by throwing something that is not a `pixlane::Error`.
+class InterruptScope {
+ public:
+  explicit InterruptScope(FunctionRef<void()> check) : check_(check), outer_(current) {
+    current = this;
+  }
+  ~InterruptScope() { current = outer_; }
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+
+  static void poll() {
+    for (const InterruptScope* scope = current; scope != nullptr; scope = scope->outer_) {
+      scope->check_();
+    }
+  }
+
+ private:
+  static inline constinit thread_local const InterruptScope* current = nullptr;
+
+  FunctionRef<void()> check_;
+  const InterruptScope* outer_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,27 @@
+// Helpers for text that users type and messages that they read.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace pixlane::detail {
+
+/// "a, b or c".
+std::string list_of(std::span<const std::string_view> words);
+
+/// The candidate that `typed` is probably a slip for, or "" if none is close.
+std::string_view closest(std::string_view typed, std::span<const std::string_view> candidates);
+
+/// "did you mean 'b'?" if a candidate is close to `typed`, else "choose from a, b or c".
+std::string suggest(std::string_view typed, std::span<const std::string_view> candidates);
+
+/// ASCII letters in lower case; other bytes unchanged.
+std::string lower_case(std::string_view text);
+
+std::string_view trim(std::string_view text);
+
+/// `text` in quotes, shortened if it would swamp a message.
+std::string quote(std::string_view text);
+
+}  // namespace pixlane::detail

@@ -1,0 +1,220 @@
+#include "core/threads.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "core/fail.h"
+#include "core/interrupt.h"
+#include "core/processors.h"
+#include "core/text.h"
+#include "pixlane/runtime.h"
+
+namespace pixlane {
+namespace detail {
+namespace {
+
+constinit thread_local bool inside_task = false;
+
+/// One call of parallel_for. It lives on the caller's stack.
+class Job {
+ public:
+  Job(int64_t count, FunctionRef<void(int64_t)> task) : count_(count), task_(task) {}
+
+  /// Runs tasks until none is left.
+  void work() noexcept {
+    inside_task = true;
+    guarded([this] {
+      const auto stop_if_failed = [this] {
+        if (failed_.load(std::memory_order_relaxed)) throw Abandoned();
+      };
+      const InterruptScope scope(stop_if_failed);
+      for (int64_t index = next_++; index < count_; index = next_++) {
+        InterruptScope::poll();
+        task_(index);
+      }
+    });
+    inside_task = false;
+  }
+
+  /// Runs `body`, and fails the job if it throws.
+  void guarded(FunctionRef<void()> body) noexcept {
+    try {
+      body();
+    } catch (...) {
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
+  [[nodiscard]] bool failed() const { return failed_; }
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+  // Guarded by the pool's mutex.
+  int helpers_wanted = 0;
+  int helpers_working = 0;
+
+ private:
+  /// Unwinds a task whose job has already failed, so it is never the one rethrown.
+  struct Abandoned : std::exception {};
+
+  int64_t count_;
+  FunctionRef<void(int64_t)> task_;
+  std::atomic<int64_t> next_{0};
+  std::atomic<bool> failed_{false};
+  std::exception_ptr error_;
+};
+
+/// Never destroyed, and its threads are never joined: they may be parked when the process exits.
+class Pool {
+ public:
+  void run(Job& job, int helpers) {
+    {
+      const std::scoped_lock lock(mutex_);
+      grow(helpers);
+      job.helpers_wanted = helpers;
+      open_.push_back(&job);
+    }
+    for (int i = 0; i < helpers; ++i) work_arrived_.notify_one();
+    job.work();
+
+    std::unique_lock lock(mutex_);
+    std::erase(open_, &job);
+    while (!helper_left_.wait_for(lock, std::chrono::milliseconds(20),
+                                  [&] { return job.helpers_working == 0; })) {
+      if (job.failed()) continue;
+      lock.unlock();
+      job.guarded([] { InterruptScope::poll(); });
+      lock.lock();
+    }
+  }
+
+ private:
+  void grow(int workers) {
+    if (workers_ >= workers) return;
+    // Signals belong to the host program's threads, and a new thread inherits this mask.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    try {
+      for (; workers_ < workers; ++workers_) std::thread([this] { serve(); }).detach();
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  [[noreturn]] void serve() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      work_arrived_.wait(lock, [this] { return !open_.empty(); });
+      Job& job = *open_.front();
+      ++job.helpers_working;
+      if (--job.helpers_wanted == 0) open_.erase(open_.begin());
+      lock.unlock();
+      job.work();
+      lock.lock();
+      if (--job.helpers_working == 0) helper_left_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable work_arrived_;
+  std::condition_variable helper_left_;
+  std::vector<Job*> open_;  // Jobs that want more helpers.
+  int workers_ = 0;
+};
+
+constinit std::atomic<Pool*> current_pool{nullptr};
+constinit std::atomic<int> chosen_threads{0};
+constinit std::atomic<uint64_t> token{0};
+
+// A child has none of the pool's threads, and its mutex may be held for ever: abandon it. Children
+// are usually one of many workers, so each defaults to a single thread.
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] {
+  current_pool = nullptr;
+  chosen_threads = 0;
+  uint64_t entropy = 0;
+  if (getentropy(&entropy, sizeof(entropy)) != 0)
+    entropy = token * 0x9E3779B97F4A7C15 + 2 * getpid();
+  token = entropy | 1;
+});
+
+Pool& pool() {
+  Pool* existing = current_pool;
+  if (existing != nullptr) return *existing;
+  auto fresh = std::make_unique<Pool>();
+  return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
+}
+
+int automatic_threads() {
+  const char* variable = std::getenv("PIXLANE_THREADS");
+  const std::string_view text = trim(variable == nullptr ? "" : variable);
+  if (text.empty()) return std::min(available_processors(), kMaxThreads);
+  int threads = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
+  if (error != std::errc() || end != text.data() + text.size() || threads < 1 ||
+      threads > kMaxThreads) {
+    fail("PIXLANE_THREADS is {}; it must be a whole number from 1 to {}", quote(text), kMaxThreads);
+  }
+  return threads;
+}
+
+}  // namespace
+
+void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
+  const int64_t helpers = std::min<int64_t>(count, usable_threads(threads)) - 1;
+  if (helpers <= 0) {
+    for (int64_t index = 0; index < count; ++index) {
+      InterruptScope::poll();
+      task(index);
+    }
+    return;
+  }
+  Job job(count, task);
+  pool().run(job, static_cast<int>(helpers));
+  job.rethrow();
+}
+
+int usable_threads(int requested) {
+  if (inside_task) return 1;
+  return requested > 0 ? requested : get_threads();
+}
+
+void check_threads(int64_t threads) {
+  if (threads < 0 || threads > kMaxThreads) {
+    fail("threads is {}; it must be from 1 to {}, or 0 for the default", threads, kMaxThreads);
+  }
+}
+
+uint64_t fork_token() { return token; }
+
+}  // namespace detail
+
+void set_threads(int threads) {
+  detail::check_threads(threads);
+  detail::chosen_threads = threads;
+}
+
+int get_threads() {
+  if (const int chosen = detail::chosen_threads; chosen > 0) return chosen;
+  if (detail::fork_token() != 0) return 1;
+  static const int automatic = detail::automatic_threads();
+  return automatic;
+}
+
+}  // namespace pixlane

@@ -1,0 +1,163 @@
+#include "exec/strips.h"
+
+#include <algorithm>
+#include <span>
+
+#include "core/interrupt.h"
+#include "core/numbers.h"
+#include "core/threads.h"
+#include "exec/row_window.h"
+#include "stages/warp/copy.h"
+
+namespace pixlane::detail {
+namespace {
+
+using Stages = std::span<const std::unique_ptr<Stage>>;
+
+/// The size of the widest stage's strip: well inside a 512 kB L2 cache.
+constexpr int64_t kStripBytes = int64_t{96} << 10;
+constexpr int64_t kFewestStripRows = 16;
+/// Waking a thread takes about as long as a kernel does on this many bytes.
+constexpr int64_t kBytesPerThread = int64_t{1} << 20;
+
+/// One thread's use of a stage.
+class Runner {
+ public:
+  Runner(const Stage& stage, RowSource& in) : stage_(stage), in_(in) {
+    if (const int64_t bytes = stage.scratch_bytes(); bytes > 0) scratch_ = Buffer(bytes);
+    workspace_.scratch = scratch_.data();
+  }
+  void run(int64_t top, const MutableImageView& out) { stage_.run(in_, top, out, workspace_); }
+
+ private:
+  const Stage& stage_;
+  RowSource& in_;
+  Buffer scratch_;
+  Workspace workspace_;
+};
+
+class StageRows final : public RowWindow {
+ public:
+  StageRows(const Stage& stage, RowSource& in)
+      : RowWindow(stage.output(), 0, stage.output().width), runner_(stage, in) {}
+
+ private:
+  void produce(int64_t top, const MutableImageView& out) override { runner_.run(top, out); }
+  Runner runner_;
+};
+
+class StreamRows final : public RowWindow {
+ public:
+  StreamRows(RowStream& stream, const Rect& needed, const Rect& delivered)
+      : RowWindow(Cut{delivered}.shape(stream.shape()), needed.left - delivered.left, needed.width),
+        stream_(stream) {}
+
+ private:
+  void produce(int64_t top, const MutableImageView& out) override { stream_.read(top, out); }
+  RowStream& stream_;
+};
+
+class Executor {
+ public:
+  Executor(int threads, int64_t strip_rows) : threads_(threads), strip_rows_(strip_rows) {}
+
+  void from_memory(Stages stages, const ImageView& in, const MutableImageView& out) const {
+    if (const size_t split = first_out_of_order(stages); split < stages.size()) {
+      Image whole = packed_image(stages[split]->input());
+      from_memory(stages.first(split), in, whole.mutable_view());
+      from_memory(stages.subspan(split), whole, out);
+      return;
+    }
+    const int64_t height = out.shape.height;
+    const int64_t bands = band_count(stages);
+    parallel_for(bands, threads_, [&](int64_t band) {
+      MemoryRows rows(in);
+      run_band(stages, rows, out, height * band / bands, height * (band + 1) / bands);
+    });
+  }
+
+  void from_stream(Stages stages, RowStream& stream, const Rect& needed,
+                   const MutableImageView& out) const {
+    const Rect delivered = stream.start(needed);
+    if (stages.empty() && delivered == needed) {
+      stream.read(0, out);
+      stream.finish();
+      return;
+    }
+    StreamRows rows(stream, needed, delivered);
+    // Threads cannot share a stream, so they get the decoded image. So does a stage that needs all
+    // of its input.
+    if (stages.empty() || band_count(stages) > 1 || !stages.front()->reads_in_order()) {
+      const ImageView decoded = rows.rows(0, needed.height);
+      stream.finish();
+      stages.empty() ? copy_pixels(decoded, out) : from_memory(stages, decoded, out);
+    } else if (const size_t split = first_out_of_order(stages); split < stages.size()) {
+      Image whole = packed_image(stages[split]->input());
+      run_band(stages.first(split), rows, whole.mutable_view(), 0, whole.shape().height);
+      stream.finish();
+      from_memory(stages.subspan(split), whole, out);
+    } else {
+      run_band(stages, rows, out, 0, out.shape.height);
+      stream.finish();
+    }
+  }
+
+ private:
+  static Image packed_image(Shape shape) {
+    shape.layout = Layout::kHwc;
+    return Image(shape);
+  }
+
+  /// The first stage, other than the very first, that needs all of its input at once.
+  static size_t first_out_of_order(Stages stages) {
+    size_t index = 1;
+    while (index < stages.size() && stages[index]->reads_in_order()) ++index;
+    return index;
+  }
+
+  [[nodiscard]] int64_t band_count(Stages stages) const {
+    const Shape& result = stages.back()->output();
+    int64_t bytes = 0;
+    for (const auto& stage : stages) bytes += stage->input().bytes() + stage->output().bytes();
+    const int64_t worthwhile = strip_rows_ > 0 ? result.height : bytes / kBytesPerThread;
+    if (worthwhile < 2) return 1;
+    return std::min({worthwhile, result.height, int64_t{usable_threads(threads_)}});
+  }
+
+  /// Makes rows [top, bottom) of `out` on this thread.
+  void run_band(Stages stages, RowSource& source, const MutableImageView& out, int64_t top,
+                int64_t bottom) const {
+    std::vector<StageRows> links;
+    links.reserve(stages.size() - 1);
+    RowSource* upstream = &source;
+    int64_t widest = out.shape.row_bytes();
+    for (const auto& stage : stages.first(stages.size() - 1)) {
+      upstream = &links.emplace_back(*stage, *upstream);
+      widest = std::max(widest, stage->output().row_bytes());
+    }
+    Runner last(*stages.back(), *upstream);
+    const int64_t step =
+        strip_rows_ > 0 ? strip_rows_ : std::max(kStripBytes / widest, kFewestStripRows);
+    for (int64_t y = top; y < bottom; y += step) {
+      if (y > top) InterruptScope::poll();
+      last.run(y, rows_of(out, y, std::min(step, bottom - y)));
+    }
+  }
+
+  int threads_;
+  int64_t strip_rows_;
+};
+
+}  // namespace
+
+void run_strips(const Plan& plan, const Input& input, const MutableImageView& out, int threads,
+                int64_t strip_rows) {
+  const Executor executor(threads, strip_rows);
+  if (RowStream* const* stream = std::get_if<RowStream*>(&input)) {
+    executor.from_stream(plan.stages, **stream, plan.source, out);
+  } else {
+    executor.from_memory(plan.stages, cut_view(std::get<ImageView>(input), {plan.source}), out);
+  }
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,13 @@
+// The CPU's executor. The last stage fills the output a strip at a time, and each stage pulls the
+// rows that it needs from the one before, so that intermediate pixels never leave the cache.
+#pragma once
+
+#include "exec/plan.h"
+
+namespace pixlane::detail {
+
+/// Uses at most `threads` threads; 0 means the default. `strip_rows` is for tests: 0 chooses.
+void run_strips(const Plan& plan, const Input& input, const MutableImageView& out, int threads,
+                int64_t strip_rows = 0);
+
+}  // namespace pixlane::detail

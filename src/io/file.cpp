@@ -1,0 +1,158 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <iconv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+
+#include "core/fail.h"
+#include "core/interrupt.h"
+
+namespace pixlane::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Repeats a system call for as long as signals interrupt it.
+template <class Call>
+auto retry(const Call& call) {
+  for (;;) {
+    const auto result = call();
+    if (result >= 0 || errno != EINTR) return result;
+    InterruptScope::poll();
+  }
+}
+
+void check_name(const fs::path& path) {
+  if (path.native().find('\0') != std::string::npos) fail("a file name cannot hold a zero byte");
+}
+
+std::string from_utf16(std::string text, const fs::path& path) {
+  std::string converted(2 * text.size(), '\0');
+  char* in = text.data();
+  char* out = converted.data();
+  size_t in_left = text.size();
+  size_t out_left = converted.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+  }
+  if (in_left > 0) fail("{}: cannot be read as UTF-16; save it as UTF-8", path.native());
+  converted.resize(converted.size() - out_left);
+  return converted;
+}
+
+}  // namespace
+
+InputFile::InputFile(fs::path path) : path_(std::move(path)) {
+  check_name(path_);
+  descriptor_ = retry([&] { return open(path_.c_str(), O_RDONLY | O_CLOEXEC); });
+  if (descriptor_ < 0) fail_file(path_, "open", errno);
+  struct stat status{};
+  if (fstat(descriptor_, &status) == 0) expected_ = status.st_size;
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+ByteSpan InputFile::head(int64_t limit) {
+  while (size_ < limit && !at_end_) {
+    if (size_ == buffer_.capacity()) {
+      // One spare byte lets the read that finds the end go ahead without growing.
+      Buffer larger(std::min(limit, std::max({expected_ + 1, 2 * size_, int64_t{4096}})));
+      std::copy_n(buffer_.data(), size_, larger.data());
+      buffer_ = std::move(larger);
+    }
+    const int64_t wanted = std::min(limit, buffer_.capacity()) - size_;
+    const ssize_t got = retry([&] { return read(descriptor_, buffer_.data() + size_, wanted); });
+    if (got < 0) fail_file(path_, "read", errno);
+    at_end_ = got == 0;
+    size_ += got;
+  }
+  return {buffer_.data(), static_cast<size_t>(std::min(size_, limit))};
+}
+
+std::string read_text(const fs::path& path, int64_t max_bytes) {
+  InputFile file(path);
+  std::string_view text = as_text(file.head(max_bytes + 1));
+  if (std::ssize(text) > max_bytes) {
+    fail<LimitError>("{}: it is larger than the limit of {} bytes", path.native(), max_bytes);
+  }
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    return from_utf16(std::string(text), path);
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  return std::string(text);
+}
+
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), target_(path_) {
+  check_name(path_);
+  struct stat old{};
+  replaces_ = stat(path_.c_str(), &old) == 0;
+  if (replaces_) {
+    if (S_ISDIR(old.st_mode)) fail_file(path_, "write", EISDIR);
+    if (!S_ISREG(old.st_mode)) fail("{}: cannot write: it is not an ordinary file", path_.native());
+    std::error_code error;
+    target_ = fs::canonical(path_, error);
+    if (error) fail_file(path_, "write", error.value());
+  }
+  static std::atomic<uint64_t> serial{0};
+  // The suffix must fit within the 255 bytes that a name may have.
+  const std::string stem = target_.filename().native().substr(0, 200);
+  do {
+    temporary_ = target_.parent_path() / fmt::format("{}.{}-{}.partial", stem, getpid(), serial++);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  } while (descriptor_ < 0 && (errno == EEXIST || errno == EINTR));
+  if (descriptor_ < 0) fail_file(path_, "write", errno);
+  if (replaces_) fchmod(descriptor_, old.st_mode & 0777);
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::write_at(int64_t offset, ByteSpan bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t done =
+        retry([&] { return pwrite(descriptor_, bytes.data(), bytes.size(), offset); });
+    if (done < 0) fail_file(path_, "write", errno);
+    bytes = bytes.subspan(done);
+    offset += done;
+  }
+}
+
+void AtomicFile::append(ByteSpan bytes) {
+  write_at(appended_, bytes);
+  appended_ += std::ssize(bytes);
+}
+
+void AtomicFile::resize(int64_t bytes) const {
+  if (retry([&] { return ftruncate(descriptor_, bytes); }) != 0) fail_file(path_, "write", errno);
+}
+
+void AtomicFile::flush() const {
+  if (replaces_ && fsync(descriptor_) != 0) fail_file(path_, "write", errno);
+}
+
+void AtomicFile::commit() {
+  flush();
+  if (close(std::exchange(descriptor_, -1)) != 0 ||
+      std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    fail_file(path_, "write", errno);
+  }
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, ByteSpan bytes) {
+  AtomicFile file(path);
+  file.append(bytes);
+  file.commit();
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,172 @@
+#include "io/listing.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/fail.h"
+#include "core/interrupt.h"
+#include "core/text.h"
+#include "io/codec.h"
+
+namespace pixlane::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMaxListBytes = int64_t{8} << 30;
+
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  return fs::equivalent(a, b, ignored);
+}
+
+bool is_clutter(std::string_view name) {
+  return name.starts_with('.') || name.ends_with(".partial") || name == "__MACOSX" ||
+         name == "@eaDir" || name == "$RECYCLE.BIN";
+}
+
+bool holds_image(const fs::path& path) {
+  try {
+    return has_image_signature(InputFile(path).head(kSignatureBytes));
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+class FolderWalk {
+ public:
+  FolderWalk(std::vector<Listed>& found, fs::path excluded)
+      : found_(found), excluded_(std::move(excluded)) {}
+
+  void walk(const fs::path& folder, const fs::path& relative) {
+    // A link may lead back to a folder that is being walked.
+    if (std::ranges::any_of(ancestors_, [&](const auto& up) { return is_same_file(up, folder); })) {
+      return;
+    }
+    ancestors_.push_back(folder);
+    for (const auto& [name, type] : sorted_entries(folder)) {
+      InterruptScope::poll();
+      const fs::path path = folder / name;
+      if (type == fs::file_type::directory) {
+        if (!is_same_file(path, excluded_)) walk(path, relative / name);
+      } else if (has_image_extension(path) ||
+                 (type == fs::file_type::regular && holds_image(path))) {
+        found_.push_back({path.native(), (relative / name).native()});
+      }
+    }
+    ancestors_.pop_back();
+  }
+
+ private:
+  /// Folders, files and broken links. Pipes and devices are left out, as reading one could hang.
+  static std::vector<std::pair<std::string, fs::file_type>> sorted_entries(const fs::path& folder) {
+    std::vector<std::pair<std::string, fs::file_type>> entries;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+      std::string name = entry->path().filename().native();
+      if (is_clutter(name)) continue;
+      std::error_code ignored;
+      if (entry->is_regular_file(ignored)) {
+        entries.emplace_back(std::move(name), fs::file_type::regular);
+      } else if (!entry->is_other(ignored)) {
+        entries.emplace_back(std::move(name), entry->status(ignored).type());
+      }
+    }
+    if (error) fail_file(folder, "list", error.value());
+    std::ranges::sort(entries);
+    return entries;
+  }
+
+  std::vector<Listed>& found_;
+  fs::path excluded_;
+  std::vector<fs::path> ancestors_;
+};
+
+/// The file that a line means. The line as it stands comes first, since any byte may be in a name;
+/// then without the spaces and quotes that people and programs put around it.
+fs::path resolve(std::string_view line, const fs::path& list_folder) {
+  std::string_view bare = trim(line);
+  if (bare.size() > 2 && bare.front() == '"' && bare.back() == '"') {
+    bare = bare.substr(1, bare.size() - 2);
+  }
+  std::string forward(bare);
+  std::ranges::replace(forward, '\\', '/');
+  for (const fs::path name : {line, bare, std::string_view(forward)}) {
+    if (is_present(name)) return name;
+    if (is_present(list_folder / name)) return list_folder / name;
+  }
+  return bare;
+}
+
+/// Sets each file's place to its path from the deepest folder that holds them all.
+void place_under_common_folder(std::span<Listed> files) {
+  const fs::path here = fs::current_path();
+  std::string_view common;
+  for (Listed& file : files) {
+    file.relative = (here / file.path).lexically_normal().native();
+    if (&file == files.data()) common = file.relative;
+    const auto shared = std::ranges::mismatch(common, file.relative).in1 - common.begin();
+    common = common.substr(0, common.substr(0, shared).rfind('/') + 1);
+  }
+  const size_t prefix = common.size();
+  for (Listed& file : files) file.relative.erase(0, prefix);
+}
+
+void add_list(const fs::path& list, std::vector<Listed>& found) {
+  const std::string text = read_text(list, kMaxListBytes);
+  if (text.find('\0') != std::string::npos) {
+    fail("{}: a list must be text with one path on each line, but this holds zero bytes",
+         list.native());
+  }
+  const size_t first = found.size();
+  for (const std::string_view line : list_lines(text)) {
+    InterruptScope::poll();
+    const fs::path path = resolve(line, list.parent_path());
+    if (found.size() == first && !has_image_extension(path) && !is_present(path)) {
+      fail(
+          "{}: its first line, {}, is not a file; a list has one path on each line, with no "
+          "heading and no other columns",
+          list.native(), quote(line));
+    }
+    found.push_back({path.native(), {}});
+  }
+  place_under_common_folder(std::span(found).subspan(first));
+}
+
+}  // namespace
+
+std::vector<std::string_view> list_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    if (!trim(line).empty()) lines.push_back(line);
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return lines;
+}
+
+std::vector<Listed> list_images(std::span<const std::string> arguments,
+                                const std::string& excluded) {
+  std::vector<Listed> found;
+  for (const std::string& argument : arguments) {
+    const fs::path path = argument;
+    std::error_code ignored;
+    if (argument.starts_with('@') && !is_present(path)) {
+      add_list(argument.substr(1), found);
+    } else if (fs::is_directory(path, ignored)) {
+      // Several folders keep their own names in a mirrored tree, as with `cp -r`.
+      const fs::path name = fs::canonical(path, ignored).filename();
+      FolderWalk(found, excluded).walk(path, arguments.size() > 1 ? name : fs::path());
+    } else {
+      found.push_back({argument, path.filename().native()});
+    }
+  }
+  return found;
+}
+
+}  // namespace pixlane::detail

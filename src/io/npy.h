@@ -1,0 +1,18 @@
+// NumPy's .npy format, version 1.0.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "pixlane/image.h"
+
+namespace pixlane::detail {
+
+/// Every header is this long, so that it can be written after the rows that it counts.
+inline constexpr int64_t kNpyHeaderBytes = 128;
+
+/// The header for one image, or for `count` stacked ones. NumPy has no bfloat16, so that is stored
+/// as its bits, in uint16.
+std::string npy_header(const Shape& shape, std::optional<int64_t> count = std::nullopt);
+
+}  // namespace pixlane::detail

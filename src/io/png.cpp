@@ -1,0 +1,240 @@
+// PNG, through libpng.
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/interrupt.h"
+#include "io/codec.h"
+#include "io/exif.h"
+#include "io/guard.h"
+
+namespace pixlane::detail {
+namespace {
+
+constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
+/// zlib's default, 6, takes over twice as long on photographs for a file a few percent smaller.
+constexpr int kCompressionLevel = 3;
+
+void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+/// The chunk may follow the pixels, where libpng would find it too late.
+int orientation_of(ByteSpan bytes) {
+  constexpr size_t kFraming = 12;  // Length, type and checksum.
+  for (size_t at = kSignature.size(); at + kFraming <= bytes.size();) {
+    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(&bytes[at]));
+    const std::string_view type = as_text(bytes.subspan(at + 4, 4));
+    if (type == "IEND" || length > bytes.size() - at - kFraming) break;
+    if (type == "eXIf") return exif_orientation(bytes.subspan(at + 8, length));
+    at += length + kFraming;
+  }
+  return 1;
+}
+
+class PngDecoder final : public Decoder {
+ public:
+  PngDecoder(ByteSpan bytes, const DecoderOptions& options) : unread_(bytes), options_(options) {}
+  ~PngDecoder() override { png_destroy_read_struct(&png_, &header_, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+
+  void read_header() {
+    const int orientation = orientation_of(unread_);
+    guard_.run([&] {
+      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, &guard_, on_error, ignore_warning);
+      header_ = png_create_info_struct(png_);
+      if (header_ == nullptr) throw std::bad_alloc();
+      png_set_read_fn(png_, this, on_read);
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Our own limits say more.
+      png_set_chunk_malloc_max(png_, 0);
+      // Skip text, profiles and the like unread: they are unused, and may inflate without end.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      // A block that the file ends within is lost whole, so keep them small if the rest is wanted.
+      if (options_.partial) png_set_compression_buffer_size(png_, 64);
+      png_read_info(png_, header_);
+    });
+    constexpr auto kColours =
+        std::to_array<const char*>({"gray", "", "rgb", "palette", "gray+alpha", "", "rgba"});
+    const int type = png_get_color_type(png_, header_);
+    info_ = {"png",
+             png_get_image_height(png_, header_),
+             png_get_image_width(png_, header_),
+             png_get_channels(png_, header_),
+             png_get_bit_depth(png_, header_),
+             kColours[type],
+             orientation};
+    has_palette_ = type == PNG_COLOR_TYPE_PALETTE;
+    adds_alpha_ = png_get_valid(png_, header_, PNG_INFO_tRNS) != 0 &&
+                  (has_palette_ ? options_.palette_alpha : options_.key_alpha);
+  }
+
+  [[nodiscard]] FileInfo info() const override { return info_; }
+  [[nodiscard]] Shape shape() const override {
+    return {info_.height, info_.width, (has_palette_ ? 3 : info_.channels) + (adds_alpha_ ? 1 : 0),
+            info_.depth == 16 ? DType::kUint16 : DType::kUint8};
+  }
+
+  Rect start(const Rect& needed) override {
+    top_ = needed.top;
+    int passes = 1;
+    guard_.run([&] {
+      if (has_palette_) png_set_palette_to_rgb(png_);
+      if (has_palette_ && !adds_alpha_) png_set_strip_alpha(png_);
+      if (!has_palette_ && info_.depth < 8) png_set_expand_gray_1_2_4_to_8(png_);
+      if (adds_alpha_) png_set_tRNS_to_alpha(png_);
+      png_set_swap(png_);
+      passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, header_);
+    });
+    if (png_get_rowbytes(png_, header_) != static_cast<size_t>(shape().row_bytes())) {
+      fail<DecodeError>("the PNG is damaged: its transparency does not suit its colour type");
+    }
+    if (passes > 1) read_interlaced(passes);
+    return {needed.top, 0, needed.height, info_.width};
+  }
+
+  void read(int64_t top, const MutableImageView& out) override {
+    for (int64_t y = 0; y < out.shape.height; ++y) {
+      const int64_t row = top_ + top + y;
+      if (!interlaced_.empty()) {
+        std::copy_n(interlaced_.view().at(row), out.shape.row_bytes(), out.at(y));
+        continue;
+      }
+      while (next_row_ < row) read_row(nullptr);
+      std::fill_n(out.at(y), options_.partial ? out.shape.row_bytes() : 0, std::byte{0});
+      read_row(out.at(y));
+    }
+  }
+
+  /// Checksums come after the data that they cover, so every row is read, wanted or not.
+  void finish() override {
+    while (next_row_ < info_.height && !options_.partial) read_row(nullptr);
+  }
+
+ private:
+  static void on_error(png_structp png, png_const_charp message) {
+    static_cast<CodecGuard*>(png_get_error_ptr(png))->attempt([&] {
+      fail<DecodeError>("the PNG is damaged: {}", message);
+    });
+  }
+
+  static void on_read(png_structp png, png_bytep to, size_t count) {
+    PngDecoder& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
+    if (count > self.unread_.size()) {
+      self.guard_.attempt([] { fail<DecodeError>("the PNG is truncated"); });
+    }
+    std::copy_n(self.unread_.data(), count, reinterpret_cast<std::byte*>(to));
+    self.unread_ = self.unread_.subspan(count);
+  }
+
+  /// With `partial`, an error only ends the picture.
+  void read_row(std::byte* to) {
+    if (next_row_++ % 16 == 0) InterruptScope::poll();
+    if (broken_) return;
+    try {
+      guard_.run([&] { png_read_row(png_, nullptr, reinterpret_cast<png_bytep>(to)); });
+    } catch (const DecodeError&) {
+      if (!options_.partial) throw;
+      broken_ = true;
+    }
+  }
+
+  void read_interlaced(int passes) {
+    interlaced_ = Image(shape());
+    std::fill_n(interlaced_.data(), shape().bytes(), std::byte{0});
+    for (int pass = 0; pass < passes; ++pass) {
+      for (int64_t y = 0; y < info_.height; ++y) read_row(interlaced_.mutable_view().at(y));
+    }
+  }
+
+  ByteSpan unread_;
+  DecoderOptions options_;
+  png_structp png_ = nullptr;
+  png_infop header_ = nullptr;
+  CodecGuard guard_;
+  FileInfo info_;
+  bool has_palette_ = false;
+  bool adds_alpha_ = false;
+  bool broken_ = false;
+  int64_t top_ = 0;
+  int64_t next_row_ = 0;
+  Image interlaced_;
+};
+
+std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
+  auto decoder = std::make_unique<PngDecoder>(bytes, options);
+  decoder->read_header();
+  return decoder;
+}
+
+class PngEncoder {
+ public:
+  PngEncoder() = default;
+  ~PngEncoder() { png_destroy_write_struct(&png_, &header_); }
+  PngEncoder(const PngEncoder&) = delete;
+  PngEncoder& operator=(const PngEncoder&) = delete;
+
+  std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
+    constexpr std::array kTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                PNG_COLOR_TYPE_RGB_ALPHA};
+    const Shape& shape = image.shape;
+    guard_.run([&] {
+      png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, &guard_, on_error, ignore_warning);
+      header_ = png_create_info_struct(png_);
+      if (header_ == nullptr) throw std::bad_alloc();
+      png_set_write_fn(png_, this, on_write, [](png_structp /*png*/) {});
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      png_set_compression_level(png_, kCompressionLevel);
+      png_set_IHDR(png_, header_, shape.width, shape.height,
+                   8 * static_cast<int>(size_of(shape.dtype)), kTypes[shape.channels - 1],
+                   PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+      if (options.dpi) {
+        const auto per_metre = static_cast<png_uint_32>(std::lround(*options.dpi / 0.0254));
+        png_set_pHYs(png_, header_, per_metre, per_metre, PNG_RESOLUTION_METER);
+      }
+      png_write_info(png_, header_);
+      png_set_swap(png_);
+      for (int64_t y = 0; y < shape.height; ++y) {
+        guard_.attempt(InterruptScope::poll);
+        png_write_row(png_, reinterpret_cast<png_const_bytep>(image.at(y)));
+      }
+      png_write_end(png_, nullptr);
+    });
+    return std::move(bytes_);
+  }
+
+ private:
+  static void on_error(png_structp png, png_const_charp message) {
+    static_cast<CodecGuard*>(png_get_error_ptr(png))->attempt([&] {
+      fail<LimitError>("cannot encode the PNG: {}", message);
+    });
+  }
+
+  static void on_write(png_structp png, png_bytep data, size_t count) {
+    PngEncoder& self = *static_cast<PngEncoder*>(png_get_io_ptr(png));
+    const ByteSpan more = std::as_bytes(std::span(data, count));
+    self.guard_.attempt([&] { self.bytes_.insert(self.bytes_.end(), more.begin(), more.end()); });
+  }
+
+  png_structp png_ = nullptr;
+  png_infop header_ = nullptr;
+  CodecGuard guard_;
+  std::vector<std::byte> bytes_;
+};
+
+std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
+  if (image.shape.dtype == DType::kFloat32) {
+    fail("the image is {}, but PNG holds uint8 or uint16", describe(image.shape));
+  }
+  return PngEncoder().encode(image, options);
+}
+
+constexpr auto kExtensions = std::to_array<std::string_view>({".png"});
+
+}  // namespace
+
+constinit const Codec kPng{"PNG", kSignature, kExtensions, open, encode};
+
+}  // namespace pixlane::detail

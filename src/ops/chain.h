@@ -1,0 +1,58 @@
+// What operators lower to: one sample's stages, and the cuts between them.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "core/random.h"
+#include "stages/stage.h"
+
+namespace pixlane::detail {
+
+class Chain {
+ public:
+  /// A stage, or if there is none a cut of an image of shape `input`.
+  struct Link {
+    std::unique_ptr<Stage> stage;
+    Shape input;
+    Cut cut;
+  };
+
+  explicit Chain(const Shape& source, const RandomKey& key = {})
+      : source_(source), shape_(source), key_(key) {}
+
+  [[nodiscard]] const Shape& source() const { return source_; }
+  /// The shape of the image so far.
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+
+  void cut(const Cut& cut) {
+    links_.push_back({nullptr, shape_, cut});
+    shape_ = cut.shape(shape_);
+  }
+
+  template <class Kind, class... Args>
+  void add(Args&&... args) {
+    auto stage = std::make_unique<Kind>(std::forward<Args>(args)...);
+    shape_ = stage->output();
+    check_sides(shape_);
+    links_.push_back({std::move(stage), {}, {}});
+  }
+
+  /// Changes which axes the result has. No pixel moves until the result is stored.
+  void set_layout(Layout layout) { shape_.layout = layout; }
+
+  /// The draws of the next random step. Each such step calls this once, whatever it then does.
+  Random random() { return {key_, random_steps_++}; }
+
+  std::vector<Link> take_links() && { return std::move(links_); }
+
+ private:
+  Shape source_;
+  Shape shape_;
+  RandomKey key_;
+  uint64_t random_steps_ = 0;
+  std::vector<Link> links_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,31 @@
+// Checks that several operators make of their parameters. The caller adds the operator's name.
+#pragma once
+
+#include <string_view>
+
+#include "core/fail.h"
+#include "core/views.h"
+#include "pixlane/parameters.h"
+
+namespace pixlane::detail {
+
+/// A position or a length: from `least` to `kMaxSide`.
+inline void check_pixels(std::string_view name, int64_t value, int64_t least) {
+  if (value < least) fail("{} is {}; it must be at least {}", name, value, least);
+  if (value > kMaxSide) fail<LimitError>("{} is {}; the limit is {}", name, value, kMaxSide);
+}
+
+inline void check_size(const Size& size) {
+  check_pixels(size.single ? "size" : "the height in size", size.height, 1);
+  check_pixels("the width in size", size.width, 1);
+}
+
+inline void check_channels(std::string_view name, const PerChannel& given, int channels) {
+  const int64_t count = std::ssize(given.values);
+  if (count != 1 && count != channels) {
+    fail("{} has {} values but the image has {} channel{}; give one value, or one for each channel",
+         name, count, channels, channels == 1 ? "" : "s");
+  }
+}
+
+}  // namespace pixlane::detail

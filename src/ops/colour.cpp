@@ -1,0 +1,69 @@
+#include "pixlane/ops/colour.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/chain.h"
+#include "ops/checks.h"
+#include "stages/point/point.h"
+
+namespace pixlane {
+
+using namespace detail;
+
+void Grayscale::lower(Chain& chain) const {
+  const Shape input = chain.shape();
+  if (input.channels >= 3) {
+    chain.add<GrayStage>(input, compat);
+  } else if (input.channels == 2) {
+    chain.add<ChannelStage>(input, Shape{input.height, input.width, 1, input.dtype},
+                            ChannelStage::Sources{0});
+  }
+  chain.set_layout(Layout::kHw);
+}
+
+void ToTensor::check() const {
+  for (const double value : std.values) {
+    if (static_cast<float>(value) == 0) fail("std is {}; it must not be zero", value);
+  }
+  if (mean.values.size() > 1 && std.values.size() > 1 && mean.values.size() != std.values.size()) {
+    fail("mean has {} values but std has {}", mean.values.size(), std.values.size());
+  }
+  const auto all_are = [](const PerChannel& given, double value) {
+    return std::ranges::count(given.values, value) == std::ssize(given.values);
+  };
+  if (dtype == DType::kUint8 && !(all_are(mean, 0) && all_are(std, 1))) {
+    fail("dtype 'uint8' is unscaled, so it cannot take a mean or std; choose a float type");
+  }
+}
+
+void ToTensor::lower(Chain& chain) const {
+  const Shape input = chain.shape();
+  check_channels("mean", mean, input.channels);
+  check_channels("std", std, input.channels);
+  if (dtype == DType::kUint8) {
+    if (input.dtype != DType::kUint8) {
+      fail("dtype 'uint8' needs a uint8 image, but the image is {}", word(input.dtype));
+    }
+    chain.set_layout(layout);
+    return;
+  }
+
+  TensorStage::Formula formula;
+  float range = 1;
+  if (input.dtype != DType::kFloat32) range = input.dtype == DType::kUint8 ? 255 : 65535;
+  // Pillow pipelines divide by the range, torchvision's v2 multiplies by its reciprocal, and
+  // Hugging Face scales the mean and std instead. The three round differently.
+  formula.divide = compat == Compat::kPillow && range > 1;
+  if (compat == Compat::kPillow) formula.factor = range;
+  if (compat == Compat::kTorchvisionTensor) formula.factor = static_cast<float>(1.0 / range);
+  const float unit = compat == Compat::kHuggingface ? range : 1;
+  for (int c = 0; c < input.channels; ++c) {
+    formula.mean[c] = static_cast<float>(mean[c]) * unit;
+    formula.std[c] = static_cast<float>(std[c]) * unit;
+  }
+  chain.add<TensorStage>(input, Shape{input.height, input.width, input.channels, dtype, layout},
+                         formula);
+}
+
+}  // namespace pixlane

@@ -1,0 +1,140 @@
+// For each type that a field may have: how it is read from a `Value`, written to one, and checked.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <type_traits>
+
+#include "ops/registry.h"
+
+namespace pixlane::detail {
+
+/// Each specialisation has its `kKind`; `kAllowed`, which completes "it must be ..."; `read`, which
+/// gives nothing for a value of another kind; `write`; and `is_valid`.
+template <class T>
+struct FieldType;
+
+template <>
+struct FieldType<bool> {
+  static constexpr Kind kKind = Kind::kBool;
+  static constexpr std::string_view kAllowed = "true or false";
+  static std::optional<bool> read(const Value& value) {
+    const auto* flag = value.get_if<bool>();
+    return flag != nullptr ? std::optional(*flag) : std::nullopt;
+  }
+  static Value write(bool flag) { return {flag}; }
+  static bool is_valid(bool /*flag*/) { return true; }
+};
+
+template <>
+struct FieldType<int64_t> {
+  static constexpr Kind kKind = Kind::kInteger;
+  static constexpr std::string_view kAllowed = "a whole number";
+  static std::optional<int64_t> read(const Value& value) {
+    if (const auto* integer = value.get_if<int64_t>()) return *integer;
+    // Exporters write 224.0, and people write 1e9.
+    const auto* number = value.get_if<double>();
+    if (number == nullptr || *number != std::floor(*number) || std::abs(*number) >= 0x1p63) {
+      return std::nullopt;
+    }
+    return static_cast<int64_t>(*number);
+  }
+  static Value write(int64_t integer) { return {integer}; }
+  static bool is_valid(int64_t /*integer*/) { return true; }
+};
+
+template <>
+struct FieldType<double> {
+  static constexpr Kind kKind = Kind::kNumber;
+  static constexpr std::string_view kAllowed = "a finite number";
+  static std::optional<double> read(const Value& value) {
+    if (const auto* integer = value.get_if<int64_t>()) return static_cast<double>(*integer);
+    const auto* number = value.get_if<double>();
+    return number != nullptr ? std::optional(*number) : std::nullopt;
+  }
+  static Value write(double number) { return {number}; }
+  static bool is_valid(double number) { return std::isfinite(number); }
+};
+
+/// `Pair` made from a list of exactly two `Item`s.
+template <class Pair, class Item>
+std::optional<Pair> read_pair(const Value& value) {
+  const auto* list = value.get_if<Value::List>();
+  if (list == nullptr || list->size() != 2) return std::nullopt;
+  const auto first = FieldType<Item>::read(list->front());
+  const auto second = FieldType<Item>::read(list->back());
+  return first && second ? std::optional(Pair{*first, *second}) : std::nullopt;
+}
+
+template <>
+struct FieldType<Size> {
+  static constexpr Kind kKind = Kind::kSize;
+  static constexpr std::string_view kAllowed = "a whole number, or two for height and width";
+  static std::optional<Size> read(const Value& value) {
+    // torchvision's presets give one number as a list of one.
+    const auto* list = value.get_if<Value::List>();
+    const Value& single = list != nullptr && list->size() == 1 ? list->front() : value;
+    if (const auto side = FieldType<int64_t>::read(single)) return Size(*side);
+    return read_pair<Size, int64_t>(value);
+  }
+  static Value write(const Size& size) {
+    return size.single ? Value{size.height} : Value{Value::List{{size.height}, {size.width}}};
+  }
+  static bool is_valid(const Size& size) { return !size.single || size.height == size.width; }
+};
+
+template <>
+struct FieldType<Range> {
+  static constexpr Kind kKind = Kind::kRange;
+  static constexpr std::string_view kAllowed = "two finite numbers";
+  static std::optional<Range> read(const Value& value) { return read_pair<Range, double>(value); }
+  static Value write(const Range& range) { return {Value::List{{range.low}, {range.high}}}; }
+  static bool is_valid(const Range& range) {
+    return std::isfinite(range.low) && std::isfinite(range.high);
+  }
+};
+
+template <>
+struct FieldType<PerChannel> {
+  static constexpr Kind kKind = Kind::kPerChannel;
+  static constexpr std::string_view kAllowed =
+      "a finite number, or one for each of 1 to 4 channels";
+  static std::optional<PerChannel> read(const Value& value) {
+    const auto* list = value.get_if<Value::List>();
+    PerChannel each(std::initializer_list<double>{});
+    for (const Value& item : list != nullptr ? std::span(*list) : std::span(&value, 1)) {
+      const auto number = FieldType<double>::read(item);
+      if (!number) return std::nullopt;
+      each.values.push_back(*number);
+    }
+    return each;
+  }
+  static Value write(const PerChannel& each) {
+    if (each.values.size() == 1) return {each.values.front()};
+    Value::List list;
+    for (const double number : each.values) list.push_back({number});
+    return {std::move(list)};
+  }
+  static bool is_valid(const PerChannel& each) {
+    return !each.values.empty() && each.values.size() <= kMaxChannels &&
+           std::ranges::all_of(each.values, FieldType<double>::is_valid);
+  }
+};
+
+/// Which of its values are valid depends on the field.
+template <class Enum>
+  requires std::is_enum_v<Enum>
+struct FieldType<Enum> {
+  static constexpr Kind kKind = Kind::kChoice;
+  static std::optional<Enum> read(const Value& value) {
+    const auto* text = value.get_if<std::string>();
+    if (text == nullptr) return std::nullopt;
+    const auto* const found = std::ranges::find(kWords<Enum>, *text);
+    if (found == kWords<Enum>.end()) return std::nullopt;
+    return static_cast<Enum>(found - kWords<Enum>.begin());
+  }
+  static Value write(Enum choice) { return {std::string(word(choice))}; }
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,135 @@
+#include "ops/registry.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "ops/field_types.h"
+
+namespace pixlane::detail {
+namespace {
+
+template <class Op, class T>
+std::vector<std::string_view> choices_of(const Field<Op, T>& field) {
+  std::vector<std::string_view> choices;
+  for (size_t i = 0; i < kWords<T>.size(); ++i) {
+    if ((field.choices >> i & 1U) != 0) choices.push_back(kWords<T>[i]);
+  }
+  return choices;
+}
+
+[[noreturn]] void refuse_choice(std::string_view name, const Value& value,
+                                std::span<const std::string_view> choices) {
+  const auto* text = value.get_if<std::string>();
+  const std::string_view match = text != nullptr ? closest(*text, choices) : "";
+  fail("{} is {}; it must be {}{}", name, show(value), list_of(choices),
+       match.empty() ? "" : " (did you mean " + quote(match) + "?)");
+}
+
+template <class Op, class T>
+[[noreturn]] void refuse(const Field<Op, T>& field, const Value& value) {
+  if constexpr (std::is_enum_v<T>) {
+    refuse_choice(field.name, value, choices_of(field));
+  } else {
+    fail("{} is {}; it must be {}", field.name, show(value), FieldType<T>::kAllowed);
+  }
+}
+
+template <class Op, class T>
+void check_field(const Field<Op, T>& field, const Op& op) {
+  const T& value = op.*field.member;
+  bool valid = false;
+  if constexpr (std::is_enum_v<T>) {
+    const auto index = static_cast<size_t>(value);
+    valid = index < kWords<T>.size() && (field.choices >> index & 1U) != 0;
+  } else {
+    valid = FieldType<T>::is_valid(value);
+  }
+  if (!valid) refuse(field, FieldType<T>::write(value));
+}
+
+template <class Op, class T>
+Parameter parameter_of(const Field<Op, T>& field) {
+  return {
+      field.name,
+      field.doc,
+      field.use,
+      FieldType<T>::kKind,
+      choices_of(field),
+      [field](const Step& step) { return FieldType<T>::write(std::get<Op>(step).*field.member); },
+      [field](Step& step, const Value& value) {
+        try {
+          auto typed = FieldType<T>::read(value);
+          if (!typed) refuse(field, value);
+          std::get<Op>(step).*field.member = std::move(*typed);
+        } catch (const Error&) {
+          rethrow_about(Op::signature().name);
+        }
+      }};
+}
+
+template <class Op>
+Operator describe_operator() {
+  constexpr auto kSignature = Op::signature();
+  return {kSignature.name, kSignature.summary, kSignature.role, Op{},
+          std::apply(
+              [](const auto&... field) { return std::vector<Parameter>{parameter_of(field)...}; },
+              kSignature.fields)};
+}
+
+/// The one of `items` with the name `typed`.
+template <class Item>
+const Item& find_named(std::span<const Item> items, std::string_view typed, std::string_view what) {
+  const auto found = std::ranges::find(items, typed, &Item::name);
+  if (found != items.end()) return *found;
+  std::vector<std::string_view> names;
+  for (const Item& item : items) names.push_back(item.name);
+  fail("{} {}; {}", what, quote(typed), suggest(typed, names));
+}
+
+}  // namespace
+
+const Parameter& Operator::parameter(std::string_view typed) const {
+  return find_named(std::span(parameters), typed, fmt::format("{}: unknown parameter", name));
+}
+
+std::span<const Operator> operators() {
+  // Never destroyed: a host's threads may still be working while the process exits.
+  static const auto* const all = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return new std::vector{describe_operator<std::variant_alternative_t<kIndex, Step>>()...};
+  }(std::make_index_sequence<std::variant_size_v<Step>>());
+  return *all;
+}
+
+const Operator& find_operator(std::string_view typed) {
+  return find_named(operators(), typed, "unknown operator");
+}
+
+void check(const Step& step) {
+  try {
+    std::visit(
+        []<class Op>(const Op& op) {
+          static constexpr auto kFields = Op::signature().fields;
+          std::apply([&](const auto&... field) { (check_field(field, op), ...); }, kFields);
+          if constexpr (requires { op.check(); }) op.check();
+        },
+        step);
+  } catch (const Error&) {
+    rethrow_about(operator_of(step).name);
+  }
+}
+
+void lower(const Step& step, Chain& chain) {
+  try {
+    std::visit(
+        [&]<class Op>(const Op& op) {
+          if constexpr (Op::signature().role != Role::kSource) op.lower(chain);
+        },
+        step);
+  } catch (const Error&) {
+    rethrow_about(operator_of(step).name);
+  }
+}
+
+}  // namespace pixlane::detail

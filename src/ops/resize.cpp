@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "ops/chain.h"
+#include "ops/checks.h"
+#include "pixlane/ops/geometry.h"
+#include "stages/point/point.h"
+#include "stages/resample/resample.h"
+
+namespace pixlane {
+
+using namespace detail;
+
+namespace {
+
+void check_resize_sides(int64_t height, int64_t width) {
+  if (std::max(height, width) > kMaxResizeSide) {
+    fail<LimitError>("an image of {}x{} is too long: the longest side is {}", height, width,
+                     kMaxResizeSide);
+  }
+}
+
+/// As in torchvision, the long side is rounded down.
+Size full_size(const Size& size, const Shape& input) {
+  if (!size.single) return size;
+  const int64_t side = size.height;
+  return input.width <= input.height ? Size(side * input.height / input.width, side)
+                                     : Size(side, side * input.width / input.height);
+}
+
+bool is_pillow(Compat compat) { return compat == Compat::kPillow || compat == Compat::kPillow12; }
+
+/// Each of Pillow's passes rounds, so their order shows. It usually resizes the width first.
+bool resizes_height_first(Compat compat, const Shape& input, const Size& target) {
+  const int64_t rows_lost = input.height - target.height;
+  if (!is_pillow(compat) || rows_lost <= 0 || target.width == input.width) return false;
+  return compat == Compat::kPillow ? rows_lost > 2 * (input.width - target.width)
+                                   : input.height > 100 * input.width;
+}
+
+}  // namespace
+
+void Resize::check() const {
+  check_size(size);
+  check_resize_sides(size.height, size.width);
+  const bool pillow_only = filter == Filter::kBox || filter == Filter::kHamming;
+  if (pillow_only && !is_pillow(compat)) {
+    fail("filter '{}' needs compat 'pillow', but compat is '{}'", word(filter), word(compat));
+  }
+  if (filter == Filter::kArea && compat != Compat::kOpencv) {
+    fail("filter 'area' needs compat 'opencv', but compat is '{}'; Pillow's nearest match is 'box'",
+         word(compat));
+  }
+}
+
+void Resize::lower(Chain& chain) const {
+  const Shape input = chain.shape();
+  check_resize_sides(input.height, input.width);
+  const Size target = full_size(size, input);
+  check_resize_sides(target.height, target.width);
+  if (target.height == input.height && target.width == input.width) return;
+
+  const bool pillow = is_pillow(compat);
+  const auto to_width = [&](int64_t width) {
+    return ResampleRequest{chain.shape(), target.height, width, filter,
+                           pillow ? Compat::kPillow : compat};
+  };
+  if (filter == Filter::kNearest) {
+    chain.add<NearestStage>(to_width(target.width));
+    return;
+  }
+  const bool has_alpha = pillow && input.channels % 2 == 0;
+  if (has_alpha) chain.add<AlphaStage>(input, AlphaStage::Action::kPremultiply, input.dtype);
+  if (resizes_height_first(compat, input, target)) chain.add<ResampleStage>(to_width(input.width));
+  chain.add<ResampleStage>(to_width(target.width));
+  if (has_alpha) {
+    chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kUnpremultiply, input.dtype);
+  }
+}
+
+}  // namespace pixlane

@@ -1,0 +1,170 @@
+// Pipeline::batch: one sample on each thread, written straight into its place in the stack.
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "core/buffer.h"
+#include "core/fail.h"
+#include "core/threads.h"
+#include "core/views.h"
+#include "pipeline/program.h"
+#include "pipeline/task.h"
+
+namespace pixlane {
+
+using namespace detail;
+
+namespace {
+
+/// Room for results of one shape, one after another.
+class Stack {
+ public:
+  Stack() = default;
+  /// Pages that are never written cost nothing, so a stack that few results fit does no harm.
+  Stack(const Shape& shape, size_t count) : shape_(shape) {
+    const auto slots = static_cast<int64_t>(std::max<size_t>(count, 1));
+    if (shape.bytes() > max_buffer_bytes() / slots) {
+      fail<LimitError>("{} results of {} do not fit in memory", count, describe(shape));
+    }
+    memory_ = shared_buffer(shape.bytes() * slots);
+  }
+  /// Borrows the caller's memory.
+  explicit Stack(const MutableImageView& first)
+      : shape_(first.shape), memory_(std::shared_ptr<std::byte>(), first.data) {}
+
+  [[nodiscard]] bool takes(const Shape& shape) const { return memory_ && shape == shape_; }
+  [[nodiscard]] Image slot(size_t index) const {
+    return {{memory_, memory_.get() + index * shape_.bytes()}, shape_};
+  }
+
+ private:
+  Shape shape_;
+  std::shared_ptr<std::byte> memory_;
+};
+
+void check_batch(std::span<const Source> sources, const BatchOptions& options) {
+  if (!options.indices.empty() && options.indices.size() != sources.size()) {
+    fail("indices has {} values, but there are {} sources", options.indices.size(), sources.size());
+  }
+  if (!options.out) return;
+  const MutableImageView& out = *options.out;
+  if (out.strides != Strides::contiguous(out.shape) || !is_native(out)) {
+    fail("a batch's out must be contiguous, aligned and in this machine's byte order");
+  }
+  const ImageView all(out.data, {1, out.shape.bytes() * std::ssize(sources)});
+  for (const Source& source : sources) {
+    const auto* pixels = std::get_if<ImageView>(&source);
+    if (pixels != nullptr && overlap(*pixels, all)) fail("out overlaps one of the sources");
+  }
+}
+
+class BatchRun {
+ public:
+  BatchRun(Program& program, std::span<const Source> sources, const BatchOptions& options)
+      : program_(program),
+        sources_(sources),
+        options_(options),
+        first_key_(program.next_keys(options.indices.empty() ? sources.size() : 0, options.epoch)),
+        results_(sources.size()),
+        errors_(sources.size()) {
+    if (options.out) stack_ = Stack(*options.out);
+  }
+
+  Batch run() {
+    parallel_for(std::ssize(sources_), program_.options().threads,
+                 [this](int64_t i) { run_sample(static_cast<size_t>(i)); });
+    Batch batch;
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      if (errors_[i]) {
+        if (options_.on_error == OnError::kRaise) std::rethrow_exception(errors_[i]);
+        batch.errors.push_back({i, errors_[i]});
+        if (options_.on_error == OnError::kSkip) continue;
+      }
+      batch.images.push_back(std::move(results_[i]));
+      batch.positions.push_back(i);
+      batch.ok.push_back(!errors_[i]);
+    }
+    batch.stacked = common_shape(batch.images);
+    if (batch.stacked) close_up(batch.images, *batch.stacked);
+    return batch;
+  }
+
+ private:
+  void run_sample(size_t i) {
+    // Only later samples are dropped, so the error raised is the first in order on any thread
+    // count.
+    if (i > first_failure_) return;
+    RandomKey key = first_key_;
+    key.index += i;
+    if (!options_.indices.empty()) key = program_.key(options_.indices[i], options_.epoch);
+    try {
+      run_task(program_.steps(), sources_[i], key, program_.options().threads,
+               [&](const Shape& shape) {
+                 results_[i] = place(i, shape);
+                 return results_[i].mutable_view();
+               });
+    } catch (const Error&) {
+      errors_[i] = std::current_exception();
+      results_[i] = {};
+      const std::scoped_lock lock(mutex_);
+      if (options_.on_error == OnError::kRaise && i < first_failure_) first_failure_ = i;
+    }
+  }
+
+  /// The first shape to be known is taken to be everyone's.
+  Image place(size_t i, const Shape& shape) {
+    if (options_.out) return stack_.slot(i);
+    std::call_once(stack_tried_, [&] {
+      try {
+        stack_ = Stack(shape, sources_.size());
+      } catch (const LimitError&) {  // NOLINT(bugprone-empty-catch): the rest may be smaller.
+      }
+    });
+    return stack_.takes(shape) ? stack_.slot(i) : Image(shape);
+  }
+
+  [[nodiscard]] std::optional<Shape> common_shape(const std::vector<Image>& images) const {
+    if (options_.out) return options_.out->shape;
+    std::optional<Shape> common;
+    for (const Image& image : images) {
+      if (image.empty()) continue;
+      if (common && image.shape() != *common) return std::nullopt;
+      common = image.shape();
+    }
+    return common ? common : program_.fixed_shape();
+  }
+
+  /// Moves results into the slots of those skipped, and clears the slots of those marked.
+  void close_up(std::vector<Image>& images, const Shape& shape) {
+    if (!stack_.takes(shape)) stack_ = Stack(shape, images.size());
+    for (size_t i = 0; i < images.size(); ++i) {
+      Image slot = stack_.slot(i);
+      if (images[i].empty()) {
+        std::fill_n(slot.data(), shape.bytes(), std::byte{0});
+      } else if (images[i].data() != slot.data()) {
+        std::copy_n(images[i].data(), shape.bytes(), slot.data());
+      }
+      images[i] = std::move(slot);
+    }
+  }
+
+  Program& program_;
+  std::span<const Source> sources_;
+  const BatchOptions& options_;
+  RandomKey first_key_;
+  std::vector<Image> results_;
+  std::vector<std::exception_ptr> errors_;
+  Stack stack_;
+  std::once_flag stack_tried_;
+  std::mutex mutex_;
+  std::atomic<size_t> first_failure_{SIZE_MAX};
+};
+
+}  // namespace
+
+Batch Pipeline::batch(std::span<const Source> sources, const BatchOptions& options) const {
+  check_batch(sources, options);
+  return BatchRun(*program_, sources, options).run();
+}
+
+}  // namespace pixlane

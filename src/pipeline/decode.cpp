@@ -1,0 +1,79 @@
+#include "pipeline/decode.h"
+
+#include "core/fail.h"
+#include "pixlane/ops/colour.h"
+#include "stages/point/point.h"
+
+namespace pixlane {
+
+void Decode::check() const {
+  if (max_pixels < 1) detail::fail("max_pixels is {}; it must be at least 1", max_pixels);
+}
+
+namespace detail {
+namespace {
+
+/// Makes the image uint8, with `channels` channels: its colour or gray, then its alpha if 4.
+void convert_channels(Chain& chain, int channels) {
+  const Shape input = chain.shape();
+  if (input.channels == channels && input.dtype == DType::kUint8) return;
+  const bool has_colour = input.channels >= 3;
+  const int alpha = input.channels % 2 == 0 ? input.channels - 1 : ChannelStage::kOpaque;
+  chain.add<ChannelStage>(input, Shape{input.height, input.width, channels},
+                          ChannelStage::Sources{0, has_colour ? 1 : 0, has_colour ? 2 : 0, alpha});
+}
+
+}  // namespace
+
+OpenImage::OpenImage(const Source& source, const Decode& options) : options_(options) {
+  ByteSpan bytes;
+  if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
+    file_.emplace(*path);
+    codec_for_content(file_->head(kSignatureBytes));  // Refuse a video before reading all of it.
+    bytes = file_->all();
+  } else if (const auto* encoded = std::get_if<ByteSpan>(&source)) {
+    bytes = *encoded;
+  } else {
+    fail("the source must be a path or encoded bytes, not an image");
+  }
+  const bool rgba = options.mode == Mode::kRgba;
+  decoder_ =
+      codec_for_content(bytes).open(bytes, {.partial = options.partial,
+                                            .palette_alpha = rgba || options.mode == Mode::kNative,
+                                            .key_alpha = rgba});
+}
+
+void OpenImage::lower(Chain& chain, bool keep_ink) const {
+  const Shape stored = decoder_->shape();
+  if (stored.height * stored.width > options_.max_pixels) {
+    fail<LimitError>("it declares {}x{} pixels, which is more than max_pixels, {}", stored.height,
+                     stored.width, options_.max_pixels);
+  }
+  check_sides(stored);
+  if (options_.orient) chain.cut(Cut::upright(stored, decoder_->info().orientation));
+  if (decoder_->is_ink() && !(keep_ink && options_.mode == Mode::kNative)) {
+    chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);
+  }
+  switch (options_.mode) {
+    case Mode::kRgb: convert_channels(chain, 3); break;
+    case Mode::kRgba: convert_channels(chain, 4); break;
+    case Mode::kGray:
+      convert_channels(chain, stored.channels >= 3 ? 3 : 1);
+      Grayscale{}.lower(chain);
+      break;
+    case Mode::kNative:
+      if (stored.channels == 1) chain.set_layout(Layout::kHw);
+      break;
+  }
+}
+
+void rethrow_for(const Source& source) {
+  if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
+    rethrow_about(path->native());
+  }
+  if (std::holds_alternative<ByteSpan>(source)) rethrow_about("<bytes>");
+  throw;
+}
+
+}  // namespace detail
+}  // namespace pixlane

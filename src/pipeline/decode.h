@@ -1,0 +1,32 @@
+// From a file's stored pixels to the image that `Decode` asks for.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "io/codec.h"
+#include "ops/chain.h"
+
+namespace pixlane::detail {
+
+/// A path or encoded bytes, with its header read.
+class OpenImage {
+ public:
+  OpenImage(const Source& source, const Decode& options);
+
+  [[nodiscard]] Decoder& decoder() const { return *decoder_; }
+
+  /// Checks the size, then adds the steps that orient and convert the stored pixels. CMYK stays
+  /// as it is only if the mode is native and `keep_ink` is set: operators would take it for RGBA.
+  void lower(Chain& chain, bool keep_ink) const;
+
+ private:
+  Decode options_;
+  std::optional<InputFile> file_;
+  std::unique_ptr<Decoder> decoder_;
+};
+
+/// Inside a handler: rethrows the current error, with the source's name if it has one.
+[[noreturn]] void rethrow_for(const Source& source);
+
+}  // namespace pixlane::detail

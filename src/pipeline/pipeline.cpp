@@ -1,0 +1,65 @@
+#include "pixlane/pipeline.h"
+
+#include "core/fail.h"
+#include "io/file.h"
+#include "pipeline/presets.h"
+#include "pipeline/program.h"
+#include "pipeline/recipe.h"
+#include "pipeline/task.h"
+
+namespace pixlane {
+
+using namespace detail;
+
+namespace {
+
+RandomKey key_for(Program& program, const Sample& sample) {
+  return sample.index ? program.key(*sample.index, sample.epoch)
+                      : program.next_keys(1, sample.epoch);
+}
+
+}  // namespace
+
+Pipeline::Pipeline(std::vector<Step> steps, const PipelineOptions& options)
+    : program_(std::make_shared<Program>(std::move(steps), options)) {}
+
+Pipeline Pipeline::preset(std::string_view name, const PipelineOptions& options) {
+  return Pipeline(preset_steps(name), options);
+}
+
+Pipeline Pipeline::load(const std::filesystem::path& recipe, const PipelineOptions& options) {
+  const std::string text = read_text(recipe, kMaxRecipeBytes);
+  std::vector<Step> steps;
+  try {
+    steps = parse_recipe(text);
+  } catch (...) {
+    rethrow_about(recipe.native());
+  }
+  return Pipeline(std::move(steps), options);
+}
+
+Pipeline Pipeline::from_json(std::string_view recipe, const PipelineOptions& options) {
+  return Pipeline(parse_recipe(recipe), options);
+}
+
+void Pipeline::save(const std::filesystem::path& recipe) const {
+  write_file(recipe, as_bytes(to_json()));
+}
+
+std::string Pipeline::to_json() const { return format_recipe(steps()); }
+
+const std::vector<Step>& Pipeline::steps() const { return program_->steps(); }
+
+const PipelineOptions& Pipeline::options() const { return program_->options(); }
+
+Image Pipeline::operator()(const Source& source, const Sample& sample) const {
+  return run_task(steps(), source, key_for(*program_, sample), options().threads);
+}
+
+void Pipeline::operator()(const Source& source, const Sample& sample,
+                          const MutableImageView& out) const {
+  run_task(steps(), source, key_for(*program_, sample), options().threads,
+           [&](const Shape& /*shape*/) { return out; });
+}
+
+}  // namespace pixlane

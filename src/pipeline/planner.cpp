@@ -1,0 +1,84 @@
+#include "pipeline/planner.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "stages/warp/copy.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// The strides of the rows that pass between stages, or come from a stream.
+ImageView packed_view(Shape shape) {
+  shape.layout = Layout::kHwc;
+  return {nullptr, shape};
+}
+
+/// What is left of `wanted` once `done`, which has the same rectangle, has been applied.
+Cut remainder(const Cut& wanted, const Cut& done) {
+  return {{0, 0, wanted.rect.height, wanted.rect.width},
+          wanted.flip_x != done.flip_x,
+          wanted.flip_y != done.flip_y,
+          wanted.transpose != done.transpose};
+}
+
+}  // namespace
+
+Plan plan_fused(Chain chain, const Input& input, const ImageView& out) {
+  const Shape source = chain.source();
+  const Shape result = chain.shape();
+  auto links = std::move(chain).take_links();
+  Plan plan;
+  auto& stages = plan.stages;  // Last first, until the end.
+  const auto add_copy = [&](const Shape& shape, const Cut& cut) {
+    stages.push_back(std::make_unique<CopyStage>(shape, cut));
+  };
+
+  Cut wanted = Cut::of(result);
+  for (Chain::Link& link : std::views::reverse(links)) {
+    if (!link.stage) {
+      wanted = link.cut.then(wanted);
+      continue;
+    }
+    const Cut absorbed = link.stage->absorbable(wanted);
+    if (absorbed != wanted) {
+      add_copy(absorbed.shape(link.stage->output()), remainder(wanted, absorbed));
+    } else if (stages.empty() && !link.stage->accepts(packed_view(link.stage->input()), out)) {
+      add_copy(result, Cut::of(result));
+    }
+    wanted = link.stage->narrow(absorbed);
+    stages.push_back(std::move(link.stage));
+  }
+
+  plan.source = wanted.rect;
+  const Cut crop{wanted.rect};
+  const auto* pixels = std::get_if<ImageView>(&input);
+  bool direct = pixels == nullptr && is_packed(out);
+  if (!stages.empty()) {
+    const Stage& first = *stages.back();
+    direct = pixels == nullptr ||
+             first.accepts(*pixels, stages.size() == 1 ? out : packed_view(first.output()));
+  }
+  if (!direct || wanted != crop) add_copy(crop.shape(source), remainder(wanted, crop));
+  std::ranges::reverse(stages);
+  return plan;
+}
+
+Plan plan_unfused(Chain chain) {
+  Plan plan{Rect::of(chain.source()), {}};
+  // The references take any strides, but only aligned values in this machine's byte order.
+  plan.stages.push_back(std::make_unique<CopyStage>(chain.source(), Cut::of(chain.source())));
+  for (Chain::Link& link : std::move(chain).take_links()) {
+    if (link.stage) {
+      link.input = link.stage->input();
+      link.cut = link.stage->narrow(Cut::of(link.stage->output()));
+    }
+    if (link.cut != Cut::of(link.input)) {
+      plan.stages.push_back(std::make_unique<CopyStage>(link.input, link.cut));
+    }
+    if (link.stage) plan.stages.push_back(std::move(link.stage));
+  }
+  return plan;
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,62 @@
+#include "pipeline/program.h"
+
+#include "core/fail.h"
+#include "core/isa.h"
+#include "core/threads.h"
+#include "ops/registry.h"
+#include "pipeline/task.h"
+
+namespace pixlane::detail {
+
+Program::Program(std::vector<Step> steps, PipelineOptions options)
+    : steps_(std::move(steps)), options_(std::move(options)), fork_token_(fork_token()) {
+  check_device(options_.device);
+  check_threads(options_.threads);
+  // A mistake in the environment is reported here, rather than as a failure of every sample.
+  active_isa();
+  usable_threads(options_.threads);
+  if (steps_.size() > kMaxSteps) {
+    fail<LimitError>("the pipeline has {} steps; the limit is {}", steps_.size(), kMaxSteps);
+  }
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    check(steps_[i]);
+    if (i == 0) continue;
+    if (std::holds_alternative<Decode>(steps_[i])) {
+      fail("decode must be the first step, but it is step {}", i + 1);
+    }
+    if (std::holds_alternative<ToTensor>(steps_[i - 1])) {
+      fail("to_tensor must be the last step, but {} follows it", operator_of(steps_[i]).name);
+    }
+  }
+}
+
+RandomKey Program::next_keys(uint64_t count, uint64_t epoch) {
+  const uint64_t token = fork_token();
+  return {options_.seed, token == fork_token_ ? stream_.load() : token, epoch,
+          next_index_.fetch_add(count)};
+}
+
+void Program::restart(uint64_t stream) {
+  stream_ = stream;
+  next_index_ = 0;
+  fork_token_ = fork_token();
+}
+
+std::optional<Shape> Program::fixed_shape() const {
+  const Decode* decode = steps_.empty() ? nullptr : std::get_if<Decode>(&steps_.front());
+  const Mode mode = decode != nullptr ? decode->mode : Mode::kRgb;
+  const auto result_for = [&](int64_t height, int64_t width) {
+    Chain chain({height, width, mode == Mode::kRgba ? 4 : 3});
+    if (mode == Mode::kGray) Grayscale{}.lower(chain);
+    for (const Step& step : steps_) lower(step, chain);
+    return chain.shape();
+  };
+  try {
+    const Shape wide = result_for(40'000, 60'000);
+    return wide == result_for(70'000, 50'000) ? std::optional(wide) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace pixlane::detail

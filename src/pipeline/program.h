@@ -1,0 +1,46 @@
+// What a `Pipeline` and its copies share.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "core/random.h"
+#include "pixlane/pipeline.h"
+
+namespace pixlane::detail {
+
+/// Far more than any real recipe has, and few enough for the executor's stack.
+inline constexpr size_t kMaxSteps = 256;
+
+class Program {
+ public:
+  /// Checks everything that can be checked without an image.
+  Program(std::vector<Step> steps, PipelineOptions options);
+
+  static Program& of(const Pipeline& pipeline) { return *pipeline.program_; }
+
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] const PipelineOptions& options() const { return options_; }
+
+  [[nodiscard]] RandomKey key(uint64_t index, uint64_t epoch) const {
+    return {options_.seed, 0, epoch, index};
+  }
+  /// The key of the first of `count` samples that have no index. The rest follow it.
+  RandomKey next_keys(uint64_t count, uint64_t epoch);
+  /// Numbers such samples from 0 again, in a stream of their own. A copy of a pipeline in another
+  /// process needs this; after a fork it gets a random stream unasked.
+  void restart(uint64_t stream);
+
+  /// The shape of every result of reading a file, if the steps fix it.
+  [[nodiscard]] std::optional<Shape> fixed_shape() const;
+
+ private:
+  std::vector<Step> steps_;
+  PipelineOptions options_;
+  std::atomic<uint64_t> stream_{0};
+  std::atomic<uint64_t> next_index_{0};
+  std::atomic<uint64_t> fork_token_;  // Of the process that `stream_` is meant for.
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,22 @@
+// Recipes: steps as JSON. Every version that has been released must go on loading.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pixlane/operators.h"
+
+namespace pixlane::detail {
+
+inline constexpr int kRecipeVersion = 1;
+inline constexpr int64_t kMaxRecipeBytes = int64_t{4} << 20;
+
+/// Returns checked steps. Errors say which step is at fault.
+std::vector<Step> parse_recipe(std::string_view text);
+
+/// One step on each line, with every default written out.
+std::string format_recipe(std::span<const Step> steps);
+
+}  // namespace pixlane::detail

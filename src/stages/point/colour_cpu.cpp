@@ -1,0 +1,209 @@
+// The CPU kernels of the gray and alpha stages.
+#include <algorithm>
+#include <array>
+
+#include "core/dispatch.h"
+#include "stages/point/point.h"
+#include "stages/warp/copy.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stages/point/colour_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::detail::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t kChunkPixels = 512;  // Both sets of planes fit in half of a 32 kB L1 cache.
+
+template <class T>
+using Planes = std::array<std::array<T, kChunkPixels>, kMaxChannels>;
+
+/// Splits each chunk of a row into planes, calls `body(in, out, i)` to compute `kLanes` pixels from
+/// `i` on, and interleaves the result. `body` may run past the chunk's end, on stale values.
+template <class In, class Out, class Body>
+void map_planes(const ImageView& in, const MutableImageView& out, const Body& body) {
+  alignas(64) Planes<In> from{};
+  alignas(64) Planes<Out> to;
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    for (int64_t x = 0; x < out.shape.width; x += kChunkPixels) {
+      const Cut chunk{{y, x, 1, std::min(kChunkPixels, out.shape.width - x)}};
+      copy_pixels(cut_view(in, chunk),
+                  {from.data(), chunk.shape(in.shape), {0, sizeof(In), sizeof(from[0])}});
+      for (size_t i = 0; i < static_cast<size_t>(chunk.rect.width); i += kLanes) body(from, to, i);
+      copy_pixels({to.data(), chunk.shape(out.shape), {0, sizeof(Out), sizeof(to[0])}},
+                  cut_view(out, chunk));
+    }
+  }
+}
+
+template <class T>
+void gray_of_planes(const GrayStage::Weights& weights, const ImageView& in,
+                    const MutableImageView& out) {
+  map_planes<T, T>(in, out, [weights](const Planes<T>& from, Planes<T>& to, size_t i) HWY_ATTR {
+    const auto in_float = [&]() HWY_ATTR {
+      const auto term = [&](size_t c) HWY_ATTR {
+        return hn::Mul(load_as_floats<T>(&from[c][i]), splat(weights.real[c]));
+      };
+      return hn::Add(hn::Add(term(0), term(1)), term(2));
+    };
+    if constexpr (std::is_same_v<T, float>) {
+      store(in_float(), &to[0][i]);
+    } else if (weights.in_float) {
+      store_as<T>(hn::ConvertTo(Tag<int32_t>(), in_float()), &to[0][i]);
+    } else {
+      auto sum = splat<uint32_t>(1U << 15);
+      for (size_t c = 0; c < 3; ++c) {
+        const auto value = as<uint32_t>(load_as_ints<T>(&from[c][i]));
+        sum = hn::Add(sum, hn::Mul(value, splat(weights.fixed[c])));
+      }
+      store_as<T>(as<int32_t>(hn::ShiftRight<16>(sum)), &to[0][i]);
+    }
+  });
+}
+
+/// The order that widens channels `a` and `b` of four pixels, from byte `first`, to int16 pairs.
+constexpr std::array<uint8_t, 16> pair_order(int channels, int first, int a, int b) {
+  std::array<uint8_t, 16> order{};
+  for (size_t i = 0; i < 16; ++i) {
+    const int byte = first + static_cast<int>(i / 4) * channels + (i % 4 == 0 ? a : b);
+    order[i] = i % 2 == 0 ? static_cast<uint8_t>(byte) : 0x80;
+  }
+  return order;
+}
+
+/// Green's weight needs 16 bits, so it is halved between the pairs (R, G) and (G, B). Rows must be
+/// at least `kVectorBytes` pixels wide.
+template <int kChannels>
+void gray_of_bytes(const GrayStage::Weights& weights, const ImageView& in,
+                   const MutableImageView& out) {
+  constexpr int64_t kQuad = 4 * kChannels;
+  // The last four of 16 pixels are loaded early, so as not to read past them.
+  constexpr int kEarly = 16 - kQuad;
+  alignas(16) static constexpr std::array kOrders{
+      pair_order(kChannels, 0, 0, 1), pair_order(kChannels, 0, 1, 2),
+      pair_order(kChannels, kEarly, 0, 1), pair_order(kChannels, kEarly, 1, 2)};
+  const Four<Bytes> orders{{load_repeated(&kOrders[0]), load_repeated(&kOrders[1]),
+                            load_repeated(&kOrders[2]), load_repeated(&kOrders[3])}};
+  const auto [red, green, blue] = weights.fixed;
+  const auto red_green = splat(red | green / 2 << 16);
+  const auto green_blue = splat(green / 2 | blue << 16);
+  const int64_t width = out.shape.width;
+
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    const std::byte* from = in.at(y);
+    std::byte* to = out.at(y);
+    for_each_step<kVectorBytes>(width, [=](int64_t x) HWY_ATTR {
+      const auto quad = [&](int64_t offset, int64_t order) HWY_ATTR {
+        const std::byte* pixels = from + x * kChannels + offset;
+        const Bytes v = load_blocks(pixels, pixels + 4 * kQuad);
+        const Ints sum = hn::Add(dot_pairs(shuffle(v, orders[order]), red_green),
+                                 dot_pairs(shuffle(v, orders[order + 1]), green_blue));
+        return hn::ShiftRight<15>(sum);
+      };
+      // (sum + 2^15) >> 16 is the rounded half of sum >> 15.
+      const auto half = [](Shorts v) HWY_ATTR {
+        return as<int16_t>(hn::AverageRound(as<uint16_t>(v), splat<uint16_t>(0)));
+      };
+      store(pack(half(pack(quad(0, 0), quad(kQuad, 0))),
+                 half(pack(quad(2 * kQuad, 0), quad(3 * kQuad - kEarly, 2)))),
+            to + x);
+    });
+  }
+}
+
+void gray(const GrayStage::Weights& weights, const ImageView& in, const MutableImageView& out) {
+  if (in.shape.dtype == DType::kFloat32) {
+    gray_of_planes<float>(weights, in, out);
+  } else if (in.shape.dtype == DType::kUint16) {
+    gray_of_planes<uint16_t>(weights, in, out);
+  } else if (weights.in_float || in.shape.width < kVectorBytes) {
+    gray_of_planes<uint8_t>(weights, in, out);
+  } else if (in.shape.channels == 3) {
+    gray_of_bytes<3>(weights, in, out);
+  } else {
+    gray_of_bytes<4>(weights, in, out);
+  }
+}
+
+/// Sets each channel but the last to `colour(value, alpha)`, and copies the last.
+template <class In, class Out, class Colour>
+void map_with_alpha(const ImageView& in, const MutableImageView& out, const Colour& colour) {
+  const auto last = static_cast<size_t>(in.shape.channels - 1);
+  map_planes<In, Out>(in, out, [=](const Planes<In>& from, Planes<Out>& to, size_t i) HWY_ATTR {
+    const auto value = [&](size_t c) HWY_ATTR {
+      if constexpr (std::is_same_v<In, uint8_t>) {
+        return load_as_ints<In>(&from[c][i]);
+      } else {
+        return load_as_floats<In>(&from[c][i]);
+      }
+    };
+    const auto alpha = value(last);
+    for (size_t c = 0; c < last; ++c) store_as<Out>(colour(value(c), alpha), &to[c][i]);
+    store_as<Out>(alpha, &to[last][i]);
+  });
+}
+
+/// a * b / 255, rounded, for bytes.
+HWY_INLINE Ints scale_byte(Ints a, Ints b) {
+  const Ints t = hn::Add(dot_pairs(a, b), splat(128));
+  return hn::ShiftRight<8>(hn::Add(t, hn::ShiftRight<8>(t)));
+}
+
+void alpha_of_bytes(AlphaStage::Action action, const ImageView& in, const MutableImageView& out) {
+  if (action == AlphaStage::Action::kPremultiply) {
+    map_with_alpha<uint8_t, uint8_t>(
+        in, out, [](Ints value, Ints alpha) HWY_ATTR { return scale_byte(value, alpha); });
+  } else if (action == AlphaStage::Action::kInkToRgb) {
+    map_with_alpha<uint8_t, uint8_t>(in, out, [](Ints ink, Ints black) HWY_ATTR {
+      return scale_byte(hn::Sub(splat(255), ink), hn::Sub(splat(255), black));
+    });
+  } else {
+    // A quotient that is not whole is at least 1/255 from a whole number, so float32 truncates it
+    // rightly. Dividing by 255 where alpha is 0 keeps the value.
+    map_with_alpha<uint8_t, uint8_t>(in, out, [](Ints value, Ints alpha) HWY_ATTR {
+      const Ints divisor = hn::IfThenElse(hn::Eq(alpha, splat(0)), splat(255), alpha);
+      const Floats quotient = hn::Div(hn::ConvertTo(Tag<float>(), dot_pairs(value, splat(255))),
+                                      hn::ConvertTo(Tag<float>(), divisor));
+      return hn::Min(hn::ConvertTo(Tag<int32_t>(), quotient), splat(255));
+    });
+  }
+}
+
+void alpha(AlphaStage::Action action, const ImageView& in, const MutableImageView& out) {
+  const auto multiply = [](Floats value, Floats by) HWY_ATTR { return hn::Mul(value, by); };
+  const auto divide = [](Floats value, Floats by) HWY_ATTR {
+    return hn::IfThenElseZero(hn::Gt(by, splat(0.0F)), hn::Div(value, by));
+  };
+  if (in.shape.dtype == DType::kUint8) {
+    alpha_of_bytes(action, in, out);
+  } else if (in.shape.dtype == DType::kUint16) {
+    map_with_alpha<uint16_t, float>(in, out, multiply);
+  } else if (out.shape.dtype == DType::kUint16) {
+    map_with_alpha<float, uint16_t>(in, out, divide);
+  } else if (action == AlphaStage::Action::kPremultiply) {
+    map_with_alpha<float, float>(in, out, multiply);
+  } else {
+    map_with_alpha<float, float>(in, out, divide);
+  }
+}
+
+}  // namespace
+}  // namespace pixlane::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::detail {
+
+void GrayStage::map(const ImageView& in, const MutableImageView& out) const {
+  PIXLANE_KERNEL(gray)(weights_, in, out);
+}
+
+void AlphaStage::map(const ImageView& in, const MutableImageView& out) const {
+  PIXLANE_KERNEL(alpha)(action_, in, out);
+}
+
+}  // namespace pixlane::detail
+#endif

@@ -1,0 +1,190 @@
+// The CPU kernel of the tensor stage. It does the reference's operations in the reference's order,
+// with a real division, which is slower than a multiplication but quicker than the stores.
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "core/dispatch.h"
+#include "stages/point/point.h"
+#include "stages/warp/copy.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stages/point/tensor_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::detail::HWY_NAMESPACE {
+namespace {
+
+/// Three vectors hold a whole number of pixels of 1 to 4 channels.
+constexpr int64_t kStep = 3 * kLanes;
+constexpr int64_t kPlaneBytes = 4096;
+
+/// The formula for a run of values whose channels repeat.
+struct Constants {
+  /// A byte over 255 is byte * high + byte * low, correctly rounded for all 256 of them: the first
+  /// product is exact, and the second is small. Other types use `high` alone.
+  float high;
+  float low = 0;
+  bool divide;
+  std::array<float, kStep> mean{};
+  std::array<float, kStep> std{};
+
+  Constants(const TensorStage::Formula& formula, DType input, int first_channel, int channels)
+      : high(formula.factor), divide(formula.divide) {
+    if (input == DType::kUint8 && divide) {
+      high = 0x1.01p-8F;
+      low = static_cast<float>(1.0 / 255 - 0x1.01p-8);
+    }
+    for (size_t i = 0, c = 0; i < kStep;
+         ++i, c = c + 1 == static_cast<size_t>(channels) ? 0 : c + 1) {
+      mean[i] = formula.mean[static_cast<size_t>(first_channel) + c];
+      std[i] = formula.std[static_cast<size_t>(first_channel) + c];
+    }
+  }
+};
+
+/// Drops the low `kShift` bits, rounding to nearest with ties to even.
+template <int kShift>
+HWY_INLINE Ints shift_to_even(Ints bits) {
+  const Ints odd = hn::And(hn::ShiftRight<kShift>(bits), splat(1));
+  return hn::ShiftRight<kShift>(hn::Add(hn::Add(bits, odd), splat((1 << (kShift - 1)) - 1)));
+}
+
+/// Highway's own conversions truncate on some targets. Every NaN becomes the same quiet one.
+template <DType kType>
+HWY_INLINE Ints half_bits(Floats value) {
+  constexpr int32_t kInfinity = 0x7F800000;
+  const Ints magnitude = hn::And(as<int32_t>(value), splat(0x7FFFFFFF));
+  Ints bits;
+  if constexpr (kType == DType::kBfloat16) {
+    bits = shift_to_even<16>(hn::Min(magnitude, splat(kInfinity)));
+  } else {
+    // From 65536 up is infinity. Below 2^-14, adding 0.5 rounds to float16's smallest step.
+    const Ints capped = hn::Min(magnitude, splat(0x47800000));
+    const Ints normal = shift_to_even<13>(hn::Sub(capped, splat((127 - 15) << 23)));
+    const Floats half = splat(0.5F);
+    const Ints tiny = hn::Sub(as<int32_t>(hn::Add(as<float>(capped), half)), as<int32_t>(half));
+    bits = hn::IfThenElse(hn::Lt(capped, splat(0x38800000)), tiny, normal);
+  }
+  bits = hn::Or(bits, hn::And(hn::ShiftRight<16>(as<int32_t>(value)), splat(0x8000)));
+  return hn::IfThenElse(hn::Gt(magnitude, splat(kInfinity)),
+                        splat(kType == DType::kBfloat16 ? 0x7FC0 : 0x7E00), bits);
+}
+
+/// `count` must be a whole number of the pixels that `constants` was made for.
+template <class In, DType kOut>
+void normalise(const Constants& constants, const std::byte* in, std::byte* out, int64_t count) {
+  constexpr int64_t kInSize = sizeof(In);
+  constexpr int64_t kOutSize = size_of(kOut);
+  if (count < kStep) {
+    std::array<std::byte, kStep * kInSize> from{};
+    std::array<std::byte, kStep * kOutSize> to;
+    std::copy_n(in, count * kInSize, from.begin());
+    normalise<In, kOut>(constants, from.data(), to.data(), kStep);
+    std::copy_n(to.begin(), count * kOutSize, out);
+    return;
+  }
+  const Floats high = splat(constants.high);
+  const Floats low = splat(constants.low);
+  const bool divide = constants.divide;
+  Four<Floats> mean{};
+  Four<Floats> std{};
+  for (int64_t v = 0; v < 3; ++v) {
+    mean[v] = load<float>(constants.mean.data() + v * kLanes);
+    std[v] = load<float>(constants.std.data() + v * kLanes);
+  }
+  for_each_step<kStep>(count, [&](int64_t first) HWY_ATTR {
+#pragma GCC unroll 3
+    for (int64_t v = 0; v < 3; ++v) {
+      const int64_t i = first + v * kLanes;
+      Floats value = load_as_floats<In>(in + i * kInSize);
+      if constexpr (std::is_same_v<In, uint8_t>) {
+        value = hn::Add(hn::Mul(value, high), hn::Mul(value, low));
+      } else {
+        value = divide ? hn::Div(value, high) : hn::Mul(value, high);
+      }
+      value = hn::Div(hn::Sub(value, mean[v]), std[v]);
+      if constexpr (kOut == DType::kFloat32) {
+        store(value, out + i * kOutSize);
+      } else {
+        store_as<uint16_t>(half_bits<kOut>(value), out + i * kOutSize);
+      }
+    }
+  });
+}
+
+using Normalise = void (*)(const Constants&, const std::byte*, std::byte*, int64_t);
+
+template <class In>
+Normalise normaliser(DType out) {
+  if (out == DType::kFloat32) return normalise<In, DType::kFloat32>;
+  return out == DType::kFloat16 ? normalise<In, DType::kFloat16> : normalise<In, DType::kBfloat16>;
+}
+
+/// Runs `kernel` over the runs of `values` values that start each row of one channel.
+void normalise_rows(Normalise kernel, const Constants& constants, const ImageView& in,
+                    const MutableImageView& out, int channel, int64_t values) {
+  if (in.strides.row_bytes == values * size_of(in.shape.dtype) &&
+      out.strides.row_bytes == values * size_of(out.shape.dtype)) {
+    kernel(constants, in.at(0, 0, channel), out.at(0, 0, channel), values * out.shape.height);
+    return;
+  }
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    kernel(constants, in.at(y, 0, channel), out.at(y, 0, channel), values);
+  }
+}
+
+void tensor(const TensorStage::Formula& formula, const ImageView& in, const MutableImageView& out) {
+  const Shape& shape = in.shape;
+  const Normalise kernel =
+      with_type(shape.dtype, [&]<class In>(In) { return normaliser<In>(out.shape.dtype); });
+  if (is_packed(in) && is_packed(out)) {
+    normalise_rows(kernel, {formula, shape.dtype, 0, shape.channels}, in, out, 0,
+                   shape.width * shape.channels);
+    return;
+  }
+  const std::array<Constants, kMaxChannels> constants{{{formula, shape.dtype, 0, 1},
+                                                       {formula, shape.dtype, 1, 1},
+                                                       {formula, shape.dtype, 2, 1},
+                                                       {formula, shape.dtype, 3, 1}}};
+  const auto normalise_planes = [&](const ImageView& from, const MutableImageView& to) {
+    for (int c = 0; c < shape.channels; ++c) {
+      normalise_rows(kernel, constants[static_cast<size_t>(c)], from, to, c, to.shape.width);
+    }
+  };
+  if (is_planar(in)) {
+    normalise_planes(in, out);
+    return;
+  }
+  // Split a tile at a time into planes that stay in the L1 cache.
+  alignas(64) std::array<std::byte, kMaxChannels * kPlaneBytes> planes;
+  const int64_t capacity = kPlaneBytes / size_of(shape.dtype);
+  const int64_t columns = std::min(shape.width, capacity);
+  const int64_t rows = capacity / columns;
+  for (int64_t y = 0; y < shape.height; y += rows) {
+    for (int64_t x = 0; x < shape.width; x += columns) {
+      const Cut tile{{y, x, std::min(rows, shape.height - y), std::min(columns, shape.width - x)}};
+      Shape planar = tile.shape(shape);
+      planar.layout = Layout::kChw;
+      copy_pixels(cut_view(in, tile), {planes.data(), planar});
+      normalise_planes({planes.data(), planar}, cut_view(out, tile));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pixlane::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::detail {
+
+void TensorStage::map(const ImageView& in, const MutableImageView& out) const {
+  PIXLANE_KERNEL(tensor)(formula_, in, out);
+}
+
+}  // namespace pixlane::detail
+#endif

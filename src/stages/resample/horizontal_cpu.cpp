@@ -1,0 +1,295 @@
+// The horizontal pass. tables.h describes its two ways of filling a vector.
+//
+// Integer sums fit int32: they are at most 255 times the sum of the weights' magnitudes, which is
+// under 1.8 * 2^22.
+#include <array>
+#include <bit>
+
+#include "core/dispatch.h"
+#include "core/numbers.h"
+#include "stages/resample/tables.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stages/resample/horizontal_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "stages/resample/sum-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::detail::HWY_NAMESPACE {
+namespace {
+
+/// Stores a run of 16 sums for each block's row, in the form that the vertical pass takes.
+template <Arithmetic kArithmetic>
+HWY_INLINE void store_run(const Four<Ints>& sums, int64_t at, std::byte* first, std::byte* second) {
+  const auto put = [&](auto v, int64_t byte)
+                       HWY_ATTR { store_blocks(v, first + byte, second + byte); };
+  if constexpr (kArithmetic == Arithmetic::kPillow || kArithmetic == Arithmetic::kTorchvision) {
+    put(pack(sums[0], sums[1], sums[2], sums[3]), at);
+  } else if constexpr (kArithmetic == Arithmetic::kOpencvLinear) {
+    put(pack(sums[0], sums[1]), 2 * at);
+    put(pack(sums[2], sums[3]), 2 * at + 16);
+  } else {
+    for (int64_t i = 0; i < 4; ++i) put(sums[i], 4 * at + 16 * i);
+  }
+}
+
+/// Two vectors share each load of the table. Each of their blocks is another row.
+template <Arithmetic kArithmetic, int kPairs>
+void narrow(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+  using Sum = PairSum<kArithmetic>;
+  const int shift = tables.plan.columns.shift;
+  const int64_t pair_bytes = 2 * int64_t{tables.plan.request.input.channels};
+  const int64_t values = tables.row_values;
+  for (int64_t row = 0; row < batch.count; row += 2 * kBlocks) {
+    const std::array in{batch.in[row], batch.in[row + kBlocks - 1], batch.in[row + kBlocks],
+                        batch.in[row + 2 * kBlocks - 1]};
+    const int32_t* offsets = tables.narrow.offsets.data();
+    const int32_t* table = tables.narrow.groups.data();
+    for (int64_t at = 0; at < values; at += kRunValues) {
+      Four<Ints> upper;
+      Four<Ints> lower;
+#pragma GCC unroll 4
+      for (int group = 0; group < 4; ++group) {
+        const Bytes order = load_repeated(table);
+        table += 4;
+        Sum upper_sum(shift);
+        Sum lower_sum(shift);
+        int64_t from = *offsets++;
+#pragma GCC unroll 4
+        for (int pair = 0; pair < kPairs; ++pair) {
+          const auto weights = Sum::each_lane(table);
+          upper_sum.add(shuffle(load_blocks(in[0] + from, in[1] + from), order), weights);
+          lower_sum.add(shuffle(load_blocks(in[2] + from, in[3] + from), order), weights);
+          table += 4 * Sum::kParts;
+          from += pair_bytes;
+        }
+        upper[group] = upper_sum.result();
+        lower[group] = lower_sum.result();
+      }
+      store_run<kArithmetic>(upper, at, batch.out[row], batch.out[row + kBlocks - 1]);
+      store_run<kArithmetic>(lower, at, batch.out[row + kBlocks], batch.out[row + 2 * kBlocks - 1]);
+    }
+  }
+}
+
+/// `kLanes` rows of a batch. Lane i of a transposed vector is row i.
+template <class Byte>
+struct LaneRows {
+  std::array<Byte*, kLanes> rows;
+
+  LaneRows(const std::array<Byte*, kBatchRows>& batch, int64_t first) {
+    for (int64_t i = 0; i < kLanes; ++i) rows[i] = batch[first + i];
+  }
+  /// The rows in the two blocks of vector `i` of the four that a transpose takes or gives.
+  [[nodiscard]] HWY_INLINE Byte* first(int64_t i) const { return rows[i]; }
+  [[nodiscard]] HWY_INLINE Byte* second(int64_t i) const { return rows[i + kLanes - 4]; }
+};
+
+/// Loads each chunk of a tile from every row, shuffles it by `order` unless `kInOrder`, transposes
+/// its 32-bit lanes and hands them to `widen`.
+template <bool kInOrder, class Widen>
+HWY_INLINE void transpose_tile(const CpuTables& tables, const WideTable::Tile& tile,
+                               const LaneRows<const std::byte> in, Bytes order, Widen&& widen) {
+  const int64_t step = tables.wide.chunk_bytes;
+  const int64_t end = tile.first_byte + tile.chunks * step;
+  const int64_t last_safe = tables.readable_bytes - 16;
+  const auto chunk = [&](int64_t from, const auto& arrange) HWY_ATTR {
+    Four<Ints> rows;
+    for (int64_t i = 0; i < 4; ++i) {
+      rows[i] = as<int32_t>(arrange(load_blocks(in.first(i) + from, in.second(i) + from)));
+    }
+    widen(transpose(rows));
+  };
+  int64_t at = tile.first_byte;
+  for (const int64_t safe_end = HWY_MIN(end, last_safe + 1); at < safe_end; at += step) {
+    chunk(at, [&](Bytes v) HWY_ATTR { return kInOrder ? v : shuffle(v, order); });
+  }
+  // At the end of a row, load early and shuffle further. What lies past the end has no weight.
+  for (; at < end; at += step) {
+    const auto early = splat(static_cast<uint8_t>(at - last_safe));
+    const Bytes later = hn::Min(hn::Add(order, early), splat<uint8_t>(15));
+    chunk(last_safe, [&](Bytes v) HWY_ATTR { return shuffle(v, later); });
+  }
+}
+
+/// Transposes a tile's sums back, and stores them from value `at` of each row.
+template <Arithmetic kArithmetic>
+HWY_INLINE void store_tile(const std::byte* sums, int64_t count, int64_t at,
+                           const LaneRows<std::byte>& out) {
+  for (const int64_t end = at + count; at < end; at += kRunValues) {
+    Four<Four<Ints>> quads;
+    for (int64_t quad = 0; quad < 4; ++quad) {
+      Four<Ints> values;
+      for (int64_t i = 0; i < 4; ++i, sums += kVectorBytes) values[i] = load<int32_t>(sums);
+      quads[quad] = transpose(values);
+    }
+    for (int64_t i = 0; i < 4; ++i) {
+      store_run<kArithmetic>({{quads[0][i], quads[1][i], quads[2][i], quads[3][i]}}, at,
+                             out.first(i), out.second(i));
+    }
+  }
+}
+
+/// What the wide kernel does for integers: vectors hold pairs of taps.
+template <Arithmetic kKind, int kChannelCount>
+struct WideIntegers {
+  static constexpr Arithmetic kArithmetic = kKind;
+  static constexpr int kChannels = kChannelCount;
+  using Sum = PairSum<kKind>;
+
+  /// Puts two pairs of taps in each 32-bit lane, one in the even bytes and one in the odd.
+  static constexpr std::array<uint8_t, 16> kOrder = [] {
+    std::array<uint8_t, 16> order{};
+    for (int byte = 0; byte < (kChannels == 3 ? 12 : 16); ++byte) {
+      const int pair = byte / 4 * 2 + byte % 2;
+      order[byte] = static_cast<uint8_t>((pair / kChannels * 2 + byte % 4 / 2) * kChannels +
+                                         pair % kChannels);
+    }
+    return order;
+  }();
+
+  HWY_INLINE static void load_tile(const CpuTables& tables, const WideTable::Tile& tile,
+                                   const LaneRows<const std::byte>& in, std::byte* to) {
+    transpose_tile<false>(tables, tile, in, load_repeated(kOrder.data()),
+                          [&](const Four<Ints>& lanes) HWY_ATTR {
+                            for (int64_t i = 0; i < (kChannels == 3 ? 3 : 4); ++i) {
+                              const auto both = as<uint16_t>(lanes[i]);
+                              store(hn::And(both, splat<uint16_t>(255)), to);
+                              store(hn::ShiftRight<8>(both), to + kVectorBytes);
+                              to += 2 * kVectorBytes;
+                            }
+                          });
+  }
+
+  HWY_INLINE static void filter(const ResamplePlan& plan, const std::byte* from, int64_t steps,
+                                const int32_t*& table, std::byte* to) {
+    const Sum start(plan.columns.shift);
+    Four<Sum> sums{{start, start, start, start}};
+    do {
+      const auto weights = Sum::all_lanes(table);
+      for (int c = 0; c < kChannels; ++c) {
+        sums[c].add(load<uint8_t>(from + c * kVectorBytes), weights);
+      }
+      table += Sum::kParts;
+      from += kChannels * kVectorBytes;
+    } while (--steps > 0);
+    for (int c = 0; c < kChannels; ++c) store(sums[c].result(), to + c * kVectorBytes);
+  }
+};
+
+/// What it does for floats: vectors hold single taps, and no tap is padding, so a NaN spreads no
+/// further than it must.
+template <class In, int kChannelCount>
+struct WideFloats {
+  static constexpr Arithmetic kArithmetic = Arithmetic::kFloat;
+  static constexpr int kChannels = kChannelCount;
+
+  HWY_INLINE static void load_tile(const CpuTables& tables, const WideTable::Tile& tile,
+                                   const LaneRows<const std::byte>& in, std::byte* to) {
+    const Bytes in_order = hn::And(hn::Iota(Tag<uint8_t>(), 0), splat<uint8_t>(15));
+    transpose_tile<true>(tables, tile, in, in_order, [&](const Four<Ints>& lanes) HWY_ATTR {
+      for (int64_t i = 0; i < 4; ++i) {
+        Ints rest = lanes[i];
+        for (size_t part = 0; part < 4 / sizeof(In); ++part, to += kVectorBytes) {
+          if constexpr (std::is_same_v<In, float>) {
+            store(rest, to);
+          } else {
+            const Ints value = hn::And(rest, splat<int32_t>(hwy::LimitsMax<In>()));
+            store(hn::ConvertTo(Tag<float>(), value), to);
+            rest = hn::ShiftRight<8 * sizeof(In)>(rest);
+          }
+        }
+      }
+    });
+  }
+
+  HWY_INLINE static void filter(const ResamplePlan& plan, const std::byte* from, int64_t steps,
+                                const int32_t*& table, std::byte* to) {
+    const Floats zero = splat(0.0F);
+    Four<Floats> sums{{zero, zero, zero, zero}};
+    do {
+      const Floats weight = as<float>(splat(*table++));
+      for (int c = 0; c < kChannels; ++c) {
+        sums[c] = hn::Add(sums[c], hn::Mul(weight, load<float>(from + c * kVectorBytes)));
+      }
+      from += kChannels * kVectorBytes;
+    } while (--steps > 0);
+    for (int c = 0; c < kChannels; ++c) {
+      if constexpr (std::is_same_v<In, uint16_t>) {
+        if (plan.rounds_between) sums[c] = hn::ConvertTo(Tag<float>(), round_to<In>(sums[c]));
+      }
+      store(sums[c], to + c * kVectorBytes);
+    }
+  }
+};
+
+template <class Method>
+void wide(const CpuTables& tables, const RowBatch& batch, std::byte* scratch) {
+  constexpr int64_t kChannels = Method::kChannels;
+  const WideTable& table = tables.wide;
+  const int64_t width = std::ssize(table.outputs);
+  std::byte* const sums = scratch + table.tile_vectors * kVectorBytes;
+  for (int64_t row = 0; row < batch.count; row += kLanes) {
+    const LaneRows in(batch.in, row);
+    const LaneRows out(batch.out, row);
+    const int32_t* weights = table.weights.data();
+    const WideTable::Output* output = table.outputs.data();
+    int64_t left = 0;
+    for (const WideTable::Tile& tile : table.tiles) {
+      Method::load_tile(tables, tile, in, scratch);
+      const int64_t count = HWY_MIN(table.tile_outputs, width - left);
+      for (int64_t x = 0; x < count; ++x, ++output) {
+        Method::filter(tables.plan, scratch + output->first_vector * kVectorBytes, output->steps,
+                       weights, sums + x * kChannels * kVectorBytes);
+      }
+      store_tile<Method::kArithmetic>(sums, count * kChannels, left * kChannels, out);
+      left += count;
+    }
+  }
+}
+
+template <Arithmetic kArithmetic>
+HorizontalKernel integer_kernel(const CpuTables& tables) {
+  switch (tables.narrow.pairs) {
+    case 1: return narrow<kArithmetic, 1>;
+    case 2: return narrow<kArithmetic, 2>;
+    case 3: return narrow<kArithmetic, 3>;
+    case 4: return narrow<kArithmetic, 4>;
+    default:
+      return with_channels(tables.plan.request.input.channels, [](auto channels) {
+        return HorizontalKernel{wide<WideIntegers<kArithmetic, channels()>>};
+      });
+  }
+}
+
+HorizontalKernel horizontal_kernel(const CpuTables& tables) {
+  const Shape& input = tables.plan.request.input;
+  switch (tables.plan.arithmetic) {
+    case Arithmetic::kPillow: return integer_kernel<Arithmetic::kPillow>(tables);
+    case Arithmetic::kTorchvision: return integer_kernel<Arithmetic::kTorchvision>(tables);
+    case Arithmetic::kOpencvLinear: return integer_kernel<Arithmetic::kOpencvLinear>(tables);
+    case Arithmetic::kOpencvInteger:
+    case Arithmetic::kOpencvBox: return integer_kernel<Arithmetic::kOpencvInteger>(tables);
+    default:
+      return with_type(input.dtype, [&]<class In>(In) {
+        return with_channels(input.channels, [](auto channels) {
+          return HorizontalKernel{wide<WideFloats<In, channels()>>};
+        });
+      });
+  }
+}
+
+}  // namespace
+}  // namespace pixlane::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::detail {
+
+HorizontalKernel horizontal_kernel(const CpuTables& tables) {
+  return PIXLANE_KERNEL(horizontal_kernel)(tables);
+}
+
+}  // namespace pixlane::detail
+#endif

@@ -1,0 +1,24 @@
+#include "stages/resample/plan.h"
+
+namespace pixlane::detail {
+
+ResamplePlan::ResamplePlan(const ResampleRequest& asked) : request(asked) {
+  const Shape& input = request.input;
+  if (request.compat == Compat::kOpencv) {
+    const auto method = OpencvMethod::choose(input, request.height, request.width, request.filter);
+    arithmetic = method.arithmetic;
+    rows = opencv_taps(request.rows(), method, true);
+    columns = opencv_taps(request.columns(), method, false);
+    box_scale = 1 / static_cast<float>(rows.stride * columns.stride);
+    return;
+  }
+  const bool pillow = request.compat == Compat::kPillow;
+  if (input.dtype == DType::kUint8) {
+    arithmetic = pillow ? Arithmetic::kPillow : Arithmetic::kTorchvision;
+  }
+  rounds_between = pillow && input.dtype == DType::kUint16;
+  rows = pillow_taps(request.rows(), request.filter, arithmetic);
+  columns = pillow_taps(request.columns(), request.filter, arithmetic);
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,134 @@
+#include "stages/resample/resample.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "core/numbers.h"
+#include "stages/resample/tables.h"
+#include "stages/warp/copy.h"
+
+namespace pixlane::detail {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+
+/// Data sets and videos repeat a few sizes, and a small image's tables cost more than its pixels.
+/// Each thread remembers its last few, which needs no lock.
+std::shared_ptr<const CpuTables> tables_for(const ResampleRequest& request) {
+  constexpr int64_t kLongestRemembered = 8192;
+  if (std::max({request.input.height, request.input.width, request.height, request.width}) >
+      kLongestRemembered) {
+    return std::make_shared<const CpuTables>(request);
+  }
+  thread_local std::array<std::shared_ptr<const CpuTables>, 4> recent;
+  auto* found = std::ranges::find_if(
+      recent, [&](const auto& tables) { return tables && tables->plan.request == request; });
+  if (found == recent.end()) *--found = std::make_shared<const CpuTables>(request);
+  std::rotate(recent.begin(), found, found + 1);
+  return recent.front();
+}
+
+}  // namespace
+
+Rect ResampleStage::build(const ResampleRequest& request) {
+  tables_ = tables_for(request);
+  const ResamplePlan& plan = tables_->plan;
+  const auto take = [this](int64_t bytes) {
+    return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kCacheLine));
+  };
+  if (!tables_->keeps_columns) {
+    scratch_.ring_rows =
+        std::min(plan.rows.max_count + kBatchRows - 1, std::ssize(tables_->source_rows));
+  }
+  // An odd number of cache lines, so that the rows do not compete for the same sets.
+  scratch_.ring_pitch =
+      round_up(round_up(tables_->row_values, kWidestVector) * value_bytes_between(plan.arithmetic),
+               kCacheLine) |
+      kCacheLine;
+  take(scratch_.ring_rows * scratch_.ring_pitch);
+  scratch_.row_pointers = take(plan.rows.max_count * int64_t{sizeof(std::byte*)});
+  scratch_.staged_rows = take(kBatchRows * tables_->staged_bytes);
+  const WideTable& wide = tables_->wide;
+  scratch_.kernel =
+      take((wide.tile_vectors + wide.tile_outputs * request.input.channels) * kWidestVector);
+  return plan.source();
+}
+
+void ResampleStage::reference(const ImageView& in, const MutableImageView& out) const {
+  resample_reference(tables_->plan, in, out);
+}
+
+void ResampleStage::extend_ring(RowSource& in, Workspace& workspace) const {
+  const CpuTables& tables = *tables_;
+  const int32_t* const wanted = tables.source_rows.data() + workspace.held_end;
+  RowBatch batch{};
+  batch.count = static_cast<int>(
+      std::min<int64_t>(kBatchRows, std::ssize(tables.source_rows) - workspace.held_end));
+  const ImageView rows = in.rows(wanted[0], wanted[batch.count - 1] - wanted[0] + 1);
+
+  int64_t slot = workspace.held_end % scratch_.ring_rows;
+  for (int i = 0; i < batch.count; ++i) {
+    batch.in[i] = rows.at(wanted[i] - wanted[0]);
+    batch.out[i] = workspace.scratch + slot * scratch_.ring_pitch;
+    if (++slot == scratch_.ring_rows) slot = 0;
+    if (tables.staged_bytes == 0) continue;
+    std::byte* const staged = workspace.scratch + scratch_.staged_rows + i * tables.staged_bytes;
+    if (tables.gather.empty()) {
+      std::copy_n(batch.in[i], rows.shape.row_bytes(), staged);
+    } else {
+      gather_bytes(batch.in[i], tables.gather, tables.gather_bytes, staged);
+    }
+    batch.in[i] = staged;
+  }
+  std::fill(batch.in.begin() + batch.count, batch.in.end(), batch.in[batch.count - 1]);
+  std::fill(batch.out.begin() + batch.count, batch.out.end(), batch.out[batch.count - 1]);
+  horizontal_kernel(tables)(tables, batch, workspace.scratch + scratch_.kernel);
+
+  workspace.held_end += batch.count;
+  workspace.held_begin = std::max(workspace.held_begin, workspace.held_end - scratch_.ring_rows);
+}
+
+void ResampleStage::run_vertically(RowSource& in, int64_t top, const MutableImageView& out,
+                                   const std::byte** rows) const {
+  const Taps& taps = tables_->plan.rows;
+  const VerticalKernel vertical = vertical_kernel(*tables_);
+  const int64_t last = top + out.shape.height - 1;
+  const int64_t first_row = taps.first[top];
+  const ImageView source = in.rows(first_row, taps.first[last] + taps.count[last] - first_row);
+  for (int64_t y = top; y <= last; ++y) {
+    for (int64_t k = 0; k < taps.count[y]; ++k) rows[k] = source.at(taps.first[y] + k - first_row);
+    vertical(*tables_, y, rows, out.at(y - top));
+  }
+}
+
+void ResampleStage::run(RowSource& in, int64_t top, const MutableImageView& out,
+                        Workspace& workspace) const {
+  const CpuTables& tables = *tables_;
+  const VerticalKernel vertical = vertical_kernel(tables);
+  auto* const rows = reinterpret_cast<const std::byte**>(workspace.scratch + scratch_.row_pointers);
+  if (tables.keeps_columns) {
+    run_vertically(in, top, out, rows);
+    return;
+  }
+  for (int64_t y = top; y < top + out.shape.height; ++y) {
+    const int64_t first = tables.first_slot[y];
+    const int64_t count = tables.plan.rows.count[y];
+    if (first < workspace.held_begin || first > workspace.held_end) {
+      workspace.held_begin = workspace.held_end = first;
+    }
+    while (workspace.held_end < first + count) extend_ring(in, workspace);
+    int64_t slot = first % scratch_.ring_rows;
+    for (int64_t k = 0; k < count; ++k) {
+      rows[k] = workspace.scratch + slot * scratch_.ring_pitch;
+      if (++slot == scratch_.ring_rows) slot = 0;
+    }
+    if (tables.keeps_rows) {
+      std::copy_n(rows[0], tables.row_values, out.at(y - top));
+    } else {
+      vertical(tables, y, rows, out.at(y - top));
+    }
+  }
+}
+
+}  // namespace pixlane::detail

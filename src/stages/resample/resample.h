@@ -1,0 +1,83 @@
+// The stages of a resize. Both make any rectangle of the result, mirrored or not, for the price of
+// that rectangle: they use part of the whole result's tables, so the bytes are the same.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "stages/resample/plan.h"
+#include "stages/stage.h"
+
+namespace pixlane::detail {
+
+struct CpuTables;
+
+class ResizingStage : public Stage {
+ public:
+  explicit ResizingStage(const ResampleRequest& request)
+      : Stage(request.input, Cut{{0, 0, request.height, request.width}}.shape(request.input)),
+        request_(request) {}
+
+  [[nodiscard]] Cut absorbable(const Cut& wanted) const final {
+    return {wanted.rect, wanted.flip_x};
+  }
+
+ private:
+  Cut plan(const Cut& wanted) final {
+    request_.wanted = wanted;
+    return {build(request_)};
+  }
+  /// Builds the tables, and returns the input that they reach.
+  virtual Rect build(const ResampleRequest& request) = 0;
+
+  ResampleRequest request_;
+};
+
+/// Every filter but nearest.
+class ResampleStage final : public ResizingStage {
+ public:
+  using ResizingStage::ResizingStage;
+
+  [[nodiscard]] int64_t scratch_bytes() const override { return scratch_.end; }
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+
+ private:
+  /// The scratch starts with a ring of rows that the horizontal pass has made. These are offsets.
+  struct ScratchLayout {
+    int64_t ring_rows = 0;
+    int64_t ring_pitch = 0;
+    int64_t row_pointers = 0;
+    int64_t staged_rows = 0;
+    int64_t kernel = 0;
+    int64_t end = 0;
+  };
+
+  Rect build(const ResampleRequest& request) override;
+  /// Adds the next batch of rows to the ring.
+  void extend_ring(RowSource& in, Workspace& workspace) const;
+  /// `run` when there is no horizontal pass, and so no ring.
+  void run_vertically(RowSource& in, int64_t top, const MutableImageView& out,
+                      const std::byte** rows) const;
+
+  std::shared_ptr<const CpuTables> tables_;
+  ScratchLayout scratch_;
+};
+
+class NearestStage final : public ResizingStage {
+ public:
+  using ResizingStage::ResizingStage;
+
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+
+ private:
+  Rect build(const ResampleRequest& request) override;
+
+  std::vector<int64_t> rows_;
+  std::vector<int64_t> column_offsets_;  // In bytes.
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,203 @@
+#include "stages/resample/tables.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/numbers.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// From this many pairs on, transposing pays for itself (measured on RGB with AVX2).
+constexpr int64_t kFewestWidePairs = 5;
+/// A tile's transposed source, in 32-byte vectors. It leaves half of a 32 kB L1 cache free.
+constexpr int64_t kTileVectors = 512;
+
+int64_t parts_of(Arithmetic arithmetic) { return arithmetic == Arithmetic::kPillow ? 2 : 1; }
+
+int32_t pair_of(int32_t a, int32_t b) {
+  return static_cast<int32_t>((static_cast<uint32_t>(a) & 0xFFFF) | static_cast<uint32_t>(b) << 16);
+}
+
+/// Writes output i's weights for `pairs` pairs of source positions from `start`, `step` apart.
+void write_pairs(const Taps& taps, int64_t i, int64_t start, int64_t pairs, bool split, int32_t* to,
+                 int64_t step = 1) {
+  const int32_t* weights = taps.fixed_of(i);
+  const auto count = static_cast<uint64_t>(taps.count[i]);
+  const auto weight = [&](int64_t k) { return static_cast<uint64_t>(k) < count ? weights[k] : 0; };
+  for (int64_t k = start - taps.first[i]; pairs > 0; --pairs, k += 2) {
+    const int32_t a = weight(k);
+    const int32_t b = weight(k + 1);
+    if (split) {
+      *to = pair_of(a >> 8, b >> 8);
+      to += step;
+    }
+    *to = split ? pair_of(a & 255, b & 255) : pair_of(a, b);
+    to += step;
+  }
+}
+
+/// Builds the narrow table, unless the taps of some group lie too far apart.
+bool build_narrow(CpuTables& tables, bool gathered) {
+  const ResamplePlan& plan = tables.plan;
+  const Taps& taps = plan.columns;
+  const int64_t channels = plan.request.input.channels;
+  const int64_t pairs = divide_up<int64_t>(taps.max_count, 2);
+  const int64_t window_bytes = 2 * pairs * channels;
+  const int64_t reach = window_bytes - 2 * channels + 16;  // From a group's offset.
+  const int64_t row_bytes = taps.source_length * channels;
+  const bool too_short = row_bytes < std::max(reach, window_bytes);
+  if (gathered && (too_short || window_bytes > 16)) return false;
+
+  // Zero weights pad each run to whole pairs, on whichever side keeps it inside the row.
+  const int64_t last_start = std::max<int64_t>(taps.source_length - 2 * pairs, 0);
+  const auto start_of = [&](int64_t x) {
+    return std::min<int64_t>(taps.first[plan.column_for(x)], last_start);
+  };
+  int64_t staged_bytes = too_short ? row_bytes + reach : 0;
+  if (gathered) staged_bytes = taps.size() * window_bytes + reach;
+  const int64_t last_offset = (staged_bytes > 0 ? staged_bytes : row_bytes) - reach;
+
+  const bool split = parts_of(plan.arithmetic) == 2;
+  const int64_t words = pairs * parts_of(plan.arithmetic);
+  const int64_t group_size = 4 * (1 + words);
+  const int64_t groups = round_up(tables.row_values, kRunValues) / 4;
+  NarrowTable table{pairs, std::vector<int32_t>(groups), std::vector<int32_t>(groups * group_size)};
+  const auto lane_of = [&](int64_t value) {
+    return table.groups.data() + (value >> 2) * group_size + (value & 3);
+  };
+  // First each lane gets its weights, and in place of its shuffle the offset of its first tap.
+  for (int64_t x = 0; x < taps.size(); ++x) {
+    const auto position =
+        static_cast<int32_t>(gathered ? x * window_bytes : start_of(x) * channels);
+    int32_t* const leader = lane_of(x * channels);
+    *leader = position;
+    write_pairs(taps, plan.column_for(x), start_of(x), pairs, split, leader + 4, 4);
+    for (int32_t c = 1; c < channels; ++c) {
+      int32_t* const lane = lane_of(x * channels + c);
+      *lane = position + c;
+      for (int64_t word = 1; word <= words; ++word) lane[4 * word] = leader[4 * word];
+    }
+  }
+  for (int64_t value = tables.row_values; value < 4 * groups; ++value) {
+    *lane_of(value) = *lane_of(tables.row_values - 1);
+  }
+  for (int64_t group = 0; group < groups; ++group) {
+    int32_t* const lanes = lane_of(4 * group);
+    const auto [low, high] = std::minmax({lanes[0], lanes[1], lanes[2], lanes[3]});
+    const auto offset = static_cast<int32_t>(std::min<int64_t>(low, last_offset));
+    if (high + channels - offset > 15) return false;
+    table.offsets[group] = offset;
+    for (int lane = 0; lane < 4; ++lane) {
+      const int32_t byte = lanes[lane] - offset;
+      lanes[lane] = pair_of(byte | 0x8000, (byte + static_cast<int32_t>(channels)) | 0x8000);
+    }
+  }
+
+  tables.narrow = std::move(table);
+  tables.staged_bytes = staged_bytes;
+  if (gathered) {
+    tables.gather_bytes = window_bytes;
+    tables.gather.resize(taps.size());
+    for (int64_t x = 0; x < taps.size(); ++x) tables.gather[x] = start_of(x) * channels;
+  }
+  return true;
+}
+
+void build_wide(CpuTables& tables) {
+  const ResamplePlan& plan = tables.plan;
+  const Taps& taps = plan.columns;
+  const Shape& input = plan.request.input;
+  WideTable& table = tables.wide;
+  const bool floats = plan.arithmetic == Arithmetic::kFloat;
+  // A step is one tap for floats, and one even-aligned pair of taps for integers.
+  const int64_t step_taps = floats ? 1 : 2;
+  const int64_t vector_bytes = floats ? size_of(input.dtype) : 2;  // Of the source, in one row.
+  table.chunk_bytes = !floats && input.channels == 3 ? 12 : 16;
+  const int64_t chunk_vectors = table.chunk_bytes / vector_bytes;
+  const int64_t row_bytes = taps.source_length * input.pixel_bytes();
+  if (row_bytes < 16) tables.staged_bytes = 16;
+
+  const int64_t row_vectors = std::max(row_bytes / vector_bytes, tables.row_values);
+  table.tile_outputs =
+      kRunValues * std::max<int64_t>(kTileVectors * taps.size() / row_vectors / kRunValues, 1);
+  table.outputs.resize(taps.size());
+  for (int64_t left = 0; left < taps.size(); left += table.tile_outputs) {
+    const int64_t right = std::min(left + table.tile_outputs, taps.size());
+    const auto [low, high] = std::minmax({plan.column_for(left), plan.column_for(right - 1)});
+    const int64_t first_chunk = taps.first[low] / step_taps * input.channels / chunk_vectors;
+    const int64_t end_step = divide_up<int64_t>(taps.first[high] + taps.count[high], step_taps);
+    const int64_t chunks = divide_up(end_step * input.channels, chunk_vectors) - first_chunk;
+    table.tiles.push_back(
+        {static_cast<int32_t>(first_chunk * table.chunk_bytes), static_cast<int32_t>(chunks)});
+    table.tile_vectors = std::max(table.tile_vectors, chunks * chunk_vectors);
+
+    for (int64_t x = left; x < right; ++x) {
+      const int64_t i = plan.column_for(x);
+      const int64_t first = taps.first[i] / step_taps;
+      const int64_t steps = divide_up<int64_t>(taps.first[i] + taps.count[i], step_taps) - first;
+      table.outputs[x] = {
+          static_cast<int32_t>(first * input.channels - first_chunk * chunk_vectors),
+          static_cast<int32_t>(steps)};
+      const size_t at = table.weights.size();
+      table.weights.resize(at + steps * parts_of(plan.arithmetic));
+      if (floats) {
+        std::transform(taps.real_of(i), taps.real_of(i) + steps, &table.weights[at],
+                       [](float weight) { return std::bit_cast<int32_t>(weight); });
+      } else {
+        write_pairs(taps, i, 2 * first, steps, parts_of(plan.arithmetic) == 2, &table.weights[at]);
+      }
+    }
+  }
+}
+
+void build_horizontal(CpuTables& tables) {
+  const ResamplePlan& plan = tables.plan;
+  const Taps& taps = plan.columns;
+  const bool short_filter = plan.arithmetic != Arithmetic::kFloat &&
+                            divide_up<int64_t>(taps.max_count, 2) < kFewestWidePairs;
+  const bool has_gaps = taps.source_length > taps.size() * taps.max_count;
+  if (!short_filter || !(build_narrow(tables, false) || (has_gaps && build_narrow(tables, true)))) {
+    build_wide(tables);
+  }
+  tables.readable_bytes = tables.staged_bytes > 0
+                              ? tables.staged_bytes
+                              : taps.source_length * plan.request.input.pixel_bytes();
+}
+
+void build_vertical(CpuTables& tables) {
+  const Taps& taps = tables.plan.rows;
+  std::vector<int32_t>& rows = tables.source_rows;
+  rows.reserve(std::min(taps.source_length, taps.size() * taps.max_count));
+  tables.first_slot.resize(taps.size());
+  int32_t next_row = 0;
+  for (int64_t y = 0; y < taps.size(); ++y) {
+    next_row = std::max(next_row, taps.first[y]);
+    tables.first_slot[y] = static_cast<int32_t>(rows.size()) - (next_row - taps.first[y]);
+    while (next_row < taps.first[y] + taps.count[y]) rows.push_back(next_row++);
+  }
+
+  const Arithmetic arithmetic = tables.plan.arithmetic;
+  if (value_bytes_between(arithmetic) > 1 || tables.keeps_rows) return;
+  const int64_t pairs = divide_up<int64_t>(taps.max_count, 2);
+  tables.row_pairs_stride = pairs * parts_of(arithmetic);
+  tables.row_pairs.resize(taps.size() * tables.row_pairs_stride);
+  for (int64_t y = 0; y < taps.size(); ++y) {
+    write_pairs(taps, y, taps.first[y], pairs, parts_of(arithmetic) == 2,
+                &tables.row_pairs[y * tables.row_pairs_stride]);
+  }
+}
+
+}  // namespace
+
+CpuTables::CpuTables(const ResampleRequest& request)
+    : plan(request), row_values(plan.columns.size() * request.input.channels) {
+  const bool rounds_to_bytes = value_bytes_between(plan.arithmetic) == 1;
+  keeps_columns = rounds_to_bytes && request.width == request.input.width &&
+                  !request.wanted.flip_x && row_values >= kWidestVector;
+  keeps_rows = rounds_to_bytes && request.height == request.input.height && !keeps_columns;
+  if (!keeps_columns) build_horizontal(*this);
+  build_vertical(*this);
+}
+
+}  // namespace pixlane::detail

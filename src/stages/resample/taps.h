@@ -1,0 +1,91 @@
+// Which source pixels each output pixel of a resize draws on, and with what weights, by the rules
+// of each library. Everything that differs between the libraries is decided here, on the host.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "pixlane/parameters.h"
+
+namespace pixlane::detail {
+
+/// How weighted pixels become a result. The horizontal pass comes first.
+enum class Arithmetic : uint8_t {
+  /// 22-bit weights. Each pass is rounded and clamped to uint8.
+  kPillow,
+  /// The same, with as many bits as keep the weights within int16.
+  kTorchvision,
+  /// 11-bit weights. Rows are shifted down 4 bits, and each vertical product 16; then 2, rounding.
+  kOpencvLinear,
+  /// 11-bit weights. Rows are exact, and the result is rounded once.
+  kOpencvInteger,
+  /// An exact sum, times the reciprocal of the area in float32.
+  kOpencvBox,
+  /// float32 products, added from the first tap to the last, with nothing fused.
+  kFloat,
+};
+
+/// The size of a value that the horizontal pass hands to the vertical one.
+constexpr int64_t value_bytes_between(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::kPillow || arithmetic == Arithmetic::kTorchvision) return 1;
+  return arithmetic == Arithmetic::kOpencvLinear ? 2 : 4;
+}
+
+/// One direction of a resize, and the outputs that are wanted of it.
+struct Axis {
+  int64_t source_length = 0;
+  int64_t length = 0;
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+struct Taps {
+  /// The source positions that are needed. `first` counts from `source_begin`.
+  int64_t source_begin = 0;
+  int64_t source_length = 0;
+  /// For each output, its run of source positions. Neither end of the run ever moves backwards.
+  std::vector<int32_t> first;
+  std::vector<int32_t> count;
+  int64_t max_count = 0;
+  /// The weights, `stride` for each output, in whichever form the arithmetic takes.
+  std::vector<int32_t> fixed;
+  std::vector<float> real;
+  int64_t stride = 0;
+  int shift = 0;  ///< The number of fraction bits in `fixed`.
+
+  Taps() = default;
+  /// Makes room, with all weights zero.
+  Taps(int64_t outputs, int64_t weights_each, Arithmetic arithmetic);
+  /// Sets the source range and `max_count`, once the runs hold whole-image positions.
+  void finish();
+
+  [[nodiscard]] int64_t size() const { return std::ssize(first); }
+  [[nodiscard]] const int32_t* fixed_of(int64_t i) const { return fixed.data() + i * stride; }
+  [[nodiscard]] const float* real_of(int64_t i) const { return real.data() + i * stride; }
+};
+
+/// Antialiasing filters, which widen as the image shrinks: Pillow's and torchvision's.
+Taps pillow_taps(const Axis& axis, Filter filter, Arithmetic arithmetic);
+
+/// What OpenCV really does for a filter, which depends on both directions at once.
+struct OpencvMethod {
+  enum class Weights : uint8_t { kLinear, kGrowingArea, kCubic, kLanczos, kArea, kBox };
+  Weights weights;
+  Arithmetic arithmetic;
+
+  static OpencvMethod choose(const Shape& input, int64_t height, int64_t width, Filter filter);
+};
+
+/// For `kOpencvLinear` downwards, an output at the edge has one row but keeps both its weights,
+/// because their products are truncated separately.
+Taps opencv_taps(const Axis& axis, const OpencvMethod& method, bool vertical);
+
+/// The source position that each wanted output of a nearest-neighbour resize copies.
+std::vector<int64_t> nearest_positions(const Axis& axis, Compat compat);
+
+/// Source pixels per output pixel, rounded as OpenCV rounds it.
+inline double opencv_scale(int64_t source_length, int64_t length) {
+  return 1 / (static_cast<double>(length) / static_cast<double>(source_length));
+}
+
+}  // namespace pixlane::detail

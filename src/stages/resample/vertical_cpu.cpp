@@ -1,0 +1,166 @@
+// The vertical pass. One weight serves a whole row, so channels do not matter here.
+#include <algorithm>
+#include <array>
+
+#include "core/dispatch.h"
+#include "stages/resample/tables.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stages/resample/vertical_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "stages/resample/sum-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::detail::HWY_NAMESPACE {
+namespace {
+
+using Rows = const std::byte* const*;
+
+/// Fills `count` values of T with `run(i, to)`, which writes `kVectorBytes` values from the i-th.
+template <class T, class Run>
+HWY_INLINE void fill_row(int64_t count, std::byte* out, const Run& run) {
+  constexpr int64_t kSize = sizeof(T);
+  alignas(64) std::array<std::byte, kVectorBytes * kSize> spare;
+  const bool is_short = count < kVectorBytes;
+  std::byte* const to = is_short ? spare.data() : out;
+  for_each_step<kVectorBytes>(is_short ? kVectorBytes : count,
+                              [&](int64_t i) HWY_ATTR { run(i, to + i * kSize); });
+  if (is_short) std::copy_n(spare.begin(), count * kSize, out);
+}
+
+/// `kPairs` is 0 for any number. With an odd count, the last row is its own partner, unweighted.
+template <Arithmetic kArithmetic, int kPairs>
+HWY_INLINE void weigh_pairs(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
+  using Sum = PairSum<kArithmetic>;
+  const int64_t count = tables.plan.rows.count[y];
+  const int32_t* const table = &tables.row_pairs[y * tables.row_pairs_stride];
+  const Sum start(tables.plan.rows.shift);
+  struct Pair {
+    const std::byte* upper;
+    const std::byte* lower;
+    typename Sum::Weights weights;
+  };
+  const auto pair_at = [&](int64_t k) HWY_ATTR {
+    return Pair{rows[2 * k], rows[HWY_MIN(2 * k + 1, count - 1)],
+                Sum::all_lanes(table + k * Sum::kParts)};
+  };
+  Four<Pair> pairs{};
+  for (int k = 0; k < kPairs; ++k) pairs[k] = pair_at(k);
+
+  fill_row<uint8_t>(tables.row_values, out, [&](int64_t i, std::byte* to) HWY_ATTR {
+    const Tag<uint8_t> d;
+    Four<Sum> sums{{start, start, start, start}};
+    const auto add = [&](const Pair& pair) HWY_ATTR {
+      const Bytes upper = load<uint8_t>(pair.upper + i);
+      const Bytes lower = load<uint8_t>(pair.lower + i);
+      const Bytes left = hn::InterleaveLower(d, upper, lower);
+      const Bytes right = hn::InterleaveUpper(d, upper, lower);
+      sums[0].add(hn::InterleaveLower(d, left, hn::Zero(d)), pair.weights);
+      sums[1].add(hn::InterleaveUpper(d, left, hn::Zero(d)), pair.weights);
+      sums[2].add(hn::InterleaveLower(d, right, hn::Zero(d)), pair.weights);
+      sums[3].add(hn::InterleaveUpper(d, right, hn::Zero(d)), pair.weights);
+    };
+    if constexpr (kPairs == 0) {
+      for (int64_t k = 0; 2 * k < count; ++k) add(pair_at(k));
+    } else {
+#pragma GCC unroll 4
+      for (int k = 0; k < kPairs; ++k) add(pairs[k]);
+    }
+    store(pack(sums[0].result(), sums[1].result(), sums[2].result(), sums[3].result()), to);
+  });
+}
+
+template <Arithmetic kArithmetic>
+HWY_FLATTEN void from_bytes(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
+  switch ((tables.plan.rows.count[y] + 1) / 2) {
+    case 1: weigh_pairs<kArithmetic, 1>(tables, y, rows, out); break;
+    case 2: weigh_pairs<kArithmetic, 2>(tables, y, rows, out); break;
+    case 3: weigh_pairs<kArithmetic, 3>(tables, y, rows, out); break;
+    default: weigh_pairs<kArithmetic, 0>(tables, y, rows, out);
+  }
+}
+
+void from_shorts(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
+  const Taps& taps = tables.plan.rows;
+  const std::byte* const upper = rows[0];
+  const std::byte* const lower = rows[taps.count[y] - 1];
+  const Shorts upper_weight = splat(static_cast<int16_t>(taps.fixed_of(y)[0]));
+  const Shorts lower_weight = splat(static_cast<int16_t>(taps.fixed_of(y)[1]));
+  const auto blend = [=](int64_t byte) HWY_ATTR {
+    const Shorts sum = hn::Add(hn::MulHigh(load<int16_t>(upper + byte), upper_weight),
+                               hn::MulHigh(load<int16_t>(lower + byte), lower_weight));
+    return hn::ShiftRight<2>(hn::Add(sum, splat<int16_t>(2)));
+  };
+  fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
+    store(pack_in_order(blend(2 * i), blend(2 * i + kVectorBytes)), to);
+  });
+}
+
+/// `start` plus the weighted rows, for the four vectors of 32-bit values from the i-th value.
+template <class T>
+HWY_INLINE Four<Vector<T>> weigh(Rows rows, const T* weights, int64_t count, int64_t i, T start) {
+  Four<Vector<T>> sums{{splat(start), splat(start), splat(start), splat(start)}};
+  for (int64_t k = 0; k < count; ++k) {
+    const Vector<T> weight = splat(weights[k]);
+    const std::byte* const from = rows[k] + 4 * i;
+    for (int64_t v = 0; v < 4; ++v) {
+      sums[v] = hn::Add(sums[v], hn::Mul(weight, load<T>(from + v * kVectorBytes)));
+    }
+  }
+  return sums;
+}
+
+/// The largest sum, of OpenCV's Lanczos filter, is just under 2^31.
+template <Arithmetic kArithmetic>
+void from_ints(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
+  constexpr bool kBox = kArithmetic == Arithmetic::kOpencvBox;
+  const int32_t* const weights = tables.plan.rows.fixed_of(y);
+  const int64_t count = tables.plan.rows.count[y];
+  const Floats scale = splat(tables.plan.box_scale);
+  fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
+    Four<Ints> sums = weigh(rows, weights, count, i, kBox ? 0 : 1 << 21);
+    for (int64_t v = 0; v < 4; ++v) {
+      sums[v] = kBox ? round_to<uint8_t>(hn::Mul(hn::ConvertTo(Tag<float>(), sums[v]), scale))
+                     : hn::ShiftRight<22>(sums[v]);
+    }
+    store(pack_in_order(sums[0], sums[1], sums[2], sums[3]), to);
+  });
+}
+
+template <class Out>
+void from_floats(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
+  const float* const weights = tables.plan.rows.real_of(y);
+  const int64_t count = tables.plan.rows.count[y];
+  fill_row<Out>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
+    const Four<Floats> sums = weigh(rows, weights, count, i, 0.0F);
+    for (int64_t v = 0; v < 4; ++v) store_as<Out>(sums[v], to + v * kLanes * int64_t{sizeof(Out)});
+  });
+}
+
+VerticalKernel vertical_kernel(const CpuTables& tables) {
+  switch (tables.plan.arithmetic) {
+    case Arithmetic::kPillow: return from_bytes<Arithmetic::kPillow>;
+    case Arithmetic::kTorchvision: return from_bytes<Arithmetic::kTorchvision>;
+    case Arithmetic::kOpencvLinear: return from_shorts;
+    case Arithmetic::kOpencvInteger: return from_ints<Arithmetic::kOpencvInteger>;
+    case Arithmetic::kOpencvBox: return from_ints<Arithmetic::kOpencvBox>;
+    default:
+      return with_type(tables.plan.request.input.dtype,
+                       []<class Out>(Out) { return VerticalKernel{from_floats<Out>}; });
+  }
+}
+
+}  // namespace
+}  // namespace pixlane::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::detail {
+
+VerticalKernel vertical_kernel(const CpuTables& tables) {
+  return PIXLANE_KERNEL(vertical_kernel)(tables);
+}
+
+}  // namespace pixlane::detail
+#endif

@@ -1,0 +1,68 @@
+// A stage is one kind of pixel work. Operators lower to stages, and executors run them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/row_source.h"
+#include "core/views.h"
+
+namespace pixlane::detail {
+
+/// What one thread keeps for one stage from strip to strip.
+struct Workspace {
+  std::byte* scratch = nullptr;  ///< `Stage::scratch_bytes()`, aligned to 64 bytes.
+  /// For the stage's own use: which rows the scratch holds. Both start at 0.
+  int64_t held_begin = 0;
+  int64_t held_end = 0;
+};
+
+/// A stage is made by an operator, narrowed once by the planner, and from then on is constant, so
+/// that threads share it. Running it neither validates, allocates nor starts threads.
+class Stage {
+ public:
+  Stage(const Shape& input, const Shape& output) : input_(input), output_(output) {}
+  virtual ~Stage() = default;
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+
+  [[nodiscard]] const Shape& input() const { return input_; }
+  [[nodiscard]] const Shape& output() const { return output_; }
+
+  /// The part of `wanted` that the stage can produce at no cost: the rectangle, and perhaps more.
+  [[nodiscard]] virtual Cut absorbable(const Cut& wanted) const { return {wanted.rect}; }
+
+  /// Makes the stage produce only the absorbable cut `wanted` of its output, and builds its tables.
+  /// Returns the cut of its input that it now takes. Both shapes change to match.
+  Cut narrow(const Cut& wanted) {
+    const Cut needed = plan(wanted);
+    input_ = needed.shape(input_);
+    output_ = wanted.shape(output_);
+    return needed;
+  }
+
+  /// Whether later strips never need earlier input rows. If not, the whole input is made first.
+  [[nodiscard]] virtual bool reads_in_order() const { return true; }
+  /// Whether `run` takes views with these strides. Every stage takes two packed ones.
+  [[nodiscard]] virtual bool accepts(const ImageView& in, const ImageView& out) const {
+    return is_packed(in) && is_packed(out);
+  }
+  [[nodiscard]] virtual int64_t scratch_bytes() const { return 0; }
+
+  /// The oracle: plain scalar code for the whole image. The views are native, with any strides.
+  virtual void reference(const ImageView& in, const MutableImageView& out) const = 0;
+
+  /// The CPU kernel: fills `out` with the output's rows from `top` on. It touches no byte outside
+  /// the rows of either side.
+  virtual void run(RowSource& in, int64_t top, const MutableImageView& out,
+                   Workspace& workspace) const = 0;
+
+ private:
+  /// The work of `narrow`, while the shapes are still the full ones.
+  virtual Cut plan(const Cut& wanted) = 0;
+
+  Shape input_;
+  Shape output_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,146 @@
+#include "stages/warp/copy.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "stages/warp/copy_cpu.h"
+
+namespace pixlane::detail {
+namespace {
+
+// 16 rows of a tile fill at least one cache line of a transposed source, for 4-byte pixels.
+constexpr int64_t kTileRows = 16;
+constexpr int64_t kTileColumns = 64;
+
+/// Calls `body` with `bytes`, from 1 to 16, as a constant if it is the size of some pixel.
+template <class Body>
+void with_size(int64_t bytes, const Body& body) {
+  const auto matches = [&]<size_t... kSizes>(std::index_sequence<kSizes...>) {
+    return ((bytes == kSizes && (body(std::integral_constant<size_t, kSizes>{}), true)) || ...);
+  };
+  if (!matches(std::index_sequence<1, 2, 3, 4, 6, 8, 12, 16>{})) body(static_cast<size_t>(bytes));
+}
+
+/// Moves runs of `bytes` bytes, one for each pixel, a tile at a time so that transposes stay in
+/// the cache.
+void copy_tiles(const ImageView& in, const MutableImageView& out, int channel, int64_t bytes) {
+  const int64_t in_step = in.strides.pixel_bytes;
+  const int64_t out_step = out.strides.pixel_bytes;
+  with_size(bytes, [&](auto size) {
+    for (int64_t top = 0; top < out.shape.height; top += kTileRows) {
+      for (int64_t left = 0; left < out.shape.width; left += kTileColumns) {
+        const int64_t columns = std::min(kTileColumns, out.shape.width - left);
+        for (int64_t y = top; y < std::min(top + kTileRows, out.shape.height); ++y) {
+          const std::byte* from = in.at(y, left, channel);
+          std::byte* to = out.at(y, left, channel);
+          for (int64_t x = 0; x < columns; ++x) {
+            std::memcpy(to + x * out_step, from + x * in_step, size);
+          }
+        }
+      }
+    }
+  });
+}
+
+void copy_rows(const ImageView& in, const MutableImageView& out, int channel, int64_t bytes) {
+  if (in.strides.row_bytes == bytes && out.strides.row_bytes == bytes) {
+    std::memcpy(out.at(0, 0, channel), in.at(0, 0, channel),
+                static_cast<size_t>(bytes * out.shape.height));
+    return;
+  }
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    std::memcpy(out.at(y, 0, channel), in.at(y, 0, channel), static_cast<size_t>(bytes));
+  }
+}
+
+ByteMap byte_map_of(const ImageView& in) {
+  const int64_t size = size_of(in.shape.dtype);
+  ByteMap map;
+  size_t next = 0;
+  for (int channel = 0; channel < in.shape.channels; ++channel) {
+    for (int64_t byte = 0; byte < size; ++byte) {
+      map.offsets[next++] =
+          channel * in.strides.channel_bytes + (in.byte_swapped ? size - 1 - byte : byte);
+    }
+  }
+  return map;
+}
+
+bool has_adjacent_channels(const ImageView& view) {
+  return view.shape.channels == 1 || view.strides.channel_bytes == size_of(view.shape.dtype);
+}
+
+}  // namespace
+
+void copy_pixels(const ImageView& in, const MutableImageView& out) {
+  const Shape& shape = out.shape;
+  const int64_t size = size_of(shape.dtype);
+  const bool close_together = std::abs(in.strides.pixel_bytes) <= 16 &&
+                              (shape.channels == 1 || std::abs(in.strides.channel_bytes) <= 16);
+  if (is_packed(in) && is_packed(out)) {
+    copy_rows(in, out, 0, shape.row_bytes());
+  } else if (is_planar(in) && is_planar(out)) {
+    for (int c = 0; c < shape.channels; ++c) copy_rows(in, out, c, shape.width * size);
+  } else if (is_packed(in) && is_planar(out)) {
+    split_channels(in, out);
+  } else if (is_planar(in) && is_packed(out)) {
+    merge_channels(in, out);
+  } else if (is_packed(out) && (close_together || in.byte_swapped)) {
+    map_bytes(byte_map_of(in), in, out);
+  } else if (in.byte_swapped != out.byte_swapped) {
+    copy_pixels_reference(in, out);
+  } else if (has_adjacent_channels(in) && has_adjacent_channels(out)) {
+    copy_tiles(in, out, 0, shape.pixel_bytes());
+  } else {
+    for (int c = 0; c < shape.channels; ++c) copy_tiles(in, out, c, size);
+  }
+}
+
+void copy_pixels_reference(const ImageView& in, const MutableImageView& out) {
+  const int64_t size = size_of(out.shape.dtype);
+  const bool swap = in.byte_swapped != out.byte_swapped;
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    for (int64_t x = 0; x < out.shape.width; ++x) {
+      for (int c = 0; c < out.shape.channels; ++c) {
+        for (int64_t byte = 0; byte < size; ++byte) {
+          out.at(y, x, c)[byte] = in.at(y, x, c)[swap ? size - 1 - byte : byte];
+        }
+      }
+    }
+  }
+}
+
+void gather_bytes(const std::byte* in, std::span<const int64_t> offsets, int64_t bytes,
+                  std::byte* out) {
+  with_size(bytes, [=](auto size) {
+    std::byte* to = out;
+#pragma GCC unroll 4
+    for (const int64_t offset : offsets) {
+      std::memcpy(to, in + offset, size);
+      to += size;
+    }
+  });
+}
+
+Cut CopyStage::plan(const Cut& wanted) {
+  cut_ = cut_.then(wanted);
+  const Cut needed{cut_.rect};
+  cut_.rect.top = 0;
+  cut_.rect.left = 0;
+  return needed;
+}
+
+void CopyStage::reference(const ImageView& in, const MutableImageView& out) const {
+  copy_pixels_reference(cut_view(in, cut_), out);
+}
+
+void CopyStage::run(RowSource& in, int64_t top, const MutableImageView& out,
+                    Workspace& /*workspace*/) const {
+  Cut strip = cut_.then({{top, 0, out.shape.height, out.shape.width}});
+  const ImageView rows = in.rows(strip.rect.top, strip.rect.height);
+  strip.rect.top = 0;
+  copy_pixels(cut_view(rows, strip), out);
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,51 @@
+// Moving pixels without arithmetic: flips, transposes, and any change of strides or byte order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "stages/stage.h"
+
+namespace pixlane::detail {
+
+/// Copies between views of the same values, with any strides and byte order. They must not overlap.
+void copy_pixels(const ImageView& in, const MutableImageView& out);
+void copy_pixels_reference(const ImageView& in, const MutableImageView& out);
+
+/// Says where each byte of an output pixel comes from, as an offset from the input pixel.
+struct ByteMap {
+  static constexpr int64_t kAllOnes = std::numeric_limits<int64_t>::max();  ///< Write 255.
+  std::array<int64_t, 16> offsets{};
+};
+
+/// Fills the packed view `out`. It may read any byte between the first and last one that a row of
+/// `in` needs.
+void map_bytes(const ByteMap& map, const ImageView& in, const MutableImageView& out);
+
+/// Packs the runs of `bytes` bytes, at most 16, that start at `offsets` from `in`.
+void gather_bytes(const std::byte* in, std::span<const int64_t> offsets, int64_t bytes,
+                  std::byte* out);
+
+/// Turns a cut into real pixels. It is the only stage that takes views of every kind.
+class CopyStage final : public Stage {
+ public:
+  CopyStage(const Shape& input, const Cut& cut) : Stage(input, cut.shape(input)), cut_(cut) {}
+
+  [[nodiscard]] Cut absorbable(const Cut& wanted) const override { return wanted; }
+  [[nodiscard]] bool reads_in_order() const override { return !cut_.flip_y && !cut_.transpose; }
+  [[nodiscard]] bool accepts(const ImageView& /*in*/, const ImageView& /*out*/) const override {
+    return true;
+  }
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+
+ private:
+  Cut plan(const Cut& wanted) override;
+
+  Cut cut_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,57 @@
+// Placing an image on a larger canvas, with a rule for what lies outside it.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "pixlane/parameters.h"
+#include "stages/stage.h"
+
+namespace pixlane::detail {
+
+/// The index in 0..length-1 that `index` stands for, or -1 outside a constant border.
+int64_t border_index(int64_t index, int64_t length, Border border);
+
+class PadStage final : public Stage {
+ public:
+  /// The bytes of one pixel.
+  using Pixel = std::array<std::byte, 16>;
+
+  /// `canvas` is the output, in the input's coordinates.
+  PadStage(const Shape& input, const Rect& canvas, Border border, const Pixel& fill = {});
+
+  [[nodiscard]] bool reads_in_order() const override {
+    return border_ == Border::kConstant || border_ == Border::kReplicate;
+  }
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+
+ private:
+  /// One direction. Output position i shows position `start + i` of the extended input.
+  struct Axis {
+    int64_t start;
+    int64_t full_length;     // Of the input before narrowing, where the border rule applies.
+    int64_t first_kept = 0;  // The first input position that is left after narrowing.
+  };
+
+  Cut plan(const Cut& wanted) override;
+  /// Narrows `axis` to `count` outputs from `first`. Returns how many inputs they need.
+  int64_t narrow_axis(Axis& axis, int64_t first, int64_t count) const;
+  /// The narrowed input's position for output `i`, or -1 for the fill.
+  [[nodiscard]] int64_t source_of(const Axis& axis, int64_t i) const;
+  void pad_row(const std::byte* in, std::byte* out) const;
+
+  Axis rows_;
+  Axis columns_;
+  Border border_;
+  Pixel fill_;
+
+  // Output columns [left_, right_) are a straight copy. The rest come from one of the tables.
+  int64_t left_ = 0;
+  int64_t right_ = 0;
+  std::vector<std::byte> fill_row_;
+  std::vector<int64_t> border_offsets_;
+};
+
+}  // namespace pixlane::detail
