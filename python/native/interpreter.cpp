@@ -1,0 +1,104 @@
+#include "interpreter.h"
+
+#include <unistd.h>
+
+#include <chrono>
+
+#include "core/fail.h"
+#include "core/interrupt.h"
+
+namespace pixlane::python {
+namespace {
+
+/// A daemon thread that wants the GIL while the interpreter exits is unwound by force, which
+/// aborts the process when it meets C++ frames. It waits for the end instead.
+void take_gil(PyThreadState* state) noexcept {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+}  // namespace
+
+void without_gil(detail::FunctionRef<void()> work) {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto kSignalInterval = std::chrono::milliseconds(50);
+  /// The Python error stays set in the thread's state while the work unwinds.
+  struct Signalled : std::exception {};
+
+  auto next_check = Clock::now() + kSignalInterval;
+  PyThreadState* const state = PyEval_SaveThread();
+  const auto check_signals = [&] {
+    if (Clock::now() < next_check) return;
+    take_gil(state);
+    const bool raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+    PyEval_SaveThread();
+    if (raised) throw Signalled();
+    next_check = Clock::now() + kSignalInterval;
+  };
+  std::exception_ptr error;
+  try {
+    const detail::InterruptScope scope(check_signals);
+    work();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  take_gil(state);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (error) std::rethrow_exception(error);
+}
+
+nb::str to_str(std::string_view text) {
+  return nb::borrow<nb::str>(
+      checked(PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text))));
+}
+
+bool is_path(nb::handle object) {
+  return nb::isinstance<nb::str>(object) || nb::hasattr(object, "__fspath__");
+}
+
+std::filesystem::path to_path(nb::handle object) {
+  if (!is_path(object) && !nb::isinstance<nb::bytes>(object)) {
+    detail::fail("path is of type {}; it must be a string or a path object",
+                 Py_TYPE(object.ptr())->tp_name);
+  }
+  nb::object name = checked(PyOS_FSPath(object.ptr()));
+  if (nb::isinstance<nb::str>(name)) name = checked(PyUnicode_EncodeFSDefault(name.ptr()));
+  const auto bytes = nb::borrow<nb::bytes>(name);
+  return std::string(bytes.c_str(), bytes.size());
+}
+
+nb::object package_attribute(const char* module, const char* name) {
+  return nb::module_::import_(module).attr(name);
+}
+
+nb::object to_exception(const std::exception_ptr& error) {
+  const auto make = [](const char* name, const Error& cause) {
+    return package_attribute("pixlane._errors", name)(to_str(cause.what()));
+  };
+  try {
+    std::rethrow_exception(error);
+  } catch (const FileError& cause) {
+    return package_attribute("pixlane._errors", "file_error")(cause.code().value(),
+                                                              to_str(cause.path().native()));
+  } catch (const InvalidArgument& cause) {
+    return make("InvalidArgument", cause);
+  } catch (const DecodeError& cause) {
+    return make("DecodeError", cause);
+  } catch (const LimitError& cause) {
+    return make("LimitError", cause);
+  } catch (const DeviceError& cause) {
+    return make("DeviceError", cause);
+  } catch (const Error& cause) {
+    return make("Error", cause);
+  }
+}
+
+}  // namespace pixlane::python

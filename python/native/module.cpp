@@ -1,0 +1,204 @@
+// pixlane._core. It is private: the package wraps it with types, defaults and docstrings.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "core/fail.h"
+#include "core/threads.h"
+#include "interpreter.h"
+#include "ops/registry.h"
+#include "pipeline/program.h"
+#include "pipeline/task.h"
+#include "pixlane/pixlane.h"
+#include "steps.h"
+
+namespace pixlane::python {
+namespace {
+
+using namespace nb::literals;
+
+/// `out`, read with the axes and type that the result of `steps` has.
+Borrowed borrow_out(nb::handle out, std::span<const Step> steps, bool batched = false) {
+  const ToTensor* tensor = steps.empty() ? nullptr : std::get_if<ToTensor>(&steps.back());
+  return Borrowed::out(out, tensor != nullptr ? tensor->layout : Layout::kHwc,
+                       tensor != nullptr && tensor->dtype == DType::kBfloat16, batched);
+}
+
+/// Returns `call()` as an array or, if `out` is given, returns that after `call(view of out)`.
+template <class Call>
+nb::object produce(nb::handle out, std::span<const Step> steps, const Call& call) {
+  if (out.is_none()) {
+    Image result;
+    without_gil([&] { result = call(); });
+    return to_array(result);
+  }
+  const Borrowed target = borrow_out(out, steps);
+  without_gil([&] { call(target.mutable_view()); });
+  return nb::borrow(out);
+}
+
+void check_device(nb::handle device) {
+  if (!device.is_none()) detail::check_device(nb::str(device).c_str());
+}
+
+nb::object apply(std::string_view name, const nb::tuple& values, nb::handle image, nb::handle out,
+                 nb::handle device) {
+  const Step step = to_step(name, values);
+  check_device(device);
+  const Borrowed input = Borrowed::image(image);
+  return produce(out, {&step, 1}, [&](const auto&... target) {
+    return detail::apply(input.view(), step, target...);
+  });
+}
+
+nb::object read_image(const nb::tuple& values, nb::handle source, nb::handle out,
+                      nb::handle device) {
+  const auto options = std::get<Decode>(to_step("decode", values));
+  check_device(device);
+  const Borrowed input = Borrowed::source(source);
+  return produce(out, {},
+                 [&](const auto&... target) { return read(input.get(), options, target...); });
+}
+
+nb::tuple read_info(nb::handle source) {
+  const Borrowed input = Borrowed::source(source);
+  FileInfo found;
+  without_gil([&] { found = info(input.get()); });
+  return nb::make_tuple(found.format, found.height, found.width, found.channels, found.depth,
+                        found.colour, found.orientation);
+}
+
+void write_image(nb::handle path, nb::handle image, std::optional<int> quality,
+                 std::optional<double> dpi) {
+  const std::filesystem::path name = to_path(path);
+  const Borrowed input = Borrowed::image(image);
+  without_gil([&] { write(name, input.view(), {quality, dpi}); });
+}
+
+using NamedSteps = std::vector<std::pair<std::string_view, nb::tuple>>;
+
+Pipeline make_pipeline(const NamedSteps& named, const PipelineOptions& options) {
+  std::vector<Step> steps;
+  for (const auto& [name, values] : named) steps.push_back(to_step(name, values));
+  return Pipeline(std::move(steps), options);
+}
+
+NamedSteps steps_of(const Pipeline& pipeline) {
+  NamedSteps named;
+  for (const Step& step : pipeline.steps()) {
+    named.emplace_back(detail::operator_of(step).name, values_of(step));
+  }
+  return named;
+}
+
+nb::object call(const Pipeline& pipeline, nb::handle source, std::optional<uint64_t> index,
+                uint64_t epoch, nb::handle out) {
+  const Borrowed input = Borrowed::source(source);
+  return produce(out, pipeline.steps(), [&](const auto&... target) {
+    return pipeline(input.get(), {index, epoch}, target...);
+  });
+}
+
+/// The stack, a list, or None if the results are in `out`.
+nb::object images_of(const Batch& batch, bool in_out) {
+  if (in_out) return nb::none();
+  if (batch.stacked) {
+    return to_array(batch.images.empty() ? Image(nullptr, *batch.stacked) : batch.images.front(),
+                    std::ssize(batch.images));
+  }
+  nb::list images;
+  for (const Image& image : batch.images) images.append(to_array(image));
+  return images;
+}
+
+nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
+                const std::vector<uint64_t>& indices, uint64_t epoch, nb::handle out) {
+  std::vector<Borrowed> inputs;
+  std::vector<Source> sources;
+  for (const nb::handle object : objects) {
+    sources.push_back(inputs.emplace_back(Borrowed::source(object)).get());
+  }
+  BatchOptions options{static_cast<OnError>(on_error), indices, epoch};
+  std::optional<Borrowed> target;
+  if (!out.is_none()) {
+    target = borrow_out(out, pipeline.steps(), true);
+    if (target->count() < std::ssize(sources)) {
+      detail::fail("out holds {} results, but there are {} sources", target->count(),
+                   sources.size());
+    }
+    options.out = target->mutable_view();
+  }
+  Batch result;
+  without_gil([&] { result = pipeline.batch(sources, options); });
+  nb::list errors;
+  for (const auto& [position, error] : result.errors) {
+    errors.append(nb::make_tuple(position, to_exception(error)));
+  }
+  return nb::make_tuple(images_of(result, target.has_value()), result.positions, result.ok, errors);
+}
+
+void bind_pipeline(nb::module_& module) {
+  nb::class_<PipelineOptions>(module, "Options").def(nb::init<std::string, int, uint64_t>());
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def_static("of", make_pipeline)
+      .def_static("preset", Pipeline::preset)
+      .def_static("from_json", Pipeline::from_json)
+      .def_static(
+          "load",
+          [](nb::handle path, const PipelineOptions& options) {
+            return Pipeline::load(to_path(path), options);
+          },
+          "path"_a.none(), "options"_a)
+      .def(
+          "save", [](const Pipeline& self, nb::handle path) { self.save(to_path(path)); },
+          "path"_a.none())
+      .def("to_json", &Pipeline::to_json)
+      .def("steps", steps_of)
+      .def("options",
+           [](const Pipeline& self) {
+             return nb::make_tuple(self.options().device, self.options().threads,
+                                   self.options().seed);
+           })
+      .def("restart",
+           [](const Pipeline& self, uint64_t stream) { detail::Program::of(self).restart(stream); })
+      .def("call", call, "source"_a.none(), "index"_a.none(), "epoch"_a, "out"_a.none())
+      .def("batch", batch, "sources"_a, "on_error"_a, "indices"_a, "epoch"_a, "out"_a.none());
+}
+
+void bind(nb::module_& module) {
+  import_numpy();
+  nb::set_leak_warnings(false);  // Daemon threads and module globals rightly outlive the module.
+  nb::register_exception_translator([](const std::exception_ptr& error, void* /*payload*/) {
+    const nb::object exception = to_exception(error);
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  });
+
+  module.def("apply", apply, "name"_a, "values"_a, "image"_a.none(), "out"_a.none(),
+             "device"_a.none());
+  module.def("read", read_image, "values"_a, "source"_a.none(), "out"_a.none(), "device"_a.none());
+  module.def("info", read_info, "source"_a.none());
+  module.def("write", write_image, "path"_a.none(), "image"_a.none(), "quality"_a.none(),
+             "dpi"_a.none());
+  module.def("checked", [](std::string_view name, const nb::tuple& values) {
+    const Step step = to_step(name, values);
+    detail::check(step);
+    return values_of(step);
+  });
+  module.def("operators", describe_operators);
+  module.def("bfloat16_tensor", bfloat16_tensor);
+  module.attr("MAX_THREADS") = detail::kMaxThreads;
+  module.def("set_threads", set_threads);
+  module.def("get_threads", get_threads);
+  module.def("instruction_set", instruction_set);
+  module.def("version", version);
+  bind_pipeline(module);
+}
+
+}  // namespace
+}  // namespace pixlane::python
+
+NB_MODULE(_core, module) { pixlane::python::bind(module); }

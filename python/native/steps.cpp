@@ -1,0 +1,107 @@
+#include "steps.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <array>
+
+#include "core/fail.h"
+#include "ops/registry.h"
+
+namespace pixlane::python {
+
+using namespace detail;
+
+namespace {
+
+/// Longer than any parameter's list, and short enough that an image given by mistake fails at once.
+constexpr Py_ssize_t kLongestList = 4096;
+
+Value text_of(nb::handle object) {
+  const nb::object encoded = nb::str(object).attr("encode")("utf-8", "replace");
+  return {std::string(nb::borrow<nb::bytes>(encoded).c_str())};
+}
+
+/// Whatever has no counterpart becomes its own description, for the parameter to refuse.
+Value to_value(nb::handle object, int depth = 0) {
+  PyObject* const raw = object.ptr();
+  if (object.is_none()) return {};
+  if (PyBool_Check(raw)) return {raw == Py_True};
+  if (PyFloat_Check(raw)) return {PyFloat_AsDouble(raw)};
+  if (int64_t integer = 0; PyLong_Check(raw)) {
+    return nb::try_cast(object, integer) ? Value{integer} : text_of(object);
+  }
+  if (std::string_view text; PyUnicode_Check(raw)) {
+    return nb::try_cast(object, text) ? Value{std::string(text)} : text_of(object);
+  }
+  if (depth < kMaxValueDepth) {
+    const bool is_list = PyTuple_Check(raw) || PyList_Check(raw);
+    if (is_list && PySequence_Size(raw) <= kLongestList) {
+      Value::List list;
+      for (const nb::handle item : object) list.push_back(to_value(item, depth + 1));
+      return {std::move(list)};
+    }
+    // NumPy's and PyTorch's numbers and arrays.
+    if (nb::hasattr(object, "tolist")) return to_value(object.attr("tolist")(), depth + 1);
+  }
+  return {fmt::format("<{}>", Py_TYPE(raw)->tp_name)};
+}
+
+nb::object from_value(const Value& value) {
+  return std::visit(
+      []<class T>(const T& content) -> nb::object {
+        if constexpr (std::is_same_v<T, Value::List>) {
+          nb::list items;
+          for (const Value& item : content) items.append(from_value(item));
+          return nb::tuple(items);
+        } else if constexpr (std::is_same_v<T, std::monostate>) {
+          return nb::none();
+        } else {
+          return nb::cast(content);
+        }
+      },
+      value.content);
+}
+
+}  // namespace
+
+Step to_step(std::string_view name, const nb::tuple& values) {
+  const Operator& op = find_operator(name);
+  if (values.size() != op.parameters.size()) {
+    fail("{} takes {} values, not {}", name, op.parameters.size(), values.size());
+  }
+  Step step = op.defaults;
+  for (size_t i = 0; i < values.size(); ++i) op.parameters[i].set(step, to_value(values[i]));
+  return step;
+}
+
+nb::tuple values_of(const Step& step) {
+  nb::list values;
+  for (const Parameter& parameter : operator_of(step).parameters) {
+    values.append(from_value(parameter.get(step)));
+  }
+  return nb::tuple(values);
+}
+
+nb::list describe_operators() {
+  constexpr std::array kRoles{"function", "random", "source"};
+  constexpr std::array kUses{"required", "optional", "keyword"};
+  constexpr std::array kKinds{"bool", "integer", "number",     "choice",
+                              "size", "range",   "per_channel"};
+  nb::list all;
+  for (const Operator& op : operators()) {
+    nb::list parameters;
+    for (const Parameter& parameter : op.parameters) {
+      parameters.append(nb::make_tuple(parameter.name, parameter.doc,
+                                       kUses[static_cast<size_t>(parameter.use)],
+                                       kKinds[static_cast<size_t>(parameter.kind)],
+                                       parameter.choices, from_value(parameter.get(op.defaults))));
+    }
+    all.append(
+        nb::make_tuple(op.name, op.summary, kRoles[static_cast<size_t>(op.role)], parameters));
+  }
+  return all;
+}
+
+}  // namespace pixlane::python

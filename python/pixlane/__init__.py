@@ -1,0 +1,38 @@
+"""Turn image files into tensors, fast, with the same bytes as Pillow, torchvision or OpenCV.
+
+>>> import pixlane as pxl
+>>> pipe = pxl.Pipeline.preset("imagenet-eval")
+>>> pipe.batch(["cat.jpg", "dog.jpg"]).images.shape
+(2, 3, 224, 224)
+
+An image is ``(H, W)`` or ``(H, W, C)`` in RGB order, of uint8, uint16 or float32: a NumPy array,
+a PIL image or a DLPack tensor. Sizes are ``(height, width)``.
+"""
+
+from . import _core, _operators
+from ._errors import DecodeError, DeviceError, Error, InvalidArgument, LimitError
+from ._files import FileInfo, info, write
+from ._operators import *  # noqa: F403
+from ._pipeline import Batch, Pipeline
+from ._runtime import get_threads, instruction_set, set_threads
+from ._step import Step
+
+__version__: str = _core.version()
+
+__all__ = [
+    "Batch",
+    "DecodeError",
+    "DeviceError",
+    "Error",
+    "FileInfo",
+    "InvalidArgument",
+    "LimitError",
+    "Pipeline",
+    "Step",
+    "get_threads",
+    "info",
+    "instruction_set",
+    "set_threads",
+    "write",
+]
+__all__ += _operators.__all__

@@ -1,0 +1,66 @@
+"""What the native module asks of Python about objects that are not plain arrays."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import InvalidArgument
+from ._types import Array
+
+_PLAIN_MODES = {"L", "LA", "RGB", "RGBA", "F", "I;16", "I;16L", "I;16B", "I;16N"}
+_PLAIN_MODE_FOR = {"1": "L", "La": "LA", "RGBa": "RGBA", "PA": "RGBA"}
+
+
+class Bfloat16Array(np.ndarray[Any, np.dtype[np.uint16]]):
+    """The bits of bfloat16 values, which NumPy has no type for.
+
+    Through DLPack it is real bfloat16: ``torch.from_dlpack(array)``.
+    """
+
+    def __dlpack__(self, /, **options: Any) -> Any:
+        bits = self.view(np.ndarray)
+        tensor = _core.bfloat16_tensor(bits) if self.dtype == np.uint16 else bits
+        return tensor.__dlpack__(**options)
+
+
+def _from_pillow(image: Any) -> Array:
+    """Return a PIL image's pixels. Palette indices and inks are not pixels, so those become RGB."""
+    if image.mode == "I":
+        values = np.asarray(image)
+        if values.size and (values.min() < 0 or values.max() > 65535):
+            raise InvalidArgument("the PIL image has mode I, with values that do not fit uint16")
+        return values.astype(np.uint16)
+    if image.mode == "P" and image.has_transparency_data:
+        image = image.convert("RGBA")
+    elif image.mode not in _PLAIN_MODES:
+        image = image.convert(_PLAIN_MODE_FOR.get(image.mode, "RGB"))
+    return np.asarray(image)
+
+
+def as_array(image: Any) -> Array:
+    """Return a NumPy array for an image that is neither one nor a usable DLPack tensor."""
+    if hasattr(image, "getbands"):
+        return _from_pillow(image)
+    if isinstance(image, (str, bytes, os.PathLike)):
+        raise InvalidArgument("the image is a path or encoded bytes; decode it with pixlane.read")
+    if hasattr(image, "detach"):  # A tensor that records gradients refuses DLPack.
+        image = image.detach()
+    if hasattr(image, "__array_interface__") or hasattr(image, "__array__"):
+        return np.asarray(image)
+    raise InvalidArgument(
+        f"the image is of type {type(image).__name__}; "
+        "it must be a NumPy array, a PIL image or a DLPack tensor"
+    )
+
+
+def unwrap_bytes(source: Any) -> Any:
+    """Return a buffer or an open file as an array of its bytes, and anything else as it is."""
+    if hasattr(source, "read"):
+        source = source.read()
+        if isinstance(source, str):
+            raise InvalidArgument("the file is open as text; open it with mode 'rb'")
+    if isinstance(source, (bytes, bytearray)):
+        return np.frombuffer(source, np.uint8)
+    return np.asarray(source) if isinstance(source, memoryview) else source

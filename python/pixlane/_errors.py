@@ -1,0 +1,76 @@
+"""The exceptions. A message names the file or parameter, the value given and what is allowed."""
+
+import errno
+import operator
+import os
+from typing import Any
+
+
+class Error(Exception):
+    """The base of every error that Pixlane raises."""
+
+    __module__ = "pixlane"
+
+
+class InvalidArgument(Error, ValueError):
+    """A parameter, an image or a recipe that the call cannot take."""
+
+    __module__ = "pixlane"
+
+
+class DecodeError(Error, OSError):
+    """A file that is damaged, is not an image, or is in a format that cannot be read."""
+
+    __module__ = "pixlane"
+
+
+class LimitError(Error):
+    """Work that is past a stated limit, or that does not fit in memory."""
+
+    __module__ = "pixlane"
+
+
+class DeviceError(Error):
+    """A device that is absent or has failed."""
+
+    __module__ = "pixlane"
+
+
+class FileError(Error, OSError):
+    """A file that the operating system could not open, read or write."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or folder that does not exist."""
+
+
+class ForbiddenFileError(FileError, PermissionError):
+    """A file that this process may not use."""
+
+
+class FolderError(FileError, IsADirectoryError):
+    """A folder where a file is needed."""
+
+
+def file_error(code: int, path: str) -> FileError:
+    """Return an error that is both Pixlane's and the built-in one for `code`."""
+    kinds: dict[int, type[FileError]] = {
+        errno.ENOENT: MissingFileError,
+        errno.EACCES: ForbiddenFileError,
+        errno.EPERM: ForbiddenFileError,
+        errno.EISDIR: FolderError,
+    }
+    return kinds.get(code, FileError)(code, os.strerror(code), path)
+
+
+def whole_number(name: str, value: Any, least: int = 0, most: int = 2**64 - 1) -> int:
+    """Return `value` as an int, or raise `InvalidArgument`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not least <= number <= most:
+        raise InvalidArgument(
+            f"{name} is {value!r}; it must be a whole number from {least} to {most}"
+        )
+    return number

@@ -1,0 +1,221 @@
+"""Pipelines: a list of steps that is planned, fused and run as one."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core
+from ._errors import Error, InvalidArgument, whole_number
+from ._runtime import thread_count
+from ._step import Step, make_step
+from ._types import Array, Output, Path, Source
+
+OnError = Literal["raise", "skip", "mark"]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The results of `Pipeline.batch`.
+
+    Attributes:
+        images: One array with a leading axis, or a list of arrays if their shapes differ.
+        keys: For each result, its source's path, or else that source's position.
+        ok: For each result, whether it is real. Only ``on_error="mark"`` leaves any false.
+        errors: For each source that failed, its position, its key and the exception.
+    """
+
+    images: Array | list[Array]
+    keys: list[str | int]
+    ok: npt.NDArray[np.bool_]
+    errors: list[tuple[int, str | int, Error]]
+
+    def __len__(self) -> int:
+        """Return the number of results."""
+        return len(self.keys)
+
+
+def _options(device: str, threads: int | None, seed: int) -> _core.Options:
+    return _core.Options(str(device), thread_count(threads), whole_number("seed", seed))
+
+
+def _torch_worker_seed() -> int | None:
+    """Return the seed of the PyTorch loader's worker that this is, without importing PyTorch."""
+    get_worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
+    worker = get_worker_info() if get_worker_info else None
+    return None if worker is None else int(worker.seed) % 2**64
+
+
+class Pipeline:
+    """Steps that run as one, on a path, encoded bytes or an image.
+
+    Fusing the steps never changes a byte. Any number of threads may call a pipeline at once.
+
+    Args:
+        steps: Such as ``[Resize(256), CenterCrop(224), ToTensor()]``.
+        device: Where the steps run and the results live.
+        threads: The most threads to use. None means the default; see `set_threads`.
+        seed: For the random steps.
+    """
+
+    __module__ = "pixlane"
+
+    _native: _core.Pipeline
+    _worker_seed: int | None = None
+
+    def __init__(
+        self, steps: Iterable[Step], device: str = "cpu", threads: int | None = None, seed: int = 0
+    ) -> None:
+        if isinstance(steps, (str, os.PathLike)) or not isinstance(steps, Iterable):
+            raise InvalidArgument(
+                f"steps is {steps!r}; it must be a list of steps "
+                "(Pipeline.preset takes a name, and Pipeline.load a recipe file)"
+            )
+        named = []
+        for number, step in enumerate(steps, 1):
+            if not isinstance(step, Step):
+                raise InvalidArgument(
+                    f"step {number} is {step!r}; it must be a step, such as pixlane.Resize(256)"
+                )
+            named.append((step._name, step._values()))
+        self._native = _core.Pipeline.of(named, _options(device, threads, seed))
+
+    @classmethod
+    def _around(cls, native: _core.Pipeline) -> "Pipeline":
+        pipeline = cls.__new__(cls)
+        pipeline._native = native
+        return pipeline
+
+    @classmethod
+    def preset(
+        cls, name: str, device: str = "cpu", threads: int | None = None, seed: int = 0
+    ) -> "Pipeline":
+        """Return a ready-made pipeline: "imagenet-eval" or "imagenet-train"."""
+        return cls._around(_core.Pipeline.preset(str(name), _options(device, threads, seed)))
+
+    @classmethod
+    def load(
+        cls, path: Path, device: str = "cpu", threads: int | None = None, seed: int = 0
+    ) -> "Pipeline":
+        """Return the pipeline that a recipe file describes."""
+        return cls._around(_core.Pipeline.load(path, _options(device, threads, seed)))
+
+    def save(self, path: Path) -> None:
+        """Write the recipe, with every default spelled out. It holds no seed, device or threads."""
+        self._native.save(path)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The steps, in order."""
+        return tuple(make_step(name, values) for name, values in self._native.steps())
+
+    @property
+    def device(self) -> str:
+        """Where the steps run."""
+        return self._native.options()[0]
+
+    @property
+    def threads(self) -> int | None:
+        """The most threads that a call uses, or None for the default."""
+        return self._native.options()[1] or None
+
+    @property
+    def seed(self) -> int:
+        """The seed of the random steps."""
+        return self._native.options()[2]
+
+    def __call__(
+        self, source: Source, index: int | None = None, epoch: int = 0, *, out: Output | None = None
+    ) -> Array:
+        """Run the steps on one source.
+
+        Args:
+            source: A path, encoded bytes or an image.
+            index: Which sample this is. Random steps are a pure function of seed, epoch and index.
+                Without it each call draws afresh, reproducibly from the seed.
+            epoch: Which pass over the data this is.
+            out: An array of the result's shape and type, to fill and return.
+        """
+        if index is None:
+            self._follow_worker()
+        else:
+            index = whole_number("index", index)
+        return self._native.call(source, index, whole_number("epoch", epoch), out)
+
+    def batch(
+        self,
+        sources: Iterable[Source],
+        on_error: OnError = "raise",
+        indices: Iterable[int] | None = None,
+        epoch: int = 0,
+        *,
+        out: Output | None = None,
+    ) -> Batch:
+        """Run the steps on many sources, in parallel.
+
+        Args:
+            sources: Paths, encoded bytes or images.
+            on_error: "raise" raises the first source's error; "skip" drops a failed sample; "mark"
+                keeps its slot, filled with zeros. Both list it in `Batch.errors`.
+            indices: An index for each source, as for a single call.
+            epoch: Which pass over the data this is.
+            out: A contiguous array with room for every source's result. `Batch.images` is then its
+                leading part.
+        """
+        if isinstance(sources, (str, bytes, os.PathLike)) or not isinstance(sources, Iterable):
+            raise InvalidArgument("sources must be a list; for one source, call the pipeline")
+        if on_error not in get_args(OnError):
+            raise InvalidArgument(f"on_error is {on_error!r}; it must be raise, skip or mark")
+        sources = list(sources)
+        numbers = []
+        if indices is None:
+            self._follow_worker()
+        else:
+            numbers = [whole_number("an index", index) for index in indices]
+            if len(numbers) != len(sources):
+                raise InvalidArgument(
+                    f"indices has {len(numbers)} values, but there are {len(sources)} sources"
+                )
+        images, positions, ok, failures = self._native.batch(
+            sources, get_args(OnError).index(on_error), numbers, whole_number("epoch", epoch), out
+        )
+        if images is None:
+            filled: Any = out
+            images = filled if len(filled) == len(positions) else filled[: len(positions)]
+        keys: list[str | int] = [
+            os.fsdecode(source) if isinstance(source, (str, os.PathLike)) else position
+            for position, source in enumerate(sources)
+        ]
+        return Batch(
+            images,
+            [keys[position] for position in positions],
+            np.array(ok, dtype=np.bool_),
+            [(position, keys[position], error) for position, error in failures],
+        )
+
+    def _follow_worker(self) -> None:
+        """In a PyTorch worker, key the draws that have no index by the worker's seed."""
+        seed = _torch_worker_seed()
+        if seed is not None and seed != self._worker_seed:
+            self._worker_seed = seed
+            self._native.restart(seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the recipe and the options, which is all that a pickle holds."""
+        return {"recipe": self._native.to_json(), "options": self._native.options()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Rebuild the pipeline. Copies must not repeat each other, so each draws its own stream."""
+        self._native = _core.Pipeline.from_json(state["recipe"], _options(*state["options"]))
+        self._native.restart(int.from_bytes(os.urandom(8), "little"))
+
+    def __repr__(self) -> str:
+        """Return the call that would make this pipeline."""
+        return (
+            f"Pipeline({list(self.steps)}, device={self.device!r}, threads={self.threads}, "
+            f"seed={self.seed})"
+        )

@@ -1,0 +1,27 @@
+"""What the package's functions take and return, for type checkers."""
+
+import os
+from typing import IO, Any, Protocol, TypeAlias
+
+import numpy.typing as npt
+
+
+class SupportsDLPack(Protocol):
+    """A tensor of PyTorch, JAX, PaddlePaddle and the like."""
+
+    def __dlpack_device__(self) -> Any: ...
+
+
+class SupportsArrayInterface(Protocol):
+    """A PIL image, for example."""
+
+    @property
+    def __array_interface__(self) -> Any: ...
+
+
+Array: TypeAlias = npt.NDArray[Any]
+ImageLike: TypeAlias = Array | SupportsDLPack | SupportsArrayInterface
+Output: TypeAlias = Array | SupportsDLPack
+Path: TypeAlias = str | os.PathLike[str]
+Encoded: TypeAlias = Path | bytes | bytearray | memoryview | IO[bytes] | Array
+Source: TypeAlias = Encoded | ImageLike
