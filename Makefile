@@ -1,0 +1,89 @@
+# Each target installs what it lacks: system packages with apt, Python packages into .venv.
+
+VENV := .venv
+BIN := $(VENV)/bin
+BUILD := build/release
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 120
+
+SYSTEM_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libhwy-dev libjpeg-dev \
+  libpng-dev libfmt-dev nlohmann-json3-dev libcli11-dev libgtest-dev libgmock-dev
+CXX_FILES = $(shell find include src python tests bench examples -name '*.h' -o -name '*.cpp')
+
+.PHONY: help system configure build demo test test-frameworks test-install lint format generate \
+  bench fuzz clean
+.NOTPARALLEL:
+
+help: ## List these targets.
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
+
+system:
+	@tools/install-packages $(SYSTEM_PACKAGES)
+
+$(BIN)/python: | system
+	$(PYTHON) -m venv $(VENV)
+
+# The stamp is a copy of the list, so a fresh checkout beside a kept environment installs nothing.
+$(VENV)/%.installed: requirements/%.txt | $(BIN)/python
+	@cmp -s $< $@ || { \
+	  echo "Installing into $(VENV):" $$(grep -v '^[#-]' $<) && \
+	  $(BIN)/python -m pip install --quiet --disable-pip-version-check -r $< $(PIP_OPTIONS); }
+	@cp $< $@
+$(VENV)/pillow12.installed: PIP_OPTIONS := --upgrade --target $(VENV)/pillow12
+
+# This also makes `import pixlane` and the `pixlane` command work in the environment.
+configure: system $(VENV)/build.installed
+	@cmake --preset release --log-level=WARNING $(CMAKE_OPTIONS) >/dev/null
+	@echo "$(CURDIR)/$(BUILD)/site" > "$$($(BIN)/python -c \
+	  'import site; print(site.getsitepackages()[0])')/pixlane-checkout.pth"
+	@ln -sf "$(CURDIR)/$(BUILD)/pixlane" $(BIN)/pixlane
+
+build: configure ## Build the library, the command and the Python package.
+	cmake --build $(BUILD) -j $(JOBS) --target pixlane_command _core
+
+demo: build $(VENV)/demo.installed ## Run the main job on sample photos, or on IMAGES=folder.
+	@$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
+
+test: build $(VENV)/test.installed $(VENV)/pillow12.installed ## Run the C++ and Python tests.
+	cmake --build $(BUILD) -j $(JOBS)
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
+	$(BIN)/python -m pytest tests/python
+
+test-frameworks: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Test against PyTorch, a download of several GB.
+	$(BIN)/python -m pytest tests/frameworks
+
+test-install: build $(VENV)/test.installed ## Test the wheel and `cmake --install`, from the last commit.
+	@tools/install-packages git
+	$(BIN)/python -m pytest tests/install
+
+lint: build $(VENV)/test.installed $(VENV)/lint.installed ## Check formatting, types, and that generated files are current.
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/python -m mypy
+	$(BIN)/python tools/generate.py $(BUILD) --check
+	$(BIN)/python tools/check_layers.py
+	$(BIN)/python tools/tidy.py $(BUILD)
+
+format: $(VENV)/lint.installed ## Format the code.
+	@$(BIN)/clang-format -i $(CXX_FILES)
+	$(BIN)/ruff check --select I --fix --quiet
+	$(BIN)/ruff format
+
+generate: build $(VENV)/lint.installed ## Rewrite the Python wrappers and the operator reference.
+	$(BIN)/python tools/generate.py $(BUILD)
+
+bench: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
+	cmake --build $(BUILD) --target bare_jpeg
+	@$(BIN)/python bench/run.py $(if $(IMAGES),--images "$(IMAGES)") $(if $(ONLY),--only "$(ONLY)")
+
+fuzz: system ## Fuzz the parsers for FUZZ_SECONDS.
+	@tools/install-packages clang libclang-rt-dev
+	cmake --preset fuzz
+	cmake --build build/fuzz -j $(JOBS)
+	mkdir -p build/fuzz/corpus
+	cd build/fuzz && tests/fuzz/pixlane_fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=4096 corpus
+
+clean: ## Remove what was built, but keep .venv.
+	rm -rf build demo

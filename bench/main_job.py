@@ -1,0 +1,107 @@
+"""The presets, from JPEG bytes and from decoded arrays."""
+
+import ctypes
+import io
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torchvision import transforms
+from torchvision.io import ImageReadMode, decode_jpeg
+from torchvision.transforms import v2
+
+import pixlane as pxl
+from harness import Rival, Row, equal, within
+
+BUILD = Path(__file__).resolve().parent.parent / "build/release"
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def _stock(module: Any, preset: str) -> Any:
+    """Return the pipeline that torchvision's documentation gives, in its v1 or v2 form."""
+    if preset == "eval":
+        geometry = [module.Resize(256), module.CenterCrop(224)]
+    else:
+        geometry = [module.RandomResizedCrop(224), module.RandomHorizontalFlip()]
+    scale = v2.ToDtype(torch.float32, scale=True) if module is v2 else module.ToTensor()
+    return module.Compose([*geometry, scale, module.Normalize(MEAN, STD)])
+
+
+def _each(work: Callable[[Any], Any], inputs: Sequence[Any]) -> Callable[[], Any]:
+    """Return a run over all inputs. It keeps only the last result, as a consumer would."""
+
+    def run() -> Any:
+        for item in inputs:
+            result = work(item)
+        return result
+
+    return run
+
+
+def _same_shape(ours: Any, theirs: Any) -> None:
+    """Random pipelines draw from different generators."""
+    equal(ours.shape, theirs.shape)
+
+
+def _bare_decode(largest_bytes: int) -> Callable[[bytes], None]:
+    decode = ctypes.CDLL(str(BUILD / "bench/libbare_jpeg.so")).decode_rgb
+    decode.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_void_p]
+    out = ctypes.create_string_buffer(largest_bytes)
+    return lambda data: decode(data, len(data), out)
+
+
+def _preset_rows(preset: str, encoded: list[bytes]) -> Iterator[Row]:
+    arrays = [pxl.read(data, orient=False) for data in encoded]
+    pipe = pxl.Pipeline.preset(f"imagenet-{preset}", threads=1)
+    on_pillow, on_tensors = _stock(transforms, preset), _stock(v2, preset)
+    exact = equal if preset == "eval" else _same_shape
+    close = within(0.04) if preset == "eval" else _same_shape  # Its own resize: two levels.
+    byte_tensors = [torch.frombuffer(bytearray(data), dtype=torch.uint8) for data in encoded]
+    # Interleaved pixels are the layout that torchvision resizes fastest.
+    tensors = [torch.from_numpy(array).permute(2, 0, 1) for array in arrays]
+
+    def with_pillow(data: bytes) -> Any:
+        image = Image.open(io.BytesIO(data))
+        return on_pillow(image if image.mode == "RGB" else image.convert("RGB"))
+
+    def with_tensors(data: Any) -> Any:
+        return on_tensors(decode_jpeg(data, ImageReadMode.RGB))
+
+    bare = _bare_decode(max(array.nbytes for array in arrays))
+    yield Row(
+        f"JPEG bytes to tensor, {preset}",
+        _each(pipe, encoded),
+        [
+            Rival("torchvision on Pillow", _each(with_pillow, encoded), 2.5, exact),
+            Rival("torchvision v2 on tensors", _each(with_tensors, byte_tensors), 1.6, close),
+            Rival("bare libjpeg-turbo decode", _each(bare, encoded), 1.2, at_most=True),
+        ],
+        len(encoded),
+    )
+    yield Row(
+        f"Array to tensor, {preset}",
+        _each(pipe, arrays),
+        [Rival("torchvision v2", _each(on_tensors, tensors), 3, close)],
+        len(encoded),
+    )
+
+
+def rows(files: list[Path]) -> Iterator[Row]:
+    """Yield the rows for these JPEG files."""
+    encoded = [file.read_bytes() for file in files]
+    for preset in ("eval", "train"):
+        yield from _preset_rows(preset, encoded)
+
+    batch = list(itertools.islice(itertools.cycle(encoded), 128))
+    one, two = (pxl.Pipeline.preset("imagenet-eval", threads=count) for count in (1, 2))
+    outs = np.empty((2, len(batch), 3, 224, 224), np.float32)
+    yield Row(
+        f"Batch of {len(batch)} JPEGs, eval, two threads",
+        lambda: two.batch(batch, out=outs[0]).images,
+        [Rival("Pixlane, one thread", lambda: one.batch(batch, out=outs[1]).images, 1.8, equal)],
+        len(batch),
+    )

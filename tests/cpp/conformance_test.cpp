@@ -1,0 +1,266 @@
+// Every instruction set, fused, in strips and on threads, against the unfused scalar references.
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "core/views.h"
+#include "exec/strips.h"
+#include "exec/whole.h"
+#include "ops/registry.h"
+#include "pipeline/planner.h"
+#include "stages/point/point.h"
+#include "support.h"
+
+namespace pixlane::test {
+namespace {
+
+using namespace detail;
+
+Resize any_resize(Dice& dice, int64_t longest = 150) {
+  Resize op{{dice.side(longest), dice.side(longest)}};
+  op.compat = dice.pick({Compat::kPillow, Compat::kPillow12, Compat::kTorchvisionTensor,
+                         Compat::kOpencv, Compat::kOpencv});
+  op.filter = dice.pick({Filter::kNearest, Filter::kBilinear, Filter::kBilinear, Filter::kBicubic,
+                         Filter::kBicubic, Filter::kLanczos});
+  if (op.compat == Compat::kPillow && dice.one_in(4)) {
+    op.filter = dice.pick({Filter::kBox, Filter::kHamming});
+  }
+  if (op.compat == Compat::kOpencv && dice.one_in(4)) op.filter = Filter::kArea;
+  return op;
+}
+
+Crop any_crop(Dice& dice, const Shape& shape) {
+  const int64_t height = dice.between(1, shape.height);
+  const int64_t width = dice.between(1, shape.width);
+  return {dice.between(0, shape.height - height), dice.between(0, shape.width - width), height,
+          width};
+}
+
+Pad any_pad(Dice& dice, const Shape& shape) {
+  Pad op{dice.side(9) - 1,
+         dice.side(9) - 1,
+         dice.side(9) - 1,
+         dice.side(9) - 1,
+         static_cast<Border>(dice.between(0, 3)),
+         {7, 200, 31, 255}};
+  op.fill.values.resize(shape.channels);
+  return op;
+}
+
+ToTensor any_tensor(Dice& dice, const Shape& shape) {
+  ToTensor op{{0.485, 0.456, 0.406, -3},
+              {0.229, 0.224, 0.225, 1e4},
+              dice.pick({Layout::kChw, Layout::kHwc}),
+              dice.pick({DType::kFloat32, DType::kFloat32, DType::kFloat16, DType::kBfloat16}),
+              dice.pick({Compat::kPillow, Compat::kTorchvisionTensor, Compat::kHuggingface})};
+  op.mean.values.resize(shape.channels);
+  op.std.values.resize(shape.channels);
+  if (shape.dtype == DType::kUint8 && dice.one_in(5)) return {.dtype = DType::kUint8};
+  return op;
+}
+
+Grayscale any_gray(Dice& dice) {
+  return {dice.pick({Compat::kPillow, Compat::kTorchvisionTensor, Compat::kOpencv})};
+}
+
+void add_any_step(Dice& dice, Chain& chain) {
+  const Shape shape = chain.shape();
+  switch (dice.between(0, 8)) {
+    case 0:
+    case 1: lower(any_resize(dice), chain); break;
+    case 2: lower(any_crop(dice, shape), chain); break;
+    case 3: lower(CenterCrop{{dice.side(), dice.side()}}, chain); break;
+    case 4: lower(Flip{dice.pick({Direction::kHorizontal, Direction::kVertical})}, chain); break;
+    case 5: lower(any_pad(dice, shape), chain); break;
+    case 6: lower(any_gray(dice), chain); break;
+    case 7: lower(RandomResizedCrop{dice.side()}, chain); break;
+    default: chain.cut(Cut::upright(shape, static_cast<int>(dice.between(1, 8))));
+  }
+}
+
+class Conformance : public testing::TestWithParam<Isa> {
+ protected:
+  using Build = std::function<void(Dice&, Chain&)>;
+
+  void SetUp() override {
+    if (std::ranges::count(available_isas(), GetParam()) == 0) {
+      GTEST_SKIP() << "this processor or build lacks " << name_of(GetParam());
+    }
+  }
+
+  /// Builds the same chain twice from `seed`, and compares the two ways of running it.
+  static void compare(const Image& pixels, uint64_t seed, const Build& build) {
+    const auto make_chain = [&] {
+      Dice dice(seed);
+      Chain chain(pixels.shape(), {.seed = seed});
+      build(dice, chain);
+      return chain;
+    };
+    Chain chain = make_chain();
+    Image expected(chain.shape());
+    run_whole(plan_unfused(make_chain()), pixels.view(), expected.mutable_view());
+
+    const IsaScope scope(GetParam());
+    Dice dice(~seed);
+    const GuardedImage in(pixels.shape(), dice);
+    const GuardedImage out(chain.shape(), dice);
+    copy(pixels, in.view());
+    const Input input = ImageView(in.view());
+    run_strips(plan_fused(std::move(chain), input, out.view()), input, out.view(),
+               dice.pick({1, 1, 2, 5}), dice.pick({0, 1, 3, 16}));
+    ASSERT_TRUE(same_pixels(out.view(), expected))
+        << "seed " << seed << ", " << describe(pixels.shape());
+    ASSERT_TRUE(out.only_pixels_changed()) << "seed " << seed;
+  }
+
+  static void compare_many(int cases, const std::function<Shape(Dice&)>& shape,
+                           const Build& build) {
+    for (int seed = 0; seed < cases && !HasFailure(); ++seed) {
+      Dice dice(seed + 1'000'000);
+      compare(noise(shape(dice), dice), seed, build);
+    }
+  }
+
+  static void compare_many(int cases, const Build& build) {
+    compare_many(cases, [](Dice& dice) { return dice.shape(); }, build);
+  }
+};
+
+TEST_P(Conformance, Resize) {
+  compare_many(3000, [](Dice& dice, Chain& chain) {
+    Resize op = any_resize(dice);
+    if (dice.one_in(8)) op.size.height = chain.shape().height;
+    if (dice.one_in(8)) op.size.width = chain.shape().width;
+    lower(op, chain);
+  });
+}
+
+TEST_P(Conformance, ResizeOfLongRows) {
+  compare_many(
+      400,
+      [](Dice& dice) {
+        Shape shape = dice.shape(12);
+        shape.width = dice.between(200, 3000);
+        return shape;
+      },
+      [](Dice& dice, Chain& chain) {
+        Resize op = any_resize(dice, 12);
+        op.size.width = dice.side(1500);
+        lower(op, chain);
+        if (dice.one_in(2)) lower(Flip{}, chain);
+      });
+}
+
+TEST_P(Conformance, ResizeByWholeFactors) {
+  compare_many(
+      300,
+      [](Dice& dice) {
+        Shape shape = dice.shape();
+        shape.height = 12 * dice.between(1, 5);
+        shape.width = 12 * dice.between(1, 12);
+        return shape;
+      },
+      [](Dice& dice, Chain& chain) {
+        const Size size(chain.shape().height / dice.between(1, 4),
+                        chain.shape().width / dice.between(1, 4));
+        lower(Resize{size, dice.pick({Filter::kArea, Filter::kBilinear}), Compat::kOpencv}, chain);
+      });
+}
+
+TEST_P(Conformance, CopiesInEveryOrientation) {
+  compare_many(2000, [](Dice& dice, Chain& chain) {
+    chain.cut(Cut::upright(chain.shape(), static_cast<int>(dice.between(1, 8))));
+  });
+}
+
+TEST_P(Conformance, Pad) {
+  compare_many(500, [](Dice& dice, Chain& chain) { lower(any_pad(dice, chain.shape()), chain); });
+}
+
+TEST_P(Conformance, GrayAndTensor) {
+  compare_many(
+      1500,
+      [](Dice& dice) {
+        Shape shape = dice.shape(9);
+        shape.width = dice.side(dice.one_in(10) ? 5000 : 600);
+        return shape;
+      },
+      [](Dice& dice, Chain& chain) {
+        lower(dice.one_in(2) ? Step(any_gray(dice)) : any_tensor(dice, chain.shape()), chain);
+      });
+}
+
+TEST_P(Conformance, ChannelConversions) {
+  compare_many(
+      600,
+      [](Dice& dice) {
+        Shape shape = dice.shape();
+        shape.dtype = dice.pick({DType::kUint8, DType::kUint16});
+        return shape;
+      },
+      [](Dice& dice, Chain& chain) {
+        const Shape in = chain.shape();
+        ChannelStage::Sources sources{};
+        for (int& source : sources) source = static_cast<int>(dice.between(0, in.channels - 1));
+        if (dice.one_in(2)) sources[3] = ChannelStage::kOpaque;
+        const Shape out{in.height, in.width, static_cast<int>(dice.between(1, 4)),
+                        dice.pick({in.dtype, DType::kUint8})};
+        chain.add<ChannelStage>(in, out, sources);
+      });
+}
+
+TEST_P(Conformance, AlphaOfEveryPairOfBytes) {
+  std::vector<uint8_t> bytes;
+  for (int pair = 0; pair < 65536; ++pair) {
+    const auto value = static_cast<uint8_t>(pair);
+    bytes.insert(bytes.end(), {value, value, value, static_cast<uint8_t>(pair >> 8)});
+  }
+  using enum AlphaStage::Action;
+  for (const auto action : {kPremultiply, kUnpremultiply, kInkToRgb}) {
+    compare(image_of({64, 1024, 4}, bytes), 1,
+            [&](Dice& /*dice*/, Chain& chain) { chain.add<AlphaStage>(chain.shape(), action); });
+  }
+}
+
+TEST_P(Conformance, HalfFloatsOfEveryExponent) {
+  Dice dice(1);
+  Image image({512, 64, 1, DType::kFloat32});
+  auto* value = reinterpret_cast<float*>(image.data());
+  for (uint32_t sign_and_exponent = 0; sign_and_exponent < 512; ++sign_and_exponent) {
+    for (int i = 0; i < 64; ++i) {
+      // Clearing low bits makes ties.
+      const auto fraction = static_cast<uint32_t>(dice.between(0, (1 << 23) - 1)) >> i % 24
+                                                                                         << i % 24;
+      *value++ = std::bit_cast<float>(sign_and_exponent << 23 | fraction);
+    }
+  }
+  for (const DType dtype : {DType::kFloat16, DType::kBfloat16}) {
+    compare(image, 1,
+            [&](Dice& /*dice*/, Chain& chain) { lower(ToTensor{.dtype = dtype}, chain); });
+  }
+}
+
+TEST_P(Conformance, FusedChains) {
+  compare_many(4000, [](Dice& dice, Chain& chain) {
+    for (int64_t steps = dice.between(2, 6); steps > 0; --steps) add_any_step(dice, chain);
+    if (dice.one_in(3)) lower(any_tensor(dice, chain.shape()), chain);
+  });
+}
+
+TEST_P(Conformance, InfinitySpreadsNoFurtherThanItsTaps) {
+  const IsaScope scope(GetParam());
+  std::vector<float> row(40, 1.0F);
+  row[0] = std::numeric_limits<float>::infinity();
+  const Image result = resize({row.data(), {1, 40, 1, DType::kFloat32}}, {{1, 30}});
+  EXPECT_TRUE(std::isinf(value_at<float>(result, 0, 0, 0)));
+  for (int x = 1; x < 30; ++x) EXPECT_NEAR(value_at<float>(result, 0, x, 0), 1, 1e-6) << x;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Conformance,
+                         testing::Values(Isa::kPortable, Isa::kNeon, Isa::kSse4, Isa::kAvx2,
+                                         Isa::kAvx512),
+                         [](const auto& each) { return std::string(name_of(each.param)); });
+
+}  // namespace
+}  // namespace pixlane::test

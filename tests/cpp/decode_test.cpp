@@ -1,0 +1,114 @@
+#include "../fuzz/parsers.h"
+#include "io/codec.h"
+#include "io/exif.h"
+#include "support.h"
+
+namespace pixlane::test {
+namespace {
+
+using namespace detail;
+using namespace std::string_literals;
+
+/// Random regions, alone and under resizes that skip rows, must equal the same from the whole.
+void compare_regions(const Source& source, Dice& dice, int regions) {
+  const Decode decode{.mode = dice.pick({Mode::kRgb, Mode::kRgb, Mode::kGray, Mode::kRgba})};
+  const Image whole = oracle(Pipeline({decode}), source);
+  for (int i = 0; i < regions; ++i) {
+    const Shape& shape = whole.shape();
+    const int64_t height = std::min(dice.side(400), shape.height);
+    const int64_t width = std::min(dice.side(400), shape.width);
+    const auto place = [&](int64_t spare) {
+      return dice.one_in(5) ? spare : dice.between(0, spare);
+    };
+    std::vector<Step> steps{
+        decode, Crop{place(shape.height - height), place(shape.width - width), height, width}};
+    if (dice.one_in(4))
+      steps.emplace_back(Flip{dice.pick({Direction::kHorizontal, Direction::kVertical})});
+    if (dice.one_in(3)) {
+      steps.emplace_back(Resize{{dice.side(30), dice.side(30)},
+                                dice.pick({Filter::kNearest, Filter::kBilinear}),
+                                dice.pick({Compat::kPillow, Compat::kOpencv})});
+    }
+    if (dice.one_in(5))
+      steps.emplace_back(Pad{20, 20, 1, 1, static_cast<Border>(dice.between(0, 3))});
+    const Pipeline pipeline(steps);
+    ASSERT_TRUE(same_pixels(pipeline(source), pipeline(whole.view()))) << pipeline.to_json();
+  }
+}
+
+TEST(Regions, OfOurOwnFiles) {
+  Dice dice(5);
+  for (int i = 0; i < 60 && !HasFailure(); ++i) {
+    const Image image = noise({dice.side(), dice.side(), dice.pick({1, 3})}, dice);
+    const auto bytes = (i % 3 == 0 ? kPng : kJpeg).encode(image, {});
+    compare_regions(std::span(bytes), dice, 30);
+  }
+}
+
+TEST(Regions, OfEverySubsamplingAndOrientation) {
+  auto files = shared_files("formats/jpeg");
+  if (files.empty()) GTEST_SKIP() << "the shared test data is absent";
+  std::ranges::copy(shared_files("formats/png"), std::back_inserter(files));
+  Dice dice(6);
+  for (const auto& file : files) {
+    // libjpeg-turbo 2 reads neither of these.
+    if (file.stem() == "mozjpeg_testorig12" || file.stem() == "suite_lossless_32x32x8_grayscale")
+      continue;
+    SCOPED_TRACE(file.native());
+    const FileInfo header = info(file);
+    compare_regions(file, dice, header.height * header.width > 500'000 ? 12 : 100);
+  }
+}
+
+TEST(Truncation, IsSeenAtEveryLengthEvenBelowTheRegion) {
+  Dice dice(7);
+  const Image image = noise({40, 24, 3}, dice);
+  const Pipeline corner({Crop{0, 0, 2, 2}});
+  for (const auto& [codec, end_marker] : {std::pair{&kJpeg, 2U}, std::pair{&kPng, 12U}}) {
+    const auto bytes = codec->encode(image, {});
+    for (size_t length = 1; length < bytes.size() - end_marker; ++length) {
+      ASSERT_THAT([&] { corner(std::span(bytes).first(length)); }, throws<DecodeError>("truncated"))
+          << codec->name << " of " << length << " bytes";
+    }
+    EXPECT_TRUE(same_pixels(read(std::span(bytes).first(bytes.size() - end_marker)),
+                            read(std::span(bytes))));
+  }
+}
+
+TEST(Exif, ReadsBothByteOrdersAndSurvivesDamage) {
+  const std::string big = "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0"s;
+  const std::string little = "II*\0\x08\0\0\0\x01\0\x12\x01\x04\0\x01\0\0\0\x08\0\0\0"s;
+  EXPECT_EQ(exif_orientation(as_bytes(big)), 6);
+  EXPECT_EQ(exif_orientation(as_bytes(little)), 8);
+  for (size_t length = 0; length < little.size(); ++length) {
+    EXPECT_EQ(exif_orientation(as_bytes(little.substr(0, length))), 1);
+  }
+  EXPECT_EQ(exif_orientation(as_bytes("MM\0*\xFF\xFF\xFF\xFF"s)), 1);
+}
+
+// The fuzzer's own body, on seeded mutations: each input gives a result or a typed error.
+TEST(Parsers, SurviveMutations) {
+  Dice dice(8);
+  int accepted = 0;
+  int refused = 0;
+  for (const std::string& seed : fuzz_seeds()) {
+    for (int i = 0; i < 1500; ++i) {
+      std::string bytes = seed;
+      for (int64_t changes = dice.between(1, 3); changes > 0; --changes) {
+        const auto at = static_cast<size_t>(dice.between(0, std::ssize(bytes) - 1));
+        if (dice.one_in(4)) {
+          bytes.erase(at, 1);
+        } else {
+          bytes[at] =
+              static_cast<char>(dice.one_in(2) ? dice.between(0, 255) : dice.between('0', '9'));
+        }
+      }
+      ++(parse_anything(bytes) ? accepted : refused);
+    }
+  }
+  EXPECT_GT(accepted, 200);
+  EXPECT_GT(refused, 200);
+}
+
+}  // namespace
+}  // namespace pixlane::test

@@ -1,0 +1,24 @@
+// The libFuzzer target; see `make fuzz`.
+#include <filesystem>
+
+#include "parsers.h"
+
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer fixes these names.
+
+/// Writes the seeds into the corpus folder, which is the last argument.
+extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
+  const std::filesystem::path corpus = (*argv)[*argc - 1];
+  if (!std::filesystem::is_directory(corpus)) return 0;
+  int number = 0;
+  for (const std::string& seed : pixlane::test::fuzz_seeds()) {
+    pixlane::detail::write_file(corpus / std::to_string(number++), pixlane::detail::as_bytes(seed));
+  }
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  pixlane::test::parse_anything({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
+
+// NOLINTEND(readability-identifier-naming)

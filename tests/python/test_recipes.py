@@ -1,0 +1,105 @@
+"""Recipes as they are saved, and as people write them."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+
+import pixlane as pxl
+
+EVERY_STEP = [
+    pxl.Decode("rgba", False, True, 1000),
+    pxl.Resize((30, 40), "area", compat="opencv"),
+    pxl.Crop(1, 2, 20, 21),
+    pxl.CenterCrop(18, "floor"),
+    pxl.Flip("vertical"),
+    pxl.Pad(1, 2, 3, 4, fill=(1, 2, 3, 4)),
+    pxl.RandomResizedCrop(8, (0.1, 0.9), (1 / 3, 3), "hamming"),
+    pxl.RandomHorizontalFlip(0.1),
+    pxl.RandomVerticalFlip(),
+    pxl.Grayscale(compat="opencv"),
+    pxl.ToTensor(0.1 + 0.2, 1e-7, "hwc", "float16", compat="huggingface"),
+]
+PLAIN = '{\n"pixlane": 1,\n"steps": [{"op": "resize", "size": 256}]\n}\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load_text(text):
+        (tmp_path / "r.json").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return pxl.Pipeline.load(tmp_path / "r.json")
+
+    return load_text
+
+
+def test_every_step_is_saved_in_full_and_loads_again(tmp_path):
+    assert {type(step) for step in EVERY_STEP} == set(pxl.Step.__subclasses__())
+    pxl.Pipeline(EVERY_STEP, seed=7).save(tmp_path / "r.json")
+    recipe = json.loads((tmp_path / "r.json").read_text())
+    assert list(recipe) == ["pixlane", "steps"]
+    for step, saved in zip(EVERY_STEP, recipe["steps"], strict=True):
+        assert saved == {"op": saved["op"], **json.loads(json.dumps(dataclasses.asdict(step)))}
+    loaded = pxl.Pipeline.load(tmp_path / "r.json", threads=1)
+    assert (list(loaded.steps), loaded.seed, loaded.threads) == (EVERY_STEP, 0, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.encode("utf-16"),
+        PLAIN.replace("\n", "\r\n\r\n"),
+        PLAIN.replace("256", "256.0"),
+        PLAIN.replace("256", "[256]"),
+        "// For the catalogue\n" + PLAIN,
+    ],
+)
+def test_files_as_people_save_them(load, text):
+    assert load(text).steps == (pxl.Resize(256),)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        (PLAIN.replace("256}", "256,}"), "not valid JSON.*line 3"),
+        ("[]", 'no "pixlane" version'),
+        (PLAIN.replace("1,", "2,"), "reads version 1; upgrade"),
+        (PLAIN.replace("steps", "step"), "unknown key 'step'; did you mean 'steps'"),
+        ('{"pixlane": 1, "steps": {}}', 'no list of "steps"'),
+        ('{"pixlane": 1, "steps": ["resize"]}', 'step 1: a step must be an object with an "op"'),
+        (
+            PLAIN.replace("resize", "Resize"),
+            "step 1: unknown operator 'Resize'; did you mean 'resize'",
+        ),
+        (
+            PLAIN.replace('"size"', '"sise"'),
+            "resize: unknown parameter 'sise'; did you mean 'size'",
+        ),
+        (PLAIN.replace(', "size": 256', ""), "step 1: resize: size is missing"),
+        (PLAIN.replace("256", '256, "size": 9'), "'size' is given twice"),
+        (PLAIN.replace("256", '"25,6"'), "size is '25,6'; it must be a whole number"),
+        (PLAIN.replace("256", "1e999"), "not valid JSON"),
+        (PLAIN.replace("256", "0"), "step 1: resize: size is 0"),
+    ],
+)
+def test_mistakes_name_the_file_and_the_cause(load, text, message):
+    with pytest.raises(pxl.InvalidArgument, match=r"r\.json: .*" + message):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[" * 100_000, " " * 5_000_000, json.dumps({"pixlane": 1, "steps": [{"op": "flip"}] * 257})],
+    ids=["deep", "large", "long"],
+)
+def test_limits(load, text):
+    with pytest.raises(pxl.LimitError):
+        load(text)
+
+
+def test_the_longest_recipe_runs(load):
+    steps = [{"op": "resize", "size": [9 + i % 2, 8]} for i in range(256)]
+    pipe = load(json.dumps({"pixlane": 1, "steps": steps}))
+    assert (pipe.batch(np.full((2, 5, 5, 4), 255, np.uint8)).images == 255).all()

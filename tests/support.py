@@ -1,0 +1,88 @@
+"""What the Python tests share."""
+
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = ROOT / "build/release/pixlane"
+MEAN = (0.485, 0.456, 0.406)
+STD = (0.229, 0.224, 0.225)
+
+sides = st.one_of(st.integers(1, 8), st.integers(1, 70), st.integers(1, 400))
+sizes = st.tuples(sides, sides)
+
+
+def shared(name):
+    """Return a path in the shared test data, which is not part of the project, or skip."""
+    path = Path(os.environ.get("PIXLANE_TEST_DATA", ROOT.parent / "shared/data")) / name
+    if not path.exists():
+        pytest.skip(f"the shared test data has no {name}; PIXLANE_TEST_DATA says where it is")
+    return path
+
+
+def noise(shape, dtype=np.uint8, seed=0):
+    values = np.random.default_rng(seed).random(shape)
+    if seed % 4 == 3:  # Black and white drives filters to their limits.
+        values = values.round()
+    return (values * (1 if dtype == np.float32 else np.iinfo(dtype).max)).astype(dtype)
+
+
+@st.composite
+def images(draw, dtype=np.uint8, channels=(0, 1, 2, 3, 4)):
+    """Noise of any size. 0 channels means no channel axis."""
+    count = draw(st.sampled_from(channels))
+    return noise(draw(sizes) + ((count,) if count else ()), dtype, draw(st.integers(0, 999)))
+
+
+def picture(height=96, width=128, seed=0):
+    """Something smooth with detail, which compresses like a photograph."""
+    coarse = Image.fromarray(noise((height // 8 + 1, width // 8 + 1, 3), seed=4 * seed))
+    smooth = np.asarray(coarse.resize((width, height), Image.Resampling.BICUBIC))
+    return smooth // 8 * 7 + noise((height, width, 3), seed=4 * seed) // 8
+
+
+def to_pillow(array):
+    return Image.fromarray(array[..., 0] if array.ndim == 3 and array.shape[2] == 1 else array)
+
+
+def encode(image, format="JPEG", **options):
+    file = io.BytesIO()
+    (image if isinstance(image, Image.Image) else to_pillow(image)).save(file, format, **options)
+    return file.getvalue()
+
+
+def assert_same(actual, expected):
+    np.testing.assert_array_equal(actual, np.asarray(expected), strict=True)
+
+
+def command(*arguments, status=0, **options):
+    """Run the native command, and check its exit status."""
+    result = subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="surrogateescape",
+        timeout=120,
+        **options,
+    )
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def python(code, *arguments, **environment):
+    """Run code in a new interpreter, and return the finished process."""
+    return subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env={**os.environ, **environment},
+    )
