@@ -1,7 +1,6 @@
 """Timing contenders in turns, in one process, after checking what they return."""
 
 import ctypes
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 15
-TURN_SECONDS = 0.04
+ROUNDS = 40
+TURN_SECONDS = 0.01
 
 
 @dataclass
@@ -70,14 +69,17 @@ def _seconds(run: Callable[[], Any], calls: int) -> float:
 
 
 def measure(row: Row) -> list[float]:
-    """Return the median seconds for each item: ours, then each rival's."""
+    """Return the seconds for each item, ours and then each rival's, in the best of its turns.
+
+    Other work on the machine only ever adds time, so the best turn is the most repeatable.
+    """
     for rival in row.rivals:
         if rival.check:
             rival.check(row.run(), rival.run())
     runs = [row.run, *(rival.run for rival in row.rivals)]
     calls = [max(1, round(TURN_SECONDS / min(_seconds(run, 1) for _ in range(3)))) for run in runs]
     rounds = [[_seconds(*turn) for turn in zip(runs, calls, strict=True)] for _ in range(ROUNDS)]
-    return [statistics.median(times) / row.items for times in zip(*rounds, strict=True)]
+    return [min(times) / row.items for times in zip(*rounds, strict=True)]
 
 
 def _duration(seconds: float) -> str:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -83,6 +84,12 @@ inline bool is_packed(const ImageView& view) {
 /// Whether each row of each channel is a plain array.
 inline bool is_planar(const ImageView& view) {
   return is_native(view) && view.strides.pixel_bytes == size_of(view.shape.dtype);
+}
+
+/// One row of a packed view.
+template <class Byte>
+std::span<Byte> packed_row(const BasicImageView<Byte>& view, int64_t y) {
+  return {view.at(y), static_cast<size_t>(view.shape.row_bytes())};
 }
 
 /// One value of a native view, for the scalar references.

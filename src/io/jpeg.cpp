@@ -137,7 +137,7 @@ class JpegDecoder final : public Decoder {
     });
     const int64_t done = std::max<int64_t>(jpeg_.output_scanline - first, 0);
     for (int64_t y = 0; y < out.shape.height; ++y) {
-      const std::span row(out.at(y), out.shape.row_bytes());
+      const std::span row = packed_row(out, y);
       if (y >= done) {
         std::ranges::fill(row, std::byte{0});
       } else if (is_ink() && jpeg_.saw_Adobe_marker != FALSE) {

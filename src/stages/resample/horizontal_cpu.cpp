@@ -1,4 +1,4 @@
-// The horizontal pass. tables.h describes its two ways of filling a vector.
+// The horizontal pass. tables.h describes its three ways of filling a vector.
 //
 // Integer sums fit int32: they are at most 255 times the sum of the weights' magnitudes, which is
 // under 1.8 * 2^22.
@@ -249,6 +249,58 @@ void wide(const CpuTables& tables, const RowBatch& batch, std::byte* scratch) {
   }
 }
 
+/// For short float filters on 3 or 4 channels. A block holds one pixel of one row, so nothing is
+/// transposed. With 3 channels its last lane is spare, and the next pixel's store covers it.
+template <class In>
+void pixelwise(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+  constexpr int64_t kSize = sizeof(In);
+  static constexpr auto kWiden = [] {
+    std::array<uint8_t, 16> order{};
+    for (int i = 0; i < 16; ++i) order[i] = i % 4 < kSize ? i / 4 * kSize + i % 4 : 0x80;
+    return order;
+  }();
+  const Bytes widen = load_repeated(kWiden.data());
+  const ResamplePlan& plan = tables.plan;
+  const int64_t channels = plan.request.input.channels;
+  const int64_t last_safe = tables.readable_bytes - 16;
+  const bool rounds = plan.rounds_between;
+  for (int64_t row = 0; row < batch.count; row += kLanes) {
+    const LaneRows in(batch.in, row);
+    const LaneRows out(batch.out, row);
+    const float* weight = tables.pixelwise.weights.data();
+    int64_t to = 0;
+    for (const PixelwiseTable::Output output : tables.pixelwise.outputs) {
+      const Floats zero = splat(0.0F);
+      Four<Floats> sums{{zero, zero, zero, zero}};
+      const auto add = [&](int64_t from, const auto& arrange) HWY_ATTR {
+        const Floats by = splat(*weight++);
+        for (int64_t i = 0; i < 4; ++i) {
+          const Bytes bits = arrange(load_blocks(in.first(i) + from, in.second(i) + from));
+          const Floats values =
+              kSize == 4 ? as<float>(bits) : hn::ConvertTo(Tag<float>(), as<int32_t>(bits));
+          sums[i] = hn::Add(sums[i], hn::Mul(by, values));
+        }
+      };
+      for (int64_t from = output.first_byte; from < output.end_byte; from += channels * kSize) {
+        if (HWY_LIKELY(from <= last_safe)) {
+          add(from, [&](Bytes v) HWY_ATTR { return kSize == 4 ? v : shuffle(v, widen); });
+          continue;
+        }
+        const Bytes later = hn::Add(widen, splat(static_cast<uint8_t>(from - last_safe)));
+        add(last_safe,
+            [&](Bytes v) HWY_ATTR { return shuffle(v, hn::And(later, splat<uint8_t>(0x8F))); });
+      }
+      for (int64_t i = 0; i < 4; ++i) {
+        if constexpr (std::is_same_v<In, uint16_t>) {
+          if (rounds) sums[i] = hn::ConvertTo(Tag<float>(), round_to<In>(sums[i]));
+        }
+        store_blocks(sums[i], out.first(i) + to, out.second(i) + to);
+      }
+      to += 4 * channels;
+    }
+  }
+}
+
 template <Arithmetic kArithmetic>
 HorizontalKernel integer_kernel(const CpuTables& tables) {
   switch (tables.narrow.pairs) {
@@ -273,6 +325,7 @@ HorizontalKernel horizontal_kernel(const CpuTables& tables) {
     case Arithmetic::kOpencvBox: return integer_kernel<Arithmetic::kOpencvInteger>(tables);
     default:
       return with_type(input.dtype, [&]<class In>(In) {
+        if (!tables.pixelwise.outputs.empty()) return HorizontalKernel{pixelwise<In>};
         return with_channels(input.channels, [](auto channels) {
           return HorizontalKernel{wide<WideFloats<In, channels()>>};
         });

@@ -36,7 +36,8 @@ void NearestStage::run(RowSource& in, int64_t top, const MutableImageView& out,
     if (y > 0 && row == rows_[top + y - 1]) {
       std::copy_n(out.at(y - 1), out.shape.row_bytes(), out.at(y));
     } else {
-      gather_bytes(in.rows(row, 1).data, column_offsets_, out.shape.pixel_bytes(), out.at(y));
+      gather_bytes(packed_row(in.rows(row, 1), 0), column_offsets_, out.shape.pixel_bytes(),
+                   out.at(y));
     }
   }
 }

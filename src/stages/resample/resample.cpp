@@ -42,10 +42,10 @@ Rect ResampleStage::build(const ResampleRequest& request) {
         std::min(plan.rows.max_count + kBatchRows - 1, std::ssize(tables_->source_rows));
   }
   // An odd number of cache lines, so that the rows do not compete for the same sets.
-  scratch_.ring_pitch =
-      round_up(round_up(tables_->row_values, kWidestVector) * value_bytes_between(plan.arithmetic),
-               kCacheLine) |
-      kCacheLine;
+  scratch_.ring_pitch = round_up(round_up(tables_->row_values + 1, kWidestVector) *
+                                     value_bytes_between(plan.arithmetic),
+                                 kCacheLine) |
+                        kCacheLine;
   take(scratch_.ring_rows * scratch_.ring_pitch);
   scratch_.row_pointers = take(plan.rows.max_count * int64_t{sizeof(std::byte*)});
   scratch_.staged_rows = take(kBatchRows * tables_->staged_bytes);
@@ -77,7 +77,8 @@ void ResampleStage::extend_ring(RowSource& in, Workspace& workspace) const {
     if (tables.gather.empty()) {
       std::copy_n(batch.in[i], rows.shape.row_bytes(), staged);
     } else {
-      gather_bytes(batch.in[i], tables.gather, tables.gather_bytes, staged);
+      gather_bytes(packed_row(rows, wanted[i] - wanted[0]), tables.gather, tables.gather_bytes,
+                   staged);
     }
     batch.in[i] = staged;
   }

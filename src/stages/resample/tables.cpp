@@ -8,8 +8,9 @@
 namespace pixlane::detail {
 namespace {
 
-/// From this many pairs on, transposing pays for itself (measured on RGB with AVX2).
-constexpr int64_t kFewestWidePairs = 5;
+/// Past these lengths of filter, transposing pays for itself (measured on RGB with AVX2).
+constexpr int64_t kMostNarrowPairs = 4;
+constexpr int64_t kMostPixelwiseTaps = 4;
 /// A tile's transposed source, in 32-byte vectors. It leaves half of a 32 kB L1 cache free.
 constexpr int64_t kTileVectors = 512;
 
@@ -116,7 +117,6 @@ void build_wide(CpuTables& tables) {
   table.chunk_bytes = !floats && input.channels == 3 ? 12 : 16;
   const int64_t chunk_vectors = table.chunk_bytes / vector_bytes;
   const int64_t row_bytes = taps.source_length * input.pixel_bytes();
-  if (row_bytes < 16) tables.staged_bytes = 16;
 
   const int64_t row_vectors = std::max(row_bytes / vector_bytes, tables.row_values);
   table.tile_outputs =
@@ -151,18 +151,34 @@ void build_wide(CpuTables& tables) {
   }
 }
 
-void build_horizontal(CpuTables& tables) {
-  const ResamplePlan& plan = tables.plan;
-  const Taps& taps = plan.columns;
-  const bool short_filter = plan.arithmetic != Arithmetic::kFloat &&
-                            divide_up<int64_t>(taps.max_count, 2) < kFewestWidePairs;
-  const bool has_gaps = taps.source_length > taps.size() * taps.max_count;
-  if (!short_filter || !(build_narrow(tables, false) || (has_gaps && build_narrow(tables, true)))) {
-    build_wide(tables);
+void build_pixelwise(CpuTables& tables) {
+  const Taps& taps = tables.plan.columns;
+  const auto pixel_bytes = static_cast<int32_t>(tables.plan.request.input.pixel_bytes());
+  PixelwiseTable& table = tables.pixelwise;
+  for (int64_t x = 0; x < taps.size(); ++x) {
+    const int64_t i = tables.plan.column_for(x);
+    table.outputs.push_back(
+        {taps.first[i] * pixel_bytes, (taps.first[i] + taps.count[i]) * pixel_bytes});
+    table.weights.insert(table.weights.end(), taps.real_of(i), taps.real_of(i) + taps.count[i]);
   }
-  tables.readable_bytes = tables.staged_bytes > 0
-                              ? tables.staged_bytes
-                              : taps.source_length * plan.request.input.pixel_bytes();
+}
+
+void build_horizontal(CpuTables& tables) {
+  const Shape& input = tables.plan.request.input;
+  const Taps& taps = tables.plan.columns;
+  const int64_t row_bytes = taps.source_length * input.pixel_bytes();
+  if (row_bytes < 16) tables.staged_bytes = 16;
+  if (tables.plan.arithmetic == Arithmetic::kFloat) {
+    input.channels >= 3 && taps.max_count <= kMostPixelwiseTaps ? build_pixelwise(tables)
+                                                                : build_wide(tables);
+  } else {
+    const bool is_short = taps.max_count <= 2 * kMostNarrowPairs;
+    const bool has_gaps = taps.source_length > taps.size() * taps.max_count;
+    if (!is_short || !(build_narrow(tables, false) || (has_gaps && build_narrow(tables, true)))) {
+      build_wide(tables);
+    }
+  }
+  tables.readable_bytes = tables.staged_bytes > 0 ? tables.staged_bytes : row_bytes;
 }
 
 void build_vertical(CpuTables& tables) {

@@ -29,8 +29,8 @@ struct NarrowTable {
   std::vector<int32_t> groups;
 };
 
-/// For long filters, and for floats. A tile of columns is transposed, so that each lane of a vector
-/// holds another row and one weight serves them all.
+/// For long filters, and most float ones. A tile of columns is transposed, so that each lane of a
+/// vector holds another row and one weight serves them all.
 struct WideTable {
   struct Tile {
     int32_t first_byte;
@@ -47,6 +47,16 @@ struct WideTable {
   std::vector<Tile> tiles;
   std::vector<Output> outputs;
   std::vector<int32_t> weights;  ///< One output's after another's. Floats are stored as their bits.
+};
+
+/// For short float filters on colour, where one pixel nearly fills a block.
+struct PixelwiseTable {
+  struct Output {
+    int32_t first_byte;
+    int32_t end_byte;
+  };
+  std::vector<Output> outputs;  ///< Empty if this table is not in use.
+  std::vector<float> weights;   ///< One output's after another's.
 };
 
 struct CpuTables {
@@ -67,6 +77,7 @@ struct CpuTables {
   int64_t readable_bytes = 0;  ///< In the row that the horizontal kernel gets.
   NarrowTable narrow;
   WideTable wide;
+  PixelwiseTable pixelwise;
 
   /// The source rows that some tap reaches. OpenCV's filters skip many as they shrink.
   std::vector<int32_t> source_rows;
@@ -82,7 +93,7 @@ struct RowBatch {
   int count;
 };
 
-/// Reads `readable_bytes` of each row, and writes `row_values` rounded up to `kRunValues`.
+/// Reads `readable_bytes` of each row, and may write on to the next multiple of `kRunValues`.
 using HorizontalKernel = void (*)(const CpuTables&, const RowBatch&, std::byte* scratch);
 HorizontalKernel horizontal_kernel(const CpuTables& tables);
 

@@ -1,6 +1,7 @@
 #include "stages/warp/copy.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -50,7 +51,7 @@ void copy_rows(const ImageView& in, const MutableImageView& out, int channel, in
     return;
   }
   for (int64_t y = 0; y < out.shape.height; ++y) {
-    std::memcpy(out.at(y, 0, channel), in.at(y, 0, channel), static_cast<size_t>(bytes));
+    copy_row(in.at(y, 0, channel), out.at(y, 0, channel), bytes);
   }
 }
 
@@ -80,6 +81,9 @@ void copy_pixels(const ImageView& in, const MutableImageView& out) {
                               (shape.channels == 1 || std::abs(in.strides.channel_bytes) <= 16);
   if (is_packed(in) && is_packed(out)) {
     copy_rows(in, out, 0, shape.row_bytes());
+  } else if (const ImageView mirrored = cut_view(in, {.rect = Rect::of(shape), .flip_x = true});
+             is_packed(mirrored) && is_packed(out) && shape.row_bytes() >= kShortestMirroredRow) {
+    mirror_rows(mirrored, out);
   } else if (is_planar(in) && is_planar(out)) {
     for (int c = 0; c < shape.channels; ++c) copy_rows(in, out, c, shape.width * size);
   } else if (is_packed(in) && is_planar(out)) {
@@ -111,15 +115,24 @@ void copy_pixels_reference(const ImageView& in, const MutableImageView& out) {
   }
 }
 
-void gather_bytes(const std::byte* in, std::span<const int64_t> offsets, int64_t bytes,
+void gather_bytes(std::span<const std::byte> row, std::span<const int64_t> offsets, int64_t bytes,
                   std::byte* out) {
+  if (offsets.empty()) return;
   with_size(bytes, [=](auto size) {
+    // Three bytes take two moves, but four take one; the next run covers the extra byte.
+    const size_t wide = std::bit_ceil(size_t{size});
+    const int64_t last_wide = std::ssize(row) - static_cast<int64_t>(wide);
     std::byte* to = out;
 #pragma GCC unroll 4
-    for (const int64_t offset : offsets) {
-      std::memcpy(to, in + offset, size);
+    for (const int64_t offset : offsets.first(offsets.size() - 1)) {
+      if (wide == size || offset <= last_wide) [[likely]] {
+        std::memcpy(to, row.data() + offset, wide);
+      } else {
+        std::memcpy(to, row.data() + offset, size);
+      }
       to += size;
     }
+    std::memcpy(to, row.data() + offsets.back(), size);
   });
 }
 

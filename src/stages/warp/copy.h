@@ -24,8 +24,8 @@ struct ByteMap {
 /// `in` needs.
 void map_bytes(const ByteMap& map, const ImageView& in, const MutableImageView& out);
 
-/// Packs the runs of `bytes` bytes, at most 16, that start at `offsets` from `in`.
-void gather_bytes(const std::byte* in, std::span<const int64_t> offsets, int64_t bytes,
+/// Packs the runs of `bytes` bytes, at most 16, that start at `offsets` in `row`.
+void gather_bytes(std::span<const std::byte> row, std::span<const int64_t> offsets, int64_t bytes,
                   std::byte* out);
 
 /// Turns a cut into real pixels. It is the only stage that takes views of every kind.

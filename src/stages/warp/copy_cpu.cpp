@@ -73,6 +73,94 @@ void move_channels_of_any_type(const ImageView& in, const MutableImageView& out)
   if (size == 4) move_channels_of_type<uint32_t, kSplit>(in, out);
 }
 
+/// Between rows that are aligned differently, memcpy takes up to half as long again on Zen 3.
+void copy_row(const std::byte* in, std::byte* out, int64_t bytes) {
+  constexpr int64_t kStep = 4 * kVectorBytes;
+  if (bytes < 2 * kStep) {
+    std::copy_n(in, bytes, out);
+    return;
+  }
+  store(load<uint8_t>(in), out);
+  const auto skew = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(out) % kVectorBytes);
+  for_each_step<kStep>(bytes - skew, [=](int64_t at) HWY_ATTR {
+    for (int64_t i = 0; i < kStep; i += kVectorBytes) {
+      store(load<uint8_t>(in + skew + at + i), out + skew + at + i);
+    }
+  });
+}
+
+/// Mirrored pixels of three values straddle blocks, so each block of the output draws on a source
+/// block and two values to either side. One load reaches early and one late; a row's first and last
+/// pixels are their margin.
+template <int64_t kSize>
+void mirror_triples(const ImageView& in, const MutableImageView& out) {
+  constexpr int64_t kPixel = 3 * kSize;
+  constexpr int64_t kStep = 3 * kVectorBytes;
+  constexpr int64_t kReach = 2 * kSize;
+  // For the early load and the late one, each block's shuffle, in the source's order of blocks.
+  static constexpr auto kOrders = [] {
+    std::array<std::array<uint8_t, kStep>, 2> orders{};
+    for (int64_t to = 0; to < kStep; ++to) {
+      const int64_t block = (kStep - 1 - to) / 16 * 16;
+      const int64_t from = kStep - kPixel * (to / kPixel + 1) + to % kPixel - block;
+      const bool early = from + kReach < 16;
+      orders[0][block + to % 16] = early ? from + kReach : 0x80;
+      orders[1][block + to % 16] = early ? 0x80 : from - kReach;
+    }
+    return orders;
+  }();
+  Four<Bytes> early{};
+  Four<Bytes> late{};
+  for (int64_t v = 0; v < 3; ++v) {
+    early[v] = load<uint8_t>(&kOrders[0][v * kVectorBytes]);
+    late[v] = load<uint8_t>(&kOrders[1][v * kVectorBytes]);
+  }
+  const int64_t bytes = out.shape.row_bytes();
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    const std::byte* const from = in.at(y);
+    std::byte* const to = out.at(y);
+    const auto mirror_step = [=](int64_t first) HWY_ATTR {
+#pragma GCC unroll 3
+      for (int64_t v = 2; v >= 0; --v) {
+        const std::byte* const at = from + bytes - first - kStep + v * kVectorBytes;
+        const Bytes values = hn::Or(shuffle(load<uint8_t>(at - kReach), early[v]),
+                                    shuffle(load<uint8_t>(at + kReach), late[v]));
+        store(hn::ReverseBlocks(Tag<uint8_t>(), values), to + first + (2 - v) * kVectorBytes);
+      }
+    };
+    std::copy_n(from + bytes - kPixel, kPixel, to);
+    mirror_step(kPixel);
+    // Go on from a pixel that starts on a vector's boundary.
+    auto first = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kVectorBytes);
+    while (first == 0 || first % 3 != 0) first += kVectorBytes;
+    first = HWY_MIN(first, bytes - kPixel - kStep);
+    for_each_step<kStep>(bytes - kPixel - first,
+                         [=](int64_t i) HWY_ATTR { mirror_step(first + i); });
+    std::copy_n(from, kPixel, to + bytes - kPixel);
+  }
+}
+
+void mirror_rows(const ImageView& in, const MutableImageView& out) {
+  if (out.shape.channels == 3) {
+    const int64_t size = size_of(out.shape.dtype);
+    if (size == 1) mirror_triples<1>(in, out);
+    if (size == 2) mirror_triples<2>(in, out);
+    if (size == 4) mirror_triples<4>(in, out);
+    return;
+  }
+  // These pixels' sizes are powers of two, so flipping the high bits of an index reverses them.
+  const Bytes order = hn::Xor(hn::And(hn::Iota(Tag<uint8_t>(), 0), splat<uint8_t>(15)),
+                              splat(static_cast<uint8_t>(16 - out.shape.pixel_bytes())));
+  const int64_t bytes = out.shape.row_bytes();
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    const std::byte* const from = in.at(y) + bytes - kVectorBytes;
+    std::byte* const to = out.at(y);
+    for_each_step<kVectorBytes>(bytes, [=](int64_t at) HWY_ATTR {
+      store(hn::ReverseBlocks(Tag<uint8_t>(), shuffle(load<uint8_t>(from - at), order)), to + at);
+    });
+  }
+}
+
 /// A byte map for as many pixels as fit in 16 bytes on both sides.
 struct BlockMap {
   int64_t pixels = 0;       // 0 if not even one fits.
@@ -153,6 +241,14 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace pixlane::detail {
+
+void copy_row(const std::byte* in, std::byte* out, int64_t bytes) {
+  PIXLANE_KERNEL(copy_row)(in, out, bytes);
+}
+
+void mirror_rows(const ImageView& in, const MutableImageView& out) {
+  PIXLANE_KERNEL(mirror_rows)(in, out);
+}
 
 void split_channels(const ImageView& packed, const MutableImageView& planar) {
   PIXLANE_KERNEL(move_channels_of_any_type<true>)(packed, planar);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "stages/warp/copy.h"
+#include "stages/warp/copy_cpu.h"
 
 namespace pixlane::detail {
 
@@ -80,7 +81,7 @@ void PadStage::reference(const ImageView& in, const MutableImageView& out) const
   }
 }
 
-void PadStage::pad_row(const std::byte* in, std::byte* out) const {
+void PadStage::pad_row(std::span<const std::byte> in, std::byte* out) const {
   const int64_t pixel_bytes = output().pixel_bytes();
   const auto side = [&](int64_t x, int64_t count, int64_t first_offset) {
     if (border_ == Border::kConstant) {
@@ -92,8 +93,8 @@ void PadStage::pad_row(const std::byte* in, std::byte* out) const {
   };
   side(0, left_, 0);
   if (right_ > left_) {
-    std::memcpy(out + left_ * pixel_bytes, in + source_of(columns_, left_) * pixel_bytes,
-                static_cast<size_t>((right_ - left_) * pixel_bytes));
+    copy_row(in.data() + source_of(columns_, left_) * pixel_bytes, out + left_ * pixel_bytes,
+             (right_ - left_) * pixel_bytes);
   }
   side(right_, output().width - right_, left_);
 }
@@ -111,7 +112,7 @@ void PadStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   const ImageView rows = last < 0 ? ImageView() : in.rows(first, last - first + 1);
   for (int64_t y = 0; y < out.shape.height; ++y) {
     if (const int64_t row = source_of(rows_, top + y); row >= 0) {
-      pad_row(rows.at(row - first), out.at(y));
+      pad_row(packed_row(rows, row - first), out.at(y));
     } else {
       std::ranges::copy(fill_row_, out.at(y));
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "pixlane/parameters.h"
@@ -40,7 +41,7 @@ class PadStage final : public Stage {
   int64_t narrow_axis(Axis& axis, int64_t first, int64_t count) const;
   /// The narrowed input's position for output `i`, or -1 for the fill.
   [[nodiscard]] int64_t source_of(const Axis& axis, int64_t i) const;
-  void pad_row(const std::byte* in, std::byte* out) const;
+  void pad_row(std::span<const std::byte> in, std::byte* out) const;
 
   Axis rows_;
   Axis columns_;

@@ -1,0 +1,88 @@
+"""Pixlane as others get it: each way of installing must run the main job outside the checkout."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pixlane as pxl
+from support import ROOT, assert_same
+
+
+def run(*arguments, **options):
+    result = subprocess.run(list(map(str, arguments)), capture_output=True, **options)
+    assert result.returncode == 0, (result.stdout[-3000:] + result.stderr[-3000:]).decode()
+    return result.stdout
+
+
+@pytest.fixture
+def expected(photos):
+    return pxl.Pipeline.preset("imagenet-eval").batch(photos[1]).images
+
+
+def test_a_wheel_built_from_the_repository(photos, expected, tmp_path):
+    """`pip install git+file://...` is these same two steps."""
+    environment = tmp_path / "environment"
+    run(sys.executable, "-m", "venv", environment)
+    pip = [environment / "bin/python", "-m", "pip"]
+    # Each build is in new temporary folders; with paths relative to them, ccache serves the next.
+    caching = {
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_BASEDIR": str(tmp_path),
+        "TMPDIR": str(tmp_path),
+        "SKBUILD_BUILD_DIR": "build",
+    }
+    run(
+        *pip,
+        "wheel",
+        "--no-deps",
+        f"git+file://{ROOT}",
+        cwd=tmp_path,
+        env={**os.environ, **caching},
+    )
+    run(*pip, "install", *tmp_path.glob("pixlane-*.whl"))
+
+    program = environment / "bin/pixlane"
+    assert program.read_bytes().startswith(b"\x7fELF")
+    run(program, "run", "imagenet-eval", photos[0], "-o", "command.npy", cwd=tmp_path)
+    assert_same(np.load(tmp_path / "command.npy"), expected)
+    code = """
+import importlib.resources, sys, numpy, pixlane
+assert pixlane.__file__.startswith(sys.prefix)
+assert (importlib.resources.files("pixlane") / "py.typed").is_file()
+numpy.save("python.npy", pixlane.Pipeline.preset("imagenet-eval").batch(sys.argv[1:]).images)
+"""
+    run(environment / "bin/python", "-c", code, *photos[1], cwd=tmp_path)
+    assert_same(np.load(tmp_path / "python.npy"), expected)
+
+
+def test_find_package_serves_a_recipe_saved_from_python(photos, tmp_path):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    run("cmake", "--install", ROOT / "build/release", "--prefix", prefix)
+    run(
+        "cmake",
+        "-S",
+        ROOT / "examples/cpp",
+        "-B",
+        build,
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+    )
+    run("cmake", "--build", build)
+    for preset in ("imagenet-eval", "imagenet-train"):
+        pipe = pxl.Pipeline.preset(preset)
+        pipe.save(tmp_path / "recipe.json")
+        raw = run(build / "preprocess", tmp_path / "recipe.json", *photos[1])
+        assert raw == pipe.batch(photos[1]).images.tobytes()
+    assert run(prefix / "bin/pixlane", "--version").startswith(b"pixlane ")
+
+
+def test_missing_dependencies_are_named(tmp_path):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "PNG")]
+    result = subprocess.run(
+        ["cmake", "-S", ROOT, "-B", tmp_path, "-GNinja", *hidden], capture_output=True, text=True
+    )
+    assert result.returncode != 0
+    assert "apt-get install libhwy-dev libpng-dev" in result.stderr

@@ -1,0 +1,38 @@
+"""Fail if an include points the wrong way between the layers of src/."""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# What each layer may include, besides itself and the public headers.
+BELOW = {
+    "core": set(),
+    "stages": {"core"},
+    "ops": {"core", "stages"},
+    "exec": {"core", "stages"},
+    "io": {"core"},
+    "pipeline": {"core", "stages", "ops", "exec", "io"},
+    "cli": {"core", "ops", "io", "pipeline"},
+}
+
+
+def main() -> None:
+    """Print each offending include."""
+    faults = []
+    for file in sorted([*ROOT.glob("src/*/**/*.*"), *ROOT.glob("include/*/**/*.h")]):
+        path = file.relative_to(ROOT)
+        layer = path.parts[1]
+        allowed = {"pixlane", layer, *BELOW.get(layer, ())}
+        faults += [
+            f"{path} includes {used}/, which {layer}/ may not use"
+            for used in re.findall(r'#include "(\w+)/', file.read_text())
+            if used not in allowed
+        ]
+    if faults:
+        sys.exit("\n".join(faults))
+
+
+if __name__ == "__main__":
+    main()
