@@ -92,7 +92,7 @@ HEADING = "| Work | Pixlane | Against | Its time | Result | Target |\n|---|---|-
 def report(row: Row, times: list[float]) -> str:
     """Return the row's lines of a Markdown table."""
     ours = times[0]
-    lines = []
+    lines: list[str] = []
     for rival, theirs in zip(row.rivals, times[1:], strict=True):
         ratio = ours / theirs if rival.at_most else theirs / ours
         result = f"{ratio:.2f}x " + ("its time" if rival.at_most else "as fast")

@@ -16,7 +16,7 @@ def _peak_megabytes(files: list[Path], count: int) -> float:
         folder.mkdir()
         for number, file in zip(range(count), itertools.cycle(files)):
             (folder / f"{number:05}.jpg").symlink_to(file.resolve())
-        command = [BUILD / "pixlane", "run", "imagenet-train", "photos", "-o", "t.npy", "--quiet"]
+        command = [str(BUILD / "pixlane"), "run", "imagenet-train", "photos", "-o", "t.npy", "-q"]
         peak = 0
         # The child's own high-water mark. What wait() reports would start from this process's.
         with subprocess.Popen(command, cwd=scratch) as process:

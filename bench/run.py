@@ -1,4 +1,4 @@
-"""Time Pixlane beside its rivals, and print a Markdown table. docs/performance.md has the method."""
+"""Time Pixlane beside its rivals, and print the table in docs/performance.md."""
 
 import argparse
 import itertools

@@ -61,7 +61,7 @@ def with_pillow(path: str) -> Tensor:
     left, top = round((width - 224) / 2), round((height - 224) / 2)
     planes = np.asarray(resized.crop((left, top, left + 224, top + 224))).transpose(2, 0, 1)
     scaled = planes.astype(np.float32, order="C") / np.float32(255)
-    return (scaled - MEAN[:, None, None]) / STD[:, None, None]
+    return np.asarray((scaled - MEAN[:, None, None]) / STD[:, None, None], np.float32)
 
 
 def best_seconds(work: Callable[[], object]) -> float:

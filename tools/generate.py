@@ -38,7 +38,7 @@ CALL_DOCS = [
     "out: An array of the result's shape and type, to fill and return.",
     "device: Where to run. The default is where the input lives.",
 ]
-HEADER = '''"""Each operator's function and step. Written by tools/generate.py: run `make generate`."""
+HEADER = '''"""Operators' functions and steps. Written by tools/generate.py: run `make generate`."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
