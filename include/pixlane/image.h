@@ -18,8 +18,14 @@ enum class DType : uint8_t { kUint8, kUint16, kFloat32, kFloat16, kBfloat16 };
 enum class Layout : uint8_t { kHwc, kChw, kHw };
 
 constexpr int64_t size_of(DType dtype) {
-  if (dtype == DType::kUint8) return 1;
-  return dtype == DType::kFloat32 ? 4 : 2;
+  switch (dtype) {
+    case DType::kUint8: return 1;
+    case DType::kUint16:
+    case DType::kFloat16:
+    case DType::kBfloat16: return 2;
+    case DType::kFloat32: break;
+  }
+  return 4;
 }
 
 /// What an image is, apart from its pixels. Channels are gray, gray and alpha, RGB or RGBA.

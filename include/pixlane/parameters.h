@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "pixlane/image.h"
@@ -17,8 +18,8 @@ namespace pixlane {
 
 enum class Filter : uint8_t { kNearest, kBox, kBilinear, kHamming, kBicubic, kLanczos, kArea };
 
-/// The library whose bytes are reproduced. Pillow 13 changed the order of a resize's two passes
-/// for some sizes; `kPillow12` resizes as the releases before it do.
+/// The library whose bytes are reproduced. `kPillow` is Pillow 13, which changed the order of a
+/// resize's two passes for some sizes; `kPillow12` resizes as Pillow 12.3 does.
 enum class Compat : uint8_t { kPillow, kPillow12, kTorchvisionTensor, kOpencv, kHuggingface };
 
 /// What lies outside an image `abcd`: a fill value, `aa|abcd|dd`, `ba|abcd|dc` or `cb|abcd|cb`.
@@ -59,6 +60,7 @@ struct PerChannel {
 
   PerChannel(double value) : values{value} {}
   PerChannel(std::initializer_list<double> each) : values(each) {}
+  explicit PerChannel(std::vector<double> each) : values(std::move(each)) {}
 
   double operator[](int channel) const {
     return values[values.size() == 1 ? 0 : static_cast<size_t>(channel)];

@@ -40,14 +40,19 @@ enum class OnError : uint8_t {
   kMark,   ///< Keep its slot, filled with zeros.
 };
 
+/// `count` contiguous images of one shape, one after another.
+struct BatchView {
+  MutableImageView first;
+  size_t count = 0;
+};
+
 struct BatchOptions {
   OnError on_error = OnError::kRaise;
   /// One index for each source, or none; see `Sample`.
   std::span<const uint64_t> indices{};
   uint64_t epoch = 0;
-  /// Memory for one result per source, one after another, to use instead of new memory. The view
-  /// describes the first result, and must be contiguous.
-  std::optional<MutableImageView> out{};
+  /// Memory to use instead of new memory, with room for every source's result.
+  std::optional<BatchView> out{};
 };
 
 struct Batch {

@@ -7,7 +7,7 @@ namespace pixlane {
 
 /// Sets the default number of threads, from 1 to 1024. 0 restores the automatic choice:
 /// `PIXLANE_THREADS` if set, else the processors that affinity and the cgroup quota allow.
-/// A forked child starts again from one thread.
+/// In a forked child the count starts as automatic again, and that means one thread.
 void set_threads(int threads);
 /// The default number of threads.
 int get_threads();

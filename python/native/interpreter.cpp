@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <optional>
 
 #include "core/fail.h"
 #include "core/interrupt.h"
+#include "core/threads.h"
 
 namespace pixlane::python {
 namespace {
@@ -25,6 +27,17 @@ nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
+/// Only the main thread runs signal handlers. After a fork, that is the thread that forked.
+bool handles_signals() {
+  static std::optional<uint64_t> token;
+  static uint64_t main_thread = 0;
+  if (token != detail::fork_token()) {
+    main_thread = nb::cast<uint64_t>(package_attribute("threading", "main_thread")().attr("ident"));
+    token = detail::fork_token();
+  }
+  return PyThread_get_thread_ident() == main_thread;
+}
+
 }  // namespace
 
 void without_gil(detail::FunctionRef<void()> work) {
@@ -33,7 +46,7 @@ void without_gil(detail::FunctionRef<void()> work) {
   /// The Python error stays set in the thread's state while the work unwinds.
   struct Signalled : std::exception {};
 
-  auto next_check = Clock::now() + kSignalInterval;
+  auto next_check = handles_signals() ? Clock::now() + kSignalInterval : Clock::time_point::max();
   PyThreadState* const state = PyEval_SaveThread();
   const auto check_signals = [&] {
     if (Clock::now() < next_check) return;
@@ -56,8 +69,8 @@ void without_gil(detail::FunctionRef<void()> work) {
 }
 
 nb::str to_str(std::string_view text) {
-  return nb::borrow<nb::str>(
-      checked(PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text))));
+  const Py_ssize_t length = std::ssize(text);
+  return nb::borrow<nb::str>(checked(PyUnicode_DecodeFSDefaultAndSize(text.begin(), length)));
 }
 
 bool is_path(nb::handle object) {

@@ -24,7 +24,7 @@ std::filesystem::path to_path(nb::handle object);
 /// The Python exception for a `pixlane::Error`. Anything else is rethrown.
 nb::object to_exception(const std::exception_ptr& error);
 
-/// A function or class of the Python package.
+/// A function or class of a Python module.
 nb::object package_attribute(const char* module, const char* name);
 
 }  // namespace pixlane::python

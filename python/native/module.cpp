@@ -6,8 +6,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <map>
+
 #include "arrays.h"
-#include "core/fail.h"
 #include "core/threads.h"
 #include "interpreter.h"
 #include "ops/registry.h"
@@ -23,7 +24,7 @@ using namespace nb::literals;
 
 /// `out`, read with the axes and type that the result of `steps` has.
 Borrowed borrow_out(nb::handle out, std::span<const Step> steps, bool batched = false) {
-  const ToTensor* tensor = steps.empty() ? nullptr : std::get_if<ToTensor>(&steps.back());
+  const ToTensor* tensor = detail::tensor_step(steps);
   return Borrowed::out(out, tensor != nullptr ? tensor->layout : Layout::kHwc,
                        tensor != nullptr && tensor->dtype == DType::kBfloat16, batched);
 }
@@ -119,29 +120,34 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
                 const std::vector<uint64_t>& indices, uint64_t epoch, nb::handle out) {
   std::vector<Borrowed> inputs;
   std::vector<Source> sources;
+  std::map<size_t, nb::object> unreadable;
   for (const nb::handle object : objects) {
-    sources.push_back(inputs.emplace_back(Borrowed::source(object)).get());
+    try {
+      sources.push_back(inputs.emplace_back(Borrowed::source(object)).get());
+    } catch (const nb::python_error& error) {
+      // A PIL image or an open file is read here, and may fail. Empty bytes then fail in its place.
+      if (static_cast<OnError>(on_error) == OnError::kRaise || !error.matches(PyExc_OSError)) throw;
+      unreadable[sources.size()] = nb::borrow(error.value());
+      sources.emplace_back(std::span<const std::byte>());
+    }
   }
   BatchOptions options{static_cast<OnError>(on_error), indices, epoch};
   std::optional<Borrowed> target;
   if (!out.is_none()) {
     target = borrow_out(out, pipeline.steps(), true);
-    if (target->count() < std::ssize(sources)) {
-      detail::fail("out holds {} results, but there are {} sources", target->count(),
-                   sources.size());
-    }
-    options.out = target->mutable_view();
+    options.out = {target->mutable_view(), static_cast<size_t>(target->count())};
   }
   Batch result;
   without_gil([&] { result = pipeline.batch(sources, options); });
   nb::list errors;
   for (const auto& [position, error] : result.errors) {
-    errors.append(nb::make_tuple(position, to_exception(error)));
+    errors.append(nb::make_tuple(
+        position, unreadable.contains(position) ? unreadable[position] : to_exception(error)));
   }
   return nb::make_tuple(images_of(result, target.has_value()), result.positions, result.ok, errors);
 }
 
-void bind_pipeline(nb::module_& module) {
+void bind_pipeline(const nb::module_& module) {
   nb::class_<PipelineOptions>(module, "Options").def(nb::init<std::string, int, uint64_t>());
   nb::class_<Pipeline>(module, "Pipeline")
       .def_static("of", make_pipeline)

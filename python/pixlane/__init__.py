@@ -10,7 +10,7 @@ a PIL image or a DLPack tensor. Sizes are ``(height, width)``.
 """
 
 from . import _core, _operators
-from ._errors import DecodeError, DeviceError, Error, InvalidArgument, LimitError
+from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
 from ._files import FileInfo, info, write
 from ._operators import *  # noqa: F403
 from ._pipeline import Batch, Pipeline
@@ -24,6 +24,7 @@ __all__ = [
     "DecodeError",
     "DeviceError",
     "Error",
+    "FileError",
     "FileInfo",
     "InvalidArgument",
     "LimitError",

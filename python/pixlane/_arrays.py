@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._errors import InvalidArgument
+from ._errors import DecodeError, InvalidArgument
 from ._types import Array
 
 _PLAIN_MODES = {"L", "LA", "RGB", "RGBA", "F", "I;16", "I;16L", "I;16B", "I;16N"}
@@ -42,7 +42,12 @@ def _from_pillow(image: Any) -> Array:
 def as_array(image: Any) -> Array:
     """Return a NumPy array for an image that is neither one nor a usable DLPack tensor."""
     if hasattr(image, "getbands"):
-        return _from_pillow(image)
+        try:
+            return _from_pillow(image)
+        except OSError as error:  # Pillow decodes only now.
+            raise DecodeError(
+                f"{getattr(image, 'filename', '') or '<PIL image>'}: {error}"
+            ) from error
     if isinstance(image, (str, bytes, os.PathLike)):
         raise InvalidArgument("the image is a path or encoded bytes; decode it with pixlane.read")
     if hasattr(image, "detach"):  # A tensor that records gradients refuses DLPack.

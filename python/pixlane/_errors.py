@@ -39,6 +39,8 @@ class DeviceError(Error):
 class FileError(Error, OSError):
     """A file that the operating system could not open, read or write."""
 
+    __module__ = "pixlane"
+
 
 class MissingFileError(FileError, FileNotFoundError):
     """A file or folder that does not exist."""

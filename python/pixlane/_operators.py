@@ -1,4 +1,4 @@
-"""Each operator's function and step. Written by tools/generate.py: run `make generate`."""
+"""Operators' functions and steps. Written by tools/generate.py: run `make generate`."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -56,7 +56,7 @@ class Resize(Step, name="resize"):
         size: Height and width, or one number for the short side.
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
-            on PIL images; pillow12 is the releases before it.
+            on PIL images; pillow12 is Pillow 12.3.
     """
 
     size: int | Sequence[int]
@@ -171,7 +171,7 @@ class RandomResizedCrop(Step, name="random_resized_crop"):
         ratio: The least and greatest width over height.
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
-            on PIL images; pillow12 is the releases before it.
+            on PIL images; pillow12 is Pillow 12.3.
     """
 
     size: int | Sequence[int]
@@ -248,7 +248,7 @@ def resize(
         size: Height and width, or one number for the short side.
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
-            on PIL images; pillow12 is the releases before it.
+            on PIL images; pillow12 is Pillow 12.3.
         out: An array of the result's shape and type, to fill and return.
         device: Where to run. The default is where the input lives.
     """

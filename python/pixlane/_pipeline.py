@@ -68,7 +68,12 @@ class Pipeline:
     _worker_seed: int | None = None
 
     def __init__(
-        self, steps: Iterable[Step], device: str = "cpu", threads: int | None = None, seed: int = 0
+        self,
+        steps: Iterable[Step],
+        *,
+        device: str = "cpu",
+        threads: int | None = None,
+        seed: int = 0,
     ) -> None:
         if isinstance(steps, (str, os.PathLike)) or not isinstance(steps, Iterable):
             raise InvalidArgument(
@@ -92,14 +97,14 @@ class Pipeline:
 
     @classmethod
     def preset(
-        cls, name: str, device: str = "cpu", threads: int | None = None, seed: int = 0
+        cls, name: str, *, device: str = "cpu", threads: int | None = None, seed: int = 0
     ) -> "Pipeline":
         """Return a ready-made pipeline: "imagenet-eval" or "imagenet-train"."""
         return cls._around(_core.Pipeline.preset(str(name), _options(device, threads, seed)))
 
     @classmethod
     def load(
-        cls, path: Path, device: str = "cpu", threads: int | None = None, seed: int = 0
+        cls, path: Path, *, device: str = "cpu", threads: int | None = None, seed: int = 0
     ) -> "Pipeline":
         """Return the pipeline that a recipe file describes."""
         return cls._around(_core.Pipeline.load(path, _options(device, threads, seed)))

@@ -13,7 +13,8 @@ def set_threads(n: int | None) -> None:
     """Set the default number of threads.
 
     None restores the automatic choice: ``PIXLANE_THREADS`` if it is set, or else the processors
-    that affinity and the cgroup quota allow. A forked child starts again from one thread.
+    that affinity and the cgroup quota allow. In a forked child the count starts as automatic
+    again, and that means one thread.
     """
     _core.set_threads(thread_count(n))
 

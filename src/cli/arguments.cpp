@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "io/codec.h"
 #include "pipeline/presets.h"
+#include "pipeline/task.h"
 
 namespace pixlane::cli {
 
@@ -140,8 +141,9 @@ class Parser {
       if (op.role == Role::kSource) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
       add_parameters(command, steps_[&command] = op.defaults, "Parameters", true);
-      add_shared(command,
-                 "Reading (default: oriented, and native, but rgb for an array of many files)");
+      add_shared(
+          command,
+          "Reading (default: oriented, and native, but rgb for a folder or list into an array)");
     }
   }
 
@@ -184,6 +186,7 @@ class Parser {
   void check_names(std::vector<std::string>& arguments) {
     std::vector<std::string_view> names;
     const auto commands = app_.get_subcommands([](CLI::App* /*command*/) { return true; });
+    names.reserve(commands.size());
     for (const CLI::App* command : commands) names.emplace_back(command->get_name());
     const auto found = std::ranges::find(names, dashed(arguments.front()));
     if (found == names.end()) {
@@ -242,12 +245,13 @@ class Parser {
     return Pipeline::load(recipe_).steps();
   }
 
-  /// An operator keeps depth and channels, unless many files must fit one array.
+  /// An operator keeps depth and channels, unless a collection of files must fit one array.
   [[nodiscard]] Decode operator_decode() const {
-    std::error_code ignored;
-    const bool one_file =
-        request_.inputs.size() == 1 && fs::is_regular_file(request_.inputs.front(), ignored);
-    return {.mode = request_.kind == OutputKind::kArray && !one_file ? Mode::kRgb : Mode::kNative};
+    const bool collection = std::ranges::any_of(request_.inputs, [](const std::string& input) {
+      std::error_code ignored;
+      return input.starts_with('@') || fs::is_directory(input, ignored);
+    });
+    return {.mode = request_.kind == OutputKind::kArray && collection ? Mode::kRgb : Mode::kNative};
   }
 
   void complete(const CLI::App& command) {
@@ -268,7 +272,7 @@ class Parser {
     }
     const Pipeline valid(steps, request_.pipeline);
 
-    if (!std::holds_alternative<ToTensor>(steps.back())) return;
+    if (tensor_step(steps) == nullptr) return;
     if (request_.kind == OutputKind::kFolder && request_.format.empty()) request_.format = ".npy";
     if (request_.kind != OutputKind::kArray && request_.format != ".npy") {
       fail("the results are tensors, which an image file cannot hold; write a .npy file");

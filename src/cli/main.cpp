@@ -1,4 +1,5 @@
 // The `pixlane` command: signals and exit statuses.
+#include <algorithm>
 #include <csignal>
 #include <exception>
 #include <iostream>
@@ -39,7 +40,7 @@ int main(int argc, char** argv) {
     if (received_signal != 0) throw Interrupted();
   };
   const pixlane::detail::InterruptScope scope(stop_if_signalled);
-  bool json = false;
+  const bool json = std::find(argv + 1, argv + argc, std::string_view("--json")) != argv + argc;
   const auto report = [&](const std::exception& error, int status) {
     print_error(error.what());
     if (json) std::cout << "{\"error\": " << json_string(error.what()) << "}\n";
@@ -48,7 +49,6 @@ int main(int argc, char** argv) {
   try {
     const std::optional<Request> request = parse_arguments({argv + 1, argv + argc});
     if (!request) return 0;
-    json = request->json;
     return run(*request) > 0 ? kFailed : 0;
   } catch (const Interrupted&) {
     print_error("interrupted");

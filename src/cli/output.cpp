@@ -9,7 +9,6 @@
 #include "core/fail.h"
 #include "io/codec.h"
 #include "io/npy.h"
-#include "pipeline/program.h"
 
 namespace pixlane::cli {
 
@@ -63,7 +62,7 @@ class OverwriteGuard {
 };
 
 /// Creates the folders that `file` needs, and returns it.
-const fs::path& with_folders(const fs::path& file) {
+fs::path with_folders(fs::path file) {
   std::error_code error;
   if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
   if (error) fail_file(file.parent_path(), "create the folder", error.value());
@@ -80,10 +79,9 @@ fs::path index_path(const Request& request) {
 
 class ArrayOutput final : public Output {
  public:
-  ArrayOutput(const Request& request, const Pipeline& pipeline, std::span<const Listed> inputs)
+  ArrayOutput(const Request& request, std::span<const Listed> inputs)
       : inputs_(inputs),
         marks_(request.on_error == OnError::kMark),
-        fixed_shape_(Program::of(pipeline).fixed_shape()),
         array_(with_folders(request.output)),
         index_(index_path(request)) {}
 
@@ -93,7 +91,7 @@ class ArrayOutput final : public Output {
     if (ok && shape_ && outcome.image.shape() != *shape_) {
       fail(
           "{}: its result is {}, but earlier ones are {}; one array needs one shape, so resize or "
-          "crop to a fixed size, or write to a folder",
+          "crop to a fixed size and give --mode rgb, or write to a folder",
           key, describe(outcome.image.shape()), describe(*shape_));
     }
     if (ok) shape_ = outcome.image.shape();
@@ -112,11 +110,11 @@ class ArrayOutput final : public Output {
   }
 
   void commit() override {
-    if (!shape_) shape_ = fixed_shape_;
-    if (!shape_) fail<Error>("every input failed, so the array has no shape and was not written");
+    if (!shape_) fail<Error>("every input failed, so no array was written");
+    const Shape shape = *shape_;
     flush();
-    array_.write_at(0, as_bytes(npy_header(*shape_, rows_)));
-    array_.resize(kNpyHeaderBytes + rows_ * shape_->bytes());
+    array_.write_at(0, as_bytes(npy_header(shape, rows_)));
+    array_.resize(kNpyHeaderBytes + rows_ * shape.bytes());
     // The slow step of either commit comes before the first of them, so that the pair matches.
     array_.flush();
     index_.commit();
@@ -137,7 +135,6 @@ class ArrayOutput final : public Output {
 
   std::span<const Listed> inputs_;
   bool marks_;
-  std::optional<Shape> fixed_shape_;
   std::optional<Shape> shape_;
   int64_t rows_ = 0;
   std::string lines_;
@@ -192,13 +189,12 @@ class FileOutput final : public Output {
 
 }  // namespace
 
-std::unique_ptr<Output> open_output(const Request& request, const Pipeline& pipeline,
-                                    std::span<const Listed> inputs) {
+std::unique_ptr<Output> open_output(const Request& request, std::span<const Listed> inputs) {
   OverwriteGuard guard(request, inputs);
   if (request.kind == OutputKind::kArray) {
     guard.check(request.output);
     guard.check(index_path(request));
-    return std::make_unique<ArrayOutput>(request, pipeline, inputs);
+    return std::make_unique<ArrayOutput>(request, inputs);
   }
   if (request.kind == OutputKind::kImage && inputs.size() > 1) {
     fail<UsageError>("there are {} inputs but {} holds one image; write to a folder or a .npy file",

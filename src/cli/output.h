@@ -43,7 +43,6 @@ class Output {
 
 /// Refuses, before any work, outputs that would replace an input, each other, or without
 /// `--overwrite` any file. The arguments must outlive the result.
-std::unique_ptr<Output> open_output(const Request& request, const Pipeline& pipeline,
-                                    std::span<const detail::Listed> inputs);
+std::unique_ptr<Output> open_output(const Request& request, std::span<const detail::Listed> inputs);
 
 }  // namespace pixlane::cli

@@ -26,6 +26,8 @@ Outcome process(const Pipeline& pipeline, const Listed& input, const Sample& sam
   outcome.index = static_cast<int64_t>(sample.index.value_or(0));
   try {
     outcome.image = pipeline(std::filesystem::path(input.path), sample);
+  } catch (const DeviceError&) {
+    throw;
   } catch (const Error& error) {
     outcome.error = error.what();
     return outcome;
@@ -64,10 +66,9 @@ std::string summary(const Request& request, const Tally& tally, const Output& ou
 
 int64_t run(const Request& request) {
   const Pipeline pipeline(request.steps, request.pipeline);
-  const std::vector<Listed> inputs =
-      list_images(request.inputs, request.kind == OutputKind::kFolder ? request.output : "");
+  const std::vector<Listed> inputs = list_images(request.inputs);
   if (inputs.empty()) fail<Error>("there are no images in {}", request.inputs.front());
-  const std::unique_ptr<Output> output = open_output(request, pipeline, inputs);
+  const std::unique_ptr<Output> output = open_output(request, inputs);
 
   Progress progress(std::ssize(inputs), request.quiet);
   Tally tally;
@@ -100,6 +101,7 @@ int64_t run(const Request& request) {
   progress.clear();
   if (request.json || !request.quiet) {
     std::cout << summary(request, tally, *output, progress.seconds()) << '\n';
+    if (!std::cout.flush()) fail<Error>("cannot write the summary to standard output");
   }
   return tally.failed;
 }

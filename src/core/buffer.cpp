@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <bit>
 #include <cstdlib>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/machine.h"
 #include "core/numbers.h"
 
 namespace pixlane::detail {
@@ -116,7 +116,7 @@ Buffer::Buffer(int64_t bytes) {
     block = Pool::instance().take(bytes);
   }
   if (block.memory == nullptr) {
-    fail<LimitError>("cannot allocate {} MB; this machine has {} MB", bytes / 1'000'000,
+    fail<LimitError>("cannot allocate {} MB; this process may have {} MB", bytes / 1'000'000,
                      max_buffer_bytes() / 1'000'000);
   }
   block_ = block.memory;
@@ -137,7 +137,7 @@ std::shared_ptr<std::byte> shared_buffer(int64_t bytes) {
 }
 
 int64_t max_buffer_bytes() {
-  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  static const int64_t bytes = available_memory();
   return bytes;
 }
 

@@ -47,7 +47,7 @@ class Buffer {
 /// A `Buffer` with shared ownership.
 std::shared_ptr<std::byte> shared_buffer(int64_t bytes);
 
-/// The largest buffer that can be had: the size of the machine's memory.
+/// The largest buffer that can be had: all the memory that this process may use.
 int64_t max_buffer_bytes();
 
 int64_t idle_pool_bytes();

@@ -9,9 +9,7 @@ namespace pixlane::detail {
 /// stops the work by throwing something that is not a `pixlane::Error`.
 class InterruptScope {
  public:
-  explicit InterruptScope(FunctionRef<void()> check) : check_(check), outer_(current) {
-    current = this;
-  }
+  explicit InterruptScope(FunctionRef<void()> check) : check_(check) { current = this; }
   ~InterruptScope() { current = outer_; }
   InterruptScope(const InterruptScope&) = delete;
   InterruptScope& operator=(const InterruptScope&) = delete;
@@ -26,7 +24,7 @@ class InterruptScope {
   static inline constinit thread_local const InterruptScope* current = nullptr;
 
   FunctionRef<void()> check_;
-  const InterruptScope* outer_;
+  const InterruptScope* outer_ = current;
 };
 
 }  // namespace pixlane::detail

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -19,8 +18,7 @@ constexpr auto kNames =
     std::to_array<std::string_view>({"reference", "portable", "neon", "sse4", "avx2", "avx512"});
 
 Isa capped_isa() {
-  const char* variable = std::getenv("PIXLANE_CPU");
-  const std::string name = lower_case(trim(variable == nullptr ? "" : variable));
+  const std::string name = lower_case(environment_variable("PIXLANE_CPU"));
   std::vector<Isa> isas = available_isas();
   if (!name.empty()) {
     const auto* const found = std::ranges::find(kNames, name == "scalar" ? "reference" : name);

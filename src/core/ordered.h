@@ -45,7 +45,7 @@ void ordered_for(int64_t count, int threads, const Produce& produce, const Commi
     }
     lock.unlock();
     advanced.notify_all();
-    for (Result& item : committed) finish(item);
+    for (const Result& item : committed) finish(item);
   });
 }
 

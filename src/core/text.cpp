@@ -1,6 +1,7 @@
 #include "core/text.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <vector>
 
 namespace pixlane::detail {
@@ -53,8 +54,9 @@ std::string_view closest(std::string_view typed, std::span<const std::string_vie
   for (const std::string_view candidate : candidates) {
     const std::string target = letters_of(candidate);
     size_t distance = edit_distance(letters, target);
-    if (letters.size() >= 3 && target.starts_with(letters))
+    if (letters.size() >= 3 && target.starts_with(letters)) {
       distance = std::min<size_t>(distance, 1);
+    }
     if (distance < best_distance) {
       best = candidate;
       best_distance = distance;
@@ -82,6 +84,11 @@ std::string_view trim(std::string_view text) {
   const size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string_view environment_variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
+  return trim(value == nullptr ? "" : value);
 }
 
 std::string quote(std::string_view text) {

@@ -21,6 +21,9 @@ std::string lower_case(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
+/// The value of an environment variable, trimmed, or "" if it is not set.
+std::string_view environment_variable(const char* name);
+
 /// `text` in quotes, shortened if it would swamp a message.
 std::string quote(std::string_view text);
 

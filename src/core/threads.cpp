@@ -9,17 +9,17 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/fail.h"
 #include "core/interrupt.h"
-#include "core/processors.h"
+#include "core/machine.h"
 #include "core/text.h"
 #include "pixlane/runtime.h"
 
@@ -27,16 +27,18 @@ namespace pixlane {
 namespace detail {
 namespace {
 
-constinit thread_local bool inside_task = false;
+/// Inside a task, its share of its job's threads; else 0.
+constinit thread_local int task_threads = 0;
 
 /// One call of parallel_for. It lives on the caller's stack.
 class Job {
  public:
-  Job(int64_t count, FunctionRef<void(int64_t)> task) : count_(count), task_(task) {}
+  Job(int64_t count, int threads_each, FunctionRef<void(int64_t)> task)
+      : count_(count), threads_each_(threads_each), task_(task) {}
 
   /// Runs tasks until none is left.
   void work() noexcept {
-    inside_task = true;
+    const int outer_threads = std::exchange(task_threads, threads_each_);
     guarded([this] {
       const auto stop_if_failed = [this] {
         if (failed_.load(std::memory_order_relaxed)) throw Abandoned();
@@ -47,7 +49,7 @@ class Job {
         task_(index);
       }
     });
-    inside_task = false;
+    task_threads = outer_threads;
   }
 
   /// Runs `body`, and fails the job if it throws.
@@ -73,6 +75,7 @@ class Job {
   struct Abandoned : std::exception {};
 
   int64_t count_;
+  int threads_each_;
   FunctionRef<void(int64_t)> task_;
   std::atomic<int64_t> next_{0};
   std::atomic<bool> failed_{false};
@@ -82,10 +85,11 @@ class Job {
 /// Never destroyed, and its threads are never joined: they may be parked when the process exits.
 class Pool {
  public:
-  void run(Job& job, int helpers) {
+  /// `workers` is how many the job and those nested in it may need together.
+  void run(Job& job, int helpers, int workers) {
     {
       const std::scoped_lock lock(mutex_);
-      grow(helpers);
+      grow(workers);
       job.helpers_wanted = helpers;
       open_.push_back(&job);
     }
@@ -145,14 +149,15 @@ constinit std::atomic<uint64_t> token{0};
 
 // A child has none of the pool's threads, and its mutex may be held for ever: abandon it. Children
 // are usually one of many workers, so each defaults to a single thread.
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] {
+void start_afresh() noexcept {
   current_pool = nullptr;
   chosen_threads = 0;
-  uint64_t entropy = 0;
-  if (getentropy(&entropy, sizeof(entropy)) != 0)
-    entropy = token * 0x9E3779B97F4A7C15 + 2 * getpid();
+  uint64_t entropy = token + (static_cast<uint64_t>(getpid()) << 1);  // In case there is no other.
+  [[maybe_unused]] const int status = getentropy(&entropy, sizeof(entropy));
   token = entropy | 1;
-});
+}
+
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, start_afresh);
 
 Pool& pool() {
   Pool* existing = current_pool;
@@ -162,8 +167,7 @@ Pool& pool() {
 }
 
 int automatic_threads() {
-  const char* variable = std::getenv("PIXLANE_THREADS");
-  const std::string_view text = trim(variable == nullptr ? "" : variable);
+  const std::string_view text = environment_variable("PIXLANE_THREADS");
   if (text.empty()) return std::min(available_processors(), kMaxThreads);
   int threads = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
@@ -177,21 +181,22 @@ int automatic_threads() {
 }  // namespace
 
 void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
-  const int64_t helpers = std::min<int64_t>(count, usable_threads(threads)) - 1;
-  if (helpers <= 0) {
+  threads = usable_threads(threads);
+  const auto runners = static_cast<int>(std::min<int64_t>(count, threads));
+  if (runners <= 1) {
     for (int64_t index = 0; index < count; ++index) {
       InterruptScope::poll();
       task(index);
     }
     return;
   }
-  Job job(count, task);
-  pool().run(job, static_cast<int>(helpers));
+  Job job(count, threads / runners, task);
+  pool().run(job, runners - 1, threads - 1);
   job.rethrow();
 }
 
 int usable_threads(int requested) {
-  if (inside_task) return 1;
+  if (task_threads > 0) return requested > 0 ? std::min(requested, task_threads) : task_threads;
   return requested > 0 ? requested : get_threads();
 }
 

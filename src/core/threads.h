@@ -11,7 +11,8 @@ namespace pixlane::detail {
 inline constexpr int kMaxThreads = 1024;
 
 /// Runs `task(0)` to `task(count - 1)`, started in that order, on at most `threads` threads
-/// including the caller's. Calls from inside a task run inline.
+/// including the caller's. Calls from inside a task run inline, unless there are threads
+/// to spare: those are shared out among the tasks.
 ///
 /// If tasks throw, no more are started, those under way are stopped at their next
 /// `InterruptScope::poll()`, and the first exception is rethrown.

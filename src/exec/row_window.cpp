@@ -18,8 +18,9 @@ ImageView RowWindow::rows(int64_t top, int64_t count) {
     const int64_t pitch = held_.strides.row_bytes;
     const int64_t kept = top >= top_ ? std::max<int64_t>(end - top, 0) : 0;
     Buffer outgrown;
-    if (count * pitch > buffer_.capacity())
+    if (count * pitch > buffer_.capacity()) {
       outgrown = std::exchange(buffer_, Buffer(count * pitch));
+    }
     if (kept > 0) std::memmove(buffer_.data(), held_.at(top - top_), kept * pitch);
     held_.data = buffer_.data();
     held_.shape.height = count;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -102,7 +103,7 @@ void check_write_options(const WriteOptions& options) {
   if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
     fail("quality is {}; it must be from 1 to 100", *options.quality);
   }
-  if (options.dpi && !(*options.dpi >= 1 && *options.dpi <= 65535)) {
+  if (options.dpi && (std::isnan(*options.dpi) || *options.dpi < 1 || *options.dpi > 65535)) {
     fail("dpi is {}; it must be from 1 to 65535", *options.dpi);
   }
 }

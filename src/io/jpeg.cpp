@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 // clang-format off: jerror.h needs jpeglib.h, which needs <cstdio>.
 #include <jpeglib.h>
@@ -101,6 +102,7 @@ class JpegDecoder final : public Decoder {
     top_ = needed.top;
     Rect delivered{needed.top, 0, needed.height, jpeg_.image_width};
     decode([&] { jpeg_start_decompress(&jpeg_); });  // This reads every scan, if there are several.
+    if (broken_ && scanned_bytes_ > 0) restart_with_whole_scans();
     if (broken_) return delivered;
     const bool complete = has_every_scan();
     if (ran_out_ && !complete && !partial_) fail_truncated();
@@ -128,7 +130,7 @@ class JpegDecoder final : public Decoder {
     const int64_t first = top_ + top;
     const int64_t end = first + out.shape.height;
     decode([&] {
-      while (jpeg_.output_scanline < end) {
+      while (std::cmp_less(jpeg_.output_scanline, end)) {
         // Rows that nobody wants land on the first wanted one, which then overwrites them.
         const int64_t y = std::max<int64_t>(jpeg_.output_scanline - first, 0);
         auto* row = reinterpret_cast<JSAMPROW>(out.at(y));
@@ -171,6 +173,16 @@ class JpegDecoder final : public Decoder {
       if (!partial_) throw;
       broken_ = true;
     }
+  }
+
+  /// A fault in the header of a later scan must not cost `partial` the scans before it.
+  void restart_with_whole_scans() {
+    jpeg_destroy_decompress(&jpeg_);
+    bytes_ = bytes_.first(scanned_bytes_ - kEndMarker.size());  // Less the marker that ended them.
+    broken_ = false;
+    ran_out_ = false;
+    read_header();
+    decode([&] { jpeg_start_decompress(&jpeg_); });
   }
 
   [[nodiscard]] bool has_every_scan() const {
@@ -219,7 +231,8 @@ class JpegDecoder final : public Decoder {
     if (loses_pixels && !partial_) fail_fatally();
   }
 
-  void check_progress() const {
+  void check_progress() {
+    if (!ran_out_) scanned_bytes_ = bytes_.size() - jpeg_.src->bytes_in_buffer;
     if (jpeg_.input_scan_number > kMaxScans) {
       fail<LimitError>("the JPEG has more than {} scans, which is the limit", kMaxScans);
     }
@@ -234,6 +247,7 @@ class JpegDecoder final : public Decoder {
   CodecGuard guard_;
   int orientation_ = 1;
   int64_t top_ = 0;
+  size_t scanned_bytes_ = 0;
   bool has_end_ = false;
   bool ran_out_ = false;
   bool broken_ = false;

@@ -1,7 +1,9 @@
 #include "io/listing.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
+#include <optional>
 
 #include "core/fail.h"
 #include "core/interrupt.h"
@@ -40,8 +42,7 @@ bool holds_image(const fs::path& path) {
 
 class FolderWalk {
  public:
-  FolderWalk(std::vector<Listed>& found, fs::path excluded)
-      : found_(found), excluded_(std::move(excluded)) {}
+  explicit FolderWalk(std::vector<Listed>& found) : found_(found) {}
 
   void walk(const fs::path& folder, const fs::path& relative) {
     // A link may lead back to a folder that is being walked.
@@ -53,9 +54,9 @@ class FolderWalk {
       InterruptScope::poll();
       const fs::path path = folder / name;
       if (type == fs::file_type::directory) {
-        if (!is_same_file(path, excluded_)) walk(path, relative / name);
-      } else if (has_image_extension(path) ||
-                 (type == fs::file_type::regular && holds_image(path))) {
+        walk(path, relative / name);
+      } else if (type != fs::file_type::regular || has_image_extension(path) || holds_image(path)) {
+        // A broken link may have been a whole folder of images, so it is listed, and fails.
         found_.push_back({path.native(), (relative / name).native()});
       }
     }
@@ -83,24 +84,44 @@ class FolderWalk {
   }
 
   std::vector<Listed>& found_;
-  fs::path excluded_;
   std::vector<fs::path> ancestors_;
 };
 
-/// The file that a line means. The line as it stands comes first, since any byte may be in a name;
-/// then without the spaces and quotes that people and programs put around it.
-fs::path resolve(std::string_view line, const fs::path& list_folder) {
+/// The file that a line means, if it is there. The line as it stands comes first, since any byte
+/// may be in a name; then without the spaces, quotes and backslashes that people and programs add.
+std::optional<fs::path> find_file(std::string_view line, const fs::path& base) {
   std::string_view bare = trim(line);
   if (bare.size() > 2 && bare.front() == '"' && bare.back() == '"') {
     bare = bare.substr(1, bare.size() - 2);
   }
   std::string forward(bare);
   std::ranges::replace(forward, '\\', '/');
-  for (const fs::path name : {line, bare, std::string_view(forward)}) {
-    if (is_present(name)) return name;
-    if (is_present(list_folder / name)) return list_folder / name;
+  for (const std::string_view name : {line, bare, std::string_view(forward)}) {
+    if (is_present(base / name)) return base / name;
   }
-  return bare;
+  return std::nullopt;
+}
+
+/// Where a list's relative paths start: the working folder, or the list's own if more are there.
+fs::path base_of(const fs::path& list, std::span<const std::string_view> lines) {
+  constexpr size_t kSampleLines = 1000;
+  fs::path beside = list.parent_path();
+  if (beside.empty() || is_same_file(beside, ".")) return {};
+  int64_t lead = 0;
+  std::string_view doubtful;
+  for (const std::string_view line : lines.first(std::min(lines.size(), kSampleLines))) {
+    const auto from_here = find_file(line, {});
+    const auto from_list = find_file(line, beside);
+    lead += (from_list ? 1 : 0) - (from_here ? 1 : 0);
+    if (from_here && from_list && !is_same_file(*from_here, *from_list)) doubtful = line;
+  }
+  if (lead == 0 && !doubtful.empty()) {
+    fail(
+        "{}: {} is both in the working folder and beside the list; run from the list's folder, or "
+        "move the list to the working one",
+        list.native(), quote(doubtful));
+  }
+  return lead > 0 ? beside : fs::path();
 }
 
 /// Sets each file's place to its path from the deepest folder that holds them all.
@@ -124,9 +145,11 @@ void add_list(const fs::path& list, std::vector<Listed>& found) {
          list.native());
   }
   const size_t first = found.size();
-  for (const std::string_view line : list_lines(text)) {
+  const std::vector<std::string_view> lines = list_lines(text);
+  const fs::path base = base_of(list, lines);
+  for (const std::string_view line : lines) {
     InterruptScope::poll();
-    const fs::path path = resolve(line, list.parent_path());
+    const fs::path path = find_file(line, base).value_or(base / trim(line));
     if (found.size() == first && !has_image_extension(path) && !is_present(path)) {
       fail(
           "{}: its first line, {}, is not a file; a list has one path on each line, with no "
@@ -150,8 +173,7 @@ std::vector<std::string_view> list_lines(std::string_view text) {
   return lines;
 }
 
-std::vector<Listed> list_images(std::span<const std::string> arguments,
-                                const std::string& excluded) {
+std::vector<Listed> list_images(std::span<const std::string> arguments) {
   std::vector<Listed> found;
   for (const std::string& argument : arguments) {
     const fs::path path = argument;
@@ -161,7 +183,9 @@ std::vector<Listed> list_images(std::span<const std::string> arguments,
     } else if (fs::is_directory(path, ignored)) {
       // Several folders keep their own names in a mirrored tree, as with `cp -r`.
       const fs::path name = fs::canonical(path, ignored).filename();
-      FolderWalk(found, excluded).walk(path, arguments.size() > 1 ? name : fs::path());
+      FolderWalk(found).walk(path, arguments.size() > 1 ? name : fs::path());
+    } else if (!has_image_extension(path) && !is_present(path)) {
+      fail_file(path, "open", ENOENT);  // It was probably meant for a folder, not for one input.
     } else {
       found.push_back({argument, path.filename().native()});
     }

@@ -16,13 +16,11 @@ struct Listed {
 
 /// The images that `arguments` name, in their order.
 ///
-/// - A file is taken as it is, whether or not it exists.
-/// - A folder gives the images in it and below it, sorted by the bytes of each name. Hidden files,
-///   other clutter and the folder `excluded` are passed over.
-/// - "@list" gives the paths on the lines of that file. One that is not found from the working
-///   folder is looked for beside the list.
-std::vector<Listed> list_images(std::span<const std::string> arguments,
-                                const std::string& excluded = {});
+/// - A file is taken as it is. One with an image's extension need not exist.
+/// - A folder gives the images in it and below it, sorted by the bytes of each name. Hidden files
+///   and other clutter are passed over.
+/// - "@list" gives the paths on the lines of that file.
+std::vector<Listed> list_images(std::span<const std::string> arguments);
 
 /// The lines of a list that are not blank, without their line ends.
 std::vector<std::string_view> list_lines(std::string_view text);

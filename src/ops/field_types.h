@@ -102,13 +102,13 @@ struct FieldType<PerChannel> {
       "a finite number, or one for each of 1 to 4 channels";
   static std::optional<PerChannel> read(const Value& value) {
     const auto* list = value.get_if<Value::List>();
-    PerChannel each(std::initializer_list<double>{});
+    std::vector<double> each;
     for (const Value& item : list != nullptr ? std::span(*list) : std::span(&value, 1)) {
       const auto number = FieldType<double>::read(item);
       if (!number) return std::nullopt;
-      each.values.push_back(*number);
+      each.push_back(*number);
     }
-    return each;
+    return PerChannel(std::move(each));
   }
   static Value write(const PerChannel& each) {
     if (each.values.size() == 1) return {each.values.front()};

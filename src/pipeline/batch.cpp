@@ -47,14 +47,16 @@ void check_batch(std::span<const Source> sources, const BatchOptions& options) {
     fail("indices has {} values, but there are {} sources", options.indices.size(), sources.size());
   }
   if (!options.out) return;
-  const MutableImageView& out = *options.out;
+  const auto& [out, count] = *options.out;
+  if (count < sources.size()) {
+    fail("out holds {} results, but there are {} sources", count, sources.size());
+  }
   if (out.strides != Strides::contiguous(out.shape) || !is_native(out)) {
     fail("a batch's out must be contiguous, aligned and in this machine's byte order");
   }
   const ImageView all(out.data, {1, out.shape.bytes() * std::ssize(sources)});
   for (const Source& source : sources) {
-    const auto* pixels = std::get_if<ImageView>(&source);
-    if (pixels != nullptr && overlap(*pixels, all)) fail("out overlaps one of the sources");
+    if (source_overlaps(source, all)) fail("out overlaps one of the sources");
   }
 }
 
@@ -67,7 +69,7 @@ class BatchRun {
         first_key_(program.next_keys(options.indices.empty() ? sources.size() : 0, options.epoch)),
         results_(sources.size()),
         errors_(sources.size()) {
-    if (options.out) stack_ = Stack(*options.out);
+    if (options.out) stack_ = Stack(options.out->first);
   }
 
   Batch run() {
@@ -97,13 +99,18 @@ class BatchRun {
     RandomKey key = first_key_;
     key.index += i;
     if (!options_.indices.empty()) key = program_.key(options_.indices[i], options_.epoch);
+    bool out_suits = true;
     try {
       run_task(program_.steps(), sources_[i], key, program_.options().threads,
                [&](const Shape& shape) {
                  results_[i] = place(i, shape);
+                 out_suits = same_values(results_[i].shape(), shape);
                  return results_[i].mutable_view();
                });
+    } catch (const DeviceError&) {
+      throw;
     } catch (const Error&) {
+      if (!out_suits) throw;  // That is the caller's mistake, not the sample's.
       errors_[i] = std::current_exception();
       results_[i] = {};
       const std::scoped_lock lock(mutex_);
@@ -124,7 +131,7 @@ class BatchRun {
   }
 
   [[nodiscard]] std::optional<Shape> common_shape(const std::vector<Image>& images) const {
-    if (options_.out) return options_.out->shape;
+    if (options_.out) return options_.out->first.shape;
     std::optional<Shape> common;
     for (const Image& image : images) {
       if (image.empty()) continue;

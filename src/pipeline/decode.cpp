@@ -51,7 +51,7 @@ void OpenImage::lower(Chain& chain, bool keep_ink) const {
   }
   check_sides(stored);
   if (options_.orient) chain.cut(Cut::upright(stored, decoder_->info().orientation));
-  if (decoder_->is_ink() && !(keep_ink && options_.mode == Mode::kNative)) {
+  if (decoder_->is_ink() && (!keep_ink || options_.mode != Mode::kNative)) {
     chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);
   }
   switch (options_.mode) {

@@ -43,8 +43,8 @@ void Program::restart(uint64_t stream) {
 }
 
 std::optional<Shape> Program::fixed_shape() const {
-  const Decode* decode = steps_.empty() ? nullptr : std::get_if<Decode>(&steps_.front());
-  const Mode mode = decode != nullptr ? decode->mode : Mode::kRgb;
+  const Mode mode = decode_step(steps_).mode;
+  if (mode == Mode::kNative) return std::nullopt;
   const auto result_for = [&](int64_t height, int64_t width) {
     Chain chain({height, width, mode == Mode::kRgba ? 4 : 3});
     if (mode == Mode::kGray) Grayscale{}.lower(chain);

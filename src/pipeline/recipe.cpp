@@ -46,8 +46,9 @@ Json parse_json(std::string_view text) {
 Value value_of(const Json& json) {
   if (json.is_boolean()) return {json.get<bool>()};
   if (json.is_string()) return {json.get<std::string>()};
-  if (json.is_number_integer() && std::abs(json.get<double>()) < 0x1p63)
+  if (json.is_number_integer() && std::abs(json.get<double>()) < 0x1p63) {
     return {json.get<int64_t>()};
+  }
   if (json.is_number()) return {json.get<double>()};
   if (json.is_object()) return {"{...}"};
   if (!json.is_array()) return {};
@@ -61,8 +62,9 @@ std::string format_value(const Value& value) {
       []<class T>(const T& content) -> std::string {
         if constexpr (std::is_same_v<T, Value::List>) {
           std::string list = "[";
-          for (const Value& item : content)
+          for (const Value& item : content) {
             list += (list.size() > 1 ? ", " : "") + format_value(item);
+          }
           return list + "]";
         } else if constexpr (std::is_same_v<T, std::monostate>) {
           return "null";
@@ -139,7 +141,7 @@ std::string format_recipe(std::span<const Step> steps) {
     for (const Parameter& parameter : op.parameters) {
       text += fmt::format(", \"{}\": {}", parameter.name, format_value(parameter.get(step)));
     }
-    text += "}";
+    text += '}';
   }
   return text + "\n  ]\n}\n";
 }

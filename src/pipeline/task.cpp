@@ -14,14 +14,12 @@
 namespace pixlane::detail {
 namespace {
 
-void run_chain(std::span<const Step> steps, Chain chain, const Input& input, int threads,
-               Destination destination) {
+void run_chain(std::span<const Step> steps, const Source& source, Chain chain, const Input& input,
+               int threads, Destination destination) {
   for (const Step& step : steps) lower(step, chain);
   const MutableImageView out = destination(chain.shape());
   check_output(out, chain.shape());
-  if (const auto* pixels = std::get_if<ImageView>(&input); pixels && overlap(*pixels, out)) {
-    fail("out overlaps the image; give it memory of its own");
-  }
+  if (source_overlaps(source, out)) fail("out overlaps the input; give it memory of its own");
   if (active_isa() == Isa::kReference) {
     run_whole(plan_unfused(std::move(chain)), input, out);
   } else {
@@ -36,14 +34,13 @@ void run_task(std::span<const Step> steps, const Source& source, const RandomKey
   try {
     if (const auto* pixels = std::get_if<ImageView>(&source)) {
       check_image(*pixels);
-      run_chain(steps, Chain(pixels->shape, key), *pixels, threads, destination);
+      run_chain(steps, source, Chain(pixels->shape, key), *pixels, threads, destination);
       return;
     }
-    const Decode* options = steps.empty() ? nullptr : std::get_if<Decode>(&steps.front());
-    const OpenImage file(source, options != nullptr ? *options : Decode{});
+    const OpenImage file(source, decode_step(steps));
     Chain chain(file.decoder().shape(), key);
     file.lower(chain, steps.size() == 1);
-    run_chain(steps, std::move(chain), &file.decoder(), threads, destination);
+    run_chain(steps, source, std::move(chain), &file.decoder(), threads, destination);
   } catch (...) {
     rethrow_for(source);
   }
@@ -57,6 +54,21 @@ Image run_task(std::span<const Step> steps, const Source& source, const RandomKe
     return result.mutable_view();
   });
   return result;
+}
+
+Decode decode_step(std::span<const Step> steps) {
+  const Decode* first = steps.empty() ? nullptr : std::get_if<Decode>(&steps.front());
+  return first != nullptr ? *first : Decode{};
+}
+
+const ToTensor* tensor_step(std::span<const Step> steps) {
+  return steps.empty() ? nullptr : std::get_if<ToTensor>(&steps.back());
+}
+
+bool source_overlaps(const Source& source, const ImageView& out) {
+  if (const auto* pixels = std::get_if<ImageView>(&source)) return overlap(*pixels, out);
+  const auto* bytes = std::get_if<ByteSpan>(&source);
+  return bytes != nullptr && overlap(ImageView(bytes->data(), {1, std::ssize(*bytes)}), out);
 }
 
 void check_device(std::string_view device) {

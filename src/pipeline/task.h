@@ -21,6 +21,13 @@ void run_task(std::span<const Step> steps, const Source& source, const RandomKey
 Image run_task(std::span<const Step> steps, const Source& source, const RandomKey& key,
                int threads);
 
+bool source_overlaps(const Source& source, const ImageView& out);
+
+/// How `steps` read files.
+Decode decode_step(std::span<const Step> steps);
+/// The step that gives the result its layout and type, or null if the result is an image.
+const ToTensor* tensor_step(std::span<const Step> steps);
+
 /// Throws unless `device` names one that is present.
 void check_device(std::string_view device);
 

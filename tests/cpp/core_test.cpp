@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/buffer.h"
-#include "core/processors.h"
+#include "core/machine.h"
 #include "core/random.h"
 #include "core/text.h"
 #include "core/views.h"
@@ -109,6 +109,15 @@ TEST(Cgroup, ReadsVersion1AsAContainerSeesIt) {
   EXPECT_EQ(cgroup_quota(root / ""), std::nullopt);
   root.put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "250000\n");
   EXPECT_EQ(cgroup_quota(root / ""), 3);
+}
+
+TEST(Cgroup, ReadsTheMemoryLimit) {
+  const TemporaryFolder root;
+  root.put("proc/self/cgroup", "0::/job\n");
+  root.put("sys/fs/cgroup/job/memory.max", "max\n");
+  EXPECT_EQ(cgroup_memory(root / ""), std::nullopt);
+  root.put("sys/fs/cgroup/memory.max", "8589934592\n");
+  EXPECT_EQ(cgroup_memory(root / ""), int64_t{8} << 30);
 }
 
 TEST(Text, SuggestsOnlyWhatIsClose) {

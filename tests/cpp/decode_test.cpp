@@ -22,15 +22,17 @@ void compare_regions(const Source& source, Dice& dice, int regions) {
     };
     std::vector<Step> steps{
         decode, Crop{place(shape.height - height), place(shape.width - width), height, width}};
-    if (dice.one_in(4))
+    if (dice.one_in(4)) {
       steps.emplace_back(Flip{dice.pick({Direction::kHorizontal, Direction::kVertical})});
+    }
     if (dice.one_in(3)) {
       steps.emplace_back(Resize{{dice.side(30), dice.side(30)},
                                 dice.pick({Filter::kNearest, Filter::kBilinear}),
                                 dice.pick({Compat::kPillow, Compat::kOpencv})});
     }
-    if (dice.one_in(5))
+    if (dice.one_in(5)) {
       steps.emplace_back(Pad{20, 20, 1, 1, static_cast<Border>(dice.between(0, 3))});
+    }
     const Pipeline pipeline(steps);
     ASSERT_TRUE(same_pixels(pipeline(source), pipeline(whole.view()))) << pipeline.to_json();
   }
@@ -52,8 +54,9 @@ TEST(Regions, OfEverySubsamplingAndOrientation) {
   Dice dice(6);
   for (const auto& file : files) {
     // libjpeg-turbo 2 reads neither of these.
-    if (file.stem() == "mozjpeg_testorig12" || file.stem() == "suite_lossless_32x32x8_grayscale")
+    if (file.stem() == "mozjpeg_testorig12" || file.stem() == "suite_lossless_32x32x8_grayscale") {
       continue;
+    }
     SCOPED_TRACE(file.native());
     const FileInfo header = info(file);
     compare_regions(file, dice, header.height * header.width > 500'000 ? 12 : 100);

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "core/numbers.h"
+#include "core/text.h"
 #include "core/views.h"
 #include "stages/warp/copy.h"
 
@@ -146,9 +147,8 @@ void TemporaryFolder::put(const std::string& name, const std::string& text) cons
 }
 
 std::vector<std::filesystem::path> shared_files(const std::string& folder) {
-  const char* chosen = std::getenv("PIXLANE_TEST_DATA");
-  const std::filesystem::path root =
-      chosen != nullptr ? chosen : PIXLANE_SOURCE_DIR "/../shared/data";
+  const std::string_view chosen = environment_variable("PIXLANE_TEST_DATA");
+  const std::filesystem::path root = chosen.empty() ? PIXLANE_SOURCE_DIR "/../shared/data" : chosen;
   std::error_code absent;
   std::vector<std::filesystem::path> files(
       std::filesystem::directory_iterator(root / folder, absent), {});

@@ -68,6 +68,14 @@ TEST(Threads, NestedJobsRunInline) {
   EXPECT_EQ(elsewhere, 0);
 }
 
+TEST(Threads, SpareThreadsGoToNestedJobs) {
+  std::latch all_started(6);
+  parallel_for(2, 6, [&](int64_t /*i*/) {
+    EXPECT_EQ(usable_threads(0), 3);
+    parallel_for(3, 6, [&](int64_t /*j*/) { all_started.arrive_and_wait(); });
+  });
+}
+
 TEST(Threads, AnExceptionStopsTasksUnderWayAndReachesTheCaller) {
   const auto job = [] {
     parallel_for(3, 3, [](int64_t i) {

@@ -130,9 +130,8 @@ def test_a_folder_is_mirrored(photos, tmp_path):
     assert_same(
         np.load(tmp_path / "tensors/cats/d.npy"), pxl.Pipeline.preset("imagenet-eval")(files[3])
     )
-    for _ in range(2):  # Results inside the input folder do not become inputs.
-        command("flip", folder, "-o", folder / "out", "--format", "png", "--overwrite")
-        assert files_in(folder / "out") == ["a.png", "b.png", "cats/c.png", "cats/d.png", "e.png"]
+    command("flip", folder, "-o", folder / "out", "--format", "png")
+    assert files_in(folder / "out") == ["a.png", "b.png", "cats/c.png", "cats/d.png", "e.png"]
 
 
 def test_names_survive_and_clutter_is_passed_over(tmp_path):
@@ -165,7 +164,7 @@ def test_names_survive_and_clutter_is_passed_over(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_lists_as_people_save_them(photos, tmp_path, encoding):
     folder, files = photos
-    text = f'{files[4]}\r\n\r\n  "{files[0]}" \r\ncats\\c.png\r\nphotos/b.JPG'
+    text = f'{files[4]}\r\n\r\n  "{files[0]}" \r\ncats\\c.png\r\nb.JPG'
     (folder / "list.txt").write_bytes(text.encode(encoding))
     command("run", "imagenet-eval", "@photos/list.txt", "-o", "t.npy", cwd=tmp_path)
     expected = pxl.Pipeline.preset("imagenet-eval").batch([files[i] for i in (4, 0, 2, 1)])
@@ -182,6 +181,31 @@ def test_a_list_cannot_lead_outside_the_output_and_a_heading_is_named(photos, tm
         "'path;label', is not a file"
         in command("flip", "@list", "-o", "x", cwd=folder, status=1).stderr
     )
+
+
+def test_a_lists_paths_all_start_from_one_folder(photos, tmp_path):
+    folder, files = photos
+    (tmp_path / "a.jpg").write_bytes(files[4].read_bytes())
+    run = ["run", "imagenet-eval", "@photos/list", "-o", "t.npy", "--overwrite"]
+    for lines in ("a.jpg\nb.JPG", "photos/a.jpg\nphotos/b.JPG"):
+        (folder / "list").write_text(lines)
+        command(*run, cwd=tmp_path)
+        keys = [row["key"] for row in index_of(tmp_path / "t.npy")]
+        assert keys == ["photos/a.jpg", "photos/b.JPG"]
+    (folder / "list").write_text("a.jpg")
+    assert "both in the working folder and beside" in command(*run, cwd=tmp_path, status=1).stderr
+
+
+def test_inputs_that_have_gone_are_not_passed_over(photos, tmp_path):
+    folder, _ = photos
+    out = tmp_path / "t.npy"
+    out.write_text("old")
+    run = ["run", "imagenet-eval", "-o", out, "--overwrite", "--on-error", "skip"]
+    assert "phtos/: cannot open" in command(*run, folder, "phtos/", status=1).stderr
+    assert "every input failed" in command(*run, "gone.jpg", status=1).stderr
+    assert out.read_text() == "old"
+    (folder / "dogs").symlink_to(tmp_path / "unmounted")
+    assert "dogs: cannot open" in command(*run, folder, status=1).stderr
 
 
 def test_bad_files(photos, tmp_path):
@@ -222,6 +246,9 @@ def test_nothing_is_replaced_unasked_and_no_input_ever(photos, tmp_path):
         assert (
             "never replaced" in command("flip", source, "-o", out, "--overwrite", status=1).stderr
         )
+    (folder / "d.jpeg").write_bytes(before[0])  # Its result would be cats/d.jpeg.
+    inside = command("flip", folder, "-o", folder / "cats", "--overwrite", status=1)
+    assert "never replaced" in inside.stderr
     (folder / "a.png").write_bytes(before[2])
     assert (
         "would both be"

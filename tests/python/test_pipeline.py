@@ -1,5 +1,6 @@
 """Pipelines: calls, batches and random steps."""
 
+import io
 import pickle
 
 import numpy as np
@@ -91,6 +92,14 @@ def test_a_slot_that_fails_halfway_is_cleared():
     assert not batch.images[0].any()
 
 
+def test_a_pillow_image_that_fails_to_load_is_one_bad_sample():
+    data = encode(picture())
+    batch = pxl.Pipeline([]).batch([Image.open(io.BytesIO(data[:-900])), data], "mark")
+    assert batch.ok.tolist() == [False, True]
+    assert isinstance(batch.errors[0][2], pxl.DecodeError)
+    assert "truncated" in str(batch.errors[0][2])
+
+
 def test_a_batch_with_no_good_sample_keeps_its_shape():
     pipe = pxl.Pipeline.preset("imagenet-eval")
     assert_same(pipe.batch([b"", "missing"], "mark").images, np.zeros((2, 3, 224, 224), np.float32))
@@ -122,12 +131,16 @@ def test_a_batch_fills_out():
     out = np.ones((3, 3, 8, 9), np.float32)
     assert pipe.batch(images, out=out).images is out
     assert_same(out, pipe.batch(images).images)
-    skipped = pipe.batch([images[0][:4], images[1]], "skip", out=out)
+    skipped = pipe.batch([b"", images[1]], "skip", out=out)
     assert np.shares_memory(skipped.images, out)
     assert_same(skipped.images, pipe(images[1])[None])
-    for bad, message in [(out[:2], "holds 2 results"), (out[..., ::-1], "contiguous")]:
+    for bad, message in [
+        (out[:2], "holds 2 results"),
+        (out[..., ::-1], "contiguous"),
+        (out.astype(np.float16), "float16, but the result"),
+    ]:
         with pytest.raises(pxl.InvalidArgument, match=message):
-            pipe.batch(images, out=bad)
+            pipe.batch(images, "mark", out=bad)
     with pytest.raises(pxl.InvalidArgument, match="overlaps"):
         pxl.Pipeline([pxl.Flip()]).batch(images[::-1], out=images)
 

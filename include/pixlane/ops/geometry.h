@@ -17,7 +17,7 @@ constexpr auto resize_compat_field() {
   return Field{
       "compat", &Operator::compat, Use::kKeyword,
       "The library whose bytes are reproduced. pillow is Pillow 13, which torchvision "
-      "uses on PIL images; pillow12 is the releases before it.",
+      "uses on PIL images; pillow12 is Pillow 12.3.",
       only(Compat::kPillow, Compat::kPillow12, Compat::kTorchvisionTensor, Compat::kOpencv)};
 }
 

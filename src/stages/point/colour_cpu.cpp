@@ -1,6 +1,7 @@
 // The CPU kernels of the gray and alpha stages.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/dispatch.h"
 #include "stages/point/point.h"
@@ -32,7 +33,7 @@ void map_planes(const ImageView& in, const MutableImageView& out, const Body& bo
       const Cut chunk{{y, x, 1, std::min(kChunkPixels, out.shape.width - x)}};
       copy_pixels(cut_view(in, chunk),
                   {from.data(), chunk.shape(in.shape), {0, sizeof(In), sizeof(from[0])}});
-      for (size_t i = 0; i < static_cast<size_t>(chunk.rect.width); i += kLanes) body(from, to, i);
+      for (size_t i = 0; std::cmp_less(i, chunk.rect.width); i += kLanes) body(from, to, i);
       copy_pixels({to.data(), chunk.shape(out.shape), {0, sizeof(Out), sizeof(to[0])}},
                   cut_view(out, chunk));
     }
@@ -79,14 +80,14 @@ constexpr std::array<uint8_t, 16> pair_order(int channels, int first, int a, int
 template <int kChannels>
 void gray_of_bytes(const GrayStage::Weights& weights, const ImageView& in,
                    const MutableImageView& out) {
-  constexpr int64_t kQuad = 4 * kChannels;
+  constexpr int64_t kQuad = int64_t{4} * kChannels;
   // The last four of 16 pixels are loaded early, so as not to read past them.
   constexpr int kEarly = 16 - kQuad;
   alignas(16) static constexpr std::array kOrders{
       pair_order(kChannels, 0, 0, 1), pair_order(kChannels, 0, 1, 2),
       pair_order(kChannels, kEarly, 0, 1), pair_order(kChannels, kEarly, 1, 2)};
-  const Four<Bytes> orders{{load_repeated(&kOrders[0]), load_repeated(&kOrders[1]),
-                            load_repeated(&kOrders[2]), load_repeated(&kOrders[3])}};
+  const Four<Bytes> orders{{load_repeated(kOrders[0].data()), load_repeated(kOrders[1].data()),
+                            load_repeated(kOrders[2].data()), load_repeated(kOrders[3].data())}};
   const auto [red, green, blue] = weights.fixed;
   const auto red_green = splat(red | green / 2 << 16);
   const auto green_blue = splat(green / 2 | blue << 16);

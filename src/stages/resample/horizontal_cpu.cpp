@@ -47,8 +47,8 @@ void narrow(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch
     const int32_t* offsets = tables.narrow.offsets.data();
     const int32_t* table = tables.narrow.groups.data();
     for (int64_t at = 0; at < values; at += kRunValues) {
-      Four<Ints> upper;
-      Four<Ints> lower;
+      Four<Ints> upper{};
+      Four<Ints> lower{};
 #pragma GCC unroll 4
       for (int group = 0; group < 4; ++group) {
         const Bytes order = load_repeated(table);
@@ -95,7 +95,7 @@ HWY_INLINE void transpose_tile(const CpuTables& tables, const WideTable::Tile& t
   const int64_t end = tile.first_byte + tile.chunks * step;
   const int64_t last_safe = tables.readable_bytes - 16;
   const auto chunk = [&](int64_t from, const auto& arrange) HWY_ATTR {
-    Four<Ints> rows;
+    Four<Ints> rows{};
     for (int64_t i = 0; i < 4; ++i) {
       rows[i] = as<int32_t>(arrange(load_blocks(in.first(i) + from, in.second(i) + from)));
     }
@@ -118,9 +118,9 @@ template <Arithmetic kArithmetic>
 HWY_INLINE void store_tile(const std::byte* sums, int64_t count, int64_t at,
                            const LaneRows<std::byte>& out) {
   for (const int64_t end = at + count; at < end; at += kRunValues) {
-    Four<Four<Ints>> quads;
+    Four<Four<Ints>> quads{};
     for (int64_t quad = 0; quad < 4; ++quad) {
-      Four<Ints> values;
+      Four<Ints> values{};
       for (int64_t i = 0; i < 4; ++i, sums += kVectorBytes) values[i] = load<int32_t>(sums);
       quads[quad] = transpose(values);
     }
@@ -178,6 +178,15 @@ struct WideIntegers {
   }
 };
 
+/// A float sum as the vertical pass takes it.
+template <class In>
+HWY_INLINE Floats between(const ResamplePlan& plan, Floats sum) {
+  if constexpr (std::is_same_v<In, uint16_t>) {
+    if (plan.rounds_between) return hn::ConvertTo(Tag<float>(), round_to<In>(sum));
+  }
+  return sum;
+}
+
 /// What it does for floats: vectors hold single taps, and no tap is padding, so a NaN spreads no
 /// further than it must.
 template <class In, int kChannelCount>
@@ -190,14 +199,13 @@ struct WideFloats {
     const Bytes in_order = hn::And(hn::Iota(Tag<uint8_t>(), 0), splat<uint8_t>(15));
     transpose_tile<true>(tables, tile, in, in_order, [&](const Four<Ints>& lanes) HWY_ATTR {
       for (int64_t i = 0; i < 4; ++i) {
-        Ints rest = lanes[i];
         for (size_t part = 0; part < 4 / sizeof(In); ++part, to += kVectorBytes) {
           if constexpr (std::is_same_v<In, float>) {
-            store(rest, to);
+            store(lanes[i], to);
           } else {
-            const Ints value = hn::And(rest, splat<int32_t>(hwy::LimitsMax<In>()));
+            const Ints bits = hn::ShiftRightSame(lanes[i], static_cast<int>(8 * sizeof(In) * part));
+            const Ints value = hn::And(bits, splat<int32_t>(hwy::LimitsMax<In>()));
             store(hn::ConvertTo(Tag<float>(), value), to);
-            rest = hn::ShiftRight<8 * sizeof(In)>(rest);
           }
         }
       }
@@ -215,12 +223,7 @@ struct WideFloats {
       }
       from += kChannels * kVectorBytes;
     } while (--steps > 0);
-    for (int c = 0; c < kChannels; ++c) {
-      if constexpr (std::is_same_v<In, uint16_t>) {
-        if (plan.rounds_between) sums[c] = hn::ConvertTo(Tag<float>(), round_to<In>(sums[c]));
-      }
-      store(sums[c], to + c * kVectorBytes);
-    }
+    for (int c = 0; c < kChannels; ++c) store(between<In>(plan, sums[c]), to + c * kVectorBytes);
   }
 };
 
@@ -249,10 +252,10 @@ void wide(const CpuTables& tables, const RowBatch& batch, std::byte* scratch) {
   }
 }
 
-/// For short float filters on 3 or 4 channels. A block holds one pixel of one row, so nothing is
-/// transposed. With 3 channels its last lane is spare, and the next pixel's store covers it.
+/// Adds the pixel at byte `from` of each row, times `weight`.
 template <class In>
-void pixelwise(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+HWY_INLINE void add_pixel(const LaneRows<const std::byte>& in, int64_t from, int64_t last_safe,
+                          Floats weight, Four<Floats>& sums) {
   constexpr int64_t kSize = sizeof(In);
   static constexpr auto kWiden = [] {
     std::array<uint8_t, 16> order{};
@@ -260,10 +263,30 @@ void pixelwise(const CpuTables& tables, const RowBatch& batch, std::byte* /*scra
     return order;
   }();
   const Bytes widen = load_repeated(kWiden.data());
-  const ResamplePlan& plan = tables.plan;
-  const int64_t channels = plan.request.input.channels;
+  const auto add = [&](int64_t at, const auto& arrange) HWY_ATTR {
+    for (int64_t i = 0; i < 4; ++i) {
+      const Bytes bits = arrange(load_blocks(in.first(i) + at, in.second(i) + at));
+      const Floats values =
+          kSize == 4 ? as<float>(bits) : hn::ConvertTo(Tag<float>(), as<int32_t>(bits));
+      sums[i] = hn::Add(sums[i], hn::Mul(weight, values));
+    }
+  };
+  if (HWY_LIKELY(from <= last_safe)) {
+    add(from, [&](Bytes v) HWY_ATTR { return kSize == 4 ? v : shuffle(v, widen); });
+  } else {
+    const Bytes later = hn::Add(widen, splat(static_cast<uint8_t>(from - last_safe)));
+    add(last_safe,
+        [&](Bytes v) HWY_ATTR { return shuffle(v, hn::And(later, splat<uint8_t>(0x8F))); });
+  }
+}
+
+/// For short float filters on 3 or 4 channels. A block holds one pixel of one row, so nothing is
+/// transposed. With 3 channels its last lane is spare, and the next pixel's store covers it.
+template <class In>
+void pixelwise(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+  const Shape input = tables.plan.request.input;
+  const int64_t pixel_bytes = input.pixel_bytes();
   const int64_t last_safe = tables.readable_bytes - 16;
-  const bool rounds = plan.rounds_between;
   for (int64_t row = 0; row < batch.count; row += kLanes) {
     const LaneRows in(batch.in, row);
     const LaneRows out(batch.out, row);
@@ -272,31 +295,13 @@ void pixelwise(const CpuTables& tables, const RowBatch& batch, std::byte* /*scra
     for (const PixelwiseTable::Output output : tables.pixelwise.outputs) {
       const Floats zero = splat(0.0F);
       Four<Floats> sums{{zero, zero, zero, zero}};
-      const auto add = [&](int64_t from, const auto& arrange) HWY_ATTR {
-        const Floats by = splat(*weight++);
-        for (int64_t i = 0; i < 4; ++i) {
-          const Bytes bits = arrange(load_blocks(in.first(i) + from, in.second(i) + from));
-          const Floats values =
-              kSize == 4 ? as<float>(bits) : hn::ConvertTo(Tag<float>(), as<int32_t>(bits));
-          sums[i] = hn::Add(sums[i], hn::Mul(by, values));
-        }
-      };
-      for (int64_t from = output.first_byte; from < output.end_byte; from += channels * kSize) {
-        if (HWY_LIKELY(from <= last_safe)) {
-          add(from, [&](Bytes v) HWY_ATTR { return kSize == 4 ? v : shuffle(v, widen); });
-          continue;
-        }
-        const Bytes later = hn::Add(widen, splat(static_cast<uint8_t>(from - last_safe)));
-        add(last_safe,
-            [&](Bytes v) HWY_ATTR { return shuffle(v, hn::And(later, splat<uint8_t>(0x8F))); });
+      for (int64_t from = output.first_byte; from < output.end_byte; from += pixel_bytes) {
+        add_pixel<In>(in, from, last_safe, splat(*weight++), sums);
       }
       for (int64_t i = 0; i < 4; ++i) {
-        if constexpr (std::is_same_v<In, uint16_t>) {
-          if (rounds) sums[i] = hn::ConvertTo(Tag<float>(), round_to<In>(sums[i]));
-        }
-        store_blocks(sums[i], out.first(i) + to, out.second(i) + to);
+        store_blocks(between<In>(tables.plan, sums[i]), out.first(i) + to, out.second(i) + to);
       }
-      to += 4 * channels;
+      to += int64_t{4} * input.channels;
     }
   }
 }

@@ -24,8 +24,8 @@ int32_t pair_of(int32_t a, int32_t b) {
 void write_pairs(const Taps& taps, int64_t i, int64_t start, int64_t pairs, bool split, int32_t* to,
                  int64_t step = 1) {
   const int32_t* weights = taps.fixed_of(i);
-  const auto count = static_cast<uint64_t>(taps.count[i]);
-  const auto weight = [&](int64_t k) { return static_cast<uint64_t>(k) < count ? weights[k] : 0; };
+  const int64_t count = taps.count[i];
+  const auto weight = [&](int64_t k) { return k >= 0 && k < count ? weights[k] : 0; };
   for (int64_t k = start - taps.first[i]; pairs > 0; --pairs, k += 2) {
     const int32_t a = weight(k);
     const int32_t b = weight(k + 1);
@@ -43,7 +43,7 @@ bool build_narrow(CpuTables& tables, bool gathered) {
   const ResamplePlan& plan = tables.plan;
   const Taps& taps = plan.columns;
   const int64_t channels = plan.request.input.channels;
-  const int64_t pairs = divide_up<int64_t>(taps.max_count, 2);
+  const auto pairs = divide_up<int64_t>(taps.max_count, 2);
   const int64_t window_bytes = 2 * pairs * channels;
   const int64_t reach = window_bytes - 2 * channels + 16;  // From a group's offset.
   const int64_t row_bytes = taps.source_length * channels;
@@ -126,7 +126,7 @@ void build_wide(CpuTables& tables) {
     const int64_t right = std::min(left + table.tile_outputs, taps.size());
     const auto [low, high] = std::minmax({plan.column_for(left), plan.column_for(right - 1)});
     const int64_t first_chunk = taps.first[low] / step_taps * input.channels / chunk_vectors;
-    const int64_t end_step = divide_up<int64_t>(taps.first[high] + taps.count[high], step_taps);
+    const auto end_step = divide_up<int64_t>(taps.first[high] + taps.count[high], step_taps);
     const int64_t chunks = divide_up(end_step * input.channels, chunk_vectors) - first_chunk;
     table.tiles.push_back(
         {static_cast<int32_t>(first_chunk * table.chunk_bytes), static_cast<int32_t>(chunks)});
@@ -195,7 +195,7 @@ void build_vertical(CpuTables& tables) {
 
   const Arithmetic arithmetic = tables.plan.arithmetic;
   if (value_bytes_between(arithmetic) > 1 || tables.keeps_rows) return;
-  const int64_t pairs = divide_up<int64_t>(taps.max_count, 2);
+  const auto pairs = divide_up<int64_t>(taps.max_count, 2);
   tables.row_pairs_stride = pairs * parts_of(arithmetic);
   tables.row_pairs.resize(taps.size() * tables.row_pairs_stride);
   for (int64_t y = 0; y < taps.size(); ++y) {

@@ -53,8 +53,10 @@ class Window {
 
   std::span<const double> at(int64_t i) {
     const double centre = (static_cast<double>(i) + 0.5) * scale_;
+    // NOLINTBEGIN(bugprone-incorrect-roundings): they are Pillow's.
     first_ = std::max<int64_t>(static_cast<int64_t>(centre - reach_ + 0.5), 0);
     const int64_t end = std::min(static_cast<int64_t>(centre + reach_ + 0.5), source_length_);
+    // NOLINTEND(bugprone-incorrect-roundings)
     const std::span weights(weights_.data(), static_cast<size_t>(end - first_));
     double sum = 0;
     auto position = static_cast<double>(first_);

@@ -39,7 +39,7 @@ HWY_INLINE void weigh_pairs(const CpuTables& tables, int64_t y, Rows rows, std::
   struct Pair {
     const std::byte* upper;
     const std::byte* lower;
-    typename Sum::Weights weights;
+    typename Sum::Weights weights;  // NOLINT(readability-redundant-typename): for Clang 14.
   };
   const auto pair_at = [&](int64_t k) HWY_ATTR {
     return Pair{rows[2 * k], rows[HWY_MIN(2 * k + 1, count - 1)],

@@ -22,7 +22,7 @@ namespace {
 template <class T, int kChannels, bool kSplit>
 HWY_INLINE void move_channels(const std::byte* in, std::byte* out, int64_t plane_bytes) {
   const Tag<T> d;
-  Four<Vector<T>> v;
+  Four<Vector<T>> v{};
   if constexpr (kSplit) {
     const auto* pixels = reinterpret_cast<const T*>(in);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(d, pixels, v[0], v[1]);

@@ -1,6 +1,8 @@
-#include "core/processors.h"
+#include "core/machine.h"
 
+#include <fmt/core.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -14,7 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<int> quota_in(const fs::path& group) {
+using Limit = std::optional<int64_t>;
+
+Limit quota_in(const fs::path& group) {
   int64_t quota = 0;
   int64_t period = 0;
   // An unlimited group says "max" in version 2 and -1 in version 1.
@@ -23,13 +27,21 @@ std::optional<int> quota_in(const fs::path& group) {
     std::ifstream(group / "cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
-  return saturate<int>(divide_up(quota, period));
+  return divide_up(quota, period);
 }
 
-}  // namespace
+Limit memory_in(const fs::path& group) {
+  int64_t bytes = 0;
+  if (!(std::ifstream(group / "memory.max") >> bytes)) {
+    std::ifstream(group / "memory.limit_in_bytes") >> bytes;
+  }
+  return bytes > 0 ? Limit(bytes) : std::nullopt;
+}
 
-std::optional<int> cgroup_quota(const fs::path& root) {
-  std::optional<int> tightest;
+Limit tightest_limit(const fs::path& root, const std::string& controller,
+                     Limit (*limit_in)(const fs::path&)) {
+  const std::string wanted = fmt::format(",{},", controller);
+  Limit tightest;
   std::ifstream memberships(root / "proc/self/cgroup");
   // Each line is "id:controllers:path". Version 2 names no controllers.
   for (std::string line; std::getline(memberships, line);) {
@@ -37,20 +49,30 @@ std::optional<int> cgroup_quota(const fs::path& root) {
     const size_t second = line.find(':', first + 1);
     if (second == std::string::npos) continue;
     const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
+    const bool applies = fmt::format(",{},", controllers).find(wanted) != std::string::npos;
+    if (!controllers.empty() && !applies) continue;
+    const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller);
     // A container often sees its own group at the mount's root, which this walk reaches too.
     for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
          group = group.parent_path()) {
-      if (const auto quota = quota_in(mount / group)) {
-        tightest = std::min(*quota, tightest.value_or(*quota));
+      if (const Limit limit = limit_in(mount / group)) {
+        tightest = std::min(*limit, tightest.value_or(*limit));
       }
       if (group.empty()) break;
     }
   }
   return tightest;
+}
+
+}  // namespace
+
+Limit cgroup_quota(const fs::path& root) { return tightest_limit(root, "cpu", quota_in); }
+
+Limit cgroup_memory(const fs::path& root) { return tightest_limit(root, "memory", memory_in); }
+
+int64_t available_memory() {
+  const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min(physical, cgroup_memory().value_or(physical));
 }
 
 int available_processors() {
@@ -59,7 +81,8 @@ int available_processors() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
-  return std::max(1, std::min(count, cgroup_quota().value_or(count)));
+  return static_cast<int>(
+      std::clamp<int64_t>(cgroup_quota().value_or(count), 1, std::max(count, 1)));
 }
 
 }  // namespace pixlane::detail

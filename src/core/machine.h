@@ -1,0 +1,20 @@
+// How much of the machine this process may really use.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace pixlane::detail {
+
+/// The smaller of the affinity mask and the cgroup quota; at least 1.
+int available_processors();
+/// The smaller of the physical memory and the cgroup limit, in bytes.
+int64_t available_memory();
+
+/// The tightest limits on this process's cgroup (version 1 or 2) and its ancestors. The CPU quota
+/// is rounded up to whole processors. `root` holds the `proc` and `sys` folders.
+std::optional<int64_t> cgroup_quota(const std::filesystem::path& root = "/");
+std::optional<int64_t> cgroup_memory(const std::filesystem::path& root = "/");
+
+}  // namespace pixlane::detail
