@@ -85,7 +85,9 @@ std::filesystem::path to_path(nb::handle object) {
   nb::object name = checked(PyOS_FSPath(object.ptr()));
   if (nb::isinstance<nb::str>(name)) name = checked(PyUnicode_EncodeFSDefault(name.ptr()));
   const auto bytes = nb::borrow<nb::bytes>(name);
-  return std::string(bytes.c_str(), bytes.size());
+  const std::string_view text(bytes.c_str(), bytes.size());
+  if (text.find('\0') != std::string_view::npos) detail::fail("a path cannot hold a zero byte");
+  return text;
 }
 
 nb::object package_attribute(const char* module, const char* name) {

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "arrays.h"
+#include "core/fail.h"
 #include "core/threads.h"
 #include "interpreter.h"
 #include "ops/registry.h"
@@ -124,6 +125,8 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
   for (const nb::handle object : objects) {
     try {
       sources.push_back(inputs.emplace_back(Borrowed::source(object)).get());
+    } catch (const Error&) {
+      detail::rethrow_about(fmt::format("source {}", sources.size()));
     } catch (const nb::python_error& error) {
       // A PIL image or an open file is read here, and may fail. Empty bytes then fail in its place.
       if (static_cast<OnError>(on_error) == OnError::kRaise || !error.matches(PyExc_OSError)) throw;

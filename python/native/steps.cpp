@@ -35,16 +35,17 @@ Value to_value(nb::handle object, int depth = 0) {
   if (std::string_view text; PyUnicode_Check(raw)) {
     return nb::try_cast(object, text) ? Value{std::string(text)} : text_of(object);
   }
-  if (depth < kMaxValueDepth) {
-    const bool is_list = PyTuple_Check(raw) || PyList_Check(raw);
-    if (is_list && PySequence_Size(raw) <= kLongestList) {
-      Value::List list;
-      for (const nb::handle item : object) list.push_back(to_value(item, depth + 1));
-      return {std::move(list)};
-    }
-    // NumPy's and PyTorch's numbers and arrays.
-    if (nb::hasattr(object, "tolist")) return to_value(object.attr("tolist")(), depth + 1);
+  if (depth >= kMaxValueDepth) return {"..."};
+  if ((PyTuple_Check(raw) || PyList_Check(raw)) && PySequence_Size(raw) <= kLongestList) {
+    Value::List list;
+    for (const nb::handle item : object) list.push_back(to_value(item, depth + 1));
+    return {std::move(list)};
   }
+  // numpy.float16, a NumPy dtype and torchvision's InterpolationMode stand for their names.
+  const nb::object name = nb::getattr(object, PyType_Check(raw) ? "__name__" : "name", nb::none());
+  if (nb::isinstance<nb::str>(name)) return text_of(name.attr("lower")());
+  // NumPy's and PyTorch's numbers and arrays.
+  if (nb::hasattr(object, "tolist")) return to_value(object.attr("tolist")(), depth + 1);
   return {fmt::format("<{}>", Py_TYPE(raw)->tp_name)};
 }
 

@@ -33,7 +33,7 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Decode(Step, name="decode"):
-    """Say how a pipeline reads files and encoded bytes. Images in memory pass unchanged.
+    """Say how a pipeline reads files. Its mode applies to uint8 images in memory too.
 
     Args:
         mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels.

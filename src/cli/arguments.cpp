@@ -43,9 +43,10 @@ void add_parameters(CLI::App& app, Step& step, const std::string& group, bool sh
     }
     CLI::Option* option = nullptr;
     if (parameter.kind == Kind::kBool) {
-      option = app.add_flag_function(
-          fmt::format("--{0},!--no-{0}", name),
-          [&](int64_t votes) { parameter.set(step, {votes > 0}); }, doc);
+      option = app.add_flag_callback("--" + name, [&] { parameter.set(step, {true}); }, doc);
+      app.add_flag_callback(
+             "--no-" + name, [&] { parameter.set(step, {false}); }, "Do not.")
+          ->group(group);
     } else {
       option = app.add_option_function<std::string>(
           "--" + name,
@@ -116,7 +117,7 @@ void add_common_options(CLI::App& app, Request& request) {
 OutputKind kind_of(const std::string& output) {
   const fs::path path = output;
   std::error_code ignored;
-  if (output.empty()) fail("the output is empty");
+  if (output.empty() || output == "-") fail("the output must be the name of a file or a folder");
   if (!path.has_extension() || fs::is_directory(path, ignored)) return OutputKind::kFolder;
   if (lower_case(path.extension().native()) == ".npy") return OutputKind::kArray;
   if (has_writable_extension(path)) return OutputKind::kImage;
@@ -161,6 +162,9 @@ class Parser {
       app_.exit(done);
       return std::nullopt;
     } catch (const CLI::ParseError& error) {
+      if (!recipe_.empty() && request_.inputs.empty()) {
+        fail("run takes a recipe or a preset, then inputs, but was given only {}", quote(recipe_));
+      }
       const auto chosen = app_.get_subcommands();
       fail("{}; see `pixlane {}--help`", error.what(),
            chosen.empty() ? "" : chosen.front()->get_name() + " ");
@@ -256,6 +260,11 @@ class Parser {
 
   void complete(const CLI::App& command) {
     request_.kind = kind_of(request_.output);
+    for (const std::string& input : request_.inputs) {
+      if (input.ends_with(".txt") && !input.starts_with('@') && fs::is_regular_file(input)) {
+        fail("{} is not an image; if it is a list of images, write @{}", quote(input), input);
+      }
+    }
     check_write_options(request_.write);
     if (!request_.format.empty() && request_.kind != OutputKind::kFolder) {
       fail("--format is for a folder; a file's format comes from its extension");
@@ -267,7 +276,9 @@ class Parser {
       steps.insert(steps.begin(), Decode{});
     }
     for (const Parameter& parameter : operator_of(decode_).parameters) {
-      if (command.count("--" + dashed(parameter.name)) == 0) continue;
+      const std::string name = dashed(parameter.name);
+      const bool negated = parameter.kind == Kind::kBool && command.count("--no-" + name) > 0;
+      if (command.count("--" + name) == 0 && !negated) continue;
       parameter.set(steps.front(), parameter.get(decode_));
     }
     const Pipeline valid(steps, request_.pipeline);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace pixlane::cli {
 namespace {
@@ -83,6 +84,9 @@ void Progress::update(int64_t done, int64_t failed) {
   const int64_t cells = std::clamp<int64_t>(columns - 56, 4, 40);
   const int64_t filled = cells * done / total_;
   text = fmt::format("[{:#<{}}{:.<{}}]{}", "", filled, "", cells - filled, text);
+  while (std::cmp_greater(text.size(), columns) && text.rfind("  ") != std::string::npos) {
+    text.resize(text.rfind("  "));
+  }
   put("\r" + text.substr(0, columns) + "\x1B[K");
   visible_ = true;
 }

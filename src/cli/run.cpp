@@ -37,7 +37,7 @@ Outcome process(const Pipeline& pipeline, const Listed& input, const Sample& sam
   } catch (const FileError&) {
     throw;  // A full disk is no fault of this input.
   } catch (const Error& error) {
-    outcome.error = error.what();
+    outcome.error = fmt::format("{} -> {} (see --mode and --format)", input.path, error.what());
   }
   return outcome;
 }
@@ -79,7 +79,10 @@ int64_t run(const Request& request) {
     if (outcome.error.empty()) {
       ++tally.done;
     } else if (request.on_error == OnError::kRaise) {
-      fail<Error>("{}{}", outcome.error, inputs.size() > 1 ? " (--on-error skip would go on)" : "");
+      const bool leaves_files = request.kind == OutputKind::kFolder && !request.overwrite;
+      const std::string hint =
+          fmt::format(" (--on-error skip{} would go on)", leaves_files ? " --overwrite" : "");
+      fail<Error>("{}{}", outcome.error, inputs.size() > 1 ? hint : "");
     } else {
       progress.clear();
       print_error(outcome.error);

@@ -111,11 +111,23 @@ class BatchRun {
       throw;
     } catch (const Error&) {
       if (!out_suits) throw;  // That is the caller's mistake, not the sample's.
-      errors_[i] = std::current_exception();
+      errors_[i] = located_error(i);
       results_[i] = {};
       const std::scoped_lock lock(mutex_);
       if (options_.on_error == OnError::kRaise && i < first_failure_) first_failure_ = i;
     }
+  }
+
+  /// Inside a handler: the current error, with the source's position if it has no path to name it.
+  [[nodiscard]] std::exception_ptr located_error(size_t i) const {
+    try {
+      if (!std::holds_alternative<std::filesystem::path>(sources_[i])) {
+        rethrow_about(fmt::format("source {}", i));
+      }
+    } catch (const Error&) {
+      return std::current_exception();
+    }
+    return std::current_exception();
   }
 
   /// The first shape to be known is taken to be everyone's.

@@ -54,17 +54,15 @@ void OpenImage::lower(Chain& chain, bool keep_ink) const {
   if (decoder_->is_ink() && (!keep_ink || options_.mode != Mode::kNative)) {
     chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);
   }
-  switch (options_.mode) {
-    case Mode::kRgb: convert_channels(chain, 3); break;
-    case Mode::kRgba: convert_channels(chain, 4); break;
-    case Mode::kGray:
-      convert_channels(chain, stored.channels >= 3 ? 3 : 1);
-      Grayscale{}.lower(chain);
-      break;
-    case Mode::kNative:
-      if (stored.channels == 1) chain.set_layout(Layout::kHw);
-      break;
-  }
+  lower_mode(options_.mode, chain);
+  if (options_.mode == Mode::kNative && stored.channels == 1) chain.set_layout(Layout::kHw);
+}
+
+void lower_mode(Mode mode, Chain& chain) {
+  if (mode == Mode::kNative) return;
+  const bool stays_gray = mode == Mode::kGray && chain.shape().channels < 3;
+  convert_channels(chain, (stays_gray ? 1 : 3) + (mode == Mode::kRgba ? 1 : 0));
+  if (mode == Mode::kGray) Grayscale{}.lower(chain);
 }
 
 void rethrow_for(const Source& source) {

@@ -26,6 +26,9 @@ class OpenImage {
   std::unique_ptr<Decoder> decoder_;
 };
 
+/// Adds the steps that give a uint8 or uint16 image the channels and depth of `mode`.
+void lower_mode(Mode mode, Chain& chain);
+
 /// Inside a handler: rethrows the current error, with the source's name if it has one.
 [[noreturn]] void rethrow_for(const Source& source);
 

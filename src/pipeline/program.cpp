@@ -4,6 +4,7 @@
 #include "core/isa.h"
 #include "core/threads.h"
 #include "ops/registry.h"
+#include "pipeline/decode.h"
 #include "pipeline/task.h"
 
 namespace pixlane::detail {
@@ -46,8 +47,8 @@ std::optional<Shape> Program::fixed_shape() const {
   const Mode mode = decode_step(steps_).mode;
   if (mode == Mode::kNative) return std::nullopt;
   const auto result_for = [&](int64_t height, int64_t width) {
-    Chain chain({height, width, mode == Mode::kRgba ? 4 : 3});
-    if (mode == Mode::kGray) Grayscale{}.lower(chain);
+    Chain chain({height, width, 3});
+    lower_mode(mode, chain);
     for (const Step& step : steps_) lower(step, chain);
     return chain.shape();
   };

@@ -100,7 +100,7 @@ void check_envelope(const Json& recipe) {
   if (const Json& version = recipe["pixlane"]; version != kRecipeVersion) {
     fail(R"("pixlane" is {}, but this release reads version {}{})", show(value_of(version)),
          kRecipeVersion,
-         version.is_number() && version > kRecipeVersion ? "; upgrade Pixlane" : "");
+         version.is_number() && version > kRecipeVersion ? "; upgrade Pixlane" : ", as a number");
   }
   constexpr auto kKeys = std::to_array<std::string_view>({"pixlane", "steps"});
   for (const auto& [key, value] : recipe.items()) {

@@ -34,7 +34,13 @@ void run_task(std::span<const Step> steps, const Source& source, const RandomKey
   try {
     if (const auto* pixels = std::get_if<ImageView>(&source)) {
       check_image(*pixels);
-      run_chain(steps, source, Chain(pixels->shape, key), *pixels, threads, destination);
+      Chain chain(pixels->shape, key);
+      // So that an opened file acts as its path does. Deeper images must not lose their depth.
+      const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
+      if (has_decode && pixels->shape.dtype == DType::kUint8) {
+        lower_mode(decode_step(steps).mode, chain);
+      }
+      run_chain(steps, source, std::move(chain), *pixels, threads, destination);
       return;
     }
     const OpenImage file(source, decode_step(steps));

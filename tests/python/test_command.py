@@ -121,6 +121,24 @@ def test_an_operator_keeps_depth_and_channels_unless_told(tmp_path):
         assert (written.mode, written.info["dpi"]) == ("RGB", (300, 300))
 
 
+def test_reading_options_override_the_recipe(tmp_path):
+    tags = Image.Exif()
+    tags[0x0112] = 6
+    (tmp_path / "a.jpg").write_bytes(encode(picture(16, 32), exif=tags))
+    pxl.Pipeline([pxl.Decode("gray", orient=False)]).save(tmp_path / "r.json")
+    for arguments, shape in [
+        ("run r.json", [1, 16, 32]),
+        ("run r.json --orient --mode rgba", [1, 32, 16, 4]),
+        ("flip", [1, 32, 16, 3]),
+        ("flip --no-orient", [1, 16, 32, 3]),
+    ]:
+        rest = ["a.jpg", "-o", "t.npy", "--overwrite", "--json"]
+        assert json.loads(command(*arguments.split(), *rest, cwd=tmp_path).stdout)["shape"] == shape
+    assert (
+        "'up'" in json.loads(command("flip", *rest, "--direction", "up", status=2).stdout)["error"]
+    )
+
+
 def test_a_folder_is_mirrored(photos, tmp_path):
     folder, files = photos
     command("resize", folder, "-o", tmp_path / "small", "--size", 20)
@@ -312,6 +330,8 @@ def test_progress_goes_to_a_terminal(photos, tmp_path):
         ("imagenet-eval . -o t.npy", 2, "did you mean 'run imagenet-eval'?"),
         ("run imagenet-evl . -o t.npy", 2, "did you mean 'imagenet-eval'?"),
         ("run cats a.jpg -o t.npy", 2, "a recipe or a preset comes first"),
+        ("run cats -o t.npy", 2, "but was given only 'cats'"),
+        ("flip a.jpg -o -", 2, "the name of a file or a folder"),
         ("run imagenet-eval .", 2, "--output is required"),
         ("run imagenet-eval a.jpg -o t.png", 2, "tensors"),
         ("resize a.jpg -o t.png", 2, "--size is required"),

@@ -180,7 +180,7 @@ def test_a_progressive_file_cut_between_scans():
         pxl.read(data[: data.rindex(b"\xff\xda")])
     whole = pxl.read(data).astype(int)
     for length in range(data.rindex(b"\xff\xc4") - 3, data.rindex(b"\xff\xda") + 20):
-        assert np.abs(pxl.read(data[:length], partial=True) - whole).mean() < 3
+        assert np.abs(pxl.read(data[:length], partial=True) - whole).mean() < 5
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,19 @@ def test_a_pipeline_equals_its_functions_in_turn():
     assert_same(out, expected)
 
 
+@pytest.mark.parametrize("mode", ["L", "LA", "RGBA", "P"])
+def test_an_opened_file_acts_as_its_path_under_decode(mode):
+    data = encode(Image.fromarray(picture(250, 260)).convert(mode), "PNG")
+    opened = Image.open(io.BytesIO(data))
+    for pipe in (
+        pxl.Pipeline.preset("imagenet-eval"),
+        *(pxl.Pipeline([pxl.Decode(to)]) for to in ("rgb", "gray", "rgba", "native")),
+    ):
+        assert_same(pipe(opened), pipe(data))
+    deep = noise((4, 4), np.uint16)
+    assert_same(pxl.Pipeline([pxl.Decode()])(deep), deep)
+
+
 def test_presets_ignore_exif_as_pillow_code_does():
     tags = Image.Exif()
     tags[0x0112] = 6
@@ -217,6 +230,8 @@ def test_pickles_keep_the_draws_that_have_an_index_and_part_on_the_rest():
 
 
 def test_steps_are_values():
+    assert pxl.ToTensor(dtype=np.float16) == pxl.ToTensor(dtype=np.dtype("f2"))
+    assert pxl.ToTensor(dtype=np.float16).dtype == "float16"
     step = pxl.ToTensor(np.array([0.5, 0.25]), [np.float32(2), 1])
     assert step == pxl.ToTensor((0.5, 0.25), (2, 1)) == pickle.loads(pickle.dumps(step))
     assert len({pxl.Resize([4, 5]), pxl.Resize((4, 5)), pxl.Resize(4)}) == 2
@@ -237,6 +252,9 @@ def test_steps_are_values():
         (lambda: pxl.Pipeline([]).batch("a.jpg"), "must be a list"),
         (lambda: pxl.Pipeline([]).batch([], "ignore"), "raise, skip or mark"),
         (lambda: pxl.Pipeline([]).batch([b""], indices=[]), "0 values, but there are 1"),
+        (lambda: pxl.Pipeline([]).batch([picture(), np.zeros((4, 4))]), "source 1: .*float64"),
+        (lambda: pxl.Pipeline([]).batch([picture(), noise((4, 4, 9))]), "source 1: .*9 channels"),
+        (lambda: pxl.Pipeline([])("a\0b.jpg"), "zero byte"),
         (lambda: pxl.Pipeline([])(b"", index=-1), "index is -1"),
         (lambda: pxl.RandomResizedCrop(8, scale=(1, 0.5)), "the smaller first"),
         (lambda: pxl.RandomResizedCrop(8, ratio=(0, 1)), "positive"),

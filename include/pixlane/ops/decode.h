@@ -17,7 +17,7 @@ struct Decode {
     return Signature{
         "decode",
         Role::kSource,
-        "Say how a pipeline reads files and encoded bytes. Images in memory pass unchanged.",
+        "Say how a pipeline reads files. Its mode applies to uint8 images in memory too.",
         Field{"mode", &Decode::mode, Use::kOptional,
               "rgb, gray and rgba give uint8; native keeps the stored depth and channels."},
         Field{"orient", &Decode::orient, Use::kOptional, "Apply the file's EXIF orientation."},
