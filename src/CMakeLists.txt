@@ -29,6 +29,12 @@ target_compile_definitions(
   pixlane PRIVATE ${highway} HWY_BROKEN_EMU128=0 HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0
                   PIXLANE_VERSION="${PROJECT_VERSION}")
 
+if(PIXLANE_FUZZ)
+  # Kernels parse nothing, and instrumenting their inlined portable target takes Clang very long.
+  file(GLOB kernels stages/*/*_cpu.cpp)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-g0")
+endif()
+
 if(PIXLANE_CLI)
   file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
   add_executable(pixlane_command ${command_sources})

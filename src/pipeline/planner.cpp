@@ -1,7 +1,6 @@
 #include "pipeline/planner.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "stages/warp/copy.h"
 
@@ -35,7 +34,8 @@ Plan plan_fused(Chain chain, const Input& input, const ImageView& out) {
   };
 
   Cut wanted = Cut::of(result);
-  for (Chain::Link& link : std::views::reverse(links)) {
+  std::ranges::reverse(links);
+  for (Chain::Link& link : links) {
     if (!link.stage) {
       wanted = link.cut.then(wanted);
       continue;
