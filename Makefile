@@ -25,11 +25,13 @@ $(BIN)/python: | system
 	$(PYTHON) -m venv $(VENV)
 
 # The stamp is a copy of the list, so a fresh checkout beside a kept environment installs nothing.
+# pip writes its own path into scripts, so it gets the real one: .venv may be a link.
 $(VENV)/%.installed: requirements/%.txt | $(BIN)/python
 	@cmp -s $< $@ || { \
 	  echo "Installing into $(VENV):" $$(grep -v '^[#-]' $<) && \
-	  $(BIN)/python -m pip install --quiet --disable-pip-version-check -r $< $(PIP_OPTIONS); }
+	  "$(realpath $(VENV))/bin/python" -m pip install --quiet --disable-pip-version-check -r $< $(PIP_OPTIONS); }
 	@cp $< $@
+$(VENV)/test.installed: | $(VENV)/demo.installed
 $(VENV)/pillow12.installed: PIP_OPTIONS := --upgrade --target $(VENV)/pillow12
 
 # This also makes `import pixlane` and the `pixlane` command work in the environment.

@@ -1,5 +1,5 @@
-// This is the only file that uses NumPy's C interface, which takes a tenth of a microsecond where
-// DLPack takes one. On a small image that is most of the call.
+// This is the only file that uses NumPy's C interface. Unlike DLPack it makes no Python call, which
+// would be much of a small image's time, and it can describe a foreign byte order.
 #include "arrays.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION

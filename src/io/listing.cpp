@@ -105,7 +105,7 @@ std::optional<fs::path> find_file(std::string_view line, const fs::path& base) {
 /// Where a list's relative paths start: the working folder, or the list's own if more are there.
 fs::path base_of(const fs::path& list, std::span<const std::string_view> lines) {
   constexpr size_t kSampleLines = 1000;
-  fs::path beside = list.parent_path();
+  const fs::path beside = list.parent_path();
   if (beside.empty() || is_same_file(beside, ".")) return {};
   int64_t lead = 0;
   std::string_view doubtful;

@@ -1,5 +1,5 @@
 // The CPU kernel of the tensor stage. It does the reference's operations in the reference's order,
-// with a real division, which is slower than a multiplication but quicker than the stores.
+// so the division is a real one: multiplying by a reciprocal would round differently.
 #include <algorithm>
 #include <array>
 #include <cstring>
