@@ -17,7 +17,7 @@ using Stages = std::span<const std::unique_ptr<Stage>>;
 /// The size of the widest stage's strip: well inside a 512 kB L2 cache.
 constexpr int64_t kStripBytes = int64_t{96} << 10;
 constexpr int64_t kFewestStripRows = 16;
-/// Waking a thread takes about as long as a kernel does on this many bytes.
+/// With less than this for each, a second thread gained nothing on flips, gray and resizes.
 constexpr int64_t kBytesPerThread = int64_t{1} << 20;
 
 /// One thread's use of a stage.

@@ -8,7 +8,7 @@
 namespace pixlane::detail {
 namespace {
 
-/// Past these lengths of filter, transposing pays for itself (measured on RGB with AVX2).
+/// Up to these lengths of filter, transposing is no quicker (measured on RGB with AVX2).
 constexpr int64_t kMostNarrowPairs = 4;
 constexpr int64_t kMostPixelwiseTaps = 4;
 /// A tile's transposed source, in 32-byte vectors. It leaves half of a 32 kB L1 cache free.
