@@ -105,6 +105,8 @@ class Operator:
     def docstring(self, summary: str, before: list[str], after: list[str]) -> str:
         """Return a docstring that lists the fields between other arguments."""
         entries = [*before, *(f"{p.name}: {p.doc}" for p in self.parameters), *after]
+        if not entries:
+            return f'    """{summary}"""\n'
         lines = [
             textwrap.fill(entry, 100, initial_indent=" " * 8, subsequent_indent=" " * 12)
             for entry in entries
@@ -150,11 +152,11 @@ class Operator:
             forms.append(f"function `{self.function_name}`")
         if self.role != "source":
             forms.append(f"command `pixlane {self.name.replace('_', '-')}`")
-        table = ["| Parameter | Values | Default | Meaning |", "|---|---|---|---|"]
-        table += [parameter.row() for parameter in self.parameters]
-        return (
-            f"### {self.name}\n\n{self.summary} {', '.join(forms)}.\n\n" + "\n".join(table) + "\n"
+        rows = "".join(f"{parameter.row()}\n" for parameter in self.parameters)
+        heading = (
+            "\n| Parameter | Values | Default | Meaning |\n|---|---|---|---|\n" if rows else ""
         )
+        return f"### {self.name}\n\n{self.summary} {', '.join(forms)}.\n{heading}{rows}"
 
 
 def load_operators(build: Path) -> list[Operator]:
