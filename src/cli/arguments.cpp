@@ -260,11 +260,6 @@ class Parser {
 
   void complete(const CLI::App& command) {
     request_.kind = kind_of(request_.output);
-    for (const std::string& input : request_.inputs) {
-      if (input.ends_with(".txt") && !input.starts_with('@') && fs::is_regular_file(input)) {
-        fail("{} is not an image; if it is a list of images, write @{}", quote(input), input);
-      }
-    }
     check_write_options(request_.write);
     if (!request_.format.empty() && request_.kind != OutputKind::kFolder) {
       fail("--format is for a folder; a file's format comes from its extension");

@@ -42,6 +42,16 @@ Outcome process(const Pipeline& pipeline, const Listed& input, const Sample& sam
   return outcome;
 }
 
+/// What to try next, when the input `failed` has ended a run of `count`.
+std::string advice(const Request& request, const Listed& failed, size_t count) {
+  if (failed.path.ends_with(".txt")) {
+    return fmt::format(" (for a list of images, write @{})", failed.path);
+  }
+  if (count == 1) return "";
+  const bool leaves_files = request.kind == OutputKind::kFolder && !request.overwrite;
+  return fmt::format(" (--on-error skip{} would go on)", leaves_files ? " --overwrite" : "");
+}
+
 std::string summary(const Request& request, const Tally& tally, const Output& output,
                     double seconds) {
   const auto array = output.array();
@@ -79,10 +89,7 @@ int64_t run(const Request& request) {
     if (outcome.error.empty()) {
       ++tally.done;
     } else if (request.on_error == OnError::kRaise) {
-      const bool leaves_files = request.kind == OutputKind::kFolder && !request.overwrite;
-      const std::string hint =
-          fmt::format(" (--on-error skip{} would go on)", leaves_files ? " --overwrite" : "");
-      fail<Error>("{}{}", outcome.error, inputs.size() > 1 ? hint : "");
+      fail<Error>("{}{}", outcome.error, advice(request, inputs[index], inputs.size()));
     } else {
       progress.clear();
       print_error(outcome.error);

@@ -226,6 +226,15 @@ def test_inputs_that_have_gone_are_not_passed_over(photos, tmp_path):
     assert "dogs: cannot open" in command(*run, folder, status=1).stderr
 
 
+def test_a_txt_file_is_judged_by_its_content(tmp_path):
+    (tmp_path / "image.txt").write_bytes(encode(picture(), "PNG"))
+    (tmp_path / "list.txt").write_text("image.txt\n")
+    run = ["flip", "image.txt", "list.txt", "-o", "t.npy"]
+    assert "write @list.txt" in command(*run, cwd=tmp_path, status=1).stderr
+    command(*run, "--on-error", "skip", cwd=tmp_path, status=1)
+    assert_same(np.load(tmp_path / "t.npy"), picture()[None, :, ::-1])
+
+
 def test_bad_files(photos, tmp_path):
     folder, files = photos
     good = pxl.Pipeline.preset("imagenet-train").batch(files).images
