@@ -41,7 +41,8 @@ Rect ResampleStage::build(const ResampleRequest& request) {
     scratch_.ring_rows =
         std::min(plan.rows.max_count + kBatchRows - 1, std::ssize(tables_->source_rows));
   }
-  // An odd number of cache lines, so that the rows do not compete for the same sets.
+  // A row has one value more, for the pixelwise kernel's spare lane. It takes an odd number of
+  // cache lines, so that the rows do not compete for the same sets.
   scratch_.ring_pitch = round_up(round_up(tables_->row_values + 1, kWidestVector) *
                                      value_bytes_between(plan.arithmetic),
                                  kCacheLine) |
