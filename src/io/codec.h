@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/file.h"
 #include "core/row_source.h"
-#include "io/file.h"
 #include "pixlane/files.h"
 
 namespace pixlane::detail {

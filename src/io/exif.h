@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file.h"
+#include "core/file.h"
 
 namespace pixlane::detail {
 

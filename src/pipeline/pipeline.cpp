@@ -1,7 +1,7 @@
 #include "pixlane/pipeline.h"
 
 #include "core/fail.h"
-#include "io/file.h"
+#include "core/file.h"
 #include "pipeline/presets.h"
 #include "pipeline/program.h"
 #include "pipeline/recipe.h"
