@@ -8,11 +8,13 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 120
 
 SYSTEM_PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libhwy-dev libjpeg-dev \
-  libpng-dev libfmt-dev nlohmann-json3-dev libcli11-dev libgtest-dev libgmock-dev
-CXX_FILES = $(shell find include src python tests bench examples -name '*.h' -o -name '*.cpp')
+  libpng-dev libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev \
+  ocl-icd-libopencl1 pocl-opencl-icd
+CXX_FILES = $(shell find include src python tests bench examples -name '*.h' -o -name '*.cpp' \
+  -o -name '*.cl')
 
 .PHONY: help system configure build demo test test-frameworks test-install lint format generate \
-  bench fuzz clean
+  bench bench-devices gpu-check fuzz clean
 .NOTPARALLEL:
 
 help: ## List these targets.
@@ -47,15 +49,16 @@ build: configure ## Build the library, the command and the Python package.
 demo: build $(VENV)/demo.installed ## Run the main job on sample photos, or on IMAGES=folder.
 	@$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
 
-test: build $(VENV)/test.installed $(VENV)/pillow12.installed ## Run the C++ and Python tests.
+test: $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.installed ## Run the C++ and Python tests.
+	@tools/install-packages oclgrind
 	cmake --build $(BUILD) -j $(JOBS)
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
 	$(BIN)/python -m pytest tests/python
 
 test-frameworks: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Test against PyTorch, a download of several GB.
 	$(BIN)/python -m pytest tests/frameworks
 
-test-install: build $(VENV)/test.installed ## Test the wheel and `cmake --install`, from the last commit.
+test-install: build $(VENV)/test.installed ## Test the wheel of the last commit, `cmake --install` and the GPU bundle.
 	@tools/install-packages git
 	$(BIN)/python -m pytest tests/install
 
@@ -79,6 +82,12 @@ generate: build $(VENV)/lint.installed ## Rewrite the Python wrappers and the op
 bench: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
 	cmake --build $(BUILD) --target bare_jpeg
 	@$(BIN)/python bench/run.py $(if $(IMAGES),--images "$(IMAGES)") $(if $(ONLY),--only "$(ONLY)")
+
+bench-devices: build ## Time batches on CUDA and OpenCL; BATCH=n sets their size.
+	@$(BIN)/python bench/on_devices.py $(if $(BATCH),--batch $(BATCH))
+
+gpu-check: system $(BIN)/python ## Build the bundle that proves and times a GPU on another machine.
+	@$(BIN)/python tools/gpu_check/bundle.py
 
 fuzz: system ## Fuzz the parsers for FUZZ_SECONDS.
 	@tools/install-packages clang libclang-rt-dev

@@ -1,16 +1,28 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-     core/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp io/*.cpp pipeline/*.cpp)
-add_library(pixlane STATIC ${sources})
+     core/*.cpp device/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp io/*.cpp pipeline/*.cpp)
+
+# Device kernels are compiled at run time, so the library carries their source.
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *job.h)
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  VERBATIM)
+
+add_library(pixlane STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 add_library(pixlane::pixlane ALIAS pixlane)
 pixlane_configure(pixlane)
 target_compile_features(pixlane PUBLIC cxx_std_20)
 target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(pixlane PRIVATE Threads::Threads JPEG::JPEG PNG::PNG)
-# These two are used as headers alone.
+target_link_libraries(pixlane PRIVATE Threads::Threads JPEG::JPEG PNG::PNG ${CMAKE_DL_LIBS})
+# These are used as headers alone.
 target_include_directories(
   pixlane SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>
-  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
+  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>
+  ${OPENCL_INCLUDE_DIR})
 
 # Highway's targets. The kernels need 128-bit blocks, so the portable target is EMU128, which
 # Highway distrusts under GCC 12.2; the tests compare it with the reference like any other.

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+import pixlane as pxl
 from support import encode, picture
 
 settings.register_profile(
@@ -19,3 +20,13 @@ def photos(tmp_path):
         pixels = picture(260 + 31 * seed, 400 - 17 * seed, seed)
         file.write_bytes(encode(pixels, "PNG" if file.suffix == ".png" else "JPEG"))
     return folder, files
+
+
+@pytest.fixture(params=["opencl", "cuda"])
+def device(request):
+    """The name of each back end's first device."""
+    try:
+        pxl.synchronize(request.param)
+    except pxl.DeviceError as error:
+        pytest.skip(str(error))
+    return f"{request.param}:0"

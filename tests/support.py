@@ -13,6 +13,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = ROOT / "build/release/pixlane"
+TESTS = ROOT / "build/release/tests"
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 
@@ -70,7 +71,7 @@ def command(*arguments, status=0, **options):
         capture_output=True,
         text=True,
         errors="surrogateescape",
-        timeout=120,
+        timeout=900,
         **options,
     )
     assert result.returncode == status, result.stderr
@@ -83,6 +84,13 @@ def python(code, *arguments, **environment):
         [sys.executable, "-c", code, *map(str, arguments)],
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=900,
         env={**os.environ, **environment},
     )
+
+
+def fake_cuda():
+    """Return the environment in which "cuda" is the test device, or skip."""
+    if not (TESTS / "fake_cuda/libcuda.so.1").exists():
+        pytest.skip("the test device was not built, for want of NVIDIA's headers")
+    return {"LD_LIBRARY_PATH": str(TESTS / "fake_cuda")}

@@ -9,12 +9,13 @@ ROOT = Path(__file__).resolve().parent.parent
 # What each layer may include, besides itself and the public headers.
 BELOW = {
     "core": set(),
-    "stages": {"core"},
+    "device": {"core"},
+    "stages": {"core", "device"},
     "ops": {"core", "stages"},
-    "exec": {"core", "stages"},
+    "exec": {"core", "device", "stages"},
     "io": {"core"},
-    "pipeline": {"core", "stages", "ops", "exec", "io"},
-    "cli": {"core", "ops", "io", "pipeline"},
+    "pipeline": {"core", "device", "stages", "ops", "exec", "io"},
+    "cli": {"core", "device", "ops", "io", "pipeline"},
 }
 
 

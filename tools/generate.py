@@ -36,7 +36,8 @@ VALUES = {
 }
 CALL_DOCS = [
     "out: An array of the result's shape and type, to fill and return.",
-    "device: Where to run. The default is where the input lives.",
+    'device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new '
+    "result lives there either way.",
 ]
 HEADER = '''"""Operators' functions and steps. Written by tools/generate.py: run `make generate`."""
 
@@ -46,7 +47,7 @@ from typing import Literal
 
 from . import _core
 from ._step import Step
-from ._types import Array, Encoded, ImageLike, Output
+from ._types import Encoded, ImageLike, Output, Result
 '''
 
 
@@ -141,7 +142,7 @@ class Operator:
         last = ["out: Output | None = None", "device: str | None = None"]
         arguments = ", ".join([first, *self.declarations("*"), *last])
         return (
-            f"def {self.function_name}({arguments}) -> Array:\n"
+            f"def {self.function_name}({arguments}) -> Result:\n"
             f"{self.docstring(summary, [about], CALL_DOCS)}    return {call}\n"
         )
 

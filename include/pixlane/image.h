@@ -5,10 +5,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
 namespace pixlane {
+
+namespace detail {
+class DeviceMemory;
+}
 
 /// The type of one channel value. Operators take the first three; `ToTensor` can make all but
 /// `kUint16`.
@@ -71,6 +76,8 @@ struct BasicImageView {
   Shape shape;
   Strides strides;
   bool byte_swapped = false;  ///< The values are not in this machine's byte order.
+  /// Null for pixels in the host's memory. A view of an `Image` on a device keeps the image's.
+  const detail::DeviceMemory* memory = nullptr;
 
   BasicImageView() = default;
   BasicImageView(Pointer pixels, const Shape& of, const Strides& steps)
@@ -84,7 +91,8 @@ struct BasicImageView {
       : data(other.data),
         shape(other.shape),
         strides(other.strides),
-        byte_swapped(other.byte_swapped) {}
+        byte_swapped(other.byte_swapped),
+        memory(other.memory) {}
 
   [[nodiscard]] Byte* at(int64_t y, int64_t x = 0, int64_t channel = 0) const {
     return data + y * strides.row_bytes + x * strides.pixel_bytes + channel * strides.channel_bytes;
@@ -95,26 +103,39 @@ using ImageView = BasicImageView<const std::byte>;
 using MutableImageView = BasicImageView<std::byte>;
 
 /// Contiguous pixels. Copies share them, and the last one returns them to the buffer pool.
+///
+/// On a device, the host cannot read `data()`: use `to_device(image, "cpu")`. On CUDA it is a
+/// device pointer in the primary context, for use after `synchronize`.
 class Image {
  public:
   Image() = default;
   /// Allocates an image whose pixels are unspecified.
   explicit Image(const Shape& shape);
   /// Shares `pixels`, which holds at least `shape.bytes()` bytes.
-  Image(std::shared_ptr<std::byte> pixels, const Shape& shape)
-      : pixels_(std::move(pixels)), shape_(shape) {}
+  Image(std::shared_ptr<std::byte> pixels, const Shape& shape,
+        const detail::DeviceMemory* memory = nullptr)
+      : pixels_(std::move(pixels)), shape_(shape), memory_(memory) {}
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] bool empty() const { return pixels_ == nullptr; }
+  /// Where the pixels are: "cpu", or such as "cuda:0".
+  [[nodiscard]] std::string_view device() const;
   [[nodiscard]] std::byte* data() { return pixels_.get(); }
   [[nodiscard]] const std::byte* data() const { return pixels_.get(); }
-  [[nodiscard]] ImageView view() const { return {data(), shape_}; }
-  [[nodiscard]] MutableImageView mutable_view() { return {data(), shape_}; }
+  [[nodiscard]] ImageView view() const { return whole(); }
+  [[nodiscard]] MutableImageView mutable_view() { return whole(); }
   operator ImageView() const { return view(); }
 
  private:
+  [[nodiscard]] MutableImageView whole() const {
+    MutableImageView all(pixels_.get(), shape_);
+    all.memory = memory_;
+    return all;
+  }
+
   std::shared_ptr<std::byte> pixels_;
   Shape shape_;
+  const detail::DeviceMemory* memory_ = nullptr;
 };
 
 }  // namespace pixlane

@@ -1,6 +1,7 @@
 // The list of operators, and the functions that run one of them at once.
 #pragma once
 
+#include <string_view>
 #include <variant>
 
 #include "pixlane/image.h"
@@ -17,17 +18,22 @@ using Step = std::variant<Decode, Resize, Crop, CenterCrop, Flip, Pad, Grayscale
 
 namespace detail {
 
-Image apply(const ImageView& image, const Step& step);
-void apply(const ImageView& image, const Step& step, const MutableImageView& out);
+Image apply(const ImageView& image, const Step& step, std::string_view device);
+void apply(const ImageView& image, const Step& step, const MutableImageView& out,
+           std::string_view device);
 
+/// A function runs on `device`, or by default where `image` is. A new result lives where `image`
+/// does.
 template <class Operator>
 struct Function {
-  Image operator()(const ImageView& image, const Operator& op = {}) const {
-    return detail::apply(image, op);
+  Image operator()(const ImageView& image, const Operator& op = {},
+                   std::string_view device = {}) const {
+    return detail::apply(image, op, device);
   }
-  /// `out` must have the result's shape, and must not overlap `image`.
-  void operator()(const ImageView& image, const Operator& op, const MutableImageView& out) const {
-    detail::apply(image, op, out);
+  /// `out` must have the result's shape, and must not overlap `image`. It may be on any device.
+  void operator()(const ImageView& image, const Operator& op, const MutableImageView& out,
+                  std::string_view device = {}) const {
+    detail::apply(image, op, out, device);
   }
 };
 

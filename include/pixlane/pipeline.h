@@ -22,8 +22,8 @@ class Program;
 }
 
 struct PipelineOptions {
-  std::string device = "cpu";
-  int threads = 0;  ///< 0 means the default; see `set_threads`.
+  std::string device = "cpu";  ///< Where the steps run and new results live; see devices.h.
+  int threads = 0;             ///< 0 means the default; see `set_threads`.
   uint64_t seed = 0;
 };
 

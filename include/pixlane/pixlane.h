@@ -1,6 +1,7 @@
 // All of Pixlane's public interface.
 #pragma once
 
+#include "pixlane/devices.h"
 #include "pixlane/error.h"
 #include "pixlane/files.h"
 #include "pixlane/image.h"

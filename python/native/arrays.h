@@ -1,18 +1,14 @@
 // Images to and from Python, without copying.
 #pragma once
 
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-
-#include <array>
 #include <optional>
 #include <string_view>
 
+#include "axes.h"
+#include "device/memory.h"
 #include "pixlane/files.h"
 
 namespace pixlane::python {
-
-namespace nb = nanobind;
 
 void import_numpy();
 
@@ -21,29 +17,35 @@ class Borrowed {
  public:
   /// A NumPy array, a DLPack tensor or a PIL image. `name` is for messages.
   static Borrowed image(nb::handle object, std::string_view name = "the image");
-  /// A path, encoded bytes, an open file or an image.
-  static Borrowed source(nb::handle object);
+  /// The same, with 1 to 4 axes that may mean anything. It has no view.
+  static Borrowed array(nb::handle object);
+  /// A path, encoded bytes, an open file or an image. `ordered` is as for `import_tensor`.
+  static Borrowed source(nb::handle object, nb::handle ordered = nb::none());
   /// A writable array. `batched` says that it has a leading axis, of `count()` results.
   static Borrowed out(nb::handle object, Layout layout, bool holds_bfloat16, bool batched = false);
 
   [[nodiscard]] const Source& get() const { return source_; }
-  [[nodiscard]] ImageView view() const { return std::get<ImageView>(source_); }
-  [[nodiscard]] MutableImageView mutable_view() const;
-  [[nodiscard]] int64_t count() const { return count_; }
+  [[nodiscard]] ImageView view() const { return view_; }
+  [[nodiscard]] const MutableImageView& mutable_view() const { return view_; }
+  [[nodiscard]] const Axes& axes() const { return axes_; }
 
  private:
-  struct Axes;
-  Axes hold(nb::handle object, std::string_view name, bool writable);
-  void set_view(const Axes& axes, size_t first_axis, Layout layout, std::string_view name);
+  void hold(nb::handle object, std::string_view name, bool writable,
+            nb::handle ordered = nb::none());
+  bool hold_tensor(std::string_view name, bool writable, nb::handle ordered);
+  void set_view(size_t first_axis, Layout layout, std::string_view name);
 
   nb::object owner_;
   nb::ndarray<nb::ro> tensor_;
+  detail::Memory memory_;
+  Axes axes_;
+  MutableImageView view_;
   Source source_{ImageView()};
-  int64_t count_ = 1;
 };
 
-/// A NumPy array that shares `image`, or if `count` is given that many images from its start.
-nb::object to_array(const Image& image, std::optional<int64_t> count = std::nullopt);
+/// A NumPy array or a `DeviceArray` with these axes, which lie in the memory of `owner`.
+nb::object to_array(const Image& owner, const Axes& axes);
+inline nb::object to_array(const Image& image) { return to_array(image, Axes::of(image)); }
 
 /// A DLPack tensor of bfloat16 that shares a NumPy array of its bits.
 nb::object bfloat16_tensor(const nb::ndarray<uint16_t, nb::device::cpu>& bits);

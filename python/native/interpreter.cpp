@@ -90,6 +90,10 @@ std::filesystem::path to_path(nb::handle object) {
   return text;
 }
 
+std::string attribute_text(nb::handle object, const char* name) {
+  return nb::str(nb::getattr(object, name, nb::str("unknown"))).c_str();
+}
+
 nb::object package_attribute(const char* module, const char* name) {
   return nb::module_::import_(module).attr(name);
 }

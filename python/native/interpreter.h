@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "core/function_ref.h"
@@ -23,6 +24,9 @@ std::filesystem::path to_path(nb::handle object);
 
 /// The Python exception for a `pixlane::Error`. Anything else is rethrown.
 nb::object to_exception(const std::exception_ptr& error);
+
+/// The attribute as `str` prints it, or "unknown".
+std::string attribute_text(nb::handle object, const char* name);
 
 /// A function or class of a Python module.
 nb::object package_attribute(const char* module, const char* name);

@@ -11,6 +11,8 @@
 #include "arrays.h"
 #include "core/fail.h"
 #include "core/threads.h"
+#include "device/registry.h"
+#include "device_array.h"
 #include "interpreter.h"
 #include "ops/registry.h"
 #include "pipeline/program.h"
@@ -43,27 +45,24 @@ nb::object produce(nb::handle out, std::span<const Step> steps, const Call& call
   return nb::borrow(out);
 }
 
-void check_device(nb::handle device) {
-  if (!device.is_none()) detail::check_device(nb::str(device).c_str());
+nb::object run_step(const Step& step, const Borrowed& input, nb::handle out, nb::handle device) {
+  const std::string name = device.is_none() ? "" : nb::str(device).c_str();
+  if (name.empty() && !device.is_none()) detail::find_device(name);
+  return produce(out, {&step, 1}, [&](const auto&... target) {
+    return detail::run_step(step, input.get(), name, target...);
+  });
 }
 
 nb::object apply(std::string_view name, const nb::tuple& values, nb::handle image, nb::handle out,
                  nb::handle device) {
   const Step step = to_step(name, values);
-  check_device(device);
-  const Borrowed input = Borrowed::image(image);
-  return produce(out, {&step, 1}, [&](const auto&... target) {
-    return detail::apply(input.view(), step, target...);
-  });
+  return run_step(step, Borrowed::image(image), out, device);
 }
 
 nb::object read_image(const nb::tuple& values, nb::handle source, nb::handle out,
                       nb::handle device) {
-  const auto options = std::get<Decode>(to_step("decode", values));
-  check_device(device);
-  const Borrowed input = Borrowed::source(source);
-  return produce(out, {},
-                 [&](const auto&... target) { return read(input.get(), options, target...); });
+  const Step step = to_step("decode", values);
+  return run_step(step, Borrowed::source(source), out, device);
 }
 
 nb::tuple read_info(nb::handle source) {
@@ -106,11 +105,13 @@ nb::object call(const Pipeline& pipeline, nb::handle source, std::optional<uint6
 }
 
 /// The stack, a list, or None if the results are in `out`.
-nb::object images_of(const Batch& batch, bool in_out) {
+nb::object images_of(const Batch& batch, detail::Device* device, bool in_out) {
   if (in_out) return nb::none();
   if (batch.stacked) {
-    return to_array(batch.images.empty() ? Image(nullptr, *batch.stacked) : batch.images.front(),
-                    std::ssize(batch.images));
+    const Image first =
+        batch.images.empty() ? detail::new_image({1, 1}, device) : batch.images.front();
+    return to_array(
+        first, Axes::of(Image(nullptr, *batch.stacked), std::ssize(batch.images)).stored_in(first));
   }
   nb::list images;
   for (const Image& image : batch.images) images.append(to_array(image));
@@ -122,9 +123,10 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
   std::vector<Borrowed> inputs;
   std::vector<Source> sources;
   std::map<size_t, nb::object> unreadable;
+  const nb::set ordered;
   for (const nb::handle object : objects) {
     try {
-      sources.push_back(inputs.emplace_back(Borrowed::source(object)).get());
+      sources.push_back(inputs.emplace_back(Borrowed::source(object, ordered)).get());
     } catch (const Error&) {
       detail::rethrow_about(fmt::format("source {}", sources.size()));
     } catch (const nb::python_error& error) {
@@ -138,7 +140,7 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
   std::optional<Borrowed> target;
   if (!out.is_none()) {
     target = borrow_out(out, pipeline.steps(), true);
-    options.out = {target->mutable_view(), static_cast<size_t>(target->count())};
+    options.out = {target->mutable_view(), static_cast<size_t>(target->axes().lengths[0])};
   }
   Batch result;
   without_gil([&] { result = pipeline.batch(sources, options); });
@@ -147,7 +149,9 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
     errors.append(nb::make_tuple(
         position, unreadable.contains(position) ? unreadable[position] : to_exception(error)));
   }
-  return nb::make_tuple(images_of(result, target.has_value()), result.positions, result.ok, errors);
+  return nb::make_tuple(
+      images_of(result, detail::Program::of(pipeline).device(), target.has_value()),
+      result.positions, result.ok, errors);
 }
 
 void bind_pipeline(const nb::module_& module) {
@@ -205,6 +209,7 @@ void bind(nb::module_& module) {
   module.def("instruction_set", instruction_set);
   module.def("version", version);
   bind_pipeline(module);
+  bind_devices(module);
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ a PIL image or a DLPack tensor. Sizes are ``(height, width)``.
 """
 
 from . import _core, _operators
+from ._core import DeviceArray
+from ._devices import DeviceInfo, devices, synchronize, to_device, to_numpy
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
 from ._files import FileInfo, info, write
 from ._operators import *  # noqa: F403
@@ -22,7 +24,9 @@ __version__: str = _core.version()
 __all__ = [
     "Batch",
     "DecodeError",
+    "DeviceArray",
     "DeviceError",
+    "DeviceInfo",
     "Error",
     "FileError",
     "FileInfo",
@@ -30,10 +34,14 @@ __all__ = [
     "LimitError",
     "Pipeline",
     "Step",
+    "devices",
     "get_threads",
     "info",
     "instruction_set",
     "set_threads",
+    "synchronize",
+    "to_device",
+    "to_numpy",
     "write",
 ]
 __all__ += _operators.__all__

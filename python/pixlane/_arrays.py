@@ -1,6 +1,8 @@
 """What the native module asks of Python about objects that are not plain arrays."""
 
+import contextlib
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -69,3 +71,29 @@ def unwrap_bytes(source: Any) -> Any:
     if isinstance(source, (bytes, bytearray)):
         return np.frombuffer(source, np.uint8)
     return np.asarray(source) if isinstance(source, memoryview) else source
+
+
+def device_capsule(tensor: Any, stream: int | None, ordered: set[Any] | None) -> Any:
+    """Return the DLPack capsule of a tensor on a device, with its work ordered before `stream`.
+
+    `ordered` holds the PyTorch devices for which this call has already done that. PyTorch orders
+    all of its current stream's work, so once is enough.
+    """
+    scope: Any = contextlib.nullcontext()
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(tensor, torch.Tensor):
+        if tensor.requires_grad:
+            tensor = tensor.detach()
+        if tensor.device.index != torch.cuda.current_device():  # It exports from no other.
+            scope = torch.cuda.device(tensor.device)
+        if ordered is not None:
+            stream = -1 if tensor.device in ordered else stream
+            ordered.add(tensor.device)
+    try:
+        with scope:
+            try:
+                return tensor.__dlpack__(stream=stream, max_version=(1, 0))
+            except TypeError:  # It is from before DLPack 1.0.
+                return tensor.__dlpack__(stream=stream)
+    except BufferError as error:
+        raise InvalidArgument(f"the tensor cannot be shared through DLPack: {error}") from error

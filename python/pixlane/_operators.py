@@ -6,7 +6,7 @@ from typing import Literal
 
 from . import _core
 from ._step import Step
-from ._types import Array, Encoded, ImageLike, Output
+from ._types import Encoded, ImageLike, Output, Result
 
 __all__ = [
     "CenterCrop",
@@ -215,7 +215,7 @@ def read(
     *,
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Decode a JPEG or PNG file, whatever its name.
 
     Args:
@@ -225,7 +225,8 @@ def read(
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.read((mode, orient, partial, max_pixels), source, out, device)
 
@@ -240,7 +241,7 @@ def resize(
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Resample to a new size.
 
     Args:
@@ -250,7 +251,8 @@ def resize(
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.apply("resize", (size, filter, compat), image, out, device)
 
@@ -264,7 +266,7 @@ def crop(
     *,
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Cut out a rectangle, which must lie inside the image.
 
     Args:
@@ -274,7 +276,8 @@ def crop(
         height: The number of rows.
         width: The number of columns.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.apply("crop", (top, left, height, width), image, out, device)
 
@@ -286,7 +289,7 @@ def center_crop(
     *,
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Cut out the middle. A smaller image is padded with zeros.
 
     Args:
@@ -294,7 +297,8 @@ def center_crop(
         size: Height and width, or one number for a square.
         rounding: How a half-pixel offset rounds: even as in torchvision, floor as in Hugging Face.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.apply("center_crop", (size, rounding), image, out, device)
 
@@ -305,14 +309,15 @@ def flip(
     *,
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Mirror the image.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
         direction: horizontal swaps left and right; vertical swaps top and bottom.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.apply("flip", (direction,), image, out, device)
 
@@ -328,7 +333,7 @@ def pad(
     *,
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Add a border.
 
     Args:
@@ -340,7 +345,8 @@ def pad(
         border: What the border holds. reflect repeats the edge pixel; reflect101 does not.
         fill: The value of a constant border, in the image's own range.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.apply("pad", (top, bottom, left, right, border, fill), image, out, device)
 
@@ -351,14 +357,15 @@ def grayscale(
     compat: Literal["pillow", "torchvision_tensor", "opencv"] = "pillow",
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Convert to one gray channel, with BT.601 weights. Alpha is dropped.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
         compat: The library whose bytes are reproduced.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.apply("grayscale", (compat,), image, out, device)
 
@@ -373,7 +380,7 @@ def to_tensor(
     compat: Literal["pillow", "torchvision_tensor", "huggingface"] = "pillow",
     out: Output | None = None,
     device: str | None = None,
-) -> Array:
+) -> Result:
     """Scale integers to 0..1, normalise, and arrange the axes for a model.
 
     Args:
@@ -384,6 +391,7 @@ def to_tensor(
         dtype: The result's type. uint8 only arranges the axes of a uint8 image.
         compat: The library whose order of float operations is reproduced.
         out: An array of the result's shape and type, to fill and return.
-        device: Where to run. The default is where the input lives.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
     """
     return _core.apply("to_tensor", (mean, std, layout, dtype, compat), image, out, device)

@@ -13,7 +13,7 @@ from . import _core
 from ._errors import Error, InvalidArgument, whole_number
 from ._runtime import thread_count
 from ._step import Step, make_step
-from ._types import Array, Output, Path, Source
+from ._types import Output, Path, Result, Source
 
 OnError = Literal["raise", "skip", "mark"]
 
@@ -23,13 +23,14 @@ class Batch:
     """The results of `Pipeline.batch`.
 
     Attributes:
-        images: One array with a leading axis, or a list of arrays if their shapes differ.
+        images: One array with a leading axis, or a list of arrays if their shapes differ. They
+            are on the pipeline's device.
         keys: For each result, its source's path, or else that source's position.
         ok: For each result, whether it is real. Only ``on_error="mark"`` leaves any false.
         errors: For each source that failed, its position, its key and the exception.
     """
 
-    images: Array | list[Array]
+    images: Result | list[Result]
     keys: list[str | int]
     ok: npt.NDArray[np.bool_]
     errors: list[tuple[int, str | int, Error]]
@@ -57,7 +58,7 @@ class Pipeline:
 
     Args:
         steps: Such as ``[Resize(256), CenterCrop(224), ToTensor()]``.
-        device: Where the steps run and the results live.
+        device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
         threads: The most threads to use. None means the default; see `set_threads`.
         seed: For the random steps.
     """
@@ -135,7 +136,7 @@ class Pipeline:
 
     def __call__(
         self, source: Source, index: int | None = None, epoch: int = 0, *, out: Output | None = None
-    ) -> Array:
+    ) -> Result:
         """Run the steps on one source.
 
         Args:
@@ -163,7 +164,7 @@ class Pipeline:
         """Run the steps on many sources, in parallel.
 
         Args:
-            sources: Paths, encoded bytes or images.
+            sources: Paths, encoded bytes or images; or one array of images.
             on_error: "raise" raises the first source's error; "skip" drops a failed sample; "mark"
                 keeps its slot, filled with zeros. Both list it in `Batch.errors`.
             indices: An index for each source, as for a single call.
@@ -171,6 +172,8 @@ class Pipeline:
             out: A contiguous array with room for every source's result. `Batch.images` is then its
                 leading part.
         """
+        if hasattr(sources, "__dlpack__") and (items := _core.split_tensor(sources)) is not None:
+            sources = items
         if isinstance(sources, (str, bytes, os.PathLike)) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
         if on_error not in get_args(OnError):

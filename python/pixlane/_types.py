@@ -20,6 +20,8 @@ class SupportsArrayInterface(Protocol):
 
 
 Array: TypeAlias = npt.NDArray[Any]
+# A NumPy array or, on a device, a DeviceArray. `Any` spares users of either from proving which.
+Result: TypeAlias = Array | Any
 ImageLike: TypeAlias = Array | SupportsDLPack | SupportsArrayInterface
 Output: TypeAlias = Array | SupportsDLPack
 Path: TypeAlias = str | os.PathLike[str]

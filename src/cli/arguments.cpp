@@ -9,6 +9,7 @@
 #include "cli/values.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "device/registry.h"
 #include "io/codec.h"
 #include "pipeline/presets.h"
 #include "pipeline/task.h"
@@ -25,6 +26,7 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run imagenet-eval photos/ -o tensors.npy
   pixlane run recipe.json photos/ -o resized/
   pixlane resize in.jpg -o out.png --size 256 --filter lanczos
+  pixlane devices --check
 
 `pixlane COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 an input or the run failed, 2 wrong usage.)";
@@ -109,7 +111,10 @@ void add_common_options(CLI::App& app, Request& request) {
   add_number(app, "--threads", request.pipeline.threads, 0, "Default: every processor allowed.");
   add_number(app, "--seed", request.pipeline.seed, uint64_t{0}, "For random steps. Default: 0.");
   add_number(app, "--epoch", request.epoch, uint64_t{0}, "For random steps. Default: 0.");
-  app.add_option("--device", request.pipeline.device, "Default: cpu.")->type_name("NAME");
+  app.add_option("--device", request.pipeline.device, "cpu (the default), cuda[:n] or opencl[:n].")
+      ->type_name("NAME");
+  app.add_option("--trace", request.trace, "Write what ran when, for Perfetto or chrome://tracing.")
+      ->type_name("FILE");
   app.add_flag("--json", request.json, "Print the summary as JSON.");
   app.add_flag("-q,--quiet", request.quiet, "Print nothing but errors.");
 }
@@ -138,6 +143,7 @@ class Parser {
         ->type_name("")
         ->required();
     add_shared(run, "Reading (default: as the recipe says)");
+    add_devices_command();
     for (const Operator& op : operators()) {
       if (op.role == Role::kSource) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
@@ -148,7 +154,7 @@ class Parser {
     }
   }
 
-  std::optional<Request> parse(std::vector<std::string> arguments) {
+  std::optional<Command> parse(std::vector<std::string> arguments) {
     if (!arguments.empty() && arguments.front() == "help") {
       arguments.erase(arguments.begin());
       arguments.emplace_back("--help");
@@ -169,6 +175,10 @@ class Parser {
       fail("{}; see `pixlane {}--help`", error.what(),
            chosen.empty() ? "" : chosen.front()->get_name() + " ");
     }
+    if (app_.got_subcommand("devices")) {
+      if (!devices_.device.empty()) find_device(devices_.device);
+      return devices_;
+    }
     complete(*app_.get_subcommands().front());
     return request_;
   }
@@ -179,6 +189,15 @@ class Parser {
     command.group(group)->footer("")->require_subcommand(0, 0);
     command.set_version_flag("--version", fmt::format("pixlane {}", version()));
     return command;
+  }
+
+  void add_devices_command() {
+    CLI::App& command =
+        add_command("devices", "List the devices, and say why any are missing.", "Commands");
+    command.add_flag("--check", devices_.check,
+                     "Run every operator on each device, and compare its bytes with the CPU's.");
+    command.add_option("--device", devices_.device, "Only this one.")->type_name("NAME");
+    command.add_flag("--json", devices_.json, "Print JSON.");
   }
 
   void add_shared(CLI::App& command, const std::string& reading_group) {
@@ -287,6 +306,7 @@ class Parser {
 
   CLI::App app_{"Turn image files into tensors and images, fast and bit-exact.", "pixlane"};
   Request request_;
+  DevicesRequest devices_;
   std::string recipe_;
   Step decode_ = Decode{};  // Only the fields that were given are used.
   std::map<const CLI::App*, Step> steps_;
@@ -294,7 +314,7 @@ class Parser {
 
 }  // namespace
 
-std::optional<Request> parse_arguments(std::vector<std::string> arguments) {
+std::optional<Command> parse_arguments(std::vector<std::string> arguments) {
   try {
     return Parser().parse(std::move(arguments));
   } catch (const InvalidArgument& error) {

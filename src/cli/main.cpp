@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "cli/console.h"
+#include "cli/devices.h"
 #include "cli/run.h"
 #include "core/interrupt.h"
 
@@ -47,9 +48,9 @@ int main(int argc, char** argv) {
     return status;
   };
   try {
-    const std::optional<Request> request = parse_arguments({argv + 1, argv + argc});
-    if (!request) return 0;
-    return run(*request) > 0 ? kFailed : 0;
+    const std::optional<Command> command = parse_arguments({argv + 1, argv + argc});
+    if (!command) return 0;
+    return std::visit([](const auto& request) { return run(request); }, *command) > 0 ? kFailed : 0;
   } catch (const Interrupted&) {
     print_error("interrupted");
     std::raise(received_signal);  // A shell loop stops only if the command dies of the signal.

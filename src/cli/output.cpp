@@ -25,7 +25,17 @@ class OverwriteGuard {
   OverwriteGuard(const Request& request, std::span<const Listed> inputs)
       : request_(request), inputs_(inputs) {}
 
+  /// The trace is an output too.
+  void check_trace() {
+    if (request_.trace.empty()) return;
+    check(request_.trace);
+    trace_ = fs::weakly_canonical(fs::absolute(request_.trace));
+  }
+
   void check(const std::string& output) {
+    if (!trace_.empty() && fs::weakly_canonical(fs::absolute(output)) == trace_) {
+      fail<UsageError>("{}: it is both an output and the trace", output);
+    }
     const auto identity = identity_of(output);
     if (!identity) return;
     if (known_.empty()) learn_inputs();
@@ -59,6 +69,7 @@ class OverwriteGuard {
   const Request& request_;
   std::span<const Listed> inputs_;
   std::vector<Identity> known_;
+  fs::path trace_;
 };
 
 /// Creates the folders that `file` needs, and returns it.
@@ -191,6 +202,7 @@ class FileOutput final : public Output {
 
 std::unique_ptr<Output> open_output(const Request& request, std::span<const Listed> inputs) {
   OverwriteGuard guard(request, inputs);
+  guard.check_trace();
   if (request.kind == OutputKind::kArray) {
     guard.check(request.output);
     guard.check(index_path(request));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "pixlane/pixlane.h"
@@ -33,13 +34,23 @@ struct Request {
   WriteOptions write;
   OnError on_error = OnError::kRaise;
   uint64_t epoch = 0;
+  std::string trace;  ///< The file to write a trace to, or empty.
   bool overwrite = false;
   bool json = false;
   bool quiet = false;
 };
 
+/// `pixlane devices`.
+struct DevicesRequest {
+  std::string device;  ///< Empty for all.
+  bool check = false;
+  bool json = false;
+};
+
+using Command = std::variant<Request, DevicesRequest>;
+
 /// Reads the arguments after the program's name. Returns nothing once it has printed the help or
 /// the version.
-std::optional<Request> parse_arguments(std::vector<std::string> arguments);
+std::optional<Command> parse_arguments(std::vector<std::string> arguments);
 
 }  // namespace pixlane::cli

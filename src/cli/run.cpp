@@ -4,9 +4,11 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
+#include "cli/trace_file.h"
 #include "core/fail.h"
 #include "core/ordered.h"
 #include "core/views.h"
+#include "pipeline/feed.h"
 
 namespace pixlane::cli {
 
@@ -20,12 +22,11 @@ struct Tally {
   std::string json_errors;
 };
 
-Outcome process(const Pipeline& pipeline, const Listed& input, const Sample& sample,
-                Output& output) {
+Outcome process(Feed& feed, int64_t index, const Listed& input, Output& output, Trace* trace) {
   Outcome outcome;
-  outcome.index = static_cast<int64_t>(sample.index.value_or(0));
+  outcome.index = index;
   try {
-    outcome.image = pipeline(std::filesystem::path(input.path), sample);
+    outcome.image = feed.take(index);
   } catch (const DeviceError&) {
     throw;
   } catch (const Error& error) {
@@ -33,7 +34,7 @@ Outcome process(const Pipeline& pipeline, const Listed& input, const Sample& sam
     return outcome;
   }
   try {
-    output.prepare(outcome);
+    traced(trace, "write", input.path, [&] { output.prepare(outcome); });
   } catch (const FileError&) {
     throw;  // A full disk is no fault of this input.
   } catch (const Error& error) {
@@ -79,12 +80,10 @@ int64_t run(const Request& request) {
   const std::vector<Listed> inputs = list_images(request.inputs);
   if (inputs.empty()) fail<Error>("there are no images in {}", request.inputs.front());
   const std::unique_ptr<Output> output = open_output(request, inputs);
+  const auto trace = request.trace.empty() ? nullptr : std::make_unique<TraceFile>(request.trace);
 
   Progress progress(std::ssize(inputs), request.quiet);
   Tally tally;
-  const auto produce = [&](int64_t index) {
-    return process(pipeline, inputs[index], {index, request.epoch}, *output);
-  };
   const auto commit = [&](int64_t index, Outcome& outcome) {
     if (outcome.error.empty()) {
       ++tally.done;
@@ -103,10 +102,28 @@ int64_t run(const Request& request) {
     output->place(outcome);
     progress.update(index + 1, tally.failed);
   };
-  ordered_for(std::ssize(inputs), request.pipeline.threads, produce, commit,
-              [&](const Outcome& outcome) { output->store(outcome); });
+  // An array is written as outcomes are stored, and other files as they are prepared.
+  const bool is_array = request.kind == OutputKind::kArray;
+  const auto store = [&](const Outcome& outcome) {
+    traced(is_array ? trace.get() : nullptr, "write", inputs[outcome.index].path,
+           [&] { output->store(outcome); });
+  };
+  const auto path_of = [&](int64_t index) { return std::filesystem::path(inputs[index].path); };
+  const Feed::Samples samples{std::ssize(inputs), path_of, request.epoch};
+  for (int64_t first = 0; first < samples.count;) {
+    Feed feed(pipeline, samples, first, trace.get());
+    ordered_for(
+        feed.end() - first, request.pipeline.threads,
+        [&](int64_t i) {
+          return process(feed, first + i, inputs[first + i], *output,
+                         is_array ? nullptr : trace.get());
+        },
+        [&](int64_t i, Outcome& outcome) { commit(first + i, outcome); }, store);
+    first = feed.end();
+  }
   InterruptScope::poll();
   output->commit();
+  if (trace) trace->commit();
 
   progress.clear();
   if (request.json || !request.quiet) {

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/numbers.h"
+#include "core/text.h"
 
 namespace pixlane::detail {
 namespace {
@@ -73,6 +74,14 @@ Limit cgroup_memory(const fs::path& root) { return tightest_limit(root, "memory"
 int64_t available_memory() {
   const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   return std::min(physical, cgroup_memory().value_or(physical));
+}
+
+std::string processor_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+  }
+  return "CPU";
 }
 
 int available_processors() {

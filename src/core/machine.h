@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 namespace pixlane::detail {
 
@@ -11,6 +12,9 @@ namespace pixlane::detail {
 int available_processors();
 /// The smaller of the physical memory and the cgroup limit, in bytes.
 int64_t available_memory();
+
+/// Its maker's name for it, or "CPU" if the system does not say.
+std::string processor_name();
 
 /// The tightest limits on this process's cgroup (version 1 or 2) and its ancestors. The CPU quota
 /// is rounded up to whole processors. `root` holds the `proc` and `sys` folders.

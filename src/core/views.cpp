@@ -118,7 +118,7 @@ void check_sides(const Shape& shape) {
   }
 }
 
-void check_image(const ImageView& image) {
+void check_pixels_exist(const ImageView& image) {
   const Shape& shape = image.shape;
   if (shape.height < 1 || shape.width < 1 || shape.channels < 1) {
     fail("the image is {}, which has no pixels", describe(shape));
@@ -129,11 +129,15 @@ void check_image(const ImageView& image) {
         "channels) with 1 to 4 channels",
         describe(shape), shape.channels);
   }
-  if (shape.dtype > DType::kFloat32) {
-    fail("the image is {}; it must be uint8, uint16 or float32", word(shape.dtype));
-  }
   if (image.data == nullptr) fail("the image's data pointer is null");
   check_sides(shape);
+}
+
+void check_image(const ImageView& image) {
+  check_pixels_exist(image);
+  if (image.shape.dtype > DType::kFloat32) {
+    fail("the image is {}; it must be uint8, uint16 or float32", word(image.shape.dtype));
+  }
 }
 
 void check_output(const ImageView& out, const Shape& result) {

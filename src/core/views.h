@@ -68,6 +68,12 @@ BasicImageView<Byte> rows_of(BasicImageView<Byte> view, int64_t top, int64_t cou
   return view;
 }
 
+/// The shape of the same values with the channels of each pixel together.
+inline Shape interleaved(Shape shape) {
+  shape.layout = Layout::kHwc;
+  return shape;
+}
+
 /// Whether every value is aligned and in this machine's byte order.
 inline bool is_native(const ImageView& view) {
   const auto bits = reinterpret_cast<intptr_t>(view.data) | view.strides.row_bytes |
@@ -84,6 +90,19 @@ inline bool is_packed(const ImageView& view) {
 /// Whether each row of each channel is a plain array.
 inline bool is_planar(const ImageView& view) {
   return is_native(view) && view.strides.pixel_bytes == size_of(view.shape.dtype);
+}
+
+/// Whether the view has no gaps, and is in its shape's layout.
+inline bool is_contiguous(const ImageView& view) {
+  return is_native(view) && view.strides == Strides::contiguous(view.shape);
+}
+
+/// One channel of a view.
+template <class Byte>
+BasicImageView<Byte> plane_of(BasicImageView<Byte> view, int channel) {
+  view.data = view.at(0, 0, channel);
+  view.shape.channels = 1;
+  return view;
 }
 
 /// One row of a packed view.
@@ -136,6 +155,8 @@ std::string describe_axes(const Shape& shape);
 /// The shape as NumPy would print it: "(3, 224, 224) float32".
 std::string describe(const Shape& shape);
 
+/// Throws unless `image` has pixels, and 1 to 4 channels.
+void check_pixels_exist(const ImageView& image);
 /// Throws unless `image` is something that an operator can take.
 void check_image(const ImageView& image);
 /// Throws unless `out` can take a result of the given shape.

@@ -63,7 +63,7 @@ class Executor {
 
   void from_memory(Stages stages, const ImageView& in, const MutableImageView& out) const {
     if (const size_t split = first_out_of_order(stages); split < stages.size()) {
-      Image whole = packed_image(stages[split]->input());
+      Image whole(interleaved(stages[split]->input()));
       from_memory(stages.first(split), in, whole.mutable_view());
       from_memory(stages.subspan(split), whole, out);
       return;
@@ -92,7 +92,7 @@ class Executor {
       stream.finish();
       stages.empty() ? copy_pixels(decoded, out) : from_memory(stages, decoded, out);
     } else if (const size_t split = first_out_of_order(stages); split < stages.size()) {
-      Image whole = packed_image(stages[split]->input());
+      Image whole(interleaved(stages[split]->input()));
       run_band(stages.first(split), rows, whole.mutable_view(), 0, whole.shape().height);
       stream.finish();
       from_memory(stages.subspan(split), whole, out);
@@ -103,11 +103,6 @@ class Executor {
   }
 
  private:
-  static Image packed_image(Shape shape) {
-    shape.layout = Layout::kHwc;
-    return Image(shape);
-  }
-
   /// The first stage, other than the very first, that needs all of its input at once.
   static size_t first_out_of_order(Stages stages) {
     size_t index = 1;
@@ -152,6 +147,7 @@ class Executor {
 
 void run_strips(const Plan& plan, const Input& input, const MutableImageView& out, int threads,
                 int64_t strip_rows) {
+  for (const auto& stage : plan.stages) stage->prepare_for_cpu();
   const Executor executor(threads, strip_rows);
   if (RowStream* const* stream = std::get_if<RowStream*>(&input)) {
     executor.from_stream(plan.stages, **stream, plan.source, out);

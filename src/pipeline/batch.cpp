@@ -3,11 +3,13 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/buffer.h"
 #include "core/fail.h"
 #include "core/threads.h"
 #include "core/views.h"
+#include "device/transfer.h"
+#include "pipeline/dispatcher.h"
 #include "pipeline/program.h"
+#include "pipeline/stack.h"
 #include "pipeline/task.h"
 
 namespace pixlane {
@@ -15,32 +17,6 @@ namespace pixlane {
 using namespace detail;
 
 namespace {
-
-/// Room for results of one shape, one after another.
-class Stack {
- public:
-  Stack() = default;
-  /// Pages that are never written cost nothing, so a stack that few results fit does no harm.
-  Stack(const Shape& shape, size_t count) : shape_(shape) {
-    const auto slots = static_cast<int64_t>(std::max<size_t>(count, 1));
-    if (shape.bytes() > max_buffer_bytes() / slots) {
-      fail<LimitError>("{} results of {} do not fit in memory", count, describe(shape));
-    }
-    memory_ = shared_buffer(shape.bytes() * slots);
-  }
-  /// Borrows the caller's memory.
-  explicit Stack(const MutableImageView& first)
-      : shape_(first.shape), memory_(std::shared_ptr<std::byte>(), first.data) {}
-
-  [[nodiscard]] bool takes(const Shape& shape) const { return memory_ && shape == shape_; }
-  [[nodiscard]] Image slot(size_t index) const {
-    return {{memory_, memory_.get() + index * shape_.bytes()}, shape_};
-  }
-
- private:
-  Shape shape_;
-  std::shared_ptr<std::byte> memory_;
-};
 
 void check_batch(std::span<const Source> sources, const BatchOptions& options) {
   if (!options.indices.empty() && options.indices.size() != sources.size()) {
@@ -51,7 +27,7 @@ void check_batch(std::span<const Source> sources, const BatchOptions& options) {
   if (count < sources.size()) {
     fail("out holds {} results, but there are {} sources", count, sources.size());
   }
-  if (out.strides != Strides::contiguous(out.shape) || !is_native(out)) {
+  if (!is_contiguous(out)) {
     fail("a batch's out must be contiguous, aligned and in this machine's byte order");
   }
   const ImageView all(out.data, {1, out.shape.bytes() * std::ssize(sources)});
@@ -68,17 +44,20 @@ class BatchRun {
         options_(options),
         first_key_(program.next_keys(options.indices.empty() ? sources.size() : 0, options.epoch)),
         results_(sources.size()),
-        errors_(sources.size()) {
+        errors_(sources.size()),
+        slabs_(program.device(), sources.size()),
+        dispatcher_(program.device(), program.options().threads, std::ssize(sources)) {
     if (options.out) stack_ = Stack(options.out->first);
   }
 
   Batch run() {
     parallel_for(std::ssize(sources_), program_.options().threads,
                  [this](int64_t i) { run_sample(static_cast<size_t>(i)); });
+    if (first_failure_ != SIZE_MAX) std::rethrow_exception(errors_[first_failure_]);
+    dispatcher_.finish();
     Batch batch;
     for (size_t i = 0; i < sources_.size(); ++i) {
       if (errors_[i]) {
-        if (options_.on_error == OnError::kRaise) std::rethrow_exception(errors_[i]);
         batch.errors.push_back({i, errors_[i]});
         if (options_.on_error == OnError::kSkip) continue;
       }
@@ -101,12 +80,11 @@ class BatchRun {
     if (!options_.indices.empty()) key = program_.key(options_.indices[i], options_.epoch);
     bool out_suits = true;
     try {
-      run_task(program_.steps(), sources_[i], key, program_.options().threads,
-               [&](const Shape& shape) {
-                 results_[i] = place(i, shape);
-                 out_suits = same_values(results_[i].shape(), shape);
-                 return results_[i].mutable_view();
-               });
+      run_task(program_.steps(), sources_[i], key, dispatcher_, [&](const Shape& shape) {
+        results_[i] = place(i, shape);
+        out_suits = same_values(results_[i].shape(), shape);
+        return results_[i].mutable_view();
+      });
     } catch (const DeviceError&) {
       throw;
     } catch (const Error&) {
@@ -133,13 +111,24 @@ class BatchRun {
   /// The first shape to be known is taken to be everyone's.
   Image place(size_t i, const Shape& shape) {
     if (options_.out) return stack_.slot(i);
-    std::call_once(stack_tried_, [&] {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(stack_tried_, true) && stack_is_worth_trying()) {
       try {
-        stack_ = Stack(shape, sources_.size());
+        stack_ = Stack(shape, sources_.size(), program_.device());
       } catch (const LimitError&) {  // NOLINT(bugprone-empty-catch): the rest may be smaller.
       }
-    });
-    return stack_.takes(shape) ? stack_.slot(i) : Image(shape);
+    }
+    return stack_.takes(shape) ? stack_.slot(i) : slabs_.take(shape);
+  }
+
+  /// On the host, pages that are never written cost nothing. On a device they do.
+  [[nodiscard]] bool stack_is_worth_trying() const {
+    const auto like_the_first = [&](const Source& source) {
+      const auto* pixels = std::get_if<ImageView>(&source);
+      return pixels != nullptr && pixels->shape == std::get<ImageView>(sources_[0]).shape;
+    };
+    return program_.device() == nullptr || std::ranges::all_of(sources_, like_the_first) ||
+           program_.fixed_shape().has_value();
   }
 
   [[nodiscard]] std::optional<Shape> common_shape(const std::vector<Image>& images) const {
@@ -155,13 +144,13 @@ class BatchRun {
 
   /// Moves results into the slots of those skipped, and clears the slots of those marked.
   void close_up(std::vector<Image>& images, const Shape& shape) {
-    if (!stack_.takes(shape)) stack_ = Stack(shape, images.size());
+    if (!stack_.takes(shape)) stack_ = Stack(shape, images.size(), program_.device());
     for (size_t i = 0; i < images.size(); ++i) {
       Image slot = stack_.slot(i);
       if (images[i].empty()) {
-        std::fill_n(slot.data(), shape.bytes(), std::byte{0});
+        clear_bytes(slot.mutable_view(), shape.bytes());
       } else if (images[i].data() != slot.data()) {
-        std::copy_n(images[i].data(), shape.bytes(), slot.data());
+        copy_bytes(images[i], slot.mutable_view(), shape.bytes(), program_.options().threads);
       }
       images[i] = std::move(slot);
     }
@@ -174,7 +163,9 @@ class BatchRun {
   std::vector<Image> results_;
   std::vector<std::exception_ptr> errors_;
   Stack stack_;
-  std::once_flag stack_tried_;
+  bool stack_tried_ = false;
+  Slabs slabs_;
+  Dispatcher dispatcher_;
   std::mutex mutex_;
   std::atomic<size_t> first_failure_{SIZE_MAX};
 };

@@ -1,36 +1,18 @@
 #include "pixlane/files.h"
 
 #include "core/fail.h"
-#include "ops/registry.h"
 #include "pipeline/decode.h"
+#include "pipeline/dispatcher.h"
 #include "pipeline/task.h"
-#include "stages/warp/copy.h"
 
 namespace pixlane {
 
 using namespace detail;
 
-namespace {
-
-Step checked_decode(const Source& source, const Decode& options) {
-  if (std::holds_alternative<ImageView>(source)) {
-    fail("read: the source must be a path or encoded bytes, not an image");
-  }
-  Step step = options;
-  check(step);
-  return step;
-}
-
-}  // namespace
-
-Image read(const Source& source, const Decode& options) {
-  const Step step = checked_decode(source, options);
-  return run_task({&step, 1}, source, {}, 0);
-}
+Image read(const Source& source, const Decode& options) { return run_step(options, source, ""); }
 
 void read(const Source& source, const Decode& options, const MutableImageView& out) {
-  const Step step = checked_decode(source, options);
-  run_task({&step, 1}, source, {}, 0, [&](const Shape& /*shape*/) { return out; });
+  run_step(options, source, "", out);
 }
 
 FileInfo info(const Source& source) {
@@ -50,10 +32,9 @@ void write(const std::filesystem::path& path, const ImageView& image, const Writ
     check_image(image);
     check_write_options(options);
     Image packed;
-    if (!is_packed(image)) {
-      packed =
-          Image({image.shape.height, image.shape.width, image.shape.channels, image.shape.dtype});
-      copy_pixels(image, packed.mutable_view());
+    if (image.memory != nullptr || !is_packed(image)) {
+      packed = Image(interleaved(image.shape));
+      move_pixels(image, packed.mutable_view());
     }
     encoded = codec.encode(packed.empty() ? image : packed.view(), options);
   } catch (...) {

@@ -13,9 +13,11 @@ using namespace detail;
 
 namespace {
 
-RandomKey key_for(Program& program, const Sample& sample) {
-  return sample.index ? program.key(*sample.index, sample.epoch)
-                      : program.next_keys(1, sample.epoch);
+Call call_of(Program& program, const Source& source, const Sample& sample) {
+  return {
+      program.steps(), source, program.device(),
+      sample.index ? program.key(*sample.index, sample.epoch) : program.next_keys(1, sample.epoch),
+      program.options().threads};
 }
 
 }  // namespace
@@ -53,13 +55,12 @@ const std::vector<Step>& Pipeline::steps() const { return program_->steps(); }
 const PipelineOptions& Pipeline::options() const { return program_->options(); }
 
 Image Pipeline::operator()(const Source& source, const Sample& sample) const {
-  return run_task(steps(), source, key_for(*program_, sample), options().threads);
+  return call_of(*program_, source, sample).run(program_->device());
 }
 
 void Pipeline::operator()(const Source& source, const Sample& sample,
                           const MutableImageView& out) const {
-  run_task(steps(), source, key_for(*program_, sample), options().threads,
-           [&](const Shape& /*shape*/) { return out; });
+  call_of(*program_, source, sample).run(out);
 }
 
 }  // namespace pixlane

@@ -8,10 +8,7 @@ namespace pixlane::detail {
 namespace {
 
 /// The strides of the rows that pass between stages, or come from a stream.
-ImageView packed_view(Shape shape) {
-  shape.layout = Layout::kHwc;
-  return {nullptr, shape};
-}
+ImageView packed_view(const Shape& shape) { return {nullptr, interleaved(shape)}; }
 
 /// What is left of `wanted` once `done`, which has the same rectangle, has been applied.
 Cut remainder(const Cut& wanted, const Cut& done) {

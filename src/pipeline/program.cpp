@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/isa.h"
 #include "core/threads.h"
+#include "device/registry.h"
 #include "ops/registry.h"
 #include "pipeline/decode.h"
 #include "pipeline/task.h"
@@ -11,7 +12,6 @@ namespace pixlane::detail {
 
 Program::Program(std::vector<Step> steps, PipelineOptions options)
     : steps_(std::move(steps)), options_(std::move(options)), fork_token_(fork_token()) {
-  check_device(options_.device);
   check_threads(options_.threads);
   // A mistake in the environment is reported here, rather than as a failure of every sample.
   active_isa();
@@ -29,6 +29,7 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
       fail("to_tensor must be the last step, but {} follows it", operator_of(steps_[i]).name);
     }
   }
+  device_ = find_device(options_.device);
 }
 
 RandomKey Program::next_keys(uint64_t count, uint64_t epoch) {

@@ -10,6 +10,8 @@
 
 namespace pixlane::detail {
 
+class Device;
+
 /// Far more than any real recipe has, and few enough for the executor's stack.
 inline constexpr size_t kMaxSteps = 256;
 
@@ -22,6 +24,8 @@ class Program {
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const PipelineOptions& options() const { return options_; }
+  /// Null for the CPU.
+  [[nodiscard]] Device* device() const { return device_; }
 
   [[nodiscard]] RandomKey key(uint64_t index, uint64_t epoch) const {
     return {options_.seed, 0, epoch, index};
@@ -38,6 +42,7 @@ class Program {
  private:
   std::vector<Step> steps_;
   PipelineOptions options_;
+  Device* device_ = nullptr;
   std::atomic<uint64_t> stream_{0};
   std::atomic<uint64_t> next_index_{0};
   std::atomic<uint64_t> fork_token_;  // Of the process that `stream_` is meant for.

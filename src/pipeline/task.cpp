@@ -1,36 +1,46 @@
 #include "pipeline/task.h"
 
-#include <optional>
-
 #include "core/fail.h"
-#include "core/isa.h"
-#include "core/text.h"
-#include "exec/strips.h"
-#include "exec/whole.h"
+#include "device/registry.h"
 #include "ops/registry.h"
 #include "pipeline/decode.h"
-#include "pipeline/planner.h"
+#include "pipeline/dispatcher.h"
 
 namespace pixlane::detail {
 namespace {
 
 void run_chain(std::span<const Step> steps, const Source& source, Chain chain, const Input& input,
-               int threads, Destination destination) {
+               Dispatcher& dispatcher, Destination destination) {
   for (const Step& step : steps) lower(step, chain);
   const MutableImageView out = destination(chain.shape());
   check_output(out, chain.shape());
   if (source_overlaps(source, out)) fail("out overlaps the input; give it memory of its own");
-  if (active_isa() == Isa::kReference) {
-    run_whole(plan_unfused(std::move(chain)), input, out);
-  } else {
-    run_strips(plan_fused(std::move(chain), input, out), input, out, threads);
+  dispatcher.run(std::move(chain), input, out);
+}
+
+void run_alone(const Call& call, Destination destination) {
+  Dispatcher dispatcher(call.device, call.threads);
+  run_task(call.steps, call.source, call.key, dispatcher, destination);
+  dispatcher.finish();
+}
+
+Device* home_of(const Source& source) {
+  const auto* pixels = std::get_if<ImageView>(&source);
+  return pixels != nullptr ? device_of(*pixels) : nullptr;
+}
+
+Call call_of(const Step& step, const Source& source, std::string_view device) {
+  if (std::holds_alternative<Decode>(step) && std::holds_alternative<ImageView>(source)) {
+    fail("read: the source must be a path or encoded bytes, not an image");
   }
+  check(step);
+  return {{&step, 1}, source, device.empty() ? home_of(source) : find_device(device)};
 }
 
 }  // namespace
 
-void run_task(std::span<const Step> steps, const Source& source, const RandomKey& key, int threads,
-              Destination destination) {
+void run_task(std::span<const Step> steps, const Source& source, const RandomKey& key,
+              Dispatcher& dispatcher, Destination destination) {
   try {
     if (const auto* pixels = std::get_if<ImageView>(&source)) {
       check_image(*pixels);
@@ -40,26 +50,38 @@ void run_task(std::span<const Step> steps, const Source& source, const RandomKey
       if (has_decode && pixels->shape.dtype == DType::kUint8) {
         lower_mode(decode_step(steps).mode, chain);
       }
-      run_chain(steps, source, std::move(chain), *pixels, threads, destination);
+      run_chain(steps, source, std::move(chain), *pixels, dispatcher, destination);
       return;
     }
     const OpenImage file(source, decode_step(steps));
     Chain chain(file.decoder().shape(), key);
     file.lower(chain, steps.size() == 1);
-    run_chain(steps, source, std::move(chain), &file.decoder(), threads, destination);
+    run_chain(steps, source, std::move(chain), &file.decoder(), dispatcher, destination);
   } catch (...) {
     rethrow_for(source);
   }
 }
 
-Image run_task(std::span<const Step> steps, const Source& source, const RandomKey& key,
-               int threads) {
+Image Call::run(Device* home) const {
   Image result;
-  run_task(steps, source, key, threads, [&](const Shape& shape) {
-    result = Image(shape);
+  run_alone(*this, [&](const Shape& shape) {
+    result = new_image(shape, home);
     return result.mutable_view();
   });
   return result;
+}
+
+void Call::run(const MutableImageView& out) const {
+  run_alone(*this, [&](const Shape& /*shape*/) { return out; });
+}
+
+Image run_step(const Step& step, const Source& source, std::string_view device) {
+  return call_of(step, source, device).run(home_of(source));
+}
+
+void run_step(const Step& step, const Source& source, std::string_view device,
+              const MutableImageView& out) {
+  call_of(step, source, device).run(out);
 }
 
 Decode decode_step(std::span<const Step> steps) {
@@ -77,24 +99,13 @@ bool source_overlaps(const Source& source, const ImageView& out) {
   return bytes != nullptr && overlap(ImageView(bytes->data(), {1, std::ssize(*bytes)}), out);
 }
 
-void check_device(std::string_view device) {
-  if (device == "cpu") return;
-  const std::string_view kind = device.substr(0, device.find(':'));
-  if (kind == "cuda" || kind == "opencl") {
-    fail<DeviceError>("device is {}, but this version of Pixlane runs only on 'cpu'",
-                      quote(device));
-  }
-  fail("device is {}; it must be cpu, cuda[:n] or opencl[:n]", quote(device));
+Image apply(const ImageView& image, const Step& step, std::string_view device) {
+  return run_step(step, image, device);
 }
 
-Image apply(const ImageView& image, const Step& step) {
-  check(step);
-  return run_task({&step, 1}, image, {}, 0);
-}
-
-void apply(const ImageView& image, const Step& step, const MutableImageView& out) {
-  check(step);
-  run_task({&step, 1}, image, {}, 0, [&](const Shape& /*shape*/) { return out; });
+void apply(const ImageView& image, const Step& step, const MutableImageView& out,
+           std::string_view device) {
+  run_step(step, image, device, out);
 }
 
 }  // namespace pixlane::detail

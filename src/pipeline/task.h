@@ -10,16 +10,35 @@
 
 namespace pixlane::detail {
 
+class Device;
+class Dispatcher;
+
 /// Is told the result's shape as soon as that is known, and says where the result goes.
 using Destination = FunctionRef<MutableImageView(const Shape&)>;
 
-/// Opens `source`, then lowers, plans and runs the checked `steps`. Errors name the source.
-void run_task(std::span<const Step> steps, const Source& source, const RandomKey& key, int threads,
-              Destination destination);
+/// Opens `source`, lowers the checked `steps`, and hands them to `dispatcher`. Errors name the
+/// source.
+void run_task(std::span<const Step> steps, const Source& source, const RandomKey& key,
+              Dispatcher& dispatcher, Destination destination);
 
-/// The same, into a new image.
-Image run_task(std::span<const Step> steps, const Source& source, const RandomKey& key,
-               int threads);
+/// A call that has one sample.
+struct Call {
+  std::span<const Step> steps;
+  const Source& source;
+  Device* device;  ///< Where it runs. Null is the CPU.
+  RandomKey key{};
+  int threads = 0;
+
+  /// The result is a new image on `home`.
+  [[nodiscard]] Image run(Device* home) const;
+  void run(const MutableImageView& out) const;
+};
+
+/// What the operators' functions do, and `read`. They run on `device` or, if that is empty, where
+/// the source is. A new result lives where the source does.
+Image run_step(const Step& step, const Source& source, std::string_view device);
+void run_step(const Step& step, const Source& source, std::string_view device,
+              const MutableImageView& out);
 
 bool source_overlaps(const Source& source, const ImageView& out);
 
@@ -27,8 +46,5 @@ bool source_overlaps(const Source& source, const ImageView& out);
 Decode decode_step(std::span<const Step> steps);
 /// The step that gives the result its layout and type, or null if the result is an image.
 const ToTensor* tensor_step(std::span<const Step> steps);
-
-/// Throws unless `device` names one that is present.
-void check_device(std::string_view device);
 
 }  // namespace pixlane::detail

@@ -9,6 +9,19 @@
 
 namespace pixlane::detail {
 
+class Jobs;
+class Stage;
+struct Store;
+
+/// Where a stage works on a device. The views are native, and ones that the stage `accepts`.
+struct DeviceViews {
+  ImageView in;
+  ImageView out;
+  ImageView scratch;  ///< The start of `Stage::device_scratch_bytes()`, aligned to 16 bytes.
+  /// If not null, the next stage, which is a store. `out` is then that stage's output.
+  const Stage* store = nullptr;
+};
+
 /// What one thread keeps for one stage from strip to strip.
 struct Workspace {
   std::byte* scratch = nullptr;  ///< `Stage::scratch_bytes()`, aligned to 64 bytes.
@@ -18,7 +31,7 @@ struct Workspace {
 };
 
 /// A stage is made by an operator, narrowed once by the planner, and from then on is constant, so
-/// that threads share it. Running it neither validates, allocates nor starts threads.
+/// that threads share it. Running it on the CPU neither validates, allocates nor starts threads.
 class Stage {
  public:
   Stage(const Shape& input, const Shape& output) : input_(input), output_(output) {}
@@ -43,19 +56,30 @@ class Stage {
 
   /// Whether later strips never need earlier input rows. If not, the whole input is made first.
   [[nodiscard]] virtual bool reads_in_order() const { return true; }
-  /// Whether `run` takes views with these strides. Every stage takes two packed ones.
+  /// Whether the kernels take views with these strides. Every stage takes two packed ones.
   [[nodiscard]] virtual bool accepts(const ImageView& in, const ImageView& out) const {
     return is_packed(in) && is_packed(out);
   }
-  [[nodiscard]] virtual int64_t scratch_bytes() const { return 0; }
 
   /// The oracle: plain scalar code for the whole image. The views are native, with any strides.
   virtual void reference(const ImageView& in, const MutableImageView& out) const = 0;
 
+  /// Builds the tables that only the CPU needs. It comes once, before the next two.
+  virtual void prepare_for_cpu() {}
+  [[nodiscard]] virtual int64_t scratch_bytes() const { return 0; }
   /// The CPU kernel: fills `out` with the output's rows from `top` on. It touches no byte outside
   /// the rows of either side.
   virtual void run(RowSource& in, int64_t top, const MutableImageView& out,
                    Workspace& workspace) const = 0;
+
+  [[nodiscard]] virtual int64_t device_scratch_bytes() const { return 0; }
+  /// Adds the jobs that do the stage's work on a device.
+  virtual void encode(Jobs& jobs, const DeviceViews& views) const = 0;
+  /// Whether the stage's device kernel ends in the sink, and so can do a following store's work.
+  [[nodiscard]] virtual bool takes_store() const { return false; }
+  /// Whether all that the stage does is `store()`.
+  [[nodiscard]] virtual bool is_store() const { return false; }
+  [[nodiscard]] virtual Store store() const;
 
  private:
   /// The work of `narrow`, while the shapes are still the full ones.

@@ -1,14 +1,19 @@
-// Every instruction set, fused, in strips and on threads, against the unfused scalar references.
+// Every instruction set and every device, fused, against the unfused scalar references.
 #include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
 
+#include "core/numbers.h"
 #include "core/views.h"
+#include "device/launches.h"
+#include "devices.h"
 #include "exec/strips.h"
 #include "exec/whole.h"
 #include "ops/registry.h"
+#include "pipeline/dispatcher.h"
 #include "pipeline/planner.h"
+#include "stages/kernels.h"
 #include "stages/point/point.h"
 #include "support.h"
 
@@ -79,52 +84,104 @@ void add_any_step(Dice& dice, Chain& chain) {
   }
 }
 
-class Conformance : public testing::TestWithParam<Isa> {
+/// An instruction set, or the name of a back end for all of its devices.
+using Target = std::variant<Isa, std::string>;
+
+/// Where a device finds `image`: on the host, or else in a copy of its memory, gaps and all.
+class Placed {
+ public:
+  Placed(const GuardedImage& image, Device& device, Dice& dice)
+      : image_(image), view_(image.view()) {
+    if (!is_native(view_) || dice.one_in(3)) return;
+    copy_ = copy_to(&device, image.storage());
+    view_.data = copy_.data() + (view_.data - image.storage().data);
+    view_.memory = copy_.view().memory;
+  }
+  [[nodiscard]] const MutableImageView& view() const { return view_; }
+  void fetch() const {
+    if (!copy_.empty()) move_pixels(copy_, image_.storage());
+  }
+
+ private:
+  const GuardedImage& image_;
+  MutableImageView view_;
+  Image copy_;
+};
+
+class Conformance : public testing::TestWithParam<Target> {
  protected:
   using Build = std::function<void(Dice&, Chain&)>;
 
   void SetUp() override {
-    if (std::ranges::count(available_isas(), GetParam()) == 0) {
-      GTEST_SKIP() << "this processor or build lacks " << name_of(GetParam());
+    if (const auto* backend = std::get_if<std::string>(&GetParam())) {
+      const Present present = devices_of(*backend);
+      if (present.devices.empty()) GTEST_SKIP() << present.reason;
+      devices = present.devices;
+    } else if (std::ranges::count(available_isas(), std::get<Isa>(GetParam())) == 0) {
+      GTEST_SKIP() << "this processor or build lacks " << name_of(std::get<Isa>(GetParam()));
     }
   }
 
+  /// Returns false if the device rightly refuses the work.
+  static bool run(Device* device, Chain chain, const GuardedImage& in, const GuardedImage& out,
+                  Dice& dice) {
+    if (device == nullptr) {
+      const IsaScope scope(std::get<Isa>(GetParam()));
+      const Input input = ImageView(in.view());
+      run_strips(plan_fused(std::move(chain), input, out.view()), input, out.view(),
+                 dice.pick({1, 1, 2, 5}), dice.pick({0, 1, 3, 16}));
+      return true;
+    }
+    const Placed from(in, *device, dice);
+    const Placed to(out, *device, dice);
+    try {
+      Dispatcher dispatcher(device, 1);
+      dispatcher.run(std::move(chain), from.view(), to.view());
+      dispatcher.finish();
+    } catch (const InexactDevice&) {
+      EXPECT_NE(in.view().shape.dtype, DType::kUint8);
+      return false;
+    }
+    to.fetch();
+    return true;
+  }
+
   /// Builds the same chain twice from `seed`, and compares the two ways of running it.
-  static void compare(const Image& pixels, uint64_t seed, const Build& build) {
+  void compare(const Image& pixels, uint64_t seed, const Build& build) const {
     const auto make_chain = [&] {
       Dice dice(seed);
       Chain chain(pixels.shape(), {.seed = seed});
       build(dice, chain);
       return chain;
     };
-    Chain chain = make_chain();
-    Image expected(chain.shape());
+    Image expected(make_chain().shape());
     run_whole(plan_unfused(make_chain()), pixels.view(), expected.mutable_view());
 
-    const IsaScope scope(GetParam());
-    Dice dice(~seed);
-    const GuardedImage in(pixels.shape(), dice);
-    const GuardedImage out(chain.shape(), dice);
-    copy(pixels, in.view());
-    const Input input = ImageView(in.view());
-    run_strips(plan_fused(std::move(chain), input, out.view()), input, out.view(),
-               dice.pick({1, 1, 2, 5}), dice.pick({0, 1, 3, 16}));
-    ASSERT_TRUE(same_pixels(out.view(), expected))
-        << "seed " << seed << ", " << describe(pixels.shape());
-    ASSERT_TRUE(out.only_pixels_changed()) << "seed " << seed;
+    for (Device* device : devices) {
+      Dice dice(~seed);
+      const GuardedImage in(pixels.shape(), dice);
+      const GuardedImage out(expected.shape(), dice);
+      copy(pixels, in.view());
+      if (!run(device, make_chain(), in, out, dice)) continue;
+      ASSERT_TRUE(same_pixels(out.view(), expected))
+          << name_of(device) << ", seed " << seed << ", " << describe(pixels.shape());
+      ASSERT_TRUE(out.only_pixels_changed()) << name_of(device) << ", seed " << seed;
+    }
   }
 
-  static void compare_many(int cases, const std::function<Shape(Dice&)>& shape,
-                           const Build& build) {
+  void compare_many(int cases, const std::function<Shape(Dice&)>& shape, const Build& build) const {
+    if (devices.front() != nullptr) cases /= 3;  // Without a GPU, devices are slow.
     for (int seed = 0; seed < cases && !HasFailure(); ++seed) {
       Dice dice(seed + 1'000'000);
       compare(noise(shape(dice), dice), seed, build);
     }
   }
 
-  static void compare_many(int cases, const Build& build) {
+  void compare_many(int cases, const Build& build) const {
     compare_many(cases, [](Dice& dice) { return dice.shape(); }, build);
   }
+
+  std::vector<Device*> devices{nullptr};
 };
 
 TEST_P(Conformance, Resize) {
@@ -249,18 +306,78 @@ TEST_P(Conformance, FusedChains) {
 }
 
 TEST_P(Conformance, InfinitySpreadsNoFurtherThanItsTaps) {
-  const IsaScope scope(GetParam());
   std::vector<float> row(40, 1.0F);
   row[0] = std::numeric_limits<float>::infinity();
-  const Image result = resize({row.data(), {1, 40, 1, DType::kFloat32}}, {{1, 30}});
+  const ImageView image(row.data(), {1, 40, 1, DType::kFloat32});
+  const Resize op{{1, 30}};
+  const Image result = resize(image, op);
   EXPECT_TRUE(std::isinf(value_at<float>(result, 0, 0, 0)));
   for (int x = 1; x < 30; ++x) EXPECT_NEAR(value_at<float>(result, 0, x, 0), 1, 1e-6) << x;
+  compare(to_device(image, "cpu"), 1, [&](Dice& /*dice*/, Chain& chain) { lower(op, chain); });
+}
+
+TEST_P(Conformance, SidesPast32767) {
+  Dice dice(1);
+  for (const Shape& shape : {Shape{2, 70'000, 3}, Shape{70'000, 2, 3}}) {
+    const Image pixels = noise(shape, dice);
+    const Size half(divide_up<int64_t>(shape.height, 2), divide_up<int64_t>(shape.width, 2));
+    for (const Step& step :
+         {Step(Flip{}), Step(Resize{half, Filter::kBicubic}), Step(Resize{{1, 1}}),
+          Step(Pad{1, 1, 1, 1, Border::kReflect}), Step(ToTensor{})}) {
+      compare(pixels, 1, [&](Dice& /*dice*/, Chain& chain) { lower(step, chain); });
+    }
+  }
+}
+
+/// Small enough for Oclgrind and compute-sanitizer. A new kernel fails it until it has a step here.
+TEST_P(Conformance, EveryKernel) {
+  const std::vector<std::vector<Step>> chains{
+      {Flip{}},
+      {Flip{Direction::kVertical}},
+      {Pad{1, 2, 3, 4, Border::kReflect101}},
+      {Grayscale{}},
+      {ToTensor{}},
+      {Resize{{20, 29}, Filter::kBicubic}, ToTensor{}},
+      {Resize{{36, 70}, Filter::kBilinear, Compat::kOpencv}},
+      {Resize{{11, 13}, Filter::kArea, Compat::kOpencv}, ToTensor{.dtype = DType::kFloat16}},
+  };
+  uint64_t seed = 0;
+  for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {
+    for (int channels = 1; channels <= kMaxChannels; ++channels) {
+      Dice dice(seed);
+      const Image pixels = noise({34, 41, channels, dtype}, dice);
+      for (const std::vector<Step>& steps : chains) {
+        compare(pixels, ++seed, [&](Dice& /*dice*/, Chain& chain) {
+          for (const Step& step : steps) lower(step, chain);
+        });
+      }
+      compare(pixels, ++seed,
+              [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });
+      // Whether a flip meets packed rows above is left to chance.
+      for (Device* device : devices) {
+        if (device == nullptr) continue;
+        const Image flipped = flip(copy_to(device, pixels));
+        EXPECT_TRUE(same_pixels(copy_to(nullptr, flipped), flip(pixels)));
+      }
+    }
+  }
+  for (Device* device : devices) {
+    if (device == nullptr || !device->info().exact_floats) continue;
+    for (const Variant& variant : kernels().all_variants()) {
+      EXPECT_TRUE(device->programs().has_loaded(variant)) << variant.name() << " was not run";
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Conformance,
-                         testing::Values(Isa::kPortable, Isa::kNeon, Isa::kSse4, Isa::kAvx2,
-                                         Isa::kAvx512),
-                         [](const auto& each) { return std::string(name_of(each.param)); });
+                         testing::ValuesIn(std::vector<Target>{Isa::kPortable, Isa::kNeon,
+                                                               Isa::kSse4, Isa::kAvx2, Isa::kAvx512,
+                                                               "opencl", "cuda"}),
+                         [](const auto& each) {
+                           const auto* isa = std::get_if<Isa>(&each.param);
+                           return isa ? std::string(name_of(*isa))
+                                      : std::get<std::string>(each.param);
+                         });
 
 }  // namespace
 }  // namespace pixlane::test

@@ -51,6 +51,10 @@ class GuardedImage {
   GuardedImage& operator=(const GuardedImage&) = delete;
 
   [[nodiscard]] const MutableImageView& view() const { return view_; }
+  /// All of its memory, as one row of bytes.
+  [[nodiscard]] MutableImageView storage() const {
+    return {usable_.data(), {1, std::ssize(usable_)}};
+  }
   /// Destroys the pixels.
   [[nodiscard]] bool only_pixels_changed() const;
 

@@ -179,12 +179,3 @@ def test_dlpack_in_and_out():
 def test_bad_images(image, message):
     with pytest.raises(pxl.InvalidArgument, match=message):
         pxl.flip(image)
-
-
-def test_devices():
-    image = noise((4, 4))
-    assert_same(pxl.flip(image, device="cpu"), pxl.flip(image))
-    with pytest.raises(pxl.DeviceError, match="'cuda:0'"):
-        pxl.flip(image, device="cuda:0")
-    with pytest.raises(pxl.InvalidArgument, match="'gpu'; it must be cpu, cuda"):
-        pxl.Pipeline([], device="gpu")

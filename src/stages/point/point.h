@@ -35,6 +35,7 @@ class ChannelStage final : public PointStage {
   ChannelStage(const Shape& input, const Shape& output, const Sources& sources)
       : PointStage(input, output), sources_(sources) {}
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
   void map(const ImageView& in, const MutableImageView& out) const override;
@@ -54,6 +55,7 @@ class GrayStage final : public PointStage {
 
   GrayStage(const Shape& input, Compat compat);
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
   void map(const ImageView& in, const MutableImageView& out) const override;
@@ -76,6 +78,7 @@ class AlphaStage final : public PointStage {
   /// `dtype` is the type of the image before it is premultiplied.
   AlphaStage(const Shape& input, Action action, DType dtype = DType::kUint8);
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
   void map(const ImageView& in, const MutableImageView& out) const override;
@@ -91,6 +94,8 @@ class TensorStage final : public PointStage {
     bool divide = false;
     std::array<float, kMaxChannels> mean{};
     std::array<float, kMaxChannels> std{};
+
+    [[nodiscard]] bool same_bits(const Formula& other) const;
   };
 
   TensorStage(const Shape& input, const Shape& output, const Formula& formula)
@@ -100,6 +105,9 @@ class TensorStage final : public PointStage {
     return is_planar(out) ? is_planar(in) || is_packed(in) : is_packed(in) && is_packed(out);
   }
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
+  [[nodiscard]] bool is_store() const override { return true; }
+  [[nodiscard]] Store store() const override;
 
  private:
   void map(const ImageView& in, const MutableImageView& out) const override;

@@ -1,10 +1,10 @@
 #include "stages/resample/resample.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "core/numbers.h"
+#include "stages/resample/remembered.h"
 #include "stages/resample/tables.h"
 #include "stages/warp/copy.h"
 
@@ -13,27 +13,16 @@ namespace {
 
 constexpr int64_t kCacheLine = 64;
 
-/// Data sets and videos repeat a few sizes, and a small image's tables cost more than its pixels.
-/// Each thread remembers its last few, which needs no lock.
-std::shared_ptr<const CpuTables> tables_for(const ResampleRequest& request) {
-  constexpr int64_t kLongestRemembered = 8192;
-  if (std::max({request.input.height, request.input.width, request.height, request.width}) >
-      kLongestRemembered) {
-    return std::make_shared<const CpuTables>(request);
-  }
-  thread_local std::array<std::shared_ptr<const CpuTables>, 4> recent;
-  auto* found = std::ranges::find_if(
-      recent, [&](const auto& tables) { return tables && tables->plan.request == request; });
-  if (found == recent.end()) *--found = std::make_shared<const CpuTables>(request);
-  std::rotate(recent.begin(), found, found + 1);
-  return recent.front();
-}
-
 }  // namespace
 
 Rect ResampleStage::build(const ResampleRequest& request) {
-  tables_ = tables_for(request);
-  const ResamplePlan& plan = tables_->plan;
+  plan_ = remembered<ResamplePlan>(request, request);
+  return plan_->source();
+}
+
+void ResampleStage::prepare_for_cpu() {
+  const ResamplePlan& plan = *plan_;
+  tables_ = remembered<CpuTables>(plan.request, plan_);
   const auto take = [this](int64_t bytes) {
     return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kCacheLine));
   };
@@ -52,12 +41,11 @@ Rect ResampleStage::build(const ResampleRequest& request) {
   scratch_.staged_rows = take(kBatchRows * tables_->staged_bytes);
   const WideTable& wide = tables_->wide;
   scratch_.kernel =
-      take((wide.tile_vectors + wide.tile_outputs * request.input.channels) * kWidestVector);
-  return plan.source();
+      take((wide.tile_vectors + wide.tile_outputs * input().channels) * kWidestVector);
 }
 
 void ResampleStage::reference(const ImageView& in, const MutableImageView& out) const {
-  resample_reference(tables_->plan, in, out);
+  resample_reference(*plan_, in, out);
 }
 
 void ResampleStage::extend_ring(RowSource& in, Workspace& workspace) const {

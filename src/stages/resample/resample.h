@@ -38,10 +38,14 @@ class ResampleStage final : public ResizingStage {
  public:
   using ResizingStage::ResizingStage;
 
-  [[nodiscard]] int64_t scratch_bytes() const override { return scratch_.end; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  void prepare_for_cpu() override;
+  [[nodiscard]] int64_t scratch_bytes() const override { return scratch_.end; }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
+  [[nodiscard]] int64_t device_scratch_bytes() const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
+  [[nodiscard]] bool takes_store() const override { return true; }
 
  private:
   /// The scratch starts with a ring of rows that the horizontal pass has made. These are offsets.
@@ -61,6 +65,7 @@ class ResampleStage final : public ResizingStage {
   void run_vertically(RowSource& in, int64_t top, const MutableImageView& out,
                       const std::byte** rows) const;
 
+  std::shared_ptr<const ResamplePlan> plan_;
   std::shared_ptr<const CpuTables> tables_;
   ScratchLayout scratch_;
 };
@@ -72,6 +77,7 @@ class NearestStage final : public ResizingStage {
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
   Rect build(const ResampleRequest& request) override;

@@ -206,8 +206,11 @@ void build_vertical(CpuTables& tables) {
 
 }  // namespace
 
-CpuTables::CpuTables(const ResampleRequest& request)
-    : plan(request), row_values(plan.columns.size() * request.input.channels) {
+CpuTables::CpuTables(std::shared_ptr<const ResamplePlan> of)
+    : plan_owner(std::move(of)),
+      plan(*plan_owner),
+      row_values(plan.columns.size() * plan.request.input.channels) {
+  const ResampleRequest& request = plan.request;
   const bool rounds_to_bytes = value_bytes_between(plan.arithmetic) == 1;
   keeps_columns = rounds_to_bytes && request.width == request.input.width &&
                   !request.wanted.flip_x && row_values >= kWidestVector;

@@ -60,9 +60,10 @@ struct PixelwiseTable {
 };
 
 struct CpuTables {
-  explicit CpuTables(const ResampleRequest& request);
+  explicit CpuTables(std::shared_ptr<const ResamplePlan> of);
 
-  ResamplePlan plan;
+  std::shared_ptr<const ResamplePlan> plan_owner;
+  const ResamplePlan& plan;
   int64_t row_values = 0;  ///< In one row of the output.
 
   /// That pass would only copy bytes, and is left out. Pillow's other order is two such stages.

@@ -41,6 +41,8 @@ class CopyStage final : public Stage {
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
+  [[nodiscard]] bool is_store() const override { return cut_.is_crop(); }
 
  private:
   Cut plan(const Cut& wanted) override;

@@ -46,7 +46,11 @@ Cut PadStage::plan(const Cut& wanted) {
   const int64_t width_needed = narrow_axis(columns_, wanted.rect.left, width);
   left_ = std::clamp<int64_t>(-columns_.start, 0, width);
   right_ = std::clamp(columns_.full_length - columns_.start, left_, width);
+  return {{rows_.first_kept, columns_.first_kept, height_needed, width_needed}};
+}
 
+void PadStage::prepare_for_cpu() {
+  const int64_t width = output().width;
   const int64_t pixel_bytes = input().pixel_bytes();
   if (border_ == Border::kConstant) {
     fill_row_.resize(static_cast<size_t>(width * pixel_bytes));
@@ -63,7 +67,6 @@ Cut PadStage::plan(const Cut& wanted) {
       }
     }
   }
-  return {{rows_.first_kept, columns_.first_kept, height_needed, width_needed}};
 }
 
 void PadStage::reference(const ImageView& in, const MutableImageView& out) const {

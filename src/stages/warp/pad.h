@@ -25,8 +25,10 @@ class PadStage final : public Stage {
     return border_ == Border::kConstant || border_ == Border::kReplicate;
   }
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  void prepare_for_cpu() override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
   /// One direction. Output position i shows position `start + i` of the extended input.

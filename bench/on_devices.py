@@ -1,0 +1,234 @@
+"""Time batches on accelerators, and print tables of Markdown.
+
+Only NumPy is needed. With PyTorch and torchvision, they are timed too.
+"""
+
+import argparse
+import importlib.util
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import pixlane as pxl
+from pixlane._step import STEP_TYPES
+
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+FRAME = (1080, 1920)
+REQUIRED = {"size": (224, 224), "integer": 200}
+
+
+@dataclass
+class Work:
+    """Steps on a batch of 1080p frames.
+
+    Attributes:
+        name: For the table.
+        steps: Ours.
+        target: The share of a plain copy's bandwidth that it must reach.
+        channels: Of the frames.
+    """
+
+    name: str
+    steps: list[pxl.Step]
+    target: float | None = None
+    channels: int = 3
+
+
+def works() -> Iterator[Work]:
+    """Yield every operator with its defaults, and then the stages that those leave out."""
+    for name, _, role, parameters in pxl._core.operators():
+        if role != "source":
+            values = {
+                field[0]: REQUIRED[field[3]] for field in parameters if field[2] == "required"
+            }
+            target = 0.75 if name in ("flip", "grayscale", "to_tensor") else None
+            yield Work(name, [STEP_TYPES[name](**values)], target)
+    yield Work("resize, bicubic", [pxl.Resize((224, 224), "bicubic")], 0.25)
+    yield Work("resize, nearest", [pxl.Resize((540, 960), "nearest")])
+    yield Work("resize, OpenCV's area", [pxl.Resize((224, 224), "area", compat="opencv")])
+    yield Work("resize with alpha", [pxl.Resize((224, 224))], channels=4)
+    yield Work("gray to RGB", [pxl.Decode("rgb")], channels=1)
+
+
+def pictures(shape: Sequence[int], seed: int) -> Any:
+    """Return something smooth with detail. Pure noise would be unfair to look-up tables."""
+    random = np.random.default_rng(seed)
+    coarse = random.integers(0, 224, (shape[0] // 16 + 1, shape[1] // 16 + 1, shape[2]), np.uint8)
+    return pxl.resize(coarse, shape[:2]) + random.integers(0, 32, shape, np.uint8)
+
+
+class Bench:
+    """The measurements on one device."""
+
+    def __init__(self, device: pxl.DeviceInfo, batch: int, rounds: int) -> None:
+        self.device = device
+        self.rounds = rounds
+        tensor_bytes = FRAME[0] * FRAME[1] * 3 * 4
+        room = min(device.memory_bytes // 3, device.max_allocation_bytes)
+        self.batch = max(1, min(batch, room // tensor_bytes))
+        self.torch: Any = None
+        self.torch_device = str(device) if device.startswith("cuda") else "cpu"
+        if importlib.util.find_spec("torchvision"):
+            self.torch = importlib.import_module("torch")
+            if self.torch_device != "cpu" and not self.torch.cuda.is_available():
+                self.torch_device = "cpu"
+        self.copy_bandwidth = self._copy_bandwidth()
+
+    def seconds(self, run: Callable[[], Any], calls: int = 3) -> float:
+        """Return the time of a call, host's work included, in the best round of a few in a row."""
+
+        def one_round() -> float:
+            start = time.perf_counter()
+            for _ in range(calls):
+                run()
+            pxl.synchronize(self.device)
+            if self.torch_device != "cpu" and self.torch:
+                self.torch.cuda.synchronize(self.torch_device)
+            return (time.perf_counter() - start) / calls
+
+        one_round()
+        return min(one_round() for _ in range(self.rounds))
+
+    def frames(self, channels: int) -> Any:
+        """Return a batch of frames on the host."""
+        few = [pictures((*FRAME, channels), seed) for seed in range(4)]
+        return np.stack([few[i % len(few)] for i in range(self.batch)])
+
+    def timed_batch(
+        self, steps: Sequence[pxl.Step], sources: Any, calls: int = 3
+    ) -> tuple[float, Any]:
+        """Return the time and the results of a batch, having compared its ends with the CPU's."""
+        pipe = pxl.Pipeline(steps, device=self.device)
+        indices = range(len(sources))
+        out: Any = pipe.batch(sources, indices=indices).images
+        for i in (0, len(sources) - 1):
+            expected = pxl.Pipeline(steps)(sources[i], index=i)
+            np.testing.assert_array_equal(pxl.to_numpy(out[i]), expected, strict=True)
+        return self.seconds(lambda: pipe.batch(sources, indices=indices, out=out), calls), out
+
+    def _copy_bandwidth(self) -> float:
+        """Return bytes read and written in a second, by the driver's copy or by PyTorch's."""
+        frames = self.frames(3)
+        source, out = pxl.to_device(frames, self.device), pxl.to_device(frames, self.device)
+        best = self.seconds(lambda: pxl._core.copy_into(source, out))
+        if self.torch and self.torch_device != "cpu":
+            first, second = self.torch.from_dlpack(source), self.torch.from_dlpack(out)
+            best = min(best, self.seconds(lambda: second.copy_(first)))
+        return float(2 * frames.nbytes / best)
+
+    def stages(self) -> Iterator[str]:
+        """Yield a cell for each of `works`."""
+        frames: dict[int, Any] = {}
+        for work in works():
+            if work.channels not in frames:
+                frames = {work.channels: pxl.to_device(self.frames(work.channels), self.device)}
+            seconds, out = self.timed_batch(work.steps, frames[work.channels])
+            cell = f"{seconds * 1e3:.3g} ms"
+            # A crop reads less than the whole frame, so it has no such figure.
+            if "crop" not in work.name:
+                share = (frames[work.channels].nbytes + out.nbytes) / seconds / self.copy_bandwidth
+                cell += f", {share:.0%}" + (" MISSED" if share < (work.target or 0) else "")
+            yield cell
+
+    def _torchvision(self, images: list[Any]) -> tuple[float, Any]:
+        """Time its best form: resize and crop each image, and normalise them all at once."""
+        v2 = importlib.import_module("torchvision.transforms.v2")
+        each = v2.Compose([v2.Resize(256), v2.CenterCrop(224)])
+        whole = v2.Compose(
+            [v2.ToDtype(self.torch.float32, scale=True), v2.Normalize(MEAN, STD, True)]
+        )
+        interleaved = [image.permute(2, 0, 1) for image in images]
+        planar = [image.contiguous() for image in interleaved]
+
+        def run(tensors: list[Any]) -> Any:
+            return whole(self.torch.stack([each(tensor) for tensor in tensors]))
+
+        return min(self.seconds(lambda: run(interleaved)), self.seconds(lambda: run(planar))), run(
+            planar
+        )
+
+    def mixed_sizes(self) -> str:
+        """Time decoded images of many sizes, which start on the device, to tensors."""
+        sizes = np.random.default_rng(0).integers(300, 641, (self.batch, 2))
+        images = [pictures((*size, 3), seed) for seed, size in enumerate(sizes)]
+        steps = [pxl.Resize(256), pxl.CenterCrop(224), pxl.ToTensor(MEAN, STD)]
+        ours, out = self.timed_batch(steps, [pxl.to_device(image, self.device) for image in images])
+        cell = f"{ours * 1e3:.3g} ms"
+        if not self.torch:
+            return f"{cell}; torchvision is not installed"
+        tensors = [self.torch.from_numpy(image).to(self.torch_device) for image in images]
+        theirs, their_out = self._torchvision(tensors)
+        # On a GPU it resizes in floats, which may move a pixel by a level or two.
+        np.testing.assert_allclose(
+            their_out.cpu().numpy(), pxl.to_numpy(out), atol=2.1 / 255 / min(STD)
+        )
+        cell += f", {theirs / ours:.2f}x torchvision on {self.torch_device}"
+        if self.torch_device == "cpu":
+            return cell
+        lent, _ = self.timed_batch(steps, tensors)
+        return (
+            f"{cell}{' MISSED' if theirs < 5 * ours else ''}; {theirs / lent:.2f}x from its tensors"
+        )
+
+    def double_buffering(self) -> str:
+        """Time uploading, computing and both, with the computing made about half as long."""
+        on_host = self.frames(3)
+        on_device = pxl.to_device(on_host, self.device)
+        pair = [pxl.Resize((1000, 1800), "lanczos"), pxl.Resize(FRAME, "lanczos")]
+        copy, _ = self.timed_batch([], on_host, 1)
+        once, _ = self.timed_batch(pair, on_device, 1)
+        steps = pair * min(max(round(copy / 2 / once), 1), 40)
+        compute, _ = self.timed_batch(steps, on_device, 1)
+        both, _ = self.timed_batch(steps, on_host, 1)
+        hidden = (copy + compute - both) / min(copy, compute)
+        return (
+            f"{hidden:.0%}{' MISSED' if hidden < 0.8 else ''}: {copy * 1e3:.3g} ms and "
+            f"{compute * 1e3:.3g} ms take {both * 1e3:.3g} ms"
+        )
+
+
+def column(device: pxl.DeviceInfo, batch: int, rounds: int) -> list[str]:
+    """Return the device's heading and cells."""
+    bench = Bench(device, batch, rounds)
+    return [
+        f"{device}, {device.model}, batches of {bench.batch}",
+        f"{bench.copy_bandwidth / 1e9:.0f} GB/s",
+        *bench.stages(),
+        bench.mixed_sizes(),
+        bench.double_buffering(),
+    ]
+
+
+def main() -> None:
+    """Print one table, with the devices side by side."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("devices", nargs="*", help="default: the first of each back end")
+    parser.add_argument("--batch", type=int, default=256)
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    wanted = [name if ":" in name else f"{name}:0" for name in arguments.devices]
+    for name in wanted:
+        pxl.synchronize(name)  # It says why one is missing.
+    chosen = [found for found in pxl.devices() if found in (wanted or ["cuda:0", "opencl:0"])]
+    if not chosen:
+        raise SystemExit("there is no accelerator; `pixlane devices` says why")
+
+    rows = [
+        ("Work, and its share of a copy's bandwidth", "Target"),
+        ("Plain copy", ""),
+        *((f"1080p: {work.name}", f"{work.target:.0%}" if work.target else "") for work in works()),
+        ("Mixed sizes to tensors", "5x"),
+        ("Hidden by double buffering", "80%"),
+    ]
+    columns = [column(device, arguments.batch, arguments.rounds) for device in chosen]
+    lines = [
+        "| " + " | ".join([*row, *cells]) + " |" for row, *cells in zip(rows, *columns, strict=True)
+    ]
+    print(lines[0], "|---" * (2 + len(columns)) + "|", *lines[1:], sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+#include "axes.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/numbers.h"
+#include "interpreter.h"
+
+namespace pixlane::python {
+
+nb::dlpack::dtype dlpack_type(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = dtype < DType::kFloat32 ? Code::UInt : Code::Float;
+  if (dtype == DType::kBfloat16) code = Code::Bfloat;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
+}
+
+void fail_for_dtype(nb::handle array, std::string_view name, bool writable) {
+  detail::fail("{} is {}; it must be {}", name, attribute_text(array, "dtype"),
+               writable ? "of the result's type" : "uint8, uint16 or float32");
+}
+
+Axes Axes::of(const Image& image, std::optional<int64_t> images) {
+  const Shape& shape = image.shape();
+  Axes axes{.dtype = shape.dtype};
+  if (images) axes.lengths[axes.count++] = *images;
+  if (shape.layout == Layout::kChw) axes.lengths[axes.count++] = shape.channels;
+  axes.lengths[axes.count++] = shape.height;
+  axes.lengths[axes.count++] = shape.width;
+  if (shape.layout == Layout::kHwc) axes.lengths[axes.count++] = shape.channels;
+  return axes.stored_in(image);
+}
+
+std::optional<Axes> Axes::of(const nb::ndarray<nb::ro>& tensor) {
+  using enum DType;
+  for (const DType dtype : {kUint8, kUint16, kFloat32, kFloat16, kBfloat16}) {
+    if (tensor.dtype() != dlpack_type(dtype)) continue;
+    Axes axes{.data = static_cast<const std::byte*>(tensor.data()),
+              .count = tensor.ndim(),
+              .dtype = dtype};
+    for (size_t i = 0; i < std::min(axes.count, kMostAxes); ++i) {
+      axes.lengths[i] = static_cast<int64_t>(tensor.shape(i));
+      axes.strides[i] = tensor.stride(i) * size_of(dtype);
+    }
+    return axes;
+  }
+  return std::nullopt;
+}
+
+Axes Axes::stored_in(const Image& storage) const {
+  Axes stored{storage.data(), storage.view().memory, count, lengths, {}, dtype};
+  int64_t stride = size_of(dtype);
+  for (size_t axis = count; axis-- > 0; stride *= lengths[axis]) stored.strides[axis] = stride;
+  return stored;
+}
+
+Axes Axes::operator[](int64_t index) const {
+  Axes item = *this;
+  item.data += index * strides[0];
+  --item.count;
+  std::shift_left(item.lengths.begin(), item.lengths.end(), 1);
+  std::shift_left(item.strides.begin(), item.strides.end(), 1);
+  return item;
+}
+
+bool Axes::contiguous() const {
+  int64_t expected = size_of(dtype);
+  for (size_t axis = count; axis-- > 0; expected *= lengths[axis]) {
+    if (lengths[axis] > 1 && strides[axis] != expected) return false;
+  }
+  return true;
+}
+
+int64_t Axes::bytes() const {
+  int64_t total = size_of(dtype);
+  for (size_t axis = 0; axis < count; ++axis) total *= lengths[axis];
+  return total;
+}
+
+nb::tuple Axes::shape() const {
+  nb::list list;
+  for (size_t axis = 0; axis < count; ++axis) list.append(lengths[axis]);
+  return nb::tuple(list);
+}
+
+MutableImageView Axes::view(size_t first, Layout layout) const {
+  if (count == first + 2) layout = Layout::kHw;
+  const size_t row = first + (layout == Layout::kChw ? 1 : 0);
+  const size_t channel = layout == Layout::kChw ? first : first + 2;
+  const int64_t channels = layout == Layout::kHw ? 1 : lengths[channel];
+  MutableImageView image(
+      const_cast<std::byte*>(data),
+      {lengths[row], lengths[row + 1], detail::saturate<int>(channels), dtype, layout});
+  // The stride of an axis of length 1 means nothing, and may be anything.
+  if (image.shape.height > 1) image.strides.row_bytes = strides[row];
+  if (image.shape.width > 1) image.strides.pixel_bytes = strides[row + 1];
+  if (channels > 1) image.strides.channel_bytes = strides[channel];
+  image.byte_swapped = byte_swapped;
+  image.memory = memory;
+  return image;
+}
+
+}  // namespace pixlane::python

@@ -1,0 +1,51 @@
+// Arrays as Python has them, whatever they came from and wherever they are.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "pixlane/image.h"
+
+namespace pixlane::python {
+
+namespace nb = nanobind;
+
+inline constexpr size_t kMostAxes = 4;
+
+/// Strides are in bytes. Of an array with too many axes, only the first are described.
+struct Axes {
+  const std::byte* data = nullptr;
+  const detail::DeviceMemory* memory = nullptr;
+  size_t count = 0;
+  std::array<int64_t, kMostAxes> lengths{};
+  std::array<int64_t, kMostAxes> strides{};
+  DType dtype = DType::kUint8;
+  bool byte_swapped = false;
+
+  /// Those of `image`, or if `images` is given of that many from its start.
+  static Axes of(const Image& image, std::optional<int64_t> images = std::nullopt);
+  /// Nothing if the tensor's type is none of ours.
+  static std::optional<Axes> of(const nb::ndarray<nb::ro>& tensor);
+
+  /// The same lengths and type, without gaps, in the memory of `storage`.
+  [[nodiscard]] Axes stored_in(const Image& storage) const;
+  /// Item `index` of the first axis.
+  [[nodiscard]] Axes operator[](int64_t index) const;
+  [[nodiscard]] bool contiguous() const;
+  [[nodiscard]] int64_t bytes() const;
+  [[nodiscard]] nb::tuple shape() const;
+
+  /// The axes from `first` on, which are two or three, as an image.
+  [[nodiscard]] MutableImageView view(size_t first, Layout layout) const;
+};
+
+nb::dlpack::dtype dlpack_type(DType dtype);
+
+/// For an array whose type is none of ours. One that is `writable` is an output.
+[[noreturn]] void fail_for_dtype(nb::handle array, std::string_view name, bool writable);
+
+}  // namespace pixlane::python

@@ -1,0 +1,203 @@
+#include "device/launches.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <tuple>
+#include <unordered_map>
+
+#include "core/fail.h"
+#include "core/numbers.h"
+#include "core/views.h"
+
+namespace pixlane::detail {
+namespace {
+
+constexpr int64_t kAlignment = 16;
+/// CUDA's limit, and within what kernels can count.
+constexpr int64_t kMostGroups = std::numeric_limits<int32_t>::max();
+/// A job has at least this many entries in the tile list on average, so that rounding each job up
+/// to whole entries leaves few groups idle.
+constexpr int64_t kEntriesPerJob = 32;
+/// This keeps the rows of idle groups within an int.
+constexpr uint32_t kLargestListLog2 = 10;
+
+void check_groups(int64_t groups) {
+  if (groups > kMostGroups) fail<DeviceError>("the batch is too large for one launch");
+}
+
+Work work_of(const std::vector<std::byte>& job) {
+  Work work{};
+  std::memcpy(&work, job.data(), sizeof(work));
+  return work;
+}
+
+void set_work(std::vector<std::byte>& job, const Work& work) {
+  std::memcpy(job.data(), &work, sizeof(work));
+}
+
+int64_t padded_bytes(const auto& values) {
+  return round_up(std::ssize(std::as_bytes(std::span(values))), kAlignment);
+}
+
+/// Copies `values`, and zeros after them up to the next multiple of 16.
+std::byte* write_padded(const auto& values, std::byte* to) {
+  std::byte* const end = to + padded_bytes(values);
+  std::fill(std::ranges::copy(std::as_bytes(std::span(values)), to).out, end, std::byte{0});
+  return end;
+}
+
+Work work_on(const ImageView& in, const ImageView& out, int64_t tiles_down, int64_t tiles_across) {
+  check_groups(tiles_down * tiles_across);
+  Work work{};
+  work.in = address_of(in).offset;
+  work.out = address_of(out).offset;
+  work.in_pitch = in.strides.row_bytes;
+  work.out_pitch = out.strides.row_bytes;
+  work.height = static_cast<int32_t>(out.shape.height);
+  work.width = static_cast<int32_t>(out.shape.width);
+  work.tiles = static_cast<uint32_t>(tiles_down * tiles_across);
+  work.tiles_across = static_cast<uint32_t>(tiles_across);
+  return work;
+}
+
+}  // namespace
+
+Work work_in_items(const ImageView& in, const ImageView& out, int64_t items) {
+  const auto across = [&](int log2) { return divide_up(items, int64_t{1} << log2); };
+  const auto down = [&](int log2) {
+    return divide_up(out.shape.height, int64_t{kTileItems} >> log2);
+  };
+  // Neighbouring threads should have neighbouring items, so a tile is 32 wide unless the image is
+  // narrower, and wider still where that leaves no more threads idle.
+  int best = std::min(5, static_cast<int>(std::bit_width(static_cast<uint64_t>(items - 1))));
+  for (int log2 = best + 1; log2 <= kTileItemsLog2; ++log2) {
+    if (across(log2) * down(log2) <= across(best) * down(best)) best = log2;
+  }
+  Work work = work_on(in, out, down(best), across(best));
+  work.tile_width_log2 = best;
+  return work;
+}
+
+Work work_in_quads(const ImageView& in, const ImageView& out) {
+  return work_in_items(in, out, divide_up<int64_t>(out.shape.width, 4));
+}
+
+Work work_in_tiles(const ImageView& in, const ImageView& out, int64_t rows, int64_t columns) {
+  return work_on(in, out, divide_up(out.shape.height, rows), divide_up(out.shape.width, columns));
+}
+
+void join_rows(ImageView& in, ImageView& out) {
+  const auto joins = [](const ImageView& view) {
+    return view.strides.row_bytes == view.shape.width * view.strides.pixel_bytes;
+  };
+  const int64_t pixels = out.shape.height * out.shape.width;
+  if (!joins(in) || !joins(out) || pixels > kMaxSide) return;
+  for (ImageView* view : {&in, &out}) {
+    view->shape.height = 1;
+    view->shape.width = pixels;
+  }
+}
+
+void Jobs::add(const Variant& variant, std::span<const std::byte> job, const ImageView& in,
+               const ImageView& out, std::array<Table, 2> tables) {
+  entries_.push_back({variant,
+                      &device_->programs().kernel(variant),
+                      address_of(in).buffer,
+                      address_of(out).buffer,
+                      phase_,
+                      {job.begin(), job.end()},
+                      std::move(tables)});
+}
+
+void Jobs::require_exact_floats(std::string_view what) const {
+  if (device_->info().exact_floats) return;
+  fail<InexactDevice>(
+      "{} does not round divisions correctly or keep denormal numbers, so it cannot give the "
+      "CPU's bytes for {}; use the CPU for that",
+      device_->info().name, what);
+}
+
+Launches::Launches(std::vector<Jobs> samples) {
+  // Phases are counted from the last, since samples differ mostly in how they start: a gray or
+  // rotated file has a stage more than its neighbours, and shares all their other launches.
+  for (Jobs& sample : samples) {
+    const int last = sample.entries_.back().phase;
+    for (Jobs::Entry& entry : sample.entries_) {
+      entry.phase -= last;
+      entries_.push_back(std::move(entry));
+    }
+  }
+  const auto launch_of = [](const Jobs::Entry& entry) {
+    return std::tuple(entry.phase, entry.variant, entry.in_buffer, entry.out_buffer);
+  };
+  std::ranges::stable_sort(entries_, {}, launch_of);
+  for (auto first = entries_.begin(); first != entries_.end();) {
+    const auto end =
+        std::ranges::upper_bound(first, entries_.end(), launch_of(*first), {}, launch_of);
+    add_launch({first, end});
+    first = end;
+  }
+
+  const int64_t list_bytes = padded_bytes(lists_);
+  for (uint32_t& job : lists_) job += static_cast<uint32_t>(list_bytes);
+  control_bytes_ = list_bytes + job_bytes_;
+  std::unordered_map<const void*, int64_t> places;
+  for (Jobs::Entry& entry : entries_) {
+    Work work = work_of(entry.job);
+    for (size_t i = 0; i < entry.tables.size(); ++i) {
+      const Table& table = entry.tables[i];
+      if (!table) continue;
+      const auto [place, is_new] = places.try_emplace(table.get(), control_bytes_);
+      work.tables[i] = place->second;
+      if (!is_new) continue;
+      tables_.push_back(table);
+      control_bytes_ += padded_bytes(*table);
+    }
+    set_work(entry.job, work);
+  }
+}
+
+void Launches::add_launch(std::span<Jobs::Entry> entries) {
+  const Jobs::Entry& first = entries.front();
+  Launch launch{first.variant, first.kernel, first.in_buffer, first.out_buffer,
+                std::ssize(entries)};
+  int64_t tiles = 0;
+  for (const Jobs::Entry& entry : entries) tiles += work_of(entry.job).tiles;
+  launch.list = static_cast<uint32_t>(lists_.size());
+  while (launch.list_log2 < kLargestListLog2 &&
+         tiles >> (launch.list_log2 + 1) >= kEntriesPerJob * launch.jobs) {
+    ++launch.list_log2;
+  }
+
+  for (Jobs::Entry& entry : entries) {
+    Work work = work_of(entry.job);
+    work.first_group = static_cast<uint32_t>(launch.groups);
+    set_work(entry.job, work);
+    const int64_t count = divide_up(int64_t{work.tiles}, int64_t{1} << launch.list_log2);
+    lists_.insert(lists_.end(), count, static_cast<uint32_t>(job_bytes_));
+    launch.groups += count << launch.list_log2;
+    job_bytes_ += padded_bytes(entry.job);
+  }
+  check_groups(launch.groups);
+  launches_.push_back(launch);
+}
+
+void Launches::write_control(std::byte* control) const {
+  control = write_padded(lists_, control);
+  for (const Jobs::Entry& entry : entries_) control = write_padded(entry.job, control);
+  for (const Table& table : tables_) control = write_padded(*table, control);
+}
+
+void Launches::enqueue(const Launch& launch, const DeviceMemory& control, int group_size,
+                       Driver& driver) {
+  const Block& block = control.block();
+  // Unlike the images, the control buffer is passed as itself even where there is one address
+  // space.
+  const std::array<Argument, 5> arguments{block.buffer != nullptr ? block.buffer : block.data,
+                                          launch.in_buffer, launch.out_buffer, launch.list,
+                                          launch.list_log2};
+  driver.launch(Stream::kCompute, *launch.kernel, launch.groups, group_size, arguments);
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,113 @@
+// Gathering the jobs of many images into few launches.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "device/device.h"
+#include "device/job.h"
+#include "device/kernel.h"
+#include "pixlane/error.h"
+
+namespace pixlane::detail {
+
+/// Numbers that a kernel looks up. Jobs that have the same object share one copy on the device.
+using Table = std::shared_ptr<const std::vector<int32_t>>;
+
+/// The work of making `out` from `in`, in tiles of `kTileItems`. Each row of `out` has `items`.
+Work work_in_items(const ImageView& in, const ImageView& out, int64_t items);
+/// The same, where an item is four pixels.
+Work work_in_quads(const ImageView& in, const ImageView& out);
+/// The same, in tiles of a fixed size in pixels.
+Work work_in_tiles(const ImageView& in, const ImageView& out, int64_t rows, int64_t columns);
+
+/// Makes each view one long row if neither has gaps between its rows. A row of any length then
+/// starts aligned, and fills its tiles.
+void join_rows(ImageView& in, ImageView& out);
+
+/// What a device without `DeviceInfo::exact_floats` refuses.
+class InexactDevice : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+/// The jobs of one sample, in phases. The jobs of a phase do not depend on each other.
+class Jobs {
+ public:
+  explicit Jobs(Device& device) : device_(&device) {}
+
+  /// `job` starts with its `Work`, which was made from `in` and `out`.
+  template <class Job>
+  void add(const Variant& variant, const Job& job, const ImageView& in, const ImageView& out,
+           std::array<Table, 2> tables = {}) {
+    static_assert(std::is_trivially_copyable_v<Job> && offsetof(Job, work) == 0);
+    add(variant, std::as_bytes(std::span(&job, 1)), in, out, std::move(tables));
+  }
+  /// Later jobs see the results of earlier ones.
+  void next_phase() { phase_ = entries_.empty() ? 0 : entries_.back().phase + 1; }
+
+  /// Throws unless the device can give the CPU's bytes for `what`, which divides or takes floats.
+  void require_exact_floats(std::string_view what) const;
+
+ private:
+  friend class Launches;
+
+  struct Entry {
+    Variant variant;
+    const Kernel* kernel;
+    void* in_buffer;
+    void* out_buffer;
+    int phase;
+    std::vector<std::byte> job;
+    std::array<Table, 2> tables;
+  };
+
+  void add(const Variant& variant, std::span<const std::byte> job, const ImageView& in,
+           const ImageView& out, std::array<Table, 2> tables);
+
+  Device* device_;
+  std::vector<Entry> entries_;
+  int phase_ = 0;
+};
+
+/// The jobs of many samples, sorted into launches, and the control buffer that describes them.
+class Launches {
+ public:
+  struct Launch {
+    Variant variant;
+    const Kernel* kernel;
+    void* in_buffer;
+    void* out_buffer;
+    int64_t jobs = 0;
+    int64_t groups = 0;
+    uint32_t list = 0;
+    uint32_t list_log2 = 0;
+  };
+
+  explicit Launches(std::vector<Jobs> samples);
+
+  /// In the order in which they must run.
+  [[nodiscard]] std::span<const Launch> all() const { return launches_; }
+  [[nodiscard]] int64_t control_bytes() const { return control_bytes_; }
+  void write_control(std::byte* control) const;
+
+  /// `control` holds what `write_control` wrote, from its start.
+  static void enqueue(const Launch& launch, const DeviceMemory& control, int group_size,
+                      Driver& driver);
+
+ private:
+  void add_launch(std::span<Jobs::Entry> entries);
+
+  std::vector<Jobs::Entry> entries_;
+  std::vector<Launch> launches_;
+  // The control buffer holds these lists, the jobs, and then the tables.
+  std::vector<uint32_t> lists_;
+  int64_t job_bytes_ = 0;
+  std::vector<Table> tables_;
+  int64_t control_bytes_ = 0;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,52 @@
+// Device memory and pinned memory take far longer to allocate than to use, so blocks are kept.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "device/driver.h"
+
+namespace pixlane::detail {
+
+class BlockPool {
+ public:
+  struct Limits {
+    int64_t total_bytes;
+    int64_t block_bytes;
+    int64_t idle_bytes;
+  };
+
+  BlockPool(Driver& driver, bool pinned, const Limits& limits);
+
+  /// A block of at least `bytes` that no work is using, or nothing if there is no room.
+  std::optional<Block> take(int64_t bytes);
+  /// None of our work may still be using the block. If it was `shared` with another library, that
+  /// one's work may, and the block waits for it. Unless the pool is full, this calls no driver.
+  void give(const Block& block, bool shared) noexcept;
+
+  /// Idle or in use.
+  [[nodiscard]] int64_t held_bytes();
+
+ private:
+  struct Idle {
+    Block block;
+    bool shared;
+    Event others_done;  ///< For a shared block, once `fence_shared` has seen it.
+  };
+
+  std::optional<Block> take_idle(int64_t bytes);
+  std::optional<Block> allocate(int64_t bytes);
+  void fence_shared();
+  void drop_oldest();
+
+  Driver& driver_;
+  bool pinned_;
+  Limits limits_;
+  std::mutex mutex_;
+  std::vector<Idle> idle_;  // Oldest first.
+  int64_t idle_bytes_ = 0;
+  int64_t held_bytes_ = 0;
+};
+
+}  // namespace pixlane::detail

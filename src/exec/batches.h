@@ -1,0 +1,57 @@
+// A device's executor. Threads decode samples straight into the pinned memory of a chunk, and
+// whichever finishes a full chunk last sends it off. So the host fills one chunk while the device
+// takes in, works on and returns earlier ones.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "exec/chunk.h"
+#include "exec/plan.h"
+
+namespace pixlane::detail {
+
+class DeviceBatch {
+ public:
+  /// `samples` is how many are expected, and only decides the sizes of chunks.
+  DeviceBatch(Device& device, int64_t samples, Trace* trace = nullptr);
+  ~DeviceBatch();
+  DeviceBatch(const DeviceBatch&) = delete;
+  DeviceBatch& operator=(const DeviceBatch&) = delete;
+
+  /// What the kernels will see of an input or an output, which is what to plan for. Pixels that
+  /// come from the host or go to it have no gaps on the device.
+  static Input input_as_seen(const Input& input);
+  static ImageView output_as_seen(const ImageView& out);
+
+  /// Any thread may call this. Both sides are on the host or on this device. An input on the host
+  /// is not needed afterwards, but an output there is written until `finish` returns.
+  void add(const Plan& plan, const Input& input, const MutableImageView& out);
+
+  /// Results that are on the device, in memory of our own, may still be under way afterwards.
+  void finish();
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  std::pair<std::shared_ptr<Chunk>, Footprint> reserve(const Footprint& bytes);
+  [[nodiscard]] std::shared_ptr<Chunk> try_open(const Footprint& bytes) const;
+  /// Ends one use of the chunk. The last submits it.
+  void leave(std::shared_ptr<Chunk> chunk, Lock& lock);
+  void complete_oldest(Lock& lock);
+
+  Device& device_;
+  Trace* trace_;
+  Timeline timeline_;
+
+  std::mutex mutex_;
+  std::condition_variable chunk_gone_;
+  int64_t samples_left_;
+  std::shared_ptr<Chunk> open_;
+  int busy_ = 0;  // The chunks that threads are filling, submitting or completing.
+  std::deque<std::shared_ptr<Chunk>> submitted_;  // Those that need completing.
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,136 @@
+#include "exec/chunk.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "stages/warp/copy.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// Bounds the control buffer, and the time for which the device waits on the host's planning.
+constexpr int64_t kMostSamples = 1024;
+
+/// Enough for most chunks' jobs and tables. It is taken at the start, so that a chunk which fills
+/// the device's memory can still be submitted.
+constexpr int64_t kControlBytes = int64_t{256} << 10;
+
+std::string size_text(int64_t bytes) { return fmt::format("{} bytes", bytes); }
+
+}  // namespace
+
+std::shared_ptr<Chunk> Chunk::try_open(Device& device, const Footprint& capacity) {
+  auto chunk = std::make_shared<Chunk>(device, capacity);
+  const auto take = [&](Memory& memory, int64_t bytes, bool pinned) {
+    if (bytes > 0) memory = device.try_allocate(bytes, pinned);
+    return bytes == 0 || memory != nullptr;
+  };
+  // OpenCL does not let two queues use one buffer at once, so each area is a block of its own.
+  const bool fits = take(chunk->control_, kControlBytes, false) &&
+                    take(chunk->scratch_, capacity.scratch, false) &&
+                    take(chunk->upload_, capacity.upload, false) &&
+                    take(chunk->download_, capacity.download, false) &&
+                    take(chunk->pinned_upload_, capacity.upload, true) &&
+                    take(chunk->pinned_download_, capacity.download, true);
+  return fits ? chunk : nullptr;
+}
+
+std::optional<Footprint> Chunk::reserve(const Footprint& bytes) {
+  const Footprint end{used_.upload + bytes.upload, used_.scratch + bytes.scratch,
+                      used_.download + bytes.download};
+  if (samples_ == kMostSamples || end.upload > capacity_.upload ||
+      end.scratch > capacity_.scratch || end.download > capacity_.download) {
+    return std::nullopt;
+  }
+  ++samples_;
+  return std::exchange(used_, end);
+}
+
+void Chunk::add(Entry entry) {
+  jobs_.push_back(std::move(entry.jobs));
+  for (Memory& image : entry.images) images_.push_back(std::move(image));
+  if (entry.destination) deliveries_.push_back({entry.download, *entry.destination});
+}
+
+MutableImageView Chunk::upload_on_host(const Shape& shape, const Footprint& at) const {
+  return {pinned_upload_->data() + at.upload, shape};
+}
+
+ImageView Chunk::upload_on_device(const Shape& shape, const Footprint& at) const {
+  return upload_->view(shape, at.upload);
+}
+
+ImageView Chunk::scratch(const Footprint& at) const {
+  return scratch_ ? scratch_->view({}, at.scratch) : MutableImageView();
+}
+
+ImageView Chunk::download_on_device(const Shape& shape, const Footprint& at) const {
+  return download_->view(shape, at.download);
+}
+
+void Chunk::submit(Timeline& timeline) {
+  if (jobs_.empty()) return;
+  const Launches launches(std::move(jobs_));
+  const Memory pinned_control = device_.allocate(launches.control_bytes(), true);
+  if (launches.control_bytes() > kControlBytes)
+    control_ = device_.allocate(launches.control_bytes());
+  launches.write_control(pinned_control->data());
+
+  const bool is_private = std::ranges::all_of(
+      images_, [](const Memory& image) { return image->sharing() == Sharing::kPrivate; });
+  std::vector<Memory> used = std::move(images_);
+  used.insert(used.end(), {pinned_control, control_, pinned_upload_, upload_, scratch_, download_,
+                           pinned_download_});
+  std::erase(used, nullptr);
+  done_ = device_.submit(std::move(used), [&](Driver& driver) {
+    return enqueue(driver, timeline, launches, *pinned_control);
+  });
+  must_wait_ = !is_private || !deliveries_.empty();
+  control_ = pinned_upload_ = upload_ = scratch_ = download_ = nullptr;
+}
+
+Stream Chunk::enqueue(Driver& driver, Timeline& timeline, const Launches& launches,
+                      const DeviceMemory& pinned_control) const {
+  const int64_t control_bytes = launches.control_bytes();
+  timeline.add(
+      driver, Stream::kUpload, "upload", [&] { return size_text(used_.upload + control_bytes); },
+      [&] {
+        driver.upload(Stream::kUpload, pinned_control.data(), control_->address(), control_bytes);
+        if (used_.upload == 0) return;
+        driver.upload(Stream::kUpload, pinned_upload_->data(), upload_->address(), used_.upload);
+      });
+
+  driver.follow(Stream::kCompute, driver.record(Stream::kUpload, false));
+  for (const Launches::Launch& launch : launches.all()) {
+    timeline.add(
+        driver, Stream::kCompute, launch.variant.family->entry,
+        [&] {
+          return fmt::format("{}: {} jobs in {} groups", launch.variant.name(), launch.jobs,
+                             launch.groups);
+        },
+        [&] { Launches::enqueue(launch, *control_, device_.programs().group_size(), driver); });
+  }
+  if (deliveries_.empty()) return Stream::kCompute;
+
+  driver.follow(Stream::kDownload, driver.record(Stream::kCompute, false));
+  timeline.add(
+      driver, Stream::kDownload, "download", [&] { return size_text(used_.download); },
+      [&] {
+        driver.download(Stream::kDownload, download_->address(), pinned_download_->data(),
+                        used_.download);
+      });
+  return Stream::kDownload;
+}
+
+void Chunk::complete(Trace* trace) {
+  traced(trace, "wait", "", [&] { device_.wait(done_); });
+  traced(trace, "deliver", "", [&] {
+    for (const auto& [download, destination] : deliveries_) {
+      copy_pixels({pinned_download_->data() + download, destination.shape}, destination);
+    }
+  });
+  pinned_download_ = nullptr;
+}
+
+}  // namespace pixlane::detail

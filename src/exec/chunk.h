@@ -1,0 +1,85 @@
+// The part of a batch that goes to a device at once: one upload, a few launches, one download.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "device/launches.h"
+#include "exec/timeline.h"
+
+namespace pixlane::detail {
+
+/// Bytes, or offsets, in each of a chunk's three areas.
+struct Footprint {
+  int64_t upload = 0;
+  int64_t scratch = 0;
+  int64_t download = 0;
+
+  bool operator==(const Footprint&) const = default;
+};
+
+/// Threads fill their own parts of it at once, but make the calls that change it one at a time.
+class Chunk {
+ public:
+  /// One sample's finished share.
+  struct Entry {
+    Jobs jobs;
+    std::vector<Memory> images;  ///< The caller's images on the device that the jobs use.
+    /// For a result that goes to the host: its place in the download area, and its destination.
+    int64_t download = 0;
+    std::optional<MutableImageView> destination{};
+  };
+
+  /// Null if there is no room.
+  static std::shared_ptr<Chunk> try_open(Device& device, const Footprint& capacity);
+
+  /// Returns where a sample's bytes go, unless the chunk is too full.
+  std::optional<Footprint> reserve(const Footprint& bytes);
+  void add(Entry entry);
+
+  [[nodiscard]] MutableImageView upload_on_host(const Shape& shape, const Footprint& at) const;
+  [[nodiscard]] ImageView upload_on_device(const Shape& shape, const Footprint& at) const;
+  [[nodiscard]] ImageView scratch(const Footprint& at) const;
+  [[nodiscard]] ImageView download_on_device(const Shape& shape, const Footprint& at) const;
+
+  /// Starts the work, if there is any.
+  void submit(Timeline& timeline);
+  /// Whether a call that has submitted the chunk must `complete` it before it returns.
+  [[nodiscard]] bool needs_completing() const { return must_wait_; }
+  /// Waits, and copies the results that go to the host.
+  void complete(Trace* trace);
+
+  /// The threads that are still filling it, and one more while it can take others.
+  int users = 1;
+
+  Chunk(Device& device, const Footprint& capacity) : device_(device), capacity_(capacity) {}
+
+ private:
+  struct Delivery {
+    int64_t download;
+    MutableImageView destination;
+  };
+
+  Stream enqueue(Driver& driver, Timeline& timeline, const Launches& launches,
+                 const DeviceMemory& pinned_control) const;
+
+  Device& device_;
+  Footprint capacity_;
+  Footprint used_;
+  int64_t samples_ = 0;
+  Memory control_;
+  Memory pinned_upload_;
+  Memory upload_;
+  Memory scratch_;
+  Memory download_;
+  Memory pinned_download_;
+
+  std::vector<Jobs> jobs_;
+  std::vector<Memory> images_;
+  std::vector<Delivery> deliveries_;
+  bool must_wait_ = false;
+  Event done_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,188 @@
+#include "pipeline/self_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/threads.h"
+#include "device/launches.h"
+#include "io/codec.h"
+#include "ops/registry.h"
+#include "pipeline/dispatcher.h"
+#include "pipeline/presets.h"
+#include "pipeline/recipe.h"
+#include "pixlane/pixlane.h"
+
+namespace pixlane::detail {
+namespace {
+
+constexpr int64_t kCases = 60;
+/// Parameters are drawn blindly, and drawn again until the CPU accepts them.
+constexpr int kMostDraws = 200;
+
+int64_t any_side(Random& random) { return 1 + random.below(random.below(3) == 0 ? 300 : 40); }
+
+Value any_value(const Parameter& parameter, Random& random) {
+  switch (parameter.kind) {
+    case Kind::kBool: return {random.below(2) == 1};
+    case Kind::kInteger: return {random.below(random.below(2) == 0 ? 6 : 30)};
+    case Kind::kNumber: return {random.uniform(0, 2)};
+    case Kind::kChoice:
+      return {std::string(parameter.choices[random.below(std::ssize(parameter.choices))])};
+    case Kind::kSize: return {Value::List{{any_side(random)}, {any_side(random)}}};
+    case Kind::kRange: return {Value::List{{random.uniform(0.1, 0.6)}, {random.uniform(0.6, 1)}}};
+    case Kind::kPerChannel: break;
+  }
+  return random.below(2) == 0 ? Value{random.below(256)} : Value{random.uniform(0.1, 1)};
+}
+
+Step any_step(const Operator& op, Random& random) {
+  Step step = op.defaults;
+  for (const Parameter& parameter : op.parameters) {
+    if (parameter.use == Use::kRequired || random.below(4) > 0) {
+      parameter.set(step, any_value(parameter, random));
+    }
+  }
+  return step;
+}
+
+Image noise(const Shape& shape, Random& random) {
+  Image image(shape);
+  with_type(shape.dtype, [&]<class T>(T) {
+    for (T& value : std::span(reinterpret_cast<T*>(image.data()), shape.bytes() / sizeof(T))) {
+      const auto level = static_cast<uint16_t>(random.bits());
+      value = static_cast<T>(level);
+      if constexpr (std::is_same_v<T, float>) value /= 65535;
+    }
+  });
+  return image;
+}
+
+/// Steps, and a batch for them.
+struct Case {
+  std::vector<Step> steps;
+  std::vector<Image> images{};
+  /// A sample is the first image as a file, if there is one, or else this cut of each image.
+  std::vector<std::byte> file{};
+  std::vector<Cut> cuts{};
+  bool starts_on_device = false;
+
+  void add_image(const Shape& shape, Random& random) {
+    images.push_back(noise(shape, random));
+    const int64_t left = random.below(2) * random.below(std::min<int64_t>(shape.width, 4));
+    const bool turned = random.below(4) == 0;
+    cuts.push_back(Cut{{0, left, shape.height, shape.width - left}});
+    cuts.back() = cuts.back().then(
+        Cut::upright(cuts.back().shape(shape), turned ? 1 + static_cast<int>(random.below(8)) : 1));
+  }
+
+  [[nodiscard]] std::vector<Image> run(Device* device) const {
+    std::vector<Image> placed = images;
+    std::vector<Source> sources;
+    for (size_t i = 0; i < images.size(); ++i) {
+      if (device != nullptr && starts_on_device) placed[i] = copy_to(device, images[i]);
+      sources.push_back(file.empty() ? Source(cut_view(placed[i].view(), cuts[i]))
+                                     : Source(ByteSpan(file)));
+    }
+    return Pipeline(steps, {.device = std::string(name_of(device))}).batch(sources).images;
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string recipe = format_recipe(steps);
+    std::erase(recipe, '\n');
+    return fmt::format("{} on {}", recipe, describe(cuts.front().shape(images.front().shape())));
+  }
+};
+
+Case case_of(std::vector<Step> steps, Random& random) {
+  Case drawn{std::move(steps)};
+  const bool reads_files = std::holds_alternative<Decode>(drawn.steps.front());
+  const auto dtype =
+      random.below(2) == 0 ? DType::kUint8 : static_cast<DType>(random.below(reads_files ? 2 : 3));
+  const Shape shape{any_side(random), any_side(random), 1 + static_cast<int>(random.below(4)),
+                    dtype};
+  drawn.add_image(shape, random);
+  drawn.starts_on_device = random.below(2) == 0;
+  if (reads_files) {
+    const bool suits_jpeg = dtype == DType::kUint8 && shape.channels % 2 == 1;
+    drawn.file = (suits_jpeg ? kJpeg : kPng).encode(drawn.images.front(), {});
+  }
+  return drawn;
+}
+
+Case chain_case(Random& random) {
+  std::vector<Step> steps(2 + random.below(3));
+  for (Step& step : steps)
+    step = any_step(operators()[random.below(std::ssize(operators()))], random);
+  return case_of(std::move(steps), random);
+}
+
+Case preset_case(Random& random) {
+  const std::vector<std::string_view> names = preset_names();
+  Case drawn{preset_steps(names[random.below(std::ssize(names))])};
+  for (int i = 0; i < 8; ++i) {
+    drawn.add_image(
+        {100 + random.below(500), 100 + random.below(500), random.below(6) == 0 ? 1 : 3}, random);
+  }
+  drawn.starts_on_device = random.below(2) == 0;
+  return drawn;
+}
+
+bool same_bytes(const Image& on_device, const Image& expected) {
+  const Image fetched = copy_to(nullptr, on_device);
+  return fetched.shape() == expected.shape() &&
+         std::equal(fetched.data(), fetched.data() + fetched.shape().bytes(), expected.data());
+}
+
+/// The result of one case, as a row of its own.
+CheckResult check_case(Device& device, FunctionRef<Case(Random&)> draw, Random random) {
+  for (int attempt = 0; attempt < kMostDraws; ++attempt) {
+    const Case drawn = draw(random);
+    std::vector<Image> expected;
+    try {
+      expected = drawn.run(nullptr);
+    } catch (const Error&) {
+      continue;
+    }
+    try {
+      if (std::ranges::equal(drawn.run(&device), expected, same_bytes)) return {"", 1};
+      return {"", 1, 0, "different bytes for " + drawn.text()};
+    } catch (const InexactDevice&) {
+      return {"", 0, 1};
+    } catch (const Error& error) {
+      return {"", 1, 0, fmt::format("{}, for {}", error.what(), drawn.text())};
+    }
+  }
+  return {};
+}
+
+CheckResult check_row(Device& device, std::string_view name, int64_t cases,
+                      FunctionRef<Case(Random&)> draw) {
+  std::vector<CheckResult> each(cases);
+  parallel_for(cases, 0, [&](int64_t i) {
+    each[i] = check_case(device, draw, Random({.index = static_cast<uint64_t>(i)}, name.size()));
+  });
+  CheckResult row{std::string(name)};
+  for (const CheckResult& one : each) {
+    row.cases += one.cases;
+    row.refused += one.refused;
+    if (row.failure.empty()) row.failure = one.failure;
+  }
+  if (row.cases + row.refused == 0) row.failure = "no valid parameters could be drawn";
+  return row;
+}
+
+}  // namespace
+
+void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) {
+  for (const Operator& op : operators()) {
+    report(check_row(device, op.name, kCases,
+                     [&](Random& random) { return case_of({any_step(op, random)}, random); }));
+  }
+  report(check_row(device, "chains of steps", 2 * kCases,
+                   [](Random& random) { return chain_case(random); }));
+  report(check_row(device, "batches of mixed sizes", 6,
+                   [](Random& random) { return preset_case(random); }));
+}
+
+}  // namespace pixlane::detail

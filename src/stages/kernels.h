@@ -1,0 +1,26 @@
+// Every device kernel. CI compiles each variant of this list with NVRTC, and runs each on OpenCL.
+#pragma once
+
+#include <vector>
+
+#include "device/kernel.h"
+
+namespace pixlane::detail {
+
+struct Kernels {
+  KernelFamily copy_rows;
+  KernelFamily copy_tiles;
+  KernelFamily gather;
+  KernelFamily gray;
+  KernelFamily alpha;
+  KernelFamily tensor;
+  KernelFamily resample_across;
+  KernelFamily resample_across_directly;
+  KernelFamily resample_down;
+
+  [[nodiscard]] std::vector<Variant> all_variants() const;
+};
+
+const Kernels& kernels();
+
+}  // namespace pixlane::detail

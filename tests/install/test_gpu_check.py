@@ -1,0 +1,59 @@
+"""The bundle of `make gpu-check` runs from its archive alone."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT, fake_cuda
+
+PYTHON = ROOT / "build/gpu-check/venv/bin/python"
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    built = subprocess.run(
+        [sys.executable, ROOT / "tools/gpu_check/bundle.py"], capture_output=True, text=True
+    )
+    if "set PYTHON312" in built.stderr:
+        pytest.skip(built.stderr)
+    assert built.returncode == 0, built.stdout[-3000:] + built.stderr[-3000:]
+    folder = tmp_path_factory.mktemp("bundle")
+    subprocess.run(["tar", "xf", ROOT / "build/pixlane-gpu-check.tar.gz"], cwd=folder, check=True)
+    return folder / "pixlane-gpu-check"
+
+
+def check(bundle, folder, *arguments, **environment):
+    result = subprocess.run(
+        [PYTHON, bundle / "check.py", folder, *arguments],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+    )
+    return result.returncode, (folder / "report.md").read_text()
+
+
+def test_the_codecs_are_inside(bundle):
+    for binary in [*bundle.glob("bin/*"), *bundle.glob("pixlane/*.so")]:
+        found = subprocess.run(["ldd", binary], capture_output=True, text=True).stdout
+        for library in ("libjpeg", "libpng16", "libz", "libfmt"):
+            assert re.search(f"{library}.so.* => {bundle}/", found), found
+
+
+def test_it_passes_on_opencl(bundle, tmp_path):
+    status, report = check(bundle, tmp_path, "--seconds", "1500")
+    assert status == 0, report
+    for part in (
+        "opencl: conformance | passed",
+        "1080p: resize, bicubic | 25% |",
+        "double buffering",
+    ):
+        assert part in report
+
+
+def test_running_out_of_time_is_a_failure(bundle, tmp_path):
+    status, report = check(bundle, tmp_path, "--seconds", "0", **fake_cuda())
+    assert status == 1
+    assert "cuda: conformance | OUT OF TIME" in report

@@ -1,0 +1,57 @@
+"""Every kernel under Oclgrind, which finds races and stray accesses that PoCL lets pass."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import TESTS, python
+
+DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+pytestmark = pytest.mark.skipif(not DRIVER.exists(), reason="oclgrind is not installed")
+SIMULATOR = {"OCL_ICD_VENDORS": str(DRIVER), "OCLGRIND_DATA_RACES": "1", "OCLGRIND_CHECK_API": "1"}
+
+
+def simulate(test, log, **environment):
+    """Return a C++ test's output and Oclgrind's findings, which do not change the exit status."""
+    result = subprocess.run(
+        [TESTS / "cpp/pixlane_tests", f"--gtest_filter=*.{test}/opencl"],
+        env={**os.environ, **SIMULATOR, "OCLGRIND_LOG": str(log), **environment},
+        capture_output=True,
+        text=True,
+    )
+    # Its compiler counts the loops that it has not unrolled as warnings.
+    errors = re.sub(r"\d+ warnings? generated.\n", "", result.stderr)
+    return result.stdout, errors + log.read_text()
+
+
+@pytest.mark.parametrize("group_size", [256, 64])
+def test_every_kernel_is_clean(group_size, tmp_path):
+    output, findings = simulate(
+        "EveryKernel", tmp_path / "log", OCLGRIND_MAX_WGSIZE=str(group_size)
+    )
+    assert findings == ""
+    assert "[  PASSED  ] 1 test" in output
+
+
+def test_a_missing_barrier_is_found(tmp_path):
+    _, findings = simulate(
+        "ResultsLiveWhereTheInputDid",
+        tmp_path / "log",
+        OCLGRIND_BUILD_OPTIONS="-Dbarrier(flags)=",
+        PIXLANE_CACHE=str(tmp_path),
+    )
+    assert "data race at local memory" in findings
+
+
+def test_a_device_with_inexact_floats_says_so():
+    code = """
+import numpy as np, pixlane as pxl
+assert not pxl.devices()[-1].exact_floats
+image = np.arange(60, dtype=np.uint8).reshape(4, 5, 3)
+assert np.array_equal(pxl.to_tensor(image, device="opencl"), pxl.to_tensor(image))
+pxl.to_tensor(image.astype(np.uint16), device="opencl")
+"""
+    assert "DeviceError: opencl:0 does not round divisions" in python(code, **SIMULATOR).stderr

@@ -1,0 +1,156 @@
+"""Build build/pixlane-gpu-check.tar.gz, which carries check.py and all that it needs but Python.
+
+It runs on a Linux whose C and C++ libraries are at least as new as this machine's.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build/gpu-check"
+NAME = "pixlane-gpu-check"
+MOST_BYTES = 25_000_000
+ON_EVERY_MACHINE = ("libc.so", "libm.so", "libstdc++", "libgcc_s", "libdl.so", "libpthread")
+HAS_HEADERS = (
+    "import os, sys, sysconfig, venv; assert sys.version_info[:2] == (3, 12); "
+    "assert os.path.exists(sysconfig.get_path('include') + '/Python.h')"
+)
+
+
+def run(*command: str | Path) -> None:
+    """Run a command in the checkout, or exit."""
+    if subprocess.run(command, cwd=ROOT).returncode != 0:
+        sys.exit(f"{command[0]} failed")
+
+
+def output_of(*command: str | Path) -> str:
+    """Return what a command prints, or "" if it is not installed."""
+    if shutil.which(command[0]) is None:
+        return ""
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip()
+
+
+def find_python() -> Path:
+    """Return a Python 3.12 that has its headers, fetching one from conda-forge if need be."""
+    fetched = BUILD / "conda/bin/python3.12"
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    named = [shutil.which(name) for name in (os.environ.get("PYTHON312", ""), "python3.12")]
+    for python in [
+        *map(Path, filter(None, named)),
+        *pyenv.glob("versions/3.12*/bin/python"),
+        fetched,
+    ]:
+        if (
+            python.exists()
+            and subprocess.run([python, "-c", HAS_HEADERS], capture_output=True).returncode == 0
+        ):
+            return python
+    if shutil.which("micromamba") is None:
+        sys.exit(
+            "Python 3.12 and its headers are needed: set PYTHON312 to one, or install micromamba"
+        )
+    run(
+        "micromamba",
+        "create",
+        "--yes",
+        "--quiet",
+        "--prefix",
+        fetched.parents[1],
+        "--channel",
+        "conda-forge",
+        "python=3.12",
+    )
+    return fetched
+
+
+def build() -> None:
+    """Compile against Python 3.12. With ccache, only the Python module is really compiled again."""
+    python = BUILD / "venv/bin/python"
+    if not python.exists():
+        run(find_python(), "-m", "venv", BUILD / "venv")
+    run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        "-r",
+        "requirements/build.txt",
+    )
+    run(
+        "cmake",
+        "--preset",
+        "gpu-check",
+        "--log-level=WARNING",
+        *os.environ.get("CMAKE_OPTIONS", "").split(),
+    )
+    run(
+        "cmake",
+        "--build",
+        BUILD,
+        "-j",
+        str(len(os.sched_getaffinity(0))),
+        "--target",
+        "pixlane_command",
+        "pixlane_tests",
+        "_core",
+    )
+
+
+def add_library(library: Path, bundle: Path) -> None:
+    """Copy a system library, and its licence where Debian keeps that."""
+    shutil.copy(library, bundle / "lib")
+    package = output_of("dpkg", "--search", f"*/{library.name}").split(":")[0]
+    if (licence := Path("/usr/share/doc", package, "copyright")).exists():
+        shutil.copy(licence, bundle / f"licences/{package}.txt")
+
+
+def assemble(bundle: Path) -> None:
+    """Lay the files out. Each binary looks for its libraries in ../lib."""
+    shutil.rmtree(bundle, ignore_errors=True)
+    shutil.copytree(
+        BUILD / "site/pixlane", bundle / "pixlane", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for folder in ("bin", "lib", "licences"):
+        (bundle / folder).mkdir()
+    for program in (BUILD / "pixlane", BUILD / "tests/cpp/pixlane_tests"):
+        shutil.copy(program, bundle / "bin")
+    for script in (
+        "tools/gpu_check/check.py",
+        "tools/gpu_check/round_trip.py",
+        "bench/on_devices.py",
+    ):
+        shutil.copy(ROOT / script, bundle)
+    shutil.copy(ROOT / "LICENSE", bundle / "licences/pixlane.txt")
+    (bundle / "VERSION").write_text(
+        output_of("git", "describe", "--always", "--dirty") or "unknown"
+    )
+
+    binaries = [*bundle.glob("bin/*"), *bundle.glob("pixlane/*.so")]
+    run("strip", *binaries)
+    libraries = set(map(Path, re.findall(r"=> (/\S+)", output_of("ldd", *binaries))))
+    # OpenCL's loader is no part of a GPU's driver.
+    libraries |= set(Path("/usr/lib").glob("*/libOpenCL.so.1"))
+    for library in libraries:
+        if not library.name.startswith(ON_EVERY_MACHINE):
+            add_library(library, bundle)
+
+
+def main() -> None:
+    """Build the bundle, and say how to use it."""
+    build()
+    assemble(BUILD / NAME)
+    archive = Path(shutil.make_archive(str(ROOT / "build" / NAME), "gztar", BUILD, NAME))
+    if (size := archive.stat().st_size) > MOST_BYTES:
+        sys.exit(f"{archive} has {size} bytes, which is more than {MOST_BYTES}")
+    print(f"\n{archive.relative_to(ROOT)}: {size / 1e6:.1f} MB. On the GPU's machine:")
+    print(f"  tar xf {archive.name} && python3 {NAME}/check.py report")
+
+
+if __name__ == "__main__":
+    main()
