@@ -7,6 +7,7 @@
 #include "core/threads.h"
 #include "core/views.h"
 #include "device/transfer.h"
+#include "ops/registry.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/program.h"
 #include "pipeline/stack.h"
@@ -51,7 +52,7 @@ class BatchRun {
   }
 
   Batch run() {
-    parallel_for(std::ssize(sources_), program_.options().threads,
+    parallel_for(std::ssize(sources_), only_repeats_a_plan() ? 1 : program_.options().threads,
                  [this](int64_t i) { run_sample(static_cast<size_t>(i)); });
     if (first_failure_ != SIZE_MAX) std::rethrow_exception(errors_[first_failure_]);
     dispatcher_.finish();
@@ -123,12 +124,27 @@ class BatchRun {
 
   /// On the host, pages that are never written cost nothing. On a device they do.
   [[nodiscard]] bool stack_is_worth_trying() const {
-    const auto like_the_first = [&](const Source& source) {
-      const auto* pixels = std::get_if<ImageView>(&source);
-      return pixels != nullptr && pixels->shape == std::get<ImageView>(sources_[0]).shape;
-    };
-    return program_.device() == nullptr || std::ranges::all_of(sources_, like_the_first) ||
+    return program_.device() == nullptr || sources_are_alike() ||
            program_.fixed_shape().has_value();
+  }
+
+  /// Whether all are images of one shape in one place.
+  [[nodiscard]] bool sources_are_alike() const {
+    return std::ranges::all_of(sources_, [&](const Source& source) {
+      const auto* pixels = std::get_if<ImageView>(&source);
+      if (pixels == nullptr) return false;
+      const auto& first = std::get<ImageView>(sources_[0]);
+      return pixels->shape == first.shape && device_of(*pixels) == device_of(first);
+    });
+  }
+
+  /// Then a sample costs the host 2 to 3 microseconds, and a second thread only adds to that.
+  [[nodiscard]] bool only_repeats_a_plan() const {
+    const auto is_random = [](const Step& step) { return operator_of(step).role == Role::kRandom; };
+    return program_.device() != nullptr && !sources_.empty() && sources_are_alike() &&
+           device_of(std::get<ImageView>(sources_[0])) == program_.device() &&
+           (!options_.out || device_of(options_.out->first) == program_.device()) &&
+           std::ranges::none_of(program_.steps(), is_random);
   }
 
   [[nodiscard]] std::optional<Shape> common_shape(const std::vector<Image>& images) const {
