@@ -8,6 +8,7 @@ import importlib.util
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,15 @@ from pixlane._step import STEP_TYPES
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 FRAME = (1080, 1920)
-REQUIRED = {"size": (224, 224), "integer": 200}
+# A value for a required parameter of each kind.
+REQUIRED = {
+    "size": (224, 224),
+    "integer": 200,
+    "number": 1.5,
+    "range": (0.5, 1),
+    "per_channel": 1,
+    "bool": True,
+}
 
 
 @dataclass
@@ -42,7 +51,9 @@ def works() -> Iterator[Work]:
     for name, _, role, parameters in pxl._core.operators():
         if role != "source":
             values = {
-                field[0]: REQUIRED[field[3]] for field in parameters if field[2] == "required"
+                field: choices[0] if choices else REQUIRED[kind]
+                for field, _, use, kind, choices, _ in parameters
+                if use == "required"
             }
             target = 0.75 if name in ("flip", "grayscale", "to_tensor") else None
             yield Work(name, [STEP_TYPES[name](**values)], target)
@@ -63,9 +74,11 @@ def pictures(shape: Sequence[int], seed: int) -> Any:
 class Bench:
     """The measurements on one device."""
 
-    def __init__(self, device: pxl.DeviceInfo, batch: int, rounds: int) -> None:
+    def __init__(self, device: pxl.DeviceInfo, batch: int, rounds: int, calls: int) -> None:
         self.device = device
         self.rounds = rounds
+        self.calls = calls
+        self.resident: dict[int, Any] = {}
         tensor_bytes = FRAME[0] * FRAME[1] * 3 * 4
         room = min(device.memory_bytes // 3, device.max_allocation_bytes)
         self.batch = max(1, min(batch, room // tensor_bytes))
@@ -75,19 +88,24 @@ class Bench:
             self.torch = importlib.import_module("torch")
             if self.torch_device != "cpu" and not self.torch.cuda.is_available():
                 self.torch_device = "cpu"
-        self.copy_bandwidth = self._copy_bandwidth()
+        self.copy_bandwidth = float("nan")
 
-    def seconds(self, run: Callable[[], Any], calls: int = 3) -> float:
-        """Return the time of a call, host's work included, in the best round of a few in a row."""
+    def seconds(self, run: Callable[[], Any], calls: int | None = None) -> float:
+        """Return the time of a call in the best round of many in a row, as in a training loop.
+
+        The host plans each call while the device works on the one before, so this is the time of
+        whichever is slower.
+        """
+        count = calls or self.calls
 
         def one_round() -> float:
             start = time.perf_counter()
-            for _ in range(calls):
+            for _ in range(count):
                 run()
             pxl.synchronize(self.device)
             if self.torch_device != "cpu" and self.torch:
                 self.torch.cuda.synchronize(self.torch_device)
-            return (time.perf_counter() - start) / calls
+            return (time.perf_counter() - start) / count
 
         one_round()
         return min(one_round() for _ in range(self.rounds))
@@ -98,7 +116,7 @@ class Bench:
         return np.stack([few[i % len(few)] for i in range(self.batch)])
 
     def timed_batch(
-        self, steps: Sequence[pxl.Step], sources: Any, calls: int = 3
+        self, steps: Sequence[pxl.Step], sources: Any, calls: int | None = None
     ) -> tuple[float, Any]:
         """Return the time and the results of a batch, having compared its ends with the CPU's."""
         pipe = pxl.Pipeline(steps, device=self.device)
@@ -109,29 +127,36 @@ class Bench:
             np.testing.assert_array_equal(pxl.to_numpy(out[i]), expected, strict=True)
         return self.seconds(lambda: pipe.batch(sources, indices=indices, out=out), calls), out
 
-    def _copy_bandwidth(self) -> float:
-        """Return bytes read and written in a second, by the driver's copy or by PyTorch's."""
+    def plain_copy(self) -> str:
+        """Measure the bytes read and written in a second, by the driver's copy or by PyTorch's."""
         frames = self.frames(3)
         source, out = pxl.to_device(frames, self.device), pxl.to_device(frames, self.device)
         best = self.seconds(lambda: pxl._core.copy_into(source, out))
         if self.torch and self.torch_device != "cpu":
             first, second = self.torch.from_dlpack(source), self.torch.from_dlpack(out)
             best = min(best, self.seconds(lambda: second.copy_(first)))
-        return float(2 * frames.nbytes / best)
+        self.copy_bandwidth = 2 * frames.nbytes / best
+        return f"{self.copy_bandwidth / 1e9:.0f} GB/s"
 
-    def stages(self) -> Iterator[str]:
-        """Yield a cell for each of `works`."""
-        frames: dict[int, Any] = {}
-        for work in works():
-            if work.channels not in frames:
-                frames = {work.channels: pxl.to_device(self.frames(work.channels), self.device)}
-            seconds, out = self.timed_batch(work.steps, frames[work.channels])
-            cell = f"{seconds * 1e3:.3g} ms"
-            # A crop reads less than the whole frame, so it has no such figure.
-            if "crop" not in work.name:
-                share = (frames[work.channels].nbytes + out.nbytes) / seconds / self.copy_bandwidth
-                cell += f", {share:.0%}" + (" MISSED" if share < (work.target or 0) else "")
-            yield cell
+    def stage(self, work: Work) -> str:
+        """Time one of `works`, and the host's part of it."""
+        if work.channels not in self.resident:
+            self.resident = {work.channels: pxl.to_device(self.frames(work.channels), self.device)}
+        frames = self.resident[work.channels]
+        seconds, out = self.timed_batch(work.steps, frames)
+        cell = f"{seconds * 1e3:.3g} ms"
+        # What makes less than it is given may also read less, and then has no such figure.
+        if work.target or out.nbytes >= frames.nbytes:
+            share = (frames.nbytes + out.nbytes) / seconds / self.copy_bandwidth
+            cell += f", {share:.0%}" + (" MISSED" if share < (work.target or 0) else "")
+        pipe = pxl.Pipeline(work.steps, device=self.device)
+        on_host = []
+        for _ in range(self.rounds):
+            start = time.perf_counter()
+            pipe.batch(frames, out=out)
+            on_host.append(time.perf_counter() - start)
+            pxl.synchronize(self.device)
+        return f"{cell}; host {min(on_host) * 1e3:.2g} ms"
 
     def _torchvision(self, images: list[Any]) -> tuple[float, Any]:
         """Time its best form: resize and crop each image, and normalise them all at once."""
@@ -190,24 +215,34 @@ class Bench:
         )
 
 
-def column(device: pxl.DeviceInfo, batch: int, rounds: int) -> list[str]:
-    """Return the device's heading and cells."""
-    bench = Bench(device, batch, rounds)
-    return [
-        f"{device}, {device.model}, batches of {bench.batch}",
-        f"{bench.copy_bandwidth / 1e9:.0f} GB/s",
-        *bench.stages(),
-        bench.mixed_sizes(),
-        bench.double_buffering(),
-    ]
+Row = tuple[str, str, Callable[[Bench], str]]
+
+
+def rows() -> Iterator[Row]:
+    """Yield each row's name and target, and what fills its cells."""
+    yield "Plain copy", "", Bench.plain_copy
+    for work in works():
+        target = f"{work.target:.0%}" if work.target else ""
+        yield f"1080p: {work.name}", target, partial(Bench.stage, work=work)
+    yield "Mixed sizes to tensors", "5x", Bench.mixed_sizes
+    yield "Hidden by double buffering", "80%", Bench.double_buffering
+
+
+def cell_of(bench: Bench, measure: Callable[[Bench], str]) -> str:
+    """Return the cell, or say that it failed, so that one failure does not cost the others."""
+    try:
+        return measure(bench)
+    except Exception as error:
+        return "FAILED: " + " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
 
 def main() -> None:
-    """Print one table, with the devices side by side."""
+    """Print one table, a row at a time, with the devices side by side."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("devices", nargs="*", help="default: the first of each back end")
     parser.add_argument("--batch", type=int, default=256)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--calls", type=int, default=25, help="in a round")
     arguments = parser.parse_args()
     wanted = [name if ":" in name else f"{name}:0" for name in arguments.devices]
     for name in wanted:
@@ -216,18 +251,18 @@ def main() -> None:
     if not chosen:
         raise SystemExit("there is no accelerator; `pixlane devices` says why")
 
-    rows = [
-        ("Work, and its share of a copy's bandwidth", "Target"),
-        ("Plain copy", ""),
-        *((f"1080p: {work.name}", f"{work.target:.0%}" if work.target else "") for work in works()),
-        ("Mixed sizes to tensors", "5x"),
-        ("Hidden by double buffering", "80%"),
+    benches = [
+        Bench(device, arguments.batch, arguments.rounds, arguments.calls) for device in chosen
     ]
-    columns = [column(device, arguments.batch, arguments.rounds) for device in chosen]
-    lines = [
-        "| " + " | ".join([*row, *cells]) + " |" for row, *cells in zip(rows, *columns, strict=True)
-    ]
-    print(lines[0], "|---" * (2 + len(columns)) + "|", *lines[1:], sep="\n")
+    headings = [f"{each.device}, {each.device.model}, batches of {each.batch}" for each in benches]
+    print("| Work, and its share of a copy's bandwidth | Target |", " | ".join(headings), "|")
+    print("|---" * (2 + len(benches)) + "|")
+    failed = False
+    for name, target, measure in rows():
+        cells = [cell_of(bench, measure) for bench in benches]
+        failed |= any(cell.startswith("FAILED") for cell in cells)
+        print("|", " | ".join([name, target, *cells]), "|", flush=True)
+    raise SystemExit(1 if failed else 0)
 
 
 if __name__ == "__main__":

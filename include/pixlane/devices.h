@@ -38,4 +38,7 @@ Image to_device(const ImageView& image, std::string_view device);
 /// Waits until `device` has finished all that Pixlane has asked of it.
 void synchronize(std::string_view device);
 
+/// Waits likewise, and hands back to the driver the memory that is being kept for reuse.
+void release_memory(std::string_view device);
+
 }  // namespace pixlane

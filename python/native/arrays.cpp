@@ -35,42 +35,44 @@ void import_numpy() {
 }
 
 /// Returns false unless the owner is a `DeviceArray` or a usable DLPack tensor.
-bool Borrowed::hold_tensor(std::string_view name, bool writable, nb::handle ordered) {
+bool Borrowed::hold_tensor(const Purpose& purpose, nb::handle ordered) {
   const bool is_ours = nb::isinstance<DeviceArray>(owner_);
   if (!is_ours && !nb::hasattr(owner_, "__dlpack__")) return false;
-  if (const auto on_device = is_ours ? nb::cast<DeviceArray>(owner_)
-                                     : import_tensor(owner_, name, writable, ordered)) {
+  if (const auto on_device =
+          is_ours ? nb::cast<DeviceArray>(owner_) : import_tensor(owner_, purpose, ordered)) {
     memory_ = on_device->memory;
     axes_ = on_device->axes;
     return true;
   }
   nb::ndarray<> changeable;
-  if ((writable && !nb::try_cast(owner_, changeable, /*convert=*/false)) ||
+  if ((purpose.writable && !nb::try_cast(owner_, changeable, /*convert=*/false)) ||
       !nb::try_cast(owner_, tensor_, /*convert=*/false)) {
     return false;
   }
   if (tensor_.device_type() != nb::device::cpu::value &&
       tensor_.device_type() != nb::device::cuda_host::value) {
-    fail<DeviceError>("{} is on a device, but its __dlpack_device__ does not say which", name);
+    fail<DeviceError>("{} is on a device, but its __dlpack_device__ does not say which",
+                      purpose.name);
   }
   const std::optional<Axes> axes = Axes::of(tensor_);
-  if (!axes) fail_for_dtype(owner_, name, writable);
+  if (!axes) fail_for_dtype(owner_, purpose);
   axes_ = *axes;
   return true;
 }
 
-void Borrowed::hold(nb::handle object, std::string_view name, bool writable, nb::handle ordered) {
+void Borrowed::hold(nb::handle object, const Purpose& purpose, nb::handle ordered) {
   owner_ = nb::borrow(object);
   if (!PyArray_Check(object.ptr())) {
-    if (hold_tensor(name, writable, ordered)) return;
-    if (writable)
+    if (hold_tensor(purpose, ordered)) return;
+    if (purpose.writable) {
       fail("out is of type {}; it must be a writable array", Py_TYPE(object.ptr())->tp_name);
+    }
     owner_ = package_attribute("pixlane._arrays", "as_array")(object);
   }
   auto* const array = reinterpret_cast<PyArrayObject*>(owner_.ptr());
-  if (writable && !PyArray_ISWRITEABLE(array)) fail("out is read-only");
+  if (purpose.writable && !PyArray_ISWRITEABLE(array)) fail("out is read-only");
   const std::optional<DType> dtype = dtype_of(PyArray_TYPE(array));
-  if (!dtype) fail_for_dtype(owner_, name, writable);
+  if (!dtype) fail_for_dtype(owner_, purpose);
   axes_.dtype = *dtype;
   axes_.data = static_cast<const std::byte*>(PyArray_DATA(array));
   axes_.count = PyArray_NDIM(array);
@@ -90,16 +92,16 @@ void Borrowed::set_view(size_t first_axis, Layout layout, std::string_view name)
   source_ = ImageView(view_);
 }
 
-Borrowed Borrowed::image(nb::handle object, std::string_view name) {
+Borrowed Borrowed::image(nb::handle object) {
   Borrowed held;
-  held.hold(object, name, false);
-  held.set_view(0, Layout::kHwc, name);
+  held.hold(object, kImage);
+  held.set_view(0, Layout::kHwc, kImage.name);
   return held;
 }
 
 Borrowed Borrowed::array(nb::handle object) {
   Borrowed held;
-  held.hold(object, "the array", false);
+  held.hold(object, kAnyArray);
   if (held.axes_.count < 1 || held.axes_.count > kMostAxes) {
     fail("the array has {} axes; it must have 1 to {}", held.axes_.count, kMostAxes);
   }
@@ -122,7 +124,7 @@ Borrowed Borrowed::source(nb::handle object, nb::handle ordered) {
   } else {
     held.hold(is_array ? nb::borrow(object)
                        : package_attribute("pixlane._arrays", "unwrap_bytes")(object),
-              "the image", false, ordered);
+              kImage, ordered);
     const Axes& axes = held.axes_;
     if (axes.count == 1 && axes.dtype == DType::kUint8 && axes.contiguous() &&
         axes.memory == nullptr) {
@@ -136,7 +138,7 @@ Borrowed Borrowed::source(nb::handle object, nb::handle ordered) {
 
 Borrowed Borrowed::out(nb::handle object, Layout layout, bool holds_bfloat16, bool batched) {
   Borrowed held;
-  held.hold(object, "out", true);
+  held.hold(object, kOut);
   if (holds_bfloat16 && held.axes_.dtype == DType::kUint16) held.axes_.dtype = DType::kBfloat16;
   held.set_view(batched ? 1 : 0, layout, "out");
   if (batched && !held.axes_.contiguous()) fail("a batch's out must be contiguous");

@@ -15,8 +15,8 @@ void import_numpy();
 /// Someone else's array, kept alive for as long as this is. Make and destroy it with the GIL held.
 class Borrowed {
  public:
-  /// A NumPy array, a DLPack tensor or a PIL image. `name` is for messages.
-  static Borrowed image(nb::handle object, std::string_view name = "the image");
+  /// A NumPy array, a DLPack tensor or a PIL image.
+  static Borrowed image(nb::handle object);
   /// The same, with 1 to 4 axes that may mean anything. It has no view.
   static Borrowed array(nb::handle object);
   /// A path, encoded bytes, an open file or an image. `ordered` is as for `import_tensor`.
@@ -30,9 +30,8 @@ class Borrowed {
   [[nodiscard]] const Axes& axes() const { return axes_; }
 
  private:
-  void hold(nb::handle object, std::string_view name, bool writable,
-            nb::handle ordered = nb::none());
-  bool hold_tensor(std::string_view name, bool writable, nb::handle ordered);
+  void hold(nb::handle object, const Purpose& purpose, nb::handle ordered = nb::none());
+  bool hold_tensor(const Purpose& purpose, nb::handle ordered);
   void set_view(size_t first_axis, Layout layout, std::string_view name);
 
   nb::object owner_;

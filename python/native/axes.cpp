@@ -15,9 +15,9 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 
-void fail_for_dtype(nb::handle array, std::string_view name, bool writable) {
-  detail::fail("{} is {}; it must be {}", name, attribute_text(array, "dtype"),
-               writable ? "of the result's type" : "uint8, uint16 or float32");
+void fail_for_dtype(nb::handle array, const Purpose& purpose) {
+  detail::fail("{} is {}; it must be {}", purpose.name, attribute_text(array, "dtype"),
+               purpose.types);
 }
 
 Axes Axes::of(const Image& image, std::optional<int64_t> images) {
@@ -58,8 +58,8 @@ Axes Axes::operator[](int64_t index) const {
   Axes item = *this;
   item.data += index * strides[0];
   --item.count;
-  std::shift_left(item.lengths.begin(), item.lengths.end(), 1);
-  std::shift_left(item.strides.begin(), item.strides.end(), 1);
+  std::ranges::rotate(item.lengths, item.lengths.begin() + 1);
+  std::ranges::rotate(item.strides, item.strides.begin() + 1);
   return item;
 }
 

@@ -45,7 +45,17 @@ struct Axes {
 
 nb::dlpack::dtype dlpack_type(DType dtype);
 
-/// For an array whose type is none of ours. One that is `writable` is an output.
-[[noreturn]] void fail_for_dtype(nb::handle array, std::string_view name, bool writable);
+/// What an array is to a call.
+struct Purpose {
+  std::string_view name;
+  std::string_view types;
+  bool writable;
+};
+inline constexpr Purpose kImage{"the image", "uint8, uint16 or float32", false};
+inline constexpr Purpose kAnyArray{"the array", "uint8, uint16, float32, float16 or bfloat16",
+                                   false};
+inline constexpr Purpose kOut{"out", "of the result's type", true};
+
+[[noreturn]] void fail_for_dtype(nb::handle array, const Purpose& purpose);
 
 }  // namespace pixlane::python

@@ -72,7 +72,7 @@ nb::object move_array(nb::handle object, std::string_view name) {
 nb::object split_tensor(nb::handle object) {
   const std::optional<DeviceArray> tensor = nb::isinstance<DeviceArray>(object)
                                                 ? nb::cast<DeviceArray>(object)
-                                                : import_tensor(object, "sources", false);
+                                                : import_tensor(object, kImage);
   if (!tensor) return nb::none();
   if (tensor->axes.count < 3 || tensor->axes.count > kMostAxes) {
     fail("sources has {} axes; it must be a list, or an array of images", tensor->axes.count);
@@ -96,13 +96,17 @@ DeviceArray part_of(const DeviceArray& array, nb::handle index) {
     }
   } else if (PyIndex_Check(index.ptr()) != 0 && axes.count > 1) {
     const int64_t i = PyNumber_AsSsize_t(index.ptr(), nullptr);
-    if (i == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-    if (i < -length || i >= length) throw nb::index_error("the index is out of range");
-    return {array.memory, axes[i < 0 ? i + length : i]};
+    if (PyErr_Occurred() == nullptr) {
+      if (i >= -length && i < length) return {array.memory, axes[i < 0 ? i + length : i]};
+      throw nb::index_error(
+          fmt::format("index {} is out of range for {} items", i, length).c_str());
+    }
+    PyErr_Clear();  // An array of indices.
   }
   fail(
-      "a DeviceArray takes one index, or one slice without a step, on its first axis; for more, "
-      "use pixlane.crop, pixlane.to_numpy or another library's from_dlpack");
+      "a DeviceArray gives only views: a slice without a step on its first axis, or one index "
+      "there if it has "
+      "other axes; for more, use pixlane.crop, pixlane.to_numpy or another library's from_dlpack");
 }
 
 nb::object to_dlpack(const DeviceArray& array, std::optional<intptr_t> stream,
@@ -116,15 +120,23 @@ nb::object to_dlpack(const DeviceArray& array, std::optional<intptr_t> stream,
   if (dl_device && *dl_device != dlpack_device(array)) {
     throw nb::buffer_error("the array is on another device; move it with pixlane.to_device");
   }
+  // PyTorch 2.16 frees a capsule twice when it finds that it cannot use it.
+  if (!dl_device && array.memory->device().backend() == Backend::kOpencl) {
+    throw nb::buffer_error(
+        "an array on OpenCL is a cl_mem, which few libraries can use; fetch it with "
+        "pixlane.to_numpy, or ask for "
+        "the buffer with dl_device=array.__dlpack_device__()");
+  }
   if (copy != true) return export_tensor(array, stream, max_version);
   return export_tensor(nb::cast<DeviceArray>(copy_of(array.axes, &array.memory->device())), stream,
                        max_version);
 }
 
 nb::object to_numpy(const DeviceArray& array, nb::handle dtype, std::optional<bool> copy) {
-  if (copy == false)
+  if (copy == false) {
     fail("an array on {} cannot become a NumPy array without a copy",
          name_of(&array.memory->device()));
+  }
   const nb::object fetched = copy_of(array.axes, nullptr);
   return dtype.is_none() ? fetched : fetched.attr("astype")(dtype, "copy"_a = false);
 }
@@ -194,6 +206,8 @@ void bind_devices(nb::module_& module) {
   module.def("split_tensor", split_tensor);
   module.def("synchronize",
              [](const std::string& device) { without_gil([&] { synchronize(device); }); });
+  module.def("release_memory",
+             [](const std::string& device) { without_gil([&] { release_memory(device); }); });
   module.def("finish_devices", [] { without_gil([] { finish_devices(); }); });
   module.def("set_package_folders", [](const nb::list& folders) {
     std::vector<std::filesystem::path> paths;

@@ -35,20 +35,21 @@ Device* device_of_tensor(nb::handle object, std::string_view name) {
 
 }  // namespace
 
-std::optional<DeviceArray> import_tensor(nb::handle object, std::string_view name, bool writable,
+std::optional<DeviceArray> import_tensor(nb::handle object, const Purpose& purpose,
                                          nb::handle ordered) {
-  Device* const device = device_of_tensor(object, name);
+  Device* const device = device_of_tensor(object, purpose.name);
   if (device == nullptr) return std::nullopt;
   const nb::object capsule = package_attribute("pixlane._arrays", "device_capsule")(
       object, device->dlpack_stream(), ordered);
   const auto tensor = std::make_shared<nb::ndarray<nb::ro>>();
-  if (nb::ndarray<> changeable; writable && nb::try_cast(capsule, changeable, /*convert=*/false)) {
+  if (nb::ndarray<> changeable;
+      purpose.writable && nb::try_cast(capsule, changeable, /*convert=*/false)) {
     *tensor = nb::ndarray<nb::ro>(changeable);
-  } else if (writable || !nb::try_cast(capsule, *tensor, /*convert=*/false)) {
-    fail("{} is not a {}DLPack tensor", name, writable ? "writable " : "valid ");
+  } else if (purpose.writable || !nb::try_cast(capsule, *tensor, /*convert=*/false)) {
+    fail("{} is not a {}DLPack tensor", purpose.name, purpose.writable ? "writable " : "valid ");
   }
   std::optional<Axes> axes = Axes::of(*tensor);
-  if (!axes) fail_for_dtype(object, name, writable);
+  if (!axes) fail_for_dtype(object, purpose);
 
   Memory memory;
   if (device->backend() == Backend::kCuda) {
@@ -56,8 +57,10 @@ std::optional<DeviceArray> import_tensor(nb::handle object, std::string_view nam
     memory = std::make_shared<const DeviceMemory>(*device, block, Sharing::kLent, tensor);
   } else {
     memory = device->find_shared(tensor->data_handle());
-    if (!memory)
-      fail<DeviceError>("{} is in another OpenCL context than Pixlane's; move it to the CPU", name);
+    if (!memory) {
+      fail<DeviceError>("{} is in another OpenCL context than Pixlane's; move it to the CPU",
+                        purpose.name);
+    }
     axes->data = memory->data() + tensor->byte_offset();
   }
   axes->memory = memory.get();
@@ -72,8 +75,9 @@ std::pair<int, int> dlpack_device(const DeviceArray& array) {
 
 nb::object export_tensor(const DeviceArray& array, std::optional<intptr_t> stream,
                          nb::handle max_version) {
-  std::optional<intptr_t> follower = stream.value_or(0) == 0 ? kLegacyDefaultStream : *stream;
-  if (follower == kNoOrdering) follower = std::nullopt;
+  const intptr_t number = stream.value_or(0);
+  std::optional<intptr_t> follower;
+  if (number != kNoOrdering) follower = number == 0 ? kLegacyDefaultStream : number;
   without_gil([&] { array.memory->device().share(array.memory, follower); });
 
   const Axes& axes = array.axes;

@@ -12,7 +12,7 @@ namespace pixlane::python {
 /// The tensor, if `object` has `__dlpack__` and is on a device. Its library's work so far is
 /// ordered before ours. `ordered` is None, or a set that one call's imports share, to save doing
 /// that for each.
-std::optional<DeviceArray> import_tensor(nb::handle object, std::string_view name, bool writable,
+std::optional<DeviceArray> import_tensor(nb::handle object, const Purpose& purpose,
                                          nb::handle ordered = nb::none());
 
 std::pair<int, int> dlpack_device(const DeviceArray& array);

@@ -114,7 +114,10 @@ nb::object images_of(const Batch& batch, detail::Device* device, bool in_out) {
         first, Axes::of(Image(nullptr, *batch.stacked), std::ssize(batch.images)).stored_in(first));
   }
   nb::list images;
-  for (const Image& image : batch.images) images.append(to_array(image));
+  for (const Image& image : batch.images) {
+    const Image storage = image.empty() ? detail::new_image({1, 1}, device) : image;
+    images.append(to_array(storage, Axes::of(image).stored_in(storage)));
+  }
   return images;
 }
 

@@ -11,7 +11,7 @@ a PIL image or a DLPack tensor. Sizes are ``(height, width)``.
 
 from . import _core, _operators
 from ._core import DeviceArray
-from ._devices import DeviceInfo, devices, synchronize, to_device, to_numpy
+from ._devices import DeviceInfo, devices, release_memory, synchronize, to_device, to_numpy
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
 from ._files import FileInfo, info, write
 from ._operators import *  # noqa: F403
@@ -38,6 +38,7 @@ __all__ = [
     "get_threads",
     "info",
     "instruction_set",
+    "release_memory",
     "set_threads",
     "synchronize",
     "to_device",

@@ -89,10 +89,12 @@ def device_capsule(tensor: Any, stream: int | None, ordered: set[Any] | None) ->
         if ordered is not None:
             stream = -1 if tensor.device in ordered else stream
             ordered.add(tensor.device)
+    # Only OpenCL has no stream's number. Its buffer is given to those who ask for it by name.
+    options = {"dl_device": tensor.__dlpack_device__()} if stream is None else {}
     try:
         with scope:
             try:
-                return tensor.__dlpack__(stream=stream, max_version=(1, 0))
+                return tensor.__dlpack__(stream=stream, max_version=(1, 0), **options)
             except TypeError:  # It is from before DLPack 1.0.
                 return tensor.__dlpack__(stream=stream)
     except BufferError as error:

@@ -2,11 +2,12 @@
 
 import atexit
 import sys
+from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._types import Array, ImageLike, Result
+from ._types import ImageLike, Result
 
 _core.set_package_folders(
     [folder for folder in sys.path if isinstance(folder, str) and folder and "\0" not in folder]
@@ -69,11 +70,21 @@ def to_device(x: ImageLike, device: str) -> Result:
     return _core.move_array(x, str(device))
 
 
-def to_numpy(x: ImageLike) -> Array:
-    """Return `x` as a NumPy array, after waiting for the work that makes it."""
+def to_numpy(x: ImageLike | list[Any]) -> Result:
+    """Return `x` as a NumPy array, after waiting for the work that makes it.
+
+    A list, such as a batch's results of different sizes, gives a list.
+    """
+    if isinstance(x, list):
+        return [to_numpy(item) for item in x]
     return x if isinstance(x, np.ndarray) else to_device(x, "cpu")
 
 
 def synchronize(device: str) -> None:
     """Wait until `device` has finished all that Pixlane has asked of it. Only timing needs this."""
     _core.synchronize(str(device))
+
+
+def release_memory(device: str) -> None:
+    """Wait for `device`, and hand back to its driver the memory that is being kept for reuse."""
+    _core.release_memory(str(device))

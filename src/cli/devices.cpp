@@ -52,8 +52,9 @@ std::string as_json(const DeviceInfo& info) {
 std::string as_text(const CheckResult& result) {
   std::string verdict =
       result.failure.empty() ? "same bytes as the CPU" : "FAILED: " + result.failure;
-  if (result.refused > 0)
+  if (result.refused > 0) {
     verdict += fmt::format(" ({} more refused for inexact floats)", result.refused);
+  }
   return fmt::format("  {:<24} {:>5}  {}\n", result.name, result.cases, verdict);
 }
 

@@ -27,9 +27,8 @@ Outcome process(Feed& feed, int64_t index, const Listed& input, Output& output, 
   outcome.index = index;
   try {
     outcome.image = feed.take(index);
-  } catch (const DeviceError&) {
-    throw;
   } catch (const Error& error) {
+    if (!is_of_one_sample(error)) throw;
     outcome.error = error.what();
     return outcome;
   }

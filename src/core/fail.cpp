@@ -10,6 +10,11 @@ void fail_file(const std::filesystem::path& path, std::string_view action, int c
                   error);
 }
 
+bool is_of_one_sample(const Error& error) {
+  return dynamic_cast<const DeviceError*>(&error) == nullptr ||
+         dynamic_cast<const UnsuitedSample*>(&error) != nullptr;
+}
+
 void rethrow_about(std::string_view subject) {
   try {
     throw;
@@ -19,6 +24,8 @@ void rethrow_about(std::string_view subject) {
     fail<DecodeError>("{}: {}", subject, error.what());
   } catch (const LimitError& error) {
     fail<LimitError>("{}: {}", subject, error.what());
+  } catch (const UnsuitedSample& error) {
+    fail<UnsuitedSample>("{}: {}", subject, error.what());
   } catch (const std::bad_alloc&) {
     fail<LimitError>("{}: out of memory", subject);
   }

@@ -68,15 +68,21 @@ Memory Device::allocate(int64_t bytes, bool pinned) {
 
 void Device::fail_for_memory(int64_t bytes) {
   if (bytes > info_.max_allocation_bytes) {
-    fail<DeviceError>(
-        "{}: out of memory: {} MB is more than its largest allocation, {} MB; use a smaller batch "
-        "or image, or the CPU",
+    fail<UnsuitedSample>(
+        "{}: out of memory: {} MB is more than its largest allocation, {} MB; use the CPU for an "
+        "image so large",
         info_.name, megabytes(bytes), info_.max_allocation_bytes / 1'000'000);
   }
   fail<DeviceError>(
       "{}: out of memory: there is no room for {} MB; it has {} MB, of which Pixlane holds {} MB",
       info_.name, megabytes(bytes), info_.memory_bytes / 1'000'000,
       megabytes(device_pool_.held_bytes()));
+}
+
+void Device::release_memory() {
+  synchronize();
+  device_pool_.release();
+  pinned_pool_.release();
 }
 
 Event Device::submit(std::vector<Memory> used, FunctionRef<Stream(Driver&)> enqueue) {
@@ -112,7 +118,7 @@ void Device::synchronize() {
   retire(SIZE_MAX);
 }
 
-double Device::seconds_between(const Event& earlier, const Event& later) {
+std::optional<double> Device::seconds_between(const Event& earlier, const Event& later) {
   check_usable();
   return driver_->seconds_between(earlier, later);
 }

@@ -40,13 +40,17 @@ class Device {
   /// Throws `DeviceError` instead.
   Memory allocate(int64_t bytes, bool pinned = false);
   [[noreturn]] void fail_for_memory(int64_t bytes);
+  /// Waits for all work, and frees the blocks that are idle.
+  void release_memory();
+  /// For tests under a memory checker; see `BlockPool::make_exact`.
+  void use_exact_blocks() { device_pool_.make_exact(); }
 
   /// Calls `enqueue`, which adds work to the streams and returns the one where that work ends.
   /// `used` is kept until then. If too much earlier work is unfinished, this waits first.
   Event submit(std::vector<Memory> used, FunctionRef<Stream(Driver&)> enqueue);
   void wait(const Event& event);
   void synchronize();
-  double seconds_between(const Event& earlier, const Event& later);
+  std::optional<double> seconds_between(const Event& earlier, const Event& later);
 
   /// The compute stream's number in DLPack's protocol, if it has one.
   std::optional<intptr_t> dlpack_stream();

@@ -77,8 +77,8 @@ class Driver {
   virtual bool is_done(const Event& event) = 0;
   virtual void wait(const Event& event) = 0;
   virtual void finish(Stream stream) = 0;
-  /// Both are timed, and done.
-  virtual double seconds_between(const Event& earlier, const Event& later) = 0;
+  /// Both are timed, and done. Nothing if the driver keeps no times for them.
+  virtual std::optional<double> seconds_between(const Event& earlier, const Event& later) = 0;
 
   /// The stream's number in DLPack's protocol, if the back end has such numbers.
   virtual std::optional<intptr_t> dlpack_stream(Stream stream) = 0;

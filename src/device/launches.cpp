@@ -32,10 +32,6 @@ Work work_of(const std::vector<std::byte>& job) {
   return work;
 }
 
-void set_work(std::vector<std::byte>& job, const Work& work) {
-  std::memcpy(job.data(), &work, sizeof(work));
-}
-
 int64_t padded_bytes(const auto& values) {
   return round_up(std::ssize(std::as_bytes(std::span(values))), kAlignment);
 }
@@ -112,29 +108,26 @@ void Jobs::add(const Variant& variant, std::span<const std::byte> job, const Ima
 
 void Jobs::require_exact_floats(std::string_view what) const {
   if (device_->info().exact_floats) return;
-  fail<InexactDevice>(
+  fail<UnsuitedSample>(
       "{} does not round divisions correctly or keep denormal numbers, so it cannot give the "
       "CPU's bytes for {}; use the CPU for that",
       device_->info().name, what);
 }
 
-Launches::Launches(std::vector<Jobs> samples) {
+Launches::Launches(std::span<const Jobs> samples) {
   // Phases are counted from the last, since samples differ mostly in how they start: a gray or
   // rotated file has a stage more than its neighbours, and shares all their other launches.
-  for (Jobs& sample : samples) {
-    const int last = sample.entries_.back().phase;
-    for (Jobs::Entry& entry : sample.entries_) {
-      entry.phase -= last;
-      entries_.push_back(std::move(entry));
+  for (const Jobs& sample : samples) {
+    for (const Jobs::Entry& entry : sample.entries_) {
+      jobs_.push_back({&entry, entry.phase - sample.entries_.back().phase, work_of(entry.job)});
     }
   }
-  const auto launch_of = [](const Jobs::Entry& entry) {
-    return std::tuple(entry.phase, entry.variant, entry.in_buffer, entry.out_buffer);
+  const auto launch_of = [](const Placed& job) {
+    return std::tuple(job.phase, job.entry->variant, job.entry->in_buffer, job.entry->out_buffer);
   };
-  std::ranges::stable_sort(entries_, {}, launch_of);
-  for (auto first = entries_.begin(); first != entries_.end();) {
-    const auto end =
-        std::ranges::upper_bound(first, entries_.end(), launch_of(*first), {}, launch_of);
+  std::ranges::sort(jobs_, {}, launch_of);
+  for (auto first = jobs_.begin(); first != jobs_.end();) {
+    const auto end = std::ranges::upper_bound(first, jobs_.end(), launch_of(*first), {}, launch_of);
     add_launch({first, end});
     first = end;
   }
@@ -143,41 +136,36 @@ Launches::Launches(std::vector<Jobs> samples) {
   for (uint32_t& job : lists_) job += static_cast<uint32_t>(list_bytes);
   control_bytes_ = list_bytes + job_bytes_;
   std::unordered_map<const void*, int64_t> places;
-  for (Jobs::Entry& entry : entries_) {
-    Work work = work_of(entry.job);
-    for (size_t i = 0; i < entry.tables.size(); ++i) {
-      const Table& table = entry.tables[i];
-      if (!table) continue;
-      const auto [place, is_new] = places.try_emplace(table.get(), control_bytes_);
-      work.tables[i] = place->second;
+  for (Placed& job : jobs_) {
+    for (size_t i = 0; i < job.entry->tables.size(); ++i) {
+      const auto* const table = job.entry->tables[i].get();
+      if (table == nullptr) continue;
+      const auto [place, is_new] = places.try_emplace(table, control_bytes_);
+      job.work.tables[i] = place->second;
       if (!is_new) continue;
       tables_.push_back(table);
       control_bytes_ += padded_bytes(*table);
     }
-    set_work(entry.job, work);
   }
 }
 
-void Launches::add_launch(std::span<Jobs::Entry> entries) {
-  const Jobs::Entry& first = entries.front();
-  Launch launch{first.variant, first.kernel, first.in_buffer, first.out_buffer,
-                std::ssize(entries)};
+void Launches::add_launch(std::span<Placed> jobs) {
+  const Jobs::Entry& first = *jobs.front().entry;
+  Launch launch{first.variant, first.kernel, first.in_buffer, first.out_buffer, std::ssize(jobs)};
   int64_t tiles = 0;
-  for (const Jobs::Entry& entry : entries) tiles += work_of(entry.job).tiles;
+  for (const Placed& job : jobs) tiles += job.work.tiles;
   launch.list = static_cast<uint32_t>(lists_.size());
   while (launch.list_log2 < kLargestListLog2 &&
          tiles >> (launch.list_log2 + 1) >= kEntriesPerJob * launch.jobs) {
     ++launch.list_log2;
   }
 
-  for (Jobs::Entry& entry : entries) {
-    Work work = work_of(entry.job);
-    work.first_group = static_cast<uint32_t>(launch.groups);
-    set_work(entry.job, work);
-    const int64_t count = divide_up(int64_t{work.tiles}, int64_t{1} << launch.list_log2);
+  for (Placed& job : jobs) {
+    job.work.first_group = static_cast<uint32_t>(launch.groups);
+    const int64_t count = divide_up(int64_t{job.work.tiles}, int64_t{1} << launch.list_log2);
     lists_.insert(lists_.end(), count, static_cast<uint32_t>(job_bytes_));
     launch.groups += count << launch.list_log2;
-    job_bytes_ += padded_bytes(entry.job);
+    job_bytes_ += padded_bytes(job.entry->job);
   }
   check_groups(launch.groups);
   launches_.push_back(launch);
@@ -185,8 +173,11 @@ void Launches::add_launch(std::span<Jobs::Entry> entries) {
 
 void Launches::write_control(std::byte* control) const {
   control = write_padded(lists_, control);
-  for (const Jobs::Entry& entry : entries_) control = write_padded(entry.job, control);
-  for (const Table& table : tables_) control = write_padded(*table, control);
+  for (const Placed& job : jobs_) {
+    std::byte* const start = std::exchange(control, write_padded(job.entry->job, control));
+    std::memcpy(start, &job.work, sizeof(Work));
+  }
+  for (const auto* table : tables_) control = write_padded(*table, control);
 }
 
 void Launches::enqueue(const Launch& launch, const DeviceMemory& control, int group_size,

@@ -10,7 +10,6 @@
 #include "device/device.h"
 #include "device/job.h"
 #include "device/kernel.h"
-#include "pixlane/error.h"
 
 namespace pixlane::detail {
 
@@ -27,12 +26,6 @@ Work work_in_tiles(const ImageView& in, const ImageView& out, int64_t rows, int6
 /// Makes each view one long row if neither has gaps between its rows. A row of any length then
 /// starts aligned, and fills its tiles.
 void join_rows(ImageView& in, ImageView& out);
-
-/// What a device without `DeviceInfo::exact_floats` refuses.
-class InexactDevice : public DeviceError {
- public:
-  using DeviceError::DeviceError;
-};
 
 /// The jobs of one sample, in phases. The jobs of a phase do not depend on each other.
 class Jobs {
@@ -87,7 +80,8 @@ class Launches {
     uint32_t list_log2 = 0;
   };
 
-  explicit Launches(std::vector<Jobs> samples);
+  /// `samples` must outlive this.
+  explicit Launches(std::span<const Jobs> samples);
 
   /// In the order in which they must run.
   [[nodiscard]] std::span<const Launch> all() const { return launches_; }
@@ -99,14 +93,20 @@ class Launches {
                       Driver& driver);
 
  private:
-  void add_launch(std::span<Jobs::Entry> entries);
+  struct Placed {
+    const Jobs::Entry* entry;
+    int phase;
+    Work work;  ///< With the job's place in its launch, and its tables'.
+  };
 
-  std::vector<Jobs::Entry> entries_;
+  void add_launch(std::span<Placed> jobs);
+
+  std::vector<Placed> jobs_;
   std::vector<Launch> launches_;
   // The control buffer holds these lists, the jobs, and then the tables.
   std::vector<uint32_t> lists_;
   int64_t job_bytes_ = 0;
-  std::vector<Table> tables_;
+  std::vector<const std::vector<int32_t>*> tables_;
   int64_t control_bytes_ = 0;
 };
 

@@ -1,6 +1,7 @@
 // Shared libraries that are loaded on first use, so that one build runs on every machine.
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 namespace pixlane::detail {
@@ -14,6 +15,9 @@ class Library {
   [[nodiscard]] bool loaded() const { return handle_ != nullptr; }
   /// The system's reason, if it is not loaded.
   [[nodiscard]] const std::string& failure() const { return failure_; }
+
+  /// The file that it was loaded from.
+  [[nodiscard]] std::filesystem::path file() const;
 
   /// Sets `function`, to null if there is no such symbol.
   template <class Function>

@@ -9,23 +9,27 @@ namespace pixlane::detail {
 namespace {
 
 constexpr size_t kMaxIdleBlocks = 1024;
-/// Kernels read whole aligned words, so no block may end inside one.
 constexpr int64_t kSmallestBlock = 256;
+constexpr int64_t kLargestStep = int64_t{4} << 20;
 
 }  // namespace
 
 BlockPool::BlockPool(Driver& driver, bool pinned, const Limits& limits)
-    : driver_(driver), pinned_(pinned), limits_(limits) {
-  idle_.reserve(kMaxIdleBlocks + 1);
-}
+    : driver_(driver), pinned_(pinned), limits_(limits) {}
 
 std::optional<Block> BlockPool::take(int64_t bytes) {
   if (bytes > limits_.block_bytes) return std::nullopt;
-  bytes = round_up(std::max<int64_t>(bytes, 1), kSmallestBlock);
   const std::scoped_lock lock(mutex_);
+  // Kernels read whole aligned words, so no block may end inside one.
+  bytes = round_up<int64_t>(std::max<int64_t>(bytes, 1), exact_ ? 4 : kSmallestBlock);
+  while (idle_.size() > kMaxIdleBlocks || idle_bytes_ > (exact_ ? 0 : limits_.idle_bytes)) {
+    drop_oldest();
+  }
+  if (exact_) return allocate(bytes);
   if (const auto idle = take_idle(bytes)) return idle;
   // Four sizes per doubling, so that batches of similar sizes share blocks.
-  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
+  const auto step = std::min(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4),
+                             kLargestStep);
   if (const auto fresh = allocate(round_up(bytes, step))) return fresh;
   if (const auto exact = allocate(bytes)) return exact;
   while (!idle_.empty()) drop_oldest();
@@ -34,14 +38,20 @@ std::optional<Block> BlockPool::take(int64_t bytes) {
 
 void BlockPool::give(const Block& block, bool shared) noexcept {
   const std::scoped_lock lock(mutex_);
-  try {
-    idle_.push_back({block, shared, nullptr});
-    idle_bytes_ += block.bytes;
-    // One that is too large to keep must not push the others out first.
-    if (block.bytes > limits_.idle_bytes) std::ranges::rotate(idle_, idle_.end() - 1);
-    while (idle_.size() > kMaxIdleBlocks || idle_bytes_ > limits_.idle_bytes) drop_oldest();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a failed device says so at its next use.
-  }
+  // One that is too large to keep is the first to go, and so pushes no others out.
+  idle_.insert(block.bytes > limits_.idle_bytes ? idle_.begin() : idle_.end(),
+               {block, shared, nullptr});
+  idle_bytes_ += block.bytes;
+}
+
+void BlockPool::release() {
+  const std::scoped_lock lock(mutex_);
+  while (!idle_.empty()) drop_oldest();
+}
+
+void BlockPool::make_exact() {
+  const std::scoped_lock lock(mutex_);
+  exact_ = true;
 }
 
 int64_t BlockPool::held_bytes() {

@@ -22,8 +22,14 @@ class BlockPool {
   /// A block of at least `bytes` that no work is using, or nothing if there is no room.
   std::optional<Block> take(int64_t bytes);
   /// None of our work may still be using the block. If it was `shared` with another library, that
-  /// one's work may, and the block waits for it. Unless the pool is full, this calls no driver.
+  /// one's work may, and the block waits for it. This calls no driver, so any destructor may.
   void give(const Block& block, bool shared) noexcept;
+
+  /// Frees every idle block.
+  void release();
+  /// From now on, blocks are new and no larger than asked, so that memory checkers see every
+  /// overrun.
+  void make_exact();
 
   /// Idle or in use.
   [[nodiscard]] int64_t held_bytes();
@@ -45,6 +51,7 @@ class BlockPool {
   Limits limits_;
   std::mutex mutex_;
   std::vector<Idle> idle_;  // Oldest first.
+  bool exact_ = false;
   int64_t idle_bytes_ = 0;
   int64_t held_bytes_ = 0;
 };

@@ -158,6 +158,10 @@ std::vector<DeviceInfo> devices() {
   return all;
 }
 
+void release_memory(std::string_view device) {
+  if (detail::Device* found = detail::find_device(device)) found->release_memory();
+}
+
 void synchronize(std::string_view device) {
   if (detail::Device* found = detail::find_device(device)) found->synchronize();
 }

@@ -44,8 +44,8 @@ FUNCTION struct Place item_of(struct Work work, struct Place tile, int i) {
 }
 
 /// For kernels whose item is a quad: four pixels side by side. How many of them are in the image.
-FUNCTION int pixels_in(struct Work work, struct Place quad) {
-  return quad.y < work.height ? min(work.width - 4 * quad.x, 4) : 0;
+FUNCTION int pixels_in(struct Work work, struct Place place) {
+  return place.y < work.height ? min(work.width - 4 * place.x, 4) : 0;
 }
 
 FUNCTION int64_t in_offset(struct Work work, struct Place item, int item_bytes) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/fail.h"
 #include "core/interrupt.h"
 #include "core/numbers.h"
 #include "exec/device_plan.h"
-#include "pixlane/error.h"
 #include "stages/warp/copy.h"
 
 namespace pixlane::detail {
@@ -67,6 +67,8 @@ void unlocked(std::unique_lock<std::mutex>& lock, FunctionRef<void()> work) {
   lock.unlock();
   try {
     work();
+  } catch (const UnsuitedSample& error) {
+    throw DeviceError(error.what());
   } catch (const std::bad_alloc&) {
     throw DeviceError("the host ran out of memory while it fed the device");
   }
@@ -84,8 +86,7 @@ DeviceBatch::DeviceBatch(Device& device, int64_t samples, Trace* trace)
 DeviceBatch::~DeviceBatch() {
   try {
     if (!submitted_.empty()) device_.synchronize();
-  } catch (
-      const DeviceError&) {  // NOLINT(bugprone-empty-catch): the first error is the one to tell.
+  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the first error is told.
   }
 }
 
@@ -128,6 +129,25 @@ void DeviceBatch::add(const Plan& plan, const Input& input, const MutableImageVi
   if (error) std::rethrow_exception(error);
 }
 
+bool DeviceBatch::make_room() {
+  Lock lock(mutex_);
+  return make_room(lock);
+}
+
+bool DeviceBatch::make_room(Lock& lock) {
+  if (open_) {
+    leave(std::move(open_), lock);
+  } else if (!submitted_.empty()) {
+    complete_oldest(lock);
+  } else if (busy_ > 0) {
+    chunk_gone_.wait_for(lock, std::chrono::milliseconds(20));
+    unlocked(lock, [] { InterruptScope::poll(); });
+  } else {
+    return false;
+  }
+  return true;
+}
+
 void DeviceBatch::finish() {
   Lock lock(mutex_);
   if (open_) leave(std::move(open_), lock);
@@ -150,12 +170,7 @@ std::pair<std::shared_ptr<Chunk>, Footprint> DeviceBatch::reserve(const Footprin
     open_ = try_open(bytes);
     if (open_) {
       ++busy_;
-    } else if (!submitted_.empty()) {
-      complete_oldest(lock);
-    } else if (busy_ > 0) {
-      chunk_gone_.wait_for(lock, std::chrono::milliseconds(20));
-      unlocked(lock, [] { InterruptScope::poll(); });
-    } else {
+    } else if (!make_room(lock)) {
       const int64_t largest = std::max({bytes.upload, bytes.scratch, bytes.download});
       device_.fail_for_memory(largest > device_.info().max_allocation_bytes
                                   ? largest
@@ -168,7 +183,7 @@ std::pair<std::shared_ptr<Chunk>, Footprint> DeviceBatch::reserve(const Footprin
 std::shared_ptr<Chunk> DeviceBatch::try_open(const Footprint& bytes) const {
   const DeviceInfo& info = device_.info();
   const int64_t share = std::min(info.memory_bytes / kMemoryShare, info.max_allocation_bytes);
-  const int64_t copied = std::max<int64_t>({bytes.upload, bytes.download, 1});
+  const auto copied = std::max<int64_t>({bytes.upload, bytes.download, 1});
   const int64_t samples = std::min(samples_left_, kMostCopied / copied);
   const auto room = [&](int64_t one, int64_t most) {
     if (samples <= 1 || one > most) return one;

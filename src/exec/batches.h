@@ -30,6 +30,9 @@ class DeviceBatch {
   /// is not needed afterwards, but an output there is written until `finish` returns.
   void add(const Plan& plan, const Input& input, const MutableImageView& out);
 
+  /// Lets go of some chunk's memory, waiting if need be. Returns false if no chunk has any.
+  bool make_room();
+
   /// Results that are on the device, in memory of our own, may still be under way afterwards.
   void finish();
 
@@ -40,6 +43,7 @@ class DeviceBatch {
   [[nodiscard]] std::shared_ptr<Chunk> try_open(const Footprint& bytes) const;
   /// Ends one use of the chunk. The last submits it.
   void leave(std::shared_ptr<Chunk> chunk, Lock& lock);
+  bool make_room(Lock& lock);
   void complete_oldest(Lock& lock);
 
   Device& device_;

@@ -12,8 +12,8 @@ namespace {
 /// Bounds the control buffer, and the time for which the device waits on the host's planning.
 constexpr int64_t kMostSamples = 1024;
 
-/// Enough for most chunks' jobs and tables. It is taken at the start, so that a chunk which fills
-/// the device's memory can still be submitted.
+/// Room for jobs and tables that is taken at the start, so that a chunk which fills the device's
+/// memory can still be submitted. One that needs more takes more, or else goes in parts.
 constexpr int64_t kControlBytes = int64_t{256} << 10;
 
 std::string size_text(int64_t bytes) { return fmt::format("{} bytes", bytes); }
@@ -33,7 +33,8 @@ std::shared_ptr<Chunk> Chunk::try_open(Device& device, const Footprint& capacity
                     take(chunk->download_, capacity.download, false) &&
                     take(chunk->pinned_upload_, capacity.upload, true) &&
                     take(chunk->pinned_download_, capacity.download, true);
-  return fits ? chunk : nullptr;
+  if (!fits) return nullptr;
+  return chunk;
 }
 
 std::optional<Footprint> Chunk::reserve(const Footprint& bytes) {
@@ -49,7 +50,11 @@ std::optional<Footprint> Chunk::reserve(const Footprint& bytes) {
 
 void Chunk::add(Entry entry) {
   jobs_.push_back(std::move(entry.jobs));
-  for (Memory& image : entry.images) images_.push_back(std::move(image));
+  for (Memory& image : entry.images) {
+    // A stack of inputs or of results is the same block for every sample.
+    const auto recent = std::span(images_).last(std::min<size_t>(images_.size(), 2));
+    if (std::ranges::count(recent, image) == 0) images_.push_back(std::move(image));
+  }
   if (entry.destination) deliveries_.push_back({entry.download, *entry.destination});
 }
 
@@ -71,34 +76,50 @@ ImageView Chunk::download_on_device(const Shape& shape, const Footprint& at) con
 
 void Chunk::submit(Timeline& timeline) {
   if (jobs_.empty()) return;
-  const Launches launches(std::move(jobs_));
-  const Memory pinned_control = device_.allocate(launches.control_bytes(), true);
-  if (launches.control_bytes() > kControlBytes)
-    control_ = device_.allocate(launches.control_bytes());
+  submit_part(timeline, jobs_);
+  must_wait_ = !deliveries_.empty() || std::ranges::any_of(images_, [](const Memory& image) {
+    return image->sharing() != Sharing::kPrivate;
+  });
+  jobs_.clear();
+  images_.clear();
+  control_ = pinned_upload_ = upload_ = scratch_ = download_ = nullptr;
+}
+
+void Chunk::submit_part(Timeline& timeline, std::span<const Jobs> part) {
+  const Launches launches(part);
+  const int64_t bytes = launches.control_bytes();
+  if (bytes > control_->block().bytes) {
+    Memory larger = part.size() > 1 ? device_.try_allocate(bytes) : device_.allocate(bytes);
+    if (!larger) {
+      submit_part(timeline, part.first(part.size() / 2));
+      device_.wait(done_);  // The other half needs the same control buffer.
+      submit_part(timeline, part.subspan(part.size() / 2));
+      return;
+    }
+    control_ = std::move(larger);
+  }
+  const Memory pinned_control = device_.allocate(bytes, true);
   launches.write_control(pinned_control->data());
 
-  const bool is_private = std::ranges::all_of(
-      images_, [](const Memory& image) { return image->sharing() == Sharing::kPrivate; });
-  std::vector<Memory> used = std::move(images_);
+  std::vector<Memory> used = images_;
   used.insert(used.end(), {pinned_control, control_, pinned_upload_, upload_, scratch_, download_,
                            pinned_download_});
   std::erase(used, nullptr);
   done_ = device_.submit(std::move(used), [&](Driver& driver) {
-    return enqueue(driver, timeline, launches, *pinned_control);
+    return enqueue(driver, timeline, part, launches, *pinned_control);
   });
-  must_wait_ = !is_private || !deliveries_.empty();
-  control_ = pinned_upload_ = upload_ = scratch_ = download_ = nullptr;
 }
 
-Stream Chunk::enqueue(Driver& driver, Timeline& timeline, const Launches& launches,
-                      const DeviceMemory& pinned_control) const {
+Stream Chunk::enqueue(Driver& driver, Timeline& timeline, std::span<const Jobs> part,
+                      const Launches& launches, const DeviceMemory& pinned_control) const {
   const int64_t control_bytes = launches.control_bytes();
+  const int64_t pixel_bytes = &part.front() == &jobs_.front() ? used_.upload : 0;
   timeline.add(
-      driver, Stream::kUpload, "upload", [&] { return size_text(used_.upload + control_bytes); },
+      driver, Stream::kUpload, "upload", [&] { return size_text(pixel_bytes + control_bytes); },
       [&] {
         driver.upload(Stream::kUpload, pinned_control.data(), control_->address(), control_bytes);
-        if (used_.upload == 0) return;
-        driver.upload(Stream::kUpload, pinned_upload_->data(), upload_->address(), used_.upload);
+        if (pixel_bytes == 0) return;
+        driver.upload(Stream::kUpload, pinned_upload_->data(), upload_->address(), pixel_bytes);
       });
 
   driver.follow(Stream::kCompute, driver.record(Stream::kUpload, false));
@@ -111,7 +132,7 @@ Stream Chunk::enqueue(Driver& driver, Timeline& timeline, const Launches& launch
         },
         [&] { Launches::enqueue(launch, *control_, device_.programs().group_size(), driver); });
   }
-  if (deliveries_.empty()) return Stream::kCompute;
+  if (deliveries_.empty() || &part.back() != &jobs_.back()) return Stream::kCompute;
 
   driver.follow(Stream::kDownload, driver.record(Stream::kCompute, false));
   timeline.add(

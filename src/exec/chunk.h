@@ -61,8 +61,10 @@ class Chunk {
     MutableImageView destination;
   };
 
-  Stream enqueue(Driver& driver, Timeline& timeline, const Launches& launches,
-                 const DeviceMemory& pinned_control) const;
+  void submit_part(Timeline& timeline, std::span<const Jobs> part);
+  /// The chunk's first part uploads its pixels, and its last downloads its results.
+  Stream enqueue(Driver& driver, Timeline& timeline, std::span<const Jobs> part,
+                 const Launches& launches, const DeviceMemory& pinned_control) const;
 
   Device& device_;
   Footprint capacity_;

@@ -23,8 +23,9 @@ DevicePlan::DevicePlan(const Plan& plan, const ImageView& out) {
       grow(stage_scratch_, stage->device_scratch_bytes());
     }
   }
-  for (size_t i = 0; i + 1 < passes_.size(); ++i)
+  for (size_t i = 0; i + 1 < passes_.size(); ++i) {
     grow(between_[i % 2], passes_[i].output().bytes());
+  }
 }
 
 void DevicePlan::encode(Jobs& jobs, ImageView in, const ImageView& out,

@@ -17,23 +17,26 @@ void Timeline::add(Driver& driver, Stream stream, std::string_view name,
                    FunctionRef<std::string()> detail, FunctionRef<void()> enqueue) {
   Event begin = trace_ != nullptr ? driver.record(stream, true) : nullptr;
   enqueue();
-  if (begin)
+  if (begin) {
     spans_.push_back({stream, name, detail(), std::move(begin), driver.record(stream, true)});
+  }
 }
 
 void Timeline::finish() {
   if (trace_ == nullptr) return;
   device_.synchronize();
-  const auto time_of = [&](const Event& event) {
-    return origin_time_ +
-           std::chrono::duration_cast<Trace::Clock::duration>(
-               std::chrono::duration<double>(device_.seconds_between(origin_, event)));
+  const auto time_at = [&](double seconds) {
+    return origin_time_ + std::chrono::duration_cast<Trace::Clock::duration>(
+                              std::chrono::duration<double>(seconds));
   };
   constexpr std::array kLanes{"upload", "compute", "download"};
   for (const Span& span : spans_) {
+    const std::optional<double> begin = device_.seconds_between(origin_, span.begin);
+    const std::optional<double> end = device_.seconds_between(origin_, span.end);
+    if (!begin || !end) continue;
     trace_->add(
         {fmt::format("{} {}", device_.info().name, kLanes[static_cast<size_t>(span.stream)]),
-         span.name, span.detail, time_of(span.begin), time_of(span.end)});
+         span.name, span.detail, time_at(*begin), time_at(*end)});
   }
   spans_.clear();
 }

@@ -86,9 +86,8 @@ class BatchRun {
         out_suits = same_values(results_[i].shape(), shape);
         return results_[i].mutable_view();
       });
-    } catch (const DeviceError&) {
-      throw;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (!is_of_one_sample(error)) throw;
       if (!out_suits) throw;  // That is the caller's mistake, not the sample's.
       errors_[i] = located_error(i);
       results_[i] = {};
@@ -119,7 +118,8 @@ class BatchRun {
       } catch (const LimitError&) {  // NOLINT(bugprone-empty-catch): the rest may be smaller.
       }
     }
-    return stack_.takes(shape) ? stack_.slot(i) : slabs_.take(shape);
+    if (stack_.takes(shape)) return stack_.slot(i);
+    return slabs_.take(shape, [this] { return dispatcher_.make_room(); });
   }
 
   /// On the host, pages that are never written cost nothing. On a device they do.

@@ -69,6 +69,8 @@ void Dispatcher::finish() {
   in_transit_.clear();
 }
 
+bool Dispatcher::make_room() { return batch_ && batch_->make_room(); }
+
 void move_pixels(const ImageView& from, const MutableImageView& to) {
   Device* const device = device_of(from.memory != nullptr ? from : ImageView(to));
   if (device == nullptr) {

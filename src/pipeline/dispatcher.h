@@ -27,6 +27,9 @@ class Dispatcher {
   /// complete until `finish` has returned.
   void run(Chain chain, Input input, MutableImageView out);
   void finish();
+  /// Frees some of the memory that work under way holds on the device. Returns false if it has
+  /// none.
+  bool make_room();
 
  private:
   int threads_;

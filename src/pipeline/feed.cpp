@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/fail.h"
 #include "core/threads.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/program.h"
 #include "pipeline/task.h"
-#include "pixlane/error.h"
 
 namespace pixlane::detail {
 namespace {
@@ -51,9 +51,8 @@ void Feed::run_group() {
     try {
       run(first_ + i, dispatcher, group_[i].image);
       bytes += group_[i].image.shape().bytes();
-    } catch (const DeviceError&) {
-      throw;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (!is_of_one_sample(error)) throw;
       group_[i] = {{}, std::current_exception()};
     }
   });

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "core/fail.h"
 #include "core/threads.h"
-#include "device/launches.h"
+#include "device/device.h"
 #include "io/codec.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
@@ -112,8 +113,9 @@ Case case_of(std::vector<Step> steps, Random& random) {
 
 Case chain_case(Random& random) {
   std::vector<Step> steps(2 + random.below(3));
-  for (Step& step : steps)
+  for (Step& step : steps) {
     step = any_step(operators()[random.below(std::ssize(operators()))], random);
+  }
   return case_of(std::move(steps), random);
 }
 
@@ -147,9 +149,9 @@ CheckResult check_case(Device& device, FunctionRef<Case(Random&)> draw, Random r
     try {
       if (std::ranges::equal(drawn.run(&device), expected, same_bytes)) return {"", 1};
       return {"", 1, 0, "different bytes for " + drawn.text()};
-    } catch (const InexactDevice&) {
-      return {"", 0, 1};
     } catch (const Error& error) {
+      const bool is_refusal = dynamic_cast<const UnsuitedSample*>(&error) != nullptr;
+      if (is_refusal && !device.info().exact_floats) return {"", 0, 1};
       return {"", 1, 0, fmt::format("{}, for {}", error.what(), drawn.text())};
     }
   }

@@ -19,21 +19,28 @@ Stack::Stack(const Shape& shape, size_t count, Device* device) : shape_(shape) {
     pixels_ = shared_buffer(shape.bytes() * slots);
     return;
   }
+  if (const DeviceInfo& info = device->info(); shape.bytes() * slots > info.max_allocation_bytes) {
+    fail<DeviceError>(
+        "{}: out of memory: {} results of {} are more than its largest allocation, {} MB; use a "
+        "smaller batch",
+        info.name, count, describe(shape), info.max_allocation_bytes / 1'000'000);
+  }
   const Memory memory = device->allocate(shape.bytes() * slots);
   pixels_ = {memory, memory->data()};
   memory_ = memory.get();
 }
 
-Image Slabs::take(const Shape& shape) {
+Image Slabs::take(const Shape& shape, FunctionRef<bool()> make_room) {
   // A result that is kept keeps its whole slab, so slabs are not large.
-  constexpr int64_t kSlabBytes = int64_t{32} << 20;
-  constexpr int64_t kLeastSlabBytes = int64_t{1} << 20;
-  if (device_ == nullptr || shape.bytes() > kSlabBytes / 2) return new_image(shape, device_);
+  constexpr int64_t kSlabBytes = int64_t{16} << 20;
+  constexpr int64_t kLeastSlabBytes = int64_t{256} << 10;
+  if (device_ == nullptr) return Image(shape);
   const int64_t bytes = round_up(shape.bytes(), kDeviceAlignment);
   if (!slab_ || used_ + bytes > slab_->block().bytes) {
-    slab_ = device_->try_allocate(
-        std::clamp(2 * bytes * std::max<int64_t>(left_, 1), kLeastSlabBytes, kSlabBytes));
-    if (!slab_) slab_ = device_->allocate(bytes);
+    // It is for half of those left, in case they are smaller.
+    const auto results = std::clamp<int64_t>(kSlabBytes / bytes, 1, divide_up<int64_t>(left_, 2));
+    slab_ = device_->try_allocate(std::max(results * bytes, left_ > 1 ? kLeastSlabBytes : 0));
+    while (!slab_) slab_ = make_room() ? device_->try_allocate(bytes) : device_->allocate(bytes);
     used_ = 0;
   }
   --left_;

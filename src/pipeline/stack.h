@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "core/function_ref.h"
 #include "device/memory.h"
 
 namespace pixlane::detail {
@@ -35,7 +36,8 @@ class Stack {
 class Slabs {
  public:
   Slabs(Device* device, size_t count) : device_(device), left_(static_cast<int64_t>(count)) {}
-  Image take(const Shape& shape);
+  /// While there is no room, it calls `make_room` until that returns false.
+  Image take(const Shape& shape, FunctionRef<bool()> make_room);
 
  private:
   Device* device_;

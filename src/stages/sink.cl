@@ -42,15 +42,15 @@ FUNCTION uint32_t by_formula(const GLOBAL struct Sink* sink, uint32_t value, int
 }
 
 FUNCTION void store_quad_as(int value_bytes, int64_t plane_bytes, GLOBAL uint8_t* out,
-                            struct Work work, struct Place quad, const uint32_t* values,
+                            struct Work work, struct Place place, const uint32_t* values,
                             int pixels) {
   if (CHANNELS == 1 || plane_bytes == 0) {
-    store_values(out, out_offset(work, quad, 4 * CHANNELS * value_bytes), values, 1, 4 * CHANNELS,
+    store_values(out, out_offset(work, place, 4 * CHANNELS * value_bytes), values, 1, 4 * CHANNELS,
                  value_bytes, pixels * CHANNELS);
   } else {
 #pragma unroll
     for (int c = 0; c < CHANNELS; ++c) {
-      store_values(out, out_offset(work, quad, 4 * value_bytes) + c * plane_bytes, values + c,
+      store_values(out, out_offset(work, place, 4 * value_bytes) + c * plane_bytes, values + c,
                    CHANNELS, 4, value_bytes, pixels);
     }
   }
@@ -58,7 +58,7 @@ FUNCTION void store_quad_as(int value_bytes, int64_t plane_bytes, GLOBAL uint8_t
 
 /// Converts `values`, which are interleaved, and stores the first `pixels` of them.
 FUNCTION void sink_quad(const GLOBAL struct Sink* sink, const LOCAL uint32_t* table,
-                        GLOBAL uint8_t* out, struct Work work, struct Place quad, uint32_t* values,
+                        GLOBAL uint8_t* out, struct Work work, struct Place place, uint32_t* values,
                         int pixels) {
   if (SINK_TABLE && sink->conversion == kStoreFromTable) {
 #pragma unroll
@@ -71,10 +71,10 @@ FUNCTION void sink_quad(const GLOBAL struct Sink* sink, const LOCAL uint32_t* ta
     }
   }
   if (sink->to_bytes == 4) {
-    store_quad_as(4, sink->plane_bytes, out, work, quad, values, pixels);
+    store_quad_as(4, sink->plane_bytes, out, work, place, values, pixels);
   } else if (sink->to_bytes == 2) {
-    store_quad_as(2, sink->plane_bytes, out, work, quad, values, pixels);
+    store_quad_as(2, sink->plane_bytes, out, work, place, values, pixels);
   } else if (SINK_TABLE) {
-    store_quad_as(1, sink->plane_bytes, out, work, quad, values, pixels);
+    store_quad_as(1, sink->plane_bytes, out, work, place, values, pixels);
   }
 }

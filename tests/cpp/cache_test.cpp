@@ -13,7 +13,7 @@ namespace {
 using namespace detail;
 namespace fs = std::filesystem;
 
-const std::string kBinary("machine\0code\n", 13);
+constexpr std::string_view kBinary("machine\0code\n", 13);
 
 TEST(Cache, AnEntryIsFoundByItsKeyAlone) {
   const TemporaryFolder folder;

@@ -4,15 +4,16 @@
 #include <functional>
 #include <limits>
 
+#include "core/fail.h"
 #include "core/numbers.h"
 #include "core/views.h"
-#include "device/launches.h"
 #include "devices.h"
 #include "exec/strips.h"
 #include "exec/whole.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/planner.h"
+#include "pipeline/task.h"
 #include "stages/kernels.h"
 #include "stages/point/point.h"
 #include "support.h"
@@ -138,7 +139,8 @@ class Conformance : public testing::TestWithParam<Target> {
       Dispatcher dispatcher(device, 1);
       dispatcher.run(std::move(chain), from.view(), to.view());
       dispatcher.finish();
-    } catch (const InexactDevice&) {
+    } catch (const UnsuitedSample&) {
+      EXPECT_FALSE(device->info().exact_floats);
       EXPECT_NE(in.view().shape.dtype, DType::kUint8);
       return false;
     }
@@ -329,6 +331,22 @@ TEST_P(Conformance, SidesPast32767) {
   }
 }
 
+/// In the other tests the strides are left to chance, and the memory goes on past the image.
+void compare_in_exact_blocks(Device* device, const Image& pixels, const std::vector<Step>& steps) {
+  if (device == nullptr || !device->info().exact_floats) return;
+  device->use_exact_blocks();
+  const Image there = copy_to(device, pixels);
+  const Image result = Call{steps, there.view(), device}.run(device);
+  EXPECT_TRUE(same_pixels(copy_to(nullptr, result), Pipeline(steps)(pixels)));
+}
+
+void expect_every_variant_loaded(Device* device) {
+  if (device == nullptr || !device->info().exact_floats) return;
+  for (const Variant& variant : kernels().all_variants()) {
+    EXPECT_TRUE(device->programs().has_loaded(variant)) << variant.name() << " was not run";
+  }
+}
+
 /// Small enough for Oclgrind and compute-sanitizer. A new kernel fails it until it has a step here.
 TEST_P(Conformance, EveryKernel) {
   const std::vector<std::vector<Step>> chains{
@@ -341,32 +359,20 @@ TEST_P(Conformance, EveryKernel) {
       {Resize{{36, 70}, Filter::kBilinear, Compat::kOpencv}},
       {Resize{{11, 13}, Filter::kArea, Compat::kOpencv}, ToTensor{.dtype = DType::kFloat16}},
   };
-  uint64_t seed = 0;
-  for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {
-    for (int channels = 1; channels <= kMaxChannels; ++channels) {
-      Dice dice(seed);
-      const Image pixels = noise({34, 41, channels, dtype}, dice);
-      for (const std::vector<Step>& steps : chains) {
-        compare(pixels, ++seed, [&](Dice& /*dice*/, Chain& chain) {
-          for (const Step& step : steps) lower(step, chain);
-        });
-      }
-      compare(pixels, ++seed,
-              [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });
-      // Whether a flip meets packed rows above is left to chance.
-      for (Device* device : devices) {
-        if (device == nullptr) continue;
-        const Image flipped = flip(copy_to(device, pixels));
-        EXPECT_TRUE(same_pixels(copy_to(nullptr, flipped), flip(pixels)));
-      }
+  for (int format = 0; format < 3 * kMaxChannels; ++format) {
+    Dice dice(format);
+    const Image pixels =
+        noise({33, 41, 1 + format % kMaxChannels, static_cast<DType>(format / kMaxChannels)}, dice);
+    for (const std::vector<Step>& steps : chains) {
+      for (Device* device : devices) compare_in_exact_blocks(device, pixels, steps);
+      compare(pixels, dice.between(0, 9999), [&](Dice& /*dice*/, Chain& chain) {
+        for (const Step& step : steps) lower(step, chain);
+      });
     }
+    compare(pixels, format,
+            [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });
   }
-  for (Device* device : devices) {
-    if (device == nullptr || !device->info().exact_floats) continue;
-    for (const Variant& variant : kernels().all_variants()) {
-      EXPECT_TRUE(device->programs().has_loaded(variant)) << variant.name() << " was not run";
-    }
-  }
+  for (Device* device : devices) expect_every_variant_loaded(device);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Conformance,

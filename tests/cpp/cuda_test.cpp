@@ -16,8 +16,9 @@ using namespace detail::cuda;
 
 TEST(Nvidia, EverySymbolIsInTheStubLibrary) {
   const Library stub(PIXLANE_CUDA_STUB);
-  if (!stub.loaded())
+  if (!stub.loaded()) {
     GTEST_SKIP() << "there is no CUDA toolkit, which has the driver's stub library";
+  }
   EXPECT_NE(DriverApi(stub).record_context, nullptr);
   void (*absent)() = nullptr;
   EXPECT_THAT([&] { stub.require("cuMemAlloc_v9", absent); }, throws<DeviceError>("cuMemAlloc_v9"));
@@ -126,9 +127,8 @@ constexpr bool same_call(Status (* /*ours*/)(Ours...), Result (* /*theirs*/)(The
 // The header renames each old function to its current version, so a name that it would change is an
 // old one. The exception is explained in api.h.
 #undef cuEventElapsedTime
-[[maybe_unused]] CUresult cuEventElapsedTime(float*, CUevent, CUevent) {
-  return CUDA_SUCCESS;
-}  // NOLINT
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" decltype(::cuEventElapsedTime_v2) cuEventElapsedTime;
 #define PIXLANE_TEXT(symbol) #symbol
 #define PIXLANE_COMPARE(member, symbol, ...)                             \
   static_assert(same_call(static_cast<Status (*)(__VA_ARGS__)>(nullptr), \

@@ -91,7 +91,7 @@ TEST_P(OnDevice, OutMustNotOverlapTheInput) {
 
 TEST_P(OnDevice, ImagesOfDifferentSizesShareLaunches) {
   const std::vector<Image> images = pictures(40, 60, 90);
-  Image results = new_image({40 * 3 * 32, 32, 1, DType::kFloat32}, device);
+  const Image results = new_image({int64_t{40} * 3 * 32, 32, 1, DType::kFloat32}, device);
   Recorder recorder;
   Dispatcher dispatcher(device, 1, 40, &recorder);
   MutableImageView out = results.view().memory->view({32, 32, 3, DType::kFloat32, Layout::kChw});
@@ -154,8 +154,9 @@ TEST_P(OnDevice, ThreadsShareADevice) {
   callers.reserve(6);
   for (int side = 10; side < 16; ++side) {
     callers.emplace_back([&, side] {
-      for (int round = 0; round < 4; ++round)
+      for (int round = 0; round < 4; ++round) {
         expect_the_cpus_batch({Resize{{side, side}}}, sources_of(images));
+      }
     });
   }
 }
@@ -169,8 +170,9 @@ TEST_P(OnDevice, LargeCopiesComeBackWhole) {
 
 TEST_P(OnDevice, AVeryLongRowIsMirrored) {
   Image image({1, (1 << 26) + 77});
-  for (int64_t x = 0; x < image.shape().width; ++x)
+  for (int64_t x = 0; x < image.shape().width; ++x) {
     image.data()[x] = static_cast<std::byte>(x % 251);
+  }
   const Image result = flip(image, {}, name);
   EXPECT_TRUE(std::equal(result.data(), result.data() + image.shape().width,
                          std::reverse_iterator(image.data() + image.shape().width)));

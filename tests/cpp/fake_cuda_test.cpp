@@ -103,6 +103,50 @@ TEST_F(FakeCuda, ABatchIsSplitToFitMemory) {
   EXPECT_GE(count("launches"), 16);
 }
 
+TEST_F(FakeCuda, ChunksMakeWayForResultsOfDifferentSizes) {
+  Dice dice(1);
+  int64_t bytes = 0;
+  for (int i = 0; i < 40; ++i) {
+    images.push_back(noise({dice.between(200, 300), dice.between(500, 700), 3}, dice));
+    sources.emplace_back(images.back().view());
+    bytes += images.back().shape().bytes();
+  }
+  for (const int spare : {5, 8, 12}) {
+    release_memory("cuda");
+    leave_memory(bytes + (spare << 20));
+    const Batch batch =
+        Pipeline({Flip{}}, {.device = "cuda", .threads = spare % 4 + 1}).batch(sources);
+    EXPECT_TRUE(same_pixels(to_device(batch.images.back(), "cpu"), flip(images.back())));
+  }
+}
+
+TEST_F(FakeCuda, AChunkWhoseTablesDoNotFitGoesInParts) {
+  Dice dice(1);
+  for (int i = 0; i < 40; ++i) {
+    images.push_back(noise({2, 100 + i, 1}, dice));
+    sources.emplace_back(images.back().view());
+  }
+  // The chunk gets three areas of 4 MB, and then there is no room for all its tables.
+  leave_memory(13 << 20);
+  expect_right_batch({Resize{{1, 900}, Filter::kBicubic}}, 1);
+  EXPECT_GT(count("launches"), 2);
+}
+
+TEST_F(FakeCuda, FreeingCallsNoDriverUntilMemoryIsReleased) {
+  Device& device = *find_device("cuda");
+  leave_memory(200 << 20);
+  {
+    const Memory large = device.allocate(200 << 20);  // More than the pool keeps.
+    fail_after(0, kIllegalAddress, false);
+  }
+  EXPECT_EQ(count("failures"), 0);
+  fail_after(0, 0, false);
+  EXPECT_THROW(find_device("cuda:1")->allocate(1 << 20),
+               DeviceError);  // The two share their memory.
+  release_memory("cuda");
+  EXPECT_NE(find_device("cuda:1")->allocate(200 << 20), nullptr);
+}
+
 TEST_F(FakeCuda, RunningOutOfMemoryIsAnErrorThatPasses) {
   make_pictures(4, 500);
   leave_memory(1 << 20);
@@ -122,8 +166,9 @@ TEST_F(FakeCuda, RunningOutOfMemoryIsAnErrorThatPasses) {
 TEST_F(FakeCuda, IdleBlocksMakeWayForOthers) {
   leave_memory(10 << 20);
   Device& device = *find_device("cuda");
-  for (const int64_t megabytes : {9, 2, 10, 1, 7})
+  for (const int64_t megabytes : {9, 2, 10, 1, 7}) {
     EXPECT_NE(device.allocate(megabytes << 20), nullptr);
+  }
 }
 
 TEST_F(FakeCuda, AnyCallMayFail) {

@@ -257,7 +257,7 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
   return call([&] {
     if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
-    if (static_cast<int64_t>(bytes) > state().free_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (std::cmp_greater(bytes, state().free_bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
     state().free_bytes -= static_cast<int64_t>(bytes);
     *address = allocate(bytes, current());
     return CUDA_SUCCESS;

@@ -24,7 +24,7 @@ struct Scheduler {
 };
 
 Scheduler& scheduler() {
-  static const auto kOnly = std::make_unique_for_overwrite<Scheduler>().release();
+  static auto* const kOnly = std::make_unique_for_overwrite<Scheduler>().release();
   return *kOnly;
 }
 

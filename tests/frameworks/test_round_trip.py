@@ -1,4 +1,4 @@
-"""The round trip that `make gpu-check` takes to a GPU."""
+"""Device arrays and PyTorch, with the round trip that `make gpu-check` takes to a GPU."""
 
 import subprocess
 import sys
@@ -6,7 +6,8 @@ import sys
 import pytest
 import torch
 
-from support import ROOT
+import pixlane as pxl
+from support import ROOT, picture
 
 
 @pytest.mark.parametrize("name", ["cpu", "cuda:0"])
@@ -19,3 +20,11 @@ def test_round_trip(name):
         text=True,
     )
     assert "every round trip gave the right bytes" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize("device", ["opencl"], indirect=True)
+def test_an_array_on_opencl_is_refused_safely(device):
+    there = pxl.to_device(picture(), device)
+    for convert in (torch.from_dlpack, lambda array: torch.from_dlpack(array, device="cpu")):
+        with pytest.raises(BufferError, match="to_numpy"):
+            convert(there)

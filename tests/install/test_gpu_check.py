@@ -43,10 +43,11 @@ def test_the_codecs_are_inside(bundle):
 
 
 def test_it_passes_on_opencl(bundle, tmp_path):
-    status, report = check(bundle, tmp_path, "--seconds", "1500")
+    status, report = check(bundle, tmp_path, "--seconds", "3000")
     assert status == 0, report
     for part in (
         "opencl: conformance | passed",
+        "opencl: the main job | passed",
         "1080p: resize, bicubic | 25% |",
         "double buffering",
     ):

@@ -1,6 +1,7 @@
 """Devices and the life of a process: absent drivers, forks, exits and the cache of kernels."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -71,6 +72,15 @@ def test_nvrtc_is_found_among_pythons_packages(package, tmp_path):
     )
 
 
+def test_nvrtcs_other_half_is_found_beside_one_that_is_already_loaded(tmp_path):
+    fakes = Path(fake_cuda()["LD_LIBRARY_PATH"])
+    shutil.copy(fakes / "libnvrtc.so.13", tmp_path)
+    shutil.copy(fakes / "libnvrtc.so.13", tmp_path / "libnvrtc-builtins.so.13.0")
+    code = f"import ctypes; ctypes.CDLL('{tmp_path}/libnvrtc.so.13'){START}flips('cuda')\n"
+    maps = output_of(code + "print(open('/proc/self/maps').read())", **fake_cuda())
+    assert f"{tmp_path}/libnvrtc-builtins.so.13.0" in maps
+
+
 def test_a_forked_child_is_refused_the_device(device):
     code = f"""{START}
 import warnings; warnings.simplefilter("ignore")
@@ -78,7 +88,8 @@ there = pxl.to_device(image, sys.argv[1])
 pipe = pxl.Pipeline([pxl.Flip()], device=sys.argv[1])
 if os.fork() == 0:
     for call in (lambda: flips(sys.argv[1]), lambda: pxl.to_numpy(there), lambda: pipe(image),
-                 lambda: pipe.batch([image], "skip"), there.__dlpack__):
+                 lambda: pipe.batch([image], "skip"),
+                 lambda: there.__dlpack__(dl_device=there.__dlpack_device__())):
         try:
             call()
         except pxl.DeviceError as error:
@@ -119,7 +130,11 @@ for _ in range(2):
 
 
 def test_the_cache_survives_racing_writers_and_damage(device, tmp_path):
-    environment = {**os.environ, "PIXLANE_CACHE": str(tmp_path)}
+    environment = {
+        **os.environ,
+        "PIXLANE_CACHE": str(tmp_path / "ours"),
+        "POCL_CACHE_DIR": str(tmp_path),
+    }
     racers = [
         subprocess.Popen(
             [sys.executable, "-c", ASK, device], env=environment, stdout=subprocess.PIPE
@@ -127,7 +142,7 @@ def test_the_cache_survives_racing_writers_and_damage(device, tmp_path):
         for _ in range(3)
     ]
     assert [racer.communicate()[0] for racer in racers] == [b"True\n"] * 3
-    (entry,) = tmp_path.iterdir()
+    (entry,) = (tmp_path / "ours").iterdir()
     written = entry.stat().st_ino
     assert output_of(ASK, device, **environment) == "True\n"
     assert entry.stat().st_ino == written

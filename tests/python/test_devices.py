@@ -97,6 +97,15 @@ def test_batches_with_bad_sources(device, photos):
     assert (nothing.device, pxl.to_numpy(nothing).shape) == (device, (0, 8, 9, 3))
 
 
+def test_results_of_different_sizes(device):
+    sources = [picture(8, 9), b"", picture(9, 8)]
+    images = pxl.Pipeline([pxl.Flip()], device=device).batch(sources, "mark").images
+    assert [image.device for image in images] == [device] * 3
+    expected = pxl.Pipeline([pxl.Flip()]).batch(sources, "mark").images
+    for image, wanted in zip(pxl.to_numpy(images), expected, strict=True):
+        assert_same(image, wanted)
+
+
 def test_a_batch_may_be_one_array(device):
     images = noise((5, 20, 30, 3))
     pipe = pxl.Pipeline([pxl.Flip()], device=device)
@@ -135,7 +144,7 @@ def test_indexing(device):
     assert repr(there) == f"DeviceArray(shape=(4, 5, 6), dtype=uint8, device='{device}')"
     with pytest.raises(IndexError):
         there[4]
-    for index in (slice(None, None, 2), (0, 0), None):
+    for index in (slice(None, None, 2), (0, 0), None, np.ones(4, bool)):
         with pytest.raises(pxl.InvalidArgument, match="first axis"):
             there[index]
 

@@ -5,9 +5,11 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from support import TESTS, python
+import pixlane as pxl
+from support import TESTS, assert_same, command, picture, python
 
 DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 pytestmark = pytest.mark.skipif(not DRIVER.exists(), reason="oclgrind is not installed")
@@ -44,6 +46,23 @@ def test_a_missing_barrier_is_found(tmp_path):
         PIXLANE_CACHE=str(tmp_path),
     )
     assert "data race at local memory" in findings
+
+
+def test_an_image_too_large_for_the_device_is_named_and_can_be_skipped(tmp_path):
+    for name, side in (("large", 700), ("small", 20)):
+        pxl.write(tmp_path / f"{name}.png", picture(side, side))
+    environment = {
+        **os.environ,
+        **SIMULATOR,
+        "OCLGRIND_GLOBAL_MEM_SIZE": str(2**20),
+        "PIXLANE_THREADS": "1",
+    }
+    arguments = ["--size", "8x8", "--device", "opencl", "--on-error", "skip"]
+    result = command(
+        "resize", ".", "-o", "t.npy", *arguments, cwd=tmp_path, env=environment, status=1
+    )
+    assert "large.png: opencl:0: out of memory" in result.stderr
+    assert_same(np.load(tmp_path / "t.npy"), [pxl.resize(picture(20, 20), 8)])
 
 
 def test_a_device_with_inexact_floats_says_so():

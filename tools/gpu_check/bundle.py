@@ -120,12 +120,9 @@ def assemble(bundle: Path) -> None:
         (bundle / folder).mkdir()
     for program in (BUILD / "pixlane", BUILD / "tests/cpp/pixlane_tests"):
         shutil.copy(program, bundle / "bin")
-    for script in (
-        "tools/gpu_check/check.py",
-        "tools/gpu_check/round_trip.py",
-        "bench/on_devices.py",
-    ):
-        shutil.copy(ROOT / script, bundle)
+    for script in ("check.py", "command_job.py", "round_trip.py"):
+        shutil.copy(ROOT / "tools/gpu_check" / script, bundle)
+    shutil.copy(ROOT / "bench/on_devices.py", bundle)
     shutil.copy(ROOT / "LICENSE", bundle / "licences/pixlane.txt")
     (bundle / "VERSION").write_text(
         output_of("git", "describe", "--always", "--dirty") or "unknown"

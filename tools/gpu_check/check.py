@@ -5,21 +5,23 @@ It needs Python 3.12 and NumPy.
 
 import argparse
 import importlib.util
+import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 COMMAND = str(HERE / "bin/pixlane")
 TESTS = str(HERE / "bin/pixlane_tests")
-SANITIZERS = ("memcheck", "racecheck", "synccheck")
 # The package knows where Python's own NVRTC is, which the native programs do not.
 FIND_NVRTC = "import pixlane; pixlane.devices(); print(open('/proc/self/maps').read())"
+DISCOVERY_SECONDS = 60
 
 
 class Report:
@@ -27,97 +29,136 @@ class Report:
 
     def __init__(self, folder: Path, seconds: float) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder = folder
+        self.folder = folder.resolve()
         self.deadline = time.monotonic() + seconds
+        self.step_seconds = seconds / 3  # So that one which hangs leaves time for the others.
+        self.environment = dict(os.environ)
         self.rows: list[str] = []
-        self.sections: list[str] = []
+        self.sections: dict[str, str] = {}
         self.log = ""
         self.failed = False
 
-    def note(self, name: str, verdict: str) -> None:
-        """Add a step's line."""
-        print(f"{name}: {verdict}", flush=True)
-        self.rows.append(f"| {name} | {verdict} |")
-        self.write()
-
-    def run(self, name: str, *command: str, must_print: str = "") -> str:
-        """Run a step, and return its output."""
-        start = time.monotonic()
+    def call(self, command: list[str], seconds: float) -> tuple[int | None, str]:
+        """Return a command's exit status, or None if it runs out of time, and its output."""
+        status: int | None = None
         try:
             done = subprocess.run(
                 command,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                timeout=max(self.deadline - start, 0.001),
+                timeout=max(seconds, 0.001),
+                cwd=HERE,
+                env=self.environment,
             )
-            output = done.stdout.decode(errors="replace")
-            passed = done.returncode == 0 and re.search(must_print, output) is not None
-            verdict = "passed" if passed else "FAILED"
+            status, output = done.returncode, done.stdout
         except subprocess.TimeoutExpired as late:
-            output, verdict = (late.stdout or b"").decode(errors="replace"), "OUT OF TIME"
+            output = late.stdout or b""
+        return status, output.decode(errors="replace")
+
+    def note(self, name: str, verdict: str, details: str = "") -> None:
+        """Add a step's line. Details are for one that has gone wrong."""
+        print(f"{name}: {verdict}", flush=True)
+        self.rows.append(f"| {name} | {verdict} |")
+        if details:
+            self.sections[name] = f"```\n{details[-3000:]}\n```"
+        self.failed |= not verdict.startswith(("passed", "skipped"))
+        self.write()
+
+    def run(
+        self, name: str, *command: str, must_print: str = "", skip_on: str | None = None
+    ) -> str:
+        """Run a step, and return its output."""
+        start = time.monotonic()
+        status, output = self.call(list(command), min(self.deadline - start, self.step_seconds))
         self.log += f"==== {name}\n{output}\n"
-        if verdict != "passed":
-            self.failed = True
-            self.sections.append(f"## {name}\n\n```\n{output[-3000:]}\n```")
-        self.note(name, f"{verdict}, {time.monotonic() - start:.0f} s")
-        return output if verdict == "passed" else ""
+        took = f"{time.monotonic() - start:.0f} s"
+        if skip_on and skip_on in output:
+            self.note(name, f"skipped: {skip_on}")
+        elif status == 0 and re.search(must_print, output):
+            self.note(name, f"passed, {took}")
+        else:
+            self.note(name, f"{'OUT OF TIME' if status is None else 'FAILED'}, {took}", output)
+        return output
 
     def write(self) -> None:
         """Write report.md and log.txt."""
-        heading = (
-            f"# Pixlane {(HERE / 'VERSION').read_text().strip()}\n\n| Step | Result |\n|---|---|"
-        )
-        text = "\n\n".join(["\n".join([heading, *self.rows]), *self.sections])
-        (self.folder / "report.md").write_text(text + "\n")
+        version = (HERE / "VERSION").read_text().strip()
+        table = "\n".join([f"# Pixlane {version}\n", "| Step | Result |\n|---|---|", *self.rows])
+        sections = "".join(f"\n## {name}\n\n{text}\n" for name, text in self.sections.items())
+        (self.folder / "report.md").write_text(f"{table}\n{sections}")
         (self.folder / "log.txt").write_text(self.log)
 
 
-def output_of(*command: str) -> str:
-    """Return what a command prints."""
-    return subprocess.run(command, capture_output=True, text=True, cwd=HERE).stdout
-
-
-def find_backends() -> dict[str, str]:
+def find_backends(report: Report) -> dict[str, str]:
     """Return the driver of each back end's first device, having set the environment for them."""
 
     def listed() -> dict[str, str]:
-        devices = json.loads(output_of(COMMAND, "devices", "--json"))["devices"]
+        found = re.search(
+            r'\{"devices".*', report.call([COMMAND, "devices", "--json"], DISCOVERY_SECONDS)[1]
+        )
+        devices = json.loads(found[0])["devices"] if found else []
         return {
-            entry["name"][:-2]: entry["driver"] for entry in devices if entry["name"].endswith(":0")
+            each["name"][:-2]: each["driver"] for each in devices if each["name"].endswith(":0")
         }
 
-    if nvrtc := re.search(r"/\S*libnvrtc\.so\S*", output_of(sys.executable, "-c", FIND_NVRTC)):
-        os.environ["PIXLANE_NVRTC"] = nvrtc[0]
-    if (
-        "opencl" not in listed()
-    ):  # Containers have NVIDIA's library, but not the file that names it.
-        os.environ.setdefault("OCL_ICD_VENDORS", "libnvidia-opencl.so.1")
+    maps = report.call([sys.executable, "-c", FIND_NVRTC], DISCOVERY_SECONDS)[1]
+    if nvrtc := re.search(r"/\S*libnvrtc\.so\S*", maps):
+        report.environment["PIXLANE_NVRTC"] = nvrtc[0]
+    if "opencl" not in listed():
+        # Containers have NVIDIA's library, but not the file that names it.
+        report.environment.setdefault("OCL_ICD_VENDORS", "libnvidia-opencl.so.1")
+    report.sections["Devices"] = (
+        f"```\n{report.call([COMMAND, 'devices'], DISCOVERY_SECONDS)[1]}```"
+    )
     return listed()
 
 
-def check_cuda(report: Report) -> None:
-    """Run the steps that only CUDA has."""
-    sanitizer = shutil.which(
-        "compute-sanitizer", path=f"{os.environ.get('PATH', '')}:/usr/local/cuda/bin"
-    )
-    for tool in SANITIZERS:
-        name = f"compute-sanitizer, {tool}"
+def script(name: str) -> list[str]:
+    """Return the command for one of the bundle's scripts."""
+    return [sys.executable, str(HERE / name)]
+
+
+def check_round_trip(report: Report) -> None:
+    """Run it as a new user would: with NVRTC to be found, and nothing in the cache."""
+    if not importlib.util.find_spec("torch"):
+        report.note("cuda: PyTorch round trip", "skipped: PyTorch is not installed")
+        return
+    prepared = report.environment
+    with tempfile.TemporaryDirectory() as cache:
+        report.environment = {**os.environ, "PIXLANE_CACHE": cache}
+        report.run("cuda: PyTorch round trip", *script("round_trip.py"))
+    report.environment = prepared
+
+
+def sanitize(report: Report) -> None:
+    """Run every kernel under compute-sanitizer."""
+    path = f"{os.environ.get('PATH', '')}:/usr/local/cuda/bin"
+    sanitizer = shutil.which("compute-sanitizer", path=path)
+    for tool in ("memcheck", "racecheck", "synccheck"):
+        name = f"cuda: compute-sanitizer, {tool}"
         if sanitizer is None:
             report.note(name, "skipped: it is not installed")
             continue
-        options = ["--tool", tool, "--error-exitcode", "1"]
-        report.run(
-            name,
+        command = [
             sanitizer,
-            *options,
+            "--tool",
+            tool,
+            "--error-exitcode",
+            "1",
             TESTS,
             "--gtest_filter=*EveryKernel/cuda",
-            must_print="PASSED  ] 1 ",
-        )
-    if importlib.util.find_spec("torch"):
-        report.run("PyTorch round trip", sys.executable, str(HERE / "round_trip.py"))
-    else:
-        report.note("PyTorch round trip", "skipped: PyTorch is not installed")
+        ]
+        report.run(name, *command, must_print="PASSED  ] 1 ", skip_on="Device not supported")
+
+
+def side_by_side(outputs: list[str]) -> str:
+    """Join the benchmark's tables, which have the same first two columns. Some may stop short."""
+    tables = [[line for line in text.splitlines() if line.startswith("|")] for text in outputs]
+    lines = []
+    for rows in itertools.zip_longest(*tables, fillvalue="| | | |"):
+        cells = [row.split("|", 3) for row in rows]
+        lines.append("|".join(max(cells)[:3]) + "|" + "".join(each[3] for each in cells))
+    return "\n".join(lines)
 
 
 def main() -> None:
@@ -131,33 +172,34 @@ def main() -> None:
     if sys.version_info[:2] != (3, 12):
         sys.exit("the bundle is built for Python 3.12")
     report = Report(arguments.folder, arguments.seconds)
-    backends = find_backends()
-    report.sections.append(f"## Devices\n\n```\n{output_of(COMMAND, 'devices')}```")
+    backends = find_backends(report)
     if not backends:
-        report.failed = True
         report.note("Devices", "FAILED: there is no accelerator")
 
-    for name in backends:
+    timings = []
+    for name, driver in backends.items():
         report.run(f"{name}: every operator", COMMAND, "devices", "--check", "--device", name)
+        trace = str(report.folder / f"trace-{name}.json")
+        report.run(f"{name}: the main job", *script("command_job.py"), COMMAND, name, trace)
+        sizes = []
+        if driver.startswith("Portable Computing Language"):
+            sizes = ["--batch", "4", "--rounds", "1", "--calls", "1"]
+            report.sections["PoCL"] = (
+                "It runs on the CPU, so its figures only show that the benchmarks work."
+            )
+        timings.append(report.run(f"{name}: benchmarks", *script("on_devices.py"), name, *sizes))
+        report.sections["Benchmarks"] = side_by_side(timings)
         report.run(
             f"{name}: conformance", TESTS, f"--gtest_filter=*/{name}", must_print="PASSED  ] [1-9]"
         )
         if name == "cuda":
-            check_cuda(report)
+            check_round_trip(report)
+            sanitize(report)
     if "cuda" not in backends:
         report.note(
             "compute-sanitizer and the PyTorch round trip", "skipped: there is no CUDA device"
         )
-    if backends:
-        on_cpu = all(
-            driver.startswith("Portable Computing Language") for driver in backends.values()
-        )
-        small = ["--batch", "4", "--rounds", "1"] if on_cpu else []
-        table = report.run("Benchmarks", sys.executable, str(HERE / "on_devices.py"), *small)
-        caution = "PoCL runs on the CPU: these figures only show that the benchmarks work.\n\n"
-        report.sections.append(f"## Benchmarks\n\n{caution if on_cpu else ''}{table}")
-    report.write()
-    print(f"\n{(arguments.folder / 'report.md').read_text()}")
+    print(f"\n{(report.folder / 'report.md').read_text()}")
     sys.exit(1 if report.failed else 0)
 
 

@@ -123,7 +123,7 @@ class CudaDriver final : public Driver {
     call("cuStreamSynchronize", api_.finish_stream, handle(stream));
   }
 
-  double seconds_between(const Event& earlier, const Event& later) override {
+  std::optional<double> seconds_between(const Event& earlier, const Event& later) override {
     float milliseconds = 0;
     call("cuEventElapsedTime", api_.elapsed_time, &milliseconds, earlier.get(), later.get());
     return milliseconds / 1e3;

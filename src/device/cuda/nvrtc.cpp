@@ -60,23 +60,13 @@ std::vector<fs::path> folders_for(int major) {
   return folders;
 }
 
-/// NVRTC loads its other half by name, which outside the system's folders it may not find.
-Library load_with_builtins(const fs::path& file) {
-  Library library(file);
-  if (!library.loaded()) return library;
-  for (const fs::path& builtins : entries_named(file.parent_path(), "libnvrtc-builtins.so.")) {
-    const Library loaded(builtins);
-  }
-  return library;
-}
-
 }  // namespace
 
 void set_package_folders(std::vector<fs::path> folders) { package_folders() = std::move(folders); }
 
 Nvrtc Nvrtc::find(int driver_major) {
   if (const fs::path chosen = environment_variable("PIXLANE_NVRTC"); !chosen.empty()) {
-    const Library library = load_with_builtins(chosen);
+    const Library library(chosen);
     if (library.loaded()) return Nvrtc(library);
     fail<DeviceError>(
         "PIXLANE_NVRTC is set, but not to NVRTC's library ({}); correct it, or unset it and "
@@ -92,7 +82,7 @@ Nvrtc Nvrtc::find(int driver_major) {
     const std::string name = fmt::format("libnvrtc.so.{}", major);
     if (const Library library(name); library.loaded()) return Nvrtc(library);
     for (const fs::path& folder : folders_for(major)) {
-      if (const Library library = load_with_builtins(folder / name); library.loaded()) {
+      if (const Library library(folder / name); library.loaded()) {
         return Nvrtc(library);
       }
     }
@@ -105,6 +95,11 @@ Nvrtc Nvrtc::find(int driver_major) {
 }
 
 Nvrtc::Nvrtc(const Library& library) : api_(library) {
+  // It loads its other half by name, and NVIDIA's pip packages do not all say where to look.
+  for (const fs::path& builtins :
+       entries_named(library.file().parent_path(), "libnvrtc-builtins.so.")) {
+    const Library loaded(builtins);
+  }
   int major = 0;
   int minor = 0;
   check(api_.version(&major, &minor), "nvrtcVersion");

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <random>
 
 #include "core/fail.h"
 #include "core/numbers.h"
@@ -154,12 +155,19 @@ class OpenclDriver final : public Driver {
   }
   void finish(Stream stream) override { PIXLANE_CALL(clFinish, queue(stream)); }
 
-  double seconds_between(const Event& earlier, const Event& later) override {
+  /// Some drivers keep no times for markers, and say so or give 0.
+  std::optional<double> seconds_between(const Event& earlier, const Event& later) override {
     const auto nanoseconds = [&](const Event& event) {
-      return value_info<cl_long>("clGetEventProfilingInfo", api_.clGetEventProfilingInfo,
-                                 event_of(event), CL_PROFILING_COMMAND_END);
+      cl_long time = 0;
+      const cl_int status = api_.clGetEventProfilingInfo(event_of(event), CL_PROFILING_COMMAND_END,
+                                                         sizeof(time), &time, nullptr);
+      if (status != CL_PROFILING_INFO_NOT_AVAILABLE) check(status, "clGetEventProfilingInfo");
+      return time;
     };
-    return static_cast<double>(nanoseconds(later) - nanoseconds(earlier)) / 1e9;
+    const cl_long begin = nanoseconds(earlier);
+    const cl_long end = nanoseconds(later);
+    if (begin == 0 || end == 0) return std::nullopt;
+    return static_cast<double>(end - begin) / 1e9;
   }
 
   std::optional<intptr_t> dlpack_stream(Stream /*stream*/) override { return std::nullopt; }
@@ -170,11 +178,17 @@ class OpenclDriver final : public Driver {
   }
 
   std::string compile(const std::string& source, std::span<const std::string> defines) override {
+    std::string options = fmt::format("{} {}", options_, fmt::join(defines, " "));
+    // PoCL 3.1 packs a binary from its own cache's folder for the source and options, and aborts if
+    // another process is writing there. This gives the build a folder to itself.
+    if (info_.driver.starts_with("Portable Computing Language")) {
+      options += fmt::format(" -DBUILD={}{}", std::random_device()(), std::random_device()());
+    }
     const char* text = source.c_str();
     const Program program =
         built(create("clCreateProgramWithSource", api_.clCreateProgramWithSource, context_, 1,
                      &text, nullptr),
-              fmt::format("{} {}", options_, fmt::join(defines, " ")));
+              options);
     std::string binary(value_info<size_t>("clGetProgramInfo", api_.clGetProgramInfo, program.get(),
                                           CL_PROGRAM_BINARY_SIZES),
                        '\0');

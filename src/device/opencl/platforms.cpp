@@ -127,10 +127,13 @@ std::vector<Found> find_opencl_devices() {
     }
   }
   if (usable.empty()) fail<DeviceError>("OpenCL has no usable device{}; {}", faults, kAdvice);
-  std::ranges::stable_partition(usable, &Candidate::is_gpu);
   std::vector<Found> found;
   found.reserve(usable.size());
-  for (const Candidate& candidate : usable) found.push_back(candidate.found(found.size()));
+  for (const bool gpus : {true, false}) {
+    for (const Candidate& candidate : usable) {
+      if (candidate.is_gpu() == gpus) found.push_back(candidate.found(found.size()));
+    }
+  }
   return found;
 }
 

@@ -19,11 +19,11 @@ KERNEL alpha(LAUNCH_PARAMETERS) {
   FIND_TILE(AlphaJob);
 #pragma unroll 1
   for (int item = thread_index(); item < kTileItems; item += GROUP_SIZE) {
-    const struct Place quad = item_of(work, tile, item);
-    const int pixels = pixels_in(work, quad);
+    const struct Place place = item_of(work, tile, item);
+    const int pixels = pixels_in(work, place);
     if (pixels <= 0) continue;
     uint32_t words[QUAD_WORDS];
-    load_words(words, QUAD_WORDS, in, in_offset(work, quad, 4 * QUAD_WORDS), pixels * QUAD_WORDS);
+    load_words(words, QUAD_WORDS, in, in_offset(work, place, 4 * QUAD_WORDS), pixels * QUAD_WORDS);
 
     uint32_t values[4 * CHANNELS];
 #pragma unroll
@@ -44,17 +44,17 @@ KERNEL alpha(LAUNCH_PARAMETERS) {
     if (job->action == kJobInkToRgb) {
 #pragma unroll
       for (int i = 0; i < 12; ++i) values[i] = values[i + i / 3];
-      store_values(out, out_offset(work, quad, 12), values, 1, 12, 1, 3 * pixels);
+      store_values(out, out_offset(work, place, 12), values, 1, 12, 1, 3 * pixels);
       continue;
     }
 #endif
     if (VALUE_BYTES == 4 && job->out_value_bytes == 2) {
-      store_values(out, out_offset(work, quad, 8 * CHANNELS), values, 1, 4 * CHANNELS, 2,
+      store_values(out, out_offset(work, place, 8 * CHANNELS), values, 1, 4 * CHANNELS, 2,
                    pixels * CHANNELS);
     } else {
       const int value_bytes = VALUE_BYTES == 1 ? 1 : 4;
-      store_values(out, out_offset(work, quad, 4 * CHANNELS * value_bytes), values, 1, 4 * CHANNELS,
-                   value_bytes, pixels * CHANNELS);
+      store_values(out, out_offset(work, place, 4 * CHANNELS * value_bytes), values, 1,
+                   4 * CHANNELS, value_bytes, pixels * CHANNELS);
     }
   }
 }

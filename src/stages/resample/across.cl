@@ -29,8 +29,9 @@ FUNCTION void stage_rows(LOCAL uint32_t* source, const GLOBAL uint8_t* in, struc
 #pragma unroll
     for (int load = 0; load < LOADS; ++load) {
       const int word = 4 * (i % LOADERS + LOADERS * load);
-      if (word < words)
+      if (word < words) {
         load_words(loaded[load], 4, in, from + 4 * word, row_bytes - begin - 4 * word);
+      }
     }
 #pragma unroll
     for (int load = 0; load < LOADS; ++load) {
@@ -42,10 +43,10 @@ FUNCTION void stage_rows(LOCAL uint32_t* source, const GLOBAL uint8_t* in, struc
   }
 }
 
-FUNCTION void add_quad(int* sums, const LOCAL uint32_t* quad, int4 weights) {
+FUNCTION void add_quad(int* sums, const LOCAL uint32_t* four, int4 weights) {
   uint32_t words[CHANNELS];
 #pragma unroll
-  for (int c = 0; c < CHANNELS; ++c) words[c] = quad[c];
+  for (int c = 0; c < CHANNELS; ++c) words[c] = four[c];
 #pragma unroll
   for (int c = 0; c < CHANNELS; ++c) {
     sums[c] = add_product24(sums[c], weights.x, value_in(words, 1, c));
@@ -110,8 +111,9 @@ KERNEL resample_across(LAUNCH_PARAMETERS) {
         (GLOBAL uint32_t*)(out + (work.out + (top + y) * work.out_pitch)) + left / 4 * quad_words;
 #pragma unroll
     for (int word = 0; word < kAcrossResultWords; word += kAcrossRows) {
-      if (word + lane < columns / 4 * quad_words)
+      if (word + lane < columns / 4 * quad_words) {
         to[word + lane] = result[y * RESULT_PITCH + word + lane];
+      }
     }
   }
 }

@@ -40,14 +40,14 @@ KERNEL resample_down(LAUNCH_PARAMETERS) {
   load_sink_table(table, &job->sink, control, work);
 #pragma unroll 1
   for (int item = thread_index(); item < kTileItems; item += GROUP_SIZE) {
-    const struct Place quad = item_of(work, tile, item);
-    const int pixels = pixels_in(work, quad);
+    const struct Place place = item_of(work, tile, item);
+    const int pixels = pixels_in(work, place);
     if (pixels <= 0) continue;
-    const struct Run run = ((const GLOBAL struct Run*)(control + work.tables[0]))[quad.y];
+    const struct Run run = ((const GLOBAL struct Run*)(control + work.tables[0]))[place.y];
     const GLOBAL uint32_t* weights =
         (const GLOBAL uint32_t*)(control + work.tables[0] + job->weights) +
-        (int64_t)quad.y * job->weights_step;
-    struct Place source = quad;
+        (int64_t)place.y * job->weights_step;
+    struct Place source = place;
     source.y = run.first;
     int64_t from = in_offset(work, source, 4 * QUAD_WORDS);
     // At an edge, OpenCV's linear filter has one row, but keeps both its weights.
@@ -74,6 +74,6 @@ KERNEL resample_down(LAUNCH_PARAMETERS) {
     uint32_t values[QUAD_VALUES];
 #pragma unroll
     for (int i = 0; i < QUAD_VALUES; ++i) values[i] = finish(job, sums[i]);
-    sink_quad(&job->sink, table, out, work, quad, values, pixels);
+    sink_quad(&job->sink, table, out, work, place, values, pixels);
   }
 }

@@ -99,7 +99,7 @@ struct DeviceTables {
     }
 
     // The columns that fill the last quad repeat the last real one.
-    const int64_t width = round_up<int64_t>(taps.size(), 4);
+    const auto width = round_up<int64_t>(taps.size(), 4);
     const auto column = [&](int64_t x) { return plan.column_for(std::min(x, taps.size() - 1)); };
     std::vector<Run> runs(width);
     if (across.between != kBetweenFloats) {
@@ -145,8 +145,9 @@ struct DeviceTables {
     std::vector<Run> runs(taps.size());
     for (int64_t y = 0; y < taps.size(); ++y) runs[y] = {taps.first[y], taps.count[y]};
     TableBuilder table(runs, taps.size() * taps.stride);
-    for (int64_t i = 0; i < taps.size() * taps.stride; ++i)
+    for (int64_t i = 0; i < taps.size() * taps.stride; ++i) {
       table.weight(i) = weight_bits(taps, 0, i);
+    }
     down.weights = table.weights_offset();
     down.weights_step = static_cast<int32_t>(taps.stride);
     down_table = table.finish();

@@ -27,15 +27,15 @@ KERNEL gather(LAUNCH_PARAMETERS) {
   FIND_TILE(GatherJob);
 #pragma unroll 1
   for (int item = thread_index(); item < kTileItems; item += GROUP_SIZE) {
-    const struct Place quad = item_of(work, tile, item);
-    const int pixels = pixels_in(work, quad);
+    const struct Place place = item_of(work, tile, item);
+    const int pixels = pixels_in(work, place);
     if (pixels <= 0) continue;
-    const int y = source_of(control, work.tables[1], &job->rows, job->border, quad.y);
+    const int y = source_of(control, work.tables[1], &job->rows, job->border, place.y);
     uint32_t values[4 * CHANNELS];
 #pragma unroll
     for (int pixel = 0; pixel < 4; ++pixel) {
       const int x = source_of(control, work.tables[0], &job->columns, job->border,
-                              4 * quad.x + min(pixel, pixels - 1));
+                              4 * place.x + min(pixel, pixels - 1));
       const int64_t from = work.in + y * work.in_pitch + x * job->in_step;
 #pragma unroll
       for (int c = 0; c < CHANNELS; ++c) {
@@ -44,7 +44,7 @@ KERNEL gather(LAUNCH_PARAMETERS) {
             filled ? job->fill[c] : load_value(in + (from + job->channel_bytes[c]), VALUE_BYTES);
       }
     }
-    store_values(out, out_offset(work, quad, 4 * CHANNELS * VALUE_BYTES), values, 1, 4 * CHANNELS,
+    store_values(out, out_offset(work, place, 4 * CHANNELS * VALUE_BYTES), values, 1, 4 * CHANNELS,
                  VALUE_BYTES, pixels * CHANNELS);
   }
 }
