@@ -171,10 +171,8 @@ std::pair<std::shared_ptr<Chunk>, Footprint> DeviceBatch::reserve(const Footprin
     if (open_) {
       ++busy_;
     } else if (!make_room(lock)) {
-      const int64_t largest = std::max({bytes.upload, bytes.scratch, bytes.download});
-      device_.fail_for_memory(largest > device_.info().max_allocation_bytes
-                                  ? largest
-                                  : bytes.upload + bytes.scratch + bytes.download);
+      // Each area is an allocation of its own, so only the largest can be past the device's limit.
+      device_.fail_for_memory(std::max({bytes.upload, bytes.scratch, bytes.download}));
     }
   }
 }

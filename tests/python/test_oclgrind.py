@@ -65,6 +65,17 @@ def test_an_image_too_large_for_the_device_is_named_and_can_be_skipped(tmp_path)
     assert_same(np.load(tmp_path / "t.npy"), [pxl.resize(picture(20, 20), 8)])
 
 
+def test_a_full_device_is_not_blamed_on_the_image():
+    # The input and the result each fit an allocation, but not both in memory.
+    code = """
+import numpy as np, pixlane as pxl
+image = np.zeros((450, 450, 3), np.uint8)
+pxl.Pipeline([pxl.Flip()], device="opencl").batch([image], "skip", out=np.empty_like(image)[None])
+"""
+    result = python(code, **SIMULATOR, OCLGRIND_GLOBAL_MEM_SIZE=str(2**20))
+    assert "DeviceError: opencl:0: out of memory: there is no room" in result.stderr
+
+
 def test_a_device_with_inexact_floats_says_so():
     code = """
 import numpy as np, pixlane as pxl
