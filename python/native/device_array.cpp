@@ -105,8 +105,8 @@ DeviceArray part_of(const DeviceArray& array, nb::handle index) {
   }
   fail(
       "a DeviceArray gives only views: a slice without a step on its first axis, or one index "
-      "there if it has "
-      "other axes; for more, use pixlane.crop, pixlane.to_numpy or another library's from_dlpack");
+      "there if it has other axes; for more, use pixlane.crop, pixlane.to_numpy or another "
+      "library's from_dlpack");
 }
 
 nb::object to_dlpack(const DeviceArray& array, std::optional<intptr_t> stream,
@@ -124,8 +124,7 @@ nb::object to_dlpack(const DeviceArray& array, std::optional<intptr_t> stream,
   if (!dl_device && array.memory->device().backend() == Backend::kOpencl) {
     throw nb::buffer_error(
         "an array on OpenCL is a cl_mem, which few libraries can use; fetch it with "
-        "pixlane.to_numpy, or ask for "
-        "the buffer with dl_device=array.__dlpack_device__()");
+        "pixlane.to_numpy, or ask for the buffer with dl_device=array.__dlpack_device__()");
   }
   if (copy != true) return export_tensor(array, stream, max_version);
   return export_tensor(nb::cast<DeviceArray>(copy_of(array.axes, &array.memory->device())), stream,

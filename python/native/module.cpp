@@ -47,6 +47,7 @@ nb::object produce(nb::handle out, std::span<const Step> steps, const Call& call
 
 nb::object run_step(const Step& step, const Borrowed& input, nb::handle out, nb::handle device) {
   const std::string name = device.is_none() ? "" : nb::str(device).c_str();
+  // Below, "" means the default. From the user it is a bad name, which this refuses.
   if (name.empty() && !device.is_none()) detail::find_device(name);
   return produce(out, {&step, 1}, [&](const auto&... target) {
     return detail::run_step(step, input.get(), name, target...);
@@ -107,17 +108,17 @@ nb::object call(const Pipeline& pipeline, nb::handle source, std::optional<uint6
 /// The stack, a list, or None if the results are in `out`.
 nb::object images_of(const Batch& batch, detail::Device* device, bool in_out) {
   if (in_out) return nb::none();
+  // An array with no values has no image, but must still be on the device.
+  const auto array_of = [&](const Image& image, const Axes& axes) {
+    const Image storage = image.empty() ? detail::new_image({1, 1}, device) : image;
+    return to_array(storage, axes.stored_in(storage));
+  };
   if (batch.stacked) {
-    const Image first =
-        batch.images.empty() ? detail::new_image({1, 1}, device) : batch.images.front();
-    return to_array(
-        first, Axes::of(Image(nullptr, *batch.stacked), std::ssize(batch.images)).stored_in(first));
+    return array_of(batch.images.empty() ? Image() : batch.images.front(),
+                    Axes::of(Image(nullptr, *batch.stacked), std::ssize(batch.images)));
   }
   nb::list images;
-  for (const Image& image : batch.images) {
-    const Image storage = image.empty() ? detail::new_image({1, 1}, device) : image;
-    images.append(to_array(storage, Axes::of(image).stored_in(storage)));
-  }
+  for (const Image& image : batch.images) images.append(array_of(image, Axes::of(image)));
   return images;
 }
 
