@@ -6,7 +6,8 @@ install(TARGETS pixlane EXPORT pixlane-targets)
 install(DIRECTORY include/pixlane TYPE INCLUDE)
 install(EXPORT pixlane-targets NAMESPACE pixlane:: DESTINATION ${config_folder})
 write_basic_package_version_file(pixlane-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/pixlane-config.cmake ${PROJECT_BINARY_DIR}/pixlane-config-version.cmake
+install(FILES cmake/pixlane-config.cmake cmake/pixlane-codecs.cmake
+              ${PROJECT_BINARY_DIR}/pixlane-config-version.cmake
         DESTINATION ${config_folder})
 if(PIXLANE_CLI)
   install(TARGETS pixlane_command)

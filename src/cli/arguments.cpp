@@ -9,6 +9,7 @@
 #include "cli/values.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "core/threads.h"
 #include "device/registry.h"
 #include "io/codec.h"
 #include "pipeline/presets.h"
@@ -26,13 +27,15 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run imagenet-eval photos/ -o tensors.npy
   pixlane run recipe.json photos/ -o resized/
   pixlane resize in.jpg -o out.png --size 256 --filter lanczos
+  pixlane check photos/
   pixlane devices --check
 
 `pixlane COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 an input or the run failed, 2 wrong usage.)";
 
 constexpr const char* kOutputHelp =
-    "x.npy: one array in input order, with the index x.jsonl. x.jpg or x.png: one image. "
+    "x.npy: one array in input order, with the index x.jsonl. x.png, x.tif and so on: one "
+    "image. "
     "A folder: a file for each input, in the same tree.";
 
 /// Adds each of an operator's parameters as an option that sets it in `step`.
@@ -99,9 +102,21 @@ void add_common_options(CLI::App& app, Request& request) {
   app.option_defaults()->group("Output");
   app.add_option("-o,--output", request.output, kOutputHelp)->type_name("PATH")->required();
   add_choice<std::string>(app, "--format", request.format,
-                          {{"jpg", ".jpg"}, {"jpeg", ".jpeg"}, {"png", ".png"}, {"npy", ".npy"}},
+                          {{"jpg", ".jpg"},
+                           {"jpeg", ".jpeg"},
+                           {"png", ".png"},
+                           {"webp", ".webp"},
+                           {"tif", ".tif"},
+                           {"tiff", ".tiff"},
+                           {"bmp", ".bmp"},
+                           {"pnm", ".pnm"},
+                           {"pbm", ".pbm"},
+                           {"pgm", ".pgm"},
+                           {"ppm", ".ppm"},
+                           {"npy", ".npy"}},
                           "For a folder. Default: each input's extension, or npy for tensors.");
-  add_number(app, "--quality", request.write.quality, 1, "JPEG quality, 1 to 100. Default: 95.");
+  add_number(app, "--quality", request.write.quality, 1,
+             "1 to 100. Default: 95 for JPEG, and lossless for WebP.");
   add_number(app, "--dpi", request.write.dpi, 1.0, "The resolution to record in image files.");
   app.add_flag("--overwrite", request.overwrite, "Replace existing outputs, but never an input.");
   app.option_defaults()->group("Running");
@@ -126,7 +141,7 @@ OutputKind kind_of(const std::string& output) {
   if (!path.has_extension() || fs::is_directory(path, ignored)) return OutputKind::kFolder;
   if (lower_case(path.extension().native()) == ".npy") return OutputKind::kArray;
   if (has_writable_extension(path)) return OutputKind::kImage;
-  fail("the output {} must end in .npy, .jpg, .jpeg or .png, or in / for a folder", quote(output));
+  fail("the output {} must end in {}, or in / for a folder", quote(output), writable_extensions());
 }
 
 class Parser {
@@ -143,6 +158,7 @@ class Parser {
         ->type_name("")
         ->required();
     add_shared(run, "Reading (default: as the recipe says)");
+    add_check_command();
     add_devices_command();
     for (const Operator& op : operators()) {
       if (op.role == Role::kSource) continue;
@@ -179,6 +195,10 @@ class Parser {
       if (!devices_.device.empty()) find_device(devices_.device);
       return devices_;
     }
+    if (app_.got_subcommand("check")) {
+      check_threads(check_.threads);
+      return check_;
+    }
     complete(*app_.get_subcommands().front());
     return request_;
   }
@@ -189,6 +209,19 @@ class Parser {
     command.group(group)->footer("")->require_subcommand(0, 0);
     command.set_version_flag("--version", fmt::format("pixlane {}", version()));
     return command;
+  }
+
+  void add_check_command() {
+    CLI::App& command = add_command(
+        "check", "Report damaged, misnamed, CMYK, 16-bit and rotated files.", "Commands");
+    command.add_option("inputs", check_.inputs, "Image files, folders and @list files.")
+        ->type_name("")
+        ->required();
+    add_number(command, "--threads", check_.threads, 0, "Default: every processor allowed.");
+    add_number(command, "--max-pixels", check_.max_pixels, int64_t{1},
+               "Report a file that declares more as unreadable.");
+    command.add_flag("--json", check_.json, "Print JSON.");
+    command.add_flag("-q,--quiet", check_.quiet, "Print only the damaged and unreadable files.");
   }
 
   void add_devices_command() {
@@ -307,6 +340,7 @@ class Parser {
   CLI::App app_{"Turn image files into tensors and images, fast and bit-exact.", "pixlane"};
   Request request_;
   DevicesRequest devices_;
+  CheckRequest check_;
   std::string recipe_;
   Step decode_ = Decode{};  // Only the fields that were given are used.
   std::map<const CLI::App*, Step> steps_;

@@ -29,6 +29,16 @@ size_t character_length(std::string_view text) {
   return length;
 }
 
+std::string without_controls(std::string_view text, std::string_view allowed) {
+  std::string shown;
+  for (const char c : text) {
+    const auto byte = static_cast<uint8_t>(c);
+    const bool control = (byte < ' ' && allowed.find(c) == std::string_view::npos) || byte == 0x7F;
+    shown += control ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return shown;
+}
+
 void put(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 int terminal_columns() {
@@ -54,14 +64,10 @@ std::string json_string(std::string_view text) {
   return json + '"';
 }
 
+std::string one_line(std::string_view text) { return without_controls(text, ""); }
+
 void print_error(std::string_view message) {
-  std::string line = "pixlane: ";
-  for (const char c : message) {
-    const auto byte = static_cast<uint8_t>(c);
-    const bool control = (byte < ' ' && c != '\n' && c != '\t') || byte == 0x7F;
-    line += control ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  put(line + '\n');
+  put("pixlane: " + without_controls(message, "\n\t") + '\n');
 }
 
 Progress::Progress(int64_t total, bool quiet)

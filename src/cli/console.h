@@ -12,6 +12,9 @@ namespace pixlane::cli {
 /// `os.fsencode` turns it back.
 std::string json_string(std::string_view text);
 
+/// `text` with every control character made visible, line ends too.
+std::string one_line(std::string_view text);
+
 /// Prints "pixlane: message" on stderr. Control characters in file names are made visible, so that
 /// they cannot command the terminal.
 void print_error(std::string_view message);

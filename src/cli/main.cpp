@@ -4,6 +4,7 @@
 #include <exception>
 #include <iostream>
 
+#include "cli/check.h"
 #include "cli/console.h"
 #include "cli/devices.h"
 #include "cli/run.h"

@@ -163,8 +163,15 @@ class FileOutput final : public Output {
     if (request_.kind == OutputKind::kImage) return request_.output;
     fs::path path = fs::path(request_.output) / input.relative;
     std::string extension = request_.format;
-    if (extension.empty() && !has_writable_extension(path)) extension = ".png";
-    if (extension.empty()) return path;
+    if (extension.empty()) {
+      // Most operators give a bitmap shades of gray, which PBM cannot hold.
+      if (has_writable_extension(path) && &codec_for_name(path) != &kPbm) return path;
+      extension = ".png";
+      // logo.gif must not take the place of logo.png.
+      std::error_code ignored;
+      if (fs::exists(fs::path(input.path).replace_extension(extension), ignored))
+        return path += extension;
+    }
     // The end of a name such as "scan.001" is no extension.
     return has_image_extension(path) ? path.replace_extension(extension) : path += extension;
   }

@@ -47,7 +47,16 @@ struct DevicesRequest {
   bool json = false;
 };
 
-using Command = std::variant<Request, DevicesRequest>;
+/// `pixlane check`.
+struct CheckRequest {
+  std::vector<std::string> inputs;
+  int threads = 0;
+  int64_t max_pixels = Decode{}.max_pixels;
+  bool json = false;
+  bool quiet = false;
+};
+
+using Command = std::variant<Request, DevicesRequest, CheckRequest>;
 
 /// Reads the arguments after the program's name. Returns nothing once it has printed the help or
 /// the version.

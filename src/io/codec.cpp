@@ -12,7 +12,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array kCodecs{&kJpeg, &kPng};
+constexpr std::array kCodecs{&kJpeg, &kPng, &kWebp, &kTiff, &kBmp, &kPnm,
+                             &kPbm,  &kPgm, &kPpm,  &kGif,  &kNpy};
+constexpr std::string_view kReadable = "JPEG, PNG, WebP, TIFF, BMP, PNM, GIF or .npy";
 
 struct Foreign {
   std::string_view what;
@@ -26,34 +28,45 @@ constexpr auto kForeign = std::to_array<Foreign>({
     {"a HEIC image", true, 4, "ftyphe"},
     {"a HEIC image", true, 4, "ftypmif1"},
     {"a HEIC image", true, 4, "ftypmsf1"},
-    {"a WebP image", true, 8, "WEBP"},
-    {"a GIF image", true, 0, "GIF8"},
-    {"a TIFF image", true, 0, "II*\0"sv},
-    {"a TIFF image", true, 0, "MM\0*"sv},
-    {"a BigTIFF image", true, 0, "II+\0"sv},
-    {"a BigTIFF image", true, 0, "MM\0+"sv},
     {"a JPEG XL image", true, 0, "\xFF\x0A"},
     {"a JPEG XL image", true, 4, "JXL "},
     {"a JPEG 2000 image", true, 4, "jP  "},
     {"a JPEG 2000 image", true, 0, "\xFF\x4F\xFF\x51"},
+    {"a Photoshop image", true, 0, "8BPS"},
+    {"an OpenEXR image", true, 0, "v/1\x01"},
+    {"a PAM image", true, 0, "P7\nWIDTH"},
+    {"a PFM image", false, 0, "PF\n"},
+    {"a PFM image", false, 0, "Pf\n"},
     {"a video", false, 4, "ftyp"},
+    {"a video", false, 8, "AVI "},
+    {"a sound", false, 8, "WAVE"},
     {"a PDF document", false, 0, "%PDF"},
     {"a ZIP archive", false, 0, "PK\x03\x04"},
     {"a gzip archive", false, 0, "\x1F\x8B"},
     {"a tar archive", false, 257, "ustar"},
-    {"a NumPy array", false, 0, "\x93NUMPY"},
     {"a Git LFS pointer", false, 0, "version https://git-lfs"},
     {"a macOS resource fork", false, 0, "\0\x05\x16\x07"sv},
 });
 
-constexpr auto kForeignExtensions =
-    std::to_array<std::string_view>({".avif", ".bmp", ".gif", ".heic", ".heif", ".jp2", ".jxl",
-                                     ".pbm", ".pgm", ".pnm", ".ppm", ".tif", ".tiff", ".webp"});
+constexpr auto kForeignExtensions = std::to_array<std::string_view>(
+    {".avif", ".exr", ".heic", ".heif", ".jp2", ".jxl", ".pam", ".pfm", ".psd"});
 
 const Codec* find_by_content(std::string_view head) {
-  const auto* const found = std::ranges::find_if(
-      kCodecs, [&](const Codec* codec) { return head.starts_with(codec->signature); });
+  const auto* const found = std::ranges::find_if(kCodecs, [&](const Codec* codec) {
+    return std::ranges::any_of(codec->signatures,
+                               [&](auto start) { return head.starts_with(start); }) &&
+           (codec->confirms == nullptr || codec->confirms(head));
+  });
   return found == kCodecs.end() ? nullptr : *found;
+}
+
+/// Whether the file ends within a signature, or within the few bytes that would confirm one.
+bool ends_too_soon(std::string_view file, const Codec& codec) {
+  constexpr size_t kConfirmingBytes = 18;
+  return file.size() < kConfirmingBytes &&
+         std::ranges::any_of(
+             codec.signatures,
+             [&](auto start) { return start.starts_with(file) || file.starts_with(start); });
 }
 
 const Codec* find_by_name(const std::filesystem::path& path) {
@@ -78,13 +91,6 @@ Foreign identify(std::string_view head) {
   const auto named = [](std::string_view what, bool is_image) {
     return Foreign{what, is_image, 0, {}};
   };
-  if (head.size() > 14 && head.starts_with("BM") && head.substr(6, 4) == "\0\0\0\0"sv) {
-    return named("a BMP image", true);
-  }
-  // Text may begin this way too, so the name must make it an image.
-  if (head.size() > 2 && head[0] == 'P' && head[1] >= '1' && head[1] <= '7' && head[2] <= ' ') {
-    return named("a PNM image", false);
-  }
   const std::string text = lower_case(head);
   const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
   if (has("<html") || has("<!doctype html") || has("<head") || has("<body")) {
@@ -98,6 +104,11 @@ Foreign identify(std::string_view head) {
 }
 
 }  // namespace
+
+std::string colour_of(int channels) {
+  constexpr auto kColours = std::to_array<const char*>({"gray", "gray+alpha", "rgb", "rgba"});
+  return kColours[channels - 1];
+}
 
 void check_write_options(const WriteOptions& options) {
   if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
@@ -113,20 +124,37 @@ const Codec& codec_for_content(ByteSpan head) {
   if (const Codec* codec = find_by_content(start)) return *codec;
   if (start.empty()) fail<DecodeError>("the file is empty");
   for (const Codec* codec : kCodecs) {
-    if (codec->signature.starts_with(start)) fail<DecodeError>("the {} is truncated", codec->name);
+    if (ends_too_soon(start, *codec)) fail<DecodeError>("the {} is truncated", codec->name);
   }
-  const std::string_view what = identify(start).what;
-  if (what.empty()) fail<DecodeError>("it is not a JPEG or PNG image");
-  fail<DecodeError>("it is {}, not a JPEG or PNG image", what);
+  const Foreign found = identify(start);
+  if (found.what.empty()) fail<DecodeError>("it is not a {} image", kReadable);
+  if (found.is_image) fail<Unsupported>("it is {}, not {}", found.what, kReadable);
+  fail<DecodeError>("it is {}, not a {} image", found.what, kReadable);
 }
 
 const Codec& codec_for_name(const std::filesystem::path& path) {
-  if (const Codec* codec = find_by_name(path)) return *codec;
-  fail("the extension is {}; it must be .jpg, .jpeg or .png", quote(path.extension().native()));
+  const Codec* codec = find_by_name(path);
+  if (codec != nullptr && codec->encode != nullptr) return *codec;
+  fail("the extension is {}{}; it must be {}", quote(path.extension().native()),
+       codec != nullptr ? ", which is only read" : "", writable_extensions());
 }
 
 bool has_writable_extension(const std::filesystem::path& path) {
-  return find_by_name(path) != nullptr;
+  const Codec* codec = find_by_name(path);
+  return codec != nullptr && codec->encode != nullptr;
+}
+
+std::string writable_extensions() {
+  std::vector<std::string_view> extensions;
+  for (const Codec* codec : kCodecs) {
+    if (codec->encode != nullptr) extensions.push_back(codec->extensions.front());
+  }
+  return list_of(extensions);
+}
+
+bool is_named_for(const std::filesystem::path& path, const Codec& codec) {
+  const Codec* named = find_by_name(path);
+  return named != nullptr && named->name == codec.name;
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
@@ -135,7 +163,11 @@ bool has_image_extension(const std::filesystem::path& path) {
 }
 
 bool has_image_signature(ByteSpan head) {
-  return find_by_content(as_text(head)) != nullptr || identify(as_text(head)).is_image;
+  const std::string_view start = as_text(head);
+  const Codec* codec = find_by_content(start);
+  // Notes may begin as the text forms of PNM do, so the name must make those images.
+  if (codec == &kPnm && start[1] < '4') return false;
+  return codec != nullptr || identify(start).is_image;
 }
 
 }  // namespace pixlane::detail

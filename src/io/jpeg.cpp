@@ -70,7 +70,7 @@ class JpegDecoder final : public Decoder {
     });
     if (ran_out_) fail_truncated();
     if (jpeg_.jpeg_color_space == JCS_UNKNOWN) {
-      fail<DecodeError>("a JPEG with {} components is not supported", jpeg_.num_components);
+      fail<Unsupported>("a JPEG with {} components is not supported", jpeg_.num_components);
     }
     const std::string_view scans = as_text(bytes_.last(jpeg_.src->bytes_in_buffer));
     has_end_ = scans.ends_with(kEndMarker) || scans.find(kEndMarker) != std::string_view::npos;
@@ -158,6 +158,13 @@ class JpegDecoder final : public Decoder {
     });
   }
 
+  /// Bytes that were added to a scan, or changed in it, often show only in some being left over.
+  std::string examine_rest() override {
+    guard_.run([&] { jpeg_finish_decompress(&jpeg_); });
+    if (!leftover_.empty()) fail<DecodeError>("the JPEG is damaged: {}", leftover_);
+    return ran_out_ ? "it has no end marker" : quirk_;
+  }
+
  private:
   static JpegDecoder& self(j_common_ptr codec) {
     return *static_cast<JpegDecoder*>(codec->client_data);
@@ -201,9 +208,9 @@ class JpegDecoder final : public Decoder {
     const int detail = errors_.msg_parm.i[0];
     const std::string message = message_of(reinterpret_cast<j_common_ptr>(&jpeg_));
     switch (errors_.msg_code) {
-      case JERR_BAD_PRECISION: fail<DecodeError>("{}-bit JPEG is not supported", detail);
+      case JERR_BAD_PRECISION: fail<Unsupported>("{}-bit JPEG is not supported", detail);
       case JERR_SOF_UNSUPPORTED:
-        fail<DecodeError>("{} JPEG is not supported",
+        fail<Unsupported>("{} JPEG is not supported",
                           detail % 4 == 3 ? "lossless" : "hierarchical");
       case JERR_IMAGE_TOO_BIG:
       case JERR_OUT_OF_MEMORY: fail<LimitError>("the JPEG is too large: {}", message);
@@ -211,7 +218,7 @@ class JpegDecoder final : public Decoder {
     }
   }
 
-  /// libjpeg only warns of lost pixels. Its other warnings are of harmless quirks.
+  /// libjpeg only warns of lost pixels. Its other warnings are kept for `examine_rest`.
   void weigh_warning() {
     bool loses_pixels = false;
     switch (errors_.msg_code) {
@@ -226,7 +233,12 @@ class JpegDecoder final : public Decoder {
       case JWRN_HUFF_BAD_CODE:
       case JWRN_ARITH_BAD_CODE:
       case JWRN_MUST_RESYNC: loses_pixels = true; break;
-      default: break;
+      default: {
+        const bool after_scan =
+            errors_.msg_code == JWRN_EXTRANEOUS_DATA && jpeg_.input_scan_number > 0;
+        std::string& first = after_scan ? leftover_ : quirk_;
+        if (first.empty()) first = message_of(reinterpret_cast<j_common_ptr>(&jpeg_));
+      }
     }
     if (loses_pixels && !partial_) fail_fatally();
   }
@@ -245,6 +257,8 @@ class JpegDecoder final : public Decoder {
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   CodecGuard guard_;
+  std::string leftover_;
+  std::string quirk_;
   int orientation_ = 1;
   int64_t top_ = 0;
   size_t scanned_bytes_ = 0;
@@ -329,10 +343,11 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& option
   return JpegEncoder().encode(image, options);
 }
 
+constexpr auto kSignatures = std::to_array<std::string_view>({"\xFF\xD8\xFF"});
 constexpr auto kExtensions = std::to_array<std::string_view>({".jpg", ".jpeg", ".jpe", ".jfif"});
 
 }  // namespace
 
-constinit const Codec kJpeg{"JPEG", "\xFF\xD8\xFF", kExtensions, open, encode};
+constinit const Codec kJpeg{"JPEG", kSignatures, kExtensions, open, encode};
 
 }  // namespace pixlane::detail

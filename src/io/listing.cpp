@@ -9,6 +9,7 @@
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "io/codec.h"
+#include "io/npy.h"
 
 namespace pixlane::detail {
 namespace {
@@ -32,11 +33,17 @@ bool is_clutter(std::string_view name) {
          name == "@eaDir" || name == "$RECYCLE.BIN";
 }
 
+/// Folders of images often hold arrays too: labels, and the results of runs, which have an index.
 bool holds_image(const fs::path& path) {
+  const bool named_array = is_named_for(path, kNpy);
+  if (has_image_extension(path) && !named_array) return true;
+  if (named_array && is_present(fs::path(path).replace_extension(".jsonl"))) return false;
   try {
-    return has_image_signature(InputFile(path).head(kSignatureBytes));
+    InputFile file(path);
+    const ByteSpan head = file.head(kSignatureBytes);
+    return (named_array || has_image_signature(head)) && !is_other_array(head);
   } catch (const FileError&) {
-    return false;
+    return named_array;
   }
 }
 
@@ -55,7 +62,7 @@ class FolderWalk {
       const fs::path path = folder / name;
       if (type == fs::file_type::directory) {
         walk(path, relative / name);
-      } else if (type != fs::file_type::regular || has_image_extension(path) || holds_image(path)) {
+      } else if (type != fs::file_type::regular || holds_image(path)) {
         // A broken link may have been a whole folder of images, so it is listed, and fails.
         found_.push_back({path.native(), (relative / name).native()});
       }

@@ -1,9 +1,10 @@
-// NumPy's .npy format, version 1.0.
+// NumPy's .npy format, which is written in version 1.0.
 #pragma once
 
 #include <optional>
 #include <string>
 
+#include "core/file.h"
 #include "pixlane/image.h"
 
 namespace pixlane::detail {
@@ -14,5 +15,8 @@ inline constexpr int64_t kNpyHeaderBytes = 128;
 /// The header for one image, or for `count` stacked ones. NumPy has no bfloat16, so that is stored
 /// as its bits, in uint16.
 std::string npy_header(const Shape& shape, std::optional<int64_t> count = std::nullopt);
+
+/// Whether a file's start shows it to be an array whose shape is not an image's.
+bool is_other_array(ByteSpan head);
 
 }  // namespace pixlane::detail

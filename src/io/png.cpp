@@ -1,4 +1,4 @@
-// PNG, through libpng.
+// PNG, through libpng, and through `PngRows` where that can be used.
 #include <png.h>
 
 #include <algorithm>
@@ -7,14 +7,16 @@
 
 #include "core/fail.h"
 #include "core/interrupt.h"
+#include "core/text.h"
 #include "io/codec.h"
 #include "io/exif.h"
 #include "io/guard.h"
+#include "io/png_rows.h"
+#include "io/samples.h"
 
 namespace pixlane::detail {
 namespace {
 
-constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
 /// zlib's default, 6, takes over twice as long on photographs for a file a few percent smaller.
 constexpr int kCompressionLevel = 3;
 
@@ -22,20 +24,16 @@ void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
 /// The chunk may follow the pixels, where libpng would find it too late.
 int orientation_of(ByteSpan bytes) {
-  constexpr size_t kFraming = 12;  // Length, type and checksum.
-  for (size_t at = kSignature.size(); at + kFraming <= bytes.size();) {
-    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(&bytes[at]));
-    const std::string_view type = as_text(bytes.subspan(at + 4, 4));
-    if (type == "IEND" || length > bytes.size() - at - kFraming) break;
-    if (type == "eXIf") return exif_orientation(bytes.subspan(at + 8, length));
-    at += length + kFraming;
+  for (PngChunks chunks(bytes); const auto chunk = chunks.next();) {
+    if (chunk->type == "eXIf") return exif_orientation(chunk->data);
   }
   return 1;
 }
 
 class PngDecoder final : public Decoder {
  public:
-  PngDecoder(ByteSpan bytes, const DecoderOptions& options) : unread_(bytes), options_(options) {}
+  PngDecoder(ByteSpan bytes, const DecoderOptions& options)
+      : bytes_(bytes), unread_(bytes), options_(options) {}
   ~PngDecoder() override { png_destroy_read_struct(&png_, &header_, nullptr); }
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
@@ -43,7 +41,7 @@ class PngDecoder final : public Decoder {
   void read_header() {
     const int orientation = orientation_of(unread_);
     guard_.run([&] {
-      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, &guard_, on_error, ignore_warning);
+      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning);
       header_ = png_create_info_struct(png_);
       if (header_ == nullptr) throw std::bad_alloc();
       png_set_read_fn(png_, this, on_read);
@@ -67,7 +65,7 @@ class PngDecoder final : public Decoder {
              orientation};
     has_palette_ = type == PNG_COLOR_TYPE_PALETTE;
     adds_alpha_ = png_get_valid(png_, header_, PNG_INFO_tRNS) != 0 &&
-                  (has_palette_ ? options_.palette_alpha : options_.key_alpha);
+                  (has_palette_ ? options_.alpha : options_.key_alpha);
   }
 
   [[nodiscard]] FileInfo info() const override { return info_; }
@@ -78,6 +76,7 @@ class PngDecoder final : public Decoder {
 
   Rect start(const Rect& needed) override {
     top_ = needed.top;
+    if (inflate_at_once()) return {needed.top, 0, needed.height, info_.width};
     int passes = 1;
     guard_.run([&] {
       if (has_palette_) png_set_palette_to_rgb(png_);
@@ -98,6 +97,11 @@ class PngDecoder final : public Decoder {
   void read(int64_t top, const MutableImageView& out) override {
     for (int64_t y = 0; y < out.shape.height; ++y) {
       const int64_t row = top_ + top + y;
+      if (rows_) {
+        if (y % 16 == 0) InterruptScope::poll();
+        convert_row(rows_->row(row), out.at(y));
+        continue;
+      }
       if (!interlaced_.empty()) {
         std::copy_n(interlaced_.view().at(row), out.shape.row_bytes(), out.at(y));
         continue;
@@ -110,14 +114,67 @@ class PngDecoder final : public Decoder {
 
   /// Checksums come after the data that they cover, so every row is read, wanted or not.
   void finish() override {
-    while (next_row_ < info_.height && !options_.partial) read_row(nullptr);
+    while (next_row_ < info_.height && !options_.partial && !rows_) read_row(nullptr);
+  }
+
+  /// An animation's later frames are not decoded, but their checksums are compared.
+  std::string examine_rest() override {
+    PngChunks chunks(bytes_);
+    while (const auto chunk = chunks.next()) {
+      if (chunk->has_valid_checksum()) continue;
+      fail<DecodeError>("the PNG is damaged: its chunk {} fails its checksum", quote(chunk->type));
+    }
+    if (chunks.has_ended()) return warning_;
+    constexpr std::string_view kEndMarker("\0\0\0\0IEND\xAE\x42\x60\x82", 12);
+    if (!kEndMarker.starts_with(as_text(chunks.unread())))
+      fail<DecodeError>("the PNG is truncated");
+    return "it has no end marker";
   }
 
  private:
   static void on_error(png_structp png, png_const_charp message) {
-    static_cast<CodecGuard*>(png_get_error_ptr(png))->attempt([&] {
+    static_cast<PngDecoder*>(png_get_error_ptr(png))->guard_.attempt([&] {
       fail<DecodeError>("the PNG is damaged: {}", message);
     });
+  }
+
+  /// libpng only warns of a bad checksum if it has delivered the last row.
+  static void on_warning(png_structp png, png_const_charp message) {
+    if (std::string_view(message).ends_with("incorrect data check")) on_error(png, message);
+    PngDecoder& self = *static_cast<PngDecoder*>(png_get_error_ptr(png));
+    self.guard_.attempt([&] {
+      if (self.warning_.empty()) self.warning_ = message;
+    });
+  }
+
+  /// Takes the quick way, if the file allows it.
+  bool inflate_at_once() {
+    const bool interlaced = png_get_interlace_type(png_, header_) != PNG_INTERLACE_NONE;
+    if (interlaced || (adds_alpha_ && !has_palette_)) return false;
+    rows_ = PngRows::inflate(bytes_, info_.height, info_.width, info_.channels * info_.depth);
+    if (!rows_) return false;
+    converter_ = SampleConverter({.bits = info_.depth, .big_endian = true}, true);
+    if (!has_palette_) return true;
+    png_colorp colours = nullptr;
+    png_bytep alphas = nullptr;
+    int count = 0;
+    png_get_PLTE(png_, header_, &colours, &count);
+    for (int i = 0; i < count; ++i)
+      palette_[i] = {colours[i].red, colours[i].green, colours[i].blue, 255};
+    count = 0;
+    png_get_tRNS(png_, header_, &alphas, &count, nullptr);
+    for (int i = 0; i < count; ++i) palette_[i][3] = alphas[i];
+    indices_.resize(static_cast<size_t>(info_.width));
+    return true;
+  }
+
+  void convert_row(const std::byte* from, std::byte* to) {
+    if (has_palette_) {
+      unpack_indices(from, info_.depth, info_.width, indices_.data());
+      palette_.expand(indices_.data(), info_.width, shape().channels, to);
+    } else {
+      converter_.convert(from, info_.width * info_.channels, to);
+    }
   }
 
   static void on_read(png_structp png, png_bytep to, size_t count) {
@@ -149,6 +206,7 @@ class PngDecoder final : public Decoder {
     }
   }
 
+  ByteSpan bytes_;
   ByteSpan unread_;
   DecoderOptions options_;
   png_structp png_ = nullptr;
@@ -161,6 +219,12 @@ class PngDecoder final : public Decoder {
   int64_t top_ = 0;
   int64_t next_row_ = 0;
   Image interlaced_;
+  std::string warning_;
+
+  std::optional<PngRows> rows_;
+  SampleConverter converter_;
+  Palette palette_;
+  std::vector<uint8_t> indices_;
 };
 
 std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
@@ -226,15 +290,17 @@ class PngEncoder {
 
 std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
   if (image.shape.dtype == DType::kFloat32) {
-    fail("the image is {}, but PNG holds uint8 or uint16", describe(image.shape));
+    fail("the image is {}, but PNG holds uint8 or uint16; TIFF holds any image",
+         describe(image.shape));
   }
   return PngEncoder().encode(image, options);
 }
 
+constexpr std::array kSignatures{kPngSignature};
 constexpr auto kExtensions = std::to_array<std::string_view>({".png"});
 
 }  // namespace
 
-constinit const Codec kPng{"PNG", kSignature, kExtensions, open, encode};
+constinit const Codec kPng{"PNG", kSignatures, kExtensions, open, encode};
 
 }  // namespace pixlane::detail

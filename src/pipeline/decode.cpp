@@ -37,21 +37,32 @@ OpenImage::OpenImage(const Source& source, const Decode& options) : options_(opt
     fail("the source must be a path or encoded bytes, not an image");
   }
   const bool rgba = options.mode == Mode::kRgba;
-  decoder_ =
-      codec_for_content(bytes).open(bytes, {.partial = options.partial,
-                                            .palette_alpha = rgba || options.mode == Mode::kNative,
-                                            .key_alpha = rgba});
+  const bool native = options.mode == Mode::kNative;
+  codec_ = &codec_for_content(bytes);
+  decoder_ = codec_->open(bytes, {.partial = options.partial,
+                                  .native = native,
+                                  .alpha = rgba || native,
+                                  .key_alpha = rgba,
+                                  .max_pixels = options.max_pixels});
 }
 
-void OpenImage::lower(Chain& chain, bool keep_ink) const {
+void OpenImage::check_size() const {
   const Shape stored = decoder_->shape();
-  if (stored.height * stored.width > options_.max_pixels) {
+  if (stored.height > options_.max_pixels / stored.width) {
     fail<LimitError>("it declares {}x{} pixels, which is more than max_pixels, {}", stored.height,
                      stored.width, options_.max_pixels);
   }
   check_sides(stored);
+}
+
+void OpenImage::lower(Chain& chain, bool as_stored) const {
+  check_size();
+  const Shape stored = decoder_->shape();
   if (options_.orient) chain.cut(Cut::upright(stored, decoder_->info().orientation));
-  if (decoder_->is_ink() && (!keep_ink || options_.mode != Mode::kNative)) {
+  if (as_stored && options_.mode == Mode::kNative) {
+    decoder_->keep_premultiplied();
+  } else if (decoder_->is_ink()) {
+    convert_channels(chain, 4);
     chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);
   }
   lower_mode(options_.mode, chain);

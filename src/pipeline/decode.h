@@ -14,15 +14,20 @@ class OpenImage {
  public:
   OpenImage(const Source& source, const Decode& options);
 
+  [[nodiscard]] const Codec& codec() const { return *codec_; }
   [[nodiscard]] Decoder& decoder() const { return *decoder_; }
 
-  /// Checks the size, then adds the steps that orient and convert the stored pixels. CMYK stays
-  /// as it is only if the mode is native and `keep_ink` is set: operators would take it for RGBA.
-  void lower(Chain& chain, bool keep_ink) const;
+  /// Throws `LimitError` if the header declares too many pixels.
+  void check_size() const;
+  /// Checks the size, then adds the steps that orient and convert the stored pixels. CMYK and
+  /// premultiplied colour stay as they are only if the mode is native and `as_stored` is set:
+  /// operators would take them for RGBA.
+  void lower(Chain& chain, bool as_stored) const;
 
  private:
   Decode options_;
   std::optional<InputFile> file_;
+  const Codec* codec_ = nullptr;
   std::unique_ptr<Decoder> decoder_;
 };
 

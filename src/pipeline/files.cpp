@@ -33,7 +33,7 @@ void write(const std::filesystem::path& path, const ImageView& image, const Writ
     check_write_options(options);
     Image packed;
     if (image.memory != nullptr || !is_packed(image)) {
-      packed = Image(interleaved(image.shape));
+      packed = Image(image.shape.layout == Layout::kHw ? image.shape : interleaved(image.shape));
       move_pixels(image, packed.mutable_view());
     }
     encoded = codec.encode(packed.empty() ? image : packed.view(), options);

@@ -351,7 +351,7 @@ def test_progress_goes_to_a_terminal(photos, tmp_path):
         ("to-tensor a.jpg -o t.npy --mean 0,5", 1, "mean has 2 values"),
         ("flip a.jpg -o t.png --on-error skp", 2, "did you mean 'skip'?"),
         ("flip a.jpg -o t.png --seed -1", 2, "--seed is '-1'"),
-        ("flip a.jpg -o t.tif", 2, "must end in"),
+        ("flip a.jpg -o t.gif", 2, "must end in"),
         ("flip . -o t.png", 2, "5 inputs"),
         ("flip . -o t.npy", 1, "one array needs one shape"),
         ("flip a.jpg -o t.png --device cuda:99", 1, "cuda"),

@@ -1,77 +1,17 @@
 """read, info and write."""
 
-import csv
-import hashlib
 import io
 import os
 import pickle
 import struct
-import zlib
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
 import pixlane as pxl
-from support import assert_same, encode, noise, picture, shared
-
-
-def exif(orientation):
-    tags = Image.Exif()
-    tags[0x0112] = orientation
-    return tags
-
-
-def png_chunk(kind, data):
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-
-def test_the_public_format_files():
-    folder = shared("formats")
-    refused = {
-        "jpeg/mozjpeg_testorig12.jpg": "12-bit",
-        "jpeg/suite_lossless_32x32x8_grayscale.jpg": "lossless",
-    }
-    with open(folder / "expected.tsv") as table:
-        rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
-    right = 0
-    for row in rows:
-        path = folder / row["path"]
-        kind = row["path"].split("/")[0]
-        if kind not in ("jpeg", "png") or row["path"] in refused:
-            with pytest.raises(
-                pxl.DecodeError, match="(?i)" + refused.get(row["path"], kind + " image")
-            ):
-                pxl.read(path)
-            continue
-        image, header = pxl.read(path), pxl.info(path)
-        for key in ("height", "width", "channels", "depth"):
-            assert getattr(header, key) == int(row[key]), path
-        # That file names its components R, G and B, and every decoder reads it so.
-        if path.stem != "zune_weird_sampling_2":
-            assert header.colour == row["colour"].removesuffix("+tRNS"), path
-        if row["rgb8_sha256"] == "-":  # CMYK, for which Pillow has the formula.
-            assert_same(image, Image.open(io.BytesIO(path.read_bytes())).convert("RGB"))
-        else:
-            assert hashlib.sha256(image).hexdigest() == row["rgb8_sha256"], path
-        assert_same(pxl.read(path, "gray"), pxl.grayscale(image))
-        assert_same(pxl.read(path, "rgba")[..., :3], image)
-        right += 1
-    assert right > 200
-
-
-def test_transparency_of_the_public_png_files():
-    for path in sorted(shared("formats/png").glob("*.png")):
-        header = pxl.info(path)
-        # Pillow compares a transparent colour before scaling it, so it is right only at 8 bits.
-        if header.depth == 8 or header.colour == "palette":
-            with Image.open(path) as image:
-                assert_same(pxl.read(path, "rgba", orient=False), image.convert("RGBA"))
-        elif header.depth == 16 and header.colour == "rgba":
-            stored = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[..., [2, 1, 0, 3]]
-            assert_same(pxl.read(path, "native"), stored)
-            assert_same(pxl.read(path, "rgba"), (stored >> 8).astype(np.uint8))
+from samples import exif, png_chunk
+from support import assert_same, encode, noise, picture
 
 
 @pytest.mark.parametrize("progressive", [False, True])
@@ -210,7 +150,7 @@ def test_a_hole_in_the_middle():
         (b"\0\0\0\x1cftypmif1\0\0\0\0mif1avif", "AVIF"),
         (b"version https://git-lfs.example/spec/v1\n", "Git LFS"),
         (b'{"error": "expired"}', "text"),
-        (bytes(range(1, 99)), "not a JPEG or PNG"),
+        (bytes(range(1, 99)), "not a JPEG, PNG, WebP"),
     ],
 )
 def test_what_is_not_an_image_is_named(tmp_path, content, what):
@@ -283,7 +223,14 @@ def test_jpeg_is_written_as_pillow_writes_it(tmp_path, quality):
         ("a.jpg", noise((1, 70000)), {}, "65500"),
         ("a.png", noise((4, 4), np.float32), {}, "PNG holds uint8 or uint16"),
         ("a.png", noise((4, 4)), {"dpi": 0}, "dpi is 0"),
-        ("a.xyz", noise((4, 4)), {}, "must be .jpg, .jpeg or .png"),
+        ("a.webp", noise((4, 4), np.uint16), {}, "WebP holds uint8"),
+        ("a.webp", noise((1, 16384)), {}, "at most 16383 pixels a side"),
+        ("a.bmp", noise((4, 4, 2)), {}, "BMP holds uint8 with 1, 3 or 4"),
+        ("a.ppm", noise((4, 4, 4)), {}, "PNM holds uint8 or uint16 without alpha"),
+        ("a.pgm", noise((4, 4, 3)), {}, "PGM holds gray"),
+        ("a.pbm", noise((4, 4)), {}, "PBM holds only 0 and 255"),
+        ("a.gif", noise((4, 4)), {}, "which is only read"),
+        ("a.xyz", noise((4, 4)), {}, "must be .jpg, .png, .webp"),
     ],
 )
 def test_a_failed_write_leaves_the_old_file(tmp_path, name, image, options, message):

@@ -1,0 +1,209 @@
+#include "io/tiff_blocks.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "core/fail.h"
+#include "core/interrupt.h"
+#include "core/numbers.h"
+#include "core/views.h"
+#include "io/codec.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// Writers use one size of tile for every image, so tiles up to this are always allowed.
+constexpr double kUsualTilePixels = 4096.0 * 4096;
+
+/// Adds to each value the one a pixel before it.
+template <class T>
+void accumulate(std::byte* row, int64_t bytes, int samples) {
+  auto* values = reinterpret_cast<T*>(row);
+  const int64_t count = bytes / static_cast<int64_t>(sizeof(T));
+  if (samples > kMaxChannels) {
+    for (int64_t i = samples; i < count; ++i) values[i] += values[i - samples];
+    return;
+  }
+  with_channels(samples, [&](auto step) {
+    std::array<T, step()> sums{};
+    for (int64_t i = 0; i < count; i += step()) {
+      for (int c = 0; c < step(); ++c) values[i + c] = sums[c] += values[i + c];
+    }
+  });
+}
+
+}  // namespace
+
+TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels)
+    : file_(file),
+      tiled_(TIFFIsTiled(file.get()) != 0),
+      image_height_(file.tag<uint32_t>(TIFFTAG_IMAGELENGTH, 0)),
+      samples_(file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
+      bits_(file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
+      compression_(file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE)) {
+  if (TIFFIsCODECConfigured(compression_) == 0) {
+    fail<Unsupported>("a TIFF with compression {} is not supported", compression_);
+  }
+  const int64_t image_width = file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH, 0);
+  height_ = tiled_
+                ? file.tag<uint32_t>(TIFFTAG_TILELENGTH, 0)
+                : std::min<int64_t>(file.tag<uint32_t>(TIFFTAG_ROWSPERSTRIP, ~0U), image_height_);
+  width_ = tiled_ ? file.tag<uint32_t>(TIFFTAG_TILEWIDTH, 0) : image_width;
+  if (height_ < 1 || width_ < 1 || image_height_ < 1 || image_width < 1 || samples_ < 1 ||
+      bits_ < 1) {
+    fail<DecodeError>("the TIFF is damaged: its strips or tiles are empty");
+  }
+  down_ = divide_up(image_height_, height_);
+  across_ = divide_up(image_width, width_);
+  const auto area = [](int64_t a, int64_t b) {
+    return static_cast<double>(a) * static_cast<double>(b);
+  };
+  if (area(height_, width_) > std::max(kUsualTilePixels, 4 * area(image_height_, image_width))) {
+    fail<LimitError>("the TIFF declares tiles of {}x{} pixels for an image of {}x{}", height_,
+                     width_, image_height_, image_width);
+  }
+  // Four samples of 64 bits for each pixel allowed, padding included.
+  if (area(down_ * height_, across_ * width_) * area(samples_, std::max(bits_, 8)) >
+      256 * std::max(static_cast<double>(max_pixels), kUsualTilePixels)) {
+    fail<LimitError>(
+        "the TIFF declares {} samples of {} bits for each of {}x{} pixels, which is too much for "
+        "max_pixels, {}",
+        samples_, bits_, down_ * height_, across_ * width_, max_pixels);
+  }
+  if (file.tag<uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE) {
+    planes_ = std::exchange(samples_, 1);
+  }
+  row_bytes_ = divide_up<int64_t>(width_ * samples_ * bits_, 8);
+  bytes_ = bytes_of(height_);
+  if (bytes_ < 1 || std::cmp_not_equal(count(), tiled_ ? TIFFNumberOfTiles(file.get())
+                                                       : TIFFNumberOfStrips(file.get()))) {
+    fail<DecodeError>("the TIFF is damaged: its strips or tiles do not suit its size");
+  }
+
+  // libtiff takes a deflate stream that runs too long for a good one, unchecked, and damage does
+  // just that about half of the time. So those are inflated here.
+  if ((compression_ == COMPRESSION_ADOBE_DEFLATE || compression_ == COMPRESSION_DEFLATE) &&
+      file.tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) == FILLORDER_MSB2LSB &&
+      bytes_ == height_ * row_bytes_) {
+    predictor_ = file.tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+    const bool in_words = bits_ >= 8 && bits_ <= 64 && std::has_single_bit<unsigned>(bits_);
+    if (predictor_ == PREDICTOR_NONE || (in_words && (predictor_ == PREDICTOR_HORIZONTAL ||
+                                                      predictor_ == PREDICTOR_FLOATINGPOINT))) {
+      inflater_.emplace();
+    }
+  }
+}
+
+int64_t TiffBlocks::rows_in(int64_t index) const {
+  return tiled_ ? height_ : std::min(height_, image_height_ - index % down_ * height_);
+}
+
+/// Subsampled chroma takes less than whole rows.
+int64_t TiffBlocks::bytes_of(int64_t rows) const {
+  const auto count = static_cast<uint32_t>(rows);
+  return tiled_ ? TIFFVTileSize(file_.get(), count) : TIFFVStripSize(file_.get(), count);
+}
+
+ByteSpan TiffBlocks::stored(int64_t index) const {
+  const auto block = static_cast<uint32_t>(index);
+  const ByteSpan all = file_.bytes();
+  const ByteSpan rest =
+      all.subspan(std::min<uint64_t>(TIFFGetStrileOffset(file_.get(), block), all.size()));
+  return rest.first(std::min<uint64_t>(TIFFGetStrileByteCount(file_.get(), block), rest.size()));
+}
+
+void TiffBlocks::check_present() const {
+  if (compression_ == COMPRESSION_OJPEG) return;  // Its writers' byte counts cannot be trusted.
+  const uint64_t size = file_.bytes().size();
+  for (uint32_t block = 0; std::cmp_less(block, count()); ++block) {
+    const uint64_t offset = TIFFGetStrileOffset(file_.get(), block);
+    const uint64_t needed = compression_ == COMPRESSION_NONE
+                                ? bytes_of(rows_in(block))
+                                : TIFFGetStrileByteCount(file_.get(), block);
+    if (offset > size || needed > size - offset) fail<DecodeError>("the TIFF is truncated");
+    if (offset == 0 || needed == 0) {
+      fail<DecodeError>("the TIFF is damaged or sparse: {} {} is missing",
+                        tiled_ ? "tile" : "strip", block);
+    }
+  }
+}
+
+void TiffBlocks::decode(int64_t index, std::byte* to) {
+  InterruptScope::poll();
+  if (inflater_) {
+    inflate(index, to);
+    return;
+  }
+  const int64_t size = bytes_of(rows_in(index));
+  // Some codecs report success without writing every byte.
+  if (compression_ != COMPRESSION_NONE && compression_ != COMPRESSION_LZW)
+    std::fill_n(to, size, std::byte{0});
+  file_.forget();
+  const auto read = tiled_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+  if (read(file_.get(), static_cast<uint32_t>(index), to, size) != size || !file_.fault().empty()) {
+    file_.fail_damaged();
+  }
+}
+
+void TiffBlocks::inflate(int64_t index, std::byte* to) {
+  const int64_t rows = rows_in(index);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only `decode` calls this.
+  if (inflater_->inflate(stored(index), {to, static_cast<size_t>(bytes_)}).value_or(0) <
+      rows * row_bytes_) {
+    fail<DecodeError>("the TIFF is damaged: {} {} cannot be inflated", tiled_ ? "tile" : "strip",
+                      index);
+  }
+  for (int64_t y = 0; y < rows; ++y) undo_prediction(to + y * row_bytes_);
+}
+
+void TiffBlocks::undo_prediction(std::byte* row) {
+  const int64_t size = bits_ / 8;
+  if (predictor_ == PREDICTOR_FLOATINGPOINT) {
+    // The row holds differences of every value's highest byte, then of the next, and so on.
+    accumulate<uint8_t>(row, row_bytes_, samples_);
+    spare_.assign(row, row + row_bytes_);
+    const int64_t count = row_bytes_ / size;
+    for (int64_t byte = 0; byte < size; ++byte) {
+      const std::byte* from = &spare_[(size - 1 - byte) * count];
+      for (int64_t i = 0; i < count; ++i) row[i * size + byte] = from[i];
+    }
+    return;
+  }
+  if (bits_ % 16 == 0 && TIFFIsByteSwapped(file_.get()) != 0) {
+    for (int64_t i = 0; i < row_bytes_; i += size) std::reverse(row + i, row + i + size);
+  }
+  if (predictor_ != PREDICTOR_HORIZONTAL) return;
+  constexpr std::array kBySize{accumulate<uint8_t>, accumulate<uint16_t>, accumulate<uint32_t>,
+                               accumulate<uint64_t>};
+  kBySize[std::countr_zero<uint64_t>(size)](row, row_bytes_, samples_);
+}
+
+int64_t TiffBlocks::salvage(int64_t index, std::byte* to) {
+  try {
+    decode(index, to);
+    return height_;
+  } catch (const DecodeError&) {
+    if (stored(index).empty()) return 0;
+  }
+  // libtiff does not say how far it got, and leaves even good rows unfinished. So search for the
+  // most rows that decode.
+  const ByteSpan data = stored(index);
+  const auto decodes = [&](int64_t rows) {
+    InterruptScope::poll();
+    spare_.assign(data.begin(), data.end());  // It may reverse the bits in place.
+    std::fill_n(to, rows * row_bytes_, std::byte{0});
+    file_.forget();
+    return TIFFReadFromUserBuffer(file_.get(), static_cast<uint32_t>(index), spare_.data(),
+                                  std::ssize(spare_), to, rows * row_bytes_) == 1 &&
+           file_.fault().empty();
+  };
+  int64_t good = 0;
+  for (int64_t bad = rows_in(index); bad - good > 1;) {
+    const int64_t middle = (good + bad) / 2;
+    (decodes(middle) ? good : bad) = middle;
+  }
+  return good > 0 && decodes(good) ? good : 0;
+}
+
+}  // namespace pixlane::detail
