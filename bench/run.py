@@ -11,6 +11,7 @@ import PIL
 import torch
 import torchvision
 
+import formats
 import harness
 import main_job
 import memory
@@ -45,7 +46,9 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     print(f"{_machine()}; {len(files)} files.\n\n{harness.HEADING}")
-    for row in itertools.chain(main_job.rows(files), operators.rows(pxl.read(files[0]))):
+    for row in itertools.chain(
+        main_job.rows(files), operators.rows(pxl.read(files[0])), formats.rows(files)
+    ):
         if re.search(arguments.only, row.name):
             print(harness.report(row, harness.measure(row)), flush=True)
     if re.search(arguments.only, "memory"):

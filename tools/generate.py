@@ -130,7 +130,7 @@ class Operator:
         values += ",)" if len(self.parameters) == 1 else ")"
         if self.role == "source":
             first, about = "source: Encoded", "source: A path, encoded bytes or an open file."
-            summary = "Decode a JPEG or PNG file, whatever its name."
+            summary = "Decode an image file, whatever its name."
             call = f"_core.read({values}, source, out, device)"
         else:
             first, about = (

@@ -19,21 +19,23 @@ using Source = std::variant<std::filesystem::path, std::span<const std::byte>, I
 
 /// What a file's header says.
 struct FileInfo {
-  std::string format;  ///< "jpeg" or "png", judged by content.
+  /// "jpeg", "png", "webp", "tiff", "bmp", "pnm", "gif" or "npy", judged by content.
+  std::string format;
   int64_t height = 0;  ///< As `read` returns it, after orientation.
   int64_t width = 0;
-  int channels = 0;    ///< As stored; a palette is one channel.
-  int depth = 0;       ///< Bits per stored channel.
-  std::string colour;  ///< "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck".
+  int channels = 0;  ///< As stored; a palette is one channel.
+  int depth = 0;     ///< Bits per stored channel.
+  /// "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck" or "lab".
+  std::string colour;
   int orientation = 1;  ///< The EXIF code, 1 to 8.
 };
 
 struct WriteOptions {
-  std::optional<int> quality{};  ///< JPEG only: 1 to 100. The default is 95.
-  std::optional<double> dpi{};   ///< The resolution to record.
+  std::optional<int> quality{};  ///< 1 to 100. Without it, JPEG has 95 and WebP is lossless.
+  std::optional<double> dpi{};   ///< The resolution, for JPEG, PNG, TIFF and BMP.
 };
 
-/// Decodes a JPEG or PNG file, whatever its name.
+/// Decodes a JPEG, PNG, WebP, TIFF, BMP, PNM, GIF or .npy file, whatever its name.
 Image read(const Source& source, const Decode& options = {});
 /// The same, into `out`, which must have the result's shape.
 void read(const Source& source, const Decode& options, const MutableImageView& out);
@@ -41,7 +43,7 @@ void read(const Source& source, const Decode& options, const MutableImageView& o
 /// Describes a file without decoding its pixels.
 FileInfo info(const Source& source);
 
-/// Writes a JPEG or PNG file, chosen by the extension. The file appears whole or not at all.
+/// Writes any of those but GIF, chosen by the extension. The file appears whole or not at all.
 void write(const std::filesystem::path& path, const ImageView& image,
            const WriteOptions& options = {});
 

@@ -13,12 +13,12 @@ class FileInfo:
     """What a file's header says.
 
     Attributes:
-        format: "jpeg" or "png", judged by content.
+        format: "jpeg", "png", "webp", "tiff", "bmp", "pnm", "gif" or "npy", judged by content.
         height: As `read` returns it, after orientation.
         width: Likewise.
         channels: As stored; a palette is one channel.
         depth: Bits per stored channel.
-        colour: "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk" or "ycck".
+        colour: "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck" or "lab".
         orientation: The EXIF code, 1 to 8.
     """
 
@@ -39,13 +39,13 @@ def info(source: Encoded) -> FileInfo:
 def write(
     path: Path, image: ImageLike, quality: int | None = None, dpi: float | None = None
 ) -> None:
-    """Write a JPEG or PNG file, chosen by the extension. It appears whole or not at all.
+    """Write an image file, in the format of its extension. It appears whole or not at all.
 
     Args:
-        path: The file to create or replace.
-        image: For JPEG, uint8 with 1 or 3 channels. For PNG, uint8 or uint16 with 1 to 4.
-        quality: For JPEG, 1 to 100. The default is 95.
-        dpi: The resolution to record.
+        path: The JPEG, PNG, WebP, TIFF, BMP, PNM or .npy file to create or replace.
+        image: TIFF and .npy hold any image. The others refuse what they cannot hold.
+        quality: 1 to 100. Without it, JPEG has 95 and WebP is lossless.
+        dpi: The resolution, for JPEG, PNG, TIFF and BMP.
     """
     if quality is not None:
         quality = whole_number("quality", quality, 1, 100)

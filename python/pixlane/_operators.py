@@ -216,7 +216,7 @@ def read(
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
-    """Decode a JPEG or PNG file, whatever its name.
+    """Decode an image file, whatever its name.
 
     Args:
         source: A path, encoded bytes or an open file.

@@ -37,6 +37,26 @@ uint32_t number_at(ByteSpan bytes, int64_t offset, int64_t size) {
 
 int64_t pitch_of(int64_t width, int bits) { return divide_up<int64_t>(width * bits, 32) * 4; }
 
+/// Five pixels at a time, each byte taken from its own place or from two before or after.
+void swap_red_and_blue(const std::byte* from, int64_t width, std::byte* to) {
+  using Bytes = uint8_t __attribute__((vector_size(16)));
+  constexpr Bytes kRed{255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255};
+  constexpr Bytes kBlue{0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0};
+  const auto load = [&](int64_t at) {
+    Bytes bytes;
+    std::memcpy(&bytes, from + at, sizeof(bytes));
+    return bytes;
+  };
+  std::reverse_copy(from, from + 3, to);
+  int64_t i = 3;
+  for (; i + 18 <= 3 * width; i += 15) {
+    const Bytes swapped =
+        (load(i + 2) & kRed) | (load(i - 2) & kBlue) | (load(i) & ~(kRed | kBlue));
+    std::memcpy(to + i, &swapped, sizeof(swapped));
+  }
+  for (; i < 3 * width; i += 3) std::reverse_copy(from + i, from + i + 3, to + i);
+}
+
 /// One channel's place in a pixel of 16 or 32 bits.
 class BitField {
  public:
@@ -48,9 +68,11 @@ class BitField {
   }
 
   [[nodiscard]] int bits() const { return std::popcount(white_); }
+  [[nodiscard]] bool is_byte() const { return white_ == 255 && shift_ % 8 == 0; }
+  [[nodiscard]] int offset() const { return shift_ / 8; }
   [[nodiscard]] std::byte of(uint32_t pixel) const {
     const uint64_t value = pixel >> shift_ & white_;
-    if (white_ == 255 || white_ == 0) return static_cast<std::byte>(value);
+    if (white_ == 0) return std::byte{0};
     if (white_ == 65535) return static_cast<std::byte>(value >> 8);
     return static_cast<std::byte>((510 * value + white_) / (uint64_t{2} * white_));
   }
@@ -237,8 +259,13 @@ class BmpDecoder final : public RowDecoder {
       unpack_indices(from, bits_, size.width, indices);
       palette_.expand(indices, size.width, size.channels, to);
     } else if (bits_ == 24 && compression_ == kPlain) {
-      for (int64_t i = 0; i < 3 * size.width; i += 3)
-        std::reverse_copy(from + i, from + i + 3, to + i);
+      swap_red_and_blue(from, size.width, to);
+    } else if (bits_ == 32 &&
+               std::ranges::all_of(std::span(fields_).first(size.channels), &BitField::is_byte)) {
+      for (int c = 0; c < size.channels; ++c) {
+        const std::byte* values = from + fields_[c].offset();
+        for (int64_t x = 0; x < size.width; ++x) to[x * size.channels + c] = values[4 * x];
+      }
     } else {
       const std::array fields = fields_;
       const int step = bits_ / 8;

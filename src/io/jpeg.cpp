@@ -16,6 +16,7 @@
 #include "io/codec.h"
 #include "io/exif.h"
 #include "io/guard.h"
+#include "io/jpeg_lossless.h"
 
 namespace pixlane::detail {
 namespace {
@@ -211,7 +212,7 @@ class JpegDecoder final : public Decoder {
       case JERR_BAD_PRECISION: fail<Unsupported>("{}-bit JPEG is not supported", detail);
       case JERR_SOF_UNSUPPORTED:
         fail<Unsupported>("{} JPEG is not supported",
-                          detail % 4 == 3 ? "lossless" : "hierarchical");
+                          detail % 4 == 3 ? "this kind of lossless" : "hierarchical");
       case JERR_IMAGE_TOO_BIG:
       case JERR_OUT_OF_MEMORY: fail<LimitError>("the JPEG is too large: {}", message);
       default: fail<DecodeError>("the JPEG is damaged: {}", message);
@@ -268,6 +269,7 @@ class JpegDecoder final : public Decoder {
 };
 
 std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
+  if (is_lossless_jpeg(bytes)) return open_lossless_jpeg(bytes, options);
   auto decoder = std::make_unique<JpegDecoder>(bytes, options);
   decoder->read_header();
   return decoder;

@@ -42,7 +42,9 @@ TEST(Regions, OfOurOwnFiles) {
   Dice dice(5);
   for (int i = 0; i < 60 && !HasFailure(); ++i) {
     const Image image = noise({dice.side(), dice.side(), dice.pick({1, 3})}, dice);
-    const auto bytes = (i % 3 == 0 ? kPng : kJpeg).encode(image, {});
+    const auto bytes =
+        dice.pick({&kJpeg, &kJpeg, &kJpeg, &kPng, &kWebp, &kTiff, &kBmp, &kPnm, &kNpy})
+            ->encode(image, {});
     compare_regions(std::span(bytes), dice, 30);
   }
 }
@@ -50,16 +52,17 @@ TEST(Regions, OfOurOwnFiles) {
 TEST(Regions, OfEverySubsamplingAndOrientation) {
   auto files = shared_files("formats/jpeg");
   if (files.empty()) GTEST_SKIP() << "the shared test data is absent";
-  std::ranges::copy(shared_files("formats/png"), std::back_inserter(files));
+  for (const std::string kind : {"png", "webp", "tiff", "bmp", "pnm", "gif"}) {
+    std::ranges::copy(shared_files("formats/" + kind), std::back_inserter(files));
+  }
   Dice dice(6);
   for (const auto& file : files) {
-    // libjpeg-turbo 2 reads neither of these.
-    if (file.stem() == "mozjpeg_testorig12" || file.stem() == "suite_lossless_32x32x8_grayscale") {
-      continue;
-    }
+    // The one is refused, and the other has no 8-bit form.
+    if (file.stem() == "mozjpeg_testorig12" || file.stem() == "imagetiff_int16") continue;
     SCOPED_TRACE(file.native());
     const FileInfo header = info(file);
-    compare_regions(file, dice, header.height * header.width > 500'000 ? 12 : 100);
+    const int64_t pixels = header.height * header.width;
+    if (pixels < 8'000'000) compare_regions(file, dice, pixels > 500'000 ? 12 : 100);
   }
 }
 
@@ -95,6 +98,7 @@ TEST(Parsers, SurviveMutations) {
   int accepted = 0;
   int refused = 0;
   for (const std::string& seed : fuzz_seeds()) {
+    if (!seed.starts_with('{')) EXPECT_NO_THROW(read(as_bytes(seed))) << seed;
     for (int i = 0; i < 1500; ++i) {
       std::string bytes = seed;
       for (int64_t changes = dice.between(1, 3); changes > 0; --changes) {

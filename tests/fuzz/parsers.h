@@ -8,9 +8,19 @@
 #include "io/codec.h"
 #include "io/exif.h"
 #include "io/listing.h"
+#include "io/npy.h"
+#include "pipeline/decode.h"
 #include "pixlane/pixlane.h"
 
 namespace pixlane::test {
+
+inline std::string from_hex(std::string digits) {
+  std::erase(digits, ' ');
+  std::string bytes;
+  for (size_t i = 0; i < digits.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(digits.substr(i, 2), nullptr, 16));
+  return bytes;
+}
 
 /// Valid inputs of our own making, for mutations to start from.
 inline std::vector<std::string> fuzz_seeds() {
@@ -24,9 +34,35 @@ inline std::vector<std::string> fuzz_seeds() {
   const Pipeline every_step({Decode{}, Pad{1, 2, 3, 4}, Crop{1, 1, 9, 9}, Flip{}, Resize{{12, 14}},
                              RandomResizedCrop{8}, RandomVerticalFlip{}, CenterCrop{6}, Grayscale{},
                              ToTensor{}});
-  return {encoded(detail::kJpeg).insert(2, "\xFF\xE1\0\x1E"s + "Exif\0\0"s + exif),
-          encoded(detail::kPng).insert(33, "\0\0\0\x16"s + "eXIf" + exif + "\0\0\0\0"s),
-          every_step.to_json()};
+  return {
+      encoded(detail::kJpeg).insert(2, "\xFF\xE1\0\x1E"s + "Exif\0\0"s + exif),
+      encoded(detail::kPng).insert(33, "\0\0\0\x16"s + "eXIf" + exif + "\0\0\0\0"s),
+      every_step.to_json(), encoded(detail::kPng), encoded(detail::kWebp), encoded(detail::kTiff),
+      encoded(detail::kBmp), encoded(detail::kPnm), encoded(detail::kNpy),
+      std::string(detail::as_text(detail::kBmp.encode({pixels.data(), {3, 5, 4}}, {}))),
+      std::string(
+          detail::as_text(detail::kTiff.encode({pixels.data(), {3, 5, 2, DType::kUint16}}, {}))),
+      "P1\n# a\n3 2\n010 110", "P3 2 1 1000 1 20 300 400 50 6", "P4 9 1\n\xA0\x80",
+      "\x93NUMPY\1\0\x38\0{'descr':'>f2','fortran_order':True,'shape':(2,1,3),}  \n0123456789ab"s,
+      // A BMP of runs, a GIF, and a lossless JPEG with a restart.
+      from_hex("424d 00000000 00000000 3e000000 28000000 05000000 03000000 0100 0400 02000000"
+               "00000000 00000000 00000000 02000000 00000000 01020300 04050600"
+               "0201 00031010 0000 00020301 0110 0001"),
+      from_hex("474946383961 0200 0200 80 00 00 010203 040506 21f9040100000100"
+               "2c 0000 0000 0200 0200 40 02 03 440205 00 3b"),
+      from_hex("ffd8 ffc3 000b 08 0002 0002 01 011100 ffc4 0016 00 00030000000000000000000000000000"
+               "000102 ffdd 0004 0002 ffda 0008 01 0100 040000 7b ffd0 17 ffd9")};
+}
+
+/// Decodes every row, and then the rest of the file, as `pixlane check` does.
+inline void examine(detail::ByteSpan bytes, const Decode& options) {
+  const detail::OpenImage file(bytes, options);
+  file.check_size();
+  detail::Decoder& decoder = file.decoder();
+  decoder.start(detail::Rect::of(decoder.shape()));
+  decoder.read(0, Image(decoder.shape()).mutable_view());
+  decoder.finish();
+  if (!options.partial) decoder.examine_rest();
 }
 
 /// Returns whether the input was a good image or recipe. Only a `pixlane::Error` is caught.
@@ -37,11 +73,15 @@ inline bool parse_anything(std::string_view input) {
   for (const std::string_view line : detail::list_lines(input)) {
     if (line.empty() || line.find('\n') != std::string_view::npos) std::abort();
   }
+  detail::has_image_signature(bytes);
+  detail::is_other_array(bytes);
   try {
     if (!input.starts_with('{')) {
       const Decode decode{static_cast<Mode>(input.size() % 4), true, input.size() % 3 == 0,
                           1 << 16};
-      return !Pipeline({decode, CenterCrop{9}})(bytes).empty();
+      const Image middle = Pipeline({decode, CenterCrop{9}})(bytes);
+      examine(bytes, decode);
+      return !middle.empty();
     }
     const Pipeline pipeline = Pipeline::from_json(input);
     if (Pipeline::from_json(pipeline.to_json()).steps() != pipeline.steps()) std::abort();

@@ -38,8 +38,11 @@ def check(bundle, folder, *arguments, **environment):
 def test_the_codecs_are_inside(bundle):
     for binary in [*bundle.glob("bin/*"), *bundle.glob("pixlane/*.so")]:
         found = subprocess.run(["ldd", binary], capture_output=True, text=True).stdout
-        for library in ("libjpeg", "libpng16", "libz", "libfmt"):
+        for library in ("libjpeg", "libpng16", "libtiff", "libwebp", "libgif", "libfmt"):
             assert re.search(f"{library}.so.* => {bundle}/", found), found
+        # What those need in turn must be there too.
+        outside = set(re.findall(rf"(\S+)\.so\S* => (?!{bundle}/)", found))
+        assert outside <= {"libc", "libm", "libstdc++", "libgcc_s", "libdl", "libpthread"}
 
 
 def test_it_passes_on_opencl(bundle, tmp_path):

@@ -14,10 +14,7 @@ from PIL import Image
 import pixlane as pxl
 from support import assert_same, command, shared
 
-REFUSED = {
-    "jpeg/mozjpeg_testorig12.jpg": "12-bit JPEG",
-    "jpeg/suite_lossless_32x32x8_grayscale.jpg": "lossless JPEG",
-}
+REFUSED = {"jpeg/mozjpeg_testorig12.jpg": "12-bit JPEG"}
 COLOURS = {
     "minisblack": "gray",
     "miniswhite": "gray",
