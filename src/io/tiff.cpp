@@ -90,7 +90,10 @@ class TiffDecoder final : public RowDecoder {
   std::string examine_rest() override {
     while (TIFFLastDirectory(file_.get()) == 0) {
       file_.forget();
-      if (TIFFReadDirectory(file_.get()) == 0) file_.fail_damaged();
+      if (TIFFReadDirectory(file_.get()) == 0) {
+        if (file_.fault().empty()) return "its list of pages goes round in a loop";
+        file_.fail_damaged();
+      }
       ask_jpeg_for_rgb();
       TiffBlocks page(file_, options_.max_pixels);
       page.check_present();

@@ -98,7 +98,7 @@ TEST(Parsers, SurviveMutations) {
   int accepted = 0;
   int refused = 0;
   for (const std::string& seed : fuzz_seeds()) {
-    if (!seed.starts_with('{')) EXPECT_NO_THROW(read(as_bytes(seed))) << seed;
+    EXPECT_TRUE(seed.starts_with('{') || !read(as_bytes(seed)).empty());
     for (int i = 0; i < 1500; ++i) {
       std::string bytes = seed;
       for (int64_t changes = dice.between(1, 3); changes > 0; --changes) {
