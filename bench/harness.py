@@ -33,12 +33,16 @@ class Rival:
 
 @dataclass
 class Row:
-    """One piece of work. Times are reported for each of its `items`."""
+    """One piece of work. Times are reported for each of its `items`.
+
+    Work that takes seconds may have fewer `rounds`.
+    """
 
     name: str
     run: Callable[[], Any]
     rivals: list[Rival]
     items: int = 1
+    rounds: int = ROUNDS
 
 
 def equal(ours: Any, theirs: Any) -> None:
@@ -77,8 +81,11 @@ def measure(row: Row) -> list[float]:
         if rival.check:
             rival.check(row.run(), rival.run())
     runs = [row.run, *(rival.run for rival in row.rivals)]
-    calls = [max(1, round(TURN_SECONDS / min(_seconds(run, 1) for _ in range(3)))) for run in runs]
-    rounds = [[_seconds(*turn) for turn in zip(runs, calls, strict=True)] for _ in range(ROUNDS)]
+    warm_ups = range(3 if row.rounds == ROUNDS else 1)
+    calls = [max(1, round(TURN_SECONDS / min(_seconds(run, 1) for _ in warm_ups))) for run in runs]
+    rounds = [
+        [_seconds(*turn) for turn in zip(runs, calls, strict=True)] for _ in range(row.rounds)
+    ]
     return [min(times) / row.items for times in zip(*rounds, strict=True)]
 
 

@@ -21,7 +21,7 @@ BUILD = Path(__file__).resolve().parent.parent / "build/release"
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def _stock(module: Any, preset: str) -> Any:
+def stock(module: Any, preset: str) -> Any:
     """Return the pipeline that torchvision's documentation gives, in its v1 or v2 form."""
     if preset == "eval":
         geometry = [module.Resize(256), module.CenterCrop(224)]
@@ -57,7 +57,7 @@ def _bare_decode(largest_bytes: int) -> Callable[[bytes], None]:
 def _preset_rows(preset: str, encoded: list[bytes]) -> Iterator[Row]:
     arrays = [pxl.read(data, orient=False) for data in encoded]
     pipe = pxl.Pipeline.preset(f"imagenet-{preset}", threads=1)
-    on_pillow, on_tensors = _stock(transforms, preset), _stock(v2, preset)
+    on_pillow, on_tensors = stock(transforms, preset), stock(v2, preset)
     exact = equal if preset == "eval" else _same_shape
     close = within(0.04) if preset == "eval" else _same_shape  # Its own resize: two levels.
     byte_tensors = [torch.frombuffer(bytearray(data), dtype=torch.uint8) for data in encoded]

@@ -26,7 +26,20 @@ REQUIRED = {
     "range": (0.5, 1),
     "per_channel": 1,
     "bool": True,
+    "numbers": 30,
 }
+# And those that such a value does not suit.
+SPECIAL: dict[str, dict[str, Any]] = {
+    "adjust_hue": {"factor": 0.1},
+    "rotate": {"angle_degrees": 30},
+    "affine": {"matrix": (0.9, 0.3, -60, -0.2, 1.1, 140)},
+    "perspective": {"matrix": (1.1, 0.1, -50, 0.05, 1.15, -40, 4e-5, 6e-5)},
+    "color_jitter": {"brightness": 0.4, "contrast": 0.4, "saturation": 0.4, "hue": 0.1},
+    "random_grayscale": {"p": 1},
+    "random_perspective": {"p": 1},
+    "random_erasing": {"p": 1},
+}
+TARGETS = {"flip": 0.75, "grayscale": 0.75, "to_tensor": 0.75, "transpose": 0.7, "rotate": 0.4}
 
 
 @dataclass
@@ -51,12 +64,12 @@ def works() -> Iterator[Work]:
     for name, _, role, parameters in pxl._core.operators():
         if role != "source":
             values = {
-                field: choices[0] if choices else REQUIRED[kind]
+                field: choices[0] if kind == "choice" else REQUIRED[kind]
                 for field, _, use, kind, choices, _ in parameters
                 if use == "required"
-            }
-            target = 0.75 if name in ("flip", "grayscale", "to_tensor") else None
-            yield Work(name, [STEP_TYPES[name](**values)], target)
+            } | SPECIAL.get(name, {})
+            yield Work(name, [STEP_TYPES[name](**values)], TARGETS.get(name))
+    yield Work("rotate, bilinear", [pxl.Rotate(30, "bilinear")])
     yield Work("resize, bicubic", [pxl.Resize((224, 224), "bicubic")], 0.25)
     yield Work("resize, nearest", [pxl.Resize((540, 960), "nearest")])
     yield Work("resize, OpenCV's area", [pxl.Resize((224, 224), "area", compat="opencv")])

@@ -24,12 +24,12 @@ OPENCV_FILTERS = {
 }
 
 
-def _into(call: Callable[..., Array], keyword: str = "out") -> Callable[[], Array]:
+def into(call: Callable[..., Array], keyword: str = "out") -> Callable[[], Array]:
     """Return `call` with an output made beforehand."""
     return partial(call, **{keyword: call()})
 
 
-def _copy_of(array: Array, target: float | None = None) -> Rival:
+def copy_of(array: Array, target: float | None = None) -> Rival:
     return Rival("plain copy", partial(np.copyto, array.copy(), array), target, at_most=True)
 
 
@@ -43,7 +43,7 @@ def _resize(
     elif compat == "opencv":
         call = partial(cv2.resize, image, size[::-1], interpolation=OPENCV_FILTERS[filter])
         exact = filter != "bicubic" and image.dtype == np.uint8
-        rival = Rival("OpenCV", _into(call, "dst"), target, equal if exact else within(1))
+        rival = Rival("OpenCV", into(call, "dst"), target, equal if exact else within(1))
     else:
         tensor = torch.from_numpy(image).permute(2, 0, 1)
         rival = Rival(
@@ -55,8 +55,8 @@ def _resize(
     kind = "" if image.dtype == np.uint8 else f" {image.dtype}"
     return Row(
         f"resize{kind} {image.shape[1]}x{image.shape[0]} to {size[1]}x{size[0]}, {filter}",
-        _into(partial(pxl.resize, image, size, filter, compat=compat)),  # type: ignore[arg-type]
-        [rival, _copy_of(image)],
+        into(partial(pxl.resize, image, size, filter, compat=compat)),  # type: ignore[arg-type]
+        [rival, copy_of(image)],
     )
 
 
@@ -78,19 +78,19 @@ def _large_rows(image: Array) -> Iterator[Row]:
     blob = partial(cv2.dnn.blobFromImage, image, 1 / 255)
     yield Row(
         "to_tensor",
-        _into(partial(pxl.to_tensor, image)),
+        into(partial(pxl.to_tensor, image)),
         [
             Rival(
                 "OpenCV blobFromImage", blob, 3, lambda ours, theirs: within(1e-6)(ours, theirs[0])
             ),
-            _copy_of(pxl.to_tensor(image)),
+            copy_of(pxl.to_tensor(image)),
         ],
     )
-    gray = _into(partial(cv2.cvtColor, image, cv2.COLOR_RGB2GRAY), "dst")
+    gray = into(partial(cv2.cvtColor, image, cv2.COLOR_RGB2GRAY), "dst")
     yield Row(
         "grayscale",
-        _into(partial(pxl.grayscale, image, compat="opencv")),
-        [Rival("OpenCV", gray, 1.7, equal), _copy_of(image)],
+        into(partial(pxl.grayscale, image, compat="opencv")),
+        [Rival("OpenCV", gray, 1.7, equal), copy_of(image)],
     )
     border = partial(cv2.copyMakeBorder, image, 16, 16, 16, 16)
     moves: list[tuple[str, Callable[..., Array], Callable[..., Array]]] = [
@@ -110,8 +110,8 @@ def _large_rows(image: Array) -> Iterator[Row]:
     for name, ours, theirs in moves:
         yield Row(
             name,
-            _into(ours),
-            [_copy_of(ours(), 1.5), Rival("OpenCV", _into(theirs, "dst"), None, equal)],
+            into(ours),
+            [copy_of(ours(), 1.5), Rival("OpenCV", into(theirs, "dst"), None, equal)],
         )
     middle = image[40:1040, 460:1460]
     for name, ours in (
@@ -122,7 +122,7 @@ def _large_rows(image: Array) -> Iterator[Row]:
         numpy = Rival(
             "NumPy", partial(np.copyto, out, middle), None, lambda ours, _: equal(ours, middle)
         )
-        yield Row(f"{name} to 1000x1000", _into(ours), [numpy])
+        yield Row(f"{name} to 1000x1000", into(ours), [numpy])
 
 
 def _tiny_rows(image: Array) -> Iterator[Row]:

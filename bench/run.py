@@ -11,8 +11,10 @@ import PIL
 import torch
 import torchvision
 
+import augmentations
 import formats
 import harness
+import loader
 import main_job
 import memory
 import operators
@@ -46,13 +48,18 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     print(f"{_machine()}; {len(files)} files.\n\n{harness.HEADING}")
+    photo = pxl.read(files[0])
     for row in itertools.chain(
-        main_job.rows(files), operators.rows(pxl.read(files[0])), formats.rows(files)
+        main_job.rows(files),
+        operators.rows(photo),
+        augmentations.rows(photo),
+        formats.rows(files),
+        loader.rows(files, arguments.only),
     ):
         if re.search(arguments.only, row.name):
             print(harness.report(row, harness.measure(row)), flush=True)
     if re.search(arguments.only, "memory"):
-        print(f"\n{memory.report(files)}")
+        print(f"\n{memory.report(files)}\n{loader.memory_report(files)}")
 
 
 if __name__ == "__main__":

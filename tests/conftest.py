@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -22,11 +24,35 @@ def photos(tmp_path):
     return folder, files
 
 
+def _present(name):
+    try:
+        pxl.synchronize(name)
+    except pxl.DeviceError as error:
+        pytest.skip(str(error))
+    return name
+
+
 @pytest.fixture(params=["opencl", "cuda"])
 def device(request):
     """The name of each back end's first device."""
-    try:
-        pxl.synchronize(request.param)
-    except pxl.DeviceError as error:
-        pytest.skip(str(error))
-    return f"{request.param}:0"
+    return f"{_present(request.param)}:0"
+
+
+@pytest.fixture(params=["cpu", "opencl", "cuda"])
+def device_or_cpu(request):
+    """As `device`, with the CPU first."""
+    return _present(request.param)
+
+
+@pytest.fixture
+def hub_file():
+    """A function that gives a file of a model on Hugging Face, or skips if that is out of reach."""
+    hub = pytest.importorskip("huggingface_hub")
+
+    def download(model, name):
+        try:
+            return Path(hub.hf_hub_download(model, name))
+        except OSError as error:
+            pytest.skip(f"cannot download {name} of {model}: {error}")
+
+    return download

@@ -9,7 +9,7 @@ import json
 import subprocess
 import sys
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,20 @@ ANNOTATIONS = {
     "integer": "int",
     "number": "float",
     "size": "int | Sequence[int]",
+    "optional_size": "int | Sequence[int] | None",
     "range": "Sequence[float]",
     "per_channel": "float | Sequence[float]",
+    "fill_or_noise": 'float | Sequence[float] | Literal["random"]',
 }
 VALUES = {
     "bool": "true or false",
     "integer": "whole number",
     "number": "number",
     "size": "whole number, or two",
+    "optional_size": "whole number, two, or none",
     "range": "two numbers",
     "per_channel": "number, or one per channel",
+    "fill_or_noise": "number, one per channel, or `random`",
 }
 CALL_DOCS = [
     "out: An array of the result's shape and type, to fill and return.",
@@ -47,7 +51,7 @@ from typing import Literal
 
 from . import _core
 from ._step import Step
-from ._types import Encoded, ImageLike, Output, Result
+from ._types import Encoded, ImageLike, Matrix, Output, Result
 '''
 
 
@@ -65,14 +69,21 @@ class Parameter:
     def declaration(self) -> str:
         """Return the field as Python declares it."""
         annotation = ANNOTATIONS.get(self.kind, f"Literal{self.choices}")
+        if self.kind == "numbers":
+            forms = {"0": "None", "1": "float", "2": "Sequence[float]", "9": "Matrix"}
+            annotation = " | ".join(forms[n] for n in "1290" if n in self.choices)
         default = "" if self.use == "required" else f" = {self.default!r}"
         return f"{self.name}: {annotation}{default}"
 
     def row(self) -> str:
         """Return the field's line in the reference."""
         values = VALUES.get(self.kind) or ", ".join(f"`{choice}`" for choice in self.choices)
+        if self.kind == "numbers":
+            values = " or ".join(", ".join(self.choices).rsplit(", ", 1)) + " numbers"
         default = "required" if self.use == "required" else f"`{json.dumps(self.default)}`"
-        note = " Keyword-only." if self.use == "keyword" else ""
+        note = {"keyword": " Keyword-only.", "step_only": " Keyword-only, for the step alone."}.get(
+            self.use, ""
+        )
         return f"| `{self.name}` | {values} | {default} | {self.doc}{note} |"
 
 
@@ -97,11 +108,12 @@ class Operator:
 
     def declarations(self, marker: str) -> list[str]:
         """Return the fields, with `marker` before the keyword-only ones."""
-        positional = [p.declaration() for p in self.parameters if p.use != "keyword"]
-        keywords = [p.declaration() for p in self.parameters if p.use == "keyword"]
-        if [p.use for p in self.parameters[len(positional) :]] != ["keyword"] * len(keywords):
+        is_keyword = [p.use in ("keyword", "step_only") for p in self.parameters]
+        if is_keyword != sorted(is_keyword):
             sys.exit(f"{self.name}: keyword-only fields must come last")
-        return [*positional, marker, *keywords]
+        fields = [p.declaration() for p in self.parameters]
+        first = is_keyword.count(False)
+        return [*fields[:first], marker, *fields[first:]]
 
     def docstring(self, summary: str, before: list[str], after: list[str]) -> str:
         """Return a docstring that lists the fields between other arguments."""
@@ -126,7 +138,9 @@ class Operator:
 
     def function(self) -> str:
         """Return the source of its function."""
-        values = "(" + ", ".join(p.name for p in self.parameters)
+        values = "(" + ", ".join(
+            repr(p.default) if p.use == "step_only" else p.name for p in self.parameters
+        )
         values += ",)" if len(self.parameters) == 1 else ")"
         if self.role == "source":
             first, about = "source: Encoded", "source: A path, encoded bytes or an open file."
@@ -139,11 +153,12 @@ class Operator:
             )
             summary = self.summary
             call = f"_core.apply({self.name!r}, {values}, image, out, device)"
+        taken = replace(self, parameters=[p for p in self.parameters if p.use != "step_only"])
         last = ["out: Output | None = None", "device: str | None = None"]
-        arguments = ", ".join([first, *self.declarations("*"), *last])
+        arguments = ", ".join([first, *taken.declarations("*"), *last])
         return (
             f"def {self.function_name}({arguments}) -> Result:\n"
-            f"{self.docstring(summary, [about], CALL_DOCS)}    return {call}\n"
+            f"{taken.docstring(summary, [about], CALL_DOCS)}    return {call}\n"
         )
 
     def section(self) -> str:

@@ -9,12 +9,17 @@
 #include "pixlane/ops/decode.h"
 #include "pixlane/ops/geometry.h"
 #include "pixlane/ops/random.h"
+#include "pixlane/ops/warp.h"
 
 namespace pixlane {
 
 /// Any operator. Being listed here gives it a place in recipes, the command line and Python.
-using Step = std::variant<Decode, Resize, Crop, CenterCrop, Flip, Pad, Grayscale, ToTensor,
-                          RandomResizedCrop, RandomHorizontalFlip, RandomVerticalFlip>;
+using Step =
+    std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox, Erase,
+                 Rotate, Affine, Perspective, Grayscale, AdjustBrightness, AdjustContrast,
+                 AdjustSaturation, AdjustHue, AdjustGamma, ToTensor, RandomResizedCrop, RandomCrop,
+                 RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
+                 RandomRotation, RandomAffine, RandomPerspective, RandomErasing>;
 
 namespace detail {
 
@@ -44,8 +49,20 @@ inline constexpr detail::Function<Resize> resize;
 inline constexpr detail::Function<Crop> crop;
 inline constexpr detail::Function<CenterCrop> center_crop;
 inline constexpr detail::Function<Flip> flip;
+inline constexpr detail::Function<Transpose> transpose;
+inline constexpr detail::Function<Rot90> rot90;
 inline constexpr detail::Function<Pad> pad;
+inline constexpr detail::Function<Letterbox> letterbox;
+inline constexpr detail::Function<Erase> erase;
+inline constexpr detail::Function<Rotate> rotate;
+inline constexpr detail::Function<Affine> affine;
+inline constexpr detail::Function<Perspective> perspective;
 inline constexpr detail::Function<Grayscale> grayscale;
+inline constexpr detail::Function<AdjustBrightness> adjust_brightness;
+inline constexpr detail::Function<AdjustContrast> adjust_contrast;
+inline constexpr detail::Function<AdjustSaturation> adjust_saturation;
+inline constexpr detail::Function<AdjustHue> adjust_hue;
+inline constexpr detail::Function<AdjustGamma> adjust_gamma;
 inline constexpr detail::Function<ToTensor> to_tensor;
 
 }  // namespace pixlane

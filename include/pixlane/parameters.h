@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -25,10 +26,14 @@ enum class Compat : uint8_t { kPillow, kPillow12, kTorchvisionTensor, kOpencv, k
 /// What lies outside an image `abcd`: a fill value, `aa|abcd|dd`, `ba|abcd|dc` or `cb|abcd|cb`.
 enum class Border : uint8_t { kConstant, kReplicate, kReflect, kReflect101 };
 
+/// The same four, by torchvision's names. Its `kReflect` is `Border::kReflect101`.
+enum class PaddingMode : uint8_t { kConstant, kEdge, kSymmetric, kReflect };
+
 enum class Direction : uint8_t { kHorizontal, kVertical };
 
-/// Where a half goes: to the even neighbour, or down.
-enum class Rounding : uint8_t { kEven, kFloor };
+/// Where a centre crop's half pixel goes. These are the ways of torchvision, of Transformers'
+/// Pillow and torchvision back ends, and of PaddlePaddle. `kEven` pads as `kTruncate` does.
+enum class Rounding : uint8_t { kEven, kFloor, kTruncate, kPaddle };
 
 /// The channels and depth that a file is read as.
 enum class Mode : uint8_t { kRgb, kGray, kRgba, kNative };
@@ -68,6 +73,21 @@ struct PerChannel {
   bool operator==(const PerChannel&) const = default;
 };
 
+/// A few numbers, or none. The parameter says how many it takes, and what they mean.
+struct Numbers {
+  std::vector<double> values;
+
+  Numbers() = default;
+  Numbers(double value) : values{value} {}
+  Numbers(std::initializer_list<double> each) : values(each) {}
+  explicit Numbers(std::vector<double> each) : values(std::move(each)) {}
+
+  bool operator==(const Numbers&) const = default;
+};
+
+/// A fill, or `std::nullopt` for noise.
+using FillOrNoise = std::optional<PerChannel>;
+
 /// Not part of the stable interface.
 namespace detail {
 
@@ -86,10 +106,14 @@ template <>
 inline constexpr auto kWords<Border> =
     std::to_array<std::string_view>({"constant", "replicate", "reflect", "reflect101"});
 template <>
+inline constexpr auto kWords<PaddingMode> =
+    std::to_array<std::string_view>({"constant", "edge", "symmetric", "reflect"});
+template <>
 inline constexpr auto kWords<Direction> =
     std::to_array<std::string_view>({"horizontal", "vertical"});
 template <>
-inline constexpr auto kWords<Rounding> = std::to_array<std::string_view>({"even", "floor"});
+inline constexpr auto kWords<Rounding> =
+    std::to_array<std::string_view>({"even", "floor", "truncate", "paddle"});
 template <>
 inline constexpr auto kWords<Mode> =
     std::to_array<std::string_view>({"rgb", "gray", "rgba", "native"});
@@ -98,6 +122,10 @@ inline constexpr auto kWords<DType> =
     std::to_array<std::string_view>({"uint8", "uint16", "float32", "float16", "bfloat16"});
 template <>
 inline constexpr auto kWords<Layout> = std::to_array<std::string_view>({"hwc", "chw", "hw"});
+// And how many numbers a field may choose to take.
+template <>
+inline constexpr auto kWords<Numbers> =
+    std::to_array<std::string_view>({"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"});
 
 template <class Enum>
 constexpr std::string_view word(Enum value) {
@@ -105,7 +133,7 @@ constexpr std::string_view word(Enum value) {
   return index < kWords<Enum>.size() ? kWords<Enum>[index] : "?";
 }
 
-/// A subset of an enumeration, for `Field::choices`.
+/// A subset of an enumeration, or the counts that `Numbers` may have, for `Field::choices`.
 template <class... Enum>
 constexpr uint32_t only(Enum... values) {
   return ((1U << static_cast<unsigned>(values)) | ...);
@@ -115,6 +143,7 @@ enum class Use : uint8_t {
   kRequired,
   kOptional,  ///< The default is the struct's own.
   kKeyword,   ///< Optional, and keyword-only in Python.
+  kStepOnly,  ///< As `kKeyword`, but of no use to a function or a command.
 };
 
 template <class Operator, class Type>

@@ -1,6 +1,7 @@
 // Pipelines: a list of steps that is planned, fused and run as one.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <exception>
 #include <filesystem>
@@ -68,6 +69,10 @@ struct Batch {
   std::vector<size_t> positions;  ///< For each result, which source it came from.
   std::vector<bool> ok;           ///< For each result, whether it is real.
   std::vector<Failure> errors;
+  /// For each result, the 3x3 matrix, row by row, that takes a point (x, y, 1) of the decoded image
+  /// to the result. Pixel i covers the coordinates from i to i + 1. A marked slot has the identity.
+  std::vector<std::array<double, 9>> transforms;
+  std::optional<std::vector<int64_t>> labels;  ///< For each result, if a `Loader` has them.
 };
 
 /// Any number of threads may call a pipeline at once. Copies share the numbering of calls.
@@ -75,7 +80,7 @@ class Pipeline {
  public:
   explicit Pipeline(std::vector<Step> steps, const PipelineOptions& options = {});
 
-  /// "imagenet-eval" or "imagenet-train".
+  /// "imagenet-eval", "imagenet-train", "clip", "vit" or "dinov2".
   static Pipeline preset(std::string_view name, const PipelineOptions& options = {});
   static Pipeline load(const std::filesystem::path& recipe, const PipelineOptions& options = {});
   static Pipeline from_json(std::string_view recipe, const PipelineOptions& options = {});

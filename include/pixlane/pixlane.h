@@ -5,6 +5,7 @@
 #include "pixlane/error.h"
 #include "pixlane/files.h"
 #include "pixlane/image.h"
+#include "pixlane/loader.h"
 #include "pixlane/operators.h"
 #include "pixlane/pipeline.h"
 #include "pixlane/runtime.h"

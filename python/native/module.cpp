@@ -9,6 +9,7 @@
 #include <map>
 
 #include "arrays.h"
+#include "batches.h"
 #include "core/fail.h"
 #include "core/threads.h"
 #include "device/registry.h"
@@ -105,23 +106,6 @@ nb::object call(const Pipeline& pipeline, nb::handle source, std::optional<uint6
   });
 }
 
-/// The stack, a list, or None if the results are in `out`.
-nb::object images_of(const Batch& batch, detail::Device* device, bool in_out) {
-  if (in_out) return nb::none();
-  // An array with no values has no image, but must still be on the device.
-  const auto array_of = [&](const Image& image, const Axes& axes) {
-    const Image storage = image.empty() ? detail::new_image({1, 1}, device) : image;
-    return to_array(storage, axes.stored_in(storage));
-  };
-  if (batch.stacked) {
-    return array_of(batch.images.empty() ? Image() : batch.images.front(),
-                    Axes::of(Image(nullptr, *batch.stacked), std::ssize(batch.images)));
-  }
-  nb::list images;
-  for (const Image& image : batch.images) images.append(array_of(image, Axes::of(image)));
-  return images;
-}
-
 nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
                 const std::vector<uint64_t>& indices, uint64_t epoch, nb::handle out) {
   std::vector<Borrowed> inputs;
@@ -148,14 +132,7 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
   }
   Batch result;
   without_gil([&] { result = pipeline.batch(sources, options); });
-  nb::list errors;
-  for (const auto& [position, error] : result.errors) {
-    errors.append(nb::make_tuple(
-        position, unreadable.contains(position) ? unreadable[position] : to_exception(error)));
-  }
-  return nb::make_tuple(
-      images_of(result, detail::Program::of(pipeline).device(), target.has_value()),
-      result.positions, result.ok, errors);
+  return to_tuple(result, pipeline, target.has_value(), unreadable);
 }
 
 void bind_pipeline(const nb::module_& module) {
@@ -213,6 +190,7 @@ void bind(nb::module_& module) {
   module.def("instruction_set", instruction_set);
   module.def("version", version);
   bind_pipeline(module);
+  bind_loader(module);
   bind_devices(module);
 }
 

@@ -14,6 +14,7 @@ from ._core import DeviceArray
 from ._devices import DeviceInfo, devices, release_memory, synchronize, to_device, to_numpy
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
 from ._files import FileInfo, info, write
+from ._loader import Loader
 from ._operators import *  # noqa: F403
 from ._pipeline import Batch, Pipeline
 from ._runtime import get_threads, instruction_set, set_threads
@@ -32,6 +33,7 @@ __all__ = [
     "FileInfo",
     "InvalidArgument",
     "LimitError",
+    "Loader",
     "Pipeline",
     "Step",
     "devices",

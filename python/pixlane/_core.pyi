@@ -1,10 +1,11 @@
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from ._errors import Error
 from ._types import Array, Result
 
 MAX_THREADS: int
+_Batch: TypeAlias = tuple[Any, list[int], list[bool], list[tuple[int, Error]], bytearray]
 
 class DeviceArray:
     @property
@@ -51,7 +52,35 @@ class Pipeline:
     def call(self, source: object, index: int | None, epoch: int, out: object) -> Result: ...
     def batch(
         self, sources: list[Any], on_error: int, indices: list[int], epoch: int, out: object
-    ) -> tuple[Any, list[int], list[bool], list[tuple[int, Error]]]: ...
+    ) -> _Batch: ...
+
+class LoaderOptions:
+    def __init__(
+        self,
+        batch_size: int,
+        shuffle: bool,
+        drop_last: bool,
+        rank: int,
+        world_size: int,
+        pad_shards: bool,
+        on_error: int,
+        cache_bytes: int,
+        prefetch: int,
+    ) -> None: ...
+
+class Loader:
+    def __init__(
+        self, paths: list[Any], labels: list[int] | None, pipeline: Pipeline, options: LoaderOptions
+    ) -> None: ...
+    def size(self) -> int: ...
+    def classes(self) -> list[str]: ...
+    def key(self, position: int) -> str: ...
+    def next(self) -> tuple[_Batch, list[int] | None] | None: ...
+    def epoch(self) -> int: ...
+    def set_epoch(self, epoch: int) -> None: ...
+    def state(self) -> str: ...
+    def load_state(self, state: str) -> None: ...
+    def rest(self) -> None: ...
 
 def apply(
     name: str, values: tuple[Any, ...], image: object, out: object, device: object

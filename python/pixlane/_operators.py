@@ -6,28 +6,59 @@ from typing import Literal
 
 from . import _core
 from ._step import Step
-from ._types import Encoded, ImageLike, Output, Result
+from ._types import Encoded, ImageLike, Matrix, Output, Result
 
 __all__ = [
+    "AdjustBrightness",
+    "AdjustContrast",
+    "AdjustGamma",
+    "AdjustHue",
+    "AdjustSaturation",
+    "Affine",
     "CenterCrop",
+    "ColorJitter",
     "Crop",
     "Decode",
+    "Erase",
     "Flip",
     "Grayscale",
+    "Letterbox",
     "Pad",
+    "Perspective",
+    "RandomAffine",
+    "RandomCrop",
+    "RandomErasing",
+    "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomPerspective",
     "RandomResizedCrop",
+    "RandomRotation",
     "RandomVerticalFlip",
     "Resize",
+    "Rot90",
+    "Rotate",
     "ToTensor",
+    "Transpose",
+    "adjust_brightness",
+    "adjust_contrast",
+    "adjust_gamma",
+    "adjust_hue",
+    "adjust_saturation",
+    "affine",
     "center_crop",
     "crop",
+    "erase",
     "flip",
     "grayscale",
+    "letterbox",
     "pad",
+    "perspective",
     "read",
     "resize",
+    "rot90",
+    "rotate",
     "to_tensor",
+    "transpose",
 ]
 
 
@@ -40,12 +71,15 @@ class Decode(Step, name="decode"):
         orient: Apply the file's EXIF orientation.
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
+        files_only: Leave images in memory as they are.
     """
 
     mode: Literal["rgb", "gray", "rgba", "native"] = "rgb"
     orient: bool = True
     partial: bool = False
     max_pixels: int = 268435456
+    _: KW_ONLY
+    files_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,11 +124,12 @@ class CenterCrop(Step, name="center_crop"):
 
     Args:
         size: Height and width, or one number for a square.
-        rounding: How a half-pixel offset rounds: even as in torchvision, floor as in Hugging Face.
+        rounding: How a half-pixel offset rounds: even as in torchvision, and floor or truncate as
+            in Hugging Face's Pillow or torchvision back end. paddle is even for padding too.
     """
 
     size: int | Sequence[int]
-    rounding: Literal["even", "floor"] = "even"
+    rounding: Literal["even", "floor", "truncate", "paddle"] = "even"
 
 
 @dataclass(frozen=True)
@@ -106,6 +141,22 @@ class Flip(Step, name="flip"):
     """
 
     direction: Literal["horizontal", "vertical"] = "horizontal"
+
+
+@dataclass(frozen=True)
+class Transpose(Step, name="transpose"):
+    """Swap rows and columns."""
+
+
+@dataclass(frozen=True)
+class Rot90(Step, name="rot90"):
+    """Turn by quarters.
+
+    Args:
+        turns: How many quarters, anticlockwise. Negative is clockwise.
+    """
+
+    turns: int = 1
 
 
 @dataclass(frozen=True)
@@ -130,15 +181,164 @@ class Pad(Step, name="pad"):
 
 
 @dataclass(frozen=True)
+class Letterbox(Step, name="letterbox"):
+    """Resize to fit, keeping the proportions, and centre on a canvas.
+
+    Args:
+        size: The canvas's height and width, or one number for a square.
+        filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
+        fill: The value where the result has none of the image, in the image's own range.
+        compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
+            on PIL images; pillow12 is Pillow 12.3.
+    """
+
+    size: int | Sequence[int]
+    filter: Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"] = (
+        "bilinear"
+    )
+    fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+
+
+@dataclass(frozen=True)
+class Erase(Step, name="erase"):
+    """Cover a rectangle, which must start inside the image.
+
+    Args:
+        top: The first row.
+        left: The first column.
+        height: The number of rows.
+        width: The number of columns.
+        fill: The value where the result has none of the image, in the image's own range.
+    """
+
+    top: int
+    left: int
+    height: int
+    width: int
+    fill: float | Sequence[float] = 0.0
+
+
+@dataclass(frozen=True)
+class Rotate(Step, name="rotate"):
+    """Turn about the centre.
+
+    Args:
+        angle_degrees: The angle, anticlockwise.
+        filter: The interpolation.
+        expand: Enlarge the result to hold the whole image.
+        fill: The value where the result has none of the image, in the image's own range.
+    """
+
+    angle_degrees: float
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    expand: bool = False
+    fill: float | Sequence[float] = 0.0
+
+
+@dataclass(frozen=True)
+class Affine(Step, name="affine"):
+    """Warp by an affine matrix.
+
+    Args:
+        matrix: From the result's (x, y, 1) to the image's: 2x3 or 3x3, or their numbers row by row.
+        size: The result's height and width, or one number for a square. The default is the image's.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+    """
+
+    matrix: Matrix
+    size: int | Sequence[int] | None = None
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    fill: float | Sequence[float] = 0.0
+
+
+@dataclass(frozen=True)
+class Perspective(Step, name="perspective"):
+    """Warp by a projective matrix.
+
+    Args:
+        matrix: From the result's (x, y, 1) to the image's: 3x3, or its numbers row by row. A last 1
+            may be left out.
+        size: The result's height and width, or one number for a square. The default is the image's.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+    """
+
+    matrix: Matrix
+    size: int | Sequence[int] | None = None
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    fill: float | Sequence[float] = 0.0
+
+
+@dataclass(frozen=True)
 class Grayscale(Step, name="grayscale"):
-    """Convert to one gray channel, with BT.601 weights. Alpha is dropped.
+    """Convert to gray, with BT.601 weights. Alpha is dropped.
 
     Args:
         compat: The library whose bytes are reproduced.
+        channels: 1, or 3 for three equal ones.
     """
 
     _: KW_ONLY
     compat: Literal["pillow", "torchvision_tensor", "opencv"] = "pillow"
+    channels: int = 1
+
+
+@dataclass(frozen=True)
+class AdjustBrightness(Step, name="adjust_brightness"):
+    """Move each value towards black or away from it.
+
+    Args:
+        factor: 0 gives black, and 1 changes nothing.
+    """
+
+    factor: float
+
+
+@dataclass(frozen=True)
+class AdjustContrast(Step, name="adjust_contrast"):
+    """Move each value towards the image's mean gray or away from it.
+
+    Args:
+        factor: 0 gives flat gray, and 1 changes nothing.
+    """
+
+    factor: float
+
+
+@dataclass(frozen=True)
+class AdjustSaturation(Step, name="adjust_saturation"):
+    """Move each pixel towards its own gray or away from it.
+
+    Args:
+        factor: 0 gives gray, and 1 changes nothing.
+    """
+
+    factor: float
+
+
+@dataclass(frozen=True)
+class AdjustHue(Step, name="adjust_hue"):
+    """Turn the colour wheel.
+
+    Args:
+        factor: The share of a turn, from -0.5 to 0.5. Positive takes red towards green.
+    """
+
+    factor: float
+
+
+@dataclass(frozen=True)
+class AdjustGamma(Step, name="adjust_gamma"):
+    """Raise each value, as a share of white, to a power.
+
+    Args:
+        gamma: The power. Above 1 darkens, and below 1 lightens.
+    """
+
+    gamma: float
 
 
 @dataclass(frozen=True)
@@ -151,6 +351,7 @@ class ToTensor(Step, name="to_tensor"):
         layout: The order of the result's axes.
         dtype: The result's type. uint8 only arranges the axes of a uint8 image.
         compat: The library whose order of float operations is reproduced.
+        scale: If false, integers keep their range, and mean and std are in that range.
     """
 
     mean: float | Sequence[float] = 0.0
@@ -159,6 +360,7 @@ class ToTensor(Step, name="to_tensor"):
     dtype: Literal["uint8", "float32", "float16", "bfloat16"] = "float32"
     _: KW_ONLY
     compat: Literal["pillow", "torchvision_tensor", "huggingface"] = "pillow"
+    scale: bool = True
 
 
 @dataclass(frozen=True)
@@ -185,6 +387,26 @@ class RandomResizedCrop(Step, name="random_resized_crop"):
 
 
 @dataclass(frozen=True)
+class RandomCrop(Step, name="random_crop"):
+    """Cut out a rectangle at a random place.
+
+    Args:
+        size: Height and width, or one number for a square.
+        padding: Pixels to add first: one number for all sides; two for left and right, then top and
+            bottom; or left, top, right and bottom.
+        pad_if_needed: Pad an image that is still too small, by what it lacks on both sides.
+        fill: The value where the result has none of the image, in the image's own range.
+        padding_mode: What the padding holds. symmetric repeats the edge pixel; reflect does not.
+    """
+
+    size: int | Sequence[int]
+    padding: float | Sequence[float] | None = None
+    pad_if_needed: bool = False
+    fill: float | Sequence[float] = 0.0
+    padding_mode: Literal["constant", "edge", "symmetric", "reflect"] = "constant"
+
+
+@dataclass(frozen=True)
 class RandomHorizontalFlip(Step, name="random_horizontal_flip"):
     """Swap left and right, at random.
 
@@ -204,6 +426,124 @@ class RandomVerticalFlip(Step, name="random_vertical_flip"):
     """
 
     p: float = 0.5
+
+
+@dataclass(frozen=True)
+class ColorJitter(Step, name="color_jitter"):
+    """Adjust the colour by random amounts, in a random order.
+
+    Args:
+        brightness: The least and greatest factor, or d for 1 - d (but not below 0) to 1 + d.
+        contrast: Likewise.
+        saturation: Likewise.
+        hue: The least and greatest share of a turn, or d for -d to d; within 0.5 of 0.
+    """
+
+    brightness: float | Sequence[float] | None = 0.0
+    contrast: float | Sequence[float] | None = 0.0
+    saturation: float | Sequence[float] | None = 0.0
+    hue: float | Sequence[float] | None = 0.0
+
+
+@dataclass(frozen=True)
+class RandomGrayscale(Step, name="random_grayscale"):
+    """Convert to gray at random, keeping the channels.
+
+    Args:
+        p: The probability that a sample is changed.
+        compat: The library whose bytes are reproduced. With alpha, it is always Pillow.
+    """
+
+    p: float = 0.1
+    _: KW_ONLY
+    compat: Literal["pillow", "torchvision_tensor", "opencv"] = "pillow"
+
+
+@dataclass(frozen=True)
+class RandomRotation(Step, name="random_rotation"):
+    """Turn anticlockwise by a random angle.
+
+    Args:
+        degrees: The least and greatest angle, or d for -d to d.
+        filter: The interpolation.
+        expand: Enlarge the result to hold the whole image.
+        center: The x and y that stay in place. The default is the middle.
+        fill: The value where the result has none of the image, in the image's own range.
+        compat: The library whose bytes are reproduced. Both warp alike.
+    """
+
+    degrees: float | Sequence[float]
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    expand: bool = False
+    center: Sequence[float] | None = None
+    fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    compat: Literal["pillow", "pillow12"] = "pillow"
+
+
+@dataclass(frozen=True)
+class RandomAffine(Step, name="random_affine"):
+    """Turn clockwise, move, scale and shear by random amounts.
+
+    Args:
+        degrees: The least and greatest angle, or d for -d to d.
+        translate: The greatest move each way, as shares of the width and the height.
+        scale: The least and greatest factor.
+        shear: In degrees: d for -d to d along x; the least and greatest along x; or those and the
+            same along y.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+        center: The x and y that stay in place. The default is the middle.
+        compat: The library whose bytes are reproduced. Both warp alike.
+    """
+
+    degrees: float | Sequence[float]
+    translate: Sequence[float] | None = None
+    scale: Sequence[float] | None = None
+    shear: float | Sequence[float] | None = None
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    fill: float | Sequence[float] = 0.0
+    center: Sequence[float] | None = None
+    _: KW_ONLY
+    compat: Literal["pillow", "pillow12"] = "pillow"
+
+
+@dataclass(frozen=True)
+class RandomPerspective(Step, name="random_perspective"):
+    """Pull the corners inwards by random amounts.
+
+    Args:
+        distortion_scale: How far a corner may move, as a share of the way to the middle.
+        p: The probability that a sample is changed.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+        compat: The library whose bytes are reproduced. Both warp alike.
+    """
+
+    distortion_scale: float = 0.5
+    p: float = 0.5
+    filter: Literal["nearest", "bilinear", "bicubic"] = "bilinear"
+    fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    compat: Literal["pillow", "pillow12"] = "pillow"
+
+
+@dataclass(frozen=True)
+class RandomErasing(Step, name="random_erasing"):
+    """Cover a random rectangle. It may follow to_tensor.
+
+    Args:
+        p: The probability that a sample is changed.
+        scale: The least and greatest share of the image's area.
+        ratio: The least and greatest height over width.
+        value: What covers it. random is noise of mean 0 and deviation 1, which suits normalised
+            tensors.
+    """
+
+    p: float = 0.5
+    scale: Sequence[float] = (0.02, 0.33)
+    ratio: Sequence[float] = (0.3, 3.3)
+    value: float | Sequence[float] | Literal["random"] = 0.0
 
 
 def read(
@@ -228,7 +568,7 @@ def read(
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.read((mode, orient, partial, max_pixels), source, out, device)
+    return _core.read((mode, orient, partial, max_pixels, False), source, out, device)
 
 
 def resize(
@@ -285,7 +625,7 @@ def crop(
 def center_crop(
     image: ImageLike,
     size: int | Sequence[int],
-    rounding: Literal["even", "floor"] = "even",
+    rounding: Literal["even", "floor", "truncate", "paddle"] = "even",
     *,
     out: Output | None = None,
     device: str | None = None,
@@ -295,7 +635,8 @@ def center_crop(
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
         size: Height and width, or one number for a square.
-        rounding: How a half-pixel offset rounds: even as in torchvision, floor as in Hugging Face.
+        rounding: How a half-pixel offset rounds: even as in torchvision, and floor or truncate as
+            in Hugging Face's Pillow or torchvision back end. paddle is even for padding too.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
@@ -320,6 +661,33 @@ def flip(
             result lives there either way.
     """
     return _core.apply("flip", (direction,), image, out, device)
+
+
+def transpose(image: ImageLike, *, out: Output | None = None, device: str | None = None) -> Result:
+    """Swap rows and columns.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("transpose", (), image, out, device)
+
+
+def rot90(
+    image: ImageLike, turns: int = 1, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Turn by quarters.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        turns: How many quarters, anticlockwise. Negative is clockwise.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("rot90", (turns,), image, out, device)
 
 
 def pad(
@@ -351,23 +719,231 @@ def pad(
     return _core.apply("pad", (top, bottom, left, right, border, fill), image, out, device)
 
 
-def grayscale(
+def letterbox(
     image: ImageLike,
+    size: int | Sequence[int],
+    filter: Literal[
+        "nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"
+    ] = "bilinear",
+    fill: float | Sequence[float] = 0.0,
     *,
-    compat: Literal["pillow", "torchvision_tensor", "opencv"] = "pillow",
+    compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
-    """Convert to one gray channel, with BT.601 weights. Alpha is dropped.
+    """Resize to fit, keeping the proportions, and centre on a canvas.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
-        compat: The library whose bytes are reproduced.
+        size: The canvas's height and width, or one number for a square.
+        filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
+        fill: The value where the result has none of the image, in the image's own range.
+        compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
+            on PIL images; pillow12 is Pillow 12.3.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("grayscale", (compat,), image, out, device)
+    return _core.apply("letterbox", (size, filter, fill, compat), image, out, device)
+
+
+def erase(
+    image: ImageLike,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    fill: float | Sequence[float] = 0.0,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Cover a rectangle, which must start inside the image.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        top: The first row.
+        left: The first column.
+        height: The number of rows.
+        width: The number of columns.
+        fill: The value where the result has none of the image, in the image's own range.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("erase", (top, left, height, width, fill), image, out, device)
+
+
+def rotate(
+    image: ImageLike,
+    angle_degrees: float,
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest",
+    expand: bool = False,
+    fill: float | Sequence[float] = 0.0,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Turn about the centre.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        angle_degrees: The angle, anticlockwise.
+        filter: The interpolation.
+        expand: Enlarge the result to hold the whole image.
+        fill: The value where the result has none of the image, in the image's own range.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("rotate", (angle_degrees, filter, expand, fill), image, out, device)
+
+
+def affine(
+    image: ImageLike,
+    matrix: Matrix,
+    size: int | Sequence[int] | None = None,
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest",
+    fill: float | Sequence[float] = 0.0,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Warp by an affine matrix.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        matrix: From the result's (x, y, 1) to the image's: 2x3 or 3x3, or their numbers row by row.
+        size: The result's height and width, or one number for a square. The default is the image's.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("affine", (matrix, size, filter, fill), image, out, device)
+
+
+def perspective(
+    image: ImageLike,
+    matrix: Matrix,
+    size: int | Sequence[int] | None = None,
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest",
+    fill: float | Sequence[float] = 0.0,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Warp by a projective matrix.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        matrix: From the result's (x, y, 1) to the image's: 3x3, or its numbers row by row. A last 1
+            may be left out.
+        size: The result's height and width, or one number for a square. The default is the image's.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("perspective", (matrix, size, filter, fill), image, out, device)
+
+
+def grayscale(
+    image: ImageLike,
+    *,
+    compat: Literal["pillow", "torchvision_tensor", "opencv"] = "pillow",
+    channels: int = 1,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Convert to gray, with BT.601 weights. Alpha is dropped.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        compat: The library whose bytes are reproduced.
+        channels: 1, or 3 for three equal ones.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("grayscale", (compat, channels), image, out, device)
+
+
+def adjust_brightness(
+    image: ImageLike, factor: float, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Move each value towards black or away from it.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        factor: 0 gives black, and 1 changes nothing.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("adjust_brightness", (factor,), image, out, device)
+
+
+def adjust_contrast(
+    image: ImageLike, factor: float, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Move each value towards the image's mean gray or away from it.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        factor: 0 gives flat gray, and 1 changes nothing.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("adjust_contrast", (factor,), image, out, device)
+
+
+def adjust_saturation(
+    image: ImageLike, factor: float, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Move each pixel towards its own gray or away from it.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        factor: 0 gives gray, and 1 changes nothing.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("adjust_saturation", (factor,), image, out, device)
+
+
+def adjust_hue(
+    image: ImageLike, factor: float, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Turn the colour wheel.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        factor: The share of a turn, from -0.5 to 0.5. Positive takes red towards green.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("adjust_hue", (factor,), image, out, device)
+
+
+def adjust_gamma(
+    image: ImageLike, gamma: float, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Raise each value, as a share of white, to a power.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        gamma: The power. Above 1 darkens, and below 1 lightens.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("adjust_gamma", (gamma,), image, out, device)
 
 
 def to_tensor(
@@ -378,6 +954,7 @@ def to_tensor(
     dtype: Literal["uint8", "float32", "float16", "bfloat16"] = "float32",
     *,
     compat: Literal["pillow", "torchvision_tensor", "huggingface"] = "pillow",
+    scale: bool = True,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -390,8 +967,9 @@ def to_tensor(
         layout: The order of the result's axes.
         dtype: The result's type. uint8 only arranges the axes of a uint8 image.
         compat: The library whose order of float operations is reproduced.
+        scale: If false, integers keep their range, and mean and std are in that range.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("to_tensor", (mean, std, layout, dtype, compat), image, out, device)
+    return _core.apply("to_tensor", (mean, std, layout, dtype, compat, scale), image, out, device)

@@ -3,13 +3,13 @@
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _core
+from . import _core, _from_huggingface, _from_paddle, _from_torchvision
 from ._errors import Error, InvalidArgument, whole_number
 from ._runtime import thread_count
 from ._step import Step, make_step
@@ -20,24 +20,44 @@ OnError = Literal["raise", "skip", "mark"]
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """The results of `Pipeline.batch`.
+    """The results of `Pipeline.batch`, or a `Loader`'s.
 
     Attributes:
         images: One array with a leading axis, or a list of arrays if their shapes differ. They
             are on the pipeline's device.
         keys: For each result, its source's path, or else that source's position.
         ok: For each result, whether it is real. Only ``on_error="mark"`` leaves any false.
-        errors: For each source that failed, its position, its key and the exception.
+        errors: For each source that failed, its position, its key and the exception. A loader
+            gives the position in its whole source.
+        transforms: (N, 3, 3). For each result, the matrix that takes a point (x, y, 1) of the
+            decoded image to the result. Pixel i covers the coordinates from i to i + 1.
+        labels: From a loader whose source has them: each result's label.
+        indices: From a loader: each result's position in the whole source.
     """
 
     images: Result | list[Result]
     keys: list[str | int]
     ok: npt.NDArray[np.bool_]
     errors: list[tuple[int, str | int, Error]]
+    transforms: npt.NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 3, 3)))
+    labels: npt.NDArray[np.int64] | None = None
+    indices: npt.NDArray[np.int64] | None = None
 
     def __len__(self) -> int:
         """Return the number of results."""
         return len(self.keys)
+
+
+def matrices(values: bytearray) -> npt.NDArray[np.float64]:
+    """Return a batch's transforms, as the native module gives them, as an array."""
+    return np.frombuffer(values, np.float64).reshape(-1, 3, 3)
+
+
+def on_error_number(on_error: Any) -> int:
+    """Return `on_error` as the native module takes it."""
+    if on_error not in get_args(OnError):
+        raise InvalidArgument(f"on_error is {on_error!r}; it must be raise, skip or mark")
+    return get_args(OnError).index(on_error)
 
 
 def _options(device: str, threads: int | None, seed: int) -> _core.Options:
@@ -100,7 +120,7 @@ class Pipeline:
     def preset(
         cls, name: str, *, device: str = "cpu", threads: int | None = None, seed: int = 0
     ) -> "Pipeline":
-        """Return a ready-made pipeline: "imagenet-eval" or "imagenet-train"."""
+        """Return a ready-made pipeline: imagenet-eval, imagenet-train, clip, vit or dinov2."""
         return cls._around(_core.Pipeline.preset(str(name), _options(device, threads, seed)))
 
     @classmethod
@@ -109,6 +129,78 @@ class Pipeline:
     ) -> "Pipeline":
         """Return the pipeline that a recipe file describes."""
         return cls._around(_core.Pipeline.load(path, _options(device, threads, seed)))
+
+    @classmethod
+    def from_torchvision(
+        cls,
+        compose: Any,
+        input: Literal["pil", "tensor"] = "pil",
+        *,
+        approximate: bool = False,
+        device: str = "cpu",
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> "Pipeline":
+        """Return the pipeline that does what torchvision's transforms do, v1 or v2.
+
+        Args:
+            compose: A ``Compose``, one transform, or a classifier's ``weights.transforms()``.
+            input: What the stock code was fed: PIL images, or uint8 tensors.
+            approximate: Where no step gives the same bytes, take the nearest instead of refusing.
+            device: As for `Pipeline`.
+            threads: Likewise.
+            seed: Likewise.
+        """
+        steps = _from_torchvision.steps_for(compose, input, approximate)
+        return cls(steps, device=device, threads=threads, seed=seed)
+
+    @classmethod
+    def from_paddle(
+        cls,
+        compose: Any,
+        input: Literal["pil", "array"] = "pil",
+        *,
+        approximate: bool = False,
+        device: str = "cpu",
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> "Pipeline":
+        """Return the pipeline that does what ``paddle.vision.transforms`` do.
+
+        Args:
+            compose: A ``Compose``, or one transform.
+            input: What the stock code was fed: PIL images, or arrays, which it gives to OpenCV.
+            approximate: Where no step gives the same bytes, take the nearest instead of refusing.
+            device: As for `Pipeline`.
+            threads: Likewise.
+            seed: Likewise.
+        """
+        steps = _from_paddle.steps_for(compose, input, approximate)
+        return cls(steps, device=device, threads=threads, seed=seed)
+
+    @classmethod
+    def from_huggingface(
+        cls,
+        config_path: Any,
+        backend: Literal["torchvision", "pil"] = "torchvision",
+        *,
+        approximate: bool = False,
+        device: str = "cpu",
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> "Pipeline":
+        """Return the pipeline that does what an image processor of Transformers does.
+
+        Args:
+            config_path: A preprocessor_config.json or its folder; or the processor itself.
+            backend: The back end whose bytes are reproduced. The two differ.
+            approximate: Where no step gives the same bytes, take the nearest instead of refusing.
+            device: As for `Pipeline`.
+            threads: Likewise.
+            seed: Likewise.
+        """
+        steps = _from_huggingface.steps_for(config_path, backend, approximate)
+        return cls(steps, device=device, threads=threads, seed=seed)
 
     def save(self, path: Path) -> None:
         """Write the recipe, with every default spelled out. It holds no seed, device or threads."""
@@ -176,8 +268,7 @@ class Pipeline:
             sources = items
         if isinstance(sources, (str, bytes, os.PathLike)) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
-        if on_error not in get_args(OnError):
-            raise InvalidArgument(f"on_error is {on_error!r}; it must be raise, skip or mark")
+        policy = on_error_number(on_error)
         sources = list(sources)
         numbers = []
         if indices is None:
@@ -188,8 +279,8 @@ class Pipeline:
                 raise InvalidArgument(
                     f"indices has {len(numbers)} values, but there are {len(sources)} sources"
                 )
-        images, positions, ok, failures = self._native.batch(
-            sources, get_args(OnError).index(on_error), numbers, whole_number("epoch", epoch), out
+        images, positions, ok, failures, transforms = self._native.batch(
+            sources, policy, numbers, whole_number("epoch", epoch), out
         )
         if images is None:
             filled: Any = out
@@ -203,6 +294,7 @@ class Pipeline:
             [keys[position] for position in positions],
             np.array(ok, dtype=np.bool_),
             [(position, keys[position], error) for position, error in failures],
+            matrices(transforms),
         )
 
     def _follow_worker(self) -> None:

@@ -1,6 +1,7 @@
 """What the package's functions take and return, for type checkers."""
 
 import os
+from collections.abc import Sequence
 from typing import IO, Any, Protocol, TypeAlias
 
 import numpy.typing as npt
@@ -24,6 +25,7 @@ Array: TypeAlias = npt.NDArray[Any]
 Result: TypeAlias = Array | Any
 ImageLike: TypeAlias = Array | SupportsDLPack | SupportsArrayInterface
 Output: TypeAlias = Array | SupportsDLPack
+Matrix: TypeAlias = Array | Sequence[float] | Sequence[Sequence[float]]
 Path: TypeAlias = str | os.PathLike[str]
 Encoded: TypeAlias = Path | bytes | bytearray | memoryview | IO[bytes] | Array
 Source: TypeAlias = Encoded | ImageLike

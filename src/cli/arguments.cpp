@@ -41,6 +41,7 @@ constexpr const char* kOutputHelp =
 /// Adds each of an operator's parameters as an option that sets it in `step`.
 void add_parameters(CLI::App& app, Step& step, const std::string& group, bool show_defaults) {
   for (const Parameter& parameter : operator_of(step).parameters) {
+    if (parameter.use == Use::kStepOnly) continue;
     const std::string name = dashed(parameter.name);
     std::string doc(parameter.doc);
     if (parameter.use != Use::kRequired && show_defaults) {
@@ -323,6 +324,7 @@ class Parser {
       steps.insert(steps.begin(), Decode{});
     }
     for (const Parameter& parameter : operator_of(decode_).parameters) {
+      if (parameter.use == Use::kStepOnly) continue;
       const std::string name = dashed(parameter.name);
       const bool negated = parameter.kind == Kind::kBool && command.count("--no-" + name) > 0;
       if (command.count("--" + name) == 0 && !negated) continue;

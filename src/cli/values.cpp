@@ -1,8 +1,6 @@
 #include "cli/values.h"
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
 
 #include "core/text.h"
 
@@ -11,14 +9,6 @@ namespace pixlane::cli {
 using namespace detail;
 
 namespace {
-
-template <class T>
-std::optional<T> parse_whole_text(std::string_view text) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
-}
 
 Value parse_number(std::string_view text) {
   if (const auto integer = parse_whole_text<int64_t>(text)) return {*integer};
@@ -43,7 +33,8 @@ bool is_number(std::string_view text) {
 }
 
 bool takes_a_list(Kind kind) {
-  return kind == Kind::kSize || kind == Kind::kRange || kind == Kind::kPerChannel;
+  return kind != Kind::kBool && kind != Kind::kInteger && kind != Kind::kNumber &&
+         kind != Kind::kChoice;
 }
 
 Value parse_value(std::string_view text, Kind kind) {
@@ -54,8 +45,10 @@ Value parse_value(std::string_view text, Kind kind) {
     return {word};
   }
   if (!takes_a_list(kind)) return parse_number(text);
+  if (lower_case(text) == "none") return {};
   Value::List list;
-  const std::string_view separators = kind == Kind::kSize ? ", ()[]xX" : ", ()[]";
+  const bool is_size = kind == Kind::kSize || kind == Kind::kOptionalSize;
+  const std::string_view separators = is_size ? ", ()[]xX" : ", ()[]";
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view item = rest.substr(0, rest.find_first_of(separators));
     if (!item.empty() && !is_number(item)) return {std::string(text)};
@@ -69,6 +62,7 @@ Value parse_value(std::string_view text, Kind kind) {
 
 std::string as_typed(const Value& value) {
   if (const auto* text = value.get_if<std::string>()) return *text;
+  if (value.get_if<std::monostate>() != nullptr) return "none";
   const auto* list = value.get_if<Value::List>();
   if (list == nullptr) return show(value);
   std::string typed;
@@ -80,9 +74,12 @@ std::string placeholder(const Parameter& parameter) {
   switch (parameter.kind) {
     case Kind::kInteger: return "N";
     case Kind::kNumber: return "X";
-    case Kind::kSize: return "N|HxW";
+    case Kind::kSize:
+    case Kind::kOptionalSize: return "N|HxW";
     case Kind::kRange: return "LOW,HIGH";
-    case Kind::kPerChannel: return "X[,X...]";
+    case Kind::kPerChannel:
+    case Kind::kNumbers: return "X[,X...]";
+    case Kind::kFillOrNoise: return "X[,X...]|random";
     default: break;
   }
   std::string choices;

@@ -234,6 +234,12 @@ HWY_INLINE void store_as(Floats v, void* to) {
   }
 }
 
+/// Asks for the cache line `bytes` from `near`. It need not exist.
+HWY_INLINE void prefetch(const void* near, int64_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<intptr_t>(near) + bytes));
+}
+
 /// Calls `body(i)` for i = 0, kStep, 2 * kStep and so on. The last call is moved back so that it
 /// ends at `count`, which must be at least `kStep`; so `body` must bear being run twice on a value.
 template <int64_t kStep, class Body>

@@ -1,6 +1,8 @@
 // Helpers for text that users type and messages that they read.
 #pragma once
 
+#include <charconv>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +22,15 @@ std::string suggest(std::string_view typed, std::span<const std::string_view> ca
 std::string lower_case(std::string_view text);
 
 std::string_view trim(std::string_view text);
+
+/// The number that is all of `text`.
+template <class T>
+std::optional<T> parse_whole_text(std::string_view text) {
+  T number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
+                                                                  : std::nullopt;
+}
 
 /// The value of an environment variable, trimmed, or "" if it is not set.
 std::string_view environment_variable(const char* name);

@@ -12,7 +12,6 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -109,17 +108,10 @@ class Pool {
 
  private:
   void grow(int workers) {
-    if (workers_ >= workers) return;
-    // Signals belong to the host program's threads, and a new thread inherits this mask.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     try {
-      for (; workers_ < workers; ++workers_) std::thread([this] { serve(); }).detach();
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+      for (; workers_ < workers; ++workers_) start_thread([this] { serve(); }).detach();
+    } catch (const LimitError&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   [[noreturn]] void serve() {
@@ -193,6 +185,22 @@ void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
   Job job(count, threads / runners, task);
   pool().run(job, runners - 1, threads - 1);
   job.rethrow();
+}
+
+std::thread start_thread(std::function<void()> body) {
+  // A new thread inherits this mask.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread thread;
+  try {
+    thread = std::thread(std::move(body));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is reported below.
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (!thread.joinable()) fail<LimitError>("the system will not start another thread");
+  return thread;
 }
 
 int usable_threads(int requested) {

@@ -84,6 +84,20 @@ Cut Cut::then(const Cut& next) const {
           .transpose = transpose != next.transpose};
 }
 
+Matrix Cut::matrix() const {
+  Matrix moves{flip_x ? -1.0 : 1,
+               0,
+               static_cast<double>(flip_x ? rect.right() : -rect.left),
+               0,
+               flip_y ? -1.0 : 1,
+               static_cast<double>(flip_y ? rect.bottom() : -rect.top),
+               0,
+               0,
+               1};
+  if (transpose) std::swap_ranges(&moves[0], &moves[3], &moves[3]);
+  return moves;
+}
+
 bool overlap(const ImageView& a, const ImageView& b) {
   const Extent whole_a = extent_of(a);
   const Extent whole_b = extent_of(b);

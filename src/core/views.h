@@ -1,12 +1,14 @@
 // Looking at images: rectangles, orientations, and the rules that views must obey.
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "core/matrix.h"
 #include "pixlane/image.h"
 
 namespace pixlane::detail {
@@ -14,6 +16,9 @@ namespace pixlane::detail {
 inline constexpr int kMaxChannels = 4;
 /// The longest side of any image. With it, no product of two sides and a pixel overflows.
 inline constexpr int64_t kMaxSide = (int64_t{1} << 29) - 1;
+
+/// The bytes of one pixel.
+using Pixel = std::array<std::byte, 16>;
 
 struct Rect {
   int64_t top = 0;
@@ -47,6 +52,8 @@ struct Cut {
   }
   /// The one cut that equals this one followed by `next`.
   [[nodiscard]] Cut then(const Cut& next) const;
+  /// Where it takes the image's points.
+  [[nodiscard]] Matrix matrix() const;
   bool operator==(const Cut&) const = default;
 };
 
@@ -139,6 +146,15 @@ decltype(auto) with_channels(int channels, const Body& body) {
   if (channels == 2) return body(std::integral_constant<int, 2>{});
   if (channels == 3) return body(std::integral_constant<int, 3>{});
   return body(std::integral_constant<int, 4>{});
+}
+
+/// Calls `body` with `bytes` as a compile-time constant. Returns false instead if it is not the
+/// size of any pixel.
+template <class Body>
+bool with_pixel_bytes(int64_t bytes, const Body& body) {
+  return [&]<size_t... kSizes>(std::index_sequence<kSizes...>) {
+    return ((bytes == kSizes && (body(std::integral_constant<size_t, kSizes>{}), true)) || ...);
+  }(std::index_sequence<1, 2, 3, 4, 6, 8, 12, 16>{});
 }
 
 /// Whether two shapes describe the same values, however they are laid out.

@@ -27,6 +27,7 @@ class Device {
   /// Its number in its back end.
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  [[nodiscard]] bool has_doubles() const { return driver_->has_doubles(); }
 
   /// Whether this process was forked after the device was opened. Then `check_usable` throws, and
   /// so does every function below.

@@ -85,6 +85,8 @@ class Driver {
   /// `follow` for another library's stream. Without such numbers, it waits.
   virtual void hand_over(intptr_t dlpack_stream, const Event& event) = 0;
 
+  /// Whether kernels can use `double`. Where they can, it is exact.
+  [[nodiscard]] virtual bool has_doubles() const = 0;
   /// Everything but the source that decides what `compile` returns.
   [[nodiscard]] virtual std::string compiler() const = 0;
   /// `defines` are such as "-DCHANNELS=3".

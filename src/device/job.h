@@ -17,13 +17,16 @@ enum {
   /// Most kernels give each thread a few items, such as four pixels or 16 bytes, of a tile.
   kTileItemsLog2 = 10,
   kTileItems = 1 << kTileItemsLog2,
+  /// That many quads as a square, in pixels.
+  kSquareSide = 64,
 };
 
 /// Every job starts with this.
 struct Work {
-  /// The top left pixels, in bytes from the launch's two buffers.
+  /// The top left pixels, in bytes from the launch's buffers of the same names.
   int64_t in;
   int64_t out;
+  int64_t side;  ///< Something else that an earlier job has made, if the job needs that.
   int64_t in_pitch;
   int64_t out_pitch;
   /// In bytes from the start of the launch's control buffer, and multiples of 16; or 0 for none.

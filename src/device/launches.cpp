@@ -96,11 +96,11 @@ void join_rows(ImageView& in, ImageView& out) {
 }
 
 void Jobs::add(const Variant& variant, std::span<const std::byte> job, const ImageView& in,
-               const ImageView& out, std::array<Table, 2> tables) {
+               const ImageView& side, const ImageView& out, std::array<Table, 2> tables) {
   entries_.push_back({variant,
                       &device_->programs().kernel(variant),
-                      address_of(in).buffer,
-                      address_of(out).buffer,
+                      {address_of(in).buffer, address_of(side).buffer, address_of(out).buffer},
+                      address_of(side).offset,
                       phase_,
                       {job.begin(), job.end()},
                       std::move(tables)});
@@ -114,16 +114,23 @@ void Jobs::require_exact_floats(std::string_view what) const {
       device_->info().name, what);
 }
 
+void Jobs::require_doubles(std::string_view what) const {
+  if (device_->has_doubles()) return;
+  fail<UnsuitedSample>("{} has no 64-bit floats, which {} needs; use the CPU for that",
+                       device_->info().name, what);
+}
+
 Launches::Launches(std::span<const Jobs> samples) {
   // Phases are counted from the last, since samples differ mostly in how they start: a gray or
   // rotated file has a stage more than its neighbours, and shares all their other launches.
   for (const Jobs& sample : samples) {
     for (const Jobs::Entry& entry : sample.entries_) {
       jobs_.push_back({&entry, entry.phase - sample.entries_.back().phase, work_of(entry.job)});
+      jobs_.back().work.side = entry.side_offset;
     }
   }
   const auto launch_of = [](const Placed& job) {
-    return std::tuple(job.phase, job.entry->variant, job.entry->in_buffer, job.entry->out_buffer);
+    return std::tuple(job.phase, job.entry->variant, job.entry->buffers);
   };
   std::ranges::sort(jobs_, {}, launch_of);
   for (auto first = jobs_.begin(); first != jobs_.end();) {
@@ -151,7 +158,7 @@ Launches::Launches(std::span<const Jobs> samples) {
 
 void Launches::add_launch(std::span<Placed> jobs) {
   const Jobs::Entry& first = *jobs.front().entry;
-  Launch launch{first.variant, first.kernel, first.in_buffer, first.out_buffer, std::ssize(jobs)};
+  Launch launch{first.variant, first.kernel, first.buffers, std::ssize(jobs)};
   int64_t tiles = 0;
   for (const Placed& job : jobs) tiles += job.work.tiles;
   launch.list = static_cast<uint32_t>(lists_.size());
@@ -185,8 +192,11 @@ void Launches::enqueue(const Launch& launch, const DeviceMemory& control, int gr
   const Block& block = control.block();
   // Unlike the images, the control buffer is passed as itself even where there is one address
   // space.
-  const std::array<Argument, 5> arguments{block.buffer != nullptr ? block.buffer : block.data,
-                                          launch.in_buffer, launch.out_buffer, launch.list,
+  const std::array<Argument, 6> arguments{block.buffer != nullptr ? block.buffer : block.data,
+                                          launch.buffers[0],
+                                          launch.buffers[1],
+                                          launch.buffers[2],
+                                          launch.list,
                                           launch.list_log2};
   driver.launch(Stream::kCompute, *launch.kernel, launch.groups, group_size, arguments);
 }

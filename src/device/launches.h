@@ -16,6 +16,9 @@ namespace pixlane::detail {
 /// Numbers that a kernel looks up. Jobs that have the same object share one copy on the device.
 using Table = std::shared_ptr<const std::vector<int32_t>>;
 
+/// A launch's `in`, `side` and `out`, as in `Address`.
+using Buffers = std::array<void*, 3>;
+
 /// The work of making `out` from `in`, in tiles of `kTileItems`. Each row of `out` has `items`.
 Work work_in_items(const ImageView& in, const ImageView& out, int64_t items);
 /// The same, where an item is four pixels.
@@ -32,18 +35,21 @@ class Jobs {
  public:
   explicit Jobs(Device& device) : device_(&device) {}
 
-  /// `job` starts with its `Work`, which was made from `in` and `out`.
+  /// `job` starts with its `Work`, which was made from `in` and `out`. The job may read
+  /// `side` too.
   template <class Job>
   void add(const Variant& variant, const Job& job, const ImageView& in, const ImageView& out,
-           std::array<Table, 2> tables = {}) {
+           std::array<Table, 2> tables = {}, const ImageView* side = nullptr) {
     static_assert(std::is_trivially_copyable_v<Job> && offsetof(Job, work) == 0);
-    add(variant, std::as_bytes(std::span(&job, 1)), in, out, std::move(tables));
+    add(variant, std::as_bytes(std::span(&job, 1)), in, side != nullptr ? *side : in, out,
+        std::move(tables));
   }
   /// Later jobs see the results of earlier ones.
   void next_phase() { phase_ = entries_.empty() ? 0 : entries_.back().phase + 1; }
 
   /// Throws unless the device can give the CPU's bytes for `what`, which divides or takes floats.
   void require_exact_floats(std::string_view what) const;
+  void require_doubles(std::string_view what) const;
 
  private:
   friend class Launches;
@@ -51,15 +57,15 @@ class Jobs {
   struct Entry {
     Variant variant;
     const Kernel* kernel;
-    void* in_buffer;
-    void* out_buffer;
+    Buffers buffers;
+    int64_t side_offset;
     int phase;
     std::vector<std::byte> job;
     std::array<Table, 2> tables;
   };
 
   void add(const Variant& variant, std::span<const std::byte> job, const ImageView& in,
-           const ImageView& out, std::array<Table, 2> tables);
+           const ImageView& side, const ImageView& out, std::array<Table, 2> tables);
 
   Device* device_;
   std::vector<Entry> entries_;
@@ -72,8 +78,7 @@ class Launches {
   struct Launch {
     Variant variant;
     const Kernel* kernel;
-    void* in_buffer;
-    void* out_buffer;
+    Buffers buffers;
     int64_t jobs = 0;
     int64_t groups = 0;
     uint32_t list = 0;

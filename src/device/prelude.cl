@@ -8,6 +8,11 @@
 // A fused multiply-add rounds once instead of twice. CUDA is told the same by an option.
 #pragma OPENCL FP_CONTRACT OFF
 
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define HAS_DOUBLES
+#endif
+
 typedef uchar uint8_t;
 typedef ushort uint16_t;
 typedef int int32_t;
@@ -43,6 +48,8 @@ FUNCTION uint32_t permute(uint32_t low, uint32_t high, uint32_t choice) {
 }
 
 #else
+
+#define HAS_DOUBLES
 
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;

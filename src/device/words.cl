@@ -119,6 +119,20 @@ FUNCTION void store_values(GLOBAL uint8_t* buffer, int64_t offset, const uint32_
   store_words(buffer, offset, words, count * value_bytes / 4, valid * value_bytes);
 }
 
+/// Stores the first `valid` of four pixels, each of which is the low `pixel_bytes` of its word.
+FUNCTION void store_pixels(GLOBAL uint8_t* buffer, int64_t offset, const uint32_t* pixels,
+                           int pixel_bytes, int valid) {
+  if (pixel_bytes != 3) {
+    store_values(buffer, offset, pixels, 1, 4, pixel_bytes, valid);
+    return;
+  }
+  uint32_t words[3];
+  words[0] = permute(pixels[0], pixels[1], 0x4210);
+  words[1] = permute(pixels[1], pixels[2], 0x5421);
+  words[2] = permute(pixels[2], pixels[3], 0x6542);
+  store_words(buffer, offset, words, 3, 3 * valid);
+}
+
 /// One aligned value.
 FUNCTION uint32_t load_value(const GLOBAL uint8_t* from, int value_bytes) {
   if (value_bytes == 1) return *from;

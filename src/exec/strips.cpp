@@ -16,7 +16,6 @@ using Stages = std::span<const std::unique_ptr<Stage>>;
 
 /// The size of the widest stage's strip: well inside a 512 kB L2 cache.
 constexpr int64_t kStripBytes = int64_t{96} << 10;
-constexpr int64_t kFewestStripRows = 16;
 /// With less than this for each, a second thread gained nothing on flips, gray and resizes.
 constexpr int64_t kBytesPerThread = int64_t{1} << 20;
 
@@ -70,6 +69,7 @@ class Executor {
     }
     const int64_t height = out.shape.height;
     const int64_t bands = band_count(stages);
+    if (stages.front()->surveys()) survey(*stages.front(), in, bands);
     parallel_for(bands, threads_, [&](int64_t band) {
       MemoryRows rows(in);
       run_band(stages, rows, out, height * band / bands, height * (band + 1) / bands);
@@ -110,6 +110,14 @@ class Executor {
     return index;
   }
 
+  void survey(Stage& stage, const ImageView& in, int64_t bands) const {
+    const int64_t step =
+        strip_rows_ > 0 ? strip_rows_ : divide_up(kStripBytes, in.shape.row_bytes());
+    parallel_for(divide_up(in.shape.height, step), static_cast<int>(bands), [&](int64_t strip) {
+      stage.survey(rows_of(in, strip * step, std::min(step, in.shape.height - strip * step)));
+    });
+  }
+
   [[nodiscard]] int64_t band_count(Stages stages) const {
     const Shape& result = stages.back()->output();
     int64_t bytes = 0;
@@ -131,8 +139,9 @@ class Executor {
       widest = std::max(widest, stage->output().row_bytes());
     }
     Runner last(*stages.back(), *upstream);
-    const int64_t step =
-        strip_rows_ > 0 ? strip_rows_ : std::max(kStripBytes / widest, kFewestStripRows);
+    const int64_t step = strip_rows_ > 0
+                             ? strip_rows_
+                             : std::max(kStripBytes / widest, stages.back()->fewest_strip_rows());
     for (int64_t y = top; y < bottom; y += step) {
       if (y > top) InterruptScope::poll();
       last.run(y, rows_of(out, y, std::min(step, bottom - y)));

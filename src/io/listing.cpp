@@ -28,25 +28,6 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
   return fs::equivalent(a, b, ignored);
 }
 
-bool is_clutter(std::string_view name) {
-  return name.starts_with('.') || name.ends_with(".partial") || name == "__MACOSX" ||
-         name == "@eaDir" || name == "$RECYCLE.BIN";
-}
-
-/// Folders of images often hold arrays too: labels, and the results of runs, which have an index.
-bool holds_image(const fs::path& path) {
-  const bool named_array = is_named_for(path, kNpy);
-  if (has_image_extension(path) && !named_array) return true;
-  if (named_array && is_present(fs::path(path).replace_extension(".jsonl"))) return false;
-  try {
-    InputFile file(path);
-    const ByteSpan head = file.head(kSignatureBytes);
-    return (named_array || has_image_signature(head)) && !is_other_array(head);
-  } catch (const FileError&) {
-    return named_array;
-  }
-}
-
 class FolderWalk {
  public:
   explicit FolderWalk(std::vector<Listed>& found) : found_(found) {}
@@ -57,13 +38,12 @@ class FolderWalk {
       return;
     }
     ancestors_.push_back(folder);
-    for (const auto& [name, type] : sorted_entries(folder)) {
+    for (const auto& [name, type] : folder_entries(folder)) {
       InterruptScope::poll();
       const fs::path path = folder / name;
       if (type == fs::file_type::directory) {
         walk(path, relative / name);
-      } else if (type != fs::file_type::regular || holds_image(path)) {
-        // A broken link may have been a whole folder of images, so it is listed, and fails.
+      } else if (counts_as_image(path, type)) {
         found_.push_back({path.native(), (relative / name).native()});
       }
     }
@@ -71,25 +51,6 @@ class FolderWalk {
   }
 
  private:
-  /// Folders, files and broken links. Pipes and devices are left out, as reading one could hang.
-  static std::vector<std::pair<std::string, fs::file_type>> sorted_entries(const fs::path& folder) {
-    std::vector<std::pair<std::string, fs::file_type>> entries;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-      std::string name = entry->path().filename().native();
-      if (is_clutter(name)) continue;
-      std::error_code ignored;
-      if (entry->is_regular_file(ignored)) {
-        entries.emplace_back(std::move(name), fs::file_type::regular);
-      } else if (!entry->is_other(ignored)) {
-        entries.emplace_back(std::move(name), entry->status(ignored).type());
-      }
-    }
-    if (error) fail_file(folder, "list", error.value());
-    std::ranges::sort(entries);
-    return entries;
-  }
-
   std::vector<Listed>& found_;
   std::vector<fs::path> ancestors_;
 };
@@ -169,6 +130,48 @@ void add_list(const fs::path& list, std::vector<Listed>& found) {
 }
 
 }  // namespace
+
+bool is_clutter(std::string_view name) {
+  return name.starts_with('.') || name.ends_with(".partial") || name == "__MACOSX" ||
+         name == "@eaDir" || name == "$RECYCLE.BIN";
+}
+
+/// Folders of images often hold arrays too: labels, and the results of runs, which have an index.
+bool holds_image(const fs::path& path) {
+  const bool named_array = is_named_for(path, kNpy);
+  if (has_image_extension(path) && !named_array) return true;
+  if (named_array && is_present(fs::path(path).replace_extension(".jsonl"))) return false;
+  try {
+    InputFile file(path);
+    const ByteSpan head = file.head(kSignatureBytes);
+    return (named_array || has_image_signature(head)) && !is_other_array(head);
+  } catch (const FileError&) {
+    return named_array;
+  }
+}
+
+bool counts_as_image(const fs::path& path, fs::file_type type) {
+  // A broken link may have been a whole folder of images, so it is listed, and fails.
+  return type != fs::file_type::regular || holds_image(path);
+}
+
+std::vector<std::pair<std::string, fs::file_type>> folder_entries(const fs::path& folder) {
+  std::vector<std::pair<std::string, fs::file_type>> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    std::string name = entry->path().filename().native();
+    if (is_clutter(name)) continue;
+    std::error_code ignored;
+    if (entry->is_regular_file(ignored)) {
+      entries.emplace_back(std::move(name), fs::file_type::regular);
+    } else if (!entry->is_other(ignored)) {
+      entries.emplace_back(std::move(name), entry->status(ignored).type());
+    }
+  }
+  if (error) fail_file(folder, "list", error.value());
+  std::ranges::sort(entries);
+  return entries;
+}
 
 std::vector<std::string_view> list_lines(std::string_view text) {
   std::vector<std::string_view> lines;

@@ -1,6 +1,7 @@
 // Turning files, folders and lists into the images that they hold.
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,17 @@ struct Listed {
 ///   and other clutter are passed over.
 /// - "@list" gives the paths on the lines of that file.
 std::vector<Listed> list_images(std::span<const std::string> arguments);
+
+/// Whether a file or folder of this name is passed over.
+bool is_clutter(std::string_view name);
+/// A folder's folders, files and broken links, sorted and without clutter. Pipes and devices are
+/// left out, as reading one could hang.
+std::vector<std::pair<std::string, std::filesystem::file_type>> folder_entries(
+    const std::filesystem::path& folder);
+/// Whether such an entry, which is not a folder, is one of the folder's images.
+bool counts_as_image(const std::filesystem::path& path, std::filesystem::file_type type);
+/// By its name, or else its content.
+bool holds_image(const std::filesystem::path& path);
 
 /// The lines of a list that are not blank, without their line ends.
 std::vector<std::string_view> list_lines(std::string_view text);

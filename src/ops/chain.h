@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/matrix.h"
 #include "core/random.h"
 #include "stages/stage.h"
 
@@ -29,7 +30,14 @@ class Chain {
   void cut(const Cut& cut) {
     links_.push_back({nullptr, shape_, cut});
     shape_ = cut.shape(shape_);
+    moved(cut.matrix());
   }
+
+  /// Where the image's points have gone. An operator that adds a stage which moves them says so.
+  [[nodiscard]] const Matrix& transform() const { return transform_; }
+  void moved(const Matrix& by) { transform_ = product(by, transform_); }
+  /// Makes the image so far the one that `transform` starts from.
+  void reset_transform() { transform_ = kIdentity; }
 
   template <class Kind, class... Args>
   void add(Args&&... args) {
@@ -50,6 +58,7 @@ class Chain {
  private:
   Shape source_;
   Shape shape_;
+  Matrix transform_ = kIdentity;
   RandomKey key_;
   uint64_t random_steps_ = 0;
   std::vector<Link> links_;

@@ -20,6 +20,11 @@ inline void check_size(const Size& size) {
   check_pixels("the width in size", size.width, 1);
 }
 
+inline void check_between(std::string_view name, double value, double least, double most) {
+  if (value < least || value > most)
+    fail("{} is {}; it must be from {} to {}", name, value, least, most);
+}
+
 inline void check_channels(std::string_view name, const PerChannel& given, int channels) {
   const int64_t count = std::ssize(given.values);
   if (count != 1 && count != channels) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/adjust.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "stages/point/point.h"
@@ -10,6 +11,27 @@
 namespace pixlane {
 
 using namespace detail;
+
+namespace {
+
+void check_not_negative(std::string_view name, double value) {
+  if (value < 0) fail("{} is {}; it must be 0 or more", name, value);
+}
+
+}  // namespace
+
+void detail::lower_adjustments(std::vector<Adjustment> adjustments, Chain& chain) {
+  if (chain.shape().channels < 3) {
+    std::erase_if(adjustments, [](const Adjustment& each) {
+      return each.kind == Adjustment::Kind::kSaturation || each.kind == Adjustment::Kind::kHue;
+    });
+  }
+  if (!adjustments.empty()) chain.add<AdjustStage>(chain.shape(), adjustments);
+}
+
+void Grayscale::check() const {
+  if (channels != 1 && channels != 3) fail("channels is {}; it must be 1 or 3", channels);
+}
 
 void Grayscale::lower(Chain& chain) const {
   const Shape input = chain.shape();
@@ -20,6 +42,40 @@ void Grayscale::lower(Chain& chain) const {
                             ChannelStage::Sources{0});
   }
   chain.set_layout(Layout::kHw);
+  if (channels == 3) {
+    chain.add<ChannelStage>(chain.shape(), Shape{input.height, input.width, 3, input.dtype},
+                            ChannelStage::Sources{});
+  }
+}
+
+void AdjustBrightness::check() const { check_not_negative("factor", factor); }
+
+void AdjustBrightness::lower(Chain& chain) const {
+  lower_adjustments({{Adjustment::Kind::kBrightness, factor}}, chain);
+}
+
+void AdjustContrast::check() const { check_not_negative("factor", factor); }
+
+void AdjustContrast::lower(Chain& chain) const {
+  lower_adjustments({{Adjustment::Kind::kContrast, factor}}, chain);
+}
+
+void AdjustSaturation::check() const { check_not_negative("factor", factor); }
+
+void AdjustSaturation::lower(Chain& chain) const {
+  lower_adjustments({{Adjustment::Kind::kSaturation, factor}}, chain);
+}
+
+void AdjustHue::check() const { check_between("factor", factor, -0.5, 0.5); }
+
+void AdjustHue::lower(Chain& chain) const {
+  lower_adjustments({{Adjustment::Kind::kHue, factor}}, chain);
+}
+
+void AdjustGamma::check() const { check_not_negative("gamma", gamma); }
+
+void AdjustGamma::lower(Chain& chain) const {
+  lower_adjustments({{Adjustment::Kind::kGamma, gamma}}, chain);
 }
 
 void ToTensor::check() const {
@@ -50,8 +106,7 @@ void ToTensor::lower(Chain& chain) const {
   }
 
   TensorStage::Formula formula;
-  float range = 1;
-  if (input.dtype != DType::kFloat32) range = input.dtype == DType::kUint8 ? 255 : 65535;
+  const float range = scale ? white_of(input.dtype) : 1;
   // Pillow pipelines divide by the range, torchvision's v2 multiplies by its reciprocal, and
   // Hugging Face scales the mean and std instead. The three round differently.
   formula.divide = compat == Compat::kPillow && range > 1;

@@ -122,6 +122,65 @@ struct FieldType<PerChannel> {
   }
 };
 
+/// Nothing is null.
+template <>
+struct FieldType<std::optional<Size>> {
+  static constexpr Kind kKind = Kind::kOptionalSize;
+  static constexpr std::string_view kAllowed = FieldType<Size>::kAllowed;
+  static std::optional<std::optional<Size>> read(const Value& value) {
+    const auto size = FieldType<Size>::read(value);
+    return size || value.get_if<std::monostate>() != nullptr ? std::make_optional(size)
+                                                             : std::nullopt;
+  }
+  static Value write(const std::optional<Size>& size) {
+    return size ? FieldType<Size>::write(*size) : Value{};
+  }
+  static bool is_valid(const std::optional<Size>& size) {
+    return !size || FieldType<Size>::is_valid(*size);
+  }
+};
+
+template <>
+struct FieldType<FillOrNoise> {
+  static constexpr Kind kKind = Kind::kFillOrNoise;
+  static constexpr std::string_view kAllowed =
+      "a finite number, one for each of 1 to 4 channels, or 'random'";
+  static std::optional<FillOrNoise> read(const Value& value) {
+    const FillOrNoise fill = FieldType<PerChannel>::read(value);
+    const auto* text = value.get_if<std::string>();
+    return fill || (text != nullptr && *text == "random") ? std::make_optional(fill) : std::nullopt;
+  }
+  static Value write(const FillOrNoise& fill) {
+    return fill ? FieldType<PerChannel>::write(*fill) : Value{"random"};
+  }
+  static bool is_valid(const FillOrNoise& fill) {
+    return !fill || FieldType<PerChannel>::is_valid(*fill);
+  }
+};
+
+/// How many are valid depends on the field. None is null, and a matrix may come as rows of three.
+template <>
+struct FieldType<Numbers> {
+  static constexpr Kind kKind = Kind::kNumbers;
+  static std::optional<Numbers> read(const Value& value) {
+    if (value.get_if<std::monostate>() != nullptr) return Numbers();
+    if (auto flat = FieldType<PerChannel>::read(value)) return Numbers(std::move(flat->values));
+    const auto* rows = value.get_if<Value::List>();
+    if (rows == nullptr) return std::nullopt;
+    Numbers all;
+    for (const Value& row : *rows) {
+      const auto three = FieldType<PerChannel>::read(row);
+      if (!three || three->values.size() != 3) return std::nullopt;
+      all.values.insert(all.values.end(), three->values.begin(), three->values.end());
+    }
+    return all;
+  }
+  static Value write(const Numbers& numbers) {
+    return numbers.values.empty() ? Value{}
+                                  : FieldType<PerChannel>::write(PerChannel(numbers.values));
+  }
+};
+
 /// Which of its values are valid depends on the field.
 template <class Enum>
   requires std::is_enum_v<Enum>

@@ -1,11 +1,12 @@
 #include "pixlane/ops/geometry.h"
 
-#include <cmath>
-#include <cstring>
-#include <limits>
+#include <algorithm>
 
+#include "core/numbers.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
+#include "ops/fill.h"
+#include "stages/warp/erase.h"
 #include "stages/warp/pad.h"
 
 namespace pixlane {
@@ -17,28 +18,19 @@ namespace {
 /// Where a centre crop starts. It is negative where the image must be padded.
 int64_t centre_offset(int64_t length, int64_t wanted, Rounding rounding) {
   const int64_t spare = length - wanted;
-  // Of an odd padding, torchvision puts the odd pixel after the image and Hugging Face before it.
   if (rounding == Rounding::kFloor) return spare >> 1;
-  return spare / 2 + (spare % 4 == 3 ? 1 : 0);
+  // Of an odd padding, torchvision puts the odd pixel after the image.
+  if (rounding == Rounding::kTruncate || (rounding == Rounding::kEven && spare < 0))
+    return spare / 2;
+  return round_even(static_cast<double>(spare) / 2);
 }
 
-PadStage::Pixel pixel_of(const PerChannel& fill, const Shape& shape) {
-  check_channels("fill", fill, shape.channels);
-  PadStage::Pixel pixel{};
-  with_type(shape.dtype, [&]<class T>(T) {
-    constexpr auto kGreatest = std::numeric_limits<T>::max();
-    for (int c = 0; c < shape.channels; ++c) {
-      const double wanted = fill[c];
-      if (std::is_integral_v<T> ? wanted < 0 || wanted > kGreatest || wanted != std::floor(wanted)
-                                : std::abs(wanted) > kGreatest) {
-        fail("fill is {}; for a {} image it must be {} {}", wanted, word(shape.dtype),
-             std::is_integral_v<T> ? "a whole number from 0 to" : "no larger than", kGreatest);
-      }
-      const auto value = static_cast<T>(wanted);
-      std::memcpy(&pixel[c * sizeof(T)], &value, sizeof(T));
-    }
-  });
-  return pixel;
+/// `canvas` is the result, in the image's coordinates.
+void place_on(const Rect& canvas, Border border, const PerChannel& fill, Chain& chain) {
+  const Shape input = chain.shape();
+  chain.add<PadStage>(input, canvas, border,
+                      border == Border::kConstant ? pixel_of("fill", fill, input) : Pixel{});
+  chain.moved(Cut{canvas}.matrix());
 }
 
 }  // namespace
@@ -70,7 +62,7 @@ void CenterCrop::lower(Chain& chain) const {
   if (size.height <= input.height && size.width <= input.width) {
     chain.cut({rect});
   } else {
-    chain.add<PadStage>(input, rect, Border::kConstant);
+    place_on(rect, Border::kConstant, 0, chain);
   }
 }
 
@@ -78,6 +70,16 @@ void Flip::lower(Chain& chain) const {
   chain.cut({.rect = Rect::of(chain.shape()),
              .flip_x = direction == Direction::kHorizontal,
              .flip_y = direction == Direction::kVertical});
+}
+
+void Transpose::lower(Chain& chain) {
+  chain.cut({.rect = Rect::of(chain.shape()), .transpose = true});
+}
+
+void Rot90::lower(Chain& chain) const {
+  const int64_t quarters = turns & 3;
+  chain.cut(
+      {Rect::of(chain.shape()), quarters == 1 || quarters == 2, quarters >= 2, quarters % 2 == 1});
 }
 
 void Pad::check() const {
@@ -89,9 +91,46 @@ void Pad::check() const {
 
 void Pad::lower(Chain& chain) const {
   const Shape input = chain.shape();
-  const Rect canvas{-top, -left, top + input.height + bottom, left + input.width + right};
-  chain.add<PadStage>(input, canvas, border,
-                      border == Border::kConstant ? pixel_of(fill, input) : PadStage::Pixel{});
+  place_on({-top, -left, top + input.height + bottom, left + input.width + right}, border, fill,
+           chain);
+}
+
+void Letterbox::check() const { Resize{size, filter, compat}.check(); }
+
+void Letterbox::lower(Chain& chain) const {
+  const Shape input = chain.shape();
+  const auto scaled = [](int64_t length, int64_t to, int64_t from) {
+    return std::max<int64_t>(
+        round_even(static_cast<double>(length * to) / static_cast<double>(from)), 1);
+  };
+  const Size fitted = input.height * size.width >= input.width * size.height
+                          ? Size(size.height, scaled(input.width, size.height, input.height))
+                          : Size(scaled(input.height, size.width, input.width), size.width);
+  Resize{fitted, filter, compat}.lower(chain);
+  place_on(
+      {(fitted.height - size.height) / 2, (fitted.width - size.width) / 2, size.height, size.width},
+      Border::kConstant, fill, chain);
+}
+
+void Erase::check() const {
+  check_pixels("top", top, 0);
+  check_pixels("left", left, 0);
+  check_pixels("height", height, 0);
+  check_pixels("width", width, 0);
+}
+
+void Erase::lower(Chain& chain) const {
+  const Shape input = chain.shape();
+  if (top >= input.height)
+    fail("top is {}; it must be less than the image's height, {}", top, input.height);
+  if (left >= input.width)
+    fail("left is {}; it must be less than the image's width, {}", left, input.width);
+  const Pixel pixel = pixel_of("fill", fill, input);
+  if (height == 0 || width == 0) return;
+  chain.add<EraseStage>(
+      input,
+      Rect{top, left, std::min(height, input.height - top), std::min(width, input.width - left)},
+      pixel);
 }
 
 }  // namespace pixlane

@@ -31,6 +31,9 @@ template <class Op, class T>
 [[noreturn]] void refuse(const Field<Op, T>& field, const Value& value) {
   if constexpr (std::is_enum_v<T>) {
     refuse_choice(field.name, value, choices_of(field));
+  } else if constexpr (std::is_same_v<T, Numbers>) {
+    fail("{} is {}; it must be {} finite numbers", field.name, show(value),
+         list_of(choices_of(field)));
   } else {
     fail("{} is {}; it must be {}", field.name, show(value), FieldType<T>::kAllowed);
   }
@@ -40,9 +43,14 @@ template <class Op, class T>
 void check_field(const Field<Op, T>& field, const Op& op) {
   const T& value = op.*field.member;
   bool valid = false;
+  [[maybe_unused]] const auto is_choice = [&](size_t index) {
+    return index < kWords<T>.size() && (field.choices >> index & 1U) != 0;
+  };
   if constexpr (std::is_enum_v<T>) {
-    const auto index = static_cast<size_t>(value);
-    valid = index < kWords<T>.size() && (field.choices >> index & 1U) != 0;
+    valid = is_choice(static_cast<size_t>(value));
+  } else if constexpr (std::is_same_v<T, Numbers>) {
+    valid = is_choice(value.values.size()) &&
+            std::ranges::all_of(value.values, FieldType<double>::is_valid);
   } else {
     valid = FieldType<T>::is_valid(value);
   }

@@ -12,14 +12,25 @@
 
 namespace pixlane::detail {
 
-enum class Kind : uint8_t { kBool, kInteger, kNumber, kChoice, kSize, kRange, kPerChannel };
+enum class Kind : uint8_t {
+  kBool,
+  kInteger,
+  kNumber,
+  kChoice,
+  kSize,
+  kOptionalSize,
+  kRange,
+  kPerChannel,
+  kFillOrNoise,
+  kNumbers
+};
 
 struct Parameter {
   std::string_view name;
   std::string_view doc;
   Use use;
   Kind kind;
-  std::vector<std::string_view> choices;  ///< For `kChoice`.
+  std::vector<std::string_view> choices;  ///< For `kChoice`; or for `kNumbers`, how many.
   std::function<Value(const Step&)> get;
   /// Throws `InvalidArgument` if the value is not of the parameter's kind.
   std::function<void(Step&, const Value&)> set;

@@ -59,6 +59,12 @@ void Resize::lower(Chain& chain) const {
   check_resize_sides(target.height, target.width);
   if (target.height == input.height && target.width == input.width) return;
 
+  const auto ratio = [](int64_t a, int64_t b) {
+    return static_cast<double>(a) / static_cast<double>(b);
+  };
+  chain.moved(
+      {ratio(target.width, input.width), 0, 0, 0, ratio(target.height, input.height), 0, 0, 0, 1});
+
   const bool pillow = is_pillow(compat);
   const auto to_width = [&](int64_t width) {
     return ResampleRequest{chain.shape(), target.height, width, filter,

@@ -7,7 +7,7 @@
 namespace pixlane::detail {
 
 std::string show(const Value& value) {
-  constexpr size_t kMostShown = 8;
+  constexpr size_t kMostShown = 9;
   if (const auto* flag = value.get_if<bool>()) return *flag ? "true" : "false";
   if (const auto* integer = value.get_if<int64_t>()) return std::to_string(*integer);
   if (const auto* number = value.get_if<double>()) return fmt::format("{}", *number);

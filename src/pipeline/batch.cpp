@@ -1,4 +1,6 @@
 // Pipeline::batch: one sample on each thread, written straight into its place in the stack.
+#include "pipeline/batch.h"
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -8,6 +10,7 @@
 #include "core/views.h"
 #include "device/transfer.h"
 #include "ops/registry.h"
+#include "pipeline/decode.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/program.h"
 #include "pipeline/stack.h"
@@ -39,12 +42,15 @@ void check_batch(std::span<const Source> sources, const BatchOptions& options) {
 
 class BatchRun {
  public:
-  BatchRun(Program& program, std::span<const Source> sources, const BatchOptions& options)
+  BatchRun(Program& program, std::span<const Source> sources, const BatchOptions& options,
+           Supplier supplier)
       : program_(program),
         sources_(sources),
+        supplier_(supplier),
         options_(options),
         first_key_(program.next_keys(options.indices.empty() ? sources.size() : 0, options.epoch)),
         results_(sources.size()),
+        transforms_(sources.size(), kIdentity),
         errors_(sources.size()),
         slabs_(program.device(), sources.size()),
         dispatcher_(program.device(), program.options().threads, std::ssize(sources)) {
@@ -64,6 +70,7 @@ class BatchRun {
       }
       batch.images.push_back(std::move(results_[i]));
       batch.positions.push_back(i);
+      batch.transforms.push_back(transforms_[i]);
       batch.ok.push_back(!errors_[i]);
     }
     batch.stacked = common_shape(batch.images);
@@ -80,12 +87,19 @@ class BatchRun {
     key.index += i;
     if (!options_.indices.empty()) key = program_.key(options_.indices[i], options_.epoch);
     bool out_suits = true;
+    const auto destination = [&](const Shape& shape) {
+      results_[i] = place(i, shape);
+      out_suits = same_values(results_[i].shape(), shape);
+      return results_[i].mutable_view();
+    };
     try {
-      run_task(program_.steps(), sources_[i], key, dispatcher_, [&](const Shape& shape) {
-        results_[i] = place(i, shape);
-        out_suits = same_values(results_[i].shape(), shape);
-        return results_[i].mutable_view();
-      });
+      try {
+        supplier_(i, [&](const Source& contents) {
+          transforms_[i] = run_unnamed(program_.steps(), contents, key, dispatcher_, destination);
+        });
+      } catch (...) {
+        rethrow_for(sources_[i]);
+      }
     } catch (const Error& error) {
       if (!is_of_one_sample(error)) throw;
       if (!out_suits) throw;  // That is the caller's mistake, not the sample's.
@@ -174,9 +188,11 @@ class BatchRun {
 
   Program& program_;
   std::span<const Source> sources_;
+  Supplier supplier_;
   const BatchOptions& options_;
   RandomKey first_key_;
   std::vector<Image> results_;
+  std::vector<Matrix> transforms_;
   std::vector<std::exception_ptr> errors_;
   Stack stack_;
   bool stack_tried_ = false;
@@ -188,9 +204,15 @@ class BatchRun {
 
 }  // namespace
 
+Batch detail::run_batch(Program& program, std::span<const Source> sources,
+                        const BatchOptions& options, Supplier supplier) {
+  return BatchRun(program, sources, options, supplier).run();
+}
+
 Batch Pipeline::batch(std::span<const Source> sources, const BatchOptions& options) const {
   check_batch(sources, options);
-  return BatchRun(*program_, sources, options).run();
+  return run_batch(*program_, sources, options,
+                   [&](size_t i, FunctionRef<void(const Source&)> use) { use(sources[i]); });
 }
 
 }  // namespace pixlane

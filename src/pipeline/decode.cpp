@@ -26,24 +26,23 @@ void convert_channels(Chain& chain, int channels) {
 }  // namespace
 
 OpenImage::OpenImage(const Source& source, const Decode& options) : options_(options) {
-  ByteSpan bytes;
   if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
     file_.emplace(*path);
     codec_for_content(file_->head(kSignatureBytes));  // Refuse a video before reading all of it.
-    bytes = file_->all();
+    bytes_ = file_->all();
   } else if (const auto* encoded = std::get_if<ByteSpan>(&source)) {
-    bytes = *encoded;
+    bytes_ = *encoded;
   } else {
     fail("the source must be a path or encoded bytes, not an image");
   }
   const bool rgba = options.mode == Mode::kRgba;
   const bool native = options.mode == Mode::kNative;
-  codec_ = &codec_for_content(bytes);
-  decoder_ = codec_->open(bytes, {.partial = options.partial,
-                                  .native = native,
-                                  .alpha = rgba || native,
-                                  .key_alpha = rgba,
-                                  .max_pixels = options.max_pixels});
+  codec_ = &codec_for_content(bytes_);
+  decoder_ = codec_->open(bytes_, {.partial = options.partial,
+                                   .native = native,
+                                   .alpha = rgba || native,
+                                   .key_alpha = rgba,
+                                   .max_pixels = options.max_pixels});
 }
 
 void OpenImage::check_size() const {
@@ -59,6 +58,7 @@ void OpenImage::lower(Chain& chain, bool as_stored) const {
   check_size();
   const Shape stored = decoder_->shape();
   if (options_.orient) chain.cut(Cut::upright(stored, decoder_->info().orientation));
+  chain.reset_transform();
   if (as_stored && options_.mode == Mode::kNative) {
     decoder_->keep_premultiplied();
   } else if (decoder_->is_ink()) {

@@ -16,6 +16,7 @@ class OpenImage {
 
   [[nodiscard]] const Codec& codec() const { return *codec_; }
   [[nodiscard]] Decoder& decoder() const { return *decoder_; }
+  [[nodiscard]] ByteSpan bytes() const { return bytes_; }
 
   /// Throws `LimitError` if the header declares too many pixels.
   void check_size() const;
@@ -27,6 +28,7 @@ class OpenImage {
  private:
   Decode options_;
   std::optional<InputFile> file_;
+  ByteSpan bytes_;
   const Codec* codec_ = nullptr;
   std::unique_ptr<Decoder> decoder_;
 };

@@ -9,6 +9,13 @@
 #include "pipeline/task.h"
 
 namespace pixlane::detail {
+namespace {
+
+bool is_image(const ToTensor& tensor) {
+  return tensor.layout == Layout::kHwc && tensor.dtype <= DType::kFloat32;
+}
+
+}  // namespace
 
 Program::Program(std::vector<Step> steps, PipelineOptions options)
     : steps_(std::move(steps)), options_(std::move(options)), fork_token_(fork_token()) {
@@ -21,12 +28,15 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
   }
   for (size_t i = 0; i < steps_.size(); ++i) {
     check(steps_[i]);
-    if (i == 0) continue;
-    if (std::holds_alternative<Decode>(steps_[i])) {
+    if (i > 0 && std::holds_alternative<Decode>(steps_[i])) {
       fail("decode must be the first step, but it is step {}", i + 1);
     }
-    if (std::holds_alternative<ToTensor>(steps_[i - 1])) {
-      fail("to_tensor must be the last step, but {} follows it", operator_of(steps_[i]).name);
+    const ToTensor* tensor = tensor_step(std::span(steps_).first(i));
+    if (tensor != nullptr && !is_image(*tensor) && !erases(steps_[i])) {
+      fail(
+          "to_tensor must be the last step, but {} follows it; only erasing may, unless its layout "
+          "is 'hwc' and its dtype 'float32'",
+          operator_of(steps_[i]).name);
     }
   }
   device_ = find_device(options_.device);

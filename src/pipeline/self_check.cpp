@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/matrix.h"
 #include "core/threads.h"
 #include "device/device.h"
 #include "io/codec.h"
@@ -23,6 +24,19 @@ constexpr int kMostDraws = 200;
 
 int64_t any_side(Random& random) { return 1 + random.below(random.below(3) == 0 ? 300 : 40); }
 
+/// Six or more are a matrix, which is near the identity so that much of the image stays in view.
+Value any_numbers(int count, Random& random) {
+  const double step = std::array{0.1, 1.0, 20.0}[random.below(3)];
+  Value::List numbers;
+  double last = 0;
+  for (int i = 0; i < count; ++i) {
+    last += step * static_cast<double>(random.below(3));
+    const double reach = i < 6 ? 0.7 : 0.003 * static_cast<double>(random.below(2));
+    numbers.push_back({count < 6 ? last : kIdentity[i] + random.uniform(-reach, reach)});
+  }
+  return {std::move(numbers)};
+}
+
 Value any_value(const Parameter& parameter, Random& random) {
   switch (parameter.kind) {
     case Kind::kBool: return {random.below(2) == 1};
@@ -30,8 +44,15 @@ Value any_value(const Parameter& parameter, Random& random) {
     case Kind::kNumber: return {random.uniform(0, 2)};
     case Kind::kChoice:
       return {std::string(parameter.choices[random.below(std::ssize(parameter.choices))])};
+    case Kind::kNumbers:
+      return any_numbers(parameter.choices[random.below(std::ssize(parameter.choices))][0] - '0',
+                         random);
+    case Kind::kOptionalSize:
     case Kind::kSize: return {Value::List{{any_side(random)}, {any_side(random)}}};
     case Kind::kRange: return {Value::List{{random.uniform(0.1, 0.6)}, {random.uniform(0.6, 1)}}};
+    case Kind::kFillOrNoise:
+      if (random.below(2) == 0) return {"random"};
+      break;
     case Kind::kPerChannel: break;
   }
   return random.below(2) == 0 ? Value{random.below(256)} : Value{random.uniform(0.1, 1)};
@@ -151,7 +172,7 @@ CheckResult check_case(Device& device, FunctionRef<Case(Random&)> draw, Random r
       return {"", 1, 0, "different bytes for " + drawn.text()};
     } catch (const Error& error) {
       const bool is_refusal = dynamic_cast<const UnsuitedSample*>(&error) != nullptr;
-      if (is_refusal && !device.info().exact_floats) return {"", 0, 1};
+      if (is_refusal && !(device.info().exact_floats && device.has_doubles())) return {"", 0, 1};
       return {"", 1, 0, fmt::format("{}, for {}", error.what(), drawn.text())};
     }
   }

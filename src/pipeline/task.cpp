@@ -9,13 +9,15 @@
 namespace pixlane::detail {
 namespace {
 
-void run_chain(std::span<const Step> steps, const Source& source, Chain chain, const Input& input,
-               Dispatcher& dispatcher, Destination destination) {
+Matrix run_chain(std::span<const Step> steps, const Source& source, Chain chain, const Input& input,
+                 Dispatcher& dispatcher, Destination destination) {
   for (const Step& step : steps) lower(step, chain);
   const MutableImageView out = destination(chain.shape());
   check_output(out, chain.shape());
   if (source_overlaps(source, out)) fail("out overlaps the input; give it memory of its own");
+  const Matrix transform = chain.transform();
   dispatcher.run(std::move(chain), input, out);
+  return transform;
 }
 
 void run_alone(const Call& call, Destination destination) {
@@ -39,24 +41,28 @@ Call call_of(const Step& step, const Source& source, std::string_view device) {
 
 }  // namespace
 
+Matrix run_unnamed(std::span<const Step> steps, const Source& source, const RandomKey& key,
+                   Dispatcher& dispatcher, Destination destination) {
+  const Decode decode = decode_step(steps);
+  if (const auto* pixels = std::get_if<ImageView>(&source)) {
+    check_image(*pixels);
+    Chain chain(pixels->shape, key);
+    // So that an opened file acts as its path does. Deeper images must not lose their depth.
+    const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
+    if (has_decode && !decode.files_only && pixels->shape.dtype == DType::kUint8)
+      lower_mode(decode.mode, chain);
+    return run_chain(steps, source, std::move(chain), *pixels, dispatcher, destination);
+  }
+  const OpenImage file(source, decode);
+  Chain chain(file.decoder().shape(), key);
+  file.lower(chain, steps.size() == 1);
+  return run_chain(steps, source, std::move(chain), &file.decoder(), dispatcher, destination);
+}
+
 void run_task(std::span<const Step> steps, const Source& source, const RandomKey& key,
               Dispatcher& dispatcher, Destination destination) {
   try {
-    if (const auto* pixels = std::get_if<ImageView>(&source)) {
-      check_image(*pixels);
-      Chain chain(pixels->shape, key);
-      // So that an opened file acts as its path does. Deeper images must not lose their depth.
-      const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
-      if (has_decode && pixels->shape.dtype == DType::kUint8) {
-        lower_mode(decode_step(steps).mode, chain);
-      }
-      run_chain(steps, source, std::move(chain), *pixels, dispatcher, destination);
-      return;
-    }
-    const OpenImage file(source, decode_step(steps));
-    Chain chain(file.decoder().shape(), key);
-    file.lower(chain, steps.size() == 1);
-    run_chain(steps, source, std::move(chain), &file.decoder(), dispatcher, destination);
+    run_unnamed(steps, source, key, dispatcher, destination);
   } catch (...) {
     rethrow_for(source);
   }
@@ -89,7 +95,12 @@ Decode decode_step(std::span<const Step> steps) {
   return first != nullptr ? *first : Decode{};
 }
 
+bool erases(const Step& step) {
+  return std::holds_alternative<Erase>(step) || std::holds_alternative<RandomErasing>(step);
+}
+
 const ToTensor* tensor_step(std::span<const Step> steps) {
+  while (!steps.empty() && erases(steps.back())) steps = steps.first(steps.size() - 1);
   return steps.empty() ? nullptr : std::get_if<ToTensor>(&steps.back());
 }
 

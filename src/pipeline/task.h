@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/function_ref.h"
+#include "core/matrix.h"
 #include "core/random.h"
 #include "pixlane/files.h"
 #include "pixlane/operators.h"
@@ -20,6 +21,9 @@ using Destination = FunctionRef<MutableImageView(const Shape&)>;
 /// source.
 void run_task(std::span<const Step> steps, const Source& source, const RandomKey& key,
               Dispatcher& dispatcher, Destination destination);
+/// The same, but errors name nothing. Returns where the points of the decoded image go.
+Matrix run_unnamed(std::span<const Step> steps, const Source& source, const RandomKey& key,
+                   Dispatcher& dispatcher, Destination destination);
 
 /// A call that has one sample.
 struct Call {
@@ -44,6 +48,8 @@ bool source_overlaps(const Source& source, const ImageView& out);
 
 /// How `steps` read files.
 Decode decode_step(std::span<const Step> steps);
+/// Whether the step is one of those that can follow any `ToTensor`.
+bool erases(const Step& step);
 /// The step that gives the result its layout and type, or null if the result is an image.
 const ToTensor* tensor_step(std::span<const Step> steps);
 

@@ -10,7 +10,14 @@ namespace pixlane::detail {
 struct Kernels {
   KernelFamily copy_rows;
   KernelFamily copy_tiles;
+  KernelFamily transpose;
   KernelFamily gather;
+  KernelFamily paste;
+  KernelFamily warp_bytes;
+  KernelFamily warp_values;
+  KernelFamily adjust_bytes;
+  KernelFamily adjust_values;
+  KernelFamily mean;
   KernelFamily gray;
   KernelFamily alpha;
   KernelFamily tensor;

@@ -30,7 +30,7 @@ struct Workspace {
   int64_t held_end = 0;
 };
 
-/// A stage is made by an operator, narrowed once by the planner, and from then on is constant, so
+/// A stage is made by an operator, narrowed once by the planner, and is constant while it runs, so
 /// that threads share it. Running it on the CPU neither validates, allocates nor starts threads.
 class Stage {
  public:
@@ -67,6 +67,12 @@ class Stage {
   /// Builds the tables that only the CPU needs. It comes once, before the next two.
   virtual void prepare_for_cpu() {}
   [[nodiscard]] virtual int64_t scratch_bytes() const { return 0; }
+  /// How many rows the stage likes to make at once, if it is the last.
+  [[nodiscard]] virtual int64_t fewest_strip_rows() const { return 16; }
+  /// Whether the stage must see all of its input before it can run. It does not read in order.
+  [[nodiscard]] virtual bool surveys() const { return false; }
+  /// Shows such a stage some rows. Each row is shown once, and threads may call this together.
+  virtual void survey(const ImageView& /*rows*/) {}
   /// The CPU kernel: fills `out` with the output's rows from `top` on. It touches no byte outside
   /// the rows of either side.
   virtual void run(RowSource& in, int64_t top, const MutableImageView& out,

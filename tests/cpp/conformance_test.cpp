@@ -70,9 +70,45 @@ Grayscale any_gray(Dice& dice) {
   return {dice.pick({Compat::kPillow, Compat::kTorchvisionTensor, Compat::kOpencv})};
 }
 
+/// Some are whole or exact, which makes ties; some shrink, mirror, or look past the horizon.
+Step any_warp(Dice& dice, const Shape& shape) {
+  const auto number = [&](int64_t most) {
+    const int64_t parts = dice.pick({1, 2, 10, 997});
+    return static_cast<double>(dice.between(-most * parts, most * parts)) /
+           static_cast<double>(parts);
+  };
+  const auto near = [&](double value) { return value + number(dice.pick({0, 1, 1, 9})) / 2; };
+  const Filter filter = dice.pick(
+      {Filter::kNearest, Filter::kNearest, Filter::kBilinear, Filter::kBilinear, Filter::kBicubic});
+  const PerChannel fill = any_pad(dice, shape).fill;
+  if (dice.one_in(3)) return Rotate{number(400), filter, dice.one_in(2), fill};
+  Numbers matrix{near(1), near(0), number(9), near(0), near(1), number(9)};
+  const auto size =
+      dice.one_in(2) ? std::optional(Size(dice.side(), dice.side(300))) : std::nullopt;
+  if (dice.one_in(2)) return Affine{matrix, size, filter, fill};
+  matrix.values.insert(matrix.values.end(), {near(0) / 64, near(0) / 64});
+  return Perspective{matrix, size, filter, fill};
+}
+
+Step any_adjustment(Dice& dice) {
+  const double amount = static_cast<double>(dice.between(0, dice.pick({20, 20, 4000}))) / 10;
+  switch (dice.between(0, 6)) {
+    case 0: return AdjustBrightness{amount};
+    case 1: return AdjustContrast{amount};
+    case 2: return AdjustSaturation{amount};
+    case 3: return AdjustHue{static_cast<double>(dice.between(-50, 50)) / 100};
+    case 4: return AdjustGamma{amount};
+    default: return ColorJitter{0.9, dice.pick({0.0, 0.9}), 0.9, 0.5};
+  }
+}
+
+Step any_erasure(Dice& dice) {
+  return RandomErasing{1, {0.01, 0.9}, {0.1, 10}, dice.one_in(2) ? FillOrNoise(77) : std::nullopt};
+}
+
 void add_any_step(Dice& dice, Chain& chain) {
   const Shape shape = chain.shape();
-  switch (dice.between(0, 8)) {
+  switch (dice.between(0, 11)) {
     case 0:
     case 1: lower(any_resize(dice), chain); break;
     case 2: lower(any_crop(dice, shape), chain); break;
@@ -81,6 +117,9 @@ void add_any_step(Dice& dice, Chain& chain) {
     case 5: lower(any_pad(dice, shape), chain); break;
     case 6: lower(any_gray(dice), chain); break;
     case 7: lower(RandomResizedCrop{dice.side()}, chain); break;
+    case 8: lower(any_warp(dice, shape), chain); break;
+    case 9: lower(any_adjustment(dice), chain); break;
+    case 10: lower(any_erasure(dice), chain); break;
     default: chain.cut(Cut::upright(shape, static_cast<int>(dice.between(1, 8))));
   }
 }
@@ -140,8 +179,8 @@ class Conformance : public testing::TestWithParam<Target> {
       dispatcher.run(std::move(chain), from.view(), to.view());
       dispatcher.finish();
     } catch (const UnsuitedSample&) {
-      EXPECT_FALSE(device->info().exact_floats);
-      EXPECT_NE(in.view().shape.dtype, DType::kUint8);
+      EXPECT_TRUE(!device->has_doubles() ||
+                  (!device->info().exact_floats && in.view().shape.dtype != DType::kUint8));
       return false;
     }
     to.fetch();
@@ -233,6 +272,56 @@ TEST_P(Conformance, CopiesInEveryOrientation) {
   });
 }
 
+/// These sizes take the CPU's paths for pitches that are powers of two, and for large images.
+TEST_P(Conformance, TransposesByTiles) {
+  Dice dice(1);
+  std::vector<Shape> shapes{{1024, 70, 3}, {1024, 131, 1}, {256, 67, 3, DType::kFloat32}};
+  if (devices.front() == nullptr) shapes.push_back({2051, 1025, 4, DType::kFloat32});
+  for (const Shape& shape : shapes) {
+    const Image pixels = noise(shape, dice);
+    const Pipeline turn({Rot90{}}, {.device = std::string(name_of(devices.front()))});
+    const Image expected = oracle(Pipeline(turn.steps()), pixels.view());
+    const auto* isa = std::get_if<Isa>(&GetParam());
+    const IsaScope scope(isa != nullptr ? *isa : active_isa());
+    EXPECT_TRUE(same_pixels(to_device(turn(pixels.view()), "cpu"), expected)) << describe(shape);
+  }
+}
+
+TEST_P(Conformance, Warps) {
+  compare_many(1500, [](Dice& dice, Chain& chain) { lower(any_warp(dice, chain.shape()), chain); });
+}
+
+TEST_P(Conformance, WarpsByExtremeMatrices) {
+  compare_many(150, [](Dice& dice, Chain& chain) {
+    Numbers matrix{1, 0.25, 0, -0.25, 1, 0, 0, 0};
+    const bool is_affine = dice.one_in(2);
+    matrix.values.resize(is_affine ? 6 : 8);
+    for (double& value : matrix.values) {
+      if (dice.one_in(4))
+        value = dice.pick({0.0, 1e-300, 300.0, 32767.9, 131071.0, 4e9, 1e308}) * dice.pick({-1, 1});
+    }
+    const Filter filter = dice.pick({Filter::kNearest, Filter::kBilinear, Filter::kBicubic});
+    lower(is_affine ? Step(Affine{matrix, {}, filter}) : Perspective{matrix, {}, filter}, chain);
+  });
+}
+
+TEST_P(Conformance, Adjustments) {
+  compare_many(1200, [](Dice& dice, Chain& chain) { lower(any_adjustment(dice), chain); });
+}
+
+TEST_P(Conformance, AdjustmentsOfUnusualFloats) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  Dice dice(1);
+  Image image({20, 40, 3, DType::kFloat32});
+  for (float& value : std::span(reinterpret_cast<float*>(image.data()), 2400)) {
+    value = dice.pick<float>(
+        {NAN, kInfinity, -kInfinity, -0.0F, 0, 1e-42F, 0x1p-126F, 1e-20F, 0.75F, 1, 7});
+  }
+  for (int seed = 0; seed < 40; ++seed) {
+    compare(image, seed, [](Dice& own, Chain& chain) { lower(any_adjustment(own), chain); });
+  }
+}
+
 TEST_P(Conformance, Pad) {
   compare_many(500, [](Dice& dice, Chain& chain) { lower(any_pad(dice, chain.shape()), chain); });
 }
@@ -304,6 +393,7 @@ TEST_P(Conformance, FusedChains) {
   compare_many(4000, [](Dice& dice, Chain& chain) {
     for (int64_t steps = dice.between(2, 6); steps > 0; --steps) add_any_step(dice, chain);
     if (dice.one_in(3)) lower(any_tensor(dice, chain.shape()), chain);
+    if (dice.one_in(6)) lower(any_erasure(dice), chain);
   });
 }
 
@@ -325,7 +415,8 @@ TEST_P(Conformance, SidesPast32767) {
     const Size half(divide_up<int64_t>(shape.height, 2), divide_up<int64_t>(shape.width, 2));
     for (const Step& step :
          {Step(Flip{}), Step(Resize{half, Filter::kBicubic}), Step(Resize{{1, 1}}),
-          Step(Pad{1, 1, 1, 1, Border::kReflect}), Step(ToTensor{})}) {
+          Step(Pad{1, 1, 1, 1, Border::kReflect}), Step(ToTensor{}), Step(Transpose{}),
+          Step(AdjustContrast{1.3}), Step(Rotate{1e-4}), Step(Rotate{1e-4, Filter::kBilinear})}) {
       compare(pixels, 1, [&](Dice& /*dice*/, Chain& chain) { lower(step, chain); });
     }
   }
@@ -333,7 +424,7 @@ TEST_P(Conformance, SidesPast32767) {
 
 /// In the other tests the strides are left to chance, and the memory goes on past the image.
 void compare_in_exact_blocks(Device* device, const Image& pixels, const std::vector<Step>& steps) {
-  if (device == nullptr || !device->info().exact_floats) return;
+  if (device == nullptr || !device->info().exact_floats || !device->has_doubles()) return;
   device->use_exact_blocks();
   const Image there = copy_to(device, pixels);
   const Image result = Call{steps, there.view(), device}.run(device);
@@ -341,7 +432,7 @@ void compare_in_exact_blocks(Device* device, const Image& pixels, const std::vec
 }
 
 void expect_every_variant_loaded(Device* device) {
-  if (device == nullptr || !device->info().exact_floats) return;
+  if (device == nullptr || !device->info().exact_floats || !device->has_doubles()) return;
   for (const Variant& variant : kernels().all_variants()) {
     EXPECT_TRUE(device->programs().has_loaded(variant)) << variant.name() << " was not run";
   }
@@ -353,6 +444,12 @@ TEST_P(Conformance, EveryKernel) {
       {Flip{}},
       {Flip{Direction::kVertical}},
       {Pad{1, 2, 3, 4, Border::kReflect101}},
+      {Transpose{}},
+      {Erase{1, 2, 3, 4}},
+      {Rotate{30}},
+      {Perspective{{1, 0.1, -2, 0, 1, 3, 0.01, 0}, {}, Filter::kBilinear}},
+      {Rotate{-20, Filter::kBicubic}},
+      {ColorJitter{0.5, 0.5, 0.5, 0.2}, AdjustGamma{2}},
       {Grayscale{}},
       {ToTensor{}},
       {Resize{{20, 29}, Filter::kBicubic}, ToTensor{}},

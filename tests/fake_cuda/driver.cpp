@@ -402,9 +402,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned groups_y,
                         unsigned shared_bytes, CUstream stream, void** values, void** extra) {
   return call([&] {
     const fake::Arguments arguments{
-        *static_cast<void**>(values[0]), *static_cast<void**>(values[1]),
-        *static_cast<void**>(values[2]), *static_cast<uint32_t*>(values[3]),
-        *static_cast<uint32_t*>(values[4])};
+        *static_cast<void**>(values[0]),    *static_cast<void**>(values[1]),
+        *static_cast<void**>(values[2]),    *static_cast<void**>(values[3]),
+        *static_cast<uint32_t*>(values[4]), *static_cast<uint32_t*>(values[5])};
     const bool is_valid = function->context == current() && groups > 0 && extra == nullptr &&
                           groups_y * groups_z * threads_y * threads_z == 1 && shared_bytes == 0;
     if (!is_valid || !enqueue(stream, [=] {

@@ -31,8 +31,8 @@ Scheduler& scheduler() {
 Fiber& current() { return scheduler().fibers.at(scheduler().function->thread->thread); }
 
 void run_thread() {
-  const auto [control, in, out, list, list_log2] = *scheduler().arguments;
-  scheduler().function->entry(control, in, out, list, list_log2);
+  const auto [control, in, side, out, list, list_log2] = *scheduler().arguments;
+  scheduler().function->entry(control, in, side, out, list, list_log2);
 }
 
 [[noreturn]] void diverged() {

@@ -8,7 +8,7 @@
 namespace fake {
 
 struct Function {
-  using Entry = void (*)(void*, void*, void*, uint32_t, uint32_t);
+  using Entry = void (*)(void*, void*, void*, void*, uint32_t, uint32_t);
   Entry entry;
   FakeThread* thread;
 };
@@ -17,6 +17,7 @@ struct Function {
 struct Arguments {
   void* control;
   void* in;
+  void* side;
   void* out;
   uint32_t list;
   uint32_t list_log2;

@@ -1,6 +1,7 @@
 // Feeds one input to every parser that we wrote. Shared by the fuzzer and the seeded tests.
 #pragma once
 
+#include <charconv>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -9,7 +10,10 @@
 #include "io/exif.h"
 #include "io/listing.h"
 #include "io/npy.h"
+#include "io/shard.h"
+#include "io/table.h"
 #include "pipeline/decode.h"
+#include "pipeline/loader_state.h"
 #include "pixlane/pixlane.h"
 
 namespace pixlane::test {
@@ -20,6 +24,61 @@ inline std::string from_hex(std::string digits) {
   for (size_t i = 0; i < digits.size(); i += 2)
     bytes += static_cast<char>(std::stoi(digits.substr(i, 2), nullptr, 16));
   return bytes;
+}
+
+/// Sets the checksum of each block that looks like a tar header, so that mutations get past it.
+inline std::string with_tar_checksums(std::string bytes) {
+  for (size_t at = 0; at + 512 <= bytes.size(); at += 512) {
+    if (bytes.compare(at + 257, 5, "ustar") != 0) continue;
+    bytes.replace(at + 148, 8, 8, ' ');
+    unsigned sum = 0;
+    for (const char byte : std::string_view(bytes).substr(at, 512))
+      sum += static_cast<uint8_t>(byte);
+    std::to_chars(&bytes[at + 148], &bytes[at + 156], sum, 8);
+  }
+  return bytes;
+}
+
+inline std::string tar_entry(const std::string& name, char type, const std::string& contents,
+                             const std::string& link = "") {
+  std::string entry(contents.empty() ? 512 : 1024, '\0');
+  name.copy(entry.data(), name.size());
+  std::to_chars(&entry[124], &entry[136], contents.size(), 8);
+  entry[156] = type;
+  link.copy(&entry[157], link.size());
+  entry.replace(257, 5, "ustar");
+  contents.copy(entry.data() + 512, contents.size());
+  return entry;
+}
+
+/// What a loader parses: a shard, a table and a state. The table's files are this folder's.
+inline void parse_for_loader(std::string_view input) {
+  const auto quietly = [](const auto& parse) {
+    try {
+      parse();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+    }
+  };
+  const std::string shard = with_tar_checksums(std::string(input));
+  const auto read = [&](const detail::Extent& extent) {
+    if (extent.offset < 0 || extent.bytes < 0 || extent.offset + extent.bytes > std::ssize(shard))
+      std::abort();
+    return detail::as_bytes(shard).subspan(extent.offset, extent.bytes);
+  };
+  quietly([&] {
+    detail::read_shard(std::ssize(shard), read,
+                       [&](std::string_view, const detail::Label&, const detail::Extent& extent) {
+                         read(extent);
+                       });
+  });
+  quietly([&] {
+    detail::read_table(input, std::filesystem::path(__FILE__).parent_path(),
+                       [](std::string_view path, const detail::Label&) {
+                         if (path.empty()) std::abort();
+                       });
+  });
+  quietly([&] { detail::parse_state(input, {}); });
+  quietly([&] { detail::expand_range(input.substr(0, 8)); });
 }
 
 /// Valid inputs of our own making, for mutations to start from.
@@ -33,7 +92,8 @@ inline std::vector<std::string> fuzz_seeds() {
   const std::string exif = "MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0"s;
   const Pipeline every_step({Decode{}, Pad{1, 2, 3, 4}, Crop{1, 1, 9, 9}, Flip{}, Resize{{12, 14}},
                              RandomResizedCrop{8}, RandomVerticalFlip{}, CenterCrop{6}, Grayscale{},
-                             ToTensor{}});
+                             Affine{{1, 0, 0, 0, 1, 0}}, ColorJitter{0.1, {1, 2}},
+                             RandomErasing{.value = {}}, ToTensor{}});
   return {
       encoded(detail::kJpeg).insert(2, "\xFF\xE1\0\x1E"s + "Exif\0\0"s + exif),
       encoded(detail::kPng).insert(33, "\0\0\0\x16"s + "eXIf" + exif + "\0\0\0\0"s),
@@ -42,7 +102,12 @@ inline std::vector<std::string> fuzz_seeds() {
       std::string(detail::as_text(detail::kBmp.encode({pixels.data(), {3, 5, 4}}, {}))),
       std::string(
           detail::as_text(detail::kTiff.encode({pixels.data(), {3, 5, 2, DType::kUint16}}, {}))),
-      "P1\n# a\n3 2\n010 110", "P3 2 1 1000 1 20 300 400 50 6", "P4 9 1\n\xA0\x80",
+      tar_entry("x", 'x', "19 path=long/a.jpg\n9 size=3\n") + tar_entry("a", '0', "abc") +
+          tar_entry("L", 'L', "long/a.cls") + tar_entry("b", '0', "7\n") +
+          tar_entry("c.png", '1', "", "long/a.jpg") + std::string(512, '\0'),
+      "Title\r\nid;file;label\r\n1;\"parsers.h\";3,0\r\n;;\r\n2; a\\b.jpg ;\"4\"\r\n",
+      "fuzz.cpp cat\nb c.png dog\n", detail::format_state({}), "{01..12}", "P1\n# a\n3 2\n010 110",
+      "P3 2 1 1000 1 20 300 400 50 6", "P4 9 1\n\xA0\x80",
       "\x93NUMPY\1\0\x38\0{'descr':'>f2','fortran_order':True,'shape':(2,1,3),}  \n0123456789ab"s,
       // A BMP of runs, a GIF, and a lossless JPEG with a restart.
       from_hex("424d 00000000 00000000 3e000000 28000000 05000000 03000000 0100 0400 02000000"
@@ -73,6 +138,7 @@ inline bool parse_anything(std::string_view input) {
   for (const std::string_view line : detail::list_lines(input)) {
     if (line.empty() || line.find('\n') != std::string_view::npos) std::abort();
   }
+  parse_for_loader(input);
   detail::has_image_signature(bytes);
   detail::is_other_array(bytes);
   try {

@@ -11,6 +11,7 @@ struct Decode {
   bool orient = true;
   bool partial = false;
   int64_t max_pixels = int64_t{1} << 28;
+  bool files_only = false;
 
   static constexpr auto signature() {
     using namespace detail;
@@ -24,7 +25,9 @@ struct Decode {
         Field{"partial", &Decode::partial, Use::kOptional,
               "Return what there is of a truncated or damaged file, rather than an error."},
         Field{"max_pixels", &Decode::max_pixels, Use::kOptional,
-              "Refuse a file that declares more pixels than this."}};
+              "Refuse a file that declares more pixels than this."},
+        Field{"files_only", &Decode::files_only, Use::kStepOnly,
+              "Leave images in memory as they are."}};
   }
   void check() const;
   bool operator==(const Decode&) const = default;

@@ -21,6 +21,13 @@ constexpr auto resize_compat_field() {
       only(Compat::kPillow, Compat::kPillow12, Compat::kTorchvisionTensor, Compat::kOpencv)};
 }
 
+/// The `fill` of every operator that leaves pixels with no source.
+template <class Operator>
+constexpr auto fill_field() {
+  return Field{"fill", &Operator::fill, Use::kOptional,
+               "The value where the result has none of the image, in the image's own range."};
+}
+
 }  // namespace detail
 
 struct Resize {
@@ -75,7 +82,8 @@ struct CenterCrop {
         Field{"size", &CenterCrop::size, Use::kRequired,
               "Height and width, or one number for a square."},
         Field{"rounding", &CenterCrop::rounding, Use::kOptional,
-              "How a half-pixel offset rounds: even as in torchvision, floor as in Hugging Face."}};
+              "How a half-pixel offset rounds: even as in torchvision, and floor or truncate as in "
+              "Hugging Face's Pillow or torchvision back end. paddle is even for padding too."}};
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -93,6 +101,28 @@ struct Flip {
   }
   void lower(detail::Chain& chain) const;
   bool operator==(const Flip&) const = default;
+};
+
+struct Transpose {
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"transpose", Role::kFunction, "Swap rows and columns."};
+  }
+  static void lower(detail::Chain& chain);
+  bool operator==(const Transpose&) const = default;
+};
+
+struct Rot90 {
+  int64_t turns = 1;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"rot90", Role::kFunction, "Turn by quarters.",
+                     Field{"turns", &Rot90::turns, Use::kOptional,
+                           "How many quarters, anticlockwise. Negative is clockwise."}};
+  }
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Rot90&) const = default;
 };
 
 struct Pad {
@@ -121,6 +151,51 @@ struct Pad {
   void check() const;
   void lower(detail::Chain& chain) const;
   bool operator==(const Pad&) const = default;
+};
+
+struct Letterbox {
+  Size size{};
+  Filter filter = Filter::kBilinear;
+  PerChannel fill = 0;
+  Compat compat = Compat::kPillow;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"letterbox",
+                     Role::kFunction,
+                     "Resize to fit, keeping the proportions, and centre on a canvas.",
+                     Field{"size", &Letterbox::size, Use::kRequired,
+                           "The canvas's height and width, or one number for a square."},
+                     filter_field<Letterbox>(),
+                     fill_field<Letterbox>(),
+                     resize_compat_field<Letterbox>()};
+  }
+  void check() const;
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Letterbox&) const = default;
+};
+
+struct Erase {
+  int64_t top = 0;
+  int64_t left = 0;
+  int64_t height = 0;
+  int64_t width = 0;
+  PerChannel fill = 0;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"erase",
+                     Role::kFunction,
+                     "Cover a rectangle, which must start inside the image.",
+                     Field{"top", &Erase::top, Use::kRequired, "The first row."},
+                     Field{"left", &Erase::left, Use::kRequired, "The first column."},
+                     Field{"height", &Erase::height, Use::kRequired, "The number of rows."},
+                     Field{"width", &Erase::width, Use::kRequired, "The number of columns."},
+                     fill_field<Erase>()};
+  }
+  void check() const;
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Erase&) const = default;
 };
 
 }  // namespace pixlane

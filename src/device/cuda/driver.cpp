@@ -137,6 +137,8 @@ class CudaDriver final : public Driver {
     call("cuStreamWaitEvent", api_.follow, stream_of(dlpack_stream), event.get(), 0U);
   }
 
+  [[nodiscard]] bool has_doubles() const override { return true; }
+
   [[nodiscard]] std::string compiler() const override {
     return fmt::format("{} {}", nvrtc_.version(), fmt::join(options_, " "));
   }

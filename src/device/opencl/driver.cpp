@@ -58,6 +58,8 @@ class OpenclDriver final : public Driver {
     // Without -w, some drivers print a count of their warnings.
     options_ = "-cl-std=CL1.2 -w";
     if (info_.exact_floats) options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
+    has_doubles_ = text_info("clGetDeviceInfo", api_.clGetDeviceInfo, device_, CL_DEVICE_EXTENSIONS)
+                       .find("cl_khr_fp64") != std::string::npos;
   }
 
   /// Drivers may put off finding the memory until it is first used, so it is used here.
@@ -173,6 +175,8 @@ class OpenclDriver final : public Driver {
   std::optional<intptr_t> dlpack_stream(Stream /*stream*/) override { return std::nullopt; }
   void hand_over(intptr_t /*dlpack_stream*/, const Event& event) override { wait(event); }
 
+  [[nodiscard]] bool has_doubles() const override { return has_doubles_; }
+
   [[nodiscard]] std::string compiler() const override {
     return fmt::format("{} for {}: {}", info_.driver, info_.model, options_);
   }
@@ -272,6 +276,7 @@ class OpenclDriver final : public Driver {
   std::string options_;
   cl_context context_ = nullptr;
   std::array<cl_command_queue, kStreams.size() + 1> queues_{};
+  bool has_doubles_ = false;
   std::mutex arguments_mutex_;
 };
 

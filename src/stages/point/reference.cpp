@@ -24,22 +24,6 @@ float float_at(const ImageView& view, int64_t y, int64_t x, int channel) {
   });
 }
 
-/// The nearest 16-bit float with the given number of fraction bits, with ties to even.
-uint16_t half_bits(float value, int fraction_bits) {
-  const int bias = (1 << (14 - fraction_bits)) - 1;
-  const int infinity = (2 * bias + 1) << fraction_bits;
-  if (std::isnan(value)) return static_cast<uint16_t>(infinity | 1 << (fraction_bits - 1));
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  const double magnitude = std::abs(value);
-  if (magnitude == 0) return static_cast<uint16_t>(sign);
-  if (std::isinf(magnitude)) return static_cast<uint16_t>(sign | infinity);
-  const int exponent = std::max(std::ilogb(magnitude), 1 - bias);
-  // A significand that rounds up to 2 carries into the exponent.
-  const int64_t significand = round_even(std::scalbn(magnitude, fraction_bits - exponent));
-  const int64_t bits = (int64_t{exponent + bias - 1} << fraction_bits) + significand;
-  return static_cast<uint16_t>(sign | std::min<int64_t>(bits, infinity));
-}
-
 int alpha_of_bytes(AlphaStage::Action action, int value, int alpha) {
   switch (action) {
     case AlphaStage::Action::kPremultiply: return (value * alpha + 127) / 255;

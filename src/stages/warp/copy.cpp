@@ -14,21 +14,12 @@ namespace {
 constexpr int64_t kTileRows = 16;
 constexpr int64_t kTileColumns = 64;
 
-/// Calls `body` with `bytes`, from 1 to 16, as a constant if it is the size of some pixel.
-template <class Body>
-void with_size(int64_t bytes, const Body& body) {
-  const auto matches = [&]<size_t... kSizes>(std::index_sequence<kSizes...>) {
-    return ((bytes == kSizes && (body(std::integral_constant<size_t, kSizes>{}), true)) || ...);
-  };
-  if (!matches(std::index_sequence<1, 2, 3, 4, 6, 8, 12, 16>{})) body(static_cast<size_t>(bytes));
-}
-
 /// Moves runs of `bytes` bytes, one for each pixel, a tile at a time so that transposes stay in
 /// the cache.
 void copy_tiles(const ImageView& in, const MutableImageView& out, int channel, int64_t bytes) {
   const int64_t in_step = in.strides.pixel_bytes;
   const int64_t out_step = out.strides.pixel_bytes;
-  with_size(bytes, [&](auto size) {
+  with_pixel_bytes(bytes, [&](auto size) {
     for (int64_t top = 0; top < out.shape.height; top += kTileRows) {
       for (int64_t left = 0; left < out.shape.width; left += kTileColumns) {
         const int64_t columns = std::min(kTileColumns, out.shape.width - left);
@@ -72,6 +63,20 @@ bool has_adjacent_channels(const ImageView& view) {
   return view.shape.channels == 1 || view.strides.channel_bytes == size_of(view.shape.dtype);
 }
 
+/// Does the copy, if the columns of `in` are the rows of a packed image.
+bool try_transposing(const ImageView& in, const MutableImageView& out) {
+  const auto [source, result] = as_transpose(in, out);
+  const Shape& shape = out.shape;
+  if (!is_packed(source) || !is_packed(out) ||
+      std::min(shape.height, shape.width) < smallest_transpose(shape.pixel_bytes())) {
+    return false;
+  }
+  transpose_pixels(source, result);
+  const Cut margin{{0, shape.width - kTransposeMargin, shape.height, kTransposeMargin}};
+  copy_tiles(cut_view(in, margin), cut_view(out, margin), 0, shape.pixel_bytes());
+  return true;
+}
+
 }  // namespace
 
 void copy_pixels(const ImageView& in, const MutableImageView& out) {
@@ -95,7 +100,7 @@ void copy_pixels(const ImageView& in, const MutableImageView& out) {
   } else if (in.byte_swapped != out.byte_swapped) {
     copy_pixels_reference(in, out);
   } else if (has_adjacent_channels(in) && has_adjacent_channels(out)) {
-    copy_tiles(in, out, 0, shape.pixel_bytes());
+    if (!try_transposing(in, out)) copy_tiles(in, out, 0, shape.pixel_bytes());
   } else {
     for (int c = 0; c < shape.channels; ++c) copy_tiles(in, out, c, size);
   }
@@ -118,7 +123,7 @@ void copy_pixels_reference(const ImageView& in, const MutableImageView& out) {
 void gather_bytes(std::span<const std::byte> row, std::span<const int64_t> offsets, int64_t bytes,
                   std::byte* out) {
   if (offsets.empty()) return;
-  with_size(bytes, [=](auto size) {
+  const auto gather = [=](auto size) {
     // Three bytes take two moves, but four take one; the next run covers the extra byte.
     const size_t wide = std::bit_ceil(size_t{size});
     const int64_t last_wide = std::ssize(row) - static_cast<int64_t>(wide);
@@ -133,7 +138,8 @@ void gather_bytes(std::span<const std::byte> row, std::span<const int64_t> offse
       to += size;
     }
     std::memcpy(to, row.data() + offsets.back(), size);
-  });
+  };
+  if (!with_pixel_bytes(bytes, gather)) gather(static_cast<size_t>(bytes));
 }
 
 Cut CopyStage::plan(const Cut& wanted) {

@@ -14,6 +14,16 @@ namespace pixlane::detail {
 void copy_pixels(const ImageView& in, const MutableImageView& out);
 void copy_pixels_reference(const ImageView& in, const MutableImageView& out);
 
+/// The two sides of a transpose that does the same as copying `in` to `out`. A mirrored source
+/// becomes an upside-down result.
+template <class View>
+std::pair<ImageView, View> as_transpose(const ImageView& in, const View& out) {
+  Cut cut{.rect = Rect::of(out.shape), .flip_y = in.strides.row_bytes < 0};
+  const View result = cut_view(out, cut);
+  cut.transpose = true;
+  return {cut_view(in, cut), result};
+}
+
 /// Says where each byte of an output pixel comes from, as an offset from the input pixel.
 struct ByteMap {
   static constexpr int64_t kAllOnes = std::numeric_limits<int64_t>::max();  ///< Write 255.
@@ -39,6 +49,10 @@ class CopyStage final : public Stage {
     return true;
   }
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  /// A transpose should use the whole of each cache line that it reads.
+  [[nodiscard]] int64_t fewest_strip_rows() const override {
+    return cut_.transpose ? 64 : Stage::fewest_strip_rows();
+  }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;

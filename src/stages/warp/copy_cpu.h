@@ -12,6 +12,15 @@ void copy_row(const std::byte* in, std::byte* out, int64_t bytes);
 void mirror_rows(const ImageView& in, const MutableImageView& out);
 inline constexpr int64_t kShortestMirroredRow = 128;
 
+/// Swaps rows and columns between packed views. It leaves the last `kTransposeMargin` columns of
+/// `out` unspecified, and needs `smallest_transpose` rows and columns.
+void transpose_pixels(const ImageView& in, const MutableImageView& out);
+inline constexpr int64_t kTransposeMargin = 2;
+/// Enough for two blocks of the kernel, and the margin.
+constexpr int64_t smallest_transpose(int64_t pixel_bytes) {
+  return 32 / pixel_bytes + kTransposeMargin;
+}
+
 /// For 2 to 4 channels.
 void split_channels(const ImageView& packed, const MutableImageView& planar);
 void merge_channels(const ImageView& planar, const MutableImageView& packed);

@@ -49,6 +49,17 @@ void add_tiles(Jobs& jobs, const ImageView& in, const ImageView& out) {
   jobs.add(kernels().copy_tiles.variant({size_of(out.shape.dtype)}), job, in, out);
 }
 
+/// Adds a job for transpose.cl, if the columns of `in` are the rows of a packed image that suits
+/// it.
+bool try_transposing(Jobs& jobs, const ImageView& in, const ImageView& out) {
+  const auto [source, result] = as_transpose(in, out);
+  const int64_t pixel_bytes = out.shape.pixel_bytes();
+  if (!is_packed(source) || !is_packed(result) || pixel_bytes > 4) return false;
+  const TransposeJob job{work_in_tiles(source, result, kSquareSide, kSquareSide)};
+  jobs.add(kernels().transpose.variant({pixel_bytes}), job, source, result);
+  return true;
+}
+
 GatherAxis axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
   return {static_cast<int32_t>(start), static_cast<int32_t>(full_length),
           static_cast<int32_t>(first_kept)};
@@ -61,7 +72,7 @@ void add_copy(Jobs& jobs, const ImageView& in, const ImageView& out) {
   if (is_packed(out) && (is_packed(in) || is_packed(mirrored))) {
     add_rows(jobs, is_packed(in) ? in : mirrored, out, !is_packed(in));
   } else if (is_transposed(in) || !Store::suits(out)) {
-    add_tiles(jobs, in, out);
+    if (!try_transposing(jobs, in, out)) add_tiles(jobs, in, out);
   } else if (is_packed(out)) {
     Gather(in, out).add_to(jobs);
   } else {

@@ -15,9 +15,6 @@ int64_t border_index(int64_t index, int64_t length, Border border);
 
 class PadStage final : public Stage {
  public:
-  /// The bytes of one pixel.
-  using Pixel = std::array<std::byte, 16>;
-
   /// `canvas` is the output, in the input's coordinates.
   PadStage(const Shape& input, const Rect& canvas, Border border, const Pixel& fill = {});
 

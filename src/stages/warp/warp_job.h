@@ -1,4 +1,4 @@
-// The jobs of the kernels that only move pixels. See device/job.h.
+// The jobs of the kernels that move pixels. See device/job.h.
 #pragma once
 
 #include "device/job.h"
@@ -25,6 +25,41 @@ struct TilesJob {
   int32_t channels;
   int32_t reads_by_columns;
   int32_t writes_by_columns;
+};
+
+/// The input is as it lies in memory: its rows are the output's columns.
+struct TransposeJob {
+  struct Work work;
+};
+
+/// The job's first table has a word for each value. Its `..._words` say how far apart they are.
+struct PasteJob {
+  struct Work work;
+  int64_t out_step;
+  int64_t out_channel_step;
+  int64_t row_words;
+  int32_t pixel_words;
+  int32_t channels;
+  int32_t value_bytes;
+};
+
+/// A `SourceMap`, whose columns and rows are the job's tables if it has them.
+struct WarpJob {
+  struct Work work;
+#if defined(DEVICE_CODE) && !defined(HAS_DOUBLES)
+  int64_t matrix[9];
+#else
+  double matrix[9];
+#endif
+  int32_t top;
+  int32_t left;
+  int32_t shift;
+  int32_t table_width;
+  int32_t in_height;
+  int32_t in_width;
+  int32_t channels;
+  int32_t taps;  ///< Along each axis: 1, 2 or 4.
+  uint32_t fill[4];
 };
 
 /// As in `Border`.

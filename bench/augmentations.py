@@ -1,0 +1,205 @@
+"""Warps, colour and transposes; and twelve operators against both of PaddlePaddle's back ends."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from paddle.vision.transforms import functional as paddle
+from PIL import Image
+from torchvision import transforms
+from torchvision.transforms import functional, v2
+
+import pixlane as pxl
+from harness import Rival, Row, equal, within
+from operators import Array, copy_of, into
+
+MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
+
+
+def _alike(ours: Any, theirs: Any) -> None:
+    """OpenCV's warps round positions and blend edges their own way."""
+    np.testing.assert_array_less(np.abs(ours.astype(int) - theirs).mean(), 3)
+
+
+def _paddle_row(
+    name: str,
+    ours: Callable[..., Array],
+    theirs: Callable[[Any], Any],
+    image: Array,
+    on_array: Callable[[], Any] | None = None,
+    checks: tuple[Any, Any] = (equal, equal),
+) -> Row:
+    """`on_array` stands in where PaddlePaddle's OpenCV back end would do other work."""
+    return Row(
+        f"paddle: {name}",
+        into(ours),
+        [
+            Rival("Paddle on Pillow", partial(theirs, Image.fromarray(image)), 3.4, checks[0]),
+            Rival(
+                "OpenCV" if on_array else "Paddle on OpenCV",
+                on_array or partial(theirs, image),
+                1,
+                checks[1],
+            ),
+            copy_of(ours()),
+        ],
+    )
+
+
+def _paddle_warp_rows(image: Array) -> Iterator[Row]:
+    starts = [[0, 0], [1919, 0], [1919, 1079], [0, 1079]]
+    ends = [[120, 60], [1800, 130], [1850, 1000], [60, 950]]
+    projection = paddle._get_perspective_coeffs(starts, ends)
+    shape = ([40, -20], 1.1, [5, 0])
+    matrix = np.reshape(paddle._get_affine_matrix([960, 540], 15, *shape), (2, 3))
+    # OpenCV counts from the centre of the first pixel.
+    for_opencv = np.c_[matrix[:, :2], matrix @ [0.5, 0.5, 1] - 0.5]
+    filter: Any
+    for filter, flag, close in (
+        ("nearest", cv2.INTER_NEAREST, equal),
+        ("bilinear", cv2.INTER_LINEAR, within(1)),
+    ):
+        row = partial(_paddle_row, image=image, checks=(close, _alike))
+        yield row(
+            f"rotate, {filter}",
+            partial(pxl.rotate, image, 30, filter),
+            partial(paddle.rotate, angle=30, interpolation=filter),
+        )
+        yield row(
+            f"affine, {filter}",
+            partial(pxl.affine, image, matrix, filter=filter),
+            lambda x, filter=filter: paddle.affine(x, 15, *shape, filter),
+            on_array=partial(
+                cv2.warpAffine, image, for_opencv, (1920, 1080), flags=flag | cv2.WARP_INVERSE_MAP
+            ),
+        )
+        yield row(
+            f"perspective, {filter}",
+            partial(pxl.perspective, image, projection, filter=filter),
+            partial(paddle.perspective, startpoints=starts, endpoints=ends, interpolation=filter),
+        )
+
+
+def _paddle_rows(image: Array) -> Iterator[Row]:
+    row = partial(_paddle_row, image=image)
+    pil = Image.fromarray(image)
+    for compat, fed, target in (("pillow", pil, 3.4), ("opencv", image, 1)):
+        rival = f"Paddle on {'Pillow' if fed is pil else 'OpenCV'}"
+        call: Any = partial(pxl.resize, image, (224, 224), compat=compat)  # type: ignore[arg-type]
+        yield Row(
+            "paddle: resize to 224x224",
+            into(call),
+            [Rival(rival, partial(paddle.resize, fed, (224, 224)), target, equal)],
+        )
+    middle = (40, 460, 1000, 1000)
+    # On arrays, PaddlePaddle's crop is a view, and moves no pixel.
+    yield row(
+        "crop to 1000x1000",
+        partial(pxl.crop, image, *middle),
+        lambda x: paddle.crop(x, *middle),
+        on_array=lambda: cv2.copyTo(paddle.crop(image, *middle), None),
+    )
+    yield row("flip", partial(pxl.flip, image), paddle.hflip)
+    yield row("pad by 16", partial(pxl.pad, image, 16, 16, 16, 16), partial(paddle.pad, padding=16))
+    yield row(
+        "grayscale",
+        partial(pxl.grayscale, image),
+        paddle.to_grayscale,
+        checks=(equal, lambda a, b: within(1)(a, b[..., 0])),
+    )
+    yield from _paddle_warp_rows(image)
+    hole = (200, 300, 500, 600, 0)
+    yield row("erase", partial(pxl.erase, image, *hole), lambda x: paddle.erase(x, *hole))
+    yield row(
+        "brightness",
+        partial(pxl.adjust_brightness, image, 1.3),
+        partial(paddle.adjust_brightness, brightness_factor=1.3),
+        checks=(equal, within(1)),
+    )
+    # On arrays, its contrast is one table about the gray 74, with no mean to find.
+    yield row(
+        "contrast",
+        partial(pxl.adjust_contrast, image, 1.3),
+        partial(paddle.adjust_contrast, contrast_factor=1.3),
+        checks=(equal, None),
+    )
+    yield row(
+        "normalise",
+        partial(pxl.to_tensor, image, MEAN, STD, "hwc", scale=False),
+        partial(paddle.normalize, mean=MEAN, std=STD, data_format="HWC"),
+    )
+
+
+def _jitter_row(image: Array) -> Row:
+    """A run is eight draws, so that orders which cost more have their share."""
+    amounts = (0.4, 0.4, 0.4, 0.1)
+    pipe, out = pxl.Pipeline([pxl.ColorJitter(*amounts)]), np.empty_like(image)
+    tensor = torch.from_numpy(image).permute(2, 0, 1).contiguous()
+
+    def eight(transform: Any, fed: Any) -> Callable[[], Any]:
+        return lambda: [transform(fed) for _ in range(8)]
+
+    return Row(
+        "ColorJitter, four ways",
+        lambda: [pipe(image, index, out=out) for index in range(8)],
+        [
+            Rival(
+                "torchvision on Pillow",
+                eight(transforms.ColorJitter(*amounts), Image.fromarray(image)),
+                6,
+            ),
+            Rival("torchvision v2 on tensors", eight(v2.ColorJitter(*amounts), tensor), 6),
+        ],
+        8,
+        rounds=5,
+    )
+
+
+def rows(photo: Array) -> Iterator[Row]:
+    """Yield the rows, on versions of one RGB photograph."""
+    image = pxl.resize(photo, (1080, 1920), "lanczos")
+    pil = Image.fromarray(image)
+    yield from _paddle_rows(image)
+
+    turn = cv2.getRotationMatrix2D((959.5, 539.5), 30, 1)
+    for pixels, name, target in (
+        (image, "RGB", 1.5),
+        (pxl.grayscale(image), "gray", None),
+        (image.astype(np.float32), "RGB float32", None),
+    ):
+        opencv = into(partial(cv2.warpAffine, pixels, turn, (1920, 1080)), "dst")
+        yield Row(
+            f"rotate {name}, bilinear",
+            into(partial(pxl.rotate, pixels, 30, "bilinear")),
+            [Rival("OpenCV", opencv, target, _alike)],
+        )
+    yield _jitter_row(image)
+    square = pxl.resize(pxl.grayscale(photo), (4096, 4096)).astype(np.float32)
+    for pixels, name, target in (
+        (image, "RGB", 2.5),
+        (pxl.grayscale(image), "gray", None),
+        (square, "float32 4096x4096", 1.5),
+    ):
+        opencv = into(partial(cv2.transpose, pixels), "dst")
+        yield Row(
+            f"transpose {name}",
+            into(partial(pxl.transpose, pixels)),
+            [Rival("OpenCV", opencv, target, equal), copy_of(pixels)],
+        )
+    opencv = into(partial(cv2.rotate, image, cv2.ROTATE_90_COUNTERCLOCKWISE), "dst")
+    yield Row("rot90", into(partial(pxl.rot90, image)), [Rival("OpenCV", opencv, None, equal)])
+    boxed = Rival(
+        "Pillow",
+        lambda: functional.pad(pil.resize((640, 360), Image.Resampling.BILINEAR), [0, 140]),
+        None,
+        equal,
+    )
+    yield Row("letterbox to 640x640", into(partial(pxl.letterbox, image, 640)), [boxed])
+    for name, amount in (("adjust_saturation", 1.3), ("adjust_hue", 0.1), ("adjust_gamma", 2.2)):
+        rival = Rival(
+            "torchvision on Pillow", partial(getattr(functional, name), pil, amount), None, equal
+        )
+        yield Row(name, into(partial(getattr(pxl, name), image, amount)), [rival])

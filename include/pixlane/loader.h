@@ -1,0 +1,73 @@
+// Batches from a data set, made in the background.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pixlane/pipeline.h"
+
+namespace pixlane {
+
+struct LoaderOptions {
+  int64_t batch_size = 256;
+  /// In an order that depends on the pipeline's seed and the epoch. All ranks need the same seed.
+  bool shuffle = false;
+  bool drop_last = false;  ///< Leave out a last batch that is not full.
+  int64_t rank = 0;        ///< This loader takes every `world_size`th sample, from this one.
+  int64_t world_size = 1;
+  bool pad_shards = false;  ///< Repeat a few samples, so that every rank has as many.
+  OnError on_error = OnError::kRaise;
+  int64_t cache_bytes = 0;  ///< The memory for decoded images, which later epochs use.
+  int64_t prefetch = 2;     ///< How many batches may be made ahead. With 0, `next` makes them.
+};
+
+/// One thread at a time may use a loader, though any may call its const functions meanwhile.
+class Loader {
+ public:
+  /// Each source is a folder of class folders, of images or of shards; a list of files with
+  /// labels; a WebDataset shard, or a range such as "train-{000..146}.tar"; or an image.
+  Loader(const std::vector<std::filesystem::path>& sources, const Pipeline& pipeline,
+         const LoaderOptions& options = {});
+  Loader(const std::vector<std::filesystem::path>& files, std::span<const int64_t> labels,
+         const Pipeline& pipeline, const LoaderOptions& options = {});
+  ~Loader();
+  Loader(Loader&& other) noexcept;
+  Loader& operator=(Loader&& other) noexcept;
+
+  /// This rank's batches in an epoch.
+  [[nodiscard]] int64_t size() const;
+  /// If the labels were names: those, sorted. A label is a place among them.
+  [[nodiscard]] const std::vector<std::string>& classes() const;
+  /// The path of the sample at a position, or its shard's with its name there.
+  [[nodiscard]] std::string key(size_t position) const;
+
+  /// The next batch; or nothing, once, between an epoch and the next. Its positions are those in
+  /// the whole data set, and it stays valid for as long as it is held. After an error, the next
+  /// call tries the same batch again.
+  std::optional<Batch> next();
+
+  /// Stops working ahead until `next` is called again, and frees the batches made so far. If
+  /// another thread is using the loader, it does nothing.
+  void rest();
+
+  [[nodiscard]] uint64_t epoch() const;
+  /// Goes to the start of an epoch. But if a state of that epoch has just been loaded, it stays.
+  void set_epoch(uint64_t epoch);
+
+  /// JSON that says which batch is next, and of what.
+  [[nodiscard]] std::string state() const;
+  /// Throws if the state is of other samples, or of another order of them.
+  void load_state(std::string_view state);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace pixlane

@@ -1,0 +1,141 @@
+"""What the importers share: a list of steps in the making, and the rules for refusing."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Literal, NoReturn
+
+from . import _operators as op
+from ._errors import InvalidArgument
+from ._step import Step
+
+_BORDERS: dict[str, Any] = {
+    "constant": "constant",
+    "edge": "replicate",
+    "symmetric": "reflect",
+    "reflect": "reflect101",
+}
+
+
+def choice(name: str, value: Any, allowed: Sequence[str]) -> None:
+    """Raise unless `value` is one of the words allowed."""
+    if not isinstance(value, str) or value not in allowed:
+        raise InvalidArgument(f"{name} is {value!r}; it must be {' or '.join(map(repr, allowed))}")
+
+
+def varies(*ranges: Iterable[float] | None) -> bool:
+    """Return whether any of these ranges holds more than one number."""
+    return any(len(set(each)) > 1 for each in ranges if each is not None)
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    """Return a number, or the numbers of a list or a tensor, as a tuple."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(value) if isinstance(value, (list, tuple)) else (value,)
+
+
+class Draft:
+    """Steps so far, and what the stock code holds at this point.
+
+    Tensors keep their channels last while steps are added, so that any step can follow.
+
+    Attributes:
+        form: "pil", "array" or "tensor".
+        layout: The axes of the result, or None if it is a plain image.
+        is_float: Whether the bytes have become float32.
+    """
+
+    def __init__(self, form: str, decode: op.Decode, approximate: bool) -> None:
+        self.steps: list[Step] = [decode]
+        self.form = form
+        self.layout: Literal["chw", "hwc"] | None = "chw" if form == "tensor" else None
+        self.is_float = False
+        self._approximate = approximate
+
+    def import_each(
+        self,
+        transforms: Iterable[Any],
+        rule_for: Callable[[Any], Callable[[Any, Any], None] | None],
+    ) -> None:
+        """Call each transform's rule with this draft and the transform. Errors name it."""
+        for number, transform in enumerate(transforms, 1):
+            try:
+                rule = rule_for(transform)
+                if rule is None:
+                    module = getattr(transform, "__module__", type(transform).__module__)
+                    self.refuse(
+                        f"it has no counterpart in Pixlane (it is from {module}); "
+                        "take it out, or apply it to the results"
+                    )
+                rule(self, transform)
+            except InvalidArgument as error:
+                name = getattr(transform, "__name__", type(transform).__name__)
+                raise InvalidArgument(f"transform {number}, {name}: {error}") from None
+
+    @staticmethod
+    def refuse(reason: str) -> NoReturn:
+        """Raise, for the transform that is being imported."""
+        raise InvalidArgument(reason)
+
+    def inexact(self, difference: str, *, is_random: bool = False) -> None:
+        """Refuse a step that cannot give the stock code's bytes, unless that has been allowed.
+
+        A step that draws at random never gives the same tensors, so it may round differently.
+        """
+        if not (self._approximate or is_random):
+            self.refuse(
+                f"Pixlane would not give the same tensors, because {difference}; "
+                "pass approximate=True to accept the nearest step"
+            )
+
+    def add(self, step: Step) -> None:
+        """Add a step."""
+        last = self._last_tensor()
+        if last is not None and last.dtype not in ("float32", "uint8"):
+            self.refuse(f"it follows a conversion to {last.dtype}, which must come last")
+        self.steps.append(step)
+
+    def pad(self, padding: Any, fill: Any, mode: str) -> None:
+        """Add a border, given as torchvision and PaddlePaddle give it."""
+        left, top, right, bottom = (as_tuple(padding) * 4)[:4]
+        self.add(op.Pad(top, bottom, left, right, _BORDERS[mode], fill))
+
+    def to_float(self, compat: Any, *, scale: bool = True) -> None:
+        """Convert bytes to float32, unless they are that already."""
+        if not self.is_float:
+            self.add(op.ToTensor(layout="hwc", compat=compat, scale=scale))
+        self.is_float = True
+
+    def normalise(self, mean: Any, std: Any) -> None:
+        """Normalise floats, in the step that made them if that has done nothing else."""
+        last = self._last_tensor()
+        if last is not None and (last.mean, last.std, last.dtype) == (0, 1, "float32"):
+            self.steps[-1] = replace(last, mean=mean, std=std)
+        else:
+            self.add(op.ToTensor(mean, std, "hwc"))
+
+    def narrow(self, dtype: Any) -> None:
+        """Round floats to 16 bits."""
+        last = self._last_tensor()
+        if last is not None and last.dtype == "float32":
+            self.steps[-1] = replace(last, dtype=dtype)
+        else:
+            self.add(op.ToTensor(layout="hwc", dtype=dtype))
+
+    def finish(self) -> list[Step]:
+        """Return the steps, with the last conversion arranging the axes."""
+        if self.layout is None:
+            return self.steps
+        place = len(self.steps) - 1
+        while isinstance(self.steps[place], op.RandomErasing):
+            place -= 1
+        step = self.steps[place]
+        if isinstance(step, op.ToTensor):
+            self.steps[place] = replace(step, layout=self.layout)
+        else:
+            dtype: Any = "float32" if self.is_float else "uint8"
+            self.steps.append(op.ToTensor(layout=self.layout, dtype=dtype))
+        return self.steps
+
+    def _last_tensor(self) -> op.ToTensor | None:
+        last = self.steps[-1]
+        return last if isinstance(last, op.ToTensor) else None

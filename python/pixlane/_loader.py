@@ -1,0 +1,184 @@
+"""Batches from a data set, made in the background."""
+
+import json
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import InvalidArgument, whole_number
+from ._pipeline import Batch, OnError, Pipeline, matrices, on_error_number
+from ._types import Path
+
+_MOST = 2**63 - 1
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, (str, os.PathLike))
+
+
+def _split(source: Any) -> tuple[list[Any], list[int] | None, list[str]]:
+    """Return the paths; and if they came with labels, those and the names that they stand for."""
+    if _is_path(source):
+        return [source], None, []
+    if not isinstance(source, Iterable) or isinstance(source, (bytes, Mapping, set)):
+        raise InvalidArgument(
+            f"source is of type {type(source).__name__}; it must be a path, a list of paths, "
+            "or a list of (path, label) pairs, such as an ImageFolder's samples"
+        )
+    items = list(source)
+    if all(map(_is_path, items)):
+        return items, None, []
+    for position, item in enumerate(items):
+        if not (isinstance(item, (tuple, list)) and len(item) == 2 and _is_path(item[0])):
+            raise InvalidArgument(
+                f"item {position} of source is of type {type(item).__name__}; "
+                "the items must all be paths, or all be (path, label) pairs"
+            )
+    paths = [path for path, _ in items]
+    if not all(isinstance(label, str) for _, label in items):
+        return paths, [whole_number("a label", label, -_MOST, _MOST) for _, label in items], []
+    classes = sorted({str(label) for _, label in items})
+    numbers = {name: number for number, name in enumerate(classes)}
+    return paths, [numbers[label] for _, label in items], classes
+
+
+class Loader:
+    """Batches of a data set, which a pipeline makes in the background.
+
+    Each ``for`` loop over it is the next epoch. A batch stays valid for as long as it is held.
+
+    Args:
+        source: A folder of class folders, of images or of shards; a list of files with labels
+            (.csv, .tsv or .txt); a WebDataset .tar shard, or a range like "train-{000..146}.tar";
+            a list of any of those, or of images; or a list of (path, label) pairs.
+        pipeline: It gives the device, the threads and the seed. All ranks need the same seed.
+        batch_size: The samples in a batch.
+        shuffle: Take the samples in an order that depends on the seed and the epoch.
+        drop_last: Leave out a last batch that is not full.
+        rank: This loader takes every `world_size`th sample, from this one.
+        world_size: How many loaders share the data set.
+        pad_shards: Repeat a few samples, so that every rank has as many.
+        on_error: As for `Pipeline.batch`.
+        cache_bytes: The memory for decoded images, which later epochs use.
+        prefetch: How many batches may be made ahead. With 0, each is made when it is asked for.
+    """
+
+    __module__ = "pixlane"
+
+    def __init__(
+        self,
+        source: Path | Iterable[Path] | Iterable[tuple[Path, int | str]],
+        pipeline: Pipeline,
+        batch_size: int = 256,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        rank: int = 0,
+        world_size: int = 1,
+        pad_shards: bool = False,
+        on_error: OnError = "raise",
+        cache_bytes: int = 0,
+        *,
+        prefetch: int = 2,
+    ) -> None:
+        if not isinstance(pipeline, Pipeline):
+            raise InvalidArgument(
+                f"pipeline is of type {type(pipeline).__name__}; it must be a pixlane.Pipeline, "
+                "which Pipeline.from_torchvision and its like make from other transforms"
+            )
+        if isinstance(cache_bytes, float) and cache_bytes.is_integer():  # People write 8e9.
+            cache_bytes = int(cache_bytes)
+        options = _core.LoaderOptions(
+            whole_number("batch_size", batch_size, 1, _MOST),
+            bool(shuffle),
+            bool(drop_last),
+            whole_number("rank", rank, 0, _MOST),
+            whole_number("world_size", world_size, 1, _MOST),
+            bool(pad_shards),
+            on_error_number(on_error),
+            whole_number("cache_bytes", cache_bytes, 0, _MOST),
+            whole_number("prefetch", prefetch, 0, _MOST),
+        )
+        paths, labels, self._classes = _split(source)
+        self._native = _core.Loader(paths, labels, pipeline._native, options)
+        # The loop that has the epoch, or None if the epoch has yet to be started.
+        self._loop: object | None = None
+        # No batch may be under way while the interpreter and the devices shut down.
+        weakref.finalize(self, self._native.rest)
+
+    @property
+    def classes(self) -> list[str]:
+        """If the labels were names: those, sorted. A label is a place in this list."""
+        return list(self._classes) or self._native.classes()
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that is under way, or else the next."""
+        return self._native.epoch()
+
+    def __len__(self) -> int:
+        """Return the number of this rank's batches in an epoch."""
+        return self._native.size()
+
+    def __iter__(self) -> Iterator[Batch]:
+        """Start the next epoch, or go on from a state that has been loaded."""
+        if self._loop is not None:
+            self.set_epoch(self.epoch + 1)
+        self._loop = loop = object()
+        return self._batches(loop)
+
+    def _batches(self, loop: object) -> Iterator[Batch]:
+        while self._loop is loop:
+            batch = self._next()
+            if batch is None:
+                self._loop = None
+                return
+            yield batch
+            del batch
+        raise InvalidArgument(
+            "the loader has been moved on by another loop, set_epoch or load_state_dict"
+        )
+
+    def _next(self) -> Batch | None:
+        made = self._native.next()
+        if made is None:
+            return None
+        (images, indices, ok, failures, transforms), labels = made
+        key = self._native.key
+        return Batch(
+            images,
+            [key(index) for index in indices],
+            np.array(ok, np.bool_),
+            [(index, key(index), error) for index, error in failures],
+            matrices(transforms),
+            None if labels is None else np.array(labels, np.int64),
+            np.array(indices, np.int64),
+        )
+
+    def set_epoch(self, epoch: int) -> None:
+        """Make `epoch` the next. If a state of that epoch has just been loaded, it stays."""
+        self._native.set_epoch(whole_number("epoch", epoch))
+        self._loop = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return which batch is next, and of what. It is small, and JSON can hold it."""
+        state: dict[str, Any] = json.loads(self._native.state())
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next loop go on from a state, of this rank or of any other."""
+        try:
+            text = json.dumps(dict(state))
+        except (TypeError, ValueError):
+            text = ""
+        self._native.load_state(text)
+        self._loop = None
+
+    def __reduce__(self) -> Any:
+        """Refuse, since a loader owns a thread and a cache."""
+        raise TypeError(
+            "a Loader cannot be pickled; make one in each process, and save its state_dict()"
+        )

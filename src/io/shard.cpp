@@ -1,0 +1,124 @@
+#include "io/shard.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <string>
+#include <vector>
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "io/codec.h"
+#include "io/listing.h"
+
+namespace pixlane::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kLongestLabel = 64;
+
+/// The files that share a stem: all of a name up to the first dot after its last slash.
+class Group {
+ public:
+  Group(ReadExtent read, VisitSample visit) : read_(read), visit_(visit) {}
+
+  void take(std::string_view name, const Extent& contents) {
+    while (name.starts_with("./")) name.remove_prefix(2);
+    const fs::path path(name);
+    if (std::ranges::any_of(
+            path, [](const fs::path& part) { return part != ".." && is_clutter(part.native()); }))
+      return;
+    const std::string_view stem = name.substr(0, name.find('.', name.rfind('/') + 1));
+    if (stem != stem_) finish();
+    stem_ = stem;
+    const std::string ending = lower_case(name.substr(stem.size()));
+    if (ending == ".cls") label_ = label_in(name, contents);
+    if (!has_image_extension(path)) return;
+    // Beside x.jpg, the file x.mask.png is something else, and so is x.npy.
+    const int rank = (ending.rfind('.') == 0 ? 1 : 0) + (ending.ends_with(".npy") ? 0 : 2);
+    if (rank > rank_) images_.clear();
+    if (rank >= rank_) images_.emplace_back(name, contents);
+    rank_ = std::max(rank, rank_);
+  }
+
+  void finish() {
+    // Without a label, a.1.jpg and a.2.jpg are just two pictures.
+    if (images_.size() > 1 && (rank_ % 2 == 1 || label_.index() != 0)) {
+      fail("one sample has two images, {} and {}; name the one that is not wanted like x.mask.png",
+           quote(images_[0].first), quote(images_[1].first));
+    }
+    if (images_.empty() && label_.index() != 0)
+      fail(
+          "the sample {} has a label but no image next to it; a sample's files must be together, "
+          "as with tar --sort=name",
+          quote(stem_));
+    for (const auto& [name, contents] : images_) visit_(name, label_, contents);
+    images_.clear();
+    label_ = {};
+    rank_ = 0;
+  }
+
+ private:
+  [[nodiscard]] int64_t label_in(std::string_view name, const Extent& contents) const {
+    const std::string_view text =
+        as_text(read_({contents.offset, std::min(contents.bytes, kLongestLabel)}));
+    const auto number = parse_whole_text<int64_t>(trim(text));
+    if (!number) fail("{} holds {}; it must hold a whole number", quote(name), quote(trim(text)));
+    return *number;
+  }
+
+  ReadExtent read_;
+  VisitSample visit_;
+  std::string stem_;
+  Label label_;
+  std::vector<std::pair<std::string, Extent>> images_;
+  int rank_ = 0;  // Of those. Only the highest count.
+};
+
+}  // namespace
+
+void read_shard(int64_t shard_bytes, ReadExtent read, VisitSample visit) {
+  Group group(read, visit);
+  walk_tar(shard_bytes, read,
+           [&](std::string_view name, const Extent& contents) { group.take(name, contents); });
+  group.finish();
+}
+
+void read_shard(const fs::path& shard, VisitSample visit) {
+  try {
+    ShardFile file(shard);
+    read_shard(file.size(), [&](const Extent& extent) { return file.read(extent); }, visit);
+  } catch (...) {
+    rethrow_about(shard.native());
+  }
+}
+
+ShardFile::ShardFile(fs::path path)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail_file(path_, "open", errno);
+}
+
+ShardFile::~ShardFile() { close(descriptor_); }
+
+int64_t ShardFile::size() const {
+  const int64_t bytes = lseek(descriptor_, 0, SEEK_END);
+  if (bytes < 0) fail_file(path_, "seek in", errno);
+  return bytes;
+}
+
+ByteSpan ShardFile::read(const Extent& extent) {
+  if (extent.bytes > buffer_.capacity()) buffer_ = Buffer(extent.bytes);
+  for (int64_t done = 0; done < extent.bytes;) {
+    const int64_t got =
+        pread(descriptor_, buffer_.data() + done, extent.bytes - done, extent.offset + done);
+    if (got == 0) fail<DecodeError>("the shard has become shorter since it was opened");
+    if (got < 0 && errno != EINTR) fail_file(path_, "read", errno);
+    done += std::max<int64_t>(got, 0);
+  }
+  return {buffer_.data(), static_cast<size_t>(extent.bytes)};
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,83 @@
+#include "ops/fill.h"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numbers>
+
+#include "core/numbers.h"
+#include "ops/checks.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// The value's bytes are the low ones.
+uint32_t bits_as(DType dtype, float value) {
+  if (dtype == DType::kFloat32) return std::bit_cast<uint32_t>(value);
+  if (dtype == DType::kFloat16) return half_bits(value, 10);
+  return dtype == DType::kBfloat16 ? half_bits(value, 7) : static_cast<int32_t>(value);
+}
+
+/// The middles of 2^16 equally likely intervals of the normal distribution.
+const std::vector<float>& normal_quantiles() {
+  // Never destroyed: other threads may still be at work when the process ends.
+  static const auto* const all = [] {
+    constexpr size_t kCount = 1 << 16;
+    auto* quantiles = new std::vector<float>(kCount);
+    double z = 0;
+    for (size_t i = kCount / 2; i < kCount; ++i) {
+      // Newton's method, from the quantile before.
+      const double beyond = 1 - (static_cast<double>(i) + 0.5) / kCount;
+      for (double step = 1; std::abs(step) > 1e-8;) {
+        const double density =
+            std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+        step = (std::erfc(z / std::numbers::sqrt2) / 2 - beyond) / density;
+        z += step;
+      }
+      (*quantiles)[i] = static_cast<float>(z);
+      (*quantiles)[kCount - 1 - i] = static_cast<float>(-z);
+    }
+    return quantiles;
+  }();
+  return *all;
+}
+
+}  // namespace
+
+Pixel pixel_of(std::string_view name, const PerChannel& fill, const Shape& shape) {
+  check_channels(name, fill, shape.channels);
+  const bool is_integer = shape.dtype < DType::kFloat32;
+  const int64_t size = size_of(shape.dtype);
+  float greatest = shape.dtype == DType::kFloat16 ? 65504 : std::numeric_limits<float>::max();
+  if (is_integer) greatest = size == 1 ? 255 : 65535;
+  Pixel pixel{};
+  for (int c = 0; c < shape.channels; ++c) {
+    const double wanted = fill[c];
+    if (std::abs(wanted) > greatest ||
+        (is_integer && (wanted < 0 || wanted != std::floor(wanted)))) {
+      fail("{} is {}; for a {} image it must be {} {}", name, wanted, word(shape.dtype),
+           is_integer ? "a whole number from 0 to" : "no larger than", greatest);
+    }
+    const uint32_t bits = bits_as(shape.dtype, static_cast<float>(wanted));
+    std::memcpy(&pixel[c * size], &bits, size);
+  }
+  return pixel;
+}
+
+std::function<void(std::span<std::byte>)> normal_noise(DType dtype, const Random& random) {
+  return [dtype, random](std::span<std::byte> bytes) {
+    const std::vector<float>& quantiles = normal_quantiles();
+    Random draws = random;
+    with_pixel_bytes(size_of(dtype), [&](auto size) {
+      uint64_t bits = 0;
+      for (size_t i = 0; i < bytes.size() / size; ++i, bits >>= 16) {
+        if (i % 4 == 0) bits = draws.bits();
+        const uint32_t value = bits_as(dtype, quantiles[bits & 0xFFFF]);
+        std::memcpy(&bytes[i * size], &value, std::min(size(), sizeof(value)));
+      }
+    });
+  };
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,37 @@
+// Decoded images, within a budget.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "core/function_ref.h"
+#include "pixlane/image.h"
+
+namespace pixlane::detail {
+
+/// It keeps the first images that fit, for good: when every epoch visits each sample once,
+/// replacing one only trades a hit for a hit. It has no lock, so a fork cannot catch it holding
+/// one.
+class PixelCache {
+ public:
+  PixelCache(int64_t samples, int64_t budget_bytes)
+      : slots_(budget_bytes > 0 ? samples : 0), left_(budget_bytes) {}
+  ~PixelCache();
+  PixelCache(const PixelCache&) = delete;
+  PixelCache& operator=(const PixelCache&) = delete;
+
+  [[nodiscard]] bool is_used() const { return !slots_.empty(); }
+  /// Null if it is not here.
+  [[nodiscard]] const Image* find(int64_t index) const {
+    return is_used() ? slots_[index].load() : nullptr;
+  }
+  /// If there is room, has `fill` make the image, and keeps it. Returns null if not.
+  const Image* add(int64_t index, const Shape& shape,
+                   FunctionRef<void(const MutableImageView&)> fill);
+
+ private:
+  std::vector<std::atomic<const Image*>> slots_;
+  std::atomic<int64_t> left_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,204 @@
+// The CPU kernel of transposes.
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "core/dispatch.h"
+#include "core/views.h"
+#include "stages/warp/copy_cpu.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stages/warp/transpose_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::detail::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t kLineBytes = 64;
+
+/// Transposes squares of as many pixels as fit in a block, one square for each block of a vector.
+/// Pixels of three values are widened to four on the way, so loads and stores have 4 bytes to
+/// spare.
+template <int64_t kPixel>
+struct Squares {
+  static constexpr auto kWide = static_cast<int64_t>(std::bit_ceil(uint64_t{kPixel}));
+  static constexpr int64_t kSide = 16 / kWide;
+  static constexpr int64_t kColumns = kSide * kBlocks;
+  static constexpr int64_t kSpare = 16 - kSide * kPixel;
+
+  /// To widen, to widen what was loaded `kSpare` bytes early, and to narrow.
+  alignas(16) static constexpr auto kOrders = [] {
+    std::array<std::array<uint8_t, 16>, 3> orders{};
+    for (int64_t narrow = 0; narrow < kSide * kPixel; ++narrow) {
+      const int64_t wide = narrow / kPixel * kWide + narrow % kPixel;
+      orders[0][wide] = narrow;
+      orders[1][wide] = narrow + kSpare;
+      orders[2][narrow] = wide;
+    }
+    return orders;
+  }();
+
+  /// Each round doubles the length of the runs that are in their final order.
+  template <int64_t kRunBytes>
+  static HWY_INLINE void interleave(Bytes* rows) {
+    if constexpr (kRunBytes < 16) {
+      using Run = hwy::UnsignedFromSize<kRunBytes>;
+      constexpr int64_t kApart = kRunBytes / kWide;
+      Bytes next[kSide];  // NOLINT(modernize-avoid-c-arrays)
+#pragma GCC unroll 8
+      for (int64_t pair = 0; pair < kSide / 2; ++pair) {
+        const int64_t first = pair / kApart * 2 * kApart + pair % kApart;
+        const auto a = as<Run>(rows[first]);
+        const auto b = as<Run>(rows[first + kApart]);
+        next[2 * pair] = as<uint8_t>(hn::InterleaveLower(Tag<Run>(), a, b));
+        next[2 * pair + 1] = as<uint8_t>(hn::InterleaveUpper(Tag<Run>(), a, b));
+      }
+#pragma GCC unroll 16
+      for (int64_t i = 0; i < kSide; ++i) rows[i] = next[i];
+      interleave<2 * kRunBytes>(rows);
+    }
+  }
+
+  static HWY_INLINE void move(const std::byte* in, int64_t in_pitch, std::byte* out,
+                              int64_t out_pitch, bool early) {
+    Bytes rows[kSide];  // NOLINT(modernize-avoid-c-arrays)
+    if (early) in -= kSpare;
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kSide; ++i) {
+      rows[i] = load_blocks(in + i * in_pitch, in + (i + kColumns - kSide) * in_pitch);
+      if constexpr (kSpare > 0) rows[i] = shuffle(rows[i], load_repeated(&kOrders[early ? 1 : 0]));
+    }
+    interleave<kWide>(rows);
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kSide; ++i) {
+      std::byte* const to = out + i * out_pitch;
+      if constexpr (kSpare > 0) {
+        store_blocks(shuffle(rows[i], load_repeated(&kOrders[2])), to, to + kSide * kPixel);
+      } else {
+        store(rows[i], to);
+      }
+    }
+  }
+};
+
+/// Makes a few rows of `out`, by walking down `in`. No hardware prefetcher follows that many rows
+/// on either side: asking for both made 1080p RGB 2.5 times as quick on Zen 3.
+template <int64_t kPixel, bool kPrefetches>
+HWY_INLINE void transpose_band(const ImageView& in, const MutableImageView& out, int64_t columns) {
+  using Kernel = Squares<kPixel>;
+  constexpr int64_t kRowsAhead = 16;
+  constexpr int64_t kBytesAhead = 160;
+  const int64_t rows = out.shape.height;
+  const int64_t in_pitch = in.strides.row_bytes;
+  const int64_t out_pitch = out.strides.row_bytes;
+  const std::byte* const source = in.data;
+  std::byte* const result = out.data;
+  for_each_step<Kernel::kColumns>(columns, [=](int64_t x) HWY_ATTR {
+    const std::byte* const from = source + x * in_pitch;
+    std::byte* const to = result + x * kPixel;
+    for (int64_t i = 0; kPrefetches && i < Kernel::kColumns; ++i) {
+      prefetch(from, (kRowsAhead + i) * in_pitch + rows * kPixel);
+    }
+    // A step writes half a line of each row at most, so odd and even rows take turns.
+    const int64_t turn = Kernel::kSide > 1 ? x / Kernel::kColumns % 2 : 0;
+    for_each_step<Kernel::kSide>(rows, [=](int64_t y) HWY_ATTR {
+      for (int64_t i = 0; kPrefetches && i < Kernel::kSide; i += 2) {
+        prefetch(to, (y + i + turn) * out_pitch + kBytesAhead);
+      }
+      Kernel::move(from + y * kPixel, in_pitch, to + y * out_pitch, out_pitch,
+                   Kernel::kSpare > 0 && (rows - y) * kPixel < 16);
+    });
+  });
+}
+
+/// Calls `body(first, count)` for parts of `length`. The last takes the remainder too.
+template <class Body>
+HWY_INLINE void for_each_part(int64_t length, int64_t part, const Body& body) {
+  for (int64_t first = 0; first < length;) {
+    const int64_t count = length - first < 2 * part ? length - first : part;
+    body(first, count);
+    first += count;
+  }
+}
+
+/// Writes whole lines past the caches, which spares reading them first.
+void stream_row(const std::byte* in, std::byte* out, int64_t bytes) {
+  int64_t at = std::min<int64_t>(-reinterpret_cast<uintptr_t>(out) % kLineBytes, bytes);
+  std::copy_n(in, at, out);
+  for (; at + kLineBytes <= bytes; at += kLineBytes) {
+    for (int64_t i = at; i < at + kLineBytes; i += kVectorBytes) {
+      hn::Stream(as<uint32_t>(load<uint8_t>(in + i)), Tag<uint32_t>(),
+                 reinterpret_cast<uint32_t*>(out + i));
+    }
+  }
+  std::copy_n(in + at, bytes - at, out + at);
+}
+
+/// Rows whose pitch is a multiple of a large power of two compete for the same places in the
+/// caches. So tiles are made in a buffer that has no such pitch, and copied out a row at a time.
+template <int64_t kPixel>
+void transpose_by_tiles(const ImageView& in, const MutableImageView& out, bool streams) {
+  constexpr int64_t kRows = std::min<int64_t>(64, 256 / kPixel);
+  constexpr int64_t kColumns = 1024 / kPixel;
+  constexpr int64_t kPitch = 1024 + kLineBytes;
+  alignas(kLineBytes) std::array<std::byte, kRows * kPitch> buffer;
+  const int64_t least = smallest_transpose(kPixel);
+  const int64_t height = out.shape.height;
+  const int64_t width = out.shape.width;
+  // A last tile that would be too small starts earlier.
+  for (int64_t y = 0; y < height; y += kRows) {
+    for (int64_t x = 0; x < width; x += kColumns) {
+      Rect tile{std::min(y, height - least), std::min(x, width - least)};
+      tile.height = std::min(kRows, height - tile.top);
+      tile.width = std::min(kColumns, width - tile.left);
+      const MutableImageView staged(buffer.data(), Cut{tile}.shape(out.shape), {kPitch, kPixel});
+      transpose_band<kPixel, false>(cut_view(in, {{tile.left, tile.top, tile.width, tile.height}}),
+                                    staged, tile.width);
+      for (int64_t row = 0; row < tile.height; ++row) {
+        (streams ? stream_row : detail::copy_row)(staged.at(row), out.at(tile.top + row, tile.left),
+                                                  tile.width * kPixel);
+      }
+    }
+  }
+  if (streams) hwy::FlushStream();
+}
+
+template <int64_t kPixel>
+void transpose_sized(const ImageView& in, const MutableImageView& out) {
+  // Such an image would not stay in the last cache, nor such a strip in the second.
+  const bool is_large =
+      std::abs(in.strides.row_bytes) * in.shape.height >= 32 << 20 && out.shape.bytes() >= 1 << 19;
+  if (is_large || out.strides.row_bytes % 1024 == 0) {
+    transpose_by_tiles<kPixel>(in, out, is_large);
+    return;
+  }
+  constexpr int64_t kBandRows = 4 * Squares<kPixel>::kSide;
+  for_each_part(out.shape.height, kBandRows, [&](int64_t top, int64_t rows) HWY_ATTR {
+    transpose_band<kPixel, true>(cut_view(in, {{0, top, in.shape.height, rows}}),
+                                 rows_of(out, top, rows), out.shape.width - kTransposeMargin);
+  });
+}
+
+void transpose_pixels(const ImageView& in, const MutableImageView& out) {
+  with_pixel_bytes(out.shape.pixel_bytes(), [&](auto size) { transpose_sized<size>(in, out); });
+}
+
+}  // namespace
+}  // namespace pixlane::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::detail {
+
+void transpose_pixels(const ImageView& in, const MutableImageView& out) {
+  PIXLANE_KERNEL(transpose_pixels)(in, out);
+}
+
+}  // namespace pixlane::detail
+#endif

@@ -1,0 +1,56 @@
+"""The ResNet-18 examples, and shards as WebDataset writes them."""
+
+import subprocess
+import sys
+
+import pytest
+import webdataset
+
+import pixlane as pxl
+from support import ROOT, assert_same, shared
+
+
+@pytest.fixture
+def example(hub_file):
+    hub_file("timm/resnet18.a1_in1k", "model.safetensors")
+
+    def run(name, *arguments):
+        command = [sys.executable, ROOT / "examples" / name, *arguments, "--rounds", "1"]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=900)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_inference_gives_identical_logits(example):
+    assert "logits of all 64 images are identical" in example(
+        "resnet_inference.py", shared("imagenet")
+    )
+
+
+def test_a_fine_tune_learns_with_either_loader(example, tmp_path):
+    for number, file in enumerate(sorted(shared("imagenet").glob("*.JPEG"))[:8]):
+        (tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        (tmp_path / "ab"[number % 2] / file.name).symlink_to(file)
+    lines = [
+        line
+        for line in example("resnet_finetune.py", tmp_path, "--epochs", "6").splitlines()
+        if "loss" in line
+    ]
+    assert len(lines) == 2
+    for line in lines:
+        first, last = map(float, line.split("loss from ")[1].split(" to "))
+        assert last < first
+
+
+def test_a_shard_that_webdataset_wrote(photos, tmp_path):
+    with webdataset.TarWriter(str(tmp_path / "s.tar")) as writer:
+        for number, file in enumerate(photos[1]):
+            writer.write(
+                {"__key__": f"n/{number}", "jpg": file.read_bytes(), "cls": 9 - number, "json": {}}
+            )
+    pipe = pxl.Pipeline.preset("imagenet-eval")
+    (batch,) = pxl.Loader(tmp_path / "s.tar", pipe)
+    assert batch.labels.tolist() == [9, 8, 7, 6, 5]
+    assert_same(batch.images, pipe.batch(photos[1]).images)

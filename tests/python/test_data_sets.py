@@ -1,0 +1,211 @@
+"""The loader's sources: folders, lists with labels, and tar shards."""
+
+import io
+import os
+import subprocess
+import tarfile
+
+import numpy as np
+import pytest
+
+import pixlane as pxl
+from support import encode
+
+PIPE = pxl.Pipeline([pxl.Resize((1, 1))])
+
+
+def png(level):
+    return encode(np.full((4, 4), level, np.uint8), "PNG")
+
+
+def put(folder, *names):
+    """Make flat images of the levels 0, 1, 2 and so on."""
+    for level, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(png(level))
+
+
+def load(source, **options):
+    """Return the images' levels, their labels and the classes."""
+    loader = pxl.Loader(source, PIPE, **options)
+    (batch,) = loader
+    labels = None if batch.labels is None else batch.labels.tolist()
+    return batch.images[:, 0, 0, 0].tolist(), labels, loader.classes
+
+
+def shard(path, members, format=tarfile.PAX_FORMAT):
+    with tarfile.open(path, "w", format=format) as archive:
+        for name, contents in members:
+            entry = tarfile.TarInfo(name)
+            entry.size = len(contents)
+            archive.addfile(entry, io.BytesIO(contents))
+    return path
+
+
+def test_class_folders(tmp_path):
+    put(tmp_path, "10/a.PNG", "2/deep/b.png", "Zèbre/ü 😀\t.png", "cat/no extension", ".git/x.png")
+    (tmp_path / "bare").mkdir()
+    for clutter in ("README.txt", "labels.csv", "cat/Thumbs.db", "cat/._x.jpg", ".DS_Store"):
+        (tmp_path / clutter).write_bytes(b"\0\1")
+    assert load(tmp_path) == ([0, 1, 2, 3], [0, 1, 2, 4], ["10", "2", "Zèbre", "bare", "cat"])
+
+
+def test_names_that_are_not_utf8_survive(tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    put(tmp_path, f"{name}/{name}.png")
+    loader = pxl.Loader(tmp_path, PIPE)
+    assert (loader.classes, next(iter(loader)).keys) == ([name], [f"{tmp_path}/{name}/{name}.png"])
+
+
+def test_several_folders_share_their_classes(tmp_path):
+    put(tmp_path, "one/dog/a.png", "two/cat/a.png", "two/dog/a.png")
+    assert load([tmp_path / "one", tmp_path / "two"]) == ([0, 1, 2], [1, 0, 1], ["cat", "dog"])
+
+
+def test_plain_folders_and_python_lists(tmp_path):
+    put(tmp_path, "a.png", "b.png")
+    a, b = tmp_path / "a.png", str(tmp_path / "b.png")
+    assert load(tmp_path) == load([a, b]) == ([0, 1], None, [])
+    assert load([(b, np.int64(7)), (a, -1)]) == ([1, 0], [7, -1], [])
+    assert load(zip([a, b], ["y", "x"], strict=True)) == ([0, 1], [1, 0], ["x", "y"])
+    assert load([a, "gone.jpg"], on_error="skip")[0] == [0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "in/a.png,3\nin/b c.png,10",
+        "path,label\nin/a.png,3\nin/b c.png,10\n",
+        "\ufeffpath,label\r\n\r\nin/a.png,3\r\n,\r\nin/b c.png,10\r\n\r\n",
+        "in/a.png,3\rin/b c.png,10\r",
+        "sep=;\nMy pictures, 2026;;\nBild;Klasse;\nin\\a.png;3,0;\nin\\b c.png;10,00;\n",
+        '"label","path"\n"3","in/a.png"\n10.0 , "in/b c.png"\n',
+        "in/a.png\t3\nin/b c.png\t10\n".encode("utf-16"),
+        "in/a.png 3\nin/b c.png  10 \n",
+        ',note,Label,file\n0,"two\nlines, ""quoted""",3,in/a.png\n1,,10,in/b c.png\n',
+    ],
+)
+def test_lists_as_people_save_them(tmp_path, text):
+    put(tmp_path, "in/a.png", "in/b c.png")
+    (tmp_path / "list.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    assert load(tmp_path / "list.csv") == ([0, 1], [3, 10], [])
+
+
+def test_lists_with_names_or_no_labels(tmp_path, monkeypatch):
+    put(tmp_path, "a,1.png", 'b;"2".png', "c.png")
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists/names.csv").write_text(
+        '"a,1.png",tabby cat\n"b;""2"".png","=dog, big"\nc.png,7\n'
+    )
+    (tmp_path / "lists/plain.txt").write_text(f'a,1.png\n{tmp_path}/b;"2".png\n')
+    monkeypatch.chdir(tmp_path)
+    assert load("lists/names.csv") == ([0, 1, 2], [2, 1, 0], ["7", "=dog, big", "tabby cat"])
+    assert load("@lists/plain.txt") == load("lists/plain.txt") == ([0, 1], None, [])
+
+
+def test_a_listed_file_that_is_missing_is_one_samples_error(tmp_path):
+    put(tmp_path, "a.png")
+    (tmp_path / "list.csv").write_text("gone.png,1\na.png,2\n")
+    (batch,) = pxl.Loader(tmp_path / "list.csv", PIPE, on_error="mark")
+    assert (batch.labels.tolist(), batch.ok.tolist()) == ([1, 2], [False, True])
+    assert isinstance(batch.errors[0][2], FileNotFoundError)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "it is empty"),
+        ("id,label\na,1\n", "none of its first lines, such as 'a,1', names a file"),
+        ("a.png,1\na.png\n", "line 2 has no label"),
+        ("a.png,1\n,2\n", "line 2 has no path"),
+        ("a.png;1\na.png;0,5\n", "line 2 has the label '0,5'"),
+        ("a.png;1,000\n", "line 1 has the label '1,000'"),
+        ("a.png,1\na.png,2\na.png,3\na.png,n/a\n", "line 4 has the label 'n/a'"),
+        ("a.png,1\na.png,3,0\n", "line 2 has 3 columns"),
+        ("x,y,z\na.png,1,2\n", "one of them 'label'"),
+        ('a.png,1\n"a.png,2\n', "line 2: a quote is never closed"),
+        ("1\n2\n3\n4\na.png\n", "only 3 lines of headings"),
+        ("a.png\0", "zero bytes"),
+    ],
+)
+def test_mistakes_in_lists_are_named(tmp_path, text, message):
+    put(tmp_path, "a.png")
+    (tmp_path / "list.csv").write_text(text)
+    with pytest.raises(pxl.InvalidArgument, match=r"list\.csv: .*" + message):
+        pxl.Loader(tmp_path / "list.csv", PIPE)
+
+
+@pytest.mark.parametrize("format", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_shards(tmp_path, format):
+    deep = "é" * 40 + "/v1.2/" + "x" * 60
+    first = [("0.cls", b"7\n"), ("0.png", png(0)), ("0.json", b"{}"), ("._0.png", b"\0")]
+    first += [(f"{deep}.mask.png", png(9)), (f"{deep}.PNG", png(1)), (f"{deep}.cls", b"3")]
+    shard(tmp_path / "train-09.tar", first, format)
+    shard(
+        tmp_path / "train-10.tar",
+        [("./0.npy", b""), ("./0.jpg", png(2)), ("./0.cls", b"0")],
+        format,
+    )
+    expected = ([0, 1, 2], [7, 3, 0], [])
+    assert load(tmp_path) == load(tmp_path / "train-{09..10}.tar", cache_bytes=999) == expected
+    assert next(iter(pxl.Loader(tmp_path, PIPE))).keys[1] == f"{tmp_path}/train-09.tar/{deep}.PNG"
+
+
+def test_a_shard_that_tar_made_from_a_folder(tmp_path):
+    put(tmp_path, "set/a.1.png", "set/a.2.png")
+    os.link(tmp_path / "set/a.2.png", tmp_path / "set/b.png")
+    (tmp_path / "set/c.png").symlink_to("b.png")
+    subprocess.run(["tar", "--sort=name", "-cf", "s.tar", "set"], cwd=tmp_path, check=True)
+    (batch,) = pxl.Loader(tmp_path / "s.tar", PIPE, on_error="skip")
+    assert (batch.images[:, 0, 0, 0].tolist(), batch.labels) == ([0, 1, 1], None)
+    assert str(batch.errors[0][2]).startswith(f"{tmp_path}/s.tar/set/c.png: ")
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ([("0.png", b""), ("0.cls", b"cat")], "'0.cls' holds 'cat'"),
+        ([("0.png", b""), ("0.cls", b"1"), ("1.png", b"")], r"1\.png has no label"),
+        ([("0.cls", b"1"), ("1.png", b""), ("0.png", b"")], "files must be together"),
+        ([("0.jpg", b""), ("0.png", b"")], "two images, '0.jpg' and '0.png'"),
+        ([("0.txt", b"")], "holds no images"),
+    ],
+)
+def test_mistakes_in_shards_are_named(tmp_path, members, message):
+    with pytest.raises(pxl.InvalidArgument, match=r"s\.tar.*" + message):
+        pxl.Loader(shard(tmp_path / "s.tar", members), PIPE)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda whole: whole[:1024], "truncated"),
+        (lambda whole: whole[:1550], "truncated"),
+        (lambda whole: whole[:1024] + b"?" + whole[1025:], "damaged at byte 1024"),
+        (lambda whole: b"\x1f\x8b" + whole, "if it is compressed, unpack it"),
+        (lambda whole: b"", "too short"),
+    ],
+)
+def test_a_damaged_shard_is_refused_whatever_on_error_says(tmp_path, damage, message):
+    path = shard(tmp_path / "s.tar", [("0.png", png(0)), ("1.png", png(1))])
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(pxl.DecodeError, match=r"s\.tar: .*" + message):
+        pxl.Loader(path, PIPE, on_error="skip")
+
+
+def test_other_sources_are_refused_by_name(tmp_path):
+    put(tmp_path, "set/cat/a.png", "set/loose.png")
+    (tmp_path / "empty").mkdir()
+    for name in ("s.tar.gz", "s.parquet"):
+        (tmp_path / name).write_bytes(b"PAR1")
+    for name, message in (
+        ("set", "'loose.png' is in none"),
+        ("empty", "holds no images"),
+        ("s.tar.gz", "make it a plain .tar"),
+        ("s.parquet", "not a folder, an image"),
+    ):
+        with pytest.raises(pxl.InvalidArgument, match=message):
+            pxl.Loader(tmp_path / name, PIPE)
+    for name in ("gone", "s-{0..3}.tar"):
+        with pytest.raises(FileNotFoundError):
+            pxl.Loader(tmp_path / name, PIPE)
