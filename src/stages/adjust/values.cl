@@ -73,6 +73,9 @@ KERNEL adjust_values(LAUNCH_PARAMETERS) {
     const struct Place place = item_of(work, tile, item);
     if (place.y >= work.height || place.x >= work.width) continue;
     const GLOBAL uint8_t* from = in + in_offset(work, place, job->channels * size);
+    if (!SURVEY && job->channels > colours) {
+      store_value(out + (out_offset(work, place, job->channels * size) + colours * size), load_value(from + colours * size, size), size);
+    }
     float rgb[3];
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
@@ -92,8 +95,6 @@ KERNEL adjust_values(LAUNCH_PARAMETERS) {
     for (int c = 0; c < 3; ++c) {
       if (c < colours) store_value(to + c * size, value_of(rgb[c], size), size);
     }
-    if (job->channels > colours)
-      store_value(to + colours * size, load_value(from + colours * size, size), size);
 #endif
   }
 #if SURVEY
