@@ -169,8 +169,9 @@ class FileOutput final : public Output {
       extension = ".png";
       // logo.gif must not take the place of logo.png.
       std::error_code ignored;
-      if (fs::exists(fs::path(input.path).replace_extension(extension), ignored))
+      if (fs::exists(fs::path(input.path).replace_extension(extension), ignored)) {
         return path += extension;
+      }
     }
     // The end of a name such as "scan.001" is no extension.
     return has_image_extension(path) ? path.replace_extension(extension) : path += extension;

@@ -199,6 +199,17 @@ class BmpDecoder final : public RowDecoder {
     if (rows_ < size.height && !partial_) fail_truncated();
   }
 
+  /// Sets pixel `x` of the current row to the `i`th of a run, whose byte that is. A run may go on
+  /// into the row's padding.
+  void put(int64_t x, uint32_t byte, int64_t i) const {
+    const int64_t width = shape().width;
+    if (x >= pitch_of(width, bits_) * 8 / bits_) {
+      fail<DecodeError>("the BMP is damaged: a run passes the end of its row");
+    }
+    const uint32_t index = bits_ == 8 ? byte : byte >> (4 - 4 * (i % 2)) & 15;
+    if (x < width) indices_.data()[rows_ * width + x] = static_cast<std::byte>(index);
+  }
+
   /// Pixels that the runs pass over have index 0. `rows_` counts those that are complete.
   void read_runs() {
     const Shape size = shape();
@@ -212,22 +223,13 @@ class BmpDecoder final : public RowDecoder {
         std::fill_n(indices + cleared * size.width, size.width, 0);
       }
     };
-    // A run may go on into the row's padding.
-    const auto put = [&](uint32_t byte, int64_t i) {
-      if (x >= pitch_of(size.width, bits_) * 8 / bits_) {
-        fail<DecodeError>("the BMP is damaged: a run passes the end of its row");
-      }
-      const uint32_t index = bits_ == 8 ? byte : byte >> (4 - 4 * (i % 2)) & 15;
-      if (x < size.width) indices[rows_ * size.width + x] = static_cast<uint8_t>(index);
-      ++x;
-    };
     const auto next = [&] { return number_at(bytes_, at++, 1); };
     while (rows_ < size.height - 1 || (rows_ == size.height - 1 && x < size.width)) {
       clear_to(rows_ + 1);
       const int64_t count = next();
       const uint32_t code = next();
       if (count > 0) {
-        for (int64_t i = 0; i < count; ++i) put(code, i);
+        for (int64_t i = 0; i < count; ++i) put(x++, code, i);
       } else if (code == 0) {  // The end of a row.
         x = 0;
         ++rows_;
@@ -238,7 +240,7 @@ class BmpDecoder final : public RowDecoder {
         rows_ += next();
       } else {  // That many pixels as they are, padded to an even number of bytes.
         const int64_t length = code;
-        for (int64_t i = 0; i < length; ++i) put(number_at(bytes_, at + i * bits_ / 8, 1), i);
+        for (int64_t i = 0; i < length; ++i) put(x++, number_at(bytes_, at + i * bits_ / 8, 1), i);
         at += divide_up<int64_t>(length * bits_, 16) * 2;
       }
     }
@@ -308,8 +310,9 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& option
   }
   std::vector<std::byte> bytes(static_cast<size_t>(total));
   const auto put = [&](int64_t offset, std::initializer_list<int64_t> words) {
-    for (const int64_t word : words)
+    for (const int64_t word : words) {
       std::memcpy(&bytes[std::exchange(offset, offset + 4)], &word, 4);
+    }
   };
   const int64_t per_metre = options.dpi ? std::lround(*options.dpi / 0.0254) : 0;
   std::ranges::copy(as_bytes("BM"), bytes.begin());

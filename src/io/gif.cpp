@@ -20,8 +20,9 @@ class GifDecoder final : public RowDecoder {
     int error = 0;
     gif_.reset(DGifOpen(this, on_read, &error));
     if (gif_ == nullptr) fail_with(error);
-    if (!find_frame())
+    if (!find_frame()) {
       fail<DecodeError>("the GIF is {}", ran_out_ ? "truncated" : "damaged: it has no picture");
+    }
     const GifImageDesc& frame = gif_->Image;
     frame_ = {frame.Top, frame.Left, frame.Height, frame.Width};
     if (frame_.height < 1 || frame_.width < 1) {
@@ -155,8 +156,9 @@ class GifDecoder final : public RowDecoder {
     const Shape size = shape();
     const bool in_frame = y >= frame_.top && y < frame_.bottom();
     if (in_frame && !has_row_[y - frame_.top]) return false;
-    if (!in_frame || frame_.width < size.width)
+    if (!in_frame || frame_.width < size.width) {
       palette_.expand(line_.data(), size.width, size.channels, to);
+    }
     if (in_frame) {
       palette_.expand(frame_row(y - frame_.top), frame_.width, size.channels,
                       to + frame_.left * size.channels);

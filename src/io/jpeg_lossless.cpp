@@ -132,15 +132,17 @@ class LosslessDecoder final : public RowDecoder {
     find_scan();
     depth_ = byte_at(frame_, 0);
     const int channels = byte_at(frame_, 5);
-    if (depth_ < 2 || depth_ > 16 || word_at(frame_, 3) == 0)
+    if (depth_ < 2 || depth_ > 16 || word_at(frame_, 3) == 0) {
       fail_damaged("its frame is not valid");
+    }
     bool plain = (channels == 1 || (channels == 3 && !is_ycbcr_)) && word_at(frame_, 1) > 0;
     for (int c = 0; c < channels && plain; ++c) {
       components_.push_back({byte_at(frame_, 6 + 3 * c)});
       plain = channels == 1 || byte_at(frame_, 7 + 3 * c) == 0x11;
     }
-    if (!plain)
+    if (!plain) {
       fail<Unsupported>("lossless JPEG is supported only as gray or RGB, of a stated height");
+    }
     converter_ =
         SampleConverter({.bits = 16, .white = (1U << depth_) - 1}, options.native && depth_ > 8);
     declare({"jpeg", word_at(frame_, 1), word_at(frame_, 3), channels, depth_, colour_of(channels),
@@ -191,8 +193,9 @@ class LosslessDecoder final : public RowDecoder {
     while (!data.empty()) {
       HuffmanTable table;
       size_t total = 0;
-      for (size_t i = 0; i < table.counts.size(); ++i)
+      for (size_t i = 0; i < table.counts.size(); ++i) {
         total += table.counts[i] = byte_at(data, 1 + i);
+      }
       if (total > data.size() - 17) fail_damaged("a segment is too short");
       table.symbols = data.subspan(17, total);
       if (const size_t slot = byte_at(data, 0); slot < tables_.size()) tables_[slot] = table;
@@ -206,8 +209,9 @@ class LosslessDecoder final : public RowDecoder {
     std::vector<int64_t> channels;
     for (int i = 0; i < count; ++i) {
       const auto found = std::ranges::find(components_, byte_at(scan_, 1 + 2 * i), &Component::id);
-      if (found == components_.end() || found->table != nullptr)
+      if (found == components_.end() || found->table != nullptr) {
         fail_damaged("a scan is not valid");
+      }
       found->table = &tables_[byte_at(scan_, 2 + 2 * i) >> 4 & 3];
       found->shift = byte_at(scan_, 3 + 2 * count) & 15;
       if (found->shift >= depth_) fail_damaged("a scan is not valid");
@@ -262,8 +266,9 @@ class LosslessDecoder final : public RowDecoder {
         bits.align();
         if (unread_.size() < 2) fail_truncated();
         const auto restart = take_segment(unread_);
-        if (!restart || restart->marker != kFirstRestart + (y / run - 1) % 8)
+        if (!restart || restart->marker != kFirstRestart + (y / run - 1) % 8) {
           fail_damaged("a restart marker is missing");
+        }
       }
       read_scan_row(bits, channels, predictor, y, y % run == 0);
     }
@@ -276,8 +281,9 @@ class LosslessDecoder final : public RowDecoder {
     samples_ = Buffer(2 * count);
     std::fill_n(row(0), partial_ ? count : 0, 0);
     try {
-      for (read_scan(); std::ranges::count(components_, 0, &Component::rows) > 0; read_scan())
+      for (read_scan(); std::ranges::count(components_, 0, &Component::rows) > 0; read_scan()) {
         find_scan();
+      }
     } catch (const DecodeError&) {
       if (!partial_) throw;
     }

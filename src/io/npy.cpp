@@ -27,8 +27,9 @@ struct Header {
     constexpr size_t kLengthAt = 8;
     if (bytes.size() < kLengthAt + 4) fail_truncated();
     const int version = std::to_integer<int>(bytes[6]);
-    if (version < 1 || version > 3)
+    if (version < 1 || version > 3) {
       fail<Unsupported>("version {} of .npy is not supported", version);
+    }
     const size_t length_bytes = version == 1 ? 2 : 4;
     size_t length = 0;
     std::memcpy(&length, &bytes[kLengthAt], length_bytes);
@@ -159,8 +160,9 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& /*opti
   const std::string header =
       npy_header(image.shape.layout == Layout::kHw ? image.shape : interleaved(image.shape));
   auto to = std::ranges::copy(as_bytes(header), bytes.begin()).out;
-  for (int64_t y = 0; y < image.shape.height; ++y)
+  for (int64_t y = 0; y < image.shape.height; ++y) {
     to = std::ranges::copy(packed_row(image, y), to).out;
+  }
   return bytes;
 }
 

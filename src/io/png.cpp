@@ -126,8 +126,9 @@ class PngDecoder final : public Decoder {
     }
     if (chunks.has_ended()) return warning_;
     constexpr std::string_view kEndMarker("\0\0\0\0IEND\xAE\x42\x60\x82", 12);
-    if (!kEndMarker.starts_with(as_text(chunks.unread())))
+    if (!kEndMarker.starts_with(as_text(chunks.unread()))) {
       fail<DecodeError>("the PNG is truncated");
+    }
     return "it has no end marker";
   }
 
@@ -159,8 +160,9 @@ class PngDecoder final : public Decoder {
     png_bytep alphas = nullptr;
     int count = 0;
     png_get_PLTE(png_, header_, &colours, &count);
-    for (int i = 0; i < count; ++i)
+    for (int i = 0; i < count; ++i) {
       palette_[i] = {colours[i].red, colours[i].green, colours[i].blue, 255};
+    }
     count = 0;
     png_get_tRNS(png_, header_, &alphas, &count, nullptr);
     for (int i = 0; i < count; ++i) palette_[i][3] = alphas[i];

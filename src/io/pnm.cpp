@@ -27,8 +27,9 @@ class Numbers {
   [[nodiscard]] std::string_view rest() const { return text_; }
 
   void skip_comment() {
-    if (text_.starts_with('#'))
+    if (text_.starts_with('#')) {
       text_.remove_prefix(std::min(text_.find_first_of("\r\n"), text_.size()));
+    }
   }
 
   void skip_gap() {
@@ -234,7 +235,7 @@ bool confirms(std::string_view head) {
 constexpr auto kSignatures = std::to_array<std::string_view>({"P1", "P2", "P3", "P4", "P5", "P6"});
 constexpr auto kExtensions = std::to_array<std::string_view>({".pnm", ".pbm", ".pgm", ".ppm"});
 
-constexpr Codec named(size_t extension, decltype(Codec::encode) writer) {
+constexpr Codec named(size_t extension, decltype(Codec::encode) writer) noexcept {
   return {"PNM",  kSignatures, std::span(kExtensions).subspan(extension, 1), open_as<PnmDecoder>,
           writer, confirms};
 }

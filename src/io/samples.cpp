@@ -50,6 +50,7 @@ void for_each_packed(const std::byte* from, int bits, int64_t count, const Put& 
   for (int64_t i = 0; i < count; ++i) {
     for (; held_bits < bits; held_bits += 8) held = held << 8 | std::to_integer<uint32_t>(*from++);
     held_bits -= bits;
+    // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): the loop above left at least `bits`.
     put(i, held >> held_bits & mask);
   }
 }

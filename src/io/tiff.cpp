@@ -18,8 +18,9 @@ using namespace std::string_view_literals;
 template <class T>
 void invert(std::byte* row, int64_t width, int channels, T white) {
   auto* values = reinterpret_cast<T*>(row);
-  for (int64_t i = 0; i < width * channels; i += channels)
+  for (int64_t i = 0; i < width * channels; i += channels) {
     values[i] = static_cast<T>(white - values[i]);
+  }
 }
 
 /// Integers are truncated, as in Pillow.
@@ -207,8 +208,9 @@ class TiffDecoder final : public RowDecoder {
         std::ranges::any_of(tables, [](auto table) { return std::ranges::max(table) > 255; });
     palette_ = Palette(count);
     for (size_t i = 0; i < count; ++i) {
-      for (size_t c = 0; c < 3; ++c)
+      for (size_t c = 0; c < 3; ++c) {
         palette_[i][c] = static_cast<uint8_t>(tables[c][i] >> (deep ? 8 : 0));
+      }
     }
   }
 
@@ -289,9 +291,10 @@ class TiffDecoder final : public RowDecoder {
       } else {
         std::fill_n(values, count * stored * size, std::byte{0});
       }
-      if (values != place)
+      if (values != place) {
         copy_strided(values, stored * size, (planar_ ? 1 : kept_) * size, count, place,
                      kept_ * size);
+      }
     }
   }
 
@@ -327,8 +330,9 @@ class TiffDecoder final : public RowDecoder {
     gather(row, to);
     with_type(converter_.dtype(), [&]<class T>(T) {
       T white = 1;
-      if constexpr (std::is_integral_v<T>)
+      if constexpr (std::is_integral_v<T>) {
         white = static_cast<T>(sizeof(T) == 1 ? 255 : (1 << type_.bits) - 1);
+      }
       // Integers that are kept as floats have no white.
       if (!std::is_integral_v<T> && type_.kind != SampleType::Kind::kFloat) return;
       if (photometric_ == PHOTOMETRIC_MINISWHITE) invert(to, width_, kept_, white);

@@ -137,8 +137,9 @@ void TiffBlocks::decode(int64_t index, std::byte* to) {
   }
   const int64_t size = bytes_of(rows_in(index));
   // Some codecs report success without writing every byte.
-  if (compression_ != COMPRESSION_NONE && compression_ != COMPRESSION_LZW)
+  if (compression_ != COMPRESSION_NONE && compression_ != COMPRESSION_LZW) {
     std::fill_n(to, size, std::byte{0});
+  }
   file_.forget();
   const auto read = tiled_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
   if (read(file_.get(), static_cast<uint32_t>(index), to, size) != size || !file_.fault().empty()) {

@@ -104,8 +104,9 @@ class WebpDecoder final : public RowDecoder {
 
   void decode_frame(const MutableImageView& out) const {
     WebPDecoderConfig config{};
-    if (WebPInitDecoderConfig(&config) == 0)
+    if (WebPInitDecoderConfig(&config) == 0) {
       fail<Error>("libwebp is not the version built against");
+    }
     config.output.colorspace = out.shape.channels == 4 ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = 1;
     config.output.u.RGBA = {

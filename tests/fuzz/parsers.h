@@ -17,8 +17,9 @@ namespace pixlane::test {
 inline std::string from_hex(std::string digits) {
   std::erase(digits, ' ');
   std::string bytes;
-  for (size_t i = 0; i < digits.size(); i += 2)
+  for (size_t i = 0; i < digits.size(); i += 2) {
     bytes += static_cast<char>(std::stoi(digits.substr(i, 2), nullptr, 16));
+  }
   return bytes;
 }
 
@@ -51,7 +52,7 @@ inline std::vector<std::string> fuzz_seeds() {
       from_hex("474946383961 0200 0200 80 00 00 010203 040506 21f9040100000100"
                "2c 0000 0000 0200 0200 40 02 03 440205 00 3b"),
       from_hex("ffd8 ffc3 000b 08 0002 0002 01 011100 ffc4 0016 00 00030000000000000000000000000000"
-               "000102 ffdd 0004 0002 ffda 0008 01 0100 040000 7b ffd0 17 ffd9")};
+               "000102 ffdd 0004 0002 ffda 0008 01 0100 040000 77 ffd0 17 ffd9")};
 }
 
 /// Decodes every row, and then the rest of the file, as `pixlane check` does.
