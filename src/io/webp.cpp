@@ -175,7 +175,7 @@ class WebpEncoder {
   }
 
  private:
-  /// Of 0 to 9. On photographs this is within 3% of the size that the default gives.
+  /// Of 0 to 9. On photographs this gives files 3% larger than the default does.
   static constexpr int kLosslessEffort = 1;
 
   /// For callbacks, which must not throw through libwebp.
