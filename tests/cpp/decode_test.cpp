@@ -92,14 +92,14 @@ TEST(Exif, ReadsBothByteOrdersAndSurvivesDamage) {
   EXPECT_EQ(exif_orientation(as_bytes("MM\0*\xFF\xFF\xFF\xFF"s)), 1);
 }
 
-// The fuzzer's own body, on seeded mutations: each input gives a result or a typed error.
-TEST(Parsers, SurviveMutations) {
+/// The fuzzer's own body, on seeded mutations: each input gives a result or a typed error.
+void mutate(const std::vector<std::string>& seeds, int rounds, bool (*parse)(std::string_view)) {
   Dice dice(8);
   int accepted = 0;
   int refused = 0;
-  for (const std::string& seed : fuzz_seeds()) {
-    EXPECT_TRUE(seed.starts_with('{') || !read(as_bytes(seed)).empty());
-    for (int i = 0; i < 1500; ++i) {
+  for (const std::string& seed : seeds) {
+    EXPECT_TRUE(parse(seed)) << seed;
+    for (int i = 0; i < rounds; ++i) {
       std::string bytes = seed;
       for (int64_t changes = dice.between(1, 3); changes > 0; --changes) {
         const auto at = static_cast<size_t>(dice.between(0, std::ssize(bytes) - 1));
@@ -110,12 +110,16 @@ TEST(Parsers, SurviveMutations) {
               static_cast<char>(dice.one_in(2) ? dice.between(0, 255) : dice.between('0', '9'));
         }
       }
-      ++(parse_anything(bytes) ? accepted : refused);
+      ++(parse(bytes) ? accepted : refused);
     }
   }
   EXPECT_GT(accepted, 200);
   EXPECT_GT(refused, 200);
 }
+
+TEST(Parsers, SurviveMutations) { mutate(fuzz_seeds(), 1500, parse_anything); }
+
+TEST(Parsers, OfTheLoaderSurviveMutations) { mutate(loader_fuzz_seeds(), 1000, parse_for_loader); }
 
 }  // namespace
 }  // namespace pixlane::test

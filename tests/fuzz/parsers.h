@@ -53,10 +53,13 @@ inline std::string tar_entry(const std::string& name, char type, const std::stri
 }
 
 /// What a loader parses: a shard, a table and a state. The table's files are this folder's.
-inline void parse_for_loader(std::string_view input) {
-  const auto quietly = [](const auto& parse) {
+/// Returns whether the input was any of them.
+inline bool parse_for_loader(std::string_view input) {
+  bool accepted = false;
+  const auto quietly = [&](const auto& parse) {
     try {
       parse();
+      accepted = true;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
     }
   };
@@ -79,7 +82,7 @@ inline void parse_for_loader(std::string_view input) {
                        });
   });
   quietly([&] { detail::parse_state(input, {}); });
-  quietly([&] { detail::expand_range(input.substr(0, 8)); });
+  return accepted || !detail::expand_range(input.substr(0, 8)).empty();
 }
 
 /// Valid inputs of our own making, for mutations to start from.
@@ -103,12 +106,7 @@ inline std::vector<std::string> fuzz_seeds() {
       std::string(detail::as_text(detail::kBmp.encode({pixels.data(), {3, 5, 4}}, {}))),
       std::string(
           detail::as_text(detail::kTiff.encode({pixels.data(), {3, 5, 2, DType::kUint16}}, {}))),
-      tar_entry("x", 'x', "19 path=long/a.jpg\n9 size=3\n") + tar_entry("a", '0', "abc") +
-          tar_entry("L", 'L', "long/a.cls") + tar_entry("b", '0', "7\n") +
-          tar_entry("c.png", '1', "", "long/a.jpg") + std::string(512, '\0'),
-      "Title\r\nid;file;label\r\n1;\"parsers.h\";3,0\r\n;;\r\n2; a\\b.jpg ;\"4\"\r\n",
-      "fuzz.cpp cat\nb c.png dog\n", detail::format_state({}), "{01..12}", "P1\n# a\n3 2\n010 110",
-      "P3 2 1 1000 1 20 300 400 50 6", "P4 9 1\n\xA0\x80",
+      "P1\n# a\n3 2\n010 110", "P3 2 1 1000 1 20 300 400 50 6", "P4 9 1\n\xA0\x80",
       "\x93NUMPY\1\0\x38\0{'descr':'>f2','fortran_order':True,'shape':(2,1,3),}  \n0123456789ab"s,
       // A BMP of runs, a GIF, and a lossless JPEG with a restart.
       from_hex("424d 00000000 00000000 3e000000 28000000 05000000 03000000 0100 0400 02000000"
@@ -118,6 +116,15 @@ inline std::vector<std::string> fuzz_seeds() {
                "2c 0000 0000 0200 0200 40 02 03 440205 00 3b"),
       from_hex("ffd8 ffc3 000b 08 0002 0002 01 011100 ffc4 0016 00 00030000000000000000000000000000"
                "000102 ffdd 0004 0002 ffda 0008 01 0100 040000 77 ffd0 17 ffd9")};
+}
+
+/// The same for the loader's parsers.
+inline std::vector<std::string> loader_fuzz_seeds() {
+  return {tar_entry("x", 'x', "19 path=long/a.jpg\n9 size=3\n") + tar_entry("a", '0', "abc") +
+              tar_entry("L", 'L', "long/a.cls") + tar_entry("b", '0', "7\n") +
+              tar_entry("c.png", '1', "", "long/a.jpg") + std::string(512, '\0'),
+          "Title\r\nid;file;label\r\n1;\"parsers.h\";3,0\r\n;;\r\n2; a\\b.jpg ;\"4\"\r\n",
+          "fuzz.cpp cat\nb c.png dog\n", detail::format_state({}), "{01..12}"};
 }
 
 /// Decodes every row, and then the rest of the file, as `pixlane check` does.
@@ -139,7 +146,6 @@ inline bool parse_anything(std::string_view input) {
   for (const std::string_view line : detail::list_lines(input)) {
     if (line.empty() || line.find('\n') != std::string_view::npos) std::abort();
   }
-  parse_for_loader(input);
   detail::has_image_signature(bytes);
   detail::is_other_array(bytes);
   try {

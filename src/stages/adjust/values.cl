@@ -74,7 +74,8 @@ KERNEL adjust_values(LAUNCH_PARAMETERS) {
     if (place.y >= work.height || place.x >= work.width) continue;
     const GLOBAL uint8_t* from = in + in_offset(work, place, job->channels * size);
     if (!SURVEY && job->channels > colours) {
-      store_value(out + (out_offset(work, place, job->channels * size) + colours * size), load_value(from + colours * size, size), size);
+      store_value(out + (out_offset(work, place, job->channels * size) + colours * size),
+                  load_value(from + colours * size, size), size);
     }
     float rgb[3];
 #pragma unroll

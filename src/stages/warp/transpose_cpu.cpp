@@ -87,43 +87,55 @@ struct Squares {
   }
 };
 
-/// Makes a few rows of `out`, by walking down `in`. No hardware prefetcher follows that many rows
-/// on either side: asking for both made 1080p RGB 2.5 times as quick on Zen 3.
-template <int64_t kPixel, bool kPrefetches>
-HWY_INLINE void transpose_band(const ImageView& in, const MutableImageView& out, int64_t columns) {
+/// Makes `out` by walking down `in`.
+template <int64_t kPixel>
+void transpose_plainly(const ImageView& in, const MutableImageView& out, int64_t columns) {
   using Kernel = Squares<kPixel>;
-  constexpr int64_t kRowsAhead = 16;
-  constexpr int64_t kBytesAhead = 160;
   const int64_t rows = out.shape.height;
   const int64_t in_pitch = in.strides.row_bytes;
   const int64_t out_pitch = out.strides.row_bytes;
-  const std::byte* const source = in.data;
-  std::byte* const result = out.data;
-  for_each_step<Kernel::kColumns>(columns, [=](int64_t x) HWY_ATTR {
-    const std::byte* const from = source + x * in_pitch;
-    std::byte* const to = result + x * kPixel;
-    for (int64_t i = 0; kPrefetches && i < Kernel::kColumns; ++i) {
-      prefetch(from, (kRowsAhead + i) * in_pitch + rows * kPixel);
-    }
-    // A step writes half a line of each row at most, so odd and even rows take turns.
-    const int64_t turn = Kernel::kSide > 1 ? x / Kernel::kColumns % 2 : 0;
+  for_each_step<Kernel::kColumns>(columns, [=, from = in.data, to = out.data](int64_t x) HWY_ATTR {
     for_each_step<Kernel::kSide>(rows, [=](int64_t y) HWY_ATTR {
-      for (int64_t i = 0; kPrefetches && i < Kernel::kSide; i += 2) {
-        prefetch(to, (y + i + turn) * out_pitch + kBytesAhead);
-      }
-      Kernel::move(from + y * kPixel, in_pitch, to + y * out_pitch, out_pitch,
-                   Kernel::kSpare > 0 && (rows - y) * kPixel < 16);
+      Kernel::move(from + x * in_pitch + y * kPixel, in_pitch, to + y * out_pitch + x * kPixel,
+                   out_pitch, Kernel::kSpare > 0 && (rows - y) * kPixel < 16);
     });
   });
 }
 
-/// Calls `body(first, count)` for parts of `length`. The last takes the remainder too.
-template <class Body>
-HWY_INLINE void for_each_part(int64_t length, int64_t part, const Body& body) {
-  for (int64_t first = 0; first < length;) {
-    const int64_t count = length - first < 2 * part ? length - first : part;
-    body(first, count);
-    first += count;
+template <int64_t kPixel>
+constexpr int64_t kBandRows = std::clamp<int64_t>(4 * Squares<kPixel>::kSide, 4, 32);
+
+/// The same for `kBandRows` rows. No hardware prefetcher follows that many rows on either side:
+/// asking for both made 1080p RGB a tenth quicker on Zen 3, and far more when the last cache was
+/// busy.
+template <int64_t kPixel>
+HWY_NOINLINE void transpose_band(const std::byte* in, int64_t in_pitch, std::byte* out,
+                                 int64_t out_pitch, int64_t columns) {
+  using Kernel = Squares<kPixel>;
+  constexpr int64_t kRows = kBandRows<kPixel>;
+  constexpr int64_t kRowsAhead = std::max<int64_t>(16, Kernel::kColumns);
+  constexpr int64_t kBytesAhead = 160;
+  for (int64_t step = 0; step < columns; step += Kernel::kColumns) {
+    const int64_t x = std::min(step, columns - Kernel::kColumns);
+    const std::byte* from = in + x * in_pitch;
+    std::byte* to = out + x * kPixel;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < Kernel::kColumns; ++i)
+      prefetch(from, (kRowsAhead + i) * in_pitch + kRows * kPixel);
+    // A step writes half a line of each row at most, so odd and even rows take turns.
+    const int64_t ahead =
+        kBytesAhead + (Kernel::kSide > 1 && (step & Kernel::kColumns) != 0 ? out_pitch : 0);
+    const auto move = [&](bool early) HWY_ATTR {
+      for (int64_t i = 0; i < Kernel::kSide; i += 2) prefetch(to, i * out_pitch + ahead);
+      Kernel::move(from, in_pitch, to, out_pitch, early);
+    };
+    constexpr int64_t kPlainRows = kRows - (Kernel::kSpare > 0 ? Kernel::kSide : 0);
+#pragma GCC unroll 4
+    for (int64_t y = 0; y < kPlainRows;
+         y += Kernel::kSide, from += Kernel::kSide * kPixel, to += Kernel::kSide * out_pitch) {
+      move(false);
+    }
+    if constexpr (Kernel::kSpare > 0) move(true);
   }
 }
 
@@ -153,16 +165,20 @@ void transpose_by_tiles(const ImageView& in, const MutableImageView& out, bool s
   const int64_t width = out.shape.width;
   // A last tile that would be too small starts earlier.
   for (int64_t y = 0; y < height; y += kRows) {
-    for (int64_t x = 0; x < width; x += kColumns) {
+    for (int64_t x = 0; x < width;) {
       Rect tile{std::min(y, height - least), std::min(x, width - least)};
       tile.height = std::min(kRows, height - tile.top);
       tile.width = std::min(kColumns, width - tile.left);
       const MutableImageView staged(buffer.data(), Cut{tile}.shape(out.shape), {kPitch, kPixel});
-      transpose_band<kPixel, false>(cut_view(in, {{tile.left, tile.top, tile.width, tile.height}}),
-                                    staged, tile.width);
+      transpose_plainly<kPixel>(cut_view(in, {{tile.left, tile.top, tile.width, tile.height}}),
+                                staged, tile.width);
+      // Ending on a line's boundary leaves whole lines to stream.
+      x = tile.right();
+      if (x < width)
+        x -= static_cast<int64_t>(reinterpret_cast<uintptr_t>(out.at(y, x)) % kLineBytes) / kPixel;
       for (int64_t row = 0; row < tile.height; ++row) {
         (streams ? stream_row : detail::copy_row)(staged.at(row), out.at(tile.top + row, tile.left),
-                                                  tile.width * kPixel);
+                                                  (x - tile.left) * kPixel);
       }
     }
   }
@@ -178,10 +194,14 @@ void transpose_sized(const ImageView& in, const MutableImageView& out) {
     transpose_by_tiles<kPixel>(in, out, is_large);
     return;
   }
-  constexpr int64_t kBandRows = 4 * Squares<kPixel>::kSide;
-  for_each_part(out.shape.height, kBandRows, [&](int64_t top, int64_t rows) HWY_ATTR {
-    transpose_band<kPixel, true>(cut_view(in, {{0, top, in.shape.height, rows}}),
-                                 rows_of(out, top, rows), out.shape.width - kTransposeMargin);
+  const int64_t columns = out.shape.width - kTransposeMargin;
+  if (out.shape.height < kBandRows<kPixel>) {
+    transpose_plainly<kPixel>(in, out, columns);
+    return;
+  }
+  for_each_step<kBandRows<kPixel>>(out.shape.height, [&](int64_t top) HWY_ATTR {
+    transpose_band<kPixel>(in.at(0, top), in.strides.row_bytes, out.at(top), out.strides.row_bytes,
+                           columns);
   });
 }
 

@@ -34,19 +34,65 @@ struct Taps {
   /// A bit for each pixel whose offset is 0 instead: it is outside, or its load would be.
   uint64_t outside = 0;
   uint64_t unsafe = 0;
+  /// From a pixel of the input to the one that is needed `kRowsAhead` rows further down.
+  int64_t ahead = 0;
 };
+
+/// Asking for those made nearest rotations of 1080p RGB a fifth quicker on Zen 3, and far more
+/// when the last cache was busy.
+constexpr int64_t kRowsAhead = 8;
 
 /// Each fills `count` pixels, a multiple of 8, and may spoil 16 bytes after them.
 using Sample = void (*)(const Taps& taps, const std::byte* in, int64_t pitch, int64_t count,
                         std::byte* out);
 
+/// The order that closes up four pixels of `kPixel` bytes, each in a lane of its own.
+template <int kPixel>
+HWY_INLINE Bytes closing_order() {
+  alignas(16) static constexpr auto kOrder = [] {
+    std::array<uint8_t, 16> order{};
+    for (int i = 0; i < 16; ++i) order[i] = (i / kPixel * 4 + i % kPixel) % 16;
+    return order;
+  }();
+  return load_repeated(kOrder.data());
+}
+
+/// A word from each of `kLanes` offsets. Blending repeated loads beats the gather instruction on
+/// Zen 3, by a third.
+HWY_INLINE Ints gather_words(const std::byte* in, const int32_t* offsets) {
+  const auto word = [&](int32_t offset) HWY_ATTR {
+    int32_t value = 0;
+    std::memcpy(&value, in + offset, sizeof(value));
+    return splat(value);
+  };
+  // Loads are what limits this, so one brings two offsets.
+  const auto two = [&](int i) HWY_ATTR {
+    int64_t both = 0;
+    std::memcpy(&both, offsets + i, sizeof(both));
+    return as<uint64_t>(
+        hn::OddEven(word(static_cast<int32_t>(both >> 32)), word(static_cast<int32_t>(both))));
+  };
+  const auto four = [&](int i) HWY_ATTR { return as<int32_t>(hn::OddEven(two(i + 2), two(i))); };
+  return kBlocks == 1 ? four(0) : hn::ConcatUpperLower(Tag<int32_t>(), four(kLanes - 4), four(0));
+}
+
 template <size_t kPixel>
 void copy_nearest(const Taps& taps, const std::byte* in, int64_t /*pitch*/, int64_t count,
                   std::byte* out) {
-  for (int64_t first = 0; first < count; first += 8, out += 8 * kPixel) {
+  const int64_t ahead = taps.ahead;
+#pragma GCC unroll 1
+  for (int64_t first = 0; first < count; first += kLanes, out += kLanes * kPixel) {
+    const int32_t* const offsets = &taps.offsets[first];
+    prefetch(in + offsets[0], ahead);
+    if constexpr (kPixel == 3) {
+      store_blocks(shuffle(as<uint8_t>(gather_words(in, offsets)), closing_order<3>()), out,
+                   out + 12);
+    } else if constexpr (kPixel == 4) {
+      store(gather_words(in, offsets), out);
+    } else {
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < 8; ++i) {
-      std::memcpy(out + i * kPixel, in + taps.offsets[first + i], std::bit_ceil(kPixel));
+      for (int64_t i = 0; i < kLanes; ++i)
+        std::memcpy(out + i * kPixel, in + offsets[i], std::bit_ceil(kPixel));
     }
   }
 }
@@ -73,6 +119,7 @@ void blend_gray(const Taps& taps, const std::byte* in, int64_t pitch, int64_t co
         hn::PromoteTo(Tag<int16_t>(), hn::LoadU(half, reinterpret_cast<const uint8_t*>(pairs))));
   };
   for (int64_t i = 0; i < count; i += kLanes) {
+    prefetch(in + taps.offsets[i], taps.ahead);
     store_as<uint8_t>(blend(widened(&upper[i]), load<int32_t>(&taps.upper[i]), widened(&lower[i]),
                             load<int32_t>(&taps.lower[i])),
                       out + i);
@@ -83,18 +130,16 @@ void blend_gray(const Taps& taps, const std::byte* in, int64_t pitch, int64_t co
 template <int kChannels>
 void blend_colour(const Taps& taps, const std::byte* in, int64_t pitch, int64_t count,
                   std::byte* out) {
-  // One pairs each channel of two pixels, and the other closes up four results.
-  alignas(16) static constexpr auto kOrders = [] {
-    std::array<std::array<uint8_t, 16>, 2> orders{};
-    for (int i = 0; i < 16; ++i) {
-      orders[0][i] = i % 2 == 0 ? i / 4 + i / 2 % 2 * kChannels : 0x80;
-      orders[1][i] = (i / kChannels * 4 + i % kChannels) % 16;
-    }
-    return orders;
+  // This pairs each channel of two pixels.
+  alignas(16) static constexpr auto kOrder = [] {
+    std::array<uint8_t, 16> order{};
+    for (int i = 0; i < 16; ++i) order[i] = i % 2 == 0 ? i / 4 + i / 2 % 2 * kChannels : 0x80;
+    return order;
   }();
-  const Bytes pair_up = load_repeated(kOrders[0].data());
-  const Bytes close_up = load_repeated(kOrders[1].data());
+  const Bytes pair_up = load_repeated(kOrder.data());
+  const Bytes close_up = closing_order<kChannels>();
   for (int64_t i = 0; i < count; i += kLanes, out += kLanes * kChannels) {
+    prefetch(in + taps.offsets[i], taps.ahead);
     const Ints upper = load<int32_t>(&taps.upper[i]);
     const Ints lower = load<int32_t>(&taps.lower[i]);
     const auto pixels = [&]<int kLane>(std::integral_constant<int, kLane>) HWY_ATTR {
@@ -117,6 +162,18 @@ struct Positions {
   const int32_t* y;
   int32_t row_x = 0;
   int32_t row_y = 0;
+};
+
+struct Constants {
+  Ints width;
+  Ints height;
+  Ints pitch;
+  Ints pixel_bytes;
+  Ints last_safe_column;
+  Ints last_safe_row;
+  int shift;
+  /// Whether pixels are the upper halves of positions, and the pitch fits a half too.
+  bool are_halves;
 };
 
 class Warper {
@@ -151,64 +208,127 @@ class Warper {
   void run(int64_t top, const MutableImageView& out) {
     const int64_t width = out.shape.width;
     for (int64_t y = 0; y < out.shape.height; y += kRun) {
-      const int64_t rows = std::min(kRun, out.shape.height - y);
       for (int64_t x = 0; x < width; x += kRun) {
-        const int64_t count = std::min(kRun, width - x);
-        const Rect next =
-            x + kRun < width ? reach_of({top + y, x + kRun, rows, std::min(kRun, width - x - kRun)})
-                             : Rect{};
-        // The spoiled bytes belong to the next run, if there is enough of one.
-        const bool has_room = (width - x - count) * pixel_bytes_ >= 16;
-        for (int64_t i = 0; i < rows; ++i) {
-          prefetch_rows(next, next.height * i / rows, next.height * (i + 1) / rows);
-          std::byte* const to = out.at(y + i, x);
-          for (int64_t at = 0; at < kRun * pixel_bytes_; at += 64)
-            prefetch(to, 2 * out.strides.row_bytes + at);
-          make_run(top + y + i, x, count, has_room ? to : spare_.data());
-          if (!has_room) std::copy_n(spare_.data(), count * pixel_bytes_, to);
-        }
+        const Rect tile{top + y, x, std::min(kRun, out.shape.height - y),
+                        std::min(kRun, width - x)};
+        look_ahead(tile);
+        // The bytes that a run spoils belong to the next, if there is enough of one.
+        const bool has_room = (width - tile.right()) * pixel_bytes_ >= 16;
+        (this->*(blends_ ? &Warper::make_tile<true> : &Warper::make_tile<false>))(
+            tile, out.at(y, x), out.strides.row_bytes, has_room);
       }
     }
   }
 
  private:
-  /// The part of the input that a tile probably reads, if that is not much more than the tile.
-  [[nodiscard]] Rect reach_of(const Rect& tile) const {
-    int64_t left = map_.in_width;
-    int64_t top = map_.in_height;
-    int64_t right = 0;
-    int64_t bottom = 0;
-    for (const int64_t y : {tile.top, tile.bottom() - 1}) {
-      for (const int64_t x : {tile.left, tile.right() - 1}) {
-        const auto at = map_.has_tables() ? map_.from_tables(y, x) : map_.in_fixed_point(y, x);
-        if (!at) continue;
-        left = std::min<int64_t>(left, std::max(at->x >> map_.shift, 0));
-        top = std::min<int64_t>(top, std::max(at->y >> map_.shift, 0));
-        right =
-            std::max(right, std::min<int64_t>((at->x >> map_.shift) + int64_t{1}, map_.in_width));
-        bottom =
-            std::max(bottom, std::min<int64_t>((at->y >> map_.shift) + int64_t{1}, map_.in_height));
+  [[nodiscard]] HWY_INLINE Constants make_constants() const {
+    const auto each = [](int64_t value) HWY_ATTR { return splat(static_cast<int32_t>(value)); };
+    const int64_t pitch = in_.strides.row_bytes;
+    return {each(map_.in_width),
+            each(map_.in_height),
+            each(pitch),
+            each(pixel_bytes_),
+            each(safe_columns_ - 1),
+            each(safe_rows_ - 1),
+            map_.shift,
+            map_.shift == 16 && std::in_range<int16_t>(pitch)};
+  }
+
+  /// Where the tile tells nothing, the last one's answer stands.
+  void look_ahead(const Rect& tile) {
+    if (tile.height <= kRowsAhead) return;
+    const auto from = map_.in_fixed_point(tile.top, tile.left);
+    const auto to = map_.in_fixed_point(tile.top + kRowsAhead, tile.left);
+    if (!from || !to) return;
+    taps_.ahead = in_.at(to->y >> map_.shift, to->x >> map_.shift) -
+                  in_.at(from->y >> map_.shift, from->x >> map_.shift);
+  }
+
+  /// Positions move steadily, so the ends of a run tell whether all of it is inside or outside.
+  template <bool kBlend>
+  void make_tile(const Rect& tile, std::byte* out, int64_t out_pitch, bool has_room) {
+    const bool has_tables = suits_vectors_ && map_.has_tables();
+    const int64_t bytes = tile.width * pixel_bytes_;
+    for (int64_t y = tile.top; y < tile.bottom();) {
+      std::byte* const row = out + (y - tile.top) * out_pitch;
+      std::byte* const to = has_room ? row : spare_.data();
+      const Side side = has_tables ? side_of(y, tile) : Side::kBoth;
+      int64_t end = y + 1;
+      if (side == Side::kInside) {
+        // And so do its first and last rows, for a block.
+        for (int64_t more = has_room ? tile.bottom() - end : 0; more > 0; more /= 2) {
+          if (side_of(end + more - 1, tile) != Side::kInside) continue;
+          end += more;
+          break;
+        }
+        make_inside<kBlend>({y, tile.left, end - y, tile.width}, to, out_pitch);
+      } else if (side == Side::kOutside) {
+        prefetch_run(row, 4 * out_pitch);
+        std::copy_n(fill_.data(), bytes, to);
+      } else {
+        prefetch_run(row, 4 * out_pitch);
+        make_run<kBlend>(y, tile.left, tile.width, to);
       }
-    }
-    const bool is_worthwhile =
-        right > left && bottom > top && std::max(right - left, bottom - top) < 3 * kRun;
-    return is_worthwhile ? Rect{top, left, bottom - top, right - left} : Rect{};
-  }
-
-  void prefetch_rows(const Rect& rect, int64_t begin, int64_t end) const {
-    for (int64_t y = begin; y < end; ++y) {
-      const std::byte* const row = in_.at(rect.top + y, rect.left);
-      for (int64_t at = 0; at < rect.width * pixel_bytes_ + 63; at += 64) prefetch(row, at);
+      if (!has_room) std::copy_n(to, bytes, row);
+      y = end;
     }
   }
 
-  void make_run(int64_t y, int64_t x, int64_t count, std::byte* out) {
+  template <bool kBlend>
+  HWY_NOINLINE void make_inside(const Rect& block, std::byte* out, int64_t out_pitch) {
+    const Constants constants = make_constants();
+    const int64_t count = round_up(block.width, SourceMap::kTableStep);
+    Positions positions = positions_from_tables(block.top, block.left);
+    for (const int32_t *row = &(*map_.rows)[2 * block.top], *end = row + 2 * block.height;
+         row < end; row += 2, out += out_pitch) {
+      prefetch_run(out, 4 * out_pitch);
+      positions.row_x = row[0];
+      positions.row_y = row[1];
+      if (count == kRun) {
+        find_taps<false, kBlend>(constants, positions, kRun);
+      } else {
+        find_taps<false, kBlend>(constants, positions, count);
+      }
+      sample_(taps_, in_.data, in_.strides.row_bytes, count, out);
+    }
+  }
+
+  HWY_INLINE void prefetch_run(const std::byte* near, int64_t bytes) const {
+    static_assert(kRun == 64, "a run has a cache line for each byte of a pixel");
+    for (int64_t line = 0; line < pixel_bytes_; ++line) prefetch(near, bytes + 64 * line);
+  }
+
+  enum class Side : uint8_t { kInside, kOutside, kBoth };
+
+  /// Inside is well inside: every tap exists, and every load is safe.
+  [[nodiscard]] HWY_INLINE Side side_of(int64_t y, const Rect& tile) const {
+    const auto first = map_.from_tables(y, tile.left);
+    const auto last = map_.from_tables(y, tile.right() - 1);
+    const int64_t left = std::min(first.x, last.x) >> map_.shift;
+    const int64_t right = std::max(first.x, last.x) >> map_.shift;
+    const int64_t top = std::min(first.y, last.y) >> map_.shift;
+    const int64_t bottom = std::max(first.y, last.y) >> map_.shift;
+    if (left > 0 && top > 0 && right < safe_columns_ && bottom < map_.in_height - 1)
+      return Side::kInside;
+    const bool is_outside =
+        right < 0 || bottom < 0 || left >= map_.in_width || top >= map_.in_height;
+    return is_outside ? Side::kOutside : Side::kBoth;
+  }
+
+  [[nodiscard]] HWY_INLINE Positions positions_from_tables(int64_t y, int64_t x) const {
+    return {&(*map_.columns)[x], &(*map_.columns)[map_.table_width + x], (*map_.rows)[2 * y],
+            (*map_.rows)[2 * y + 1]};
+  }
+
+  /// Any run at all.
+  template <bool kBlend>
+  HWY_NOINLINE void make_run(int64_t y, int64_t x, int64_t count, std::byte* out) {
     const uint64_t all = ~uint64_t{0} >> (64 - count);
     const int64_t padded = round_up(count, SourceMap::kTableStep);
     taps_.outside = 0;
     taps_.unsafe = suits_vectors_ ? 0 : all;
     if (suits_vectors_) {
-      locate(y, x, count, padded);
+      locate<kBlend>(y, x, padded);
       taps_.outside &= all;
       taps_.unsafe &= all;
       if (taps_.outside != all) sample_(taps_, in_.data, in_.strides.row_bytes, padded, out);
@@ -225,40 +345,21 @@ class Warper {
     }
   }
 
-  void locate(int64_t y, int64_t x, int64_t count, int64_t padded) {
-    if (!map_.has_tables()) {
-      alignas(64) RunOfInts xs;
-      alignas(64) RunOfInts ys;
+  template <bool kBlend>
+  void locate(int64_t y, int64_t x, int64_t count) {
+    alignas(64) RunOfInts xs;
+    alignas(64) RunOfInts ys;
+    Positions positions{xs.data(), ys.data()};
+    if (map_.has_tables()) {
+      positions = positions_from_tables(y, x);
+    } else {
       const Doubles unit = splat<double>(1 << map_.shift);
-      project(map_, y, x, padded, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
+      project(map_, y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
         store_narrowed(hn::Mul(at_x, unit), &xs[i]);
         store_narrowed(hn::Mul(at_y, unit), &ys[i]);
       });
-      find_taps<true>({xs.data(), ys.data()}, padded);
-      return;
     }
-    // Positions move steadily, so the ends of the run tell about all of it.
-    const auto first = map_.from_tables(y, x);
-    const auto last = map_.from_tables(y, x + count - 1);
-    const int64_t left = std::min(first.x, last.x) >> map_.shift;
-    const int64_t right = std::max(first.x, last.x) >> map_.shift;
-    const int64_t top = std::min(first.y, last.y) >> map_.shift;
-    const int64_t bottom = std::max(first.y, last.y) >> map_.shift;
-    const Positions positions{&(*map_.columns)[x], &(*map_.columns)[map_.table_width + x],
-                              (*map_.rows)[2 * y], (*map_.rows)[2 * y + 1]};
-    if (left > 0 && top > 0 && right < safe_columns_ && bottom < map_.in_height - 1) {
-      find_taps<false>(positions, padded);
-    } else if (right < 0 || bottom < 0 || left >= map_.in_width || top >= map_.in_height) {
-      taps_.outside = ~uint64_t{0};
-    } else {
-      find_taps<true>(positions, padded);
-    }
-  }
-
-  template <bool kNearEdge>
-  void find_taps(const Positions& positions, int64_t count) {
-    blends_ ? find_taps<kNearEdge, true>(positions, count)
-            : find_taps<kNearEdge, false>(positions, count);
+    find_taps<true, kBlend>(make_constants(), positions, count);
   }
 
   /// Turns a position into the first of its two pixels, and returns the weight of the second.
@@ -284,18 +385,22 @@ class Warper {
   }
 
   template <bool kNearEdge, bool kBlend>
-  void find_taps(const Positions positions, int64_t count) {
-    const auto narrow = [](int64_t value) HWY_ATTR { return splat(static_cast<int32_t>(value)); };
+  HWY_INLINE void find_taps(const Constants& constants, const Positions positions, int64_t count) {
     const auto add = [](const int32_t* columns, int32_t row) HWY_ATTR {
       return as<int32_t>(hn::Add(load<uint32_t>(columns), splat<uint32_t>(row)));
     };
-    const int shift = map_.shift;
-    const Ints width = narrow(map_.in_width);
-    const Ints height = narrow(map_.in_height);
-    const Ints pitch = narrow(in_.strides.row_bytes);
-    const Ints pixel_bytes = narrow(pixel_bytes_);
-    const Ints last_safe_column = narrow(safe_columns_ - 1);
-    const Ints last_safe_row = narrow(safe_rows_ - 1);
+    const auto [width, height, pitch, pixel_bytes, last_safe_column, last_safe_row, shift,
+                are_halves] = constants;
+    if (!kNearEdge && !kBlend && are_halves) {
+      const Ints steps = hn::Or(pixel_bytes, hn::ShiftLeft<16>(pitch));
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < count; i += kLanes) {
+        const Shorts x = as<int16_t>(hn::ShiftRight<16>(add(positions.x + i, positions.row_x)));
+        const Shorts y = as<int16_t>(add(positions.y + i, positions.row_y));
+        store(dot_pairs(hn::OddEven(y, x), steps), &taps_.offsets[i]);
+      }
+      return;
+    }
     for (int64_t i = 0; i < count; i += kLanes) {
       const Ints at_x = add(positions.x + i, positions.row_x);
       const Ints at_y = add(positions.y + i, positions.row_y);
