@@ -56,7 +56,7 @@ test: $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.insta
 	VIRTUAL_ENV="$(CURDIR)/$(VENV)" ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
 	$(BIN)/python -m pytest tests/python
 
-test-frameworks: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Test against PyTorch, a download of several GB.
+test-frameworks: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Test against the frameworks, a download of several GB.
 	$(BIN)/python -m pytest tests/frameworks
 
 test-install: build $(VENV)/test.installed ## Test the wheel of the last commit, `cmake --install` and the GPU bundle.

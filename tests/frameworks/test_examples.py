@@ -1,5 +1,6 @@
-"""The ResNet-18 examples, and shards as WebDataset writes them."""
+"""The ResNet-18 examples, those in the manual, and shards as WebDataset writes them."""
 
+import re
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import pytest
 import webdataset
 
 import pixlane as pxl
-from support import ROOT, assert_same, shared
+from support import ROOT, assert_same, picture, shared
 
 
 @pytest.fixture
@@ -42,6 +43,21 @@ def test_a_fine_tune_learns_with_either_loader(example, tmp_path):
     for line in lines:
         first, last = map(float, line.split("loss from ")[1].split(" to "))
         assert last < first
+
+
+@pytest.mark.filterwarnings("ignore:No ccache found")
+def test_the_examples_on_moving_to_pixlane(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("cat", "dog"):
+        (tmp_path / "train" / name).mkdir(parents=True)
+        pxl.write(f"train/{name}/a.jpg", picture())
+    names = {"pxl": pxl}
+    for code in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/migrating.md").read_text(), re.DOTALL
+    ):
+        exec(code, names)
+        assert list(names["images"].shape) == [2, 3, 224, 224]
+    assert names["pixel_values"].shape == (1, 3, 224, 224)
 
 
 def test_a_shard_that_webdataset_wrote(photos, tmp_path):

@@ -75,11 +75,17 @@ void EraseStage::prepare_for_cpu() {
 
 void EraseStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                      Workspace& /*workspace*/) const {
-  copy_pixels(in.rows(top, out.shape.height), out);
+  const ImageView rows = in.rows(top, out.shape.height);
   const Rect hole = within({top, 0, out.shape.height, out.shape.width});
-  if (is_empty(hole)) return;
-  copy_pixels(cover_of(hole),
-              cut_view(out, {{hole.top - top, hole.left, hole.height, hole.width}}));
+  if (is_empty(hole)) {
+    copy_pixels(rows, out);
+    return;
+  }
+  const Rect in_strip{hole.top - top, hole.left, hole.height, hole.width};
+  for (const Rect& side : around(in_strip, out.shape)) {
+    if (!is_empty(side)) copy_pixels(cut_view(rows, {side}), cut_view(out, {side}));
+  }
+  copy_pixels(cover_of(hole), cut_view(out, {in_strip}));
 }
 
 void EraseStage::encode(Jobs& jobs, const DeviceViews& views) const {

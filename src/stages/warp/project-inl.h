@@ -20,8 +20,9 @@ inline constexpr int64_t kRun = 64;
 using Doubles = Vector<double>;
 
 /// Calls `body(i, x, y)` with the positions of the pixels from `left + i` of row `row`, until it
-/// has done `count`. Both coordinates are -1 for a pixel outside the input.
-template <class Body>
+/// has done `count`. Both coordinates are -1 for a pixel outside the input, of which there may be
+/// none unless `kNearEdge`.
+template <bool kNearEdge, class Body>
 HWY_INLINE void project(const SourceMap& map, int64_t row, int64_t left, int64_t count,
                         const Body& body) {
   constexpr int64_t kStep = kLanes / 2;
@@ -39,6 +40,10 @@ HWY_INLINE void project(const SourceMap& map, int64_t row, int64_t left, int64_t
     };
     const Doubles x = divides ? hn::Div(sum(0), sum(6)) : sum(0);
     const Doubles y = divides ? hn::Div(sum(3), sum(6)) : sum(3);
+    if constexpr (!kNearEdge) {
+      body(i, x, y);
+      continue;
+    }
     const auto inside = hn::And(hn::And(hn::Ge(x, splat(0.0)), hn::Lt(x, width)),
                                 hn::And(hn::Ge(y, splat(0.0)), hn::Lt(y, height)));
     body(i, hn::IfThenElse(inside, x, splat(-1.0)), hn::IfThenElse(inside, y, splat(-1.0)));

@@ -15,6 +15,7 @@ constexpr int64_t kLongestBlendedSide = (int64_t{1} << (31 - kBlendBits)) - 1;
 /// Each function is called for the wanted columns or rows, in order.
 template <class OfColumn, class OfRow>
 void build_tables(SourceMap& map, const Rect& wanted, OfColumn of_column, OfRow of_row) {
+  map.is_steady = true;
   map.table_width = round_up(wanted.width, SourceMap::kTableStep);
   std::vector<int32_t> columns(2 * map.table_width);
   for (int64_t x = 0; x < map.table_width; ++x) {
@@ -45,6 +46,27 @@ bool corners_within(const WarpRequest& request, double limit) {
     }
   }
   return true;
+}
+
+/// The sum that a row of the matrix, from `first`, gives for the centre of a pixel.
+double row_at(const Matrix& m, size_t first, int64_t y, int64_t x) {
+  return m[first] * (static_cast<double>(x) + 0.5) + m[first + 1] * (static_cast<double>(y) + 0.5) +
+         m[first + 2];
+}
+
+/// Whether the divisor stays so far from 0 that no position is off by more than 2^-10 of a pixel,
+/// nor is larger than 2^30.
+bool is_far_from_horizon(const Matrix& m, const Rect& rect) {
+  const auto [low, high] = std::minmax(
+      {row_at(m, 6, rect.top, rect.left), row_at(m, 6, rect.top, rect.right()),
+       row_at(m, 6, rect.bottom(), rect.left), row_at(m, 6, rect.bottom(), rect.right())});
+  Matrix sizes = m;
+  for (double& value : sizes) value = std::abs(value);
+  const auto largest = [&](size_t first) {
+    return row_at(sizes, first, rect.bottom(), rect.right());
+  };
+  const double least = std::max(low, -high);
+  return least > 0x1p-100 && largest(6) < 0x1p8 * least && largest(0) + largest(3) < 0x1p30 * least;
 }
 
 /// Positions that are summed step by step in float64. It is asked for them in order.
@@ -125,7 +147,8 @@ SourceMap::SourceMap(const WarpRequest& request, const Rect& wanted)
       left(wanted.left),
       in_height(request.input.height),
       in_width(request.input.width),
-      shift(request.filter == Filter::kNearest ? 0 : kBlendBits) {
+      shift(request.filter == Filter::kNearest ? 0 : kBlendBits),
+      is_steady(is_far_from_horizon(matrix, wanted)) {
   // Pillow's I;16 images take no short cut.
   const bool is_deep_gray = request.input.dtype == DType::kUint16 && request.input.channels == 1;
   if (!request.is_affine || !request.is_fixed_point() || is_deep_gray) return;
@@ -139,15 +162,46 @@ SourceMap::SourceMap(const WarpRequest& request, const Rect& wanted)
 }
 
 std::optional<SourceMap::Position<double>> SourceMap::exactly(int64_t y, int64_t x) const {
-  const double across = static_cast<double>(left + x) + 0.5;
-  const double down = static_cast<double>(top + y) + 0.5;
-  const auto row = [&](size_t i) {
-    return matrix[i] * across + matrix[i + 1] * down + matrix[i + 2];
-  };
+  const auto row = [&](size_t first) { return row_at(matrix, first, top + y, left + x); };
   const Position<double> at{row(0) / row(6), row(3) / row(6)};
   const bool inside = at.x >= 0 && at.x < static_cast<double>(in_width) && at.y >= 0 &&
                       at.y < static_cast<double>(in_height);
   return inside ? std::optional(at) : std::nullopt;
+}
+
+Rect SourceMap::reach_of(const Rect& block) const {
+  Position<int64_t> least{INT64_MAX, INT64_MAX};
+  Position<int64_t> most{INT64_MIN, INT64_MIN};
+  const auto include = [&](int64_t x, int64_t y) {
+    least = {std::min(least.x, x), std::min(least.y, y)};
+    most = {std::max(most.x, x), std::max(most.y, y)};
+  };
+  for (int64_t y = block.top; y < block.bottom(); y += std::max<int64_t>(block.height - 1, 1)) {
+    for (const int64_t x : {block.left, block.right() - 1}) {
+      if (has_tables()) {
+        const Position<int32_t> at = from_tables(y, x);
+        include(at.x >> shift, at.y >> shift);
+        continue;
+      }
+      // The spare pixels cover truncating towards 0, and every rounding.
+      const double scale = 1 / row_at(matrix, 6, top + y, left + x);
+      const auto at_x = static_cast<int64_t>(row_at(matrix, 0, top + y, left + x) * scale);
+      const auto at_y = static_cast<int64_t>(row_at(matrix, 3, top + y, left + x) * scale);
+      include(at_x - 2, at_y - 2);
+      include(at_x + 1, at_y + 1);
+    }
+  }
+  return {least.y, least.x, most.y - least.y + 1, most.x - least.x + 1};
+}
+
+std::optional<int64_t> SourceMap::step_down(const ImageView& in, int64_t y, int64_t x) const {
+  // Asking this far ahead made nearest rotations of 1080p RGB a fifth quicker on Zen 3.
+  constexpr int64_t kRowsAhead = 8;
+  const auto from = exactly(y, x);
+  const auto to = exactly(y + kRowsAhead, x);
+  if (!from || !to) return std::nullopt;
+  return round_even(to->y - from->y) * in.strides.row_bytes +
+         round_even(to->x - from->x) * in.strides.pixel_bytes;
 }
 
 std::optional<SourceMap::Position<int32_t>> SourceMap::in_fixed_point(int64_t y, int64_t x) const {

@@ -53,6 +53,12 @@ struct SourceMap {
     return {add((*columns)[x], (*rows)[2 * y]),
             add((*columns)[table_width + x], (*rows)[2 * y + 1])};
   }
+  /// Only if the map `is_steady`: the input's pixels that the positions of a block lie in. They may
+  /// be outside.
+  [[nodiscard]] Rect reach_of(const Rect& block) const;
+  /// For prefetching: the bytes from this pixel's source in `in` to that of the pixel a few rows
+  /// down, if both are inside.
+  [[nodiscard]] std::optional<int64_t> step_down(const ImageView& in, int64_t y, int64_t x) const;
   [[nodiscard]] bool has_tables() const { return columns != nullptr; }
 
   Matrix matrix{};
@@ -61,9 +67,10 @@ struct SourceMap {
   int64_t in_height = 0;
   int64_t in_width = 0;
   int shift = 0;
+  /// Whether the positions of a block lie among those of its corners. That fails at a horizon.
+  bool is_steady = false;
 
-  /// If not null, a position in fixed point is a column's term plus a row's, modulo 2^32, and
-  /// moves steadily in one direction along a row or a column.
+  /// If not null, a position in fixed point is a column's term plus a row's, modulo 2^32.
   Table columns;  ///< `table_width` terms of x, and as many of y.
   Table rows;     ///< x and y for each row.
   int64_t table_width = 0;

@@ -34,13 +34,8 @@ struct Taps {
   /// A bit for each pixel whose offset is 0 instead: it is outside, or its load would be.
   uint64_t outside = 0;
   uint64_t unsafe = 0;
-  /// From a pixel of the input to the one that is needed `kRowsAhead` rows further down.
-  int64_t ahead = 0;
+  int64_t ahead = 0;  ///< See `SourceMap::step_down`.
 };
-
-/// Asking for those made nearest rotations of 1080p RGB a fifth quicker on Zen 3, and far more
-/// when the last cache was busy.
-constexpr int64_t kRowsAhead = 8;
 
 /// Each fills `count` pixels, a multiple of 8, and may spoil 16 bytes after them.
 using Sample = void (*)(const Taps& taps, const std::byte* in, int64_t pitch, int64_t count,
@@ -106,23 +101,15 @@ HWY_INLINE Ints blend(Bytes upper, Ints upper_weights, Bytes lower, Ints lower_w
 /// A lane for each pixel.
 void blend_gray(const Taps& taps, const std::byte* in, int64_t pitch, int64_t count,
                 std::byte* out) {
-  alignas(64) std::array<uint16_t, kRun> upper;
-  alignas(64) std::array<uint16_t, kRun> lower;
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) {
-    std::memcpy(&upper[i], in + taps.offsets[i], 2);
-    std::memcpy(&lower[i], in + pitch + taps.offsets[i], 2);
-  }
-  const auto widened = [](const uint16_t* pairs) HWY_ATTR {
-    const hn::Rebind<uint8_t, Tag<int16_t>> half;
-    return as<uint8_t>(
-        hn::PromoteTo(Tag<int16_t>(), hn::LoadU(half, reinterpret_cast<const uint8_t*>(pairs))));
-  };
+  alignas(16) static constexpr std::array<uint8_t, 16> kOrder{0, 0x80, 1, 0x80, 4,  0x80, 5,  0x80,
+                                                              8, 0x80, 9, 0x80, 12, 0x80, 13, 0x80};
+  const Bytes pair_up = load_repeated(kOrder.data());
   for (int64_t i = 0; i < count; i += kLanes) {
     prefetch(in + taps.offsets[i], taps.ahead);
-    store_as<uint8_t>(blend(widened(&upper[i]), load<int32_t>(&taps.upper[i]), widened(&lower[i]),
-                            load<int32_t>(&taps.lower[i])),
-                      out + i);
+    const Bytes upper = shuffle(as<uint8_t>(gather_words(in, &taps.offsets[i])), pair_up);
+    const Bytes lower = shuffle(as<uint8_t>(gather_words(in + pitch, &taps.offsets[i])), pair_up);
+    store_as<uint8_t>(
+        blend(upper, load<int32_t>(&taps.upper[i]), lower, load<int32_t>(&taps.lower[i])), out + i);
   }
 }
 
@@ -174,6 +161,9 @@ struct Constants {
   int shift;
   /// Whether pixels are the upper halves of positions, and the pitch fits a half too.
   bool are_halves;
+  /// The map's tables, or null.
+  const int32_t* columns;
+  const int32_t* rows;
 };
 
 class Warper {
@@ -188,7 +178,7 @@ class Warper {
     if (blends_) {
       sample_ = std::array<Sample, 4>{blend_gray, blend_colour<2>, blend_colour<3>,
                                       blend_colour<4>}[in.shape.channels - 1];
-      load_bytes = in.shape.channels == 1 ? 2 : 16;
+      load_bytes = in.shape.channels == 1 ? 4 : 16;
     } else {
       with_pixel_bytes(pixel_bytes_, [&](auto size) { sample_ = copy_nearest<size>; });
       load_bytes = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(pixel_bytes_)));
@@ -200,6 +190,7 @@ class Warper {
       safe_rows_ = shape.height - stage.request().taps();
     suits_vectors_ = safe_columns_ > 0 && shape.height > 1 &&
                      std::abs(in.strides.row_bytes) * shape.height + shape.row_bytes() <= INT32_MAX;
+    constants_ = make_constants();
     for (int64_t i = 0; i < kRun; ++i) {
       std::memcpy(&fill_[i * pixel_bytes_], stage.request().fill.data(), sizeof(Pixel));
     }
@@ -211,10 +202,10 @@ class Warper {
       for (int64_t x = 0; x < width; x += kRun) {
         const Rect tile{top + y, x, std::min(kRun, out.shape.height - y),
                         std::min(kRun, width - x)};
-        look_ahead(tile);
+        taps_.ahead = map_.step_down(in_, tile.top, x).value_or(taps_.ahead);
         // The bytes that a run spoils belong to the next, if there is enough of one.
         const bool has_room = (width - tile.right()) * pixel_bytes_ >= 16;
-        (this->*(blends_ ? &Warper::make_tile<true> : &Warper::make_tile<false>))(
+        (this->*(blends_ ? &Warper::make_block<true> : &Warper::make_block<false>))(
             tile, out.at(y, x), out.strides.row_bytes, has_room);
       }
     }
@@ -231,65 +222,49 @@ class Warper {
             each(safe_columns_ - 1),
             each(safe_rows_ - 1),
             map_.shift,
-            map_.shift == 16 && std::in_range<int16_t>(pitch)};
+            map_.shift == 16 && std::in_range<int16_t>(pitch),
+            map_.has_tables() ? map_.columns->data() : nullptr,
+            map_.has_tables() ? map_.rows->data() : nullptr};
   }
 
-  /// Where the tile tells nothing, the last one's answer stands.
-  void look_ahead(const Rect& tile) {
-    if (tile.height <= kRowsAhead) return;
-    const auto from = map_.in_fixed_point(tile.top, tile.left);
-    const auto to = map_.in_fixed_point(tile.top + kRowsAhead, tile.left);
-    if (!from || !to) return;
-    taps_.ahead = in_.at(to->y >> map_.shift, to->x >> map_.shift) -
-                  in_.at(from->y >> map_.shift, from->x >> map_.shift);
-  }
-
-  /// Positions move steadily, so the ends of a run tell whether all of it is inside or outside.
+  /// Halves the block until each part is wholly inside, wholly outside, or a few rows.
   template <bool kBlend>
-  void make_tile(const Rect& tile, std::byte* out, int64_t out_pitch, bool has_room) {
-    const bool has_tables = suits_vectors_ && map_.has_tables();
-    const int64_t bytes = tile.width * pixel_bytes_;
-    for (int64_t y = tile.top; y < tile.bottom();) {
-      std::byte* const row = out + (y - tile.top) * out_pitch;
-      std::byte* const to = has_room ? row : spare_.data();
-      const Side side = has_tables ? side_of(y, tile) : Side::kBoth;
-      int64_t end = y + 1;
-      if (side == Side::kInside) {
-        // And so do its first and last rows, for a block.
-        for (int64_t more = has_room ? tile.bottom() - end : 0; more > 0; more /= 2) {
-          if (side_of(end + more - 1, tile) != Side::kInside) continue;
-          end += more;
-          break;
-        }
-        make_inside<kBlend>({y, tile.left, end - y, tile.width}, to, out_pitch);
+  void make_block(const Rect& block, std::byte* out, int64_t out_pitch, bool has_room) {
+    const Side side = suits_vectors_ && map_.is_steady ? side_of(block) : Side::kUnknown;
+    if (side == Side::kBoth && block.height > 4) {
+      const int64_t half = block.height / 2;
+      make_block<kBlend>({block.top, block.left, half, block.width}, out, out_pitch, has_room);
+      make_block<kBlend>({block.top + half, block.left, block.height - half, block.width},
+                         out + half * out_pitch, out_pitch, has_room);
+      return;
+    }
+    const bool is_plain = side == Side::kInside && block.width == kRun;
+    if (is_plain && has_room) {
+      make_inside<kBlend>(block.top, block.bottom(), block.left, out, out_pitch);
+      return;
+    }
+    const int64_t bytes = block.width * pixel_bytes_;
+    for (int64_t y = block.top; y < block.bottom(); ++y, out += out_pitch) {
+      prefetch_run(out, 4 * out_pitch);
+      std::byte* const to = has_room || side == Side::kOutside ? out : spare_.data();
+      if (is_plain) {
+        make_inside<kBlend>(y, y + 1, block.left, to, 0);
       } else if (side == Side::kOutside) {
-        prefetch_run(row, 4 * out_pitch);
         std::copy_n(fill_.data(), bytes, to);
       } else {
-        prefetch_run(row, 4 * out_pitch);
-        make_run<kBlend>(y, tile.left, tile.width, to);
+        make_run<kBlend>(y, block.left, block.width, to);
       }
-      if (!has_room) std::copy_n(to, bytes, row);
-      y = end;
+      if (to != out) std::copy_n(to, bytes, out);
     }
   }
 
   template <bool kBlend>
-  HWY_NOINLINE void make_inside(const Rect& block, std::byte* out, int64_t out_pitch) {
-    const Constants constants = make_constants();
-    const int64_t count = round_up(block.width, SourceMap::kTableStep);
-    Positions positions = positions_from_tables(block.top, block.left);
-    for (const int32_t *row = &(*map_.rows)[2 * block.top], *end = row + 2 * block.height;
-         row < end; row += 2, out += out_pitch) {
+  HWY_NOINLINE void make_inside(int64_t top, int64_t bottom, int64_t x, std::byte* out,
+                                int64_t out_pitch) {
+    for (int64_t y = top; y < bottom; ++y, out += out_pitch) {
       prefetch_run(out, 4 * out_pitch);
-      positions.row_x = row[0];
-      positions.row_y = row[1];
-      if (count == kRun) {
-        find_taps<false, kBlend>(constants, positions, kRun);
-      } else {
-        find_taps<false, kBlend>(constants, positions, count);
-      }
-      sample_(taps_, in_.data, in_.strides.row_bytes, count, out);
+      locate<false, kBlend>(y, x, kRun);
+      sample_(taps_, in_.data, in_.strides.row_bytes, kRun, out);
     }
   }
 
@@ -298,26 +273,17 @@ class Warper {
     for (int64_t line = 0; line < pixel_bytes_; ++line) prefetch(near, bytes + 64 * line);
   }
 
-  enum class Side : uint8_t { kInside, kOutside, kBoth };
+  enum class Side : uint8_t { kInside, kOutside, kBoth, kUnknown };
 
   /// Inside is well inside: every tap exists, and every load is safe.
-  [[nodiscard]] HWY_INLINE Side side_of(int64_t y, const Rect& tile) const {
-    const auto first = map_.from_tables(y, tile.left);
-    const auto last = map_.from_tables(y, tile.right() - 1);
-    const int64_t left = std::min(first.x, last.x) >> map_.shift;
-    const int64_t right = std::max(first.x, last.x) >> map_.shift;
-    const int64_t top = std::min(first.y, last.y) >> map_.shift;
-    const int64_t bottom = std::max(first.y, last.y) >> map_.shift;
-    if (left > 0 && top > 0 && right < safe_columns_ && bottom < map_.in_height - 1)
+  [[nodiscard]] Side side_of(const Rect& block) const {
+    const Rect reach = map_.reach_of(block);
+    if (reach.left > 0 && reach.top > 0 && reach.right() <= safe_columns_ &&
+        reach.bottom() < map_.in_height)
       return Side::kInside;
-    const bool is_outside =
-        right < 0 || bottom < 0 || left >= map_.in_width || top >= map_.in_height;
+    const bool is_outside = reach.right() <= 0 || reach.bottom() <= 0 ||
+                            reach.left >= map_.in_width || reach.top >= map_.in_height;
     return is_outside ? Side::kOutside : Side::kBoth;
-  }
-
-  [[nodiscard]] HWY_INLINE Positions positions_from_tables(int64_t y, int64_t x) const {
-    return {&(*map_.columns)[x], &(*map_.columns)[map_.table_width + x], (*map_.rows)[2 * y],
-            (*map_.rows)[2 * y + 1]};
   }
 
   /// Any run at all.
@@ -328,7 +294,7 @@ class Warper {
     taps_.outside = 0;
     taps_.unsafe = suits_vectors_ ? 0 : all;
     if (suits_vectors_) {
-      locate<kBlend>(y, x, padded);
+      locate<true, kBlend>(y, x, padded);
       taps_.outside &= all;
       taps_.unsafe &= all;
       if (taps_.outside != all) sample_(taps_, in_.data, in_.strides.row_bytes, padded, out);
@@ -345,21 +311,25 @@ class Warper {
     }
   }
 
-  template <bool kBlend>
-  void locate(int64_t y, int64_t x, int64_t count) {
-    alignas(64) RunOfInts xs;
-    alignas(64) RunOfInts ys;
-    Positions positions{xs.data(), ys.data()};
-    if (map_.has_tables()) {
-      positions = positions_from_tables(y, x);
+  template <bool kNearEdge, bool kBlend>
+  HWY_INLINE void locate(int64_t y, int64_t x, int64_t count) {
+    Positions positions{xs_.data(), ys_.data()};
+    if (constants_.columns != nullptr) {
+      positions = {constants_.columns + x, constants_.columns + map_.table_width + x,
+                   constants_.rows[2 * y], constants_.rows[2 * y + 1]};
     } else {
-      const Doubles unit = splat<double>(1 << map_.shift);
-      project(map_, y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
-        store_narrowed(hn::Mul(at_x, unit), &xs[i]);
-        store_narrowed(hn::Mul(at_y, unit), &ys[i]);
-      });
+      project_run<kNearEdge>(y, x, count);
     }
-    find_taps<true, kBlend>(make_constants(), positions, count);
+    find_taps<kNearEdge, kBlend>(positions, count);
+  }
+
+  template <bool kNearEdge>
+  HWY_NOINLINE void project_run(int64_t y, int64_t x, int64_t count) {
+    const Doubles unit = splat<double>(1 << map_.shift);
+    project<kNearEdge>(map_, y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
+      store_narrowed(hn::Mul(at_x, unit), &xs_[i]);
+      store_narrowed(hn::Mul(at_y, unit), &ys_[i]);
+    });
   }
 
   /// Turns a position into the first of its two pixels, and returns the weight of the second.
@@ -385,14 +355,12 @@ class Warper {
   }
 
   template <bool kNearEdge, bool kBlend>
-  HWY_INLINE void find_taps(const Constants& constants, const Positions positions, int64_t count) {
+  HWY_INLINE void find_taps(const Positions positions, int64_t count) {
     const auto add = [](const int32_t* columns, int32_t row) HWY_ATTR {
       return as<int32_t>(hn::Add(load<uint32_t>(columns), splat<uint32_t>(row)));
     };
-    const auto [width, height, pitch, pixel_bytes, last_safe_column, last_safe_row, shift,
-                are_halves] = constants;
-    if (!kNearEdge && !kBlend && are_halves) {
-      const Ints steps = hn::Or(pixel_bytes, hn::ShiftLeft<16>(pitch));
+    if (!kNearEdge && !kBlend && constants_.are_halves) {
+      const Ints steps = hn::Or(constants_.pixel_bytes, hn::ShiftLeft<16>(constants_.pitch));
 #pragma GCC unroll 8
       for (int64_t i = 0; i < count; i += kLanes) {
         const Shorts x = as<int16_t>(hn::ShiftRight<16>(add(positions.x + i, positions.row_x)));
@@ -401,16 +369,20 @@ class Warper {
       }
       return;
     }
+    // Every store might change a member, for all that the compiler knows.
+    const Constants known = constants_;
+    uint64_t outside_bits = 0;
+    uint64_t unsafe_bits = 0;
     for (int64_t i = 0; i < count; i += kLanes) {
       const Ints at_x = add(positions.x + i, positions.row_x);
       const Ints at_y = add(positions.y + i, positions.row_y);
-      Ints x = hn::ShiftRightSame(at_x, shift);
-      Ints y = hn::ShiftRightSame(at_y, shift);
-      [[maybe_unused]] const auto inside =
-          hn::AndNot(hn::Lt(hn::Or(x, y), splat(0)), hn::And(hn::Lt(x, width), hn::Lt(y, height)));
+      Ints x = hn::ShiftRightSame(at_x, known.shift);
+      Ints y = hn::ShiftRightSame(at_y, known.shift);
+      [[maybe_unused]] const auto inside = hn::AndNot(
+          hn::Lt(hn::Or(x, y), splat(0)), hn::And(hn::Lt(x, known.width), hn::Lt(y, known.height)));
       if constexpr (kBlend) {
-        const Ints right = split<kNearEdge>(at_x, width, x);
-        const Ints below = split<kNearEdge>(at_y, height, y);
+        const Ints right = split<kNearEdge>(at_x, known.width, x);
+        const Ints below = split<kNearEdge>(at_y, known.height, y);
         const Ints both =
             hn::ShiftRight<kBlendBits>(hn::Add(dot_pairs(right, below), splat(kOne / 2)));
         const Ints lower = hn::Add(hn::Sub(below, both), hn::ShiftLeft<16>(both));
@@ -419,18 +391,25 @@ class Warper {
         store(lower, &taps_.lower[i]);
       }
       if constexpr (kNearEdge) {
-        const auto unsafe =
-            hn::And(inside, hn::And(hn::Gt(x, last_safe_column), hn::Gt(y, last_safe_row)));
-        taps_.outside |= bits_of(hn::Not(inside)) << i;
-        taps_.unsafe |= bits_of(unsafe) << i;
+        const auto unsafe = hn::And(
+            inside, hn::And(hn::Gt(x, known.last_safe_column), hn::Gt(y, known.last_safe_row)));
+        outside_bits |= bits_of(hn::Not(inside)) << i;
+        unsafe_bits |= bits_of(unsafe) << i;
         x = hn::IfThenElseZero(hn::AndNot(unsafe, inside), x);
         y = hn::IfThenElseZero(hn::AndNot(unsafe, inside), y);
       }
-      store(hn::Add(hn::Mul(y, pitch), hn::Mul(x, pixel_bytes)), &taps_.offsets[i]);
+      store(hn::Add(hn::Mul(y, known.pitch), hn::Mul(x, known.pixel_bytes)), &taps_.offsets[i]);
+    }
+    if constexpr (kNearEdge) {
+      taps_.outside = outside_bits;
+      taps_.unsafe = unsafe_bits;
     }
   }
 
   Taps taps_;
+  Constants constants_;
+  alignas(64) RunOfInts xs_;
+  alignas(64) RunOfInts ys_;
   const WarpStage& stage_;
   const SourceMap& map_;
   ImageView in_;

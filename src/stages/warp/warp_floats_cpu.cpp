@@ -77,10 +77,10 @@ struct Axis {
 
 template <class T, int kTaps>
 void warp_run(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x, int64_t count,
-              std::byte* out) {
+              int64_t ahead, std::byte* out) {
   Axis across;
   Axis down;
-  project(stage.map(), y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
+  project<true>(stage.map(), y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
     across.set(i, at_x);
     down.set(i, at_y);
   });
@@ -100,6 +100,7 @@ void warp_run(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x,
       continue;
     }
     const std::byte* const first = in.data + top * pitch + left * step;
+    prefetch(first, ahead);
     const auto row = [&](int64_t j) HWY_ATTR {
       const auto tap = [&](int64_t k)
                            HWY_ATTR { return load_channels<T>(first + j * pitch + k * step); };
@@ -114,10 +115,12 @@ void warp(const WarpStage& stage, const ImageView& in, int64_t top, const Mutabl
   const auto kernel = with_type(in.shape.dtype, [&]<class T>(T) {
     return stage.request().taps() == 2 ? &warp_run<T, 2> : &warp_run<T, 4>;
   });
+  int64_t ahead = 0;
   for (int64_t first = 0; first < out.shape.height; first += kRun) {
     for (int64_t x = 0; x < out.shape.width; x += kRun) {
+      ahead = stage.map().step_down(in, top + first, x).value_or(ahead);
       for (int64_t y = first; y < std::min(first + kRun, out.shape.height); ++y) {
-        kernel(stage, in, top + y, x, std::min(kRun, out.shape.width - x), out.at(y, x));
+        kernel(stage, in, top + y, x, std::min(kRun, out.shape.width - x), ahead, out.at(y, x));
       }
     }
   }
