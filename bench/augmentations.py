@@ -33,18 +33,25 @@ def _paddle_row(
     checks: tuple[Any, Any] = (equal, equal),
 ) -> Row:
     """`on_array` stands in where PaddlePaddle's OpenCV back end would do other work."""
+    # For these the target is instead to be within 1.5 times a plain copy.
+    only_moves = name.startswith(("crop", "flip", "pad"))
     return Row(
         f"paddle: {name}",
         into(ours),
         [
-            Rival("Paddle on Pillow", partial(theirs, Image.fromarray(image)), 3.4, checks[0]),
+            Rival(
+                "Paddle on Pillow",
+                partial(theirs, Image.fromarray(image)),
+                None if only_moves else 3.4,
+                checks[0],
+            ),
             Rival(
                 "OpenCV" if on_array else "Paddle on OpenCV",
                 on_array or partial(theirs, image),
                 1,
                 checks[1],
             ),
-            copy_of(ours()),
+            *([copy_of(ours(), 1.5)] if only_moves else []),
         ],
     )
 
@@ -53,8 +60,8 @@ def _paddle_warp_rows(image: Array) -> Iterator[Row]:
     starts = [[0, 0], [1919, 0], [1919, 1079], [0, 1079]]
     ends = [[120, 60], [1800, 130], [1850, 1000], [60, 950]]
     projection = paddle._get_perspective_coeffs(starts, ends)
-    shape = ([40, -20], 1.1, [5, 0])
-    matrix = np.reshape(paddle._get_affine_matrix([960, 540], 15, *shape), (2, 3))
+    shape = {"translate": [40, -20], "scale": 1.1, "shear": [5, 0]}
+    matrix = np.reshape(paddle._get_affine_matrix([960, 540], 15, **shape), (2, 3))
     # OpenCV counts from the centre of the first pixel.
     for_opencv = np.c_[matrix[:, :2], matrix @ [0.5, 0.5, 1] - 0.5]
     filter: Any
@@ -71,7 +78,7 @@ def _paddle_warp_rows(image: Array) -> Iterator[Row]:
         yield row(
             f"affine, {filter}",
             partial(pxl.affine, image, matrix, filter=filter),
-            lambda x, filter=filter: paddle.affine(x, 15, *shape, filter),
+            partial(paddle.affine, angle=15, **shape, interpolation=filter),
             on_array=partial(
                 cv2.warpAffine, image, for_opencv, (1920, 1080), flags=flag | cv2.WARP_INVERSE_MAP
             ),
@@ -100,7 +107,9 @@ def _paddle_rows(image: Array) -> Iterator[Row]:
         "crop to 1000x1000",
         partial(pxl.crop, image, *middle),
         lambda x: paddle.crop(x, *middle),
-        on_array=lambda: cv2.copyTo(paddle.crop(image, *middle), None),
+        on_array=lambda: cv2.copyMakeBorder(
+            paddle.crop(image, *middle), 0, 0, 0, 0, cv2.BORDER_CONSTANT
+        ),
     )
     yield row("flip", partial(pxl.flip, image), paddle.hflip)
     yield row("pad by 16", partial(pxl.pad, image, 16, 16, 16, 16), partial(paddle.pad, padding=16))

@@ -30,6 +30,7 @@ def into(call: Callable[..., Array], keyword: str = "out") -> Callable[[], Array
 
 
 def copy_of(array: Array, target: float | None = None) -> Rival:
+    """Return a plain copy of `array`, as a rival."""
     return Rival("plain copy", partial(np.copyto, array.copy(), array), target, at_most=True)
 
 

@@ -66,7 +66,8 @@ def main() -> None:
     theirs, ours = (min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True))
     for name, (seconds, preparing, _) in (("Stock", theirs), ("Pixlane", ours)):
         print(
-            f"{name}: {seconds / len(files) * 1e3:.1f} ms an image, {preparing / seconds:.1%} of it preprocessing"
+            f"{name}: {seconds / len(files) * 1e3:.1f} ms an image, "
+            f"{preparing / seconds:.1%} of it preprocessing"
         )
     print(f"The job takes {1 - ours[0] / theirs[0]:.1%} less time.")
     if not torch.equal(ours[2], theirs[2]):

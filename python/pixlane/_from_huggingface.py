@@ -117,9 +117,10 @@ def _settings(config: dict[str, Any], processor: _Processor) -> dict[str, Any]:
     for key, value in config.items():
         if key in settings:
             settings[key] = value
-        elif not (key in _HARMLESS or key.startswith("_") or value == unchanged.get(key)):
-            if value is not None and (value is not False or key in unchanged):
-                Draft.refuse(f"{key} is {value!r}, which has no counterpart in Pixlane")
+            continue
+        is_off = value is None or value == unchanged.get(key, False)
+        if not (is_off or key in _HARMLESS or key.startswith("_")):
+            Draft.refuse(f"{key} is {value!r}, which has no counterpart in Pixlane")
     return settings
 
 

@@ -80,7 +80,7 @@ class Loader:
         world_size: int = 1,
         pad_shards: bool = False,
         on_error: OnError = "raise",
-        cache_bytes: int = 0,
+        cache_bytes: float = 0,
         *,
         prefetch: int = 2,
     ) -> None:

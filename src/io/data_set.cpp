@@ -54,14 +54,16 @@ std::vector<std::string> expand_range(std::string_view pattern) {
 
 DataSet::DataSet(std::span<const fs::path> sources) {
   for (const fs::path& source : sources) add_source(source);
-  if (samples_.empty() && sources.size() == 1)
+  if (samples_.empty() && sources.size() == 1) {
     fail("{}: it holds no images", sources.front().native());
+  }
   finish();
 }
 
 DataSet::DataSet(std::span<const fs::path> files, std::span<const int64_t> labels) {
-  if (files.size() != labels.size())
+  if (files.size() != labels.size()) {
     fail("there are {} files but {} labels", files.size(), labels.size());
+  }
   for (size_t i = 0; i < files.size(); ++i) add(files[i].native(), labels[i]);
   finish();
 }
@@ -156,8 +158,9 @@ void DataSet::add(std::string_view name, const Label& label, std::optional<Exten
          kKinds[label_kind_]);
   }
   if (const auto* number = std::get_if<int64_t>(&label)) sample.label = *number;
-  if (const auto* text = std::get_if<std::string_view>(&label))
+  if (const auto* text = std::get_if<std::string_view>(&label)) {
     sample.label = number_of_class(*text);
+  }
 }
 
 int64_t DataSet::number_of_class(std::string_view name) {

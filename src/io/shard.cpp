@@ -29,8 +29,9 @@ class Group {
     while (name.starts_with("./")) name.remove_prefix(2);
     const fs::path path(name);
     if (std::ranges::any_of(
-            path, [](const fs::path& part) { return part != ".." && is_clutter(part.native()); }))
+            path, [](const fs::path& part) { return part != ".." && is_clutter(part.native()); })) {
       return;
+    }
     const std::string_view stem = name.substr(0, name.find('.', name.rfind('/') + 1));
     if (stem != stem_) finish();
     stem_ = stem;
@@ -50,11 +51,12 @@ class Group {
       fail("one sample has two images, {} and {}; name the one that is not wanted like x.mask.png",
            quote(images_[0].first), quote(images_[1].first));
     }
-    if (images_.empty() && label_.index() != 0)
+    if (images_.empty() && label_.index() != 0) {
       fail(
           "the sample {} has a label but no image next to it; a sample's files must be together, "
           "as with tar --sort=name",
           quote(stem_));
+    }
     for (const auto& [name, contents] : images_) visit_(name, label_, contents);
     images_.clear();
     label_ = {};

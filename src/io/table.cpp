@@ -28,8 +28,9 @@ bool is_file(const fs::path& path) {
 
 /// A backslash is part of a name only if there is such a file.
 fs::path path_of(std::string cell, const fs::path& base) {
-  if (cell.find('\\') != std::string::npos && !is_file(base / cell))
+  if (cell.find('\\') != std::string::npos && !is_file(base / cell)) {
     std::ranges::replace(cell, '\\', '/');
+  }
   return base / cell;
 }
 
@@ -98,9 +99,10 @@ class Table {
   Table(std::string_view text, Form form)
       : form_(std::move(form)), first_row_(text, form_.separator) {
     for (int row = 0; first_row_.next() && !names_image(first_row_.cells()); ++row) {
-      if (row == kMostHeadings)
+      if (row == kMostHeadings) {
         fail("line {} names no image, and there can be only {} lines of headings",
              first_row_.line(), kMostHeadings);
+      }
       headings_ = first_row_.cells();
     }
     choose_label_column();
@@ -156,8 +158,9 @@ class Table {
       const std::string& text = cell(row, *label_column_, "label");
       const bool is_whole = whole_number(text).has_value();
       ++(is_whole || is_number(text) ? numbers : names);
-      if (!is_whole && complaint.empty())
+      if (!is_whole && complaint.empty()) {
         complaint = fmt::format("line {} has the label {}", row.line(), quote(text));
+      }
     });
     // Digits and letters are a fair mix. One "n/a" among numbers would renumber them all.
     if (names * 2 >= numbers && names > 0) return true;
@@ -166,8 +169,9 @@ class Table {
   }
 
   static const std::string& cell(const CellReader& row, size_t column, std::string_view what) {
-    if (column >= row.cells().size() || row.cells()[column].empty())
+    if (column >= row.cells().size() || row.cells()[column].empty()) {
       fail("line {} has no {}", row.line(), what);
+    }
     return row.cells()[column];
   }
 
@@ -188,8 +192,9 @@ class Table {
 }  // namespace
 
 void read_table(std::string_view text, const fs::path& its_folder, VisitRow visit) {
-  if (text.find('\0') != std::string_view::npos)
+  if (text.find('\0') != std::string_view::npos) {
     fail("a list must be text, but this holds zero bytes");
+  }
   Table(text, find_form(text, its_folder)).read(visit);
 }
 

@@ -38,8 +38,9 @@ std::optional<int64_t> number_in(std::string_view field) {
 /// The checksum is the sum of the bytes, with its own taken as spaces.
 bool is_header(std::string_view block) {
   int64_t sum = 0;
-  for (size_t i = 0; i < block.size(); ++i)
+  for (size_t i = 0; i < block.size(); ++i) {
     sum += i >= 148 && i < 156 ? ' ' : static_cast<uint8_t>(block[i]);
+  }
   return number_in(block.substr(148, 8)) == sum;
 }
 
@@ -56,13 +57,15 @@ struct Entry {
       const size_t space = records.find(' ');
       const auto length = parse_whole_text<size_t>(records.substr(0, space));
       if (space == std::string_view::npos || !length || *length > records.size() ||
-          *length < space + 2)
+          *length < space + 2) {
         return false;
+      }
       const std::string_view record = records.substr(space + 1, *length - space - 2);
       if (record.starts_with("path=")) name = record.substr(5);
       if (record.starts_with("linkpath=")) link = record.substr(9);
-      if (record.starts_with("size="))
+      if (record.starts_with("size=")) {
         bytes = parse_whole_text<int64_t>(record.substr(5)).value_or(-1);
+      }
       is_sparse |= record.starts_with("GNU.sparse.");
       records.remove_prefix(*length);
     }
@@ -91,14 +94,16 @@ class Walk {
     Extent contents{at + kBlockBytes, number_in(block.substr(124, 12)).value_or(-1)};
     if (!describes_next) contents.bytes = entry_.bytes.value_or(contents.bytes);
     if (!is_header(block) || contents.bytes < 0) {
-      if (at == 0)
+      if (at == 0) {
         fail<DecodeError>("it is not a plain tar archive; if it is compressed, unpack it");
+      }
       fail<DecodeError>("the tar archive is damaged at byte {}", at);
     }
     // Links, devices and folders have no contents, whatever size they give.
     if (type >= '1' && type <= '6') contents.bytes = 0;
-    if (contents.bytes > archive_bytes - contents.offset)
+    if (contents.bytes > archive_bytes - contents.offset) {
       fail<DecodeError>("the tar archive is truncated");
+    }
     if (describes_next) {
       take_extension(type, contents);
     } else {
@@ -124,12 +129,14 @@ class Walk {
 
   void take_file(char type, const Entry& entry, Extent contents) {
     const std::string name = entry.name.value_or("");
-    if (type == 'S' || entry.is_sparse)
+    if (type == 'S' || entry.is_sparse) {
       fail<DecodeError>("{} is stored sparsely; archive it without --sparse", quote(name));
+    }
     if (type == '1') {
       const auto target = files_.find(entry.link.value_or(""));
-      if (target == files_.end())
+      if (target == files_.end()) {
         fail<DecodeError>("{} is a link to a file that is not in the archive", quote(name));
+      }
       contents = target->second;
     } else if (type != '0' && type != '\0' && type != '7' && type != '2') {
       return;

@@ -21,8 +21,9 @@ inline void check_size(const Size& size) {
 }
 
 inline void check_between(std::string_view name, double value, double least, double most) {
-  if (value < least || value > most)
+  if (value < least || value > most) {
     fail("{} is {}; it must be from {} to {}", name, value, least, most);
+  }
 }
 
 inline void check_channels(std::string_view name, const PerChannel& given, int channels) {

@@ -20,8 +20,9 @@ int64_t centre_offset(int64_t length, int64_t wanted, Rounding rounding) {
   const int64_t spare = length - wanted;
   if (rounding == Rounding::kFloor) return spare >> 1;
   // Of an odd padding, torchvision puts the odd pixel after the image.
-  if (rounding == Rounding::kTruncate || (rounding == Rounding::kEven && spare < 0))
+  if (rounding == Rounding::kTruncate || (rounding == Rounding::kEven && spare < 0)) {
     return spare / 2;
+  }
   return round_even(static_cast<double>(spare) / 2);
 }
 
@@ -121,10 +122,12 @@ void Erase::check() const {
 
 void Erase::lower(Chain& chain) const {
   const Shape input = chain.shape();
-  if (top >= input.height)
+  if (top >= input.height) {
     fail("top is {}; it must be less than the image's height, {}", top, input.height);
-  if (left >= input.width)
+  }
+  if (left >= input.width) {
     fail("left is {}; it must be less than the image's width, {}", left, input.width);
+  }
   const Pixel pixel = pixel_of("fill", fill, input);
   if (height == 0 || width == 0) return;
   chain.add<EraseStage>(

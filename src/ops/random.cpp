@@ -72,8 +72,9 @@ std::optional<Rect> draw_rect(const RandomErasing& op, const Shape& image, Rando
     const double ratio = std::exp(random.uniform(std::log(op.ratio.low), std::log(op.ratio.high)));
     const int64_t height = side_of(std::sqrt(area * ratio));
     const int64_t width = side_of(std::sqrt(area / ratio));
-    if (height < image.height && width < image.width)
+    if (height < image.height && width < image.width) {
       return place_at_random(height, width, image, random);
+    }
   }
   return std::nullopt;
 }

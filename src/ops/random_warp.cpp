@@ -20,8 +20,9 @@ struct Point {
 };
 
 void check_centre(const Numbers& centre) {
-  for (const double value : centre.values)
+  for (const double value : centre.values) {
     check_between("a coordinate of center", value, -kMaxSide, kMaxSide);
+  }
 }
 
 /// From the result to the image, for a clockwise turn after a shear along y and then one along x.
@@ -80,8 +81,9 @@ void RandomAffine::check() const {
   check_spread("shear", shear.values);
   check_centre(center);
   for (const double share : translate.values) check_between("a share in translate", share, 0, 1);
-  if (!scale.values.empty() && scale.values[0] < 1e-9)
+  if (!scale.values.empty() && scale.values[0] < 1e-9) {
     fail("scale has {}; it must be positive", scale.values[0]);
+  }
 }
 
 void RandomAffine::lower(Chain& chain) const {
@@ -126,8 +128,9 @@ void RandomPerspective::lower(Chain& chain) const {
   const Matrix matrix = product({right, 0, 0, 0, bottom, 0, 0, 0, 1}, inverse(square_to(corners)));
   // torchvision keeps the eight numbers as float32.
   Numbers eight;
-  for (const double value : std::span(matrix).first(8))
+  for (const double value : std::span(matrix).first(8)) {
     eight.values.push_back(static_cast<float>(value / matrix[8]));
+  }
   // Corners that lie on one line make no picture.
   if (!std::ranges::all_of(eight.values, [](double value) { return std::isfinite(value); })) return;
   Perspective{eight, {}, filter, fill}.lower(chain);

@@ -21,14 +21,17 @@ inline void check_spread(std::string_view name, std::span<const double> given) {
   // No range is then too long for a double.
   constexpr double kLargest = 1e9;
   for (const double each : given) {
-    if (each < -kLargest || each > kLargest)
+    if (each < -kLargest || each > kLargest) {
       fail("{} has {}; it must be within {} of 0", name, each, kLargest);
+    }
   }
-  if (given.size() == 1 && given[0] < 0)
+  if (given.size() == 1 && given[0] < 0) {
     fail("{} is {}; as one number it must be 0 or more", name, given[0]);
+  }
   for (size_t i = 1; i < given.size(); i += 2) {
-    if (given[i - 1] > given[i])
+    if (given[i - 1] > given[i]) {
       fail("{} has the range ({}, {}); the smaller must come first", name, given[i - 1], given[i]);
+    }
   }
 }
 

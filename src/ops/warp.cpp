@@ -43,8 +43,9 @@ void lower_warp(const Warp& op, Chain& chain) {
   }
   chain.add<WarpStage>(WarpRequest{chain.shape(), size.height, size.width, matrix,
                                    std::is_same_v<Warp, Affine>, op.filter, fill});
-  if (has_alpha)
+  if (has_alpha) {
     chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kUnpremultiply, input.dtype);
+  }
   chain.moved(inverse(matrix));
 }
 

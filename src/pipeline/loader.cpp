@@ -26,8 +26,9 @@ namespace fs = std::filesystem;
 
 const LoaderOptions& checked(const LoaderOptions& options) {
   const auto check = [](std::string_view name, int64_t value, int64_t least, int64_t most) {
-    if (value < least || value > most)
+    if (value < least || value > most) {
       fail("{} is {}; it must be from {} to {}", name, value, least, most);
+    }
   };
   check("batch_size", options.batch_size, 1, INT32_MAX);
   check("world_size", options.world_size, 1, INT32_MAX);
@@ -187,8 +188,9 @@ class Loader::Impl {
   class Use {
    public:
     explicit Use(std::atomic<bool>& in_use) : in_use_(in_use) {
-      if (in_use_.exchange(true))
+      if (in_use_.exchange(true)) {
         fail("the loader is already in use; only one thread at a time may use it");
+      }
     }
     ~Use() { in_use_ = false; }
     Use(const Use&) = delete;
@@ -248,8 +250,9 @@ const std::vector<std::string>& Loader::classes() const { return impl_->data().c
 
 std::string Loader::key(size_t position) const {
   const DataSet& data = impl_->data();
-  if (std::cmp_greater_equal(position, data.size()))
+  if (std::cmp_greater_equal(position, data.size())) {
     fail("position is {}, but there are {} samples", position, data.size());
+  }
   return data.key(static_cast<int64_t>(position));
 }
 

@@ -26,16 +26,18 @@ LoaderState parse_state(std::string_view text, const LoaderState& own) {
   const Json saved = text.size() <= kMaxStateBytes
                          ? Json::parse(text, nullptr, /*allow_exceptions=*/false)
                          : Json();
-  if (!saved.is_object() || !saved.contains("pixlane_loader"))
+  if (!saved.is_object() || !saved.contains("pixlane_loader")) {
     fail("the state is not a Pixlane loader's");
+  }
   if (saved["pixlane_loader"] != kStateVersion) {
     fail("the state is of version {}, but this release reads version {}; upgrade Pixlane",
          saved["pixlane_loader"].dump(), kStateVersion);
   }
   const Json expected = Json::parse(format_state(own));
   for (const auto& [key, value] : expected.items()) {
-    if (!saved.contains(key) || saved[key].type() != value.type())
+    if (!saved.contains(key) || saved[key].type() != value.type()) {
       fail("the state's {} is missing or damaged", key);
+    }
   }
   LoaderState state = own;
   state.epoch = saved["epoch"];
@@ -43,8 +45,9 @@ LoaderState parse_state(std::string_view text, const LoaderState& own) {
   for (const char* key : {"samples", "seed", "shuffle", "world_size"}) {
     // Between epochs, the samples can be dealt out anew.
     if (saved[key] == expected[key] ||
-        (state.position == 0 && key == std::string_view("world_size")))
+        (state.position == 0 && key == std::string_view("world_size"))) {
       continue;
+    }
     fail(
         "the state has {} = {}, but this loader has {}; to go on anyway, start an epoch with "
         "set_epoch",

@@ -49,8 +49,9 @@ Matrix run_unnamed(std::span<const Step> steps, const Source& source, const Rand
     Chain chain(pixels->shape, key);
     // So that an opened file acts as its path does. Deeper images must not lose their depth.
     const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
-    if (has_decode && !decode.files_only && pixels->shape.dtype == DType::kUint8)
+    if (has_decode && !decode.files_only && pixels->shape.dtype == DType::kUint8) {
       lower_mode(decode.mode, chain);
+    }
     return run_chain(steps, source, std::move(chain), *pixels, dispatcher, destination);
   }
   const OpenImage file(source, decode);

@@ -297,8 +297,9 @@ TEST_P(Conformance, WarpsByExtremeMatrices) {
     const bool is_affine = dice.one_in(2);
     matrix.values.resize(is_affine ? 6 : 8);
     for (double& value : matrix.values) {
-      if (dice.one_in(4))
+      if (dice.one_in(4)) {
         value = dice.pick({0.0, 1e-300, 300.0, 32767.9, 131071.0, 4e9, 1e308}) * dice.pick({-1, 1});
+      }
     }
     const Filter filter = dice.pick({Filter::kNearest, Filter::kBilinear, Filter::kBicubic});
     lower(is_affine ? Step(Affine{matrix, {}, filter}) : Perspective{matrix, {}, filter}, chain);

@@ -33,8 +33,9 @@ inline std::string with_tar_checksums(std::string bytes) {
     if (bytes.compare(at + 257, 5, "ustar") != 0) continue;
     bytes.replace(at + 148, 8, 8, ' ');
     unsigned sum = 0;
-    for (const char byte : std::string_view(bytes).substr(at, 512))
+    for (const char byte : std::string_view(bytes).substr(at, 512)) {
       sum += static_cast<uint8_t>(byte);
+    }
     std::to_chars(&bytes[at + 148], &bytes[at + 156], sum, 8);
   }
   return bytes;
@@ -65,8 +66,9 @@ inline bool parse_for_loader(std::string_view input) {
   };
   const std::string shard = with_tar_checksums(std::string(input));
   const auto read = [&](const detail::Extent& extent) {
-    if (extent.offset < 0 || extent.bytes < 0 || extent.offset + extent.bytes > std::ssize(shard))
+    if (extent.offset < 0 || extent.bytes < 0 || extent.offset + extent.bytes > std::ssize(shard)) {
       std::abort();
+    }
     return detail::as_bytes(shard).subspan(extent.offset, extent.bytes);
   };
   quietly([&] {

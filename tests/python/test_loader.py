@@ -237,7 +237,8 @@ def test_a_dropped_loader_leaves_no_thread(files):
 def test_a_forked_child_goes_on_and_both_exit_in_mid_epoch(files, tmp_path):
     code = """
 import os, sys, pixlane as pxl
-loader = pxl.Loader([sys.argv[1]] * 300, pxl.Pipeline.preset("imagenet-train"), 50, cache_bytes=10**6)
+pipe = pxl.Pipeline.preset("imagenet-train")
+loader = pxl.Loader([sys.argv[1]] * 300, pipe, 50, cache_bytes=10**6)
 loop = iter(loader)
 next(loop)
 child = os.fork()

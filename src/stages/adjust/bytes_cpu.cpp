@@ -75,8 +75,9 @@ HWY_INLINE void with_function(const Step& step, const AdjustProgram& program, co
     // A shuffle looks up 16 entries. Each row of these is the change from the row before, and a
     // value takes all the rows up to its own, in its own half of the table.
     alignas(64) std::array<uint8_t, 256> changes;
-    for (size_t i = 0; i < 256; ++i)
+    for (size_t i = 0; i < 256; ++i) {
       changes[i] = program.table[i] ^ (i % 128 < 16 ? 0 : program.table[i - 16]);
+    }
     body([&changes](Bytes v) HWY_ATTR {
       Bytes index = hn::And(v, splat<uint8_t>(127));
       Bytes low = splat<uint8_t>(0);

@@ -115,10 +115,12 @@ template <class T>
 Rgb colour_at(const ImageView& in, int64_t y, int64_t x, const AdjustProgram& program) {
   const float white = white_of(in.shape.dtype);
   Rgb rgb{};
-  for (int c = 0; c < 3; ++c)
+  for (int c = 0; c < 3; ++c) {
     rgb[c] = limited(value_at<T>(in, y, x, in.shape.channels < 3 ? 0 : c), white);
-  for (const AdjustProgram::Step& step : program.steps)
+  }
+  for (const AdjustProgram::Step& step : program.steps) {
     rgb = adjusted<T>(rgb, step, program, white);
+  }
   return rgb;
 }
 

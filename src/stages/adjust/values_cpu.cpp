@@ -76,14 +76,16 @@ HWY_INLINE void apply(const AdjustProgram::Step& step, float mean, float white, 
   if (step.kind == Kind::kHue) {
     turn(rgb, step.amount);
   } else if (step.kind == Kind::kGamma) {
-    for (int c = 0; c < kColours; ++c)
+    for (int c = 0; c < kColours; ++c) {
       rgb[c] = hn::Mul(power(hn::Div(rgb[c], splat(white)), step.amount), splat(white));
+    }
   } else {
     const Floats pivot = step.kind == Kind::kSaturation
                              ? gray_of(rgb)
                              : splat(step.kind == Kind::kContrast ? mean : 0);
-    for (int c = 0; c < kColours; ++c)
+    for (int c = 0; c < kColours; ++c) {
       rgb[c] = hn::Add(pivot, hn::Mul(splat(step.amount), hn::Sub(rgb[c], pivot)));
+    }
   }
 }
 
@@ -93,8 +95,9 @@ int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Plan
   alignas(64) std::array<int32_t, Planes<T>::kCapacity> levels;
   for (int64_t i = 0; i < planes.count; i += kLanes) {
     Rgb rgb{};
-    for (int c = 0; c < kColours; ++c)
+    for (int c = 0; c < kColours; ++c) {
       rgb[c] = limited(load_as_floats<T>(&planes.values[c][i]), white);
+    }
     for (const AdjustProgram::Step& step : program.steps) {
       apply<kColours>(step, program.mean, white, rgb);
       for (int c = 0; c < kColours; ++c) {

@@ -110,8 +110,9 @@ void map_rounded_matrix(SourceMap& map, const WarpRequest& request, const Rect& 
   const auto of_row = [&](int64_t y) { return Terms{first.x + y * down.x, first.y + y * down.y}; };
   for (const Terms column : {of_column(0), of_column(request.width - 1)}) {
     for (const Terms row : {of_row(0), of_row(request.height - 1)}) {
-      if (!std::in_range<int32_t>(column.x + row.x) || !std::in_range<int32_t>(column.y + row.y))
+      if (!std::in_range<int32_t>(column.x + row.x) || !std::in_range<int32_t>(column.y + row.y)) {
         return;
+      }
     }
   }
   map.shift = 16;

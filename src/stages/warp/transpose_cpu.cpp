@@ -120,8 +120,9 @@ HWY_NOINLINE void transpose_band(const std::byte* in, int64_t in_pitch, std::byt
     const std::byte* from = in + x * in_pitch;
     std::byte* to = out + x * kPixel;
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < Kernel::kColumns; ++i)
+    for (int64_t i = 0; i < Kernel::kColumns; ++i) {
       prefetch(from, (kRowsAhead + i) * in_pitch + kRows * kPixel);
+    }
     // A step writes half a line of each row at most, so odd and even rows take turns.
     const int64_t ahead =
         kBytesAhead + (Kernel::kSide > 1 && (step & Kernel::kColumns) != 0 ? out_pitch : 0);
@@ -174,8 +175,9 @@ void transpose_by_tiles(const ImageView& in, const MutableImageView& out, bool s
                                 staged, tile.width);
       // Ending on a line's boundary leaves whole lines to stream.
       x = tile.right();
-      if (x < width)
+      if (x < width) {
         x -= static_cast<int64_t>(reinterpret_cast<uintptr_t>(out.at(y, x)) % kLineBytes) / kPixel;
+      }
       for (int64_t row = 0; row < tile.height; ++row) {
         (streams ? stream_row : detail::copy_row)(staged.at(row), out.at(tile.top + row, tile.left),
                                                   (x - tile.left) * kPixel);

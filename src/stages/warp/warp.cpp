@@ -90,8 +90,9 @@ void WarpStage::reference(const ImageView& in, const MutableImageView& out) cons
   for (int64_t y = 0; y < out.shape.height; ++y) {
     for (int64_t x = 0; x < out.shape.width; ++x) {
       const Pixel pixel = pixel_at(in, y, x);
-      for (int c = 0; c < out.shape.channels; ++c)
+      for (int c = 0; c < out.shape.channels; ++c) {
         std::memcpy(out.at(y, x, c), &pixel[c * size], size);
+      }
     }
   }
 }

@@ -86,8 +86,9 @@ void copy_nearest(const Taps& taps, const std::byte* in, int64_t /*pitch*/, int6
       store(gather_words(in, offsets), out);
     } else {
 #pragma GCC unroll 8
-      for (int64_t i = 0; i < kLanes; ++i)
+      for (int64_t i = 0; i < kLanes; ++i) {
         std::memcpy(out + i * kPixel, in + offsets[i], std::bit_ceil(kPixel));
+      }
     }
   }
 }
@@ -186,8 +187,9 @@ class Warper {
     const Shape& shape = in.shape;
     safe_columns_ = shape.width + 1 - divide_up(load_bytes, pixel_bytes_);
     // Without gaps, a load that passes the end of a row is in the next.
-    if (in.strides.row_bytes == shape.row_bytes())
+    if (in.strides.row_bytes == shape.row_bytes()) {
       safe_rows_ = shape.height - stage.request().taps();
+    }
     suits_vectors_ = safe_columns_ > 0 && shape.height > 1 &&
                      std::abs(in.strides.row_bytes) * shape.height + shape.row_bytes() <= INT32_MAX;
     constants_ = make_constants();
@@ -279,8 +281,9 @@ class Warper {
   [[nodiscard]] Side side_of(const Rect& block) const {
     const Rect reach = map_.reach_of(block);
     if (reach.left > 0 && reach.top > 0 && reach.right() <= safe_columns_ &&
-        reach.bottom() < map_.in_height)
+        reach.bottom() < map_.in_height) {
       return Side::kInside;
+    }
     const bool is_outside = reach.right() <= 0 || reach.bottom() <= 0 ||
                             reach.left >= map_.in_width || reach.top >= map_.in_height;
     return is_outside ? Side::kOutside : Side::kBoth;
