@@ -52,10 +52,6 @@ class Loader {
   /// call tries the same batch again.
   std::optional<Batch> next();
 
-  /// Stops working ahead until `next` is called again, and frees the batches made so far. If
-  /// another thread is using the loader, it does nothing.
-  void rest();
-
   [[nodiscard]] uint64_t epoch() const;
   /// Goes to the start of an epoch. But if a state of that epoch has just been loaded, it stays.
   void set_epoch(uint64_t epoch);

@@ -33,7 +33,7 @@ enum class Direction : uint8_t { kHorizontal, kVertical };
 
 /// Where a centre crop's half pixel goes. These are the ways of torchvision, of Transformers'
 /// Pillow and torchvision back ends, and of PaddlePaddle. `kEven` pads as `kTruncate` does.
-enum class Rounding : uint8_t { kEven, kFloor, kTruncate, kPaddle };
+enum class Rounding : uint8_t { kEven, kFloor, kTruncate, kEvenAlways };
 
 /// The channels and depth that a file is read as.
 enum class Mode : uint8_t { kRgb, kGray, kRgba, kNative };
@@ -113,7 +113,7 @@ inline constexpr auto kWords<Direction> =
     std::to_array<std::string_view>({"horizontal", "vertical"});
 template <>
 inline constexpr auto kWords<Rounding> =
-    std::to_array<std::string_view>({"even", "floor", "truncate", "paddle"});
+    std::to_array<std::string_view>({"even", "floor", "truncate", "even_always"});
 template <>
 inline constexpr auto kWords<Mode> =
     std::to_array<std::string_view>({"rgb", "gray", "rgba", "native"});

@@ -102,11 +102,9 @@ void bind_loader(const nb::module_& module) {
       .def("set_epoch", [](BoundLoader& self,
                            uint64_t epoch) { without_gil([&] { self.loader.set_epoch(epoch); }); })
       .def("state", [](const BoundLoader& self) { return self.loader.state(); })
-      .def("load_state",
-           [](BoundLoader& self, std::string_view state) {
-             without_gil([&] { self.loader.load_state(state); });
-           })
-      .def("rest", [](BoundLoader& self) { without_gil([&] { self.loader.rest(); }); });
+      .def("load_state", [](BoundLoader& self, std::string_view state) {
+        without_gil([&] { self.loader.load_state(state); });
+      });
 }
 
 }  // namespace pixlane::python

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, cast
 
 from . import _operators as op
 from ._errors import InvalidArgument
@@ -42,6 +42,7 @@ class Draft:
         form: "pil", "array" or "tensor".
         layout: The axes of the result, or None if it is a plain image.
         is_float: Whether the bytes have become float32.
+        is_in_range: Whether values still run from black to white, 0 to 1 for floats.
     """
 
     def __init__(self, form: str, decode: op.Decode, approximate: bool) -> None:
@@ -49,6 +50,7 @@ class Draft:
         self.form = form
         self.layout: Literal["chw", "hwc"] | None = "chw" if form == "tensor" else None
         self.is_float = False
+        self.is_in_range = True
         self._approximate = approximate
 
     def import_each(
@@ -64,7 +66,7 @@ class Draft:
                     module = getattr(transform, "__module__", type(transform).__module__)
                     self.refuse(
                         f"it has no counterpart in Pixlane (it is from {module}); "
-                        "take it out, or apply it to the results"
+                        "take it out, or apply it to from_dlpack of the results"
                     )
                 rule(self, transform)
             except InvalidArgument as error:
@@ -89,10 +91,14 @@ class Draft:
 
     def add(self, step: Step) -> None:
         """Add a step."""
-        last = self._last_tensor()
-        if last is not None and last.dtype not in ("float32", "uint8"):
-            self.refuse(f"it follows a conversion to {last.dtype}, which must come last")
+        self._refuse_if_narrowed()
         self.steps.append(step)
+
+    def jitter(self, *ranges: Any) -> None:
+        """Add a jitter of brightness, contrast, saturation and hue."""
+        if any(ranges) and not self.is_in_range:
+            self.inexact("the values are not from 0 to 1 here, and Pixlane would clamp them first")
+        self.add(op.ColorJitter(*(each or 0 for each in ranges)))
 
     def pad(self, padding: Any, fill: Any, mode: str) -> None:
         """Add a border, given as torchvision and PaddlePaddle give it."""
@@ -101,12 +107,19 @@ class Draft:
 
     def to_float(self, compat: Any, *, scale: bool = True) -> None:
         """Convert bytes to float32, unless they are that already."""
+        self._refuse_if_narrowed()
         if not self.is_float:
             self.add(op.ToTensor(layout="hwc", compat=compat, scale=scale))
+            self.is_in_range = scale
         self.is_float = True
 
     def normalise(self, mean: Any, std: Any) -> None:
         """Normalise floats, in the step that made them if that has done nothing else."""
+        self.is_in_range = False
+        # The frameworks spread gray over as many channels as there are means.
+        grays = [i for i, step in enumerate(self.steps) if isinstance(step, op.Grayscale)]
+        if grays and max(len(as_tuple(mean)), len(as_tuple(std))) == 3:
+            self.steps[grays[-1]] = replace(cast(op.Grayscale, self.steps[grays[-1]]), channels=3)
         last = self._last_tensor()
         if last is not None and (last.mean, last.std, last.dtype) == (0, 1, "float32"):
             self.steps[-1] = replace(last, mean=mean, std=std)
@@ -135,6 +148,11 @@ class Draft:
             dtype: Any = "float32" if self.is_float else "uint8"
             self.steps.append(op.ToTensor(layout=self.layout, dtype=dtype))
         return self.steps
+
+    def _refuse_if_narrowed(self) -> None:
+        last = self._last_tensor()
+        if last is not None and last.dtype != "float32":
+            self.refuse(f"it follows a conversion to {last.dtype}, which must come last")
 
     def _last_tensor(self) -> op.ToTensor | None:
         last = self.steps[-1]

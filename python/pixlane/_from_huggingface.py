@@ -170,11 +170,15 @@ def steps_for(source: Any, backend: str, approximate: bool) -> list[Step]:
     path = None
     if isinstance(source, (str, os.PathLike)):
         path = Path(source)
-        if path.is_dir():
-            both = [path / "preprocessor_config.json", path / "processor_config.json"]
-            path = next((each for each in both if each.exists()), both[0])
+        if path.is_dir():  # Transformers prefers the newer file, if that has these settings.
+            newer = path / "processor_config.json"
+            has_them = newer.is_file() and "image_processor" in _read(newer)
+            path = newer if has_them else path / "preprocessor_config.json"
         config = _read(path)
     elif isinstance(source, Mapping) or hasattr(source, "to_dict"):
+        own = getattr(getattr(source, "image_processor", source), "backend", backend)
+        if own != backend:
+            raise InvalidArgument(f"backend is {backend!r}, but the processor's own is {own!r}")
         config = dict(source if isinstance(source, Mapping) else source.to_dict())
     else:
         raise InvalidArgument(f"config_path is {source!r}; it must be a path to a file or a folder")

@@ -75,19 +75,15 @@ class _Importer(Draft):
         if self.is_gray and self.form == "array":
             self.layout = "hwc"
 
-    def jitter(self, **ranges: Any) -> None:
-        ranges = {name: each for name, each in ranges.items() if each}
-        if self.form != "pil" and ranges.keys() - {"brightness"}:
+    def adjust(
+        self, brightness: Any = 0, contrast: Any = 0, saturation: Any = 0, hue: Any = 0
+    ) -> None:
+        if self.form != "pil" and (contrast or saturation or hue):
             self.inexact(f"PaddlePaddle has other contrast, saturation and hue for {self.form}s")
-        elif self.form != "pil" and (each := ranges.get("brightness")):
-            is_random = not isinstance(each, (list, tuple)) or varies(each)
+        elif self.form != "pil" and brightness:
+            is_random = not isinstance(brightness, (list, tuple)) or varies(brightness)
             self.inexact("brightness is rounded differently", is_random=is_random)
-        self.add(op.ColorJitter(**ranges))
-
-    def color_jitter(self, t: Any) -> None:
-        self.jitter(
-            brightness=t.brightness, contrast=t.contrast, saturation=t.saturation, hue=t.hue
-        )
+        self.jitter(brightness, contrast, saturation, hue)
 
     def random_rotation(self, t: Any) -> None:
         if self.form != "pil":
@@ -136,7 +132,9 @@ class _Importer(Draft):
     def normalize(self, t: Any) -> None:
         if t.to_rgb and self.form != "tensor":
             self.refuse("to_rgb has no counterpart; Pixlane reads files as RGB already")
-        self.layout = self.layout or "hwc"
+        # With one mean, "CHW" gives a gray image its channel axis.
+        is_for_gray = t.data_format == "CHW" and len(as_tuple(t.mean)) == 1
+        self.layout = self.layout or ("chw" if is_for_gray else "hwc")
         if t.data_format.lower() != self.layout:
             self.refuse(
                 f"data_format is {t.data_format!r}, but here the image is {self.layout.upper()}"
@@ -148,18 +146,18 @@ class _Importer(Draft):
 
 _RULES: dict[str, Callable[[_Importer, Any], None]] = {
     "Resize": lambda d, t: d.add(op.Resize(t.size, **d.resampling(t))),
-    "CenterCrop": lambda d, t: d.add(op.CenterCrop(t.size, "paddle")),
+    "CenterCrop": lambda d, t: d.add(op.CenterCrop(t.size, "even_always")),
     "Pad": lambda d, t: d.pad(t.padding, d.border_fill(t.fill), t.padding_mode),
     "Grayscale": _Importer.grayscale,
     "RandomResizedCrop": _Importer.random_resized_crop,
     "RandomCrop": _Importer.random_crop,
     "RandomHorizontalFlip": lambda d, t: d.add(op.RandomHorizontalFlip(t.prob)),
     "RandomVerticalFlip": lambda d, t: d.add(op.RandomVerticalFlip(t.prob)),
-    "BrightnessTransform": lambda d, t: d.jitter(brightness=t.value),
-    "ContrastTransform": lambda d, t: d.jitter(contrast=t.value),
-    "SaturationTransform": lambda d, t: d.jitter(saturation=t.value),
-    "HueTransform": lambda d, t: d.jitter(hue=t.value),
-    "ColorJitter": _Importer.color_jitter,
+    "BrightnessTransform": lambda d, t: d.adjust(brightness=t.value),
+    "ContrastTransform": lambda d, t: d.adjust(contrast=t.value),
+    "SaturationTransform": lambda d, t: d.adjust(saturation=t.value),
+    "HueTransform": lambda d, t: d.adjust(hue=t.value),
+    "ColorJitter": lambda d, t: d.adjust(t.brightness, t.contrast, t.saturation, t.hue),
     "RandomRotation": _Importer.random_rotation,
     "RandomAffine": _Importer.random_affine,
     "RandomPerspective": _Importer.random_perspective,

@@ -83,6 +83,11 @@ class _Importer(Draft):
         resampling = self.resampling(t, is_random=varies(t.scale, t.ratio))
         self.add(op.RandomResizedCrop(t.size, t.scale, t.ratio, **resampling))
 
+    def timms_random_resized_crop(self, t: Any) -> None:
+        if isinstance(t.interpolation, (tuple, list)) or self.form != "pil":
+            self.refuse("it has a counterpart only with one interpolation, and on PIL images")
+        self.random_resized_crop(t)
+
     def random_crop(self, t: Any) -> None:
         padding = t.padding
         if _is_v2(t) and padding is not None:  # It keeps left, right, top, bottom.
@@ -93,7 +98,7 @@ class _Importer(Draft):
         ranges = (t.brightness, t.contrast, t.saturation, t.hue)
         if any(ranges):
             self.as_on_pil(varies(*ranges))
-        self.add(op.ColorJitter(*(each or 0 for each in ranges)))
+        self.jitter(*ranges)
 
     def random_rotation(self, t: Any) -> None:
         warping = self.warping(t, varies(t.degrees))
@@ -191,6 +196,7 @@ _RULES: dict[str, Callable[[_Importer, Any], None]] = {
     "ImageClassification": _Importer.image_classification,
 }
 _BY_NAME = {f"torchvision.{name}": rule for name, rule in _RULES.items()} | {
+    "timm.RandomResizedCropAndInterpolation": _Importer.timms_random_resized_crop,
     "timm.MaybeToTensor": _Importer.to_tensor,
     "timm.MaybePILToTensor": _Importer.to_image,
 }

@@ -1,12 +1,16 @@
 """Batches from a data set, made in the background."""
 
+import contextlib
 import json
 import os
+import re
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from . import _core
 from ._errors import InvalidArgument, whole_number
@@ -16,8 +20,24 @@ from ._types import Path
 _MOST = 2**63 - 1
 
 
+@dataclass
+class _Loop:
+    """The state that a loop started from, and how many batches it has had."""
+
+    start: str
+    taken: int = 0
+
+
 def _is_path(source: Any) -> bool:
     return isinstance(source, (str, os.PathLike))
+
+
+def _as_int_if_whole(value: Any) -> Any:
+    """People write 8e9, and CSV readers give "3" or 3.0."""
+    is_whole = (isinstance(value, float) and value.is_integer()) or (
+        isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]{1,18}", value)
+    )
+    return int(value) if is_whole else value
 
 
 def _split(source: Any) -> tuple[list[Any], list[int] | None, list[str]]:
@@ -39,11 +59,30 @@ def _split(source: Any) -> tuple[list[Any], list[int] | None, list[str]]:
                 "the items must all be paths, or all be (path, label) pairs"
             )
     paths = [path for path, _ in items]
-    if not all(isinstance(label, str) for _, label in items):
-        return paths, [whole_number("a label", label, -_MOST, _MOST) for _, label in items], []
+    labels = [_as_int_if_whole(label) for _, label in items]
+    if not all(isinstance(label, str) for _, label in items) or all(
+        isinstance(label, int) for label in labels
+    ):
+        return paths, [whole_number("a label", label, -_MOST, _MOST) for label in labels], []
     classes = sorted({str(label) for _, label in items})
     numbers = {name: number for number, name in enumerate(classes)}
     return paths, [numbers[label] for _, label in items], classes
+
+
+def _renumbering(found: list[str], wanted: list[str]) -> npt.NDArray[np.int64]:
+    """Return where each class of the source is among those wanted."""
+    if not found:
+        raise InvalidArgument("classes is given, but the source has no names for labels")
+    places = {name: place for place, name in enumerate(wanted)}
+    for name in found:
+        if name not in places:
+            raise InvalidArgument(f"the source has the class {name!r}, which is not in classes")
+    return np.array([places[name] for name in found], np.int64)
+
+
+def _stop_working_ahead(native: _core.Loader) -> None:
+    with contextlib.suppress(InvalidArgument):  # A daemon thread may be using it.
+        native.load_state(native.state())
 
 
 class Loader:
@@ -65,6 +104,7 @@ class Loader:
         on_error: As for `Pipeline.batch`.
         cache_bytes: The memory for decoded images, which later epochs use.
         prefetch: How many batches may be made ahead. With 0, each is made when it is asked for.
+        classes: The names that labels count in, such as another split's `classes`.
     """
 
     __module__ = "pixlane"
@@ -83,14 +123,13 @@ class Loader:
         cache_bytes: float = 0,
         *,
         prefetch: int = 2,
+        classes: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(pipeline, Pipeline):
             raise InvalidArgument(
                 f"pipeline is of type {type(pipeline).__name__}; it must be a pixlane.Pipeline, "
                 "which Pipeline.from_torchvision and its like make from other transforms"
             )
-        if isinstance(cache_bytes, float) and cache_bytes.is_integer():  # People write 8e9.
-            cache_bytes = int(cache_bytes)
         options = _core.LoaderOptions(
             whole_number("batch_size", batch_size, 1, _MOST),
             bool(shuffle),
@@ -99,24 +138,26 @@ class Loader:
             whole_number("world_size", world_size, 1, _MOST),
             bool(pad_shards),
             on_error_number(on_error),
-            whole_number("cache_bytes", cache_bytes, 0, _MOST),
+            whole_number("cache_bytes", _as_int_if_whole(cache_bytes), 0, _MOST),
             whole_number("prefetch", prefetch, 0, _MOST),
         )
-        paths, labels, self._classes = _split(source)
+        paths, labels, found = _split(source)
         self._native = _core.Loader(paths, labels, pipeline._native, options)
-        # The loop that has the epoch, or None if the epoch has yet to be started.
-        self._loop: object | None = None
-        # No batch may be under way while the interpreter and the devices shut down.
-        weakref.finalize(self, self._native.rest)
+        found = found or self._native.classes()
+        self._classes = found if classes is None else list(classes)
+        self._numbers = None if classes is None else _renumbering(found, self._classes)
+        self._loop: _Loop | None = None  # The one that has the epoch.
+        # The interpreter and the devices should not shut down under a batch.
+        weakref.finalize(self, _stop_working_ahead, self._native)
 
     @property
     def classes(self) -> list[str]:
-        """If the labels were names: those, sorted. A label is a place in this list."""
-        return list(self._classes) or self._native.classes()
+        """If the labels were names: those, sorted or as given. A label is a place in this list."""
+        return list(self._classes)
 
     @property
     def epoch(self) -> int:
-        """The epoch that is under way, or else the next."""
+        """The epoch that is under way or was left unfinished, or else the next."""
         return self._native.epoch()
 
     def __len__(self) -> int:
@@ -125,17 +166,20 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         """Start the next epoch, or go on from a state that has been loaded."""
-        if self._loop is not None:
+        if self._loop is not None and self._loop.taken > 1:
             self.set_epoch(self.epoch + 1)
-        self._loop = loop = object()
-        return self._batches(loop)
+        elif self._loop is not None:  # A look at one batch must not put this rank out of step.
+            self._native.load_state(self._loop.start)
+        self._loop = _Loop(self._native.state())
+        return self._batches(self._loop)
 
-    def _batches(self, loop: object) -> Iterator[Batch]:
+    def _batches(self, loop: _Loop) -> Iterator[Batch]:
         while self._loop is loop:
             batch = self._next()
             if batch is None:
                 self._loop = None
                 return
+            loop.taken += 1
             yield batch
             del batch
         raise InvalidArgument(
@@ -147,6 +191,7 @@ class Loader:
         if made is None:
             return None
         (images, indices, ok, failures, transforms), labels = made
+        numbers = None if labels is None else np.array(labels, np.int64)
         key = self._native.key
         return Batch(
             images,
@@ -154,7 +199,7 @@ class Loader:
             np.array(ok, np.bool_),
             [(index, key(index), error) for index, error in failures],
             matrices(transforms),
-            None if labels is None else np.array(labels, np.int64),
+            numbers if self._numbers is None or numbers is None else self._numbers[numbers],
             np.array(indices, np.int64),
         )
 

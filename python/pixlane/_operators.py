@@ -125,11 +125,12 @@ class CenterCrop(Step, name="center_crop"):
     Args:
         size: Height and width, or one number for a square.
         rounding: How a half-pixel offset rounds: even as in torchvision, and floor or truncate as
-            in Hugging Face's Pillow or torchvision back end. paddle is even for padding too.
+            in Hugging Face's Pillow or torchvision back end. even_always rounds padding to even
+            too, as PaddlePaddle does.
     """
 
     size: int | Sequence[int]
-    rounding: Literal["even", "floor", "truncate", "paddle"] = "even"
+    rounding: Literal["even", "floor", "truncate", "even_always"] = "even"
 
 
 @dataclass(frozen=True)
@@ -625,7 +626,7 @@ def crop(
 def center_crop(
     image: ImageLike,
     size: int | Sequence[int],
-    rounding: Literal["even", "floor", "truncate", "paddle"] = "even",
+    rounding: Literal["even", "floor", "truncate", "even_always"] = "even",
     *,
     out: Output | None = None,
     device: str | None = None,
@@ -636,7 +637,8 @@ def center_crop(
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
         size: Height and width, or one number for a square.
         rounding: How a half-pixel offset rounds: even as in torchvision, and floor or truncate as
-            in Hugging Face's Pillow or torchvision back end. paddle is even for padding too.
+            in Hugging Face's Pillow or torchvision back end. even_always rounds padding to even
+            too, as PaddlePaddle does.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.

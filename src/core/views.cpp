@@ -94,7 +94,7 @@ Matrix Cut::matrix() const {
                0,
                0,
                1};
-  if (transpose) std::swap_ranges(&moves[0], &moves[3], &moves[3]);
+  if (transpose) std::rotate(moves.begin(), moves.begin() + 3, moves.begin() + 6);
   return moves;
 }
 

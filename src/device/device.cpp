@@ -118,6 +118,12 @@ void Device::synchronize() {
   retire(SIZE_MAX);
 }
 
+void Device::drain() {
+  check_usable();
+  const std::scoped_lock lock(submit_mutex_);
+  synchronize();
+}
+
 std::optional<double> Device::seconds_between(const Event& earlier, const Event& later) {
   check_usable();
   return driver_->seconds_between(earlier, later);

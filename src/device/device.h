@@ -51,6 +51,8 @@ class Device {
   Event submit(std::vector<Memory> used, FunctionRef<Stream(Driver&)> enqueue);
   void wait(const Event& event);
   void synchronize();
+  /// The same, while other threads are kept from adding work, which could go on for ever.
+  void drain();
   std::optional<double> seconds_between(const Event& earlier, const Event& later);
 
   /// The compute stream's number in DLPack's protocol, if it has one.

@@ -142,7 +142,7 @@ std::vector<BackendReport> report_backends() {
 void finish_devices() noexcept {
   for (BackendState& backend : backends()) {
     try {
-      for (Device* device : backend.open_devices()) device->synchronize();
+      for (Device* device : backend.open_devices()) device->drain();
     } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell.
     }
   }

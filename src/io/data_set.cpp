@@ -44,7 +44,7 @@ std::vector<std::string> expand_range(std::string_view pattern) {
     fail<LimitError>("{}: a range may have {} files at most", pattern, kMostShardsInRange);
   }
   std::vector<std::string> names;
-  for (int64_t number = *first; number <= *last; ++number) {
+  for (int64_t number = *first; std::cmp_less_equal(number, *last); ++number) {
     names.push_back(fmt::format("{}{:0{}}{}", pattern.substr(0, open), number,
                                 digits.starts_with('0') ? digits.size() : 1,
                                 pattern.substr(close + 1)));
@@ -100,7 +100,7 @@ void DataSet::add_source(const fs::path& source) {
   }
 }
 
-/// Images of its own have no labels. Shards come before folders, which may then be anything.
+/// It may hold class folders, shards, or images that have no labels; but only one of the three.
 void DataSet::add_folder(const fs::path& folder) {
   std::vector<fs::path> shards;
   std::vector<fs::path> images;
@@ -115,9 +115,12 @@ void DataSet::add_folder(const fs::path& folder) {
       images.push_back(path);
     }
   }
+  if (!std::ranges::all_of(images, is_side_file) || !shards.empty())
+    std::erase_if(images, is_side_file);
   const int64_t before = size();
   for (const std::string& name : classes) {
     for (const Listed& file : list_images(std::array{(folder / name).native()})) {
+      std::erase_if(images, is_side_file);
       if (!images.empty()) {
         fail(
             "{}: it has class folders, such as {}, but {} is in none; move it, or give a list of "
@@ -127,16 +130,16 @@ void DataSet::add_folder(const fs::path& folder) {
       add(file.path, name);
     }
   }
+  if (!shards.empty() && (size() > before || !images.empty())) {
+    fail("{}: it has both images and .tar shards; give a list of the ones to read",
+         folder.native());
+  }
   if (size() > before) {
     // A class that has no images keeps its number, so that other splits agree with this one.
     for (const std::string& name : classes) number_of_class(name);
-  } else if (!images.empty() && !shards.empty()) {
-    fail("{}: it has both images and .tar shards; give a list of the ones to read",
-         folder.native());
-  } else {
-    for (const fs::path& shard : shards) add_shard(shard);
-    for (const fs::path& image : images) add(image.native(), {});
   }
+  for (const fs::path& shard : shards) add_shard(shard);
+  for (const fs::path& image : images) add(image.native(), {});
 }
 
 void DataSet::add_shard(const fs::path& shard) {

@@ -150,6 +150,12 @@ bool holds_image(const fs::path& path) {
   }
 }
 
+bool is_side_file(const fs::path& path) try {
+  return is_named_for(path, kNpy) && is_array_of_numbers(InputFile(path).head(kSignatureBytes));
+} catch (const FileError&) {
+  return false;
+}
+
 bool counts_as_image(const fs::path& path, fs::file_type type) {
   // A broken link may have been a whole folder of images, so it is listed, and fails.
   return type != fs::file_type::regular || holds_image(path);
@@ -193,7 +199,13 @@ std::vector<Listed> list_images(std::span<const std::string> arguments) {
     } else if (fs::is_directory(path, ignored)) {
       // Several folders keep their own names in a mirrored tree, as with `cp -r`.
       const fs::path name = fs::canonical(path, ignored).filename();
-      FolderWalk(found).walk(path, arguments.size() > 1 ? name : fs::path());
+      std::vector<Listed> inside;
+      FolderWalk(inside).walk(path, arguments.size() > 1 ? name : fs::path());
+      if (!std::ranges::all_of(inside, is_side_file, &Listed::path)) {
+        std::erase_if(inside, [](const Listed& file) { return is_side_file(file.path); });
+      }
+      found.insert(found.end(), std::move_iterator(inside.begin()),
+                   std::move_iterator(inside.end()));
     } else if (!has_image_extension(path) && !is_present(path)) {
       fail_file(path, "open", ENOENT);  // It was probably meant for a folder, not for one input.
     } else {

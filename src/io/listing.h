@@ -31,6 +31,9 @@ std::vector<std::pair<std::string, std::filesystem::file_type>> folder_entries(
     const std::filesystem::path& folder);
 /// Whether such an entry, which is not a folder, is one of the folder's images.
 bool counts_as_image(const std::filesystem::path& path, std::filesystem::file_type type);
+/// Whether it is an array that could be an image, but beside others is likelier their boxes or
+/// features. There it is passed over.
+bool is_side_file(const std::filesystem::path& path);
 /// By its name, or else its content.
 bool holds_image(const std::filesystem::path& path);
 

@@ -181,6 +181,15 @@ std::string npy_header(const Shape& shape, std::optional<int64_t> count) {
   return header + '\n';
 }
 
+bool is_array_of_numbers(ByteSpan head) try {
+  if (!as_text(head).starts_with(kSignature)) return false;
+  const Header header(head);
+  const SampleType type = header.sample_type();
+  return header.axes().size() == 2 && (type.kind != SampleType::Kind::kUnsigned || type.bits > 16);
+} catch (const Error&) {
+  return false;
+}
+
 bool is_other_array(ByteSpan head) {
   try {
     return as_text(head).starts_with(kSignature) && !is_image(Header(head).axes());

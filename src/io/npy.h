@@ -18,5 +18,7 @@ std::string npy_header(const Shape& shape, std::optional<int64_t> count = std::n
 
 /// Whether a file's start shows it to be an array whose shape is not an image's.
 bool is_other_array(ByteSpan head);
+/// Or to have two axes, and a type other than uint8 and uint16.
+bool is_array_of_numbers(ByteSpan head);
 
 }  // namespace pixlane::detail

@@ -38,6 +38,7 @@ struct Form {
   char separator = ',';
   size_t path_column = 0;
   fs::path base;
+  std::array<int, kSampleColumns> files{};  ///< In each column, among the first rows.
 };
 
 /// For each column, how many of the first rows name a file there.
@@ -51,8 +52,7 @@ std::array<int, kSampleColumns> count_files(std::string_view text, char separato
         counts[column] += is_file(path_of(reader.cells()[column], base)) ? 1 : 0;
       }
     }
-  } catch (
-      const InvalidArgument&) {  // NOLINT(bugprone-empty-catch): it recurs if this form is chosen.
+  } catch (const InvalidArgument&) {  // NOLINT(bugprone-empty-catch): it recurs if it matters.
   }
   return counts;
 }
@@ -67,7 +67,7 @@ Form find_form(std::string_view text, const fs::path& its_folder) {
       const auto* const column = std::ranges::max_element(counts);
       if (*column <= most) continue;
       most = *column;
-      best = {separator, static_cast<size_t>(column - counts.begin()), base};
+      best = {separator, static_cast<size_t>(column - counts.begin()), base, counts};
     }
   }
   if (most > 0) return best;
@@ -83,6 +83,13 @@ Form find_form(std::string_view text, const fs::path& its_folder) {
 
 /// Spreadsheets write 3 as 3.0 or 3,00. But 3,000 may be thousands.
 std::optional<int64_t> whole_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.find('e') != std::string_view::npos) {  // As numpy.savetxt writes them.
+    const double number = parse_whole_text<double>(text).value_or(0.5);
+    return number == std::floor(number) && std::abs(number) < 0x1p53
+               ? std::optional<int64_t>(number)
+               : std::nullopt;
+  }
   const size_t point = text.find_first_of(".,");
   const std::string_view fraction = point == std::string_view::npos ? "0" : text.substr(point + 1);
   if (fraction != "0" && fraction != "00") return std::nullopt;
@@ -98,13 +105,14 @@ class Table {
  public:
   Table(std::string_view text, Form form)
       : form_(std::move(form)), first_row_(text, form_.separator) {
-    for (int row = 0; first_row_.next() && !names_image(first_row_.cells()); ++row) {
+    for (int row = 0; first_row_.next() && !is_sample(first_row_.cells()); ++row) {
       if (row == kMostHeadings) {
         fail("line {} names no image, and there can be only {} lines of headings",
              first_row_.line(), kMostHeadings);
       }
       headings_ = first_row_.cells();
     }
+    choose_path_column();
     choose_label_column();
   }
 
@@ -121,22 +129,53 @@ class Table {
   }
 
  private:
-  [[nodiscard]] bool names_image(const std::vector<std::string>& cells) const {
-    if (cells.size() <= form_.path_column) return false;
-    const fs::path path = path_of(cells[form_.path_column], form_.base);
-    return has_image_extension(path) || is_file(path);
+  /// Whether a row names an image, or looks as if it was meant to.
+  [[nodiscard]] bool is_sample(const std::vector<std::string>& cells) const {
+    const std::string cell = cells.size() > form_.path_column ? cells[form_.path_column] : "";
+    const fs::path path = path_of(cell, form_.base);
+    if (has_image_extension(path) || is_file(path)) return true;
+    if (cell.empty()) return std::ranges::any_of(cells, is_number);
+    const size_t space = cell.find(' ');
+    return has_image_extension(cell.substr(0, space)) ||
+           (cells.size() > 1 && space == std::string::npos &&
+            cell.find_first_of("/\\") != std::string::npos) ||
+           (path.has_extension() && std::ranges::any_of(cells, is_number));
+  }
+
+  [[nodiscard]] std::optional<size_t> column_headed(
+      std::initializer_list<std::string_view> names) const {
+    for (const std::string_view name : names) {
+      const auto found = std::ranges::find(headings_, name, lower_case);
+      if (found != headings_.end()) return found - headings_.begin();
+    }
+    return std::nullopt;
+  }
+
+  /// Masks are files too.
+  void choose_path_column() {
+    if (std::ranges::count(form_.files, 0) + 1 == std::ssize(form_.files)) return;
+    const auto column = column_headed({"image", "image_path", "img", "path", "file", "filename"});
+    if (!column) {
+      fail("more than one column names files; head the images' column 'image' or 'path'");
+    }
+    form_.path_column = *column;
+  }
+
+  [[nodiscard]] bool is_headed_as_no_label(size_t column) const {
+    constexpr auto kOthers =
+        std::to_array<std::string_view>({"", "unnamed: 0", "index", "idx", "id", "width", "height",
+                                         "size", "split", "fold", "mask", "caption"});
+    return column < headings_.size() &&
+           std::ranges::count(kOthers, lower_case(headings_[column])) > 0;
   }
 
   void choose_label_column() {
     for_each_row([&](const CellReader& row) { columns_ = std::max(columns_, row.cells().size()); });
-    if (columns_ == 2) label_column_ = 1 - form_.path_column;
-    if (columns_ <= 2) return;
-    for (const std::string_view name : {"label", "class", "target", "category"}) {
-      const auto found = std::ranges::find(headings_, name, lower_case);
-      if (found == headings_.end()) continue;
-      label_column_ = found - headings_.begin();
-      break;
+    if (columns_ == 2 && form_.path_column < 2 && !is_headed_as_no_label(1 - form_.path_column)) {
+      label_column_ = 1 - form_.path_column;
     }
+    if (columns_ <= 2) return;
+    label_column_ = column_headed({"label", "labels", "class", "class_id", "target", "category"});
     // A cell too many has pushed the others out of their columns.
     const size_t expected = label_column_ ? headings_.size() : 2;
     for_each_row([&](const CellReader& row) {
@@ -151,13 +190,20 @@ class Table {
   /// Throws if they are all numbers, but not all whole, or are numbers with a few slips.
   [[nodiscard]] bool labels_are_names() const {
     if (!label_column_) return false;
+    constexpr auto kGaps =
+        std::to_array<std::string_view>({"na", "n/a", "#n/a", "nan", "null", "none", "-", "?"});
     int64_t numbers = 0;
     int64_t names = 0;
     std::string complaint;
     for_each_row([&](const CellReader& row) {
       const std::string& text = cell(row, *label_column_, "label");
       const bool is_whole = whole_number(text).has_value();
-      ++(is_whole || is_number(text) ? numbers : names);
+      if (text.find_first_of("\r\n") != std::string::npos) {
+        fail("line {}: a quote runs on into the next lines", row.line());
+      }
+      if (std::ranges::count(kGaps, lower_case(text)) == 0) {
+        ++(is_whole || is_number(text) ? numbers : names);
+      }
       if (!is_whole && complaint.empty()) {
         complaint = fmt::format("line {} has the label {}", row.line(), quote(text));
       }

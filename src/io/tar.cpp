@@ -152,6 +152,21 @@ class Walk {
   std::unordered_map<std::string, Extent> files_;
 };
 
+bool is_zeros(std::string_view bytes) {
+  return bytes.find_first_not_of('\0') == std::string_view::npos;
+}
+
+/// Zeros also stand where a header was lost, or where a download into a file of full size stopped.
+void check_end(const Extent& rest, ReadExtent read) {
+  constexpr int64_t kLongestEnd = 128
+                                  << 10;  // Writers fill up their last record, of 10 kB as a rule.
+  if (rest.bytes <= kLongestEnd && is_zeros(as_text(read(rest)))) return;
+  fail<DecodeError>(
+      "the tar archive ends at byte {}, but the file has {} more; it is damaged, unfinished, or "
+      "several archives joined",
+      rest.offset, rest.bytes);
+}
+
 }  // namespace
 
 void walk_tar(int64_t archive_bytes, ReadExtent read,
@@ -165,7 +180,10 @@ void walk_tar(int64_t archive_bytes, ReadExtent read,
           "{}", at == 0 ? "it is too short for a tar archive" : "the tar archive is truncated");
     }
     const std::string block(as_text(read({at, kBlockBytes})));
-    if (block.find_first_not_of('\0') == std::string::npos) return;
+    if (is_zeros(block)) {
+      check_end({at, archive_bytes - at}, read);
+      return;
+    }
     at = walk.take(block, at, archive_bytes);
   }
 }

@@ -1,9 +1,11 @@
 #include "ops/fill.h"
 
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <numbers>
 
 #include "core/numbers.h"
@@ -20,27 +22,32 @@ uint32_t bits_as(DType dtype, float value) {
 }
 
 /// The middles of 2^16 equally likely intervals of the normal distribution.
-const std::vector<float>& normal_quantiles() {
-  // Never destroyed: other threads may still be at work when the process ends.
-  static const auto* const all = [] {
-    constexpr size_t kCount = 1 << 16;
-    auto* quantiles = new std::vector<float>(kCount);
-    double z = 0;
-    for (size_t i = kCount / 2; i < kCount; ++i) {
-      // Newton's method, from the quantile before.
-      const double beyond = 1 - (static_cast<double>(i) + 0.5) / kCount;
-      for (double step = 1; std::abs(step) > 1e-8;) {
-        const double density =
-            std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-        step = (std::erfc(z / std::numbers::sqrt2) / 2 - beyond) / density;
-        z += step;
-      }
-      (*quantiles)[i] = static_cast<float>(z);
-      (*quantiles)[kCount - 1 - i] = static_cast<float>(-z);
+std::vector<float> make_quantiles() {
+  constexpr size_t kCount = 1 << 16;
+  std::vector<float> quantiles(kCount);
+  double z = 0;
+  for (size_t i = kCount / 2; i < kCount; ++i) {
+    // Newton's method, from the quantile before.
+    const double beyond = 1 - (static_cast<double>(i) + 0.5) / kCount;
+    for (double step = 1; std::abs(step) > 1e-8;) {
+      const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+      step = (std::erfc(z / std::numbers::sqrt2) / 2 - beyond) / density;
+      z += step;
     }
-    return quantiles;
-  }();
-  return *all;
+    quantiles[i] = static_cast<float>(z);
+    quantiles[kCount - 1 - i] = static_cast<float>(-z);
+  }
+  return quantiles;
+}
+
+/// Never destroyed. It has no guard, which a fork in the milliseconds of its making would keep
+/// shut.
+const std::vector<float>& normal_quantiles() {
+  static constinit std::atomic<const std::vector<float>*> shared{nullptr};
+  const std::vector<float>* existing = shared;
+  if (existing != nullptr) return *existing;
+  auto fresh = std::make_unique<std::vector<float>>(make_quantiles());
+  return shared.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include <atomic>
 
+#include "core/buffer.h"
 #include "core/fail.h"
 #include "core/numbers.h"
+#include "core/threads.h"
 #include "io/data_set.h"
 #include "io/shard.h"
 #include "pipeline/batch.h"
@@ -24,7 +26,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const LoaderOptions& checked(const LoaderOptions& options) {
+LoaderOptions checked(const LoaderOptions& options) {
   const auto check = [](std::string_view name, int64_t value, int64_t least, int64_t most) {
     if (value < least || value > most) {
       fail("{} is {}; it must be from {} to {}", name, value, least, most);
@@ -139,16 +141,15 @@ class Loader::Impl {
   }
 
   std::optional<Batch> next() {
-    const Use use(in_use_);
+    const Use use(user_);
     just_loaded_ = false;
-    const int64_t length = maker_.order().batch_length(turn_);
-    if (length == 0) {
+    if (maker_.order().batch_length(turn_) == 0) {
       go_to(epoch_ + 1, 0);
       return std::nullopt;
     }
     try {
       Batch batch = options_.prefetch > 0 ? prefetcher().take() : maker_.make(epoch_, turn_);
-      turn_ += length;
+      turn_ += options_.batch_size;  // Even after a short batch, so that all ranks agree.
       return batch;
     } catch (...) {
       stop();
@@ -156,14 +157,8 @@ class Loader::Impl {
     }
   }
 
-  void rest() {
-    if (in_use_.exchange(true)) return;
-    stop();
-    in_use_ = false;
-  }
-
   void set_epoch(uint64_t epoch) {
-    const Use use(in_use_);
+    const Use use(user_);
     if (just_loaded_ && epoch == epoch_) return;
     just_loaded_ = false;
     go_to(epoch, 0);
@@ -177,7 +172,7 @@ class Loader::Impl {
   }
 
   void load_state(std::string_view text) {
-    const Use use(in_use_);
+    const Use use(user_);
     const LoaderState state = parse_state(text, identity_);
     go_to(state.epoch, static_cast<int64_t>(state.position));
     just_loaded_ = true;
@@ -187,22 +182,27 @@ class Loader::Impl {
   /// Refuses a second user rather than waiting, since that may be a signal handler of the first.
   class Use {
    public:
-    explicit Use(std::atomic<bool>& in_use) : in_use_(in_use) {
-      if (in_use_.exchange(true)) {
+    /// It holds a mark of the process, since the user may be a thread that a fork has left behind.
+    explicit Use(std::atomic<uint64_t>& user) : user_(user) {
+      const uint64_t mark = fork_token() ^ 2;
+      if (user_.exchange(mark) == mark) {
         fail("the loader is already in use; only one thread at a time may use it");
       }
     }
-    ~Use() { in_use_ = false; }
+    ~Use() { user_ = 0; }
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
 
    private:
-    std::atomic<bool>& in_use_;
+    std::atomic<uint64_t>& user_;
   };
 
   Prefetcher& prefetcher() {
     if (prefetcher_ && prefetcher_->is_inherited()) stop();
     if (!prefetcher_) {
+      // A child that was forked while the other thread first set these up would wait for ever.
+      max_buffer_bytes();
+      idle_pool_bytes();
       const auto make = [this, epoch = epoch_.load(), turn = turn_.load()]() mutable {
         return maker_.make(epoch, std::exchange(turn, turn + options_.batch_size));
       };
@@ -228,7 +228,7 @@ class Loader::Impl {
   std::atomic<uint64_t> epoch_{0};
   std::atomic<int64_t> turn_{0};  // How many samples of the epoch have been handed over.
   bool just_loaded_ = false;
-  std::atomic<bool> in_use_{false};
+  std::atomic<uint64_t> user_{0};
   std::unique_ptr<Prefetcher> prefetcher_;
 };
 
@@ -257,8 +257,6 @@ std::string Loader::key(size_t position) const {
 }
 
 std::optional<Batch> Loader::next() { return impl_->next(); }
-
-void Loader::rest() { impl_->rest(); }
 
 uint64_t Loader::epoch() const { return impl_->epoch(); }
 

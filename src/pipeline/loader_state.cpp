@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/numbers.h"
 
 namespace pixlane::detail {
 namespace {
@@ -41,11 +42,16 @@ LoaderState parse_state(std::string_view text, const LoaderState& own) {
   }
   LoaderState state = own;
   state.epoch = saved["epoch"];
-  state.position = saved["position"];
+  state.position = std::min(saved["position"].get<uint64_t>(), own.samples);
+  const bool is_finished =
+      state.position >=
+      divide_up(own.samples,
+                std::clamp<uint64_t>(saved["world_size"].get<uint64_t>(), 1, INT32_MAX));
+  if (is_finished && saved["world_size"] != own.world_size) state.position = own.samples;
   for (const char* key : {"samples", "seed", "shuffle", "world_size"}) {
     // Between epochs, the samples can be dealt out anew.
     if (saved[key] == expected[key] ||
-        (state.position == 0 && key == std::string_view("world_size"))) {
+        ((state.position == 0 || is_finished) && key == std::string_view("world_size"))) {
       continue;
     }
     fail(
@@ -58,7 +64,6 @@ LoaderState parse_state(std::string_view text, const LoaderState& own) {
         "the state is of other files or labels, or of another order of them; to go on anyway, "
         "start an epoch with set_epoch");
   }
-  state.position = std::min(state.position, state.samples);
   return state;
 }
 

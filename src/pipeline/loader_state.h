@@ -9,7 +9,7 @@ namespace pixlane::detail {
 
 struct LoaderState {
   uint64_t epoch = 0;
-  uint64_t position = 0;  ///< How many of the epoch's samples a rank has had.
+  uint64_t position = 0;  ///< How many of the epoch's samples a rank has had, in whole batches.
 
   // What must be the same for that to mean anything. Any rank may load another's state.
   uint64_t samples = 0;

@@ -112,6 +112,22 @@ def test_the_rest_is_refused_by_name(settings, message, tmp_path):
         pxl.Pipeline.from_huggingface(path)
 
 
+def test_a_processor_must_be_of_the_back_end_asked_for():
+    with pytest.raises(pxl.InvalidArgument, match="the processor's own is 'pil'"):
+        pxl.Pipeline.from_huggingface(processor("ViT", "pil"))
+
+
+def test_a_folder_with_both_files_is_read_as_transformers_reads_it(tmp_path):
+    processor("ViT", "pil").save_pretrained(tmp_path)
+    newer = {"image_processor": processor("ViT", "pil", image_mean=0.1).to_dict()}
+    for contents in ({}, newer):
+        (tmp_path / "processor_config.json").write_text(json.dumps(contents))
+        check(
+            pxl.Pipeline.from_huggingface(tmp_path, "pil"),
+            transformers.ViTImageProcessorPil.from_pretrained(tmp_path),
+        )
+
+
 def test_files_that_are_no_configuration(tmp_path):
     with pytest.raises(FileNotFoundError):
         pxl.Pipeline.from_huggingface(tmp_path)

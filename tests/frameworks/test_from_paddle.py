@@ -54,6 +54,7 @@ ENDINGS = [
     [t.Normalize(BYTE_MEAN, BYTE_STD, "HWC"), t.ToTensor()],
     [t.ToTensor(), t.RandomHorizontalFlip(1), t.CenterCrop(9)],
     [t.Transpose()],
+    [t.Grayscale(), t.Transpose(), t.Normalize(127.5, 127.5)],
 ]
 
 
@@ -77,6 +78,11 @@ def test_each_transform(transform, input):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_each_way_to_a_tensor(ending, input):
     check([t.Resize(64), *ending], input)
+
+
+def test_the_usual_transform_for_digits():
+    stock, digit = t.Normalize([127.5], [127.5], "CHW"), FED["pil"].convert("L")
+    assert_same(pxl.Pipeline.from_paddle(stock)(digit), stock(digit))
 
 
 def test_random_transforms_keep_their_parameters():

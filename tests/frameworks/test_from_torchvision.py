@@ -159,6 +159,17 @@ def test_timms_transform_on_photographs():
     assert_same(pxl.Pipeline.from_torchvision(stock).batch(files).images, expected)
 
 
+def test_timms_training_transform():
+    stock = timm.data.create_transform(224, is_training=True, interpolation="bicubic")
+    assert pxl.Pipeline.from_torchvision(stock).steps[1] == pxl.RandomResizedCrop(
+        (224, 224), filter="bicubic"
+    )
+    with pytest.raises(pxl.InvalidArgument, match="one interpolation"):
+        pxl.Pipeline.from_torchvision(
+            timm.data.create_transform(224, is_training=True, interpolation="random")
+        )
+
+
 class Doubled(v1.Resize):
     def forward(self, image):
         return super().forward(image).reduce(2)
@@ -177,6 +188,7 @@ class Doubled(v1.Resize):
         ([v1.Pad(-1)], "Pad: pad: top is -1"),
         ([v1.Normalize(MEAN, STD)], "Normalize: it needs floats"),
         ([v2.ToImage(), v2.ToDtype(torch.float64)], "ToDtype: dtype is torch.float64"),
+        ([v1.ToTensor(), v2.ToDtype(torch.float16), v2.ToDtype(torch.float32)], "must come last"),
         ([v1.ToTensor(), v1.ToPILImage()], "ToPILImage"),
         (
             [torchvision.models.detection.SSD300_VGG16_Weights.DEFAULT.transforms()],
@@ -204,6 +216,11 @@ def test_what_would_differ_must_be_asked_for(stock, message, tolerance):
     result = pxl.Pipeline.from_torchvision(stock, approximate=True)(IMAGE)
     expected = v1.Compose(stock)(Image.fromarray(IMAGE)).numpy()
     np.testing.assert_allclose(result.astype(float), expected, rtol=0, atol=tolerance)
+
+
+def test_jitter_of_values_that_have_left_their_range_is_refused():
+    with pytest.raises(pxl.InvalidArgument, match=r"ColorJitter: .*clamp them first"):
+        pxl.Pipeline.from_torchvision([v1.ToTensor(), v1.Normalize(MEAN, STD), v1.ColorJitter(0.4)])
 
 
 def summary(image):

@@ -57,6 +57,15 @@ def test_names_that_are_not_utf8_survive(tmp_path):
     assert (loader.classes, next(iter(loader)).keys) == ([name], [f"{tmp_path}/{name}/{name}.png"])
 
 
+def test_arrays_of_numbers_count_only_where_there_is_nothing_else(tmp_path):
+    put(tmp_path, "cat/a.png")
+    (tmp_path / "dog").mkdir()
+    for name in ("features.npy", "cat/boxes.npy", "dog/a.npy"):
+        np.save(tmp_path / name, np.ones((5, 4), np.float32))
+    assert load(tmp_path) == ([0, 255], [0, 1], ["cat", "dog"])
+    assert (load(tmp_path / "cat")[0], load(tmp_path / "dog")[0]) == ([0], [255])
+
+
 def test_several_folders_share_their_classes(tmp_path):
     put(tmp_path, "one/dog/a.png", "two/cat/a.png", "two/dog/a.png")
     assert load([tmp_path / "one", tmp_path / "two"]) == ([0, 1, 2], [1, 0, 1], ["cat", "dog"])
@@ -68,6 +77,7 @@ def test_plain_folders_and_python_lists(tmp_path):
     assert load(tmp_path) == load([a, b]) == ([0, 1], None, [])
     assert load([(b, np.int64(7)), (a, -1)]) == ([1, 0], [7, -1], [])
     assert load(zip([a, b], ["y", "x"], strict=True)) == ([0, 1], [1, 0], ["x", "y"])
+    assert load([(a, "10"), (b, "2")]) == load([(a, 10.0), (b, 2.0)]) == ([0, 1], [10, 2], [])
     assert load([a, "gone.jpg"], on_error="skip")[0] == [0]
 
 
@@ -77,11 +87,13 @@ def test_plain_folders_and_python_lists(tmp_path):
         "in/a.png,3\nin/b c.png,10",
         "path,label\nin/a.png,3\nin/b c.png,10\n",
         "\ufeffpath,label\r\n\r\nin/a.png,3\r\n,\r\nin/b c.png,10\r\n\r\n",
-        "in/a.png,3\rin/b c.png,10\r",
+        "in/a.png,+3\rin/b c.png,10\r",
         "sep=;\nMy pictures, 2026;;\nBild;Klasse;\nin\\a.png;3,0;\nin\\b c.png;10,00;\n",
         '"label","path"\n"3","in/a.png"\n10.0 , "in/b c.png"\n',
         "in/a.png\t3\nin/b c.png\t10\n".encode("utf-16"),
         "in/a.png 3\nin/b c.png  10 \n",
+        "in/a.png 3.000e+00\nin/b c.png 1.000e+01\n",
+        "mask,image,class_id\nin/b c.png,in/a.png,3\nin/a.png,in/b c.png,10\n",
         ',note,Label,file\n0,"two\nlines, ""quoted""",3,in/a.png\n1,,10,in/b c.png\n',
     ],
 )
@@ -103,9 +115,29 @@ def test_lists_with_names_or_no_labels(tmp_path, monkeypatch):
     assert load("@lists/plain.txt") == load("lists/plain.txt") == ([0, 1], None, [])
 
 
-def test_a_listed_file_that_is_missing_is_one_samples_error(tmp_path):
+@pytest.mark.parametrize(
+    "text", [",path\n7,a.png", "path,Width\na.png,640", "image,mask\na.png,b.png"]
+)
+def test_a_column_that_is_headed_as_something_else_is_no_label(tmp_path, text):
     put(tmp_path, "a.png")
-    (tmp_path / "list.csv").write_text("gone.png,1\na.png,2\n")
+    (tmp_path / "list.csv").write_text(text)
+    assert load(tmp_path / "list.csv") == ([0], None, [])
+
+
+def test_classes_can_be_those_of_another_split(tmp_path):
+    put(tmp_path, "cat/a.png", "emu/a.png")
+    classes = ["emu", "dog", "cat"]
+    assert load(tmp_path, classes=classes) == ([0, 1], [2, 0], classes)
+    assert load([(tmp_path / "cat/a.png", "dog")], classes=classes) == ([0], [1], classes)
+    for source, message in ((tmp_path, "the class 'emu'"), (tmp_path / "cat", "no names")):
+        with pytest.raises(pxl.InvalidArgument, match=message):
+            pxl.Loader(source, PIPE, classes=["cat"])
+
+
+@pytest.mark.parametrize("name", ["gone.png", "misspelt.jgp", "in/x", "a.png and more"])
+def test_a_listed_file_that_is_missing_is_one_samples_error(tmp_path, name):
+    put(tmp_path, "a.png")
+    (tmp_path / "list.csv").write_text(f"{name},1\na.png,2\n")
     (batch,) = pxl.Loader(tmp_path / "list.csv", PIPE, on_error="mark")
     assert (batch.labels.tolist(), batch.ok.tolist()) == ([1, 2], [False, True])
     assert isinstance(batch.errors[0][2], FileNotFoundError)
@@ -117,10 +149,13 @@ def test_a_listed_file_that_is_missing_is_one_samples_error(tmp_path):
         ("", "it is empty"),
         ("id,label\na,1\n", "none of its first lines, such as 'a,1', names a file"),
         ("a.png,1\na.png\n", "line 2 has no label"),
-        ("a.png,1\n,2\n", "line 2 has no path"),
+        (",1\na.png,2\n", "line 1 has no path"),
         ("a.png;1\na.png;0,5\n", "line 2 has the label '0,5'"),
         ("a.png;1,000\n", "line 1 has the label '1,000'"),
         ("a.png,1\na.png,2\na.png,3\na.png,n/a\n", "line 4 has the label 'n/a'"),
+        ("a.png,NA\na.png,NA\na.png,3\n", "line 1 has the label 'NA'"),
+        ('a.png,"x\na.png,y\na.png,"z"\n', "line 1: a quote runs on"),
+        ("a.png,a.png,1\n", "more than one column names files"),
         ("a.png,1\na.png,3,0\n", "line 2 has 3 columns"),
         ("x,y,z\na.png,1,2\n", "one of them 'label'"),
         ('a.png,1\n"a.png,2\n', "line 2: a quote is never closed"),
@@ -183,6 +218,9 @@ def test_mistakes_in_shards_are_named(tmp_path, members, message):
         (lambda whole: whole[:1550], "truncated"),
         (lambda whole: whole[:1024] + b"?" + whole[1025:], "damaged at byte 1024"),
         (lambda whole: b"\x1f\x8b" + whole, "if it is compressed, unpack it"),
+        (lambda whole: whole[:1024] + bytes(512) + whole[1536:], "ends at byte 1024"),
+        (lambda whole: whole[:1024] + bytes(10**6), "unfinished"),
+        (lambda whole: whole + whole, "several archives joined"),
         (lambda whole: b"", "too short"),
     ],
 )
@@ -194,12 +232,14 @@ def test_a_damaged_shard_is_refused_whatever_on_error_says(tmp_path, damage, mes
 
 
 def test_other_sources_are_refused_by_name(tmp_path):
-    put(tmp_path, "set/cat/a.png", "set/loose.png")
+    put(tmp_path, "set/cat/a.png", "set/loose.png", "shards/preview/a.png")
+    shard(tmp_path / "shards/s.tar", [("0.png", png(0))])
     (tmp_path / "empty").mkdir()
     for name in ("s.tar.gz", "s.parquet"):
         (tmp_path / name).write_bytes(b"PAR1")
     for name, message in (
         ("set", "'loose.png' is in none"),
+        ("shards", "both images and .tar shards"),
         ("empty", "holds no images"),
         ("s.tar.gz", "make it a plain .tar"),
         ("s.parquet", "not a folder, an image"),

@@ -151,10 +151,27 @@ def test_a_state_of_something_else_is_refused(files, change, message):
 def test_a_loop_that_is_left_ends_its_epoch(files):
     loader = pxl.Loader(files, PIPE, 2)
     old = iter(loader)
-    next(old)
+    next(old), next(old)
     assert (indices(loader), loader.epoch) == (list(range(10)), 2)
     with pytest.raises(pxl.InvalidArgument, match="moved on by another loop"):
         next(old)
+
+
+def test_a_look_at_one_batch_changes_nothing(files):
+    loader = pxl.Loader(files, PIPE, 2, True)
+    loader.load_state_dict(loader.state_dict() | {"epoch": 7, "position": 4})
+    iter(loader)
+    next(iter(loader))
+    assert indices(loader) == ORDER[4:]
+
+
+def test_any_ranks_state_serves_all_and_a_finished_epoch_any_world(files):
+    short = pxl.Loader(files, PIPE, 4, rank=3, world_size=4)
+    next(iter(short))
+    for world_size in (4, 1):
+        other = pxl.Loader(files, PIPE, 4, world_size=world_size)
+        other.load_state_dict(short.state_dict())
+        assert (list(other), other.epoch) == ([], 1)
 
 
 @pytest.mark.parametrize("cache_bytes", [0, 10**6])
@@ -215,14 +232,27 @@ def test_the_cache_keeps_to_its_budget(files):
     assert [bool(batch.ok) for batch in loader] == [True] * 3 + [False] * 7  # 6 kB each.
 
 
-def test_no_more_than_prefetch_is_made_ahead(files):
-    loader = pxl.Loader(files, PIPE, 1, on_error="mark", prefetch=2)
-    loop = iter(loader)
+def test_exactly_prefetch_batches_are_made_ahead(tmp_path):
+    pipes = [tmp_path / f"{number}.png" for number in range(4)]
+    for pipe in pipes:
+        os.mkfifo(pipe)
+    fed = []
+
+    def feed():
+        for pipe in pipes:
+            pipe.write_bytes(encode(picture(8, 8), "PNG"))  # This waits for a reader.
+            fed.append(pipe)
+
+    feeder = threading.Thread(target=feed, daemon=True)
+    feeder.start()
+    loop = iter(pxl.Loader(pipes, PIPE, 1, prefetch=2))
     next(loop)
-    threading.Event().wait(0.2)
-    for file in files:
-        file.unlink()
-    assert not any(batch.ok for batch in list(loop)[2:])
+    for _ in range(3000):
+        if len(fed) < 3:
+            feeder.join(0.01)
+    feeder.join(0.1)
+    ahead = len(fed) - 1
+    assert (len(list(loop)), ahead) == (3, 2)
 
 
 def test_a_dropped_loader_leaves_no_thread(files):
@@ -282,3 +312,18 @@ next(iter(loader))
 def test_mistakes_are_named(files, options, message):
     with pytest.raises(pxl.InvalidArgument, match=message):
         pxl.Loader(**{"source": files, "pipeline": PIPE} | options)
+
+
+def test_the_interpreter_exits_while_a_daemon_thread_feeds_a_device(files, device):
+    code = """
+import sys, threading, pixlane as pxl
+pipe = pxl.Pipeline([pxl.Resize((600, 600)), pxl.ToTensor()], device=sys.argv[2])
+started = threading.Event()
+def feed():
+    for batch in pxl.Loader([sys.argv[1]] * 100_000, pipe, 8):
+        started.set()
+threading.Thread(target=feed, daemon=True).start()
+assert started.wait(600)
+"""
+    result = python(code, files[0], device)
+    assert (result.returncode, result.stderr) == (0, "")

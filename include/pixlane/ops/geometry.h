@@ -77,13 +77,14 @@ struct CenterCrop {
 
   static constexpr auto signature() {
     using namespace detail;
-    return Signature{
-        "center_crop", Role::kFunction, "Cut out the middle. A smaller image is padded with zeros.",
-        Field{"size", &CenterCrop::size, Use::kRequired,
-              "Height and width, or one number for a square."},
-        Field{"rounding", &CenterCrop::rounding, Use::kOptional,
-              "How a half-pixel offset rounds: even as in torchvision, and floor or truncate as in "
-              "Hugging Face's Pillow or torchvision back end. paddle is even for padding too."}};
+    return Signature{"center_crop", Role::kFunction,
+                     "Cut out the middle. A smaller image is padded with zeros.",
+                     Field{"size", &CenterCrop::size, Use::kRequired,
+                           "Height and width, or one number for a square."},
+                     Field{"rounding", &CenterCrop::rounding, Use::kOptional,
+                           "How a half-pixel offset rounds: even as in torchvision, and floor or "
+                           "truncate as in Hugging Face's Pillow or torchvision back end. "
+                           "even_always rounds padding to even too, as PaddlePaddle does."}};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -204,7 +204,7 @@ void turn_planes(const Step& step, Planes<uint8_t>& planes) {
                      hue_of<1>(third, ahead, behind, hn::Max(range, one), whole[1]));
     const Bytes byte = hn::ShiftRight<3>(hue);
     const Bytes bits =
-        hn::Or(shuffle(load_repeated(&kFallShort[0]), hn::Add(byte, splat<uint8_t>(0x70))),
+        hn::Or(shuffle(load_repeated(kFallShort.data()), hn::Add(byte, splat<uint8_t>(0x70))),
                shuffle(load_repeated(&kFallShort[4]), hn::Sub(byte, splat<uint8_t>(16))));
     const auto falls_short =
         hn::TestBit(bits, shuffle(load_repeated(kBits.data()), hn::And(hue, splat<uint8_t>(7))));

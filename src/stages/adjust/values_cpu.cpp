@@ -103,8 +103,9 @@ int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Plan
       for (int c = 0; c < kColours; ++c) {
         rgb[c] = limited(rgb[c], white);
         // Adding 2^23 leaves no room for a fraction.
-        if constexpr (std::is_integral_v<T>)
+        if constexpr (std::is_integral_v<T>) {
           rgb[c] = hn::Sub(hn::Add(rgb[c], splat(0x1p23F)), splat(0x1p23F));
+        }
       }
     }
     if (sums) {

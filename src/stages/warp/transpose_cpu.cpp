@@ -142,7 +142,7 @@ HWY_NOINLINE void transpose_band(const std::byte* in, int64_t in_pitch, std::byt
 
 /// Writes whole lines past the caches, which spares reading them first.
 void stream_row(const std::byte* in, std::byte* out, int64_t bytes) {
-  int64_t at = std::min<int64_t>(-reinterpret_cast<uintptr_t>(out) % kLineBytes, bytes);
+  int64_t at = std::min(-reinterpret_cast<intptr_t>(out) & (kLineBytes - 1), bytes);
   std::copy_n(in, at, out);
   for (; at + kLineBytes <= bytes; at += kLineBytes) {
     for (int64_t i = at; i < at + kLineBytes; i += kVectorBytes) {

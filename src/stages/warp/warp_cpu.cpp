@@ -374,6 +374,7 @@ class Warper {
     }
     // Every store might change a member, for all that the compiler knows.
     const Constants known = constants_;
+    // NOLINTBEGIN(misc-const-correctness): some forms of this function change them.
     uint64_t outside_bits = 0;
     uint64_t unsafe_bits = 0;
     for (int64_t i = 0; i < count; i += kLanes) {
@@ -381,6 +382,7 @@ class Warper {
       const Ints at_y = add(positions.y + i, positions.row_y);
       Ints x = hn::ShiftRightSame(at_x, known.shift);
       Ints y = hn::ShiftRightSame(at_y, known.shift);
+      // NOLINTEND(misc-const-correctness)
       [[maybe_unused]] const auto inside = hn::AndNot(
           hn::Lt(hn::Or(x, y), splat(0)), hn::And(hn::Lt(x, known.width), hn::Lt(y, known.height)));
       if constexpr (kBlend) {
