@@ -50,6 +50,18 @@ void note_name(const std::filesystem::path& path, const Codec& codec, Notes& not
                    fmt::format("it is a {}, named {}", codec.name, path.extension().native())});
 }
 
+/// What becomes of integers of more than 8 bits.
+std::string describe_depth(const FileInfo& header) {
+  if (header.format == "bmp") {
+    return fmt::format("every mode scales its {} bits to 8", header.depth);
+  }
+  if (header.depth > 16) {
+    return fmt::format("its integers have {} bits, and no mode keeps more than float32 holds",
+                       header.depth);
+  }
+  return fmt::format("only mode native keeps all {} bits", header.depth);
+}
+
 void note_header(const Decoder& decoder, Notes& notes) {
   constexpr auto kTurns = std::to_array<std::string_view>(
       {"mirrored", "turned by 180 degrees", "flipped", "transposed", "turned clockwise",
@@ -59,8 +71,7 @@ void note_header(const Decoder& decoder, Notes& notes) {
   if (decoder.is_float()) {
     notes.push_back({Finding::kFloat, "only mode native keeps values outside 0 to 1"});
   } else if (header.depth > 8 && header.colour != "palette") {
-    notes.push_back(
-        {Finding::kDeep, fmt::format("only mode native keeps all {} bits", header.depth)});
+    notes.push_back({Finding::kDeep, describe_depth(header)});
   }
   if (header.orientation > 1) {
     notes.push_back(
@@ -96,6 +107,9 @@ Notes examine(const std::filesystem::path& path, const Decode& options) {
     }
   } catch (const Unsupported& error) {
     add_failure(Finding::kUnreadable, error.what());
+  } catch (const NotAnImage& error) {
+    add_failure(has_readable_extension(path) ? Finding::kDamaged : Finding::kUnreadable,
+                error.what());
   } catch (const DecodeError& error) {
     add_failure(Finding::kDamaged, error.what());
   } catch (const FileError& error) {

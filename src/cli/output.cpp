@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "io/codec.h"
 #include "io/npy.h"
+#include "pipeline/decode.h"
 
 namespace pixlane::cli {
 
@@ -82,6 +83,24 @@ fs::path with_folders(fs::path file) {
 
 ByteSpan bytes_of(const Image& image) {
   return {image.data(), static_cast<size_t>(image.shape().bytes())};
+}
+
+/// Image files declare 16 bits, but mode native leaves a 12-bit input within 4095. This scales the
+/// result of `input` so that its white is 65535, and holds a filter's overshoot to that.
+void stretch_to_16_bits(Image& image, const fs::path& input) {
+  constexpr uint32_t kWhite = 65535;
+  if (image.shape().dtype != DType::kUint16) return;
+  std::error_code ignored;
+  if (!fs::is_regular_file(input, ignored)) {
+    fail("the depth of a pipe cannot be kept, as its header cannot be read again");
+  }
+  const uint32_t white = OpenImage(input, {.mode = Mode::kNative}).decoder().white();
+  if (white == kWhite) return;
+  const std::span values(reinterpret_cast<uint16_t*>(image.mutable_view().at(0)),
+                         static_cast<size_t>(image.shape().bytes()) / sizeof(uint16_t));
+  for (uint16_t& value : values) {
+    value = static_cast<uint16_t>((std::min<uint32_t>(value, white) * kWhite + white / 2) / white);
+  }
 }
 
 fs::path index_path(const Request& request) {
@@ -190,8 +209,9 @@ class FileOutput final : public Output {
 
   void prepare(Outcome& outcome) override {
     const fs::path path = with_folders(path_for(inputs_[outcome.index]));
-    const Image image = std::move(outcome.image);
+    Image image = std::move(outcome.image);
     if (request_.format != ".npy") {
+      if (!is_named_for(path, kNpy)) stretch_to_16_bits(image, inputs_[outcome.index].path);
       write(path, image, request_.write);
       return;
     }

@@ -105,6 +105,8 @@ Foreign identify(std::string_view head) {
 
 }  // namespace
 
+uint32_t Decoder::white() const { return (1U << std::min(info().depth, 16)) - 1; }
+
 std::string colour_of(int channels) {
   constexpr auto kColours = std::to_array<const char*>({"gray", "gray+alpha", "rgb", "rgba"});
   return kColours[channels - 1];
@@ -122,14 +124,14 @@ void check_write_options(const WriteOptions& options) {
 const Codec& codec_for_content(ByteSpan head) {
   const std::string_view start = as_text(head).substr(0, kSignatureBytes);
   if (const Codec* codec = find_by_content(start)) return *codec;
-  if (start.empty()) fail<DecodeError>("the file is empty");
+  if (start.empty()) fail<NotAnImage>("the file is empty");
   for (const Codec* codec : kCodecs) {
-    if (ends_too_soon(start, *codec)) fail<DecodeError>("the {} is truncated", codec->name);
+    if (ends_too_soon(start, *codec)) fail<NotAnImage>("the {} is truncated", codec->name);
   }
   const Foreign found = identify(start);
-  if (found.what.empty()) fail<DecodeError>("it is not a {} image", kReadable);
+  if (found.what.empty()) fail<NotAnImage>("it is not a {} image", kReadable);
   if (found.is_image) fail<Unsupported>("it is {}, not {}", found.what, kReadable);
-  fail<DecodeError>("it is {}, not a {} image", found.what, kReadable);
+  fail<NotAnImage>("it is {}, not a {} image", found.what, kReadable);
 }
 
 const Codec& codec_for_name(const std::filesystem::path& path) {
@@ -137,6 +139,10 @@ const Codec& codec_for_name(const std::filesystem::path& path) {
   if (codec != nullptr && codec->encode != nullptr) return *codec;
   fail("the extension is {}{}; it must be {}", quote(path.extension().native()),
        codec != nullptr ? ", which is only read" : "", writable_extensions());
+}
+
+bool has_readable_extension(const std::filesystem::path& path) {
+  return find_by_name(path) != nullptr;
 }
 
 bool has_writable_extension(const std::filesystem::path& path) {
@@ -158,7 +164,7 @@ bool is_named_for(const std::filesystem::path& path, const Codec& codec) {
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
-  return find_by_name(path) != nullptr ||
+  return has_readable_extension(path) ||
          std::ranges::count(kForeignExtensions, lower_case(path.extension().native())) > 0;
 }
 

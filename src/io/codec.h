@@ -20,6 +20,12 @@ class Unsupported : public DecodeError {
   using DecodeError::DecodeError;
 };
 
+/// A file that does not start as any image does. Only its name can say whether it was ever one.
+class NotAnImage : public DecodeError {
+ public:
+  using DecodeError::DecodeError;
+};
+
 struct DecoderOptions {
   bool partial = false;    ///< Deliver what there is of a damaged file.
   bool native = false;     ///< Every channel is wanted, at its stored depth.
@@ -40,6 +46,8 @@ class Decoder : public RowStream {
   [[nodiscard]] virtual bool is_ink() const { return false; }
   /// Whether the file stores floating-point samples.
   [[nodiscard]] virtual bool is_float() const { return false; }
+  /// The value that means white, where `native` delivers uint16.
+  [[nodiscard]] virtual uint32_t white() const;
   /// Before `start`: colour that is stored multiplied by alpha is to be delivered so.
   virtual void keep_premultiplied() {}
   /// After every row and `finish`: reads what is left of the file, other frames and pages included.
@@ -90,6 +98,7 @@ const Codec& codec_for_content(ByteSpan head);
 
 /// The codec that writes files named like `path`. Throws if there is none.
 const Codec& codec_for_name(const std::filesystem::path& path);
+bool has_readable_extension(const std::filesystem::path& path);
 bool has_writable_extension(const std::filesystem::path& path);
 /// ".jpg, .png, ...", for messages.
 std::string writable_extensions();

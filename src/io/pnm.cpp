@@ -95,6 +95,12 @@ class PnmDecoder final : public RowDecoder {
             channels, converter_.dtype());
   }
 
+  [[nodiscard]] uint32_t white() const override { return white_; }
+
+  std::string examine_rest() override {
+    return ends_in_number_ ? "no whitespace follows its last number, which may be cut short" : "";
+  }
+
  private:
   void prepare(const Rect& /*needed*/, Rect& /*delivered*/) override {
     if (is_text_) parse_text();
@@ -129,6 +135,7 @@ class PnmDecoder final : public RowDecoder {
     } catch (const DecodeError&) {
       if (!partial_) throw;
     }
+    ends_in_number_ = !is_bitmap_ && numbers.rest().empty();
     raster_ = parsed_;
   }
 
@@ -143,6 +150,7 @@ class PnmDecoder final : public RowDecoder {
   bool partial_;
   bool is_text_ = false;
   bool is_bitmap_ = false;
+  bool ends_in_number_ = false;
   uint32_t white_ = 0;
   int bits_ = 0;
   int64_t pitch_ = 0;

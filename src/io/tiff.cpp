@@ -56,8 +56,7 @@ class TiffDecoder final : public RowDecoder {
       : file_(bytes),
         options_(options),
         samples_(file_.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
-        photometric_(file_.tag<uint16_t>(TIFFTAG_PHOTOMETRIC,
-                                         samples_ >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK)),
+        photometric_(file_.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, usual_photometric())),
         planar_(file_.tag<uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) ==
                 PLANARCONFIG_SEPARATE),
         type_(sample_type()) {
@@ -89,22 +88,50 @@ class TiffDecoder final : public RowDecoder {
   void keep_premultiplied() override { premultiplied_ = false; }
 
   std::string examine_rest() override {
-    while (TIFFLastDirectory(file_.get()) == 0) {
+    std::string oddity;
+    for (int64_t page = 2; TIFFLastDirectory(file_.get()) == 0; ++page) {
+      // Only the first page is ever read, so the file is still of use.
+      const auto pass_over = [&](std::string_view reason) {
+        if (oddity.empty()) oddity = fmt::format("page {} was not examined: {}", page, reason);
+      };
       file_.forget();
       if (TIFFReadDirectory(file_.get()) == 0) {
         if (file_.fault().empty()) return "its list of pages goes round in a loop";
-        file_.fail_damaged();
+        if (!file_.lacks_chroma()) file_.fail_damaged();
+        pass_over("it is YCbCr without three samples, and hides any later pages");
+        break;
       }
-      ask_jpeg_for_rgb();
-      TiffBlocks page(file_, options_.max_pixels);
-      page.check_present();
-      const Buffer block(page.bytes());
-      for (int64_t i = 0; i < page.count(); ++i) page.decode(i, block.data());
+      try {
+        examine_page();
+      } catch (const Unsupported& error) {
+        pass_over(error.what());
+      } catch (const LimitError& error) {
+        pass_over(error.what());
+      }
     }
-    return file_.lacks_a_tag() ? "a tag lies past the end of the file" : "";
+    return oddity.empty() && file_.lacks_a_tag() ? "a tag lies past the end of the file" : oddity;
   }
 
  private:
+  void examine_page() {
+    ask_jpeg_for_rgb();
+    TiffBlocks page(file_, options_.max_pixels);
+    page.check_present();
+    const Buffer block(page.bytes());
+    for (int64_t i = 0; i < page.count(); ++i) page.decode(i, block.data());
+  }
+
+  /// For a file that does not say what its samples mean.
+  [[nodiscard]] uint16_t usual_photometric() const {
+    switch (file_.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE)) {
+      case COMPRESSION_CCITTRLE:
+      case COMPRESSION_CCITTRLEW:
+      case COMPRESSION_CCITTFAX3:
+      case COMPRESSION_CCITTFAX4: return PHOTOMETRIC_MINISWHITE;
+      default: return samples_ >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
+    }
+  }
+
   [[nodiscard]] SampleType sample_type() const {
     const int format = file_.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
     if (format > SAMPLEFORMAT_VOID) fail<Unsupported>("a TIFF of complex numbers is not supported");
@@ -121,8 +148,10 @@ class TiffDecoder final : public RowDecoder {
     const bool is_preview =
         (file_.tag<uint32_t>(TIFFTAG_SUBFILETYPE, 0) & FILETYPE_REDUCEDIMAGE) != 0 &&
         TIFFGetField(file_.get(), TIFFTAG_SUBIFD, &count, &values) == 1;
-    return is_preview || photometric_ == PHOTOMETRIC_CFA ||
-           as_text(file_.bytes()).substr(8).starts_with("CR\x02");
+    // Canon's mark lies where other files may have their first pixels.
+    const bool is_canon = as_text(file_.bytes()).substr(8).starts_with("CR\x02\0"sv) &&
+                          TIFFCurrentDirOffset(file_.get()) == 16;
+    return is_preview || is_canon || photometric_ == PHOTOMETRIC_CFA;
   }
 
   /// Whether the page is a JPEG in YCbCr, which libjpeg can convert.
@@ -158,9 +187,8 @@ class TiffDecoder final : public RowDecoder {
         by_libtiff_ = samples_ > 1 && !converts_jpeg();
         break;
       case PHOTOMETRIC_CIELAB:
-        name = "lab";
-        by_libtiff_ = true;
-        break;
+      case PHOTOMETRIC_ICCLAB:
+      case PHOTOMETRIC_ITULAB: fail<Unsupported>("a TIFF in Lab colour is not supported");
       default:
         fail<Unsupported>("a TIFF with photometric interpretation {} is not supported",
                           photometric_);
@@ -257,10 +285,11 @@ class TiffDecoder final : public RowDecoder {
     }
   }
 
-  /// libtiff converts Lab, and the YCbCr that libjpeg does not, to RGBA.
+  /// libtiff converts the YCbCr that libjpeg does not, to RGBA.
   void convert_band(int64_t band) {
     const int64_t top = band * blocks_->height();
     const int64_t rows = std::min(blocks_->height(), shape().height - top);
+    if (!options_.partial) blocks_->verify_band(band);
     std::array<char, 1024> message{};
     TIFFRGBAImage image{};
     if (TIFFRGBAImageBegin(&image, file_.get(), 1, message.data()) == 0) {
@@ -335,7 +364,10 @@ class TiffDecoder final : public RowDecoder {
       }
       // Integers that are kept as floats have no white.
       if (!std::is_integral_v<T> && type_.kind != SampleType::Kind::kFloat) return;
-      if (photometric_ == PHOTOMETRIC_MINISWHITE) invert(to, width_, kept_, white);
+      // Floats may be measurements of any size, which 1 - v would spoil.
+      if (std::is_integral_v<T> && photometric_ == PHOTOMETRIC_MINISWHITE) {
+        invert(to, width_, kept_, white);
+      }
       if (premultiplied_) unpremultiply(to, width_, kept_, white);
     });
     return true;

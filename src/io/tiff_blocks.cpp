@@ -1,9 +1,12 @@
 #include "io/tiff_blocks.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
+#include <limits>
 
+#include "core/buffer.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
 #include "core/numbers.h"
@@ -15,6 +18,48 @@ namespace {
 
 /// Writers use one size of tile for every image, so tiles up to this are always allowed.
 constexpr double kUsualTilePixels = 4096.0 * 4096;
+
+/// A lone strip may be padded to this, or to four times its size if that is more.
+constexpr int64_t kMostPaddedBytes = int64_t{64} << 20;
+
+struct Compression {
+  uint16_t code;
+  /// No stored byte decodes to more bytes than this. 0 where there is no such bound.
+  int64_t expansion;
+};
+
+/// Zstandard's: four bytes stand for a run of 128 KiB.
+constexpr int64_t kGreatestExpansion = 32768;
+
+/// Whatever else libtiff has is refused. JBIG's library, for one, aborts or hangs on a bad file.
+constexpr auto kCompressions = std::to_array<Compression>({
+    {COMPRESSION_NONE, 0},  // Its length is known exactly.
+    {COMPRESSION_PACKBITS, 64},
+    {COMPRESSION_LZW, 4096},
+    {COMPRESSION_ADOBE_DEFLATE, 1032},
+    {COMPRESSION_DEFLATE, 1032},
+    {COMPRESSION_LZMA, kGreatestExpansion},
+    {COMPRESSION_ZSTD, kGreatestExpansion},
+    {COMPRESSION_CCITTRLE, 0},
+    {COMPRESSION_CCITTRLEW, 0},
+    {COMPRESSION_CCITTFAX3, 0},
+    {COMPRESSION_CCITTFAX4, 0},
+    {COMPRESSION_OJPEG, 0},
+    {COMPRESSION_JPEG, 0},
+    {COMPRESSION_WEBP, 0},
+    {COMPRESSION_LERC, 0},
+});
+
+const Compression& supported_compression(uint16_t code) {
+  const auto* const found = std::ranges::find(kCompressions, code, &Compression::code);
+  if (found != kCompressions.end() && TIFFIsCODECConfigured(code) != 0) return *found;
+  const TIFFCodec* known = TIFFFindCODEC(code);
+  std::string_view name = known != nullptr ? known->name : "";
+  if (code == COMPRESSION_JP2000) name = "JPEG 2000";
+  if (code == COMPRESSION_JXL) name = "JPEG XL";
+  fail<Unsupported>("a TIFF with compression {}{} is not supported", code,
+                    name.empty() ? "" : fmt::format(" ({})", name));
+}
 
 /// Adds to each value the one a pixel before it.
 template <class T>
@@ -42,13 +87,14 @@ TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels)
       samples_(file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
       bits_(file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
       compression_(file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE)) {
-  if (TIFFIsCODECConfigured(compression_) == 0) {
-    fail<Unsupported>("a TIFF with compression {} is not supported", compression_);
+  expansion_ = supported_compression(compression_).expansion;
+  if (const auto depth = file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH, 1); depth > 1) {
+    fail<Unsupported>("a TIFF volume, with an ImageDepth of {}, is not supported", depth);
   }
+  const int64_t strip_rows = file.tag<uint32_t>(TIFFTAG_ROWSPERSTRIP, ~0U);
   const int64_t image_width = file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH, 0);
-  height_ = tiled_
-                ? file.tag<uint32_t>(TIFFTAG_TILELENGTH, 0)
-                : std::min<int64_t>(file.tag<uint32_t>(TIFFTAG_ROWSPERSTRIP, ~0U), image_height_);
+  height_ =
+      tiled_ ? file.tag<uint32_t>(TIFFTAG_TILELENGTH, 0) : std::min(strip_rows, image_height_);
   width_ = tiled_ ? file.tag<uint32_t>(TIFFTAG_TILEWIDTH, 0) : image_width;
   if (height_ < 1 || width_ < 1 || image_height_ < 1 || image_width < 1 || samples_ < 1 ||
       bits_ < 1) {
@@ -80,19 +126,26 @@ TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels)
                                                        : TIFFNumberOfStrips(file.get()))) {
     fail<DecodeError>("the TIFF is damaged: its strips or tiles do not suit its size");
   }
+  // A block of ordinary pixels is bounded by `max_pixels`. A huge one of deeper pixels must have
+  // the data to show for it, whatever its compression.
+  if (expansion_ == 0 && bytes_ > kMostPaddedBytes && row_bytes_ > 32 * width_) {
+    expansion_ = kGreatestExpansion;
+  }
 
   // libtiff takes a deflate stream that runs too long for a good one, unchecked, and damage does
   // just that about half of the time. So those are inflated here.
-  if ((compression_ == COMPRESSION_ADOBE_DEFLATE || compression_ == COMPRESSION_DEFLATE) &&
-      file.tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) == FILLORDER_MSB2LSB &&
-      bytes_ == height_ * row_bytes_) {
-    predictor_ = file.tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
-    const bool in_words = bits_ >= 8 && bits_ <= 64 && std::has_single_bit<unsigned>(bits_);
-    if (predictor_ == PREDICTOR_NONE || (in_words && (predictor_ == PREDICTOR_HORIZONTAL ||
-                                                      predictor_ == PREDICTOR_FLOATINGPOINT))) {
-      inflater_.emplace();
-    }
+  if (compression_ != COMPRESSION_ADOBE_DEFLATE && compression_ != COMPRESSION_DEFLATE) return;
+  inflater_.emplace();
+  if (!tiled_ && strip_rows > height_) {
+    padded_bytes_ =
+        bytes_of(std::min(strip_rows, std::max(4 * height_, kMostPaddedBytes / row_bytes_)));
   }
+  predictor_ = file.tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+  const bool in_words = bits_ >= 8 && bits_ <= 64 && std::has_single_bit<unsigned>(bits_);
+  const bool can_undo =
+      predictor_ == PREDICTOR_NONE ||
+      (in_words && (predictor_ == PREDICTOR_HORIZONTAL || predictor_ == PREDICTOR_FLOATINGPOINT));
+  needs_libtiff_ = !can_undo || bytes_ != height_ * row_bytes_;
 }
 
 int64_t TiffBlocks::rows_in(int64_t index) const {
@@ -113,6 +166,18 @@ ByteSpan TiffBlocks::stored(int64_t index) const {
   return rest.first(std::min<uint64_t>(TIFFGetStrileByteCount(file_.get(), block), rest.size()));
 }
 
+int64_t TiffBlocks::most_bytes(int64_t index) const {
+  return expansion_ == 0 ? std::numeric_limits<int64_t>::max()
+                         : std::ssize(stored(index)) * expansion_;
+}
+
+void TiffBlocks::check_length(int64_t index) const {
+  const int64_t size = bytes_of(rows_in(index));
+  if (size <= most_bytes(index)) return;
+  fail<DecodeError>("the TIFF is damaged: {} {} has {} bytes, too few to hold {}",
+                    tiled_ ? "tile" : "strip", index, stored(index).size(), size);
+}
+
 void TiffBlocks::check_present() const {
   if (compression_ == COMPRESSION_OJPEG) return;  // Its writers' byte counts cannot be trusted.
   const uint64_t size = file_.bytes().size();
@@ -131,8 +196,10 @@ void TiffBlocks::check_present() const {
 
 void TiffBlocks::decode(int64_t index, std::byte* to) {
   InterruptScope::poll();
-  if (inflater_) {
-    inflate(index, to);
+  check_length(index);
+  if (inflater_) inflate(index, to);
+  if (!needs_libtiff_) {
+    for (int64_t y = 0, rows = rows_in(index); y < rows; ++y) undo_prediction(to + y * row_bytes_);
     return;
   }
   const int64_t size = bytes_of(rows_in(index));
@@ -147,15 +214,43 @@ void TiffBlocks::decode(int64_t index, std::byte* to) {
   }
 }
 
-void TiffBlocks::inflate(int64_t index, std::byte* to) {
-  const int64_t rows = rows_in(index);
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only `decode` calls this.
-  if (inflater_->inflate(stored(index), {to, static_cast<size_t>(bytes_)}).value_or(0) <
-      rows * row_bytes_) {
+void TiffBlocks::verify_band(int64_t band) {
+  const Buffer block(inflater_ ? bytes_ : 0);
+  for (int64_t i = 0; i < planes_ * across_; ++i) {
+    InterruptScope::poll();
+    const int64_t at = index(i / across_, band, i % across_);
+    check_length(at);
+    // libtiff's faster inflater leaves the last rows unwritten if padding follows them.
+    if (inflater_ && inflate(at, block.data())) {
+      TIFFSetField(file_.get(), TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
+    }
+  }
+}
+
+bool TiffBlocks::inflate(int64_t index, std::byte* to) {
+  ByteSpan stream = stored(index);
+  if (file_.tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) == FILLORDER_LSB2MSB) {
+    spare_.assign(stream.begin(), stream.end());
+    TIFFReverseBits(reinterpret_cast<uint8_t*>(spare_.data()), std::ssize(spare_));
+    stream = spare_;
+  }
+  const auto inflate_into = [&](std::byte* room, int64_t size) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the callers check.
+    return inflater_->inflate(stream, {room, static_cast<size_t>(size)}).value_or(0);
+  };
+  int64_t made = inflate_into(to, bytes_);
+  if (made == 0 && padded_bytes_ > bytes_) {
+    const int64_t size = std::min(padded_bytes_, most_bytes(index));
+    const Buffer padded(size);
+    made = inflate_into(padded.data(), size);
+    std::copy_n(padded.data(), std::min(made, bytes_), to);
+  }
+  const int64_t needed = bytes_of(rows_in(index));
+  if (made < needed) {
     fail<DecodeError>("the TIFF is damaged: {} {} cannot be inflated", tiled_ ? "tile" : "strip",
                       index);
   }
-  for (int64_t y = 0; y < rows; ++y) undo_prediction(to + y * row_bytes_);
+  return made > needed;
 }
 
 void TiffBlocks::undo_prediction(std::byte* row) {
@@ -200,7 +295,8 @@ int64_t TiffBlocks::salvage(int64_t index, std::byte* to) {
            file_.fault().empty();
   };
   int64_t good = 0;
-  for (int64_t bad = rows_in(index); bad - good > 1;) {
+  int64_t bad = std::min(rows_in(index) - 1, most_bytes(index) / row_bytes_) + 1;
+  while (bad - good > 1) {
     const int64_t middle = (good + bad) / 2;
     (decodes(middle) ? good : bad) = middle;
   }

@@ -13,7 +13,7 @@ namespace pixlane::detail {
 class TiffBlocks {
  public:
   /// For the file's current page. Throws if its blocks are too large for an image of `max_pixels`,
-  /// or if libtiff lacks their compression.
+  /// or if their compression or layout is not supported.
   TiffBlocks(TiffFile& file, int64_t max_pixels);
 
   [[nodiscard]] int64_t height() const { return height_; }
@@ -31,6 +31,8 @@ class TiffBlocks {
   void decode(int64_t index, std::byte* to);
   /// The same for a block that may be damaged. Returns how many of its rows are there.
   int64_t salvage(int64_t index, std::byte* to);
+  /// For a row of blocks that libtiff is to decode: throws on the damage that it would not see.
+  void verify_band(int64_t band);
 
  private:
   /// The last strip may be short, but tiles are padded.
@@ -38,7 +40,13 @@ class TiffBlocks {
   [[nodiscard]] int64_t bytes_of(int64_t rows) const;
   /// As much of the block as the file has.
   [[nodiscard]] ByteSpan stored(int64_t index) const;
-  void inflate(int64_t index, std::byte* to);
+  /// The most that the block's stored bytes could decode to.
+  [[nodiscard]] int64_t most_bytes(int64_t index) const;
+  /// Throws if the block is too short for its rows, before any memory is touched for them.
+  void check_length(int64_t index) const;
+  /// Fills up to `bytes()` bytes, or throws. Returns whether the stream has more than the block's
+  /// rows.
+  bool inflate(int64_t index, std::byte* to);
   void undo_prediction(std::byte* row);
 
   TiffFile& file_;
@@ -51,11 +59,14 @@ class TiffBlocks {
   int64_t planes_ = 1;
   int64_t row_bytes_ = 0;
   int64_t bytes_ = 0;
-  int samples_;  // For each pixel of one plane.
+  int64_t padded_bytes_ = 0;  // Of a lone strip that is filled out to RowsPerStrip.
+  int64_t expansion_ = 0;     // As in `Compression`.
+  int samples_;               // For each pixel of one plane.
   int bits_;
   uint16_t compression_;
   uint16_t predictor_ = PREDICTOR_NONE;
-  std::optional<Inflater> inflater_;
+  std::optional<Inflater> inflater_;  // If the blocks are deflated.
+  bool needs_libtiff_ = true;
   std::vector<std::byte> spare_;
 };
 

@@ -26,12 +26,43 @@ bool loses_pixels(std::string_view warning) {
                             "bad arithmetic code", "instead of RST", "Improper JPEG strip"});
 }
 
+/// Makes the first page min-is-black, if it has one sample. Returns whether it did.
+bool relabel_as_gray(std::span<std::byte> file) {
+  const bool big_endian = file[0] == std::byte{'M'};
+  const auto number_at = [&](uint64_t at, uint64_t size) {
+    uint64_t value = 0;
+    if (at > file.size() || size > file.size() - at) return value;
+    for (uint64_t i = 0; i < size; ++i) {
+      value = value << 8 | std::to_integer<uint64_t>(file[at + (big_endian ? i : size - 1 - i)]);
+    }
+    return value;
+  };
+  const uint64_t word = number_at(2, 2) == TIFF_VERSION_BIG ? 8 : 4;
+  const uint64_t count_bytes = word == 8 ? 8 : 2;
+  const uint64_t page = number_at(word, word);
+  // An entry is a tag, a type, a count and a value.
+  const uint64_t entry_bytes = 4 + 2 * word;
+  std::byte* photometric = nullptr;
+  uint64_t at = page + count_bytes;
+  for (uint64_t left = number_at(page, count_bytes); left > 0 && at + entry_bytes <= file.size();
+       --left, at += entry_bytes) {
+    const uint64_t tag = number_at(at, 2);
+    const uint64_t size = number_at(at + 2, 2) == TIFF_LONG ? 4 : 2;
+    const uint64_t value = at + 4 + word;
+    if (tag == TIFFTAG_SAMPLESPERPIXEL && number_at(value, size) != 1) return false;
+    if (tag == TIFFTAG_PHOTOMETRIC) photometric = &file[value + (big_endian ? size - 1 : 0)];
+  }
+  if (photometric != nullptr) *photometric = std::byte{PHOTOMETRIC_MINISBLACK};
+  return photometric != nullptr;
+}
+
 TiffFile& self(void* file) { return *static_cast<TiffFile*>(file); }
 
 }  // namespace
 
 TiffFile::TiffFile(ByteSpan bytes) : bytes_(bytes) {
   open("r");
+  if (tiff_ == nullptr && lacks_chroma()) open_luma_as_gray();
   if (tiff_ == nullptr) fail_damaged();
   // libtiff would go on without the colours, and take a palette's indices for gray.
   if (lacks_colours_) {
@@ -52,6 +83,18 @@ TiffFile::~TiffFile() {
 std::vector<std::byte> TiffFile::take_written() {
   TIFFClose(std::exchange(tiff_, nullptr));
   return std::move(written_);
+}
+
+bool TiffFile::lacks_chroma() const { return mentions(fault(), {"Invalid td_samplesperpixel"}); }
+
+/// YCbCr of one sample is valid, and is gray, but libtiff will not open it under that name.
+void TiffFile::open_luma_as_gray() {
+  written_.assign(bytes_.begin(), bytes_.end());
+  if (!relabel_as_gray(written_)) return;
+  bytes_ = written_;
+  position_ = 0;
+  forget();
+  open("r");
 }
 
 void TiffFile::fail_damaged() const {

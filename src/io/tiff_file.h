@@ -39,17 +39,20 @@ class TiffFile {
   void forget() { fault_[0] = '\0'; }
   /// Whether some tag's values lay past the end of the file.
   [[nodiscard]] bool lacks_a_tag() const { return lacks_a_tag_; }
+  /// Whether the `fault` is that a page in YCbCr does not have three samples.
+  [[nodiscard]] bool lacks_chroma() const;
   /// Throws the `fault`, as a `DecodeError`.
   [[noreturn]] void fail_damaged() const;
 
  private:
   void open(const char* mode);
+  void open_luma_as_gray();
   int note(bool is_error, const char* format, va_list arguments);
   tmsize_t read(void* to, tmsize_t count);
   tmsize_t write(const void* from, tmsize_t count);
 
   ByteSpan bytes_;
-  std::vector<std::byte> written_;
+  std::vector<std::byte> written_;  // Or a corrected copy of the file that is read.
   uint64_t position_ = 0;
   TIFF* tiff_ = nullptr;
   std::array<char, 256> fault_{};  // Not a string, so that libtiff's callbacks cannot throw.

@@ -2,9 +2,12 @@
 
 import json
 import os
+import struct
+import threading
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import pixlane as pxl
@@ -93,6 +96,97 @@ def test_damage_is_found_even_where_read_does_not_look(tmp_path, threads):
     ]
     assert (report["checked"], report["failed"]) == (11, 10)
     assert command("check", tmp_path, "-q", status=1).stdout.count("\n") == 10
+
+
+@pytest.mark.parametrize(
+    ("tag", "value", "reason"),
+    [(259, 34661, "JBIG"), (259, 34712, "JPEG 2000"), (262, 6, "YCbCr without three samples")],
+)
+def test_a_later_page_that_is_unsupported_is_irregular(tmp_path, tag, value, reason):
+    pages = noise((3, 8, 8))
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        for page in pages:
+            writer.write(page, compression="zlib")
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+b") as file:
+        file.pages[1].tags[tag].overwrite(value)
+    assert_same(pxl.read(tmp_path / "a.tif", "gray"), pages[0])
+    report, found = findings(tmp_path, status=0)
+    assert found == [("a.tif", "irregular")]
+    assert report["findings"][0]["detail"].startswith("page 2 was not examined: ")
+    assert reason in report["findings"][0]["detail"]
+    if tag == 259:  # The pages after it are still examined.
+        os.truncate(tmp_path / "a.tif", os.path.getsize(tmp_path / "a.tif") - 20)
+        assert findings(tmp_path, status=1)[1] == [("a.tif", "damaged")]
+
+
+@pytest.mark.parametrize(
+    "data", [b"x,y\n1,2\n", b"BMI\n22\n", b"a" + bytes(256) + b"ustar", b"\0\0\2" + bytes(30), b""]
+)
+def test_what_is_no_image_is_damaged_only_if_named_as_one(tmp_path, data):
+    kinds = {"a.csv": "unreadable", "b.tga": "unreadable", "c": "unreadable", "d.GIF": "damaged"}
+    write_all(tmp_path, {**dict.fromkeys(kinds, data), "e.dat": encode(picture())[:900]})
+    report = json.loads(command("check", *kinds, "e.dat", "--json", cwd=tmp_path, status=1).stdout)
+    assert [entry["kind"] for entry in report["findings"]] == [*kinds.values(), "damaged"]
+
+
+def test_a_text_pnm_that_may_be_cut_in_its_last_number(tmp_path):
+    whole = b"P2 2 1 255 255 255\n"
+    write_all(tmp_path, {"a.pgm": whole, "b.pgm": whole[:-2], "c.pbm": b"P1 2 1 01"})
+    assert findings(tmp_path, status=0)[1] == [("b.pgm", "irregular")]
+
+
+def test_what_is_said_of_depth_is_what_native_does(tmp_path):
+    header = struct.pack("<2sI4xIIiiHHI20x", b"BM", 70, 66, 40, 1, 1, 1, 32, 3)
+    files = {
+        "a.bmp": header + struct.pack("<4I", 0x3FF, 0xFFC00, 0x3FF00000, 1023),
+        "b.npy": npy(np.ones((2, 2), np.int64)),
+        "c.pgm": b"P2 1 1 4095 7\n",
+    }
+    write_all(tmp_path, files)
+    report = json.loads(command("check", *files, "--json", cwd=tmp_path, status=1).stdout)
+    assert [entry["detail"] for entry in report["findings"] if entry["kind"] == "16-bit"] == [
+        "every mode scales its 10 bits to 8",
+        "its integers have 64 bits, and no mode keeps more than float32 holds",
+        "only mode native keeps all 12 bits",
+    ]
+    types = [pxl.read(data, "native").dtype for data in files.values()]
+    assert types == [np.uint8, np.float32, np.uint16]
+
+
+@pytest.mark.parametrize("white", [256, 1000, 4095, 65534, 65535])
+def test_an_image_file_keeps_its_brightness_and_an_array_its_values(tmp_path, white):
+    stored = np.array([[0, 1, white // 3, white]], np.uint16)
+    (tmp_path / "a.pgm").write_bytes(b"P5 4 1 %d\n" % white + stored.astype(">u2").tobytes())
+    flipped = stored[:, ::-1]
+    stretched = np.floor(flipped * 65535.0 / white + 0.5).astype(np.uint16)
+    for output, result in [("b.pgm", "b.pgm"), ("b.png", "b.png"), ("out/", "out/a.pgm")]:
+        command("flip", "a.pgm", "-o", output, cwd=tmp_path)
+        assert_same(pxl.read(tmp_path / result, "native"), stretched)
+    command("flip", "a.pgm", "-o", "out/", "--format", "npy", cwd=tmp_path)
+    assert_same(np.load(tmp_path / "out/a.npy"), flipped)
+    command("flip", "a.pgm", "-o", "b.npy", cwd=tmp_path)
+    assert_same(np.load(tmp_path / "b.npy"), flipped[None])
+
+
+def test_overshoot_in_a_12_bit_tiff_stays_white(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.array([[0] * 6 + [255] * 6] * 8, np.uint8))
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+b") as file:
+        file.pages[0].tags[256].overwrite(8)
+        file.pages[0].tags[258].overwrite(12)
+    resized = pxl.resize(pxl.read(tmp_path / "a.tif", "native"), 32, "bicubic")
+    assert resized.max() > 4095
+    command("resize", "a.tif", "-o", "b.tif", "--size", 32, "--filter", "bicubic", cwd=tmp_path)
+    expected = (resized.clip(0, 4095) * 65535.0 / 4095).round().astype(np.uint16)
+    assert_same(pxl.read(tmp_path / "b.tif", "native"), expected)
+
+
+def test_a_deep_image_from_a_pipe_is_refused(tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_bytes, args=[b"P2 1 1 4095 7\n"], daemon=True).start()
+    error = command("flip", pipe, "-o", tmp_path / "a.png", status=1).stderr
+    assert "the depth of a pipe" in error
+    assert "--mode" in error
 
 
 def test_names_stay_text(tmp_path):

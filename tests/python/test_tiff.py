@@ -3,6 +3,7 @@
 import io
 import itertools
 import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from samples import SAMPLES, tiff
 from support import assert_same, encode, noise, picture, python
 
 WIDTH, HEIGHT, BITS, COMPRESSION, PHOTOMETRIC, SAMPLES_PER_PIXEL = 256, 257, 258, 259, 262, 277
-ROWS_PER_STRIP, TILE_WIDTH, TILE_HEIGHT = 278, 322, 323
+FILL_ORDER, ROWS_PER_STRIP, TILE_WIDTH, TILE_HEIGHT = 266, 278, 322, 323
 
 
 def with_tags(data, values):
@@ -27,6 +28,14 @@ def with_tags(data, values):
             struct.pack_into("<HII", data, at + 2, 4, 1, values.pop(tag))
     assert not values
     return bytes(data)
+
+
+def one_strip(height, width, strip, tags):
+    """Make a file of 8-bit samples whose strip comes before its tags."""
+    tags = {WIDTH: width, HEIGHT: height, BITS: 8, 273: 8, 279: len(strip), **tags}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, tags[tag]) for tag in sorted(tags))
+    start = struct.pack("<4sI", b"II*", 8 + len(strip))
+    return start + strip + struct.pack("<H", len(tags)) + entries + bytes(4)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
@@ -110,14 +119,95 @@ def test_cmyk():
         assert_same(pxl.Pipeline([pxl.Decode("native"), pxl.Crop(0, 0, 6, 9)])(data), rgb)
 
 
-def test_lab():
-    lab = np.array([[[255, 0, 0], [0, 0, 0], [138, 80, 67]]], np.uint8)
-    data = tiff(lab, photometric="cielab")
-    assert pxl.info(data).colour == "lab"
-    white, black, red = pxl.read(data)[0]
-    assert min(white) > 220
-    assert max(black) < 10
-    assert red[0] > 240 > 50 > max(red[1:])
+@pytest.mark.parametrize(("bigtiff", "order"), list(itertools.product([False, True], "<>")))
+def test_ycbcr_of_one_sample_is_gray(bigtiff, order):
+    gray = noise((6, 9))
+    data = tiff(gray, bigtiff=bigtiff, byteorder=order)
+    entry = struct.pack(order + ("HHQ" if bigtiff else "HHI"), PHOTOMETRIC, 3, 1)
+    at = data.index(entry) + len(entry)
+    assert_same(pxl.read(data[:at] + struct.pack(order + "H", 6) + data[at + 2 :], "native"), gray)
+
+
+def test_ycbcr_of_two_samples_is_damaged():
+    with pytest.raises(pxl.DecodeError, match="damaged"):
+        pxl.read(one_strip(2, 2, bytes(8), {PHOTOMETRIC: 6, SAMPLES_PER_PIXEL: 2}))
+
+
+@pytest.mark.parametrize("compression", ["tiff_ccitt", "group3", "group4"])
+def test_a_fax_is_min_is_white_unless_it_says_otherwise(compression):
+    data = encode(Image.fromarray(noise((16, 24)) > 127), "TIFF", compression=compression)
+    tags = Image.open(io.BytesIO(data)).tag_v2
+    strip = data[tags[273][0] :][: tags[279][0]]
+    bare = one_strip(16, 24, strip, {BITS: 1, COMPRESSION: tags[COMPRESSION]})
+    assert_same(pxl.read(bare, "gray"), Image.open(io.BytesIO(bare)).convert("L"))
+    assert_same(pxl.read(bare, "gray"), 255 - pxl.read(data, "gray"))
+
+
+def test_min_is_white_floats_are_inverted_only_for_bytes():
+    stored = np.array([[100.5, 1e-9, 0.2]], np.float32)
+    data = tiff(stored, photometric="miniswhite")
+    assert_same(pxl.read(data, "native"), stored)
+    assert pxl.read(data, "gray").tolist() == [[0, 255, 204]]
+
+
+def test_pixels_are_not_taken_for_canons_mark():
+    for strip in (b"CR\2\0" + bytes(8), b"CR\2\1" + bytes(4)):
+        assert pxl.read(one_strip(1, len(strip), strip, {}), "gray").tobytes() == strip
+    with pytest.raises(pxl.DecodeError, match="a camera's raw file"):
+        pxl.read(one_strip(1, 8, b"CR\2\0" + bytes(4), {}))
+
+
+def test_a_volume_is_refused():
+    data = tiff(noise((2, 32, 32)), volumetric=True, tile=(1, 16, 16), photometric="minisblack")
+    with pytest.raises(pxl.DecodeError, match="ImageDepth of 2, is not supported"):
+        pxl.read(data)
+
+
+def test_a_lone_deflated_strip_may_be_padded():
+    rows = noise((17, 10))
+    tags = {COMPRESSION: 8, ROWS_PER_STRIP: 16}
+    padded = zlib.compress(rows[:16].tobytes())
+    assert_same(pxl.read(one_strip(10, 10, padded, tags), "gray"), rows[:10])
+    for strip in (padded[:-1] + bytes([padded[-1] ^ 1]), zlib.compress(rows.tobytes())):
+        with pytest.raises(pxl.DecodeError, match="strip 0 cannot be inflated"):
+            pxl.read(one_strip(10, 10, strip, tags))
+
+
+@pytest.mark.parametrize("photometric", [2, 6])
+@pytest.mark.parametrize("strip_rows", [16, 32])
+def test_a_padded_last_strip_in_colour(photometric, strip_rows):
+    rows = noise((32, 10, 3))
+    tags = {"photometric": photometric, "compression": "zlib", "rowsperstrip": strip_rows}
+    data = tiff(rows, subsampling=(1, 1) if photometric == 6 else None, **tags)
+    assert_same(pxl.read(with_tags(data, {HEIGHT: 26})), pxl.read(data)[:26])
+
+
+@pytest.mark.parametrize("compression", [5, 8, 32773, 34887, 34925, 50000])
+def test_a_few_bytes_cannot_claim_gigabytes(tmp_path, compression):
+    tags = {COMPRESSION: compression, PHOTOMETRIC: 1, SAMPLES_PER_PIXEL: 2000}
+    (tmp_path / "a.tif").write_bytes(one_strip(1024, 1024, bytes(2), tags))
+    code = """
+import re, sys
+import pixlane as pxl
+assert not pxl.read(sys.argv[1], partial=True).any()
+try:
+    pxl.read(sys.argv[1])
+except pxl.DecodeError as error:
+    print(error)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+    message, kilobytes = python(code, tmp_path / "a.tif").stdout.splitlines()
+    assert "strip 0 has 2 bytes, too few to hold 2097152000" in message
+    assert int(kilobytes) < 500_000
+
+
+@pytest.mark.parametrize(
+    "compression", ["packbits", "tiff_lzw", "tiff_adobe_deflate", "lzma", "zstd"]
+)
+def test_a_blank_page_is_not_too_short(compression):
+    blank = np.zeros((4096, 4096), np.uint8)
+    data = encode(blank, "TIFF", compression=compression, strip_size=blank.size)
+    assert_same(pxl.read(data, "gray"), blank)
 
 
 def test_premultiplied_alpha_is_undone_except_in_a_native_read():
@@ -146,8 +236,23 @@ def test_more_than_four_channels(planar):
         pxl.read(data, "native")
 
 
-def test_every_change_to_a_deflated_strip_is_seen():
-    data = encode(picture(30, 30) // 64, "TIFF", compression="tiff_adobe_deflate")
+@pytest.mark.parametrize("kind", ["rgb", "ycbcr", "subsampled", "reversed bits"])
+def test_every_change_to_a_deflated_strip_is_seen(kind):
+    values = (picture(30, 30) // 64 * 40).tobytes()
+    tags = {COMPRESSION: 8, PHOTOMETRIC: 2, SAMPLES_PER_PIXEL: 3}
+    strip = zlib.compress(values)
+    if kind == "reversed bits":
+        strip = np.packbits(np.unpackbits(np.frombuffer(strip, np.uint8)), bitorder="little")
+        data = one_strip(30, 30, strip.tobytes(), {**tags, FILL_ORDER: 2})
+        assert pxl.read(data).tobytes() == values
+    elif kind == "subsampled":  # By 2x2, which is the default.
+        data = one_strip(60, 30, strip, {**tags, PHOTOMETRIC: 6})
+    elif kind == "ycbcr":
+        data = encode(
+            Image.frombytes("YCbCr", (30, 30), values), "TIFF", compression="tiff_deflate"
+        )
+    else:
+        data = one_strip(30, 30, strip, tags)
     whole = pxl.read(data)
     seen = 0
     for at in range(10, 400):
@@ -193,7 +298,11 @@ def test_a_strip_that_ends_early(compression, capfd):
             pxl.LimitError,
             "900 samples",
         ),
-        (None, {COMPRESSION: 34712}, pxl.DecodeError, "compression 34712 is not supported"),
+        (None, {COMPRESSION: 34712}, pxl.DecodeError, r"34712 \(JPEG 2000\) is not supported"),
+        (None, {COMPRESSION: 34661, BITS: 1}, pxl.DecodeError, r"JBIG\) is not supported"),
+        (None, {COMPRESSION: 32909}, pxl.DecodeError, r"PixarLog\) is not supported"),
+        (None, {COMPRESSION: 60000}, pxl.DecodeError, "compression 60000 is not supported"),
+        *((None, {PHOTOMETRIC: lab}, pxl.DecodeError, "Lab colour is not") for lab in (8, 9, 10)),
         (None, {PHOTOMETRIC: 32803}, pxl.DecodeError, "a camera's raw file"),
         (None, {PHOTOMETRIC: 2}, pxl.DecodeError, "need 3 samples"),
         (None, {BITS: 24}, pxl.DecodeError, "24-bit unsigned samples are not supported"),
