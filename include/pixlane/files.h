@@ -25,7 +25,7 @@ struct FileInfo {
   int64_t width = 0;
   int channels = 0;  ///< As stored; a palette is one channel.
   int depth = 0;     ///< Bits per stored channel.
-  /// "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck" or "lab".
+  /// "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk" or "ycck".
   std::string colour;
   int orientation = 1;  ///< The EXIF code, 1 to 8.
 };

@@ -18,7 +18,7 @@ class FileInfo:
         width: Likewise.
         channels: As stored; a palette is one channel.
         depth: Bits per stored channel.
-        colour: "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck" or "lab".
+        colour: "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk" or "ycck".
         orientation: The EXIF code, 1 to 8.
     """
 

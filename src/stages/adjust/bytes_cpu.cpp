@@ -48,6 +48,12 @@ HWY_INLINE Ints truncated(Floats v) {
 #endif
 }
 
+/// As `shuffle` of 16 entries, for any index: only its low four bits and its top bit count.
+HWY_INLINE Bytes look_up(const void* entries, Bytes index) {
+  return shuffle(load_repeated(entries),
+                 PIXLANE_NEON ? hn::And(index, splat<uint8_t>(0x8F)) : index);
+}
+
 /// Applies a function of floats to the lanes of `v...`, and truncates its results.
 template <class Function, class... V>
 HWY_INLINE Shorts through_floats(const Function& function, V... v) {
@@ -84,8 +90,8 @@ HWY_INLINE void with_function(const Step& step, const AdjustProgram& program, co
       Bytes high = low;
 #pragma GCC unroll 8
       for (size_t row = 0; row < 128; row += 16, index = hn::Sub(index, splat<uint8_t>(16))) {
-        low = hn::Xor(low, shuffle(load_repeated(&changes[row]), index));
-        high = hn::Xor(high, shuffle(load_repeated(&changes[128 + row]), index));
+        low = hn::Xor(low, look_up(&changes[row], index));
+        high = hn::Xor(high, look_up(&changes[128 + row], index));
       }
       return hn::IfThenElse(hn::TestBit(v, splat<uint8_t>(128)), high, low);
     });
@@ -203,9 +209,8 @@ void turn_planes(const Step& step, Planes<uint8_t>& planes) {
     Bytes hue = pack(hue_of<0>(third, ahead, behind, hn::Max(range, one), whole[0]),
                      hue_of<1>(third, ahead, behind, hn::Max(range, one), whole[1]));
     const Bytes byte = hn::ShiftRight<3>(hue);
-    const Bytes bits =
-        hn::Or(shuffle(load_repeated(kFallShort.data()), hn::Add(byte, splat<uint8_t>(0x70))),
-               shuffle(load_repeated(&kFallShort[4]), hn::Sub(byte, splat<uint8_t>(16))));
+    const Bytes bits = hn::Or(look_up(kFallShort.data(), hn::Add(byte, splat<uint8_t>(0x70))),
+                              look_up(&kFallShort[4], hn::Sub(byte, splat<uint8_t>(16))));
     const auto falls_short =
         hn::TestBit(bits, shuffle(load_repeated(kBits.data()), hn::And(hue, splat<uint8_t>(7))));
     const Bytes is_whole = pack(hn::Neg(whole[0]), hn::Neg(whole[1]));

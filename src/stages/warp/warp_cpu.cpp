@@ -152,21 +152,6 @@ struct Positions {
   int32_t row_y = 0;
 };
 
-struct Constants {
-  Ints width;
-  Ints height;
-  Ints pitch;
-  Ints pixel_bytes;
-  Ints last_safe_column;
-  Ints last_safe_row;
-  int shift;
-  /// Whether pixels are the upper halves of positions, and the pitch fits a half too.
-  bool are_halves;
-  /// The map's tables, or null.
-  const int32_t* columns;
-  const int32_t* rows;
-};
-
 class Warper {
  public:
   Warper(const WarpStage& stage, const ImageView& in)
@@ -192,7 +177,11 @@ class Warper {
     }
     suits_vectors_ = safe_columns_ > 0 && shape.height > 1 &&
                      std::abs(in.strides.row_bytes) * shape.height + shape.row_bytes() <= INT32_MAX;
-    constants_ = make_constants();
+    if (map_.has_tables()) {
+      columns_ = map_.columns->data();
+      rows_ = map_.rows->data();
+    }
+    are_halves_ = map_.shift == 16 && std::in_range<int16_t>(in.strides.row_bytes);
     for (int64_t i = 0; i < kRun; ++i) {
       std::memcpy(&fill_[i * pixel_bytes_], stage.request().fill.data(), sizeof(Pixel));
     }
@@ -214,21 +203,6 @@ class Warper {
   }
 
  private:
-  [[nodiscard]] HWY_INLINE Constants make_constants() const {
-    const auto each = [](int64_t value) HWY_ATTR { return splat(static_cast<int32_t>(value)); };
-    const int64_t pitch = in_.strides.row_bytes;
-    return {each(map_.in_width),
-            each(map_.in_height),
-            each(pitch),
-            each(pixel_bytes_),
-            each(safe_columns_ - 1),
-            each(safe_rows_ - 1),
-            map_.shift,
-            map_.shift == 16 && std::in_range<int16_t>(pitch),
-            map_.has_tables() ? map_.columns->data() : nullptr,
-            map_.has_tables() ? map_.rows->data() : nullptr};
-  }
-
   /// Halves the block until each part is wholly inside, wholly outside, or a few rows.
   template <bool kBlend>
   void make_block(const Rect& block, std::byte* out, int64_t out_pitch, bool has_room) {
@@ -317,9 +291,8 @@ class Warper {
   template <bool kNearEdge, bool kBlend>
   HWY_INLINE void locate(int64_t y, int64_t x, int64_t count) {
     Positions positions{xs_.data(), ys_.data()};
-    if (constants_.columns != nullptr) {
-      positions = {constants_.columns + x, constants_.columns + map_.table_width + x,
-                   constants_.rows[2 * y], constants_.rows[2 * y + 1]};
+    if (columns_ != nullptr) {
+      positions = {columns_ + x, columns_ + map_.table_width + x, rows_[2 * y], rows_[2 * y + 1]};
     } else {
       project_run<kNearEdge>(y, x, count);
     }
@@ -362,8 +335,11 @@ class Warper {
     const auto add = [](const int32_t* columns, int32_t row) HWY_ATTR {
       return as<int32_t>(hn::Add(load<uint32_t>(columns), splat<uint32_t>(row)));
     };
-    if (!kNearEdge && !kBlend && constants_.are_halves) {
-      const Ints steps = hn::Or(constants_.pixel_bytes, hn::ShiftLeft<16>(constants_.pitch));
+    const auto each = [](int64_t value) HWY_ATTR { return splat(static_cast<int32_t>(value)); };
+    const Ints pitch = each(in_.strides.row_bytes);
+    const Ints pixel_bytes = each(pixel_bytes_);
+    if (!kNearEdge && !kBlend && are_halves_) {
+      const Ints steps = hn::Or(pixel_bytes, hn::ShiftLeft<16>(pitch));
 #pragma GCC unroll 8
       for (int64_t i = 0; i < count; i += kLanes) {
         const Shorts x = as<int16_t>(hn::ShiftRight<16>(add(positions.x + i, positions.row_x)));
@@ -372,22 +348,25 @@ class Warper {
       }
       return;
     }
-    // Every store might change a member, for all that the compiler knows.
-    const Constants known = constants_;
+    const Ints width = each(map_.in_width);
+    const Ints height = each(map_.in_height);
+    const Ints last_safe_column = each(safe_columns_ - 1);
+    const Ints last_safe_row = each(safe_rows_ - 1);
+    const int shift = map_.shift;
     // NOLINTBEGIN(misc-const-correctness): some forms of this function change them.
     uint64_t outside_bits = 0;
     uint64_t unsafe_bits = 0;
     for (int64_t i = 0; i < count; i += kLanes) {
       const Ints at_x = add(positions.x + i, positions.row_x);
       const Ints at_y = add(positions.y + i, positions.row_y);
-      Ints x = hn::ShiftRightSame(at_x, known.shift);
-      Ints y = hn::ShiftRightSame(at_y, known.shift);
+      Ints x = hn::ShiftRightSame(at_x, shift);
+      Ints y = hn::ShiftRightSame(at_y, shift);
       // NOLINTEND(misc-const-correctness)
-      [[maybe_unused]] const auto inside = hn::AndNot(
-          hn::Lt(hn::Or(x, y), splat(0)), hn::And(hn::Lt(x, known.width), hn::Lt(y, known.height)));
+      [[maybe_unused]] const auto inside =
+          hn::AndNot(hn::Lt(hn::Or(x, y), splat(0)), hn::And(hn::Lt(x, width), hn::Lt(y, height)));
       if constexpr (kBlend) {
-        const Ints right = split<kNearEdge>(at_x, known.width, x);
-        const Ints below = split<kNearEdge>(at_y, known.height, y);
+        const Ints right = split<kNearEdge>(at_x, width, x);
+        const Ints below = split<kNearEdge>(at_y, height, y);
         const Ints both =
             hn::ShiftRight<kBlendBits>(hn::Add(dot_pairs(right, below), splat(kOne / 2)));
         const Ints lower = hn::Add(hn::Sub(below, both), hn::ShiftLeft<16>(both));
@@ -396,14 +375,14 @@ class Warper {
         store(lower, &taps_.lower[i]);
       }
       if constexpr (kNearEdge) {
-        const auto unsafe = hn::And(
-            inside, hn::And(hn::Gt(x, known.last_safe_column), hn::Gt(y, known.last_safe_row)));
+        const auto unsafe =
+            hn::And(inside, hn::And(hn::Gt(x, last_safe_column), hn::Gt(y, last_safe_row)));
         outside_bits |= bits_of(hn::Not(inside)) << i;
         unsafe_bits |= bits_of(unsafe) << i;
         x = hn::IfThenElseZero(hn::AndNot(unsafe, inside), x);
         y = hn::IfThenElseZero(hn::AndNot(unsafe, inside), y);
       }
-      store(hn::Add(hn::Mul(y, known.pitch), hn::Mul(x, known.pixel_bytes)), &taps_.offsets[i]);
+      store(hn::Add(hn::Mul(y, pitch), hn::Mul(x, pixel_bytes)), &taps_.offsets[i]);
     }
     if constexpr (kNearEdge) {
       taps_.outside = outside_bits;
@@ -412,7 +391,6 @@ class Warper {
   }
 
   Taps taps_;
-  Constants constants_;
   alignas(64) RunOfInts xs_;
   alignas(64) RunOfInts ys_;
   const WarpStage& stage_;
@@ -425,6 +403,11 @@ class Warper {
   int64_t safe_columns_;
   int64_t safe_rows_ = 0;
   bool suits_vectors_;
+  bool are_halves_;  // Whether pixels are the upper halves of positions, and the pitch fits a half
+                     // too.
+  // The map's tables, or null.
+  const int32_t* columns_ = nullptr;
+  const int32_t* rows_ = nullptr;
   std::array<std::byte, (kRun + 1) * sizeof(Pixel)> fill_;
   std::array<std::byte, (kRun + 1) * sizeof(Pixel)> spare_;
 };
