@@ -157,9 +157,10 @@ void stream_row(const std::byte* in, std::byte* out, int64_t bytes) {
 /// caches. So tiles are made in a buffer that has no such pitch, and copied out a row at a time.
 template <int64_t kPixel>
 void transpose_by_tiles(const ImageView& in, const MutableImageView& out, bool streams) {
+  constexpr int64_t kTileBytes = 512;  // Twice as wide was 7% slower for float32 on Zen 3.
   constexpr int64_t kRows = std::min<int64_t>(64, 256 / kPixel);
-  constexpr int64_t kColumns = 1024 / kPixel;
-  constexpr int64_t kPitch = 1024 + kLineBytes;
+  constexpr int64_t kColumns = kTileBytes / kPixel;
+  constexpr int64_t kPitch = kTileBytes + kLineBytes;
   alignas(kLineBytes) std::array<std::byte, kRows * kPitch> buffer;
   const int64_t least = smallest_transpose(kPixel);
   const int64_t height = out.shape.height;
