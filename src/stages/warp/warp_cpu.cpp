@@ -53,7 +53,7 @@ HWY_INLINE Bytes closing_order() {
 }
 
 /// A word from each of `kLanes` offsets. Blending repeated loads beats the gather instruction on
-/// Zen 3, by a third.
+/// Zen 3, by a fifth.
 HWY_INLINE Ints gather_words(const std::byte* in, const int32_t* offsets) {
   const auto word = [&](int32_t offset) HWY_ATTR {
     int32_t value = 0;
