@@ -84,7 +84,7 @@ Form find_form(std::string_view text, const fs::path& its_folder) {
 /// Spreadsheets write 3 as 3.0 or 3,00. But 3,000 may be thousands.
 std::optional<int64_t> whole_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  if (text.find('e') != std::string_view::npos) {  // As numpy.savetxt writes them.
+  if (text.find_first_of("eE") != std::string_view::npos) {  // As numpy.savetxt writes them.
     const double number = parse_whole_text<double>(text).value_or(0.5);
     return number == std::floor(number) && std::abs(number) < 0x1p53
                ? std::optional<int64_t>(number)
@@ -208,8 +208,8 @@ class Table {
         complaint = fmt::format("line {} has the label {}", row.line(), quote(text));
       }
     });
-    // Digits and letters are a fair mix. One "n/a" among numbers would renumber them all.
-    if (names * 2 >= numbers && names > 0) return true;
+    // Digits and letters are a fair mix. One slip among numbers would renumber them all.
+    if (names > numbers) return true;
     if (!complaint.empty()) fail("{}; labels must be whole numbers, or else names", complaint);
     return false;
   }
