@@ -18,7 +18,7 @@ FOLDERS = ("src", "python", "tests", "bench", "examples")
 TIDY = Path(sys.executable).parent / "clang-tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pixlane/tidy"
 # For the fuzzer and the example, which other builds compile.
-PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/src"]
+PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/src", f'-DPIXLANE_SOURCE_DIR="{ROOT}"']
 
 
 @cache

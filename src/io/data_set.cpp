@@ -115,8 +115,9 @@ void DataSet::add_folder(const fs::path& folder) {
       images.push_back(path);
     }
   }
-  if (!std::ranges::all_of(images, is_side_file) || !shards.empty())
+  if (!std::ranges::all_of(images, is_side_file) || !shards.empty()) {
     std::erase_if(images, is_side_file);
+  }
   const int64_t before = size();
   for (const std::string& name : classes) {
     for (const Listed& file : list_images(std::array{(folder / name).native()})) {

@@ -1,4 +1,5 @@
 add_executable(pixlane_fuzz fuzz.cpp)
 pixlane_configure(pixlane_fuzz)
+target_compile_definitions(pixlane_fuzz PRIVATE PIXLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(pixlane_fuzz PRIVATE pixlane)
 target_link_options(pixlane_fuzz PRIVATE -fsanitize=fuzzer)

@@ -78,7 +78,7 @@ inline bool parse_for_loader(std::string_view input) {
                        });
   });
   quietly([&] {
-    detail::read_table(input, std::filesystem::path(__FILE__).parent_path(),
+    detail::read_table(input, PIXLANE_SOURCE_DIR "/tests/fuzz",
                        [](std::string_view path, const detail::Label&) {
                          if (path.empty()) std::abort();
                        });
