@@ -104,7 +104,7 @@ class Operator:
     @property
     def function_name(self) -> str | None:
         """The name of its function, if it has one."""
-        return {"function": self.name, "source": "read"}.get(self.role)
+        return {"function": self.name, "measure": self.name, "source": "read"}.get(self.role)
 
     def declarations(self, marker: str) -> list[str]:
         """Return the fields, with `marker` before the keyword-only ones."""

@@ -15,12 +15,23 @@ namespace detail {
 class DeviceMemory;
 }
 
-/// The type of one channel value. Operators take the first three; `ToTensor` can make all but
-/// `kUint16`.
-enum class DType : uint8_t { kUint8, kUint16, kFloat32, kFloat16, kBfloat16 };
+/// The type of one channel value. Images have the first three. `ToTensor` can make the next two,
+/// and the rest are for measures.
+enum class DType : uint8_t {
+  kUint8,
+  kUint16,
+  kFloat32,
+  kFloat16,
+  kBfloat16,
+  kInt32,
+  kUint32,
+  kInt64,
+  kFloat64
+};
 
 /// The axes of an image as an array, outermost first. `kHw` has one channel and no axis for it.
-enum class Layout : uint8_t { kHwc, kChw, kHw };
+/// Likewise `kVector` has one row too, and `kScalar` is one value with no axes.
+enum class Layout : uint8_t { kHwc, kChw, kHw, kVector, kScalar };
 
 constexpr int64_t size_of(DType dtype) {
   switch (dtype) {
@@ -28,7 +39,11 @@ constexpr int64_t size_of(DType dtype) {
     case DType::kUint16:
     case DType::kFloat16:
     case DType::kBfloat16: return 2;
-    case DType::kFloat32: break;
+    case DType::kInt64:
+    case DType::kFloat64: return 8;
+    case DType::kFloat32:
+    case DType::kInt32:
+    case DType::kUint32: break;
   }
   return 4;
 }

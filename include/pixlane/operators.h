@@ -7,8 +7,11 @@
 #include "pixlane/image.h"
 #include "pixlane/ops/colour.h"
 #include "pixlane/ops/decode.h"
+#include "pixlane/ops/enhance.h"
+#include "pixlane/ops/filters.h"
 #include "pixlane/ops/geometry.h"
 #include "pixlane/ops/random.h"
+#include "pixlane/ops/rank.h"
 #include "pixlane/ops/warp.h"
 
 namespace pixlane {
@@ -19,7 +22,7 @@ using Step =
                  Rotate, Affine, Perspective, Grayscale, AdjustBrightness, AdjustContrast,
                  AdjustSaturation, AdjustHue, AdjustGamma, ToTensor, RandomResizedCrop, RandomCrop,
                  RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
-                 RandomRotation, RandomAffine, RandomPerspective, RandomErasing>;
+                 RandomRotation, RandomAffine, RandomPerspective, RandomErasing, Median>;
 
 namespace detail {
 
@@ -64,5 +67,6 @@ inline constexpr detail::Function<AdjustSaturation> adjust_saturation;
 inline constexpr detail::Function<AdjustHue> adjust_hue;
 inline constexpr detail::Function<AdjustGamma> adjust_gamma;
 inline constexpr detail::Function<ToTensor> to_tensor;
+inline constexpr detail::Function<Median> median;
 
 }  // namespace pixlane

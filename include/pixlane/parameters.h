@@ -85,6 +85,20 @@ struct Numbers {
   bool operator==(const Numbers&) const = default;
 };
 
+/// A filter's weights: one row as `{1, 2, 1}`, several as `{{1, 2}, {3, 4}}`, or none.
+struct Weights {
+  std::vector<std::vector<double>> rows;
+
+  Weights() = default;
+  Weights(std::initializer_list<double> row) : rows{std::vector<double>(row)} {}
+  Weights(std::initializer_list<std::initializer_list<double>> all)
+      : rows(all.begin(), all.end()) {}
+  explicit Weights(std::vector<double> row) : rows{std::move(row)} {}
+  explicit Weights(std::vector<std::vector<double>> all) : rows(std::move(all)) {}
+
+  bool operator==(const Weights&) const = default;
+};
+
 /// A fill, or `std::nullopt` for noise.
 using FillOrNoise = std::optional<PerChannel>;
 
@@ -118,10 +132,11 @@ template <>
 inline constexpr auto kWords<Mode> =
     std::to_array<std::string_view>({"rgb", "gray", "rgba", "native"});
 template <>
-inline constexpr auto kWords<DType> =
-    std::to_array<std::string_view>({"uint8", "uint16", "float32", "float16", "bfloat16"});
+inline constexpr auto kWords<DType> = std::to_array<std::string_view>(
+    {"uint8", "uint16", "float32", "float16", "bfloat16", "int32", "uint32", "int64", "float64"});
 template <>
-inline constexpr auto kWords<Layout> = std::to_array<std::string_view>({"hwc", "chw", "hw"});
+inline constexpr auto kWords<Layout> =
+    std::to_array<std::string_view>({"hwc", "chw", "hw", "vector", "scalar"});
 // And how many numbers a field may choose to take.
 template <>
 inline constexpr auto kWords<Numbers> =
@@ -161,6 +176,7 @@ enum class Role : uint8_t {
   kFunction,  ///< A function and a step.
   kRandom,    ///< A step that draws random numbers.
   kSource,    ///< A first step, which says how files are read.
+  kMeasure,   ///< A function and a last step, whose result is not an image.
 };
 
 template <class... Fields>

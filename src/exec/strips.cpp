@@ -7,6 +7,7 @@
 #include "core/numbers.h"
 #include "core/threads.h"
 #include "exec/row_window.h"
+#include "stages/survey.h"
 #include "stages/warp/copy.h"
 
 namespace pixlane::detail {
@@ -14,10 +15,10 @@ namespace {
 
 using Stages = std::span<const std::unique_ptr<Stage>>;
 
-/// The size of the widest stage's strip: well inside a 512 kB L2 cache.
-constexpr int64_t kStripBytes = int64_t{96} << 10;
 /// With less than this for each, a second thread gained nothing on flips, gray and resizes.
 constexpr int64_t kBytesPerThread = int64_t{1} << 20;
+
+bool needs_whole_input(const Stage& stage) { return stage.surveys() || !stage.reads_in_order(); }
 
 /// One thread's use of a stage.
 class Runner {
@@ -68,8 +69,8 @@ class Executor {
       return;
     }
     const int64_t height = out.shape.height;
-    const int64_t bands = band_count(stages);
-    if (stages.front()->surveys()) survey(*stages.front(), in, bands);
+    const int64_t bands = band_count(stages, height);
+    if (stages.front()->surveys()) survey(stages.first(1), in);
     parallel_for(bands, threads_, [&](int64_t band) {
       MemoryRows rows(in);
       run_band(stages, rows, out, height * band / bands, height * (band + 1) / bands);
@@ -87,7 +88,8 @@ class Executor {
     StreamRows rows(stream, needed, delivered);
     // Threads cannot share a stream, so they get the decoded image. So does a stage that needs all
     // of its input.
-    if (stages.empty() || band_count(stages) > 1 || !stages.front()->reads_in_order()) {
+    if (stages.empty() || band_count(stages, out.shape.height) > 1 ||
+        needs_whole_input(*stages.front())) {
       const ImageView decoded = rows.rows(0, needed.height);
       stream.finish();
       stages.empty() ? copy_pixels(decoded, out) : from_memory(stages, decoded, out);
@@ -106,25 +108,27 @@ class Executor {
   /// The first stage, other than the very first, that needs all of its input at once.
   static size_t first_out_of_order(Stages stages) {
     size_t index = 1;
-    while (index < stages.size() && stages[index]->reads_in_order()) ++index;
+    while (index < stages.size() && !needs_whole_input(*stages[index])) ++index;
     return index;
   }
 
-  void survey(Stage& stage, const ImageView& in, int64_t bands) const {
-    const int64_t step =
-        strip_rows_ > 0 ? strip_rows_ : divide_up(kStripBytes, in.shape.row_bytes());
-    parallel_for(divide_up(in.shape.height, step), static_cast<int>(bands), [&](int64_t strip) {
-      stage.survey(rows_of(in, strip * step, std::min(step, in.shape.height - strip * step)));
+  /// Shows `in` to the one stage of `stages`.
+  void survey(Stages stages, const ImageView& in) const {
+    const int64_t height = in.shape.height;
+    const int64_t bands = band_count(stages, height);
+    parallel_for(bands, threads_, [&](int64_t band) {
+      MemoryRows rows(in);
+      stages.front()->survey(rows, height * band / bands, height * (band + 1) / bands);
     });
+    stages.front()->end_survey();
   }
 
-  [[nodiscard]] int64_t band_count(Stages stages) const {
-    const Shape& result = stages.back()->output();
+  [[nodiscard]] int64_t band_count(Stages stages, int64_t height) const {
     int64_t bytes = 0;
     for (const auto& stage : stages) bytes += stage->input().bytes() + stage->output().bytes();
-    const int64_t worthwhile = strip_rows_ > 0 ? result.height : bytes / kBytesPerThread;
+    const int64_t worthwhile = strip_rows_ > 0 ? height : bytes / kBytesPerThread;
     if (worthwhile < 2) return 1;
-    return std::min({worthwhile, result.height, int64_t{usable_threads(threads_)}});
+    return std::min({worthwhile, height, int64_t{usable_threads(threads_)}});
   }
 
   /// Makes rows [top, bottom) of `out` on this thread.

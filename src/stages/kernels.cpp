@@ -4,18 +4,43 @@
 
 namespace pixlane::detail {
 
-std::vector<Variant> Kernels::all_variants() const {
-  const std::array families{
-      &copy_rows,    &copy_tiles,  &transpose,    &gather,          &paste,
-      &warp_bytes,   &warp_values, &adjust_bytes, &adjust_values,   &mean,
-      &gray,         &alpha,       &tensor,       &resample_across, &resample_across_directly,
-      &resample_down};
-  static_assert(families.size() * sizeof(KernelFamily) == sizeof(Kernels), "list every family");
+std::vector<Variant> variants_of(const Families& families) {
   std::vector<Variant> all;
   for (const KernelFamily* family : families) {
     for (const Variant& variant : family->variants()) all.push_back(variant);
   }
   return all;
+}
+
+std::vector<Variant> all_variants() {
+  Families all;
+  for (const Families& folder : {geometry_and_colour_families(), convolve_families(),
+                                 rank_families(), enhance_families(), measure_families()}) {
+    all.insert(all.end(), folder.begin(), folder.end());
+  }
+  return variants_of(all);
+}
+
+Families geometry_and_colour_families() {
+  const Kernels& k = kernels();
+  const std::array families{&k.copy_rows,
+                            &k.copy_tiles,
+                            &k.transpose,
+                            &k.gather,
+                            &k.paste,
+                            &k.warp_bytes,
+                            &k.warp_values,
+                            &k.adjust_bytes,
+                            &k.adjust_values,
+                            &k.mean,
+                            &k.gray,
+                            &k.alpha,
+                            &k.tensor,
+                            &k.resample_across,
+                            &k.resample_across_directly,
+                            &k.resample_down};
+  static_assert(families.size() * sizeof(KernelFamily) == sizeof(Kernels), "list every family");
+  return {families.begin(), families.end()};
 }
 
 const Kernels& kernels() {

@@ -24,10 +24,20 @@ struct Kernels {
   KernelFamily resample_across;
   KernelFamily resample_across_directly;
   KernelFamily resample_down;
-
-  [[nodiscard]] std::vector<Variant> all_variants() const;
 };
 
+/// The kernels of geometry and colour, which share stages.
 const Kernels& kernels();
+
+/// Each other folder of stages keeps a list of its own, in its kernels.cpp.
+using Families = std::vector<const KernelFamily*>;
+Families geometry_and_colour_families();
+Families convolve_families();
+Families rank_families();
+Families enhance_families();
+Families measure_families();
+
+std::vector<Variant> variants_of(const Families& families);
+std::vector<Variant> all_variants();
 
 }  // namespace pixlane::detail

@@ -69,10 +69,13 @@ class Stage {
   [[nodiscard]] virtual int64_t scratch_bytes() const { return 0; }
   /// How many rows the stage likes to make at once, if it is the last.
   [[nodiscard]] virtual int64_t fewest_strip_rows() const { return 16; }
-  /// Whether the stage must see all of its input before it can run. It does not read in order.
+  /// Whether the stage must see all of its input before it can run.
   [[nodiscard]] virtual bool surveys() const { return false; }
-  /// Shows such a stage some rows. Each row is shown once, and threads may call this together.
-  virtual void survey(const ImageView& /*rows*/) {}
+  /// Shows such a stage the rows [top, bottom). It reads them in order and a strip at a time, with
+  /// a halo if it needs one. Each row is shown once, and threads may call this together.
+  virtual void survey(RowSource& /*in*/, int64_t /*top*/, int64_t /*bottom*/) {}
+  /// Comes once, when every row has been shown.
+  virtual void end_survey() {}
   /// The CPU kernel: fills `out` with the output's rows from `top` on. It touches no byte outside
   /// the rows of either side.
   virtual void run(RowSource& in, int64_t top, const MutableImageView& out,

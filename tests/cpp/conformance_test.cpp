@@ -1,22 +1,14 @@
-// Every instruction set and every device, fused, against the unfused scalar references.
+// Geometry, colour and chains of steps, on every instruction set and device.
 #include <bit>
 #include <cmath>
-#include <functional>
 #include <limits>
 
-#include "core/fail.h"
+#include "conformance.h"
 #include "core/numbers.h"
 #include "core/views.h"
-#include "devices.h"
-#include "exec/strips.h"
-#include "exec/whole.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
-#include "pipeline/planner.h"
-#include "pipeline/task.h"
-#include "stages/kernels.h"
 #include "stages/point/point.h"
-#include "support.h"
 
 namespace pixlane::test {
 namespace {
@@ -123,107 +115,6 @@ void add_any_step(Dice& dice, Chain& chain) {
     default: chain.cut(Cut::upright(shape, static_cast<int>(dice.between(1, 8))));
   }
 }
-
-/// An instruction set, or the name of a back end for all of its devices.
-using Target = std::variant<Isa, std::string>;
-
-/// Where a device finds `image`: on the host, or else in a copy of its memory, gaps and all.
-class Placed {
- public:
-  Placed(const GuardedImage& image, Device& device, Dice& dice)
-      : image_(image), view_(image.view()) {
-    if (!is_native(view_) || dice.one_in(3)) return;
-    copy_ = copy_to(&device, image.storage());
-    view_.data = copy_.data() + (view_.data - image.storage().data);
-    view_.memory = copy_.view().memory;
-  }
-  [[nodiscard]] const MutableImageView& view() const { return view_; }
-  void fetch() const {
-    if (!copy_.empty()) move_pixels(copy_, image_.storage());
-  }
-
- private:
-  const GuardedImage& image_;
-  MutableImageView view_;
-  Image copy_;
-};
-
-class Conformance : public testing::TestWithParam<Target> {
- protected:
-  using Build = std::function<void(Dice&, Chain&)>;
-
-  void SetUp() override {
-    if (const auto* backend = std::get_if<std::string>(&GetParam())) {
-      const Present present = devices_of(*backend);
-      if (present.devices.empty()) GTEST_SKIP() << present.reason;
-      devices = present.devices;
-    } else if (std::ranges::count(available_isas(), std::get<Isa>(GetParam())) == 0) {
-      GTEST_SKIP() << "this processor or build lacks " << name_of(std::get<Isa>(GetParam()));
-    }
-  }
-
-  /// Returns false if the device rightly refuses the work.
-  static bool run(Device* device, Chain chain, const GuardedImage& in, const GuardedImage& out,
-                  Dice& dice) {
-    if (device == nullptr) {
-      const IsaScope scope(std::get<Isa>(GetParam()));
-      const Input input = ImageView(in.view());
-      run_strips(plan_fused(std::move(chain), input, out.view()), input, out.view(),
-                 dice.pick({1, 1, 2, 5}), dice.pick({0, 1, 3, 16}));
-      return true;
-    }
-    const Placed from(in, *device, dice);
-    const Placed to(out, *device, dice);
-    try {
-      Dispatcher dispatcher(device, 1);
-      dispatcher.run(std::move(chain), from.view(), to.view());
-      dispatcher.finish();
-    } catch (const UnsuitedSample&) {
-      EXPECT_TRUE(!device->has_doubles() ||
-                  (!device->info().exact_floats && in.view().shape.dtype != DType::kUint8));
-      return false;
-    }
-    to.fetch();
-    return true;
-  }
-
-  /// Builds the same chain twice from `seed`, and compares the two ways of running it.
-  void compare(const Image& pixels, uint64_t seed, const Build& build) const {
-    const auto make_chain = [&] {
-      Dice dice(seed);
-      Chain chain(pixels.shape(), {.seed = seed});
-      build(dice, chain);
-      return chain;
-    };
-    Image expected(make_chain().shape());
-    run_whole(plan_unfused(make_chain()), pixels.view(), expected.mutable_view());
-
-    for (Device* device : devices) {
-      Dice dice(~seed);
-      const GuardedImage in(pixels.shape(), dice);
-      const GuardedImage out(expected.shape(), dice);
-      copy(pixels, in.view());
-      if (!run(device, make_chain(), in, out, dice)) continue;
-      ASSERT_TRUE(same_pixels(out.view(), expected))
-          << name_of(device) << ", seed " << seed << ", " << describe(pixels.shape());
-      ASSERT_TRUE(out.only_pixels_changed()) << name_of(device) << ", seed " << seed;
-    }
-  }
-
-  void compare_many(int cases, const std::function<Shape(Dice&)>& shape, const Build& build) const {
-    if (devices.front() != nullptr) cases /= 3;  // Without a GPU, devices are slow.
-    for (int seed = 0; seed < cases && !HasFailure(); ++seed) {
-      Dice dice(seed + 1'000'000);
-      compare(noise(shape(dice), dice), seed, build);
-    }
-  }
-
-  void compare_many(int cases, const Build& build) const {
-    compare_many(cases, [](Dice& dice) { return dice.shape(); }, build);
-  }
-
-  std::vector<Device*> devices{nullptr};
-};
 
 TEST_P(Conformance, Resize) {
   compare_many(3000, [](Dice& dice, Chain& chain) {
@@ -423,24 +314,7 @@ TEST_P(Conformance, SidesPast32767) {
   }
 }
 
-/// In the other tests the strides are left to chance, and the memory goes on past the image.
-void compare_in_exact_blocks(Device* device, const Image& pixels, const std::vector<Step>& steps) {
-  if (device == nullptr || !device->info().exact_floats || !device->has_doubles()) return;
-  device->use_exact_blocks();
-  const Image there = copy_to(device, pixels);
-  const Image result = Call{steps, there.view(), device}.run(device);
-  EXPECT_TRUE(same_pixels(copy_to(nullptr, result), Pipeline(steps)(pixels)));
-}
-
-void expect_every_variant_loaded(Device* device) {
-  if (device == nullptr || !device->info().exact_floats || !device->has_doubles()) return;
-  for (const Variant& variant : kernels().all_variants()) {
-    EXPECT_TRUE(device->programs().has_loaded(variant)) << variant.name() << " was not run";
-  }
-}
-
-/// Small enough for Oclgrind and compute-sanitizer. A new kernel fails it until it has a step here.
-TEST_P(Conformance, EveryKernel) {
+TEST_P(Conformance, EveryKernelOfGeometryAndColour) {
   const std::vector<std::vector<Step>> chains{
       {Flip{}},
       {Flip{Direction::kVertical}},
@@ -461,27 +335,12 @@ TEST_P(Conformance, EveryKernel) {
     Dice dice(format);
     const Image pixels =
         noise({33, 41, 1 + format % kMaxChannels, static_cast<DType>(format / kMaxChannels)}, dice);
-    for (const std::vector<Step>& steps : chains) {
-      for (Device* device : devices) compare_in_exact_blocks(device, pixels, steps);
-      compare(pixels, dice.between(0, 9999), [&](Dice& /*dice*/, Chain& chain) {
-        for (const Step& step : steps) lower(step, chain);
-      });
-    }
+    for (const std::vector<Step>& steps : chains) compare_steps(pixels, steps, dice);
     compare(pixels, format,
             [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });
   }
-  for (Device* device : devices) expect_every_variant_loaded(device);
+  expect_loaded(geometry_and_colour_families());
 }
-
-INSTANTIATE_TEST_SUITE_P(On, Conformance,
-                         testing::ValuesIn(std::vector<Target>{Isa::kPortable, Isa::kNeon,
-                                                               Isa::kSse4, Isa::kAvx2, Isa::kAvx512,
-                                                               "opencl", "cuda"}),
-                         [](const auto& each) {
-                           const auto* isa = std::get_if<Isa>(&each.param);
-                           return isa ? std::string(name_of(*isa))
-                                      : std::get<std::string>(each.param);
-                         });
 
 }  // namespace
 }  // namespace pixlane::test

@@ -44,7 +44,7 @@ class RealNvrtc : public testing::Test {
   }
 
   void expect_every_variant_in_registers(int architecture) const {
-    const std::vector<Variant> variants = kernels().all_variants();
+    const std::vector<Variant> variants = all_variants();
     parallel_for(std::ssize(variants), 0, [&](int64_t i) {
       const Variant& variant = variants[i];
       const auto [binary, log] =

@@ -32,10 +32,11 @@ def simulate(test, log, **environment):
 @pytest.mark.parametrize("group_size", [256, 64])
 def test_every_kernel_is_clean(group_size, tmp_path):
     output, findings = simulate(
-        "EveryKernel", tmp_path / "log", OCLGRIND_MAX_WGSIZE=str(group_size)
+        "EveryKernelOf*", tmp_path / "log", OCLGRIND_MAX_WGSIZE=str(group_size)
     )
     assert findings == ""
-    assert "[  PASSED  ] 1 test" in output
+    assert "[  PASSED  ]" in output
+    assert "[  FAILED  ]" not in output
 
 
 def test_a_missing_barrier_is_found(tmp_path):

@@ -146,7 +146,7 @@ def sanitize(report: Report) -> None:
             "--error-exitcode",
             "1",
             TESTS,
-            "--gtest_filter=*EveryKernel/cuda",
+            "--gtest_filter=*EveryKernelOf*/cuda",
         ]
         report.run(name, *command, must_print="PASSED  ] 1 ", skip_on="Device not supported")
 

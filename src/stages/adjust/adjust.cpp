@@ -7,6 +7,7 @@
 #include "device/launches.h"
 #include "stages/adjust/adjust_job.h"
 #include "stages/kernels.h"
+#include "stages/survey.h"
 
 namespace pixlane::detail {
 namespace {
@@ -66,8 +67,10 @@ float AdjustStage::mean_of(int64_t sum) const {
   return static_cast<float>(level) / levels_per_unit(input().dtype);
 }
 
-void AdjustStage::survey(const ImageView& rows) {
-  sum_ += adjust({before_contrast()}, rows, nullptr);
+void AdjustStage::survey(RowSource& in, int64_t top, int64_t bottom) {
+  for_each_strip(input(), top, bottom, [&](int64_t y, int64_t count) {
+    sum_ += adjust({before_contrast()}, in.rows(y, count), nullptr);
+  });
 }
 
 void AdjustStage::run(RowSource& in, int64_t top, const MutableImageView& out,

@@ -52,10 +52,9 @@ class AdjustStage final : public Stage {
   AdjustStage(const Shape& shape, std::span<const Adjustment> adjustments);
 
   [[nodiscard]] Cut absorbable(const Cut& wanted) const override { return wanted; }
-  [[nodiscard]] bool reads_in_order() const override { return !surveys(); }
   void reference(const ImageView& in, const MutableImageView& out) const override;
   [[nodiscard]] bool surveys() const override { return before_contrast().size() < steps_.size(); }
-  void survey(const ImageView& rows) override;
+  void survey(RowSource& in, int64_t top, int64_t bottom) override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;

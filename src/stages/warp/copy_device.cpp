@@ -60,7 +60,7 @@ bool try_transposing(Jobs& jobs, const ImageView& in, const ImageView& out) {
   return true;
 }
 
-GatherAxis axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
+Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
   return {static_cast<int32_t>(start), static_cast<int32_t>(full_length),
           static_cast<int32_t>(first_kept)};
 }

@@ -3,24 +3,13 @@
 // quad.
 #include "device/tiles.cl"
 #include "stages/warp/warp_job.h"
-
-/// The index in 0..length-1 that `index` stands for, or -1 outside a constant border.
-FUNCTION int border_index(int index, int length, int border) {
-  if (index >= 0 && index < length) return index;
-  if (border == kJobConstant) return -1;
-  if (border == kJobReplicate || length == 1) return clamped(index, 0, length - 1);
-  // Either reflection is symmetric about the start, which leaves the index positive.
-  const int repeats = border == kJobReflect ? 1 : 0;
-  const uint32_t period = 2 * (length - 1 + repeats);
-  const int phase = (int)((uint32_t)(index < 0 ? -index - repeats : index) % period);
-  return phase < length ? phase : (int)period - phase - repeats;
-}
+#include "stages/window.cl"
 
 /// The input's position for output `i`, or a negative number for the fill.
 FUNCTION int source_of(const GLOBAL uint8_t* control, int64_t table,
-                       const GLOBAL struct GatherAxis* axis, int border, int i) {
+                       const GLOBAL struct Extension* axis, int border, int i) {
   if (table != 0) return ((const GLOBAL int32_t*)(control + table))[i];
-  return border_index(axis->start + i, axis->full_length, border) - axis->first_kept;
+  return position_in(*axis, border, i);
 }
 
 KERNEL gather(LAUNCH_PARAMETERS) {

@@ -6,18 +6,9 @@
 
 #include "stages/warp/copy.h"
 #include "stages/warp/copy_cpu.h"
+#include "stages/window.h"
 
 namespace pixlane::detail {
-
-int64_t border_index(int64_t index, int64_t length, Border border) {
-  if (index >= 0 && index < length) return index;
-  if (border == Border::kConstant) return -1;
-  if (border == Border::kReplicate || length == 1) return index < 0 ? 0 : length - 1;
-  const bool repeats_edge = border == Border::kReflect;
-  const int64_t period = repeats_edge ? 2 * length : 2 * length - 2;
-  const int64_t phase = (index % period + period) % period;
-  return phase < length ? phase : period - phase - (repeats_edge ? 1 : 0);
-}
 
 PadStage::PadStage(const Shape& input, const Rect& canvas, Border border, const Pixel& fill)
     : Stage(input, Cut{canvas}.shape(input)),

@@ -10,9 +10,6 @@
 
 namespace pixlane::detail {
 
-/// The index in 0..length-1 that `index` stands for, or -1 outside a constant border.
-int64_t border_index(int64_t index, int64_t length, Border border);
-
 class PadStage final : public Stage {
  public:
   /// `canvas` is the output, in the input's coordinates.

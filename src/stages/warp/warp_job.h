@@ -1,7 +1,7 @@
 // The jobs of the kernels that move pixels. See device/job.h.
 #pragma once
 
-#include "device/job.h"
+#include "stages/window_job.h"
 
 #ifndef DEVICE_CODE
 namespace pixlane::detail {
@@ -62,17 +62,6 @@ struct WarpJob {
   uint32_t fill[4];
 };
 
-/// As in `Border`.
-enum { kJobConstant, kJobReplicate, kJobReflect, kJobReflect101 };
-
-/// Output position i shows position `start + i` of an input of `full_length`, extended by the
-/// border rule. The job's input begins at position `first_kept` of that.
-struct GatherAxis {
-  int32_t start;
-  int32_t full_length;
-  int32_t first_kept;
-};
-
 /// Where the job has tables, they give each output column's source and each row's instead.
 struct GatherJob {
   struct Work work;
@@ -81,8 +70,8 @@ struct GatherJob {
   uint32_t fill[4];          ///< The values outside a constant border.
   int32_t filled_channels;   ///< A bit for each channel that has its fill everywhere.
   int32_t border;
-  struct GatherAxis rows;
-  struct GatherAxis columns;
+  struct Extension rows;
+  struct Extension columns;
 };
 
 // NOLINTEND(modernize-avoid-c-arrays, performance-enum-size)

@@ -1,0 +1,22 @@
+// Operators that sort the window around each pixel.
+#pragma once
+
+#include "pixlane/parameters.h"
+
+namespace pixlane {
+
+struct Median {
+  Size size = 3;
+
+  static constexpr auto signature() {
+    using namespace detail;
+    return Signature{"median", Role::kFunction,
+                     "Take each channel's median of a window. The edge is replicated.",
+                     Field{"size", &Median::size, Use::kRequired, "The window's odd sides."}};
+  }
+  void check() const;
+  void lower(detail::Chain& chain) const;
+  bool operator==(const Median&) const = default;
+};
+
+}  // namespace pixlane
