@@ -148,7 +148,7 @@ def sanitize(report: Report) -> None:
             TESTS,
             "--gtest_filter=*EveryKernelOf*/cuda",
         ]
-        report.run(name, *command, must_print="PASSED  ] 1 ", skip_on="Device not supported")
+        report.run(name, *command, must_print="PASSED  ] 5 ", skip_on="Device not supported")
 
 
 def side_by_side(outputs: list[str]) -> str:
