@@ -6,6 +6,7 @@
 #include "conformance.h"
 #include "core/numbers.h"
 #include "core/views.h"
+#include "device/registry.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
 #include "stages/point/point.h"
