@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
      core/*.cpp device/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp io/*.cpp pipeline/*.cpp)
 
 # Device kernels are compiled at run time, so the library carries their source.
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *job.h)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *job.h *rules.h)
 add_custom_command(
   OUTPUT embedded_files.cpp
   COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp

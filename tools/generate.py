@@ -27,6 +27,7 @@ ANNOTATIONS = {
     "range": "Sequence[float]",
     "per_channel": "float | Sequence[float]",
     "fill_or_noise": 'float | Sequence[float] | Literal["random"]',
+    "weights": "Matrix",
 }
 VALUES = {
     "bool": "true or false",
@@ -37,6 +38,7 @@ VALUES = {
     "range": "two numbers",
     "per_channel": "number, or one per channel",
     "fill_or_noise": "number, one per channel, or `random`",
+    "weights": "a list of numbers, or rows of them",
 }
 CALL_DOCS = [
     "out: An array of the result's shape and type, to fill and return.",
@@ -72,6 +74,8 @@ class Parameter:
         if self.kind == "numbers":
             forms = {"0": "None", "1": "float", "2": "Sequence[float]", "9": "Matrix"}
             annotation = " | ".join(forms[n] for n in "1290" if n in self.choices)
+        if self.kind == "weights" and self.use != "required":
+            annotation += " | None"
         default = "" if self.use == "required" else f" = {self.default!r}"
         return f"{self.name}: {annotation}{default}"
 

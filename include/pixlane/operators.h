@@ -17,12 +17,13 @@
 namespace pixlane {
 
 /// Any operator. Being listed here gives it a place in recipes, the command line and Python.
-using Step =
-    std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox, Erase,
-                 Rotate, Affine, Perspective, Grayscale, AdjustBrightness, AdjustContrast,
-                 AdjustSaturation, AdjustHue, AdjustGamma, ToTensor, RandomResizedCrop, RandomCrop,
-                 RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
-                 RandomRotation, RandomAffine, RandomPerspective, RandomErasing, Median>;
+using Step = std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox,
+                          Erase, Rotate, Affine, Perspective, Grayscale, AdjustBrightness,
+                          AdjustContrast, AdjustSaturation, AdjustHue, AdjustGamma, ToTensor,
+                          RandomResizedCrop, RandomCrop, RandomHorizontalFlip, RandomVerticalFlip,
+                          ColorJitter, RandomGrayscale, RandomRotation, RandomAffine,
+                          RandomPerspective, RandomErasing, Filter2D, SeparableFilter, GaussianBlur,
+                          BoxBlur, Median, Histogram, Equalize, Clahe, LocalEnhance>;
 
 namespace detail {
 
@@ -67,6 +68,14 @@ inline constexpr detail::Function<AdjustSaturation> adjust_saturation;
 inline constexpr detail::Function<AdjustHue> adjust_hue;
 inline constexpr detail::Function<AdjustGamma> adjust_gamma;
 inline constexpr detail::Function<ToTensor> to_tensor;
+inline constexpr detail::Function<Filter2D> filter2d;
+inline constexpr detail::Function<SeparableFilter> separable_filter;
+inline constexpr detail::Function<GaussianBlur> gaussian_blur;
+inline constexpr detail::Function<BoxBlur> box_blur;
 inline constexpr detail::Function<Median> median;
+inline constexpr detail::Function<Histogram> histogram;
+inline constexpr detail::Function<Equalize> equalize;
+inline constexpr detail::Function<Clahe> clahe;
+inline constexpr detail::Function<LocalEnhance> local_enhance;
 
 }  // namespace pixlane

@@ -90,7 +90,7 @@ nb::list describe_operators() {
   constexpr std::array kUses{"required", "optional", "keyword", "step_only"};
   constexpr std::array kKinds{"bool",          "integer",       "number", "choice",
                               "size",          "optional_size", "range",  "per_channel",
-                              "fill_or_noise", "numbers"};
+                              "fill_or_noise", "numbers",       "weights"};
   nb::list all;
   for (const Operator& op : operators()) {
     nb::list parameters;

@@ -20,6 +20,19 @@ Value parse_number(std::string_view text) {
   return above && below ? Value{*above / *below} : Value{std::string(text)};
 }
 
+/// Rows end at a semicolon, a new line or a closing bracket.
+Value parse_rows(std::string_view text) {
+  Value::List rows;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view row = rest.substr(0, rest.find_first_of(";\n])"));
+    rest.remove_prefix(std::min(row.size() + 1, rest.size()));
+    if (row.find_first_not_of(", \t\r") == std::string_view::npos) continue;
+    rows.push_back(parse_value(row, Kind::kPerChannel));
+    if (rows.back().get_if<Value::List>() == nullptr) rows.back() = {Value::List{rows.back()}};
+  }
+  return {std::move(rows)};
+}
+
 }  // namespace
 
 std::string dashed(std::string_view name) {
@@ -46,9 +59,10 @@ Value parse_value(std::string_view text, Kind kind) {
   }
   if (!takes_a_list(kind)) return parse_number(text);
   if (lower_case(text) == "none") return {};
+  if (kind == Kind::kWeights) return parse_rows(text);
   Value::List list;
   const bool is_size = kind == Kind::kSize || kind == Kind::kOptionalSize;
-  const std::string_view separators = is_size ? ", ()[]xX" : ", ()[]";
+  const std::string_view separators = is_size ? ", ()[]xX" : ", \t()[]";
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view item = rest.substr(0, rest.find_first_of(separators));
     if (!item.empty() && !is_number(item)) return {std::string(text)};
@@ -80,6 +94,7 @@ std::string placeholder(const Parameter& parameter) {
     case Kind::kPerChannel:
     case Kind::kNumbers: return "X[,X...]";
     case Kind::kFillOrNoise: return "X[,X...]|random";
+    case Kind::kWeights: return "X,X...[;X,X...]";
     default: break;
   }
   std::string choices;

@@ -18,6 +18,7 @@ typedef ushort uint16_t;
 typedef int int32_t;
 typedef uint uint32_t;
 typedef long int64_t;
+typedef ulong uint64_t;
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define FUNCTION static inline __attribute__((always_inline))
@@ -29,6 +30,8 @@ typedef long int64_t;
 FUNCTION int thread_index(void) { return (int)get_local_id(0); }
 FUNCTION uint32_t group_index(void) { return (uint32_t)get_group_id(0); }
 FUNCTION void group_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+FUNCTION void add_to_local(LOCAL uint32_t* count, uint32_t more) { atomic_add(count, more); }
+FUNCTION void add_to_global(GLOBAL uint32_t* count, uint32_t more) { atomic_add(count, more); }
 
 FUNCTION float float_of_bits(uint32_t bits) { return as_float(bits); }
 FUNCTION uint32_t bits_of_float(float value) { return as_uint(value); }
@@ -56,6 +59,7 @@ typedef unsigned short uint16_t;
 typedef int int32_t;
 typedef unsigned int uint32_t;
 typedef long long int64_t;
+typedef unsigned long long uint64_t;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
 #define FUNCTION static __device__ __forceinline__
@@ -68,6 +72,9 @@ FUNCTION int thread_index(void) { return (int)threadIdx.x; }
 FUNCTION uint32_t group_index(void) { return blockIdx.x; }
 /// Orders the group's use of its local arrays. Every thread of the group must reach it.
 FUNCTION void group_barrier(void) { __syncthreads(); }
+/// Atomically.
+FUNCTION void add_to_local(uint32_t* count, uint32_t more) { atomicAdd(count, more); }
+FUNCTION void add_to_global(uint32_t* count, uint32_t more) { atomicAdd(count, more); }
 
 FUNCTION float float_of_bits(uint32_t bits) { return __uint_as_float(bits); }
 FUNCTION uint32_t bits_of_float(float value) { return __float_as_uint(value); }

@@ -181,6 +181,42 @@ struct FieldType<Numbers> {
   }
 };
 
+/// None is null, and one row is a plain list.
+template <>
+struct FieldType<Weights> {
+  static constexpr Kind kKind = Kind::kWeights;
+  static constexpr std::string_view kAllowed = "finite numbers: a list, or rows of equal length";
+  static std::optional<Weights> read(const Value& value) {
+    if (value.get_if<std::monostate>() != nullptr) return Weights();
+    if (auto row = FieldType<PerChannel>::read(value)) return Weights(std::move(row->values));
+    const auto* rows = value.get_if<Value::List>();
+    if (rows == nullptr) return std::nullopt;
+    Weights weights;
+    for (const Value& item : *rows) {
+      auto row = FieldType<PerChannel>::read(item);
+      if (!row) return std::nullopt;
+      weights.rows.push_back(std::move(row->values));
+    }
+    return weights;
+  }
+  static Value write(const Weights& weights) {
+    Value::List rows;
+    for (const auto& row : weights.rows) {
+      Value::List numbers;
+      for (const double number : row) numbers.push_back({number});
+      rows.push_back({std::move(numbers)});
+    }
+    if (rows.size() > 1) return {std::move(rows)};
+    return rows.empty() ? Value{} : rows.front();
+  }
+  static bool is_valid(const Weights& weights) {
+    return std::ranges::all_of(weights.rows, [&](const std::vector<double>& row) {
+      return !row.empty() && row.size() == weights.rows.front().size() &&
+             std::ranges::all_of(row, FieldType<double>::is_valid);
+    });
+  }
+};
+
 /// Which of its values are valid depends on the field.
 template <class Enum>
   requires std::is_enum_v<Enum>

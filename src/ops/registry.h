@@ -22,7 +22,8 @@ enum class Kind : uint8_t {
   kRange,
   kPerChannel,
   kFillOrNoise,
-  kNumbers
+  kNumbers,
+  kWeights
 };
 
 struct Parameter {

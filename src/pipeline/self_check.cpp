@@ -37,6 +37,20 @@ Value any_numbers(int count, Random& random) {
   return {std::move(numbers)};
 }
 
+Value any_weights(Random& random) {
+  const auto side = [&] { return 1 + random.below(random.below(4) == 0 ? 20 : 5); };
+  Value::List rows(random.below(2) == 0 ? 1 : side());
+  const int64_t width = side();
+  for (Value& row : rows) {
+    Value::List weights(width);
+    for (Value& weight : weights) {
+      weight = {random.uniform(-1, 3) / static_cast<double>(width * std::ssize(rows))};
+    }
+    row = {std::move(weights)};
+  }
+  return {std::move(rows)};
+}
+
 Value any_value(const Parameter& parameter, Random& random) {
   switch (parameter.kind) {
     case Kind::kBool: return {random.below(2) == 1};
@@ -47,6 +61,7 @@ Value any_value(const Parameter& parameter, Random& random) {
     case Kind::kNumbers:
       return any_numbers(parameter.choices[random.below(std::ssize(parameter.choices))][0] - '0',
                          random);
+    case Kind::kWeights: return any_weights(random);
     case Kind::kOptionalSize:
     case Kind::kSize: return {Value::List{{any_side(random)}, {any_side(random)}}};
     case Kind::kRange: return {Value::List{{random.uniform(0.1, 0.6)}, {random.uniform(0.6, 1)}}};

@@ -31,6 +31,8 @@ struct alignas(16) int4 {
 };
 
 inline void __syncthreads() { fake_thread.barrier(); }
+// Threads take turns, at barriers alone.
+inline void atomicAdd(unsigned* to, unsigned more) { *to += more; }
 
 inline int min(int a, int b) { return a < b ? a : b; }
 inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }

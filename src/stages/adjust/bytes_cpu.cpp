@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "stages/adjust/bytes_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "stages/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -78,23 +78,7 @@ HWY_INLINE void with_function(const Step& step, const AdjustProgram& program, co
   } else if (step.kind == Kind::kContrast) {
     body(each([=](Floats v) HWY_ATTR { return hn::Add(mean, hn::Mul(factor, hn::Sub(v, mean))); }));
   } else {
-    // A shuffle looks up 16 entries. Each row of these is the change from the row before, and a
-    // value takes all the rows up to its own, in its own half of the table.
-    alignas(64) std::array<uint8_t, 256> changes;
-    for (size_t i = 0; i < 256; ++i) {
-      changes[i] = program.table[i] ^ (i % 128 < 16 ? 0 : program.table[i - 16]);
-    }
-    body([&changes](Bytes v) HWY_ATTR {
-      Bytes index = hn::And(v, splat<uint8_t>(127));
-      Bytes low = splat<uint8_t>(0);
-      Bytes high = low;
-#pragma GCC unroll 8
-      for (size_t row = 0; row < 128; row += 16, index = hn::Sub(index, splat<uint8_t>(16))) {
-        low = hn::Xor(low, look_up(&changes[row], index));
-        high = hn::Xor(high, look_up(&changes[128 + row], index));
-      }
-      return hn::IfThenElse(hn::TestBit(v, splat<uint8_t>(128)), high, low);
-    });
+    body(ByteTable(program.table));
   }
 }
 

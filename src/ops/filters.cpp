@@ -1,0 +1,134 @@
+#include "pixlane/ops/filters.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/numbers.h"
+#include "ops/chain.h"
+#include "ops/checks.h"
+#include "stages/convolve/box.h"
+#include "stages/convolve/convolve.h"
+
+namespace pixlane {
+
+using namespace detail;
+
+namespace {
+
+/// With it, a column's sum fits 32 bits.
+constexpr int64_t kLongestSide = 4095;
+/// Each costs a product for every value of the image.
+constexpr int64_t kMostWeights = 1 << 16;
+/// The square of this is still a float32.
+constexpr double kLargestWeight = 1e18;
+
+void check_side(std::string_view name, int64_t side) {
+  if (side > kLongestSide) {
+    fail<LimitError>("{} has a side of {}; the limit is {}", name, side, kLongestSide);
+  }
+}
+
+void check_window(const Size& size) {
+  check_size(size);
+  check_side("size", std::max(size.height, size.width));
+}
+
+void check_weights(std::string_view name, const Weights& weights) {
+  const int64_t height = std::ssize(weights.rows);
+  const int64_t width = height > 0 ? std::ssize(weights.rows.front()) : 0;
+  check_side(name, std::max(height, width));
+  if (height * width > kMostWeights) {
+    fail<LimitError>("{} has {}x{} weights; the limit is {} in all", name, height, width,
+                     kMostWeights);
+  }
+  for (const auto& row : weights.rows) {
+    for (const double weight : row) {
+      if (std::abs(weight) <= kLargestWeight) continue;
+      fail("{} has {}; it must be within {} of 0", name, weight, kLargestWeight);
+    }
+  }
+}
+
+/// One row or one column as a list. None changes nothing.
+std::vector<double> taps_of(std::string_view name, const Weights& weights) {
+  if (weights.rows.size() > 1 && weights.rows.front().size() > 1) {
+    fail("{} has {} rows and {} columns; it must be one list of weights, or else use filter2d",
+         name, weights.rows.size(), weights.rows.front().size());
+  }
+  std::vector<double> taps;
+  for (const auto& row : weights.rows) taps.insert(taps.end(), row.begin(), row.end());
+  return taps.empty() ? std::vector{1.0} : taps;
+}
+
+}  // namespace
+
+void Filter2D::check() const {
+  if (kernel.rows.empty()) fail("kernel is empty; it must have at least one weight");
+  check_weights("kernel", kernel);
+}
+
+void Filter2D::lower(Chain& chain) const {
+  chain.add<ConvolveStage>(chain.shape(), general_convolution(kernel, chain.shape().dtype), border);
+}
+
+void SeparableFilter::check() const {
+  if (horizontal.rows.empty() && vertical.rows.empty()) fail("give horizontal, vertical or both");
+  for (const auto& [name, weights] :
+       {std::pair{"horizontal", &horizontal}, std::pair{"vertical", &vertical}}) {
+    check_weights(name, *weights);
+    taps_of(name, *weights);
+  }
+}
+
+void SeparableFilter::lower(Chain& chain) const {
+  chain.add<ConvolveStage>(
+      chain.shape(),
+      separable_convolution(taps_of("vertical", vertical), taps_of("horizontal", horizontal),
+                            chain.shape().dtype),
+      border);
+}
+
+void GaussianBlur::check() const {
+  constexpr int64_t kLargestSigma = kLongestSide / 8;
+  for (const double each : sigma.values) {
+    if (each < 0) fail("sigma is {}; it must be 0 or more", each);
+    if (!size && each > kLargestSigma) {
+      fail<LimitError>("sigma is {}; without a size, the limit is {}", each, kLargestSigma);
+    }
+  }
+  if (!size) return;
+  check_window(*size);
+  for (const int64_t side : {size->height, size->width}) {
+    if (side % 2 == 0) fail("size has a side of {}; it must be odd", side);
+  }
+}
+
+void GaussianBlur::lower(Chain& chain) const {
+  const DType dtype = chain.shape().dtype;
+  const auto axis = [&](double deviation, int64_t side) {
+    const int64_t fitted = round_even(deviation * (dtype == DType::kUint8 ? 6 : 8) + 1) | 1;
+    return Gaussian{deviation, side > 0 ? side : fitted};
+  };
+  const Size given = size.value_or(0);
+  chain.add<ConvolveStage>(chain.shape(),
+                           gaussian_convolution(axis(sigma.values.front(), given.height),
+                                                axis(sigma.values.back(), given.width), dtype),
+                           border);
+}
+
+void BoxBlur::check() const { check_window(size); }
+
+void BoxBlur::lower(Chain& chain) const {
+  if (size.height * size.width == 1) return;
+  if (chain.shape().dtype != DType::kFloat32) {
+    chain.add<BoxStage>(chain.shape(), size, border);
+    return;
+  }
+  // A running sum of floats would depend on where it began, and so on strips and threads.
+  const auto mean = [](int64_t side) { return std::vector(side, 1 / static_cast<double>(side)); };
+  chain.add<ConvolveStage>(
+      chain.shape(), separable_convolution(mean(size.height), mean(size.width), DType::kFloat32),
+      border);
+}
+
+}  // namespace pixlane

@@ -1,0 +1,50 @@
+// Correlation with weights, in one pass or two.
+#pragma once
+
+#include "stages/convolve/convolve_cpu.h"
+#include "stages/convolve/weights.h"
+#include "stages/margins.h"
+#include "stages/window.h"
+
+namespace pixlane::detail {
+
+class ConvolveStage final : public WindowStage {
+ public:
+  ConvolveStage(const Shape& shape, Convolution convolution, Border border);
+
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  void prepare_for_cpu() override;
+  [[nodiscard]] int64_t scratch_bytes() const override { return places_.end; }
+  /// Rows are made in pairs, so an odd strip wastes one.
+  [[nodiscard]] int64_t fewest_strip_rows() const override { return 2 * kChunkRows; }
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+  [[nodiscard]] int64_t device_scratch_bytes() const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
+
+ private:
+  static constexpr int64_t kChunkRows = 32;
+
+  /// Where things are in the scratch, after a pointer to each row that a chunk reads.
+  struct Places {
+    int64_t spare_row;  ///< Takes the second row of a pair that has only one.
+    int64_t lines;      ///< Two, between the passes.
+    int64_t line_bytes;
+    int64_t patch;  ///< Copies of the rows' ends, or of rows too short to be read in place.
+    int64_t patch_pitch;
+    int64_t end;
+  };
+  struct Chunk;
+
+  void in_one_pass(const Chunk& chunk) const;
+  void in_two_passes(const Chunk& chunk) const;
+
+  Convolution convolution_;
+  RowPairFilter first_;
+  RowPairFilter second_;
+  Margins margins_;
+  Places places_{};
+  std::vector<std::byte> zeros_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,19 @@
+// A convolution's jobs. The box blur uses them too.
+#pragma once
+
+#include "stages/convolve/weights.h"
+#include "stages/window.h"
+
+namespace pixlane::detail {
+
+/// What a box blur does with its sums instead of shifting them. See `Finish`.
+struct Division {
+  int32_t divisor = 0;
+  float scale = 0;
+};
+
+int64_t convolution_scratch_bytes(const WindowStage& stage, const Convolution& convolution);
+void add_convolution(Jobs& jobs, const DeviceViews& views, const WindowStage& stage,
+                     const Convolution& convolution, const Division& division = {});
+
+}  // namespace pixlane::detail

@@ -1,7 +1,0 @@
-#include "stages/kernels.h"
-
-namespace pixlane::detail {
-
-Families convolve_families() { return {}; }
-
-}  // namespace pixlane::detail

@@ -1,0 +1,138 @@
+#include "stages/enhance/histogram.h"
+
+#include <algorithm>
+
+#include "stages/enhance/counts.h"
+#include "stages/enhance/kernels.h"
+#include "stages/enhance/rules.h"
+#include "stages/survey.h"
+
+namespace pixlane::detail {
+namespace {
+
+uint32_t level_at(const ImageView& in, int64_t y, int64_t x, int channel) {
+  return in.shape.dtype == DType::kUint8 ? value_at<uint8_t>(in, y, x, channel)
+                                         : value_at<uint16_t>(in, y, x, channel);
+}
+
+Shape histogram_shape(const Shape& image) {
+  return {image.channels, levels_of(image.dtype), 1, DType::kInt64,
+          image.layout == Layout::kHw ? Layout::kVector : Layout::kHw};
+}
+
+}  // namespace
+
+Shape CountingStage::counts_shape() const {
+  return {input().channels, levels_of(input().dtype), 1, DType::kUint32};
+}
+
+std::vector<int64_t> CountingStage::counts_of(const ImageView& in) const {
+  const int64_t levels = counts_shape().width;
+  std::vector<int64_t> counts(in.shape.channels * levels);
+  for (int64_t y = 0; y < in.shape.height; ++y) {
+    for (int64_t x = 0; x < in.shape.width; ++x) {
+      for (int c = 0; c < in.shape.channels; ++c) ++counts[c * levels + level_at(in, y, x, c)];
+    }
+  }
+  return counts;
+}
+
+void CountingStage::survey(RowSource& in, int64_t top, int64_t bottom) {
+  std::vector<uint32_t> own(counts_.size());
+  const int64_t most_rows = UINT32_MAX / input().width;
+  for (; top < bottom; top += most_rows) {
+    for_each_strip(input(), top, std::min(top + most_rows, bottom),
+                   [&](int64_t y, int64_t count) { count_levels(in.rows(y, count), own); });
+    const std::scoped_lock lock(mutex_);
+    for (size_t i = 0; i < own.size(); ++i) counts_[i] += std::exchange(own[i], 0);
+  }
+}
+
+HistogramStage::HistogramStage(const Shape& input) : CountingStage(input, histogram_shape(input)) {}
+
+void HistogramStage::reference(const ImageView& in, const MutableImageView& out) const {
+  const std::vector<int64_t> all = counts_of(in);
+  for (int64_t c = 0; c < out.shape.height; ++c) {
+    for (int64_t level = 0; level < out.shape.width; ++level) {
+      set_value(out, c, level, 0, all[c * out.shape.width + level]);
+    }
+  }
+}
+
+void HistogramStage::run(RowSource& /*in*/, int64_t top, const MutableImageView& out,
+                         Workspace& /*workspace*/) const {
+  for (int64_t c = 0; c < out.shape.height; ++c) {
+    std::memcpy(out.at(c), &counts()[(top + c) * out.shape.width], out.shape.row_bytes());
+  }
+}
+
+void HistogramStage::encode(Jobs& jobs, const DeviceViews& views) const {
+  ImageView scratch = views.scratch;
+  const ImageView all = take_from(scratch, counts_shape());
+  add_counting(jobs, views.in, 1, {input().height, input().width}, all);
+  jobs.add(variant_of(EnhanceKernel::kSetCounts),
+           CountsJob{work_in_items(all, views.out, all.shape.width), 1}, all, views.out);
+}
+
+std::vector<uint16_t> EqualizeStage::tables_of(const std::vector<int64_t>& counts) const {
+  const int64_t levels = counts_shape().width;
+  std::vector<uint16_t> tables;
+  tables.reserve(colours_of(input()) * levels);
+  for (int c = 0; c < colours_of(input()); ++c) {
+    int64_t so_far = 0;
+    int64_t lowest = 0;
+    for (int64_t level = 0; level < levels; ++level) {
+      const int64_t count = counts[c * levels + level];
+      so_far += count;
+      if (lowest == 0) lowest = so_far;
+      tables.push_back(count == 0 ? 0
+                                  : equalized(level, so_far, lowest, input().height * input().width,
+                                              static_cast<int>(size_of(input().dtype))));
+    }
+  }
+  return tables;
+}
+
+void EqualizeStage::reference(const ImageView& in, const MutableImageView& out) const {
+  const std::vector<uint16_t> tables = tables_of(counts_of(in));
+  const ImageView part = cut_view(in, {made()});
+  with_type(in.shape.dtype, [&]<class T>(T) {
+    for (int64_t y = 0; y < out.shape.height; ++y) {
+      for (int64_t x = 0; x < out.shape.width; ++x) {
+        for (int c = 0; c < out.shape.channels; ++c) {
+          uint32_t level = level_at(part, y, x, c);
+          if (c < colours_of(in.shape)) level = tables[c * levels_of(in.shape.dtype) + level];
+          set_value(out, y, x, c, static_cast<T>(level));
+        }
+      }
+    }
+  });
+}
+
+void EqualizeStage::run(RowSource& in, int64_t top, const MutableImageView& out,
+                        Workspace& /*workspace*/) const {
+  const ImageView rows = in.rows(made().top + top, out.shape.height);
+  look_up_colours(tables_.data(),
+                  cut_view(rows, {{0, made().left, rows.shape.height, made().width}}), out);
+}
+
+void EqualizeStage::encode(Jobs& jobs, const DeviceViews& views) const {
+  const Shape& shape = input();
+  ImageView scratch = views.scratch;
+  const ImageView all = take_from(scratch, counts_shape());
+  const ImageView tables =
+      take_from(scratch, {colours_of(shape), all.shape.width, 1, DType::kUint16});
+  add_counting(jobs, views.in, 1, {shape.height, shape.width}, all);
+  EqualizeJob job{work_in_tiles(all, tables, 1, all.shape.width),
+                  static_cast<uint32_t>(shape.height * shape.width), shape.channels,
+                  colours_of(shape), static_cast<int32_t>(size_of(shape.dtype))};
+  jobs.add(variant_of(EnhanceKernel::kEqualizeTable), job, all, tables);
+  jobs.next_phase();
+  ImageView in = cut_view(views.in, {made()});
+  ImageView out = views.out;
+  join_rows(in, out);
+  job.work = work_in_items(in, out, divide_up<int64_t>(out.shape.width * shape.channels, 4));
+  jobs.add(variant_of(EnhanceKernel::kEqualize), job, in, out, {}, &tables);
+}
+
+}  // namespace pixlane::detail

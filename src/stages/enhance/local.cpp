@@ -1,0 +1,193 @@
+#include "stages/enhance/local.h"
+
+#include "stages/enhance/counts.h"
+#include "stages/enhance/kernels.h"
+#include "stages/enhance/rules.h"
+#include "stages/survey.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// Of a line, to keep it aligned.
+constexpr int64_t kRoomBefore = 16;
+
+void add_squares(uint64_t squares, Moments& moments) {
+  moments.squares_high += squares >> 32;
+  moments.squares_low += squares & UINT32_MAX;
+}
+
+template <class T>
+Moments moments_of(const ImageView& in) {
+  Moments moments{static_cast<uint64_t>(in.shape.height * in.shape.width), 0, 0, 0};
+  for (int64_t y = 0; y < in.shape.height; ++y) {
+    uint64_t squares = 0;
+    for (int64_t x = 0; x < in.shape.width; ++x) {
+      const auto value = static_cast<uint64_t>(value_at<T>(in, y, x, 0));
+      moments.sum += value;
+      squares += value * value;
+    }
+    add_squares(squares, moments);
+  }
+  return moments;
+}
+
+/// The sums of some values and of their squares.
+struct Sums {
+  int64_t values = 0;
+  int64_t squares = 0;
+
+  void add(const Sums& more, int64_t sign) {
+    values += sign * more.values;
+    squares += sign * more.squares;
+  }
+  [[nodiscard]] bool within(const std::array<int64_t, 4>& bounds, uint64_t area) const {
+    const auto sum = static_cast<uint64_t>(values);
+    const auto spread = static_cast<int64_t>(area * squares - sum * sum);
+    return values >= bounds[0] && values <= bounds[1] && spread >= bounds[2] && spread <= bounds[3];
+  }
+};
+
+}  // namespace
+
+std::array<int64_t, 4> LocalStage::bounds_of(const Moments& moments) const {
+  std::array<int64_t, 4> bounds{};
+  for (int i = 0; i < 4; ++i) {
+    bounds[i] =
+        local_bound(moments, int64_t{window().height} * window().width, rule_.multiples[i], i);
+  }
+  return bounds;
+}
+
+void LocalStage::reference(const ImageView& in, const MutableImageView& out) const {
+  with_type(in.shape.dtype, [&]<class T>(T) {
+    const std::array<int64_t, 4> bounds = bounds_of(moments_of<T>(in));
+    const int64_t side = window().width;
+    std::vector<Sums> columns(out.shape.width + side - 1);
+    const auto add_row = [&](int64_t y, int64_t sign) {
+      for (int64_t x = 0; x < std::ssize(columns); ++x) {
+        const auto value = static_cast<int64_t>(extended<T>(in, y, x, 0));
+        columns[x].add({value, value * value}, sign);
+      }
+    };
+    for (int64_t y = 0; y < side - 1; ++y) add_row(y, 1);
+    for (int64_t y = 0; y < out.shape.height; ++y) {
+      add_row(y + side - 1, 1);
+      Sums sums;
+      for (int64_t x = 0; x < side - 1; ++x) sums.add(columns[x], 1);
+      for (int64_t x = 0; x < out.shape.width; ++x) {
+        sums.add(columns[x + side - 1], 1);
+        auto value = static_cast<uint32_t>(extended<T>(in, y + side / 2, x + side / 2, 0));
+        if (sums.within(bounds, side * side)) {
+          value = gained(value, rule_.gain, levels_of(in.shape.dtype) - 1);
+        }
+        set_value(out, y, x, 0, static_cast<T>(value));
+        sums.add(columns[x], -1);
+      }
+      add_row(y, -1);
+    }
+  });
+}
+
+void LocalStage::prepare_for_cpu() {
+  margins_ = Margins(*this);
+  if (window().border == kJobConstant) zeros_.resize(input().row_bytes());
+  choice_.side = window().width;
+  choice_.gained.resize(levels_of(input().dtype));
+  const auto white = static_cast<uint32_t>(choice_.gained.size() - 1);
+  for (uint32_t level = 0; level <= white; ++level) {
+    choice_.gained[level] = gained(level, rule_.gain, white);
+  }
+}
+
+int64_t LocalStage::pitch() const {
+  return kRoomBefore + round_up<int64_t>(output().width + window().width + 32, 16);
+}
+
+void LocalStage::survey(RowSource& in, int64_t top, int64_t bottom) {
+  Moments own{};
+  for_each_strip(input(), top, bottom,
+                 [&](int64_t y, int64_t count) { add_moments(in.rows(y, count), own); });
+  const std::scoped_lock lock(mutex_);
+  moments_.pixels += (bottom - top) * input().width;
+  moments_.sum += own.sum;
+  moments_.squares_high += own.squares_high;
+  add_squares(own.squares_low, moments_);
+}
+
+void LocalStage::run(RowSource& in, int64_t top, const MutableImageView& out,
+                     Workspace& workspace) const {
+  const DType dtype = input().dtype;
+  uint32_t* const first = reinterpret_cast<uint32_t*>(workspace.scratch) + kRoomBefore;
+  const LocalLines lines{first, first + kinds() * pitch(), pitch()};
+  const Rows rows = rows_for(in, top, out.shape.height);
+  const auto row = [&](int64_t y) {
+    const std::byte* const found = rows[y];
+    return found != nullptr ? found + margins_.first() * size_of(dtype) : zeros_.data();
+  };
+  const int64_t reach = window().height - 1;
+  if (workspace.held_end == 0 || workspace.held_end != top) {
+    std::memset(workspace.scratch, 0, scratch_bytes());
+    for (int64_t y = top; y < top + reach; ++y) {
+      move_local_sums(dtype, row(y), nullptr, margins_.count(), 0, lines);
+    }
+  }
+  const Shape one_row{1, out.shape.width, 1, dtype};
+  for (int64_t y = top; y < top + out.shape.height; ++y) {
+    move_local_sums(dtype, row(y + reach), row(y), margins_.count(), margins_.place(), lines);
+    for (int64_t kind = 0; kind < kinds(); ++kind) margins_.fill(lines.line + kind * lines.pitch);
+    enhance_row(choice_, lines,
+                {rows[y + reach / 2] + source_column(reach / 2) * size_of(dtype), one_row},
+                out.at(y - top));
+  }
+  workspace.held_end = top + out.shape.height;
+}
+
+std::array<Shape, 3> LocalStage::device_parts() const {
+  // Tiles that are 32 quads wide, or as wide as a narrower image, are never fewer than the real
+  // ones.
+  const int64_t tiles = divide_up<int64_t>(input().width, int64_t{4} * 32) *
+                        divide_up<int64_t>(input().height, kTileItems / 32);
+  return {Shape{4, 1, 1, DType::kInt64}, Shape{tiles, 2, 1, DType::kInt64},
+          Shape{output().height, output().width + window().width - 1, 1, DType::kInt64}};
+}
+
+int64_t LocalStage::device_scratch_bytes() const {
+  int64_t bytes = 0;
+  for (const Shape& part : device_parts()) bytes += room_for(part);
+  return bytes;
+}
+
+void LocalStage::encode(Jobs& jobs, const DeviceViews& views) const {
+  ImageView scratch = views.scratch;
+  const std::array<Shape, 3> parts = device_parts();
+  const ImageView bounds = take_from(scratch, parts[0]);
+  const ImageView moments = take_from(scratch, parts[1]);
+  const ImageView columns = take_from(scratch, parts[2]);
+  const int32_t side = window().width;
+  LocalJob job{};
+  job.window = window();
+  std::ranges::copy(rule_.multiples, job.multiples);
+  job.gain = rule_.gain;
+  job.pixels = input().height * input().width;
+  job.columns_offset = columns.data - bounds.data;
+  job.value_bytes = static_cast<int32_t>(size_of(input().dtype));
+
+  job.work = work_in_quads(views.in, views.in);
+  job.work.out = address_of(moments).offset;
+  job.moment_tiles = static_cast<int32_t>(job.work.tiles);
+  jobs.add(variant_of(EnhanceKernel::kMoments), job, views.in, moments);
+  job.run = std::max(side, 32);
+  job.work = work_in_tiles(views.in, columns, job.run, kGroupColumns);
+  jobs.add(variant_of(EnhanceKernel::kColumnSums), job, views.in, columns);
+  jobs.next_phase();
+  job.work = work_in_tiles(moments, bounds, 1, 1);
+  jobs.add(variant_of(EnhanceKernel::kLocalBounds), job, moments, bounds);
+  jobs.next_phase();
+  const ImageView in = cut_view(
+      views.in, {{source_row(side / 2), source_column(side / 2), output().height, output().width}});
+  job.run = std::max(side, 8);
+  job.work = work_in_items(in, views.out, divide_up<int64_t>(output().width, job.run));
+  jobs.add(variant_of(EnhanceKernel::kLocalEnhance), job, in, views.out, {}, &bounds);
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,118 @@
+// What the kernels that work along a line of values share.
+
+// Highway includes this file once for each target, so it has a toggle for a guard.
+#if defined(PIXLANE_STAGES_LINES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PIXLANE_STAGES_LINES_INL_H
+#undef PIXLANE_STAGES_LINES_INL_H
+#else
+#define PIXLANE_STAGES_LINES_INL_H
+#endif
+
+#include <algorithm>
+#include <array>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::detail::HWY_NAMESPACE {
+
+using Words = Vector<uint32_t>;
+
+/// Fills `count` values with `run(i, from, to)`, which makes `kVectorBytes` of them from the i-th.
+/// The runs come in order, and the last may be of a copy. `in` may be null if they do not read it.
+template <class T, class Run>
+HWY_INLINE void in_runs(const T* in, int64_t count, T* out, const Run& run) {
+  alignas(64) std::array<T, 2 * kVectorBytes> spare{};
+  const int64_t whole = count - count % kVectorBytes;
+  if (in == nullptr) in = out;
+  std::copy_n(in + whole, count - whole, spare.begin());
+  for (int64_t i = 0; i < count; i += kVectorBytes) {
+    run(i, i < whole ? in + i : spare.data(), i < whole ? out + i : &spare[kVectorBytes]);
+  }
+  std::copy_n(&spare[kVectorBytes], count - whole, out + whole);
+}
+
+/// Stores four vectors of uint8 or uint16 values, in order.
+template <class T>
+HWY_INLINE void store_run(const Four<Ints>& values, T* to) {
+  if constexpr (sizeof(T) == 1) {
+    store(pack_in_order(values[0], values[1], values[2], values[3]), to);
+  } else {
+    for (int64_t v = 0; v < 4; ++v) store_as<T>(values[v], to + v * kLanes);
+  }
+}
+
+/// The nearest integers, with ties to even, to floats from 0 to 2^22.
+HWY_INLINE Ints nearest(Floats v) {
+  const Floats magic = splat(0x1p23F);
+  return hn::Sub(as<int32_t>(hn::Add(v, magic)), as<int32_t>(magic));
+}
+
+/// Looks bytes up in 256 entries. A shuffle looks up 16. Each row that is kept here is the change
+/// from the row before, and a byte takes all the rows up to its own, in its own half of the table.
+class ByteTable {
+ public:
+  template <class Entry>
+  HWY_INLINE explicit ByteTable(const Entry* entries) {
+    for (size_t i = 0; i < 256; ++i) {
+      changes_[i] = static_cast<uint8_t>(entries[i] ^ (i % 128 < 16 ? 0 : entries[i - 16]));
+    }
+  }
+
+  HWY_INLINE Bytes operator()(Bytes v) const {
+    Bytes index = hn::And(v, splat<uint8_t>(127));
+    Bytes low = splat<uint8_t>(0);
+    Bytes high = low;
+#pragma GCC unroll 8
+    for (size_t row = 0; row < 128; row += 16, index = hn::Sub(index, splat<uint8_t>(16))) {
+      // Only the low four bits and the top bit may count.
+      const Bytes order = PIXLANE_NEON ? hn::And(index, splat<uint8_t>(0x8F)) : index;
+      low = hn::Xor(low, shuffle(load_repeated(&changes_[row]), order));
+      high = hn::Xor(high, shuffle(load_repeated(&changes_[128 + row]), order));
+    }
+    return hn::IfThenElse(hn::TestBit(v, splat<uint8_t>(128)), high, low);
+  }
+
+ private:
+  alignas(64) std::array<uint8_t, 256> changes_;
+};
+
+/// The sums of a window that slides along a line of one channel, at a cost that does not depend on
+/// its width. Sums wrap. It reads the value before the line, and some after it, but no sum of the
+/// line's own windows depends on them.
+class Slider {
+ public:
+  HWY_INLINE Slider(const uint32_t* line, int64_t width)
+      : leaving_(line - 1), entering_(line + width - 1) {
+    uint32_t sum = 0;
+    for (int64_t i = 0; i < width; ++i) sum += leaving_[i];
+    carry_ = splat(sum);
+  }
+
+  /// The sums of the `kLanes` windows from `x` on. Each call goes on from the last.
+  HWY_INLINE Words at(int64_t x) {
+    const Tag<uint32_t> d;
+    Words sums = hn::Sub(load<uint32_t>(entering_ + x), load<uint32_t>(leaving_ + x));
+    sums = hn::Add(sums, hn::ShiftLeftLanes<1>(d, sums));
+    sums = hn::Add(sums, hn::ShiftLeftLanes<2>(d, sums));
+    Words total = hn::Broadcast<3>(sums);
+#if PIXLANE_X86_256
+    const Words other = hn::SwapAdjacentBlocks(total);
+    sums = hn::Add(sums, hn::ConcatUpperLower(d, other, hn::Zero(d)));
+    total = hn::Add(total, other);
+#endif
+    sums = hn::Add(sums, carry_);
+    carry_ = hn::Add(carry_, total);
+    return sums;
+  }
+
+ private:
+  Words carry_;
+  const uint32_t* leaving_;
+  const uint32_t* entering_;
+};
+
+}  // namespace pixlane::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
