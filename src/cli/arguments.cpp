@@ -7,6 +7,7 @@
 
 #include "cli/request.h"
 #include "cli/values.h"
+#include "core/budget.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/threads.h"
@@ -27,6 +28,7 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run imagenet-eval photos/ -o tensors.npy
   pixlane run recipe.json photos/ -o resized/
   pixlane resize in.jpg -o out.png --size 256 --filter lanczos
+  pixlane run recipe.json huge.tif -o out.tif --memory 512M
   pixlane check photos/
   pixlane devices --check
 
@@ -125,6 +127,16 @@ void add_common_options(CLI::App& app, Request& request) {
              {{"raise", OnError::kRaise}, {"skip", OnError::kSkip}, {"mark", OnError::kMark}},
              "For a bad input: stop (the default), leave it out, or keep its row as zeros.");
   add_number(app, "--threads", request.pipeline.threads, 0, "Default: every processor allowed.");
+  app.add_option_function<std::string>(
+         "--memory",
+         [&request](const std::string& text) {
+           request.memory = parse_size(text).value_or(0);
+           if (request.memory > 0) return;
+           fail("--memory is {}; it must be a size with its unit, such as 512M or 1.5G",
+                quote(text));
+         },
+         "Take no more than this, such as 512M or 2G. A TIFF of any size is streamed.")
+      ->type_name("SIZE");
   add_number(app, "--seed", request.pipeline.seed, uint64_t{0}, "For random steps. Default: 0.");
   add_number(app, "--epoch", request.epoch, uint64_t{0}, "For random steps. Default: 0.");
   app.add_option("--device", request.pipeline.device, "cpu (the default), cuda[:n] or opencl[:n].")
@@ -158,7 +170,7 @@ class Parser {
                    "A recipe file, or a preset: " + list_of(preset_names()) + ".")
         ->type_name("")
         ->required();
-    add_shared(run, "Reading (default: as the recipe says)");
+    add_shared(run, "Reading (default: as the recipe says, or else rgb, but native into a TIFF)");
     add_check_command();
     add_devices_command();
     for (const Operator& op : operators()) {
@@ -320,15 +332,24 @@ class Parser {
     std::vector<Step>& steps = request_.steps;
     steps = steps_.contains(&command) ? std::vector<Step>{operator_decode(), steps_[&command]}
                                       : recipe_steps();
-    if (steps.empty() || !std::holds_alternative<Decode>(steps.front())) {
-      steps.insert(steps.begin(), Decode{});
-    }
+    const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
+    if (!has_decode) steps.insert(steps.begin(), Decode{});
     for (const Parameter& parameter : operator_of(decode_).parameters) {
       if (parameter.use == Use::kStepOnly) continue;
       const std::string name = dashed(parameter.name);
       const bool negated = parameter.kind == Kind::kBool && command.count("--no-" + name) > 0;
       if (command.count("--" + name) == 0 && !negated) continue;
       parameter.set(steps.front(), parameter.get(decode_));
+    }
+    request_.tiff_steps = steps;
+    if (!has_decode && command.count("--mode") == 0) {
+      std::get<Decode>(request_.tiff_steps.front()).mode = Mode::kNative;
+      // With no step at all, inks would be left as they are stored, and pass for RGBA.
+      if (steps.size() == 1) request_.tiff_steps.emplace_back(Pad{});
+    }
+    if (request_.memory > 0 && !request_.pipeline.device.empty() &&
+        request_.pipeline.device != "cpu") {
+      fail("--memory runs on the CPU, as a driver's memory cannot be bounded; leave out --device");
     }
     const Pipeline valid(steps, request_.pipeline);
 

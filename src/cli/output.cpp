@@ -9,7 +9,9 @@
 #include "core/fail.h"
 #include "io/codec.h"
 #include "io/npy.h"
-#include "pipeline/decode.h"
+#include "io/tiff_writer.h"
+#include "pipeline/likeness.h"
+#include "pipeline/task.h"
 
 namespace pixlane::cli {
 
@@ -73,34 +75,8 @@ class OverwriteGuard {
   fs::path trace_;
 };
 
-/// Creates the folders that `file` needs, and returns it.
-fs::path with_folders(fs::path file) {
-  std::error_code error;
-  if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
-  if (error) fail_file(file.parent_path(), "create the folder", error.value());
-  return file;
-}
-
 ByteSpan bytes_of(const Image& image) {
   return {image.data(), static_cast<size_t>(image.shape().bytes())};
-}
-
-/// Image files declare 16 bits, but mode native leaves a 12-bit input within 4095. This scales the
-/// result of `input` so that its white is 65535, and holds a filter's overshoot to that.
-void stretch_to_16_bits(Image& image, const fs::path& input) {
-  constexpr uint32_t kWhite = 65535;
-  if (image.shape().dtype != DType::kUint16) return;
-  std::error_code ignored;
-  if (!fs::is_regular_file(input, ignored)) {
-    fail("the depth of a pipe cannot be kept, as its header cannot be read again");
-  }
-  const uint32_t white = OpenImage(input, {.mode = Mode::kNative}).decoder().white();
-  if (white == kWhite) return;
-  const std::span values(reinterpret_cast<uint16_t*>(image.mutable_view().at(0)),
-                         static_cast<size_t>(image.shape().bytes()) / sizeof(uint16_t));
-  for (uint16_t& value : values) {
-    value = static_cast<uint16_t>((std::min<uint32_t>(value, white) * kWhite + white / 2) / white);
-  }
 }
 
 fs::path index_path(const Request& request) {
@@ -207,26 +183,67 @@ class FileOutput final : public Output {
                 inputs_[twin[1].second].path, twin->first);
   }
 
+  [[nodiscard]] fs::path image_path(int64_t index) const override {
+    return request_.format == ".npy" ? fs::path() : path_for(inputs_[index]);
+  }
+
   void prepare(Outcome& outcome) override {
+    if (outcome.image.empty()) return;  // It was streamed.
     const fs::path path = with_folders(path_for(inputs_[outcome.index]));
     Image image = std::move(outcome.image);
-    if (request_.format != ".npy") {
-      if (!is_named_for(path, kNpy)) stretch_to_16_bits(image, inputs_[outcome.index].path);
+    if (request_.format == ".npy") {
+      AtomicFile file(path);
+      file.append(as_bytes(npy_header(image.shape())));
+      file.append(bytes_of(image));
+      file.commit();
+    } else if (request_.memory > 0 || is_named_for(path, kNpy)) {
+      write(path, image, request_.write);
+    } else {
+      write_like_input(outcome.index, image, path);
+    }
+  }
+
+ private:
+  /// The input's header is read again, for its white and its metadata.
+  void write_like_input(int64_t index, Image& image, const fs::path& path) const {
+    const fs::path input = inputs_[index].path;
+    const bool is_deep = image.shape().dtype == DType::kUint16;
+    const bool is_tiff = is_named_for(path, kTiff) && image.shape().dtype <= DType::kFloat32 &&
+                         is_packed(image.view());
+    const std::span steps(is_tiff ? request_.tiff_steps : request_.steps);
+    Metadata metadata;
+    std::error_code ignored;
+    if ((is_deep || is_tiff) && fs::is_regular_file(input, ignored)) {
+      const OpenImage file(input, decode_step(steps), max_buffer_bytes());
+      stretch_to_16_bits(image.mutable_view(), file.decoder().white());
+      if (is_tiff) metadata = metadata_of(file, chain_of(file, steps, request_.key(index)));
+    } else if (is_deep) {
+      fail("the depth of a pipe cannot be kept, as its header cannot be read again");
+    }
+    if (!is_tiff) {
       write(path, image, request_.write);
       return;
     }
     AtomicFile file(path);
-    file.append(as_bytes(npy_header(image.shape())));
-    file.append(bytes_of(image));
+    TiffWriter writer(image.shape(), std::move(metadata), request_.write.dpi,
+                      [&](int64_t offset, ByteSpan bytes) { file.write_at(offset, bytes); });
+    writer.write(image, request_.pipeline.threads);
+    writer.finish();
     file.commit();
   }
 
- private:
   const Request& request_;
   std::span<const Listed> inputs_;
 };
 
 }  // namespace
+
+fs::path with_folders(fs::path file) {
+  std::error_code error;
+  if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
+  if (error) fail_file(file.parent_path(), "create the folder", error.value());
+  return file;
+}
 
 std::unique_ptr<Output> open_output(const Request& request, std::span<const Listed> inputs) {
   OverwriteGuard guard(request, inputs);

@@ -1,6 +1,7 @@
 // Where a run's results go.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,6 +25,9 @@ class Output {
  public:
   virtual ~Output() = default;
 
+  /// The image file that an input's result goes to, or empty if it is stored as an array.
+  [[nodiscard]] virtual std::filesystem::path image_path(int64_t /*index*/) const { return {}; }
+
   /// On any thread. An `InvalidArgument` or `LimitError` fails that input; others end the run.
   virtual void prepare(Outcome& /*outcome*/) {}
   /// In input order, one at a time.
@@ -40,6 +44,9 @@ class Output {
   /// After `commit`: the array that was written, if that is what the output is.
   [[nodiscard]] virtual std::optional<Array> array() const { return std::nullopt; }
 };
+
+/// Creates the folders that `file` needs, and returns it.
+std::filesystem::path with_folders(std::filesystem::path file);
 
 /// Refuses, before any work, outputs that would replace an input, each other, or without
 /// `--overwrite` any file. The arguments must outlive the result.

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/random.h"
 #include "pixlane/pixlane.h"
 
 namespace pixlane::cli {
@@ -25,6 +26,7 @@ enum class OutputKind : uint8_t {
 
 struct Request {
   std::vector<Step> steps;
+  std::vector<Step> tiff_steps;  ///< In their place where the result is a TIFF. Often the same.
   PipelineOptions pipeline;
   std::string recipe_file;  ///< Empty for a preset or an operator.
   std::vector<std::string> inputs;
@@ -34,10 +36,16 @@ struct Request {
   WriteOptions write;
   OnError on_error = OnError::kRaise;
   uint64_t epoch = 0;
-  std::string trace;  ///< The file to write a trace to, or empty.
+  int64_t memory = 0;  ///< The budget in bytes, or 0 for none.
+  std::string trace;   ///< The file to write a trace to, or empty.
   bool overwrite = false;
   bool json = false;
   bool quiet = false;
+
+  /// For an input's random steps.
+  [[nodiscard]] detail::RandomKey key(int64_t index) const {
+    return {pipeline.seed, 0, epoch, static_cast<uint64_t>(index)};
+  }
 };
 
 /// `pixlane devices`.

@@ -4,11 +4,12 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
+#include "cli/results.h"
 #include "cli/trace_file.h"
+#include "core/budget.h"
 #include "core/fail.h"
 #include "core/ordered.h"
 #include "core/views.h"
-#include "pipeline/feed.h"
 
 namespace pixlane::cli {
 
@@ -22,13 +23,15 @@ struct Tally {
   std::string json_errors;
 };
 
-Outcome process(Feed& feed, int64_t index, const Listed& input, Output& output, Trace* trace) {
+Outcome process(Results& results, int64_t index, const Listed& input, Output& output,
+                Trace* trace) {
   Outcome outcome;
   outcome.index = index;
   try {
-    outcome.image = feed.take(index);
+    outcome.image = results.take(index);
   } catch (const Error& error) {
-    if (!is_of_one_sample(error)) throw;
+    const auto* of_file = dynamic_cast<const FileError*>(&error);
+    if (!is_of_one_sample(error) || (of_file != nullptr && of_file->path() != input.path)) throw;
     outcome.error = error.what();
     return outcome;
   }
@@ -43,7 +46,11 @@ Outcome process(Feed& feed, int64_t index, const Listed& input, Output& output, 
 }
 
 /// What to try next, when the input `failed` has ended a run of `count`.
-std::string advice(const Request& request, const Listed& failed, size_t count) {
+std::string advice(const Request& request, const Listed& failed, std::string_view error,
+                   size_t count) {
+  if (request.memory == 0 && error.find("more than max_pixels") != std::string_view::npos) {
+    return " (raise --max-pixels, or stream it with --memory 1G)";
+  }
   if (failed.path.ends_with(".txt")) {
     return fmt::format(" (for a list of images, write @{})", failed.path);
   }
@@ -75,11 +82,12 @@ std::string summary(const Request& request, const Tally& tally, const Output& ou
 }  // namespace
 
 int64_t run(const Request& request) {
-  const Pipeline pipeline(request.steps, request.pipeline);
+  if (request.memory > 0) Budget::economise();
   const std::vector<Listed> inputs = list_images(request.inputs);
   if (inputs.empty()) fail<Error>("there are no images in {}", request.inputs.front());
   const std::unique_ptr<Output> output = open_output(request, inputs);
   const auto trace = request.trace.empty() ? nullptr : std::make_unique<TraceFile>(request.trace);
+  Results results(request, inputs, *output, trace.get());
 
   Progress progress(std::ssize(inputs), request.quiet);
   Tally tally;
@@ -87,7 +95,8 @@ int64_t run(const Request& request) {
     if (outcome.error.empty()) {
       ++tally.done;
     } else if (request.on_error == OnError::kRaise) {
-      fail<Error>("{}{}", outcome.error, advice(request, inputs[index], inputs.size()));
+      fail<Error>("{}{}", outcome.error,
+                  advice(request, inputs[index], outcome.error, inputs.size()));
     } else {
       progress.clear();
       print_error(outcome.error);
@@ -107,18 +116,16 @@ int64_t run(const Request& request) {
     traced(is_array ? trace.get() : nullptr, "write", inputs[outcome.index].path,
            [&] { output->store(outcome); });
   };
-  const auto path_of = [&](int64_t index) { return std::filesystem::path(inputs[index].path); };
-  const Feed::Samples samples{std::ssize(inputs), path_of, request.epoch};
-  for (int64_t first = 0; first < samples.count;) {
-    Feed feed(pipeline, samples, first, trace.get());
+  for (int64_t first = 0; first < std::ssize(inputs);) {
+    const int64_t end = results.open_group(first);
     ordered_for(
-        feed.end() - first, request.pipeline.threads,
+        end - first, results.threads(),
         [&](int64_t i) {
-          return process(feed, first + i, inputs[first + i], *output,
+          return process(results, first + i, inputs[first + i], *output,
                          is_array ? nullptr : trace.get());
         },
         [&](int64_t i, Outcome& outcome) { commit(first + i, outcome); }, store);
-    first = feed.end();
+    first = end;
   }
   InterruptScope::poll();
   output->commit();

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <mutex>
@@ -18,7 +19,10 @@ namespace {
 // Below this size malloc already reuses its pages, and is quicker than a lock.
 constexpr int64_t kSmallestPooled = int64_t{32} << 10;
 constexpr size_t kMaxIdleBlocks = 512;
+constexpr int64_t kPage = 4096;
 constexpr int64_t kHugePage = int64_t{2} << 20;
+
+constinit std::atomic<bool> pooling{true};
 
 struct Block {
   std::byte* memory = nullptr;
@@ -28,7 +32,8 @@ struct Block {
 /// Blocks come straight from the kernel, so that one which leaves the pool leaves the process.
 Block map_block(int64_t bytes) {
   // Four sizes per doubling, so that images of similar sizes share blocks.
-  bytes = round_up(bytes, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4));
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
+  bytes = round_up(bytes, pooling ? step : kPage);
   void* memory = mmap(nullptr, static_cast<size_t>(bytes), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return {};
@@ -49,15 +54,17 @@ class Pool {
   Block take(int64_t bytes) {
     if (const Block idle = take_idle(bytes); idle.memory != nullptr) return idle;
     if (const Block fresh = map_block(bytes); fresh.memory != nullptr) return fresh;
-    {
-      const std::scoped_lock lock(mutex_);
-      while (!idle_.empty()) drop_oldest();
-    }
+    drop_all();
     return map_block(bytes);
   }
 
+  void drop_all() {
+    const std::scoped_lock lock(mutex_);
+    while (!idle_.empty()) drop_oldest();
+  }
+
   void give(Block block) noexcept {
-    if (block.bytes > kMaxIdleBytes) {
+    if (block.bytes > kMaxIdleBytes || !pooling) {
       munmap(block.memory, static_cast<size_t>(block.bytes));
       return;
     }
@@ -142,5 +149,10 @@ int64_t max_buffer_bytes() {
 }
 
 int64_t idle_pool_bytes() { return Pool::instance().idle_bytes(); }
+
+void stop_pooling() {
+  pooling = false;
+  Pool::instance().drop_all();
+}
 
 }  // namespace pixlane::detail

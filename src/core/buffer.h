@@ -52,4 +52,7 @@ int64_t max_buffer_bytes();
 
 int64_t idle_pool_bytes();
 
+/// From now on a buffer takes only its own pages, and gives them straight back. For a budget.
+void stop_pooling();
+
 }  // namespace pixlane::detail

@@ -55,7 +55,7 @@ InputFile::InputFile(fs::path path) : path_(std::move(path)) {
   descriptor_ = retry([&] { return open(path_.c_str(), O_RDONLY | O_CLOEXEC); });
   if (descriptor_ < 0) fail_file(path_, "open", errno);
   struct stat status{};
-  if (fstat(descriptor_, &status) == 0) expected_ = status.st_size;
+  if (fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) expected_ = status.st_size;
 }
 
 InputFile::~InputFile() { close(descriptor_); }
@@ -75,6 +75,19 @@ ByteSpan InputFile::head(int64_t limit) {
     size_ += got;
   }
   return {buffer_.data(), static_cast<size_t>(std::min(size_, limit))};
+}
+
+int64_t InputFile::read_at(int64_t offset, std::span<std::byte> to) const {
+  size_t done = 0;
+  while (done < to.size()) {
+    const ssize_t got =
+        retry([&] { return pread(descriptor_, &to[done], to.size() - done, offset); });
+    if (got < 0) fail_file(path_, "read", errno);
+    if (got == 0) break;
+    done += got;
+    offset += got;
+  }
+  return static_cast<int64_t>(done);
 }
 
 std::string read_text(const fs::path& path, int64_t max_bytes) {

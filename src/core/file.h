@@ -18,7 +18,7 @@ inline std::string_view as_text(ByteSpan bytes) {
 }
 inline ByteSpan as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
-/// A file, or a pipe, that is read into memory from its start.
+/// A file, or a pipe, that is read into memory from its start or in parts.
 class InputFile {
  public:
   explicit InputFile(std::filesystem::path path);
@@ -29,6 +29,11 @@ class InputFile {
   /// The first `limit` bytes, or all if there are fewer. Valid until the next call.
   ByteSpan head(int64_t limit);
   ByteSpan all() { return head(max_buffer_bytes()); }
+
+  /// The length of an ordinary file, or 0 for a pipe.
+  [[nodiscard]] int64_t length() const { return expected_; }
+  /// Reads part of an ordinary file, and returns how much of it there was. Threads may share this.
+  [[nodiscard]] int64_t read_at(int64_t offset, std::span<std::byte> to) const;
 
  private:
   std::filesystem::path path_;

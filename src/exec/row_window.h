@@ -23,6 +23,8 @@ class RowWindow : public RowSource {
   RowWindow(RowWindow&&) = default;
 
   ImageView rows(int64_t top, int64_t count) final;
+  /// Before the first request: makes room, so that it need not hold two buffers as it grows.
+  void reserve(int64_t count) { buffer_ = Buffer(count * held_.strides.row_bytes); }
 
  protected:
   ~RowWindow() = default;
@@ -35,6 +37,17 @@ class RowWindow : public RowSource {
   int64_t left_;
   int64_t width_;
   Buffer buffer_;
+};
+
+class StreamRows final : public RowWindow {
+ public:
+  StreamRows(RowStream& stream, const Rect& needed, const Rect& delivered)
+      : RowWindow(Cut{delivered}.shape(stream.shape()), needed.left - delivered.left, needed.width),
+        stream_(stream) {}
+
+ private:
+  void produce(int64_t top, const MutableImageView& out) override { stream_.read(top, out); }
+  RowStream& stream_;
 };
 
 }  // namespace pixlane::detail

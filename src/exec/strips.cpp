@@ -1,61 +1,18 @@
 #include "exec/strips.h"
 
 #include <algorithm>
-#include <span>
 
-#include "core/interrupt.h"
-#include "core/numbers.h"
 #include "core/threads.h"
-#include "exec/row_window.h"
-#include "stages/survey.h"
+#include "exec/line.h"
 #include "stages/warp/copy.h"
 
 namespace pixlane::detail {
 namespace {
 
-using Stages = std::span<const std::unique_ptr<Stage>>;
-
 /// With less than this for each, a second thread gained nothing on flips, gray and resizes.
 constexpr int64_t kBytesPerThread = int64_t{1} << 20;
 
 bool needs_whole_input(const Stage& stage) { return stage.surveys() || !stage.reads_in_order(); }
-
-/// One thread's use of a stage.
-class Runner {
- public:
-  Runner(const Stage& stage, RowSource& in) : stage_(stage), in_(in) {
-    if (const int64_t bytes = stage.scratch_bytes(); bytes > 0) scratch_ = Buffer(bytes);
-    workspace_.scratch = scratch_.data();
-  }
-  void run(int64_t top, const MutableImageView& out) { stage_.run(in_, top, out, workspace_); }
-
- private:
-  const Stage& stage_;
-  RowSource& in_;
-  Buffer scratch_;
-  Workspace workspace_;
-};
-
-class StageRows final : public RowWindow {
- public:
-  StageRows(const Stage& stage, RowSource& in)
-      : RowWindow(stage.output(), 0, stage.output().width), runner_(stage, in) {}
-
- private:
-  void produce(int64_t top, const MutableImageView& out) override { runner_.run(top, out); }
-  Runner runner_;
-};
-
-class StreamRows final : public RowWindow {
- public:
-  StreamRows(RowStream& stream, const Rect& needed, const Rect& delivered)
-      : RowWindow(Cut{delivered}.shape(stream.shape()), needed.left - delivered.left, needed.width),
-        stream_(stream) {}
-
- private:
-  void produce(int64_t top, const MutableImageView& out) override { stream_.read(top, out); }
-  RowStream& stream_;
-};
 
 class Executor {
  public:
@@ -134,22 +91,10 @@ class Executor {
   /// Makes rows [top, bottom) of `out` on this thread.
   void run_band(Stages stages, RowSource& source, const MutableImageView& out, int64_t top,
                 int64_t bottom) const {
-    std::vector<StageRows> links;
-    links.reserve(stages.size() - 1);
-    RowSource* upstream = &source;
-    int64_t widest = out.shape.row_bytes();
-    for (const auto& stage : stages.first(stages.size() - 1)) {
-      upstream = &links.emplace_back(*stage, *upstream);
-      widest = std::max(widest, stage->output().row_bytes());
-    }
-    Runner last(*stages.back(), *upstream);
-    const int64_t step = strip_rows_ > 0
-                             ? strip_rows_
-                             : std::max(kStripBytes / widest, stages.back()->fewest_strip_rows());
-    for (int64_t y = top; y < bottom; y += step) {
-      if (y > top) InterruptScope::poll();
-      last.run(y, rows_of(out, y, std::min(step, bottom - y)));
-    }
+    const Line line(stages.first(stages.size() - 1), source);
+    Runner last(*stages.back(), line.rows());
+    run_in_strips(last, top, rows_of(out, top, bottom - top),
+                  strip_rows_ > 0 ? strip_rows_ : strip_rows_of(stages));
   }
 
   int threads_;

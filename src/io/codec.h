@@ -1,6 +1,7 @@
 // Image formats: telling them apart, and the interface that each codec has.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,8 +32,25 @@ struct DecoderOptions {
   bool native = false;     ///< Every channel is wanted, at its stored depth.
   bool alpha = false;      ///< Alpha is wanted, so a palette's transparency becomes a channel.
   bool key_alpha = false;  ///< Likewise a transparent colour.
+  bool frugal = false;     ///< Hold as little as can be, even if that is slower.
   /// For sizes besides the image's own, which the caller checks before `start`.
   int64_t max_pixels = Decode{}.max_pixels;
+};
+
+/// What a decoder will hold while it works, besides the file's bytes.
+struct Footprint {
+  int64_t bytes = 0;
+  int64_t pixels = 0;        ///< How many of the picture's that is for.
+  bool skips = false;        ///< Whether it passes over rows without decoding them.
+  int64_t header_bytes = 0;  ///< The part of `bytes` that it holds already.
+};
+
+/// What a file says of its picture that a TIFF made from it should say too.
+struct Metadata {
+  /// Pixels to each unit, across and down; or 0.
+  std::array<double, 2> resolution{};
+  int unit = 2;  ///< As in TIFF: 1 for none, 2 for the inch and 3 for the centimetre.
+  std::vector<std::byte> profile;  ///< ICC.
 };
 
 /// Delivers the stored pixels, unrotated, with palettes expanded and fewer than 8 bits scaled up.
@@ -48,6 +66,9 @@ class Decoder : public RowStream {
   [[nodiscard]] virtual bool is_float() const { return false; }
   /// The value that means white, where `native` delivers uint16.
   [[nodiscard]] virtual uint32_t white() const;
+  [[nodiscard]] virtual Metadata metadata() const { return {}; }
+  /// Before `start`, of a `frugal` decoder. The default is for one that holds the whole picture.
+  [[nodiscard]] virtual Footprint footprint(const Rect& needed);
   /// Before `start`: colour that is stored multiplied by alpha is to be delivered so.
   virtual void keep_premultiplied() {}
   /// After every row and `finish`: reads what is left of the file, other frames and pages included.

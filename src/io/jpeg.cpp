@@ -41,6 +41,27 @@ ByteSpan without_zero_tail(ByteSpan bytes) {
   return bytes.size() - used >= kSuspiciousZeros ? bytes.first(used) : bytes;
 }
 
+/// A profile is cut into numbered segments. Saving them in libjpeg would cost every reader.
+std::vector<std::byte> profile_of(std::string_view file) {
+  constexpr std::string_view kName = "ICC_PROFILE\0"sv;
+  std::vector<std::byte> profile;
+  const auto byte = [&](size_t at) { return static_cast<uint8_t>(file[at]); };
+  int next = 1;
+  for (size_t at = 2; at + 4 <= file.size() && byte(at) == 0xFF && byte(at + 1) != 0xDA;) {
+    const size_t length = std::max(byte(at + 2) * 256 + byte(at + 3), 2);
+    const std::string_view data = file.substr(at + 4, length - 2);
+    if (byte(at + 1) == JPEG_APP0 + 2 && data.size() > kName.size() + 2 &&
+        data.starts_with(kName)) {
+      if (static_cast<uint8_t>(data[kName.size()]) != next) break;
+      const ByteSpan part = as_bytes(data.substr(kName.size() + 2));
+      profile.insert(profile.end(), part.begin(), part.end());
+      if (static_cast<uint8_t>(data[kName.size() + 1]) == next++) return profile;
+    }
+    at += 2 + length;
+  }
+  return {};
+}
+
 class JpegDecoder final : public Decoder {
  public:
   JpegDecoder(ByteSpan bytes, const DecoderOptions& options)
@@ -97,6 +118,27 @@ class JpegDecoder final : public Decoder {
   [[nodiscard]] bool is_ink() const override { return jpeg_.num_components == 4; }
   [[nodiscard]] Shape shape() const override {
     return {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components};
+  }
+
+  [[nodiscard]] Metadata metadata() const override {
+    Metadata found;
+    if (jpeg_.density_unit == 1 || jpeg_.density_unit == 2) {
+      found.resolution = {static_cast<double>(jpeg_.X_density),
+                          static_cast<double>(jpeg_.Y_density)};
+      found.unit = jpeg_.density_unit + 1;
+    }
+    found.profile = profile_of(as_text(bytes_));
+    return found;
+  }
+
+  /// Several scans are gathered first, as a coefficient of two bytes for each sample.
+  [[nodiscard]] Footprint footprint(const Rect& /*needed*/) override {
+    constexpr int64_t kLargestMcu = 32;
+    const int64_t width = jpeg_.image_width + kLargestMcu;
+    const bool gathers = jpeg_has_multiple_scans(&jpeg_) != FALSE;
+    const int64_t rows = 2 * kLargestMcu + (gathers ? jpeg_.image_height : 0);
+    return {2 * rows * width * jpeg_.num_components,
+            gathers ? int64_t{jpeg_.image_height} * jpeg_.image_width : 0};
   }
 
   Rect start(const Rect& needed) override {

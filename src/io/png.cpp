@@ -11,6 +11,7 @@
 #include "io/codec.h"
 #include "io/exif.h"
 #include "io/guard.h"
+#include "io/inflate.h"
 #include "io/png_rows.h"
 #include "io/samples.h"
 
@@ -19,6 +20,7 @@ namespace {
 
 /// zlib's default, 6, takes over twice as long on photographs for a file a few percent smaller.
 constexpr int kCompressionLevel = 3;
+constexpr size_t kLargestProfile = size_t{2} << 20;
 
 void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
@@ -72,6 +74,32 @@ class PngDecoder final : public Decoder {
   [[nodiscard]] Shape shape() const override {
     return {info_.height, info_.width, (has_palette_ ? 3 : info_.channels) + (adds_alpha_ ? 1 : 0),
             info_.depth == 16 ? DType::kUint16 : DType::kUint8};
+  }
+
+  [[nodiscard]] Metadata metadata() const override {
+    Metadata found;
+    for (PngChunks chunks(bytes_); const auto chunk = chunks.next();) {
+      const std::string_view data = as_text(chunk->data);
+      if (chunk->type == "IDAT") break;
+      if (chunk->type == "pHYs" && data.size() == 9 && data[8] == PNG_RESOLUTION_METER) {
+        const auto* numbers = reinterpret_cast<png_const_bytep>(data.data());
+        found.resolution = {png_get_uint_32(numbers) / 100.0, png_get_uint_32(numbers + 4) / 100.0};
+        found.unit = 3;
+      }
+      // A name, its zero, and a byte for the method come first.
+      if (const size_t end = data.find('\0'); chunk->type == "iCCP" && end < data.size() - 1) {
+        const Buffer room(kLargestProfile);
+        const auto size =
+            Inflater().inflate(chunk->data.subspan(end + 2), {room.data(), kLargestProfile});
+        found.profile.assign(room.data(), room.data() + size.value_or(0));
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] Footprint footprint(const Rect& /*needed*/) override {
+    const int64_t rows = is_interlaced() ? info_.height : 0;
+    return {(rows + 4) * shape().row_bytes() + (int64_t{1} << 20), rows * info_.width};
   }
 
   Rect start(const Rect& needed) override {
@@ -148,10 +176,13 @@ class PngDecoder final : public Decoder {
     });
   }
 
+  [[nodiscard]] bool is_interlaced() const {
+    return png_get_interlace_type(png_, header_) != PNG_INTERLACE_NONE;
+  }
+
   /// Takes the quick way, if the file allows it.
   bool inflate_at_once() {
-    const bool interlaced = png_get_interlace_type(png_, header_) != PNG_INTERLACE_NONE;
-    if (interlaced || (adds_alpha_ && !has_palette_)) return false;
+    if (options_.frugal || is_interlaced() || (adds_alpha_ && !has_palette_)) return false;
     rows_ = PngRows::inflate(bytes_, info_.height, info_.width, info_.channels * info_.depth);
     if (!rows_) return false;
     converter_ = SampleConverter({.bits = info_.depth, .big_endian = true}, true);

@@ -28,7 +28,7 @@ class RowDecoder : public Decoder {
     }
   }
 
-  void finish() final {}
+  void finish() override {}
 
  protected:
   /// Records what the header says, and what `read_row` makes of it.

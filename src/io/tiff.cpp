@@ -1,6 +1,9 @@
-// TIFF's first page, through libtiff: what its samples mean, and writing.
+// TIFF's first page, through libtiff: what its samples mean.
+#include "io/tiff.h"
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <memory>
 
 #include "core/fail.h"
@@ -8,6 +11,7 @@
 #include "io/row_decoder.h"
 #include "io/samples.h"
 #include "io/tiff_blocks.h"
+#include "io/tiff_writer.h"
 
 namespace pixlane::detail {
 namespace {
@@ -52,8 +56,9 @@ void copy_strided(const std::byte* from, int64_t from_step, int64_t bytes, int64
 
 class TiffDecoder final : public RowDecoder {
  public:
-  TiffDecoder(ByteSpan bytes, const DecoderOptions& options)
-      : file_(bytes),
+  template <class Stored>
+  TiffDecoder(const Stored& stored_in, const DecoderOptions& options)
+      : file_(stored_in),
         options_(options),
         samples_(file_.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
         photometric_(file_.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, usual_photometric())),
@@ -86,6 +91,37 @@ class TiffDecoder final : public RowDecoder {
   [[nodiscard]] bool is_ink() const override { return photometric_ == PHOTOMETRIC_SEPARATED; }
   [[nodiscard]] bool is_float() const override { return type_.kind == SampleType::Kind::kFloat; }
   void keep_premultiplied() override { premultiplied_ = false; }
+
+  [[nodiscard]] Metadata metadata() const override {
+    Metadata found;
+    const float across = file_.tag<float>(TIFFTAG_XRESOLUTION, 0);
+    const float down = file_.tag<float>(TIFFTAG_YRESOLUTION, 0);
+    if (std::isnormal(across) && across > 0) {
+      found.resolution = {across, std::isnormal(down) && down > 0 ? down : across};
+      found.unit = file_.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
+    }
+    uint32_t size = 0;
+    const std::byte* profile = nullptr;
+    if (TIFFGetField(file_.get(), TIFFTAG_ICCPROFILE, &size, &profile) == 1) {
+      found.profile.assign(profile, profile + size);
+    }
+    return found;
+  }
+
+  [[nodiscard]] Footprint footprint(const Rect& needed) override {
+    Rect delivered = needed;
+    lay_out(needed, delivered);
+    Footprint held = blocks_->footprint();
+    held.pixels = blocks_->height() * width_;
+    held.bytes += band_bytes() + converted_bytes() + 2 * width_;
+    // libtiff's conversion has blocks of its own, for up to four planes.
+    if (by_libtiff_) held.bytes += 5 * blocks_->bytes();
+    return held;
+  }
+
+  void finish() override {
+    if (!options_.partial) blocks_->finish();
+  }
 
   std::string examine_rest() override {
     std::string oddity;
@@ -149,7 +185,8 @@ class TiffDecoder final : public RowDecoder {
         (file_.tag<uint32_t>(TIFFTAG_SUBFILETYPE, 0) & FILETYPE_REDUCEDIMAGE) != 0 &&
         TIFFGetField(file_.get(), TIFFTAG_SUBIFD, &count, &values) == 1;
     // Canon's mark lies where other files may have their first pixels.
-    const bool is_canon = as_text(file_.bytes()).substr(8).starts_with("CR\x02\0"sv) &&
+    std::array<std::byte, 4> mark{};
+    const bool is_canon = file_.read_at(8, mark) == 4 && as_text(mark) == "CR\x02\0"sv &&
                           TIFFCurrentDirOffset(file_.get()) == 16;
     return is_preview || is_canon || photometric_ == PHOTOMETRIC_CFA;
   }
@@ -242,7 +279,8 @@ class TiffDecoder final : public RowDecoder {
     }
   }
 
-  void prepare(const Rect& needed, Rect& delivered) override {
+  /// All of `prepare` that takes no memory for pixels.
+  void lay_out(const Rect& needed, Rect& delivered) {
     if (options_.native && samples_ > kMaxChannels) {
       fail<Unsupported>(
           "the TIFF has {} channels, but an image has at most {}; mode rgb reads its colours",
@@ -253,11 +291,9 @@ class TiffDecoder final : public RowDecoder {
     ask_jpeg_for_rgb();
     blocks_ = std::make_unique<TiffBlocks>(file_, options_.max_pixels);
     if (!options_.partial) blocks_->check_present();
-    width_ = delivered.width;
-    if (by_libtiff_) {
-      band_ = Buffer(4 * width_ * std::min(blocks_->height(), shape().height));
-      return;
-    }
+    width_ = shape().width;
+    if (by_libtiff_) return;
+    if (options_.frugal) blocks_->split_long_strips();
     if (blocks_->bytes() != blocks_->height() * blocks_->row_bytes()) {
       fail<DecodeError>("the TIFF is damaged: its strips or tiles do not suit its samples");
     }
@@ -268,13 +304,24 @@ class TiffDecoder final : public RowDecoder {
     delivered.width = width_ =
         std::min(columns_ * blocks_->width(), shape().width - delivered.left);
     rows_present_.resize(static_cast<size_t>(columns_ * (planar_ ? kept_ : 1)));
-    band_ = Buffer(std::ssize(rows_present_) * slot_bytes());
-    converted_ = Buffer(std::min(width_, blocks_->width()) * (planar_ ? 1 : samples_) *
-                        size_of(converter_.dtype()));
+  }
+
+  void prepare(const Rect& needed, Rect& delivered) override {
+    lay_out(needed, delivered);
+    band_ = Buffer(band_bytes());
+    converted_ = Buffer(converted_bytes());
     indices_ = Buffer(photometric_ == PHOTOMETRIC_PALETTE ? 2 * width_ : 0);
   }
 
   [[nodiscard]] int64_t slot_bytes() const { return round_up<int64_t>(blocks_->bytes(), 8); }
+  [[nodiscard]] int64_t band_bytes() const {
+    return by_libtiff_ ? 4 * width_ * std::min(blocks_->height(), shape().height)
+                       : std::ssize(rows_present_) * slot_bytes();
+  }
+  [[nodiscard]] int64_t converted_bytes() const {
+    return std::min(width_, blocks_->width()) * (planar_ ? 1 : samples_) *
+           size_of(converter_.dtype());
+  }
 
   void decode_band(int64_t band) {
     for (int64_t slot = 0; slot < std::ssize(rows_present_); ++slot) {
@@ -396,52 +443,15 @@ class TiffDecoder final : public RowDecoder {
   Buffer indices_;
 };
 
-/// Deflate, which every reader has, of the differences between neighbouring integers.
 std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
-  constexpr int64_t kStripBytes = int64_t{256} << 10;
-  constexpr int kCompressionLevel = 3;
-  // Noise grows a little when it is deflated, so this is short of 4 GiB.
-  constexpr int64_t kMostClassicBytes = 4'000'000'000;
-  const Shape& shape = image.shape;
-  const bool is_float = shape.dtype == DType::kFloat32;
-  const int64_t strip_rows = std::clamp<int64_t>(kStripBytes / shape.row_bytes(), 1, shape.height);
-  TiffFile file(shape.bytes() > kMostClassicBytes);
-  const auto check = [&](bool done) {
-    if (!done) fail<LimitError>("cannot encode the TIFF: {}", file.fault());
-  };
-  const auto set = [&](uint32_t tag, auto... values) {
-    check(TIFFSetField(file.get(), tag, values...) == 1);
-  };
-  set(TIFFTAG_IMAGELENGTH, static_cast<uint32_t>(shape.height));
-  set(TIFFTAG_IMAGEWIDTH, static_cast<uint32_t>(shape.width));
-  set(TIFFTAG_ROWSPERSTRIP, static_cast<uint32_t>(strip_rows));
-  set(TIFFTAG_SAMPLESPERPIXEL, shape.channels);
-  set(TIFFTAG_BITSPERSAMPLE, 8 * static_cast<int>(size_of(shape.dtype)));
-  set(TIFFTAG_SAMPLEFORMAT, is_float ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
-  set(TIFFTAG_PHOTOMETRIC, shape.channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
-  set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-  set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-  set(TIFFTAG_ZIPQUALITY, kCompressionLevel);
-  if (!is_float) set(TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
-  const uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
-  if (shape.channels % 2 == 0) set(TIFFTAG_EXTRASAMPLES, 1, &alpha);
-  if (options.dpi) {
-    set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
-    set(TIFFTAG_XRESOLUTION, *options.dpi);
-    set(TIFFTAG_YRESOLUTION, *options.dpi);
-  }
-  const Buffer strip(strip_rows * shape.row_bytes());  // libtiff may change what it is given.
-  for (int64_t top = 0; top < shape.height; top += strip_rows) {
-    InterruptScope::poll();
-    std::byte* end = strip.data();
-    for (int64_t y = top; y < std::min(top + strip_rows, shape.height); ++y) {
-      end = std::ranges::copy(packed_row(image, y), end).out;
-    }
-    check(TIFFWriteEncodedStrip(file.get(), static_cast<uint32_t>(top / strip_rows), strip.data(),
-                                end - strip.data()) >= 0);
-  }
-  check(TIFFFlush(file.get()) == 1);
-  return file.take_written();
+  std::vector<std::byte> file;
+  TiffWriter writer(image.shape, {}, options.dpi, [&](int64_t offset, ByteSpan bytes) {
+    file.resize(std::max(file.size(), offset + bytes.size()));
+    std::ranges::copy(bytes, file.begin() + offset);
+  });
+  writer.write(image, 0);
+  writer.finish();
+  return file;
 }
 
 constexpr auto kSignatures =
@@ -449,6 +459,10 @@ constexpr auto kSignatures =
 constexpr auto kExtensions = std::to_array<std::string_view>({".tif", ".tiff", ".btf"});
 
 }  // namespace
+
+std::unique_ptr<Decoder> open_tiff(const InputFile& file, const DecoderOptions& options) {
+  return std::make_unique<TiffDecoder>(file, options);
+}
 
 constinit const Codec kTiff{"TIFF", kSignatures, kExtensions, open_as<TiffDecoder>, encode};
 

@@ -11,7 +11,6 @@
 #include "core/interrupt.h"
 #include "core/numbers.h"
 #include "core/views.h"
-#include "io/codec.h"
 
 namespace pixlane::detail {
 namespace {
@@ -21,6 +20,9 @@ constexpr double kUsualTilePixels = 4096.0 * 4096;
 
 /// A lone strip may be padded to this, or to four times its size if that is more.
 constexpr int64_t kMostPaddedBytes = int64_t{64} << 20;
+
+/// A longer strip is worth decoding more slowly, by rows.
+constexpr int64_t kMostHeldStripBytes = int64_t{4} << 20;
 
 struct Compression {
   uint16_t code;
@@ -140,12 +142,49 @@ TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels)
     padded_bytes_ =
         bytes_of(std::min(strip_rows, std::max(4 * height_, kMostPaddedBytes / row_bytes_)));
   }
-  predictor_ = file.tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+  needs_libtiff_ = !read_predictor() || bytes_ != height_ * row_bytes_;
+}
+
+bool TiffBlocks::read_predictor() {
+  if (inflater_ || compression_ == COMPRESSION_LZW) {
+    predictor_ = file_.tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+  }
   const bool in_words = bits_ >= 8 && bits_ <= 64 && std::has_single_bit<unsigned>(bits_);
-  const bool can_undo =
-      predictor_ == PREDICTOR_NONE ||
-      (in_words && (predictor_ == PREDICTOR_HORIZONTAL || predictor_ == PREDICTOR_FLOATINGPOINT));
-  needs_libtiff_ = !can_undo || bytes_ != height_ * row_bytes_;
+  return predictor_ == PREDICTOR_NONE || (in_words && (predictor_ == PREDICTOR_HORIZONTAL ||
+                                                       predictor_ == PREDICTOR_FLOATINGPOINT));
+}
+
+void TiffBlocks::split_long_strips() {
+  if (tiled_ || bytes_ <= kMostHeldStripBytes || bytes_ != height_ * row_bytes_) return;
+  if (can_read_stored(file_) && read_predictor()) {
+    needs_libtiff_ = false;
+  } else if (planes_ > 1 || inflater_ || compression_ == COMPRESSION_OJPEG ||
+             compression_ == COMPRESSION_WEBP || compression_ == COMPRESSION_LERC) {
+    return;
+  }
+  cursors_.resize(planes_);
+}
+
+Footprint TiffBlocks::footprint() const {
+  // libtiff has two numbers of 8 bytes for each block, and may read them in a narrower form first.
+  const int64_t tags = 2 * file_.tag_bytes() + 16 * count() + 3 * row_bytes_;
+  if (is_split() && !needs_libtiff_) {
+    return {tags + planes_ * StripReader::kHeldBytes, 0,
+            compression_ == COMPRESSION_NONE || down_ > 1, tags};
+  }
+  int64_t longest = 0;
+  for (int64_t i = 0; i < count(); ++i) longest = std::max(longest, stored_size(i));
+  int64_t codec = int64_t{1} << 20;
+  if (compression_ == COMPRESSION_ZSTD || compression_ == COMPRESSION_LZMA) {
+    codec = int64_t{10} << 20;  // The window of their usual levels.
+  } else if (compression_ == COMPRESSION_WEBP || compression_ == COMPRESSION_LERC) {
+    codec += 4 * bytes_;
+  } else if (compression_ == COMPRESSION_JPEG || compression_ == COMPRESSION_OJPEG) {
+    codec += 64 * row_bytes_;
+  }
+  if (is_split()) return {tags + codec + longest, 0, down_ > 1, tags};
+  // The stored bytes may be held twice: while their room grows, or reversed, or to be salvaged.
+  return {tags + codec + 2 * longest + padded_bytes_, 0, true, tags};
 }
 
 int64_t TiffBlocks::rows_in(int64_t index) const {
@@ -158,29 +197,28 @@ int64_t TiffBlocks::bytes_of(int64_t rows) const {
   return tiled_ ? TIFFVTileSize(file_.get(), count) : TIFFVStripSize(file_.get(), count);
 }
 
-ByteSpan TiffBlocks::stored(int64_t index) const {
-  const auto block = static_cast<uint32_t>(index);
-  const ByteSpan all = file_.bytes();
-  const ByteSpan rest =
-      all.subspan(std::min<uint64_t>(TIFFGetStrileOffset(file_.get(), block), all.size()));
-  return rest.first(std::min<uint64_t>(TIFFGetStrileByteCount(file_.get(), block), rest.size()));
+int64_t TiffBlocks::stored_size(int64_t index) const {
+  return file_.extent_of(static_cast<uint32_t>(index)).size;
+}
+
+ByteSpan TiffBlocks::stored(int64_t index) {
+  return file_.bytes_of(file_.extent_of(static_cast<uint32_t>(index)), stored_);
 }
 
 int64_t TiffBlocks::most_bytes(int64_t index) const {
-  return expansion_ == 0 ? std::numeric_limits<int64_t>::max()
-                         : std::ssize(stored(index)) * expansion_;
+  return expansion_ == 0 ? std::numeric_limits<int64_t>::max() : stored_size(index) * expansion_;
 }
 
 void TiffBlocks::check_length(int64_t index) const {
   const int64_t size = bytes_of(rows_in(index));
   if (size <= most_bytes(index)) return;
   fail<DecodeError>("the TIFF is damaged: {} {} has {} bytes, too few to hold {}",
-                    tiled_ ? "tile" : "strip", index, stored(index).size(), size);
+                    tiled_ ? "tile" : "strip", index, stored_size(index), size);
 }
 
 void TiffBlocks::check_present() const {
   if (compression_ == COMPRESSION_OJPEG) return;  // Its writers' byte counts cannot be trusted.
-  const uint64_t size = file_.bytes().size();
+  const uint64_t size = file_.size();
   for (uint32_t block = 0; std::cmp_less(block, count()); ++block) {
     const uint64_t offset = TIFFGetStrileOffset(file_.get(), block);
     const uint64_t needed = compression_ == COMPRESSION_NONE
@@ -194,7 +232,47 @@ void TiffBlocks::check_present() const {
   }
 }
 
+bool TiffBlocks::decode_row(int64_t index, std::byte* to, bool checks) {
+  const int64_t plane = index / image_height_;
+  const int64_t y = index % image_height_;
+  Cursor& cursor = cursors_[plane];
+  if (const int64_t strip = plane * down_ + y / height_; strip != cursor.strip) {
+    if (checks) verify(cursor);
+    const int64_t first = y / height_ * height_;
+    cursor.reader.reset();
+    cursor = {needs_libtiff_ ? read_by_libtiff(file_, static_cast<uint32_t>(first))
+                             : read_stored(file_, static_cast<uint32_t>(strip)),
+              strip, first};
+  }
+  const std::span row(to, static_cast<size_t>(row_bytes_));
+  for (; cursor.reader && cursor.row <= y; ++cursor.row) {
+    InterruptScope::poll();
+    if (!(cursor.row < y ? cursor.reader->skip(row) : cursor.reader->read(row))) {
+      cursor.reader.reset();
+    }
+  }
+  if (cursor.reader && !needs_libtiff_) undo_prediction(to);
+  return cursor.reader != nullptr;
+}
+
+void TiffBlocks::fail_strip(int64_t strip) const {
+  if (needs_libtiff_) file_.fail_damaged();
+  fail<DecodeError>("the TIFF is damaged: strip {} cannot be decoded", strip);
+}
+
+void TiffBlocks::verify(Cursor& cursor) const {
+  if (cursor.reader && !cursor.reader->verify()) fail_strip(cursor.strip);
+}
+
+void TiffBlocks::finish() {
+  for (Cursor& cursor : cursors_) verify(cursor);
+}
+
 void TiffBlocks::decode(int64_t index, std::byte* to) {
+  if (is_split()) {
+    if (!decode_row(index, to, true)) fail_strip(cursors_[index / image_height_].strip);
+    return;
+  }
   InterruptScope::poll();
   check_length(index);
   if (inflater_) inflate(index, to);
@@ -266,7 +344,7 @@ void TiffBlocks::undo_prediction(std::byte* row) {
     }
     return;
   }
-  if (bits_ % 16 == 0 && TIFFIsByteSwapped(file_.get()) != 0) {
+  if ((bits_ % 16 == 0 || bits_ == 24) && TIFFIsByteSwapped(file_.get()) != 0) {
     for (int64_t i = 0; i < row_bytes_; i += size) std::reverse(row + i, row + i + size);
   }
   if (predictor_ != PREDICTOR_HORIZONTAL) return;
@@ -276,11 +354,12 @@ void TiffBlocks::undo_prediction(std::byte* row) {
 }
 
 int64_t TiffBlocks::salvage(int64_t index, std::byte* to) {
+  if (is_split()) return decode_row(index, to, false) ? 1 : 0;
   try {
     decode(index, to);
     return height_;
   } catch (const DecodeError&) {
-    if (stored(index).empty()) return 0;
+    if (stored_size(index) == 0) return 0;
   }
   // libtiff does not say how far it got, and leaves even good rows unfinished. So search for the
   // most rows that decode.

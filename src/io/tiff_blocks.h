@@ -3,9 +3,12 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
+#include "io/codec.h"
 #include "io/inflate.h"
 #include "io/tiff_file.h"
+#include "io/tiff_strip.h"
 
 namespace pixlane::detail {
 
@@ -16,14 +19,21 @@ class TiffBlocks {
   /// or if their compression or layout is not supported.
   TiffBlocks(TiffFile& file, int64_t max_pixels);
 
-  [[nodiscard]] int64_t height() const { return height_; }
+  /// If the strips are long, makes each row a block, where the compression allows. The blocks of
+  /// each plane must then be asked for in order.
+  void split_long_strips();
+
+  [[nodiscard]] int64_t height() const { return is_split() ? 1 : height_; }
   [[nodiscard]] int64_t width() const { return width_; }
   [[nodiscard]] int64_t row_bytes() const { return row_bytes_; }
-  [[nodiscard]] int64_t bytes() const { return bytes_; }
-  [[nodiscard]] int64_t count() const { return planes_ * down_ * across_; }
+  [[nodiscard]] int64_t bytes() const { return is_split() ? row_bytes_ : bytes_; }
   [[nodiscard]] int64_t index(int64_t plane, int64_t band, int64_t column) const {
-    return (plane * down_ + band) * across_ + column;
+    return is_split() ? plane * image_height_ + band : (plane * down_ + band) * across_ + column;
   }
+  /// Of the file's own strips or tiles.
+  [[nodiscard]] int64_t count() const { return planes_ * down_ * across_; }
+  /// What decoding holds, besides the blocks that it fills.
+  [[nodiscard]] Footprint footprint() const;
 
   /// Throws unless every block lies within the file.
   void check_present() const;
@@ -33,13 +43,30 @@ class TiffBlocks {
   int64_t salvage(int64_t index, std::byte* to);
   /// For a row of blocks that libtiff is to decode: throws on the damage that it would not see.
   void verify_band(int64_t band);
+  /// Throws on the damage that the rest of a split strip shows.
+  void finish();
 
  private:
+  /// How far one plane of a split page has been read.
+  struct Cursor {
+    std::unique_ptr<StripReader> reader;  // Null once the strip has failed.
+    int64_t strip = -1;
+    int64_t row = 0;  // The next.
+  };
+
+  [[nodiscard]] bool is_split() const { return !cursors_.empty(); }
+  /// Returns false if the row is not there. `checks` has the strip before it verified.
+  bool decode_row(int64_t index, std::byte* to, bool checks);
+  void verify(Cursor& cursor) const;
+  [[noreturn]] void fail_strip(int64_t strip) const;
+  /// Reads the Predictor tag. Returns whether `undo_prediction` can do its work.
+  bool read_predictor();
   /// The last strip may be short, but tiles are padded.
   [[nodiscard]] int64_t rows_in(int64_t index) const;
   [[nodiscard]] int64_t bytes_of(int64_t rows) const;
-  /// As much of the block as the file has.
-  [[nodiscard]] ByteSpan stored(int64_t index) const;
+  /// As much of the block as the file has. The bytes are valid until the next call.
+  [[nodiscard]] int64_t stored_size(int64_t index) const;
+  ByteSpan stored(int64_t index);
   /// The most that the block's stored bytes could decode to.
   [[nodiscard]] int64_t most_bytes(int64_t index) const;
   /// Throws if the block is too short for its rows, before any memory is touched for them.
@@ -68,6 +95,8 @@ class TiffBlocks {
   std::optional<Inflater> inflater_;  // If the blocks are deflated.
   bool needs_libtiff_ = true;
   std::vector<std::byte> spare_;
+  Buffer stored_;
+  std::vector<Cursor> cursors_;  // For each plane.
 };
 
 }  // namespace pixlane::detail

@@ -1,4 +1,4 @@
-// A TIFF in memory, open in libtiff. Its messages come here and never to libtiff's process-wide
+// A TIFF, open for reading in libtiff. Its messages come here and never to libtiff's process-wide
 // handlers, which belong to whoever else uses the library.
 #pragma once
 
@@ -6,8 +6,9 @@
 
 #include <array>
 #include <cstdarg>
+#include <exception>
+#include <optional>
 #include <string_view>
-#include <vector>
 
 #include "core/file.h"
 
@@ -15,17 +16,29 @@ namespace pixlane::detail {
 
 class TiffFile {
  public:
-  /// Reads the first page's tags, or throws. The bytes must outlive this.
-  explicit TiffFile(ByteSpan bytes);
-  /// Starts an empty file. `big` makes it a BigTIFF.
-  explicit TiffFile(bool big);
+  /// Some bytes of the file.
+  struct Extent {
+    int64_t offset;
+    int64_t size;
+  };
+
+  /// Each reads the first page's tags, or throws. The argument must outlive this.
+  explicit TiffFile(ByteSpan bytes) : TiffFile(bytes, nullptr) {}
+  explicit TiffFile(const InputFile& disk) : TiffFile({}, &disk) {}
   ~TiffFile();
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
 
   [[nodiscard]] TIFF* get() const { return tiff_; }
-  [[nodiscard]] ByteSpan bytes() const { return bytes_; }
-  std::vector<std::byte> take_written();
+  [[nodiscard]] int64_t size() const { return size_; }
+  /// Returns how many of the bytes there were.
+  [[nodiscard]] int64_t read_at(int64_t offset, std::span<std::byte> to) const;
+  /// As much of a strip or tile as the file has.
+  [[nodiscard]] Extent extent_of(uint32_t block) const;
+  /// Its bytes, which are read into `room` unless the file is in memory.
+  [[nodiscard]] ByteSpan bytes_of(const Extent& extent, Buffer& room) const;
+  /// How much libtiff read for the tags, and so about how much it holds for them.
+  [[nodiscard]] int64_t tag_bytes() const { return tag_bytes_; }
 
   /// A tag that has one value, of exactly libtiff's type for it.
   template <class T>
@@ -45,15 +58,19 @@ class TiffFile {
   [[noreturn]] void fail_damaged() const;
 
  private:
-  void open(const char* mode);
+  TiffFile(ByteSpan bytes, const InputFile* disk);
+  void open();
   void open_luma_as_gray();
   int note(bool is_error, const char* format, va_list arguments);
-  tmsize_t read(void* to, tmsize_t count);
-  tmsize_t write(const void* from, tmsize_t count);
+  tmsize_t read(void* to, tmsize_t count) noexcept;
 
   ByteSpan bytes_;
-  std::vector<std::byte> written_;  // Or a corrected copy of the file that is read.
+  const InputFile* disk_;
+  int64_t size_;
   uint64_t position_ = 0;
+  int64_t tag_bytes_ = 0;
+  std::optional<uint64_t> relabelled_;  // Where libtiff is shown min-is-black, whatever is there.
+  std::exception_ptr read_error_;
   TIFF* tiff_ = nullptr;
   std::array<char, 256> fault_{};  // Not a string, so that libtiff's callbacks cannot throw.
   bool lacks_a_tag_ = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,7 @@ class Chain {
     std::unique_ptr<Stage> stage;
     Shape input;
     Cut cut;
+    std::string_view origin;  ///< As `Stage::origin`.
   };
 
   explicit Chain(const Shape& source, const RandomKey& key = {})
@@ -28,7 +30,7 @@ class Chain {
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
   void cut(const Cut& cut) {
-    links_.push_back({nullptr, shape_, cut});
+    links_.push_back({nullptr, shape_, cut, origin_});
     shape_ = cut.shape(shape_);
     moved(cut.matrix());
   }
@@ -44,8 +46,11 @@ class Chain {
     auto stage = std::make_unique<Kind>(std::forward<Args>(args)...);
     shape_ = stage->output();
     check_sides(shape_);
-    links_.push_back({std::move(stage), {}, {}});
+    links_.push_back({std::move(stage), {}, {}, origin_});
   }
+
+  /// Names the step that the links from now on come from. The text must outlive their stages.
+  void set_origin(std::string_view step) { origin_ = step; }
 
   /// Changes which axes the result has. No pixel moves until the result is stored.
   void set_layout(Layout layout) { shape_.layout = layout; }
@@ -53,6 +58,7 @@ class Chain {
   /// The draws of the next random step. Each such step calls this once, whatever it then does.
   Random random() { return {key_, random_steps_++}; }
 
+  [[nodiscard]] const std::vector<Link>& links() const { return links_; }
   std::vector<Link> take_links() && { return std::move(links_); }
 
  private:
@@ -61,6 +67,7 @@ class Chain {
   Matrix transform_ = kIdentity;
   RandomKey key_;
   uint64_t random_steps_ = 0;
+  std::string_view origin_;
   std::vector<Link> links_;
 };
 

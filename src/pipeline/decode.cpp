@@ -1,6 +1,10 @@
 #include "pipeline/decode.h"
 
+#include <algorithm>
+
+#include "core/budget.h"
 #include "core/fail.h"
+#include "io/tiff.h"
 #include "pixlane/ops/colour.h"
 #include "stages/point/point.h"
 
@@ -12,6 +16,9 @@ void Decode::check() const {
 
 namespace detail {
 namespace {
+
+/// Far more than any disk holds, and few enough that no size overflows.
+constexpr int64_t kMostStreamedPixels = int64_t{1} << 44;
 
 /// Makes the image uint8, with `channels` channels: its colour or gray, then its alpha if 4.
 void convert_channels(Chain& chain, int channels) {
@@ -35,14 +42,49 @@ OpenImage::OpenImage(const Source& source, const Decode& options) : options_(opt
   } else {
     fail("the source must be a path or encoded bytes, not an image");
   }
-  const bool rgba = options.mode == Mode::kRgba;
-  const bool native = options.mode == Mode::kNative;
   codec_ = &codec_for_content(bytes_);
-  decoder_ = codec_->open(bytes_, {.partial = options.partial,
-                                   .native = native,
-                                   .alpha = rgba || native,
-                                   .key_alpha = rgba,
-                                   .max_pixels = options.max_pixels});
+  decoder_ = reopen();
+}
+
+OpenImage::OpenImage(const std::filesystem::path& path, const Decode& options, int64_t most_bytes)
+    : options_(options), frugal_(true) {
+  options_.max_pixels = kMostStreamedPixels;
+  InputFile& file = file_.emplace(path);
+  codec_ = &codec_for_content(file.head(kSignatureBytes));
+  most_bytes = std::max(most_bytes, kUncheckedBytes);
+  if (is_pipe()) {
+    // Its room doubles as it grows.
+    bytes_ = file.head(most_bytes / 2 + 1);
+    held_bytes_ = 2 * std::ssize(bytes_);
+    if (held_bytes_ > most_bytes) return;
+  } else if (codec_ != &kTiff) {
+    held_bytes_ = file.length();
+    // The start of a file that is too large mostly has its header, which tells what it would need.
+    bytes_ = file.head(held_bytes_ <= most_bytes ? held_bytes_ : kUncheckedBytes);
+  }
+  try {
+    decoder_ = reopen();
+  } catch (const DecodeError&) {
+    if (held_bytes_ <= most_bytes) throw;
+  }
+}
+
+std::unique_ptr<Decoder> OpenImage::reopen() const {
+  const bool rgba = options_.mode == Mode::kRgba;
+  const bool native = options_.mode == Mode::kNative;
+  const DecoderOptions wanted{.partial = options_.partial,
+                              .native = native,
+                              .alpha = rgba || native,
+                              .key_alpha = rgba,
+                              .frugal = frugal_,
+                              .max_pixels = options_.max_pixels};
+  auto decoder = file_ && bytes_.empty() ? open_tiff(*file_, wanted) : codec_->open(bytes_, wanted);
+  if (keeps_premultiplied_) decoder->keep_premultiplied();
+  return decoder;
+}
+
+Cut OpenImage::upright() const {
+  return Cut::upright(decoder_->shape(), options_.orient ? decoder_->info().orientation : 1);
 }
 
 void OpenImage::check_size() const {
@@ -57,10 +99,11 @@ void OpenImage::check_size() const {
 void OpenImage::lower(Chain& chain, bool as_stored) const {
   check_size();
   const Shape stored = decoder_->shape();
-  if (options_.orient) chain.cut(Cut::upright(stored, decoder_->info().orientation));
+  if (options_.orient) chain.cut(upright());
   chain.reset_transform();
   if (as_stored && options_.mode == Mode::kNative) {
     decoder_->keep_premultiplied();
+    keeps_premultiplied_ = true;
   } else if (decoder_->is_ink()) {
     convert_channels(chain, 4);
     chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);

@@ -9,14 +9,32 @@
 
 namespace pixlane::detail {
 
+/// The origin of the links that set a picture upright.
+inline constexpr std::string_view kOrientation = "orientation";
+
 /// A path or encoded bytes, with its header read.
 class OpenImage {
  public:
   OpenImage(const Source& source, const Decode& options);
+  /// For a budget. A TIFF file stays on the disk. Anything else is held, and if `held_bytes()` is
+  /// more than `most_bytes` it must not be decoded. The decoder is frugal, and `max_pixels` is left
+  /// to the caller.
+  OpenImage(const std::filesystem::path& path, const Decode& options, int64_t most_bytes);
+
+  /// False if too little was read for a header. Only the next two may then be called.
+  [[nodiscard]] bool is_open() const { return decoder_ != nullptr; }
+  [[nodiscard]] bool is_pipe() const { return file_ && file_->length() == 0; }
+  /// What such a file's bytes take, or would at least.
+  [[nodiscard]] int64_t held_bytes() const { return held_bytes_; }
+  /// Another decoder, as `lower` has left the first.
+  [[nodiscard]] std::unique_ptr<Decoder> reopen() const;
 
   [[nodiscard]] const Codec& codec() const { return *codec_; }
   [[nodiscard]] Decoder& decoder() const { return *decoder_; }
   [[nodiscard]] ByteSpan bytes() const { return bytes_; }
+
+  /// What orients the stored pixels, if that is asked for.
+  [[nodiscard]] Cut upright() const;
 
   /// Throws `LimitError` if the header declares too many pixels.
   void check_size() const;
@@ -27,6 +45,9 @@ class OpenImage {
 
  private:
   Decode options_;
+  bool frugal_ = false;
+  int64_t held_bytes_ = 0;
+  mutable bool keeps_premultiplied_ = false;
   std::optional<InputFile> file_;
   ByteSpan bytes_;
   const Codec* codec_ = nullptr;

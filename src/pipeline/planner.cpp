@@ -26,14 +26,16 @@ Plan plan_fused(Chain chain, const Input& input, const ImageView& out) {
   auto links = std::move(chain).take_links();
   Plan plan;
   auto& stages = plan.stages;  // Last first, until the end.
+  std::string_view turned_by;  // The step that a copy is out of order for.
   const auto add_copy = [&](const Shape& shape, const Cut& cut) {
-    stages.push_back(std::make_unique<CopyStage>(shape, cut));
+    stages.emplace_back(std::make_unique<CopyStage>(shape, cut))->set_origin(turned_by);
   };
 
   Cut wanted = Cut::of(result);
   std::ranges::reverse(links);
   for (Chain::Link& link : links) {
     if (!link.stage) {
+      if (link.cut.flip_y || link.cut.transpose) turned_by = link.origin;
       wanted = link.cut.then(wanted);
       continue;
     }
@@ -44,6 +46,7 @@ Plan plan_fused(Chain chain, const Input& input, const ImageView& out) {
       add_copy(result, Cut::of(result));
     }
     wanted = link.stage->narrow(absorbed);
+    link.stage->set_origin(link.origin);
     stages.push_back(std::move(link.stage));
   }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "core/row_source.h"
 #include "core/views.h"
@@ -41,6 +42,9 @@ class Stage {
 
   [[nodiscard]] const Shape& input() const { return input_; }
   [[nodiscard]] const Shape& output() const { return output_; }
+  /// The step that the stage came from, for messages. It may be empty.
+  [[nodiscard]] std::string_view origin() const { return origin_; }
+  void set_origin(std::string_view step) { origin_ = step; }
 
   /// The part of `wanted` that the stage can produce at no cost: the rectangle, and perhaps more.
   [[nodiscard]] virtual Cut absorbable(const Cut& wanted) const { return {wanted.rect}; }
@@ -64,9 +68,14 @@ class Stage {
   /// The oracle: plain scalar code for the whole image. The views are native, with any strides.
   virtual void reference(const ImageView& in, const MutableImageView& out) const = 0;
 
-  /// Builds the tables that only the CPU needs. It comes once, before the next two.
+  /// Builds the tables that only the CPU needs. It comes once, before those below.
   virtual void prepare_for_cpu() {}
   [[nodiscard]] virtual int64_t scratch_bytes() const { return 0; }
+  /// The most that its tables will take, a survey's included. Those no larger than a row need not
+  /// count.
+  [[nodiscard]] virtual int64_t held_bytes() const { return 0; }
+  /// The most rows that it asks for at once while it makes or surveys `count`.
+  [[nodiscard]] virtual int64_t rows_asked(int64_t count) const { return count; }
   /// How many rows the stage likes to make at once, if it is the last.
   [[nodiscard]] virtual int64_t fewest_strip_rows() const { return 16; }
   /// Whether the stage must see all of its input before it can run.
@@ -96,6 +105,7 @@ class Stage {
 
   Shape input_;
   Shape output_;
+  std::string_view origin_;
 };
 
 }  // namespace pixlane::detail

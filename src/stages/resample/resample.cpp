@@ -12,6 +12,26 @@ namespace pixlane::detail {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
+/// Taps that reach more than this are accumulated. It is slower while they fit the last cache.
+constexpr int64_t kMostTapBytes = int64_t{16} << 20;
+/// With fewer taps, the sums would take nearly as much. No filter of OpenCV's but area has so many.
+constexpr int64_t kFewestAccumulatedTaps = 48;
+constexpr int64_t kLongestRunBytes = int64_t{8} << 20;
+
+/// The most outputs that are begun and not finished.
+int64_t most_outputs_open(const Taps& taps) {
+  int64_t most = 0;
+  for (int64_t y = 0, end = 0; y < taps.size(); ++y) {
+    while (end < taps.size() && taps.first[end] < taps.first[y] + taps.count[y]) ++end;
+    most = std::max(most, end - y);
+  }
+  return most;
+}
+
+template <class... Vectors>
+int64_t bytes_in(const Vectors&... vectors) {
+  return static_cast<int64_t>(((vectors.capacity() * sizeof(vectors[0])) + ...));
+}
 
 }  // namespace
 
@@ -26,22 +46,61 @@ void ResampleStage::prepare_for_cpu() {
   const auto take = [this](int64_t bytes) {
     return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kCacheLine));
   };
-  if (!tables_->keeps_columns) {
-    scratch_.ring_rows =
-        std::min(plan.rows.max_count + kBatchRows - 1, std::ssize(tables_->source_rows));
-  }
   // A row has one value more, for the pixelwise kernel's spare lane. It takes an odd number of
   // cache lines, so that the rows do not compete for the same sets.
   scratch_.ring_pitch = round_up(round_up(tables_->row_values + 1, kWidestVector) *
                                      value_bytes_between(plan.arithmetic),
                                  kCacheLine) |
                         kCacheLine;
+  const int64_t taps = plan.rows.max_count;
+  const bool accumulates =
+      taps >= kFewestAccumulatedTaps && taps * scratch_.ring_pitch > kMostTapBytes;
+  if (!tables_->keeps_columns) {
+    scratch_.ring_rows =
+        std::min((accumulates ? 1 : taps) + kBatchRows - 1, std::ssize(tables_->source_rows));
+  }
   take(scratch_.ring_rows * scratch_.ring_pitch);
-  scratch_.row_pointers = take(plan.rows.max_count * int64_t{sizeof(std::byte*)});
+  if (accumulates) scratch_.sum_rows = most_outputs_open(plan.rows);
+  scratch_.sums = take(scratch_.sum_rows * tables_->row_values * 4);
+  scratch_.row_pointers = take(taps * int64_t{sizeof(std::byte*)});
   scratch_.staged_rows = take(kBatchRows * tables_->staged_bytes);
   const WideTable& wide = tables_->wide;
   scratch_.kernel =
       take((wide.tile_vectors + wide.tile_outputs * input().channels) * kWidestVector);
+}
+
+int64_t ResampleStage::held_bytes() const {
+  if (!tables_) return 0;
+  const CpuTables& tables = *tables_;
+  const auto of = [](const Taps& taps) {
+    return bytes_in(taps.first, taps.count, taps.fixed, taps.real);
+  };
+  return of(plan_->rows) + of(plan_->columns) +
+         bytes_in(tables.gather, tables.narrow.offsets, tables.narrow.groups, tables.wide.tiles,
+                  tables.wide.outputs, tables.wide.weights, tables.pixelwise.outputs,
+                  tables.pixelwise.weights, tables.source_rows, tables.first_slot,
+                  tables.row_pairs);
+}
+
+int64_t ResampleStage::longest_run() const {
+  return std::max<int64_t>(kLongestRunBytes / input().row_bytes(), kBatchRows);
+}
+
+int64_t ResampleStage::rows_asked(int64_t count) const {
+  const Taps& taps = plan_->rows;
+  const std::vector<int32_t>& rows = tables_->source_rows;
+  int64_t most = 1;
+  if (tables_->keeps_columns && scratch_.sum_rows == 0) {
+    for (int64_t y = 0; y < taps.size(); ++y) {
+      const int64_t last = std::min(y + count, taps.size()) - 1;
+      most = std::max<int64_t>(most, taps.first[last] + taps.count[last] - taps.first[y]);
+    }
+    return std::min(most, std::max(longest_run(), taps.max_count));
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    most = std::max<int64_t>(most, rows[std::min(i + kBatchRows, rows.size()) - 1] - rows[i] + 1);
+  }
+  return std::min(most, longest_run());
 }
 
 void ResampleStage::reference(const ImageView& in, const MutableImageView& out) const {
@@ -54,6 +113,7 @@ void ResampleStage::extend_ring(RowSource& in, Workspace& workspace) const {
   RowBatch batch{};
   batch.count = static_cast<int>(
       std::min<int64_t>(kBatchRows, std::ssize(tables.source_rows) - workspace.held_end));
+  while (wanted[batch.count - 1] - wanted[0] >= longest_run()) --batch.count;
   const ImageView rows = in.rows(wanted[0], wanted[batch.count - 1] - wanted[0] + 1);
 
   int64_t slot = workspace.held_end % scratch_.ring_rows;
@@ -83,12 +143,18 @@ void ResampleStage::run_vertically(RowSource& in, int64_t top, const MutableImag
                                    const std::byte** rows) const {
   const Taps& taps = tables_->plan.rows;
   const VerticalKernel vertical = vertical_kernel(*tables_);
-  const int64_t last = top + out.shape.height - 1;
-  const int64_t first_row = taps.first[top];
-  const ImageView source = in.rows(first_row, taps.first[last] + taps.count[last] - first_row);
-  for (int64_t y = top; y <= last; ++y) {
-    for (int64_t k = 0; k < taps.count[y]; ++k) rows[k] = source.at(taps.first[y] + k - first_row);
-    vertical(*tables_, y, rows, out.at(y - top));
+  const auto end_of = [&](int64_t y) { return taps.first[y] + taps.count[y]; };
+  const int64_t longest = longest_run();
+  for (int64_t y = top; y < top + out.shape.height;) {
+    const int64_t first_row = taps.first[y];
+    int64_t last = top + out.shape.height - 1;
+    while (last > y && end_of(last) - first_row > longest) --last;
+    const ImageView source = in.rows(first_row, end_of(last) - first_row);
+    for (; y <= last; ++y) {
+      for (int64_t k = 0; k < taps.count[y]; ++k)
+        rows[k] = source.at(taps.first[y] + k - first_row);
+      vertical(*tables_, y, rows, out.at(y - top));
+    }
   }
 }
 
@@ -97,6 +163,10 @@ void ResampleStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   const CpuTables& tables = *tables_;
   const VerticalKernel vertical = vertical_kernel(tables);
   auto* const rows = reinterpret_cast<const std::byte**>(workspace.scratch + scratch_.row_pointers);
+  if (scratch_.sum_rows > 0) {
+    run_accumulating(in, top, out, workspace);
+    return;
+  }
   if (tables.keeps_columns) {
     run_vertically(in, top, out, rows);
     return;

@@ -41,6 +41,8 @@ class ResampleStage final : public ResizingStage {
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
   [[nodiscard]] int64_t scratch_bytes() const override { return scratch_.end; }
+  [[nodiscard]] int64_t held_bytes() const override;
+  [[nodiscard]] int64_t rows_asked(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
@@ -55,15 +57,22 @@ class ResampleStage final : public ResizingStage {
     int64_t row_pointers = 0;
     int64_t staged_rows = 0;
     int64_t kernel = 0;
+    int64_t sums = 0;
+    int64_t sum_rows = 0;  // 0 unless the stage accumulates.
     int64_t end = 0;
   };
 
   Rect build(const ResampleRequest& request) override;
+  /// The longest run of the input that is asked for by choice.
+  [[nodiscard]] int64_t longest_run() const;
   /// Adds the next batch of rows to the ring.
   void extend_ring(RowSource& in, Workspace& workspace) const;
   /// `run` when there is no horizontal pass, and so no ring.
   void run_vertically(RowSource& in, int64_t top, const MutableImageView& out,
                       const std::byte** rows) const;
+  /// `run` when the taps reach too many rows to hold: each is added to the outputs that it serves.
+  void run_accumulating(RowSource& in, int64_t top, const MutableImageView& out,
+                        Workspace& workspace) const;
 
   std::shared_ptr<const ResamplePlan> plan_;
   std::shared_ptr<const CpuTables> tables_;
@@ -75,6 +84,10 @@ class NearestStage final : public ResizingStage {
   using ResizingStage::ResizingStage;
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
+  [[nodiscard]] int64_t held_bytes() const override {
+    return 8 * (std::ssize(rows_) + std::ssize(column_offsets_));
+  }
+  [[nodiscard]] int64_t rows_asked(int64_t /*count*/) const override { return 1; }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;

@@ -20,8 +20,7 @@ PadStage::PadStage(const Shape& input, const Rect& canvas, Border border, const 
 int64_t PadStage::narrow_axis(Axis& axis, int64_t first, int64_t count) const {
   axis.start += first;
   const int64_t end = axis.start + count;
-  const bool mirrors = !reads_in_order() && (axis.start < 0 || end > axis.full_length);
-  if (mirrors) return axis.full_length;
+  if (mirrors() && (axis.start < 0 || end > axis.full_length)) return axis.full_length;
   axis.first_kept = std::clamp<int64_t>(axis.start, 0, axis.full_length - 1);
   return std::clamp(end, axis.first_kept + 1, axis.full_length) - axis.first_kept;
 }
@@ -93,6 +92,18 @@ void PadStage::pad_row(std::span<const std::byte> in, std::byte* out) const {
   side(right_, output().width - right_, left_);
 }
 
+std::pair<int64_t, int64_t> PadStage::mirrored_rows() const {
+  const auto shown = [&](int64_t border) {
+    return mirrors() && border > 0 ? std::min(border + 1, input().height) : 0;
+  };
+  return {shown(-rows_.start), shown(rows_.start + output().height - rows_.full_length)};
+}
+
+int64_t PadStage::rows_asked(int64_t count) const {
+  const auto [above, below] = mirrored_rows();
+  return count + above + below;
+}
+
 void PadStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                    Workspace& /*workspace*/) const {
   int64_t first = input().height;
@@ -102,6 +113,16 @@ void PadStage::run(RowSource& in, int64_t top, const MutableImageView& out,
     if (row < 0) continue;
     first = std::min(first, row);
     last = std::max(last, row);
+  }
+  // What a mirror shows is asked for whole, so that no later strip goes back.
+  const auto [above, below] = mirrored_rows();
+  if (above > 0 && rows_.start + top < 0) {
+    first = 0;
+    last = std::max(last, above - 1);
+  }
+  if (below > 0 && last >= input().height - below) {
+    first = std::min(first, input().height - below);
+    last = input().height - 1;
   }
   const ImageView rows = last < 0 ? ImageView() : in.rows(first, last - first + 1);
   for (int64_t y = 0; y < out.shape.height; ++y) {

@@ -15,11 +15,10 @@ class PadStage final : public Stage {
   /// `canvas` is the output, in the input's coordinates.
   PadStage(const Shape& input, const Rect& canvas, Border border, const Pixel& fill = {});
 
-  [[nodiscard]] bool reads_in_order() const override {
-    return border_ == Border::kConstant || border_ == Border::kReplicate;
-  }
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
+  [[nodiscard]] int64_t held_bytes() const override { return 8 * std::ssize(border_offsets_); }
+  [[nodiscard]] int64_t rows_asked(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
@@ -33,6 +32,11 @@ class PadStage final : public Stage {
   };
 
   Cut plan(const Cut& wanted) override;
+  [[nodiscard]] bool mirrors() const {
+    return border_ != Border::kConstant && border_ != Border::kReplicate;
+  }
+  /// How many of the input's first rows, and of its last, the mirrored borders may show.
+  [[nodiscard]] std::pair<int64_t, int64_t> mirrored_rows() const;
   /// Narrows `axis` to `count` outputs from `first`. Returns how many inputs they need.
   int64_t narrow_axis(Axis& axis, int64_t first, int64_t count) const;
   /// The narrowed input's position for output `i`, or -1 for the fill.

@@ -1,0 +1,77 @@
+#include "core/budget.h"
+
+#include <fmt/core.h>
+#include <malloc.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/buffer.h"
+#include "core/numbers.h"
+#include "core/text.h"
+#include "core/threads.h"
+
+namespace pixlane::detail {
+namespace {
+
+constexpr int64_t kMebibyte = int64_t{1} << 20;
+/// The command's code, libraries, stack and heap, before any work. It measures 22 MiB on Debian 12.
+constexpr int64_t kProgramBytes = 32 * kMebibyte;
+constexpr int64_t kStackBytes = 2 * kMebibyte;
+/// No more than one part in this many goes on stacks.
+constexpr int64_t kStackShare = 16;
+
+}  // namespace
+
+Budget::Budget(int64_t bytes, int threads, int64_t held)
+    : bytes_(bytes), threads_(usable_threads(threads)), held_(held) {}
+
+int Budget::threads() const {
+  return static_cast<int>(std::min<int64_t>(threads_, 1 + bytes_ / kStackShare / kStackBytes));
+}
+
+int64_t Budget::spare() const {
+  // The whole share is set aside, so that a larger budget never has less to spare.
+  return bytes_ - kProgramBytes - held_ -
+         std::min(bytes_ / kStackShare, (threads_ - 1) * kStackBytes);
+}
+
+int64_t Budget::needed_for(int64_t work) const {
+  const int64_t rest = work + kProgramBytes + held_;
+  return round_up(rest + std::min(divide_up(rest, kStackShare - 1), (threads_ - 1) * kStackBytes),
+                  kMebibyte);
+}
+
+void Budget::economise() {
+  stop_pooling();
+#ifdef __GLIBC__
+  // Each further arena would reserve 64 MiB, and a moving threshold would keep freed blocks.
+  mallopt(M_ARENA_MAX, 1);               // NOLINT(concurrency-mt-unsafe): no thread has started.
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);  // NOLINT(concurrency-mt-unsafe)
+#endif
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes - (64 << 10));  // Less its guard.
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+std::optional<int64_t> parse_size(std::string_view text) {
+  const std::string typed = lower_case(trim(text));
+  const size_t unit_at = typed.find_first_of("kmgt");
+  if (unit_at == std::string::npos) return std::nullopt;
+  const std::string_view rest = std::string_view(typed).substr(unit_at + 1);
+  const auto number = parse_whole_text<double>(trim(std::string_view(typed).substr(0, unit_at)));
+  if (!number || !(rest.empty() || rest == "b" || rest == "i" || rest == "ib")) return std::nullopt;
+  const auto power = static_cast<int>(std::string_view(" kmgt").find(typed[unit_at]));
+  const double bytes = std::ldexp(*number, 10 * power);
+  return bytes >= 1 && bytes < 0x1p56 ? std::optional(static_cast<int64_t>(bytes)) : std::nullopt;
+}
+
+std::string size_text(int64_t bytes) {
+  return bytes < kMebibyte ? fmt::format("{}K", divide_up<int64_t>(bytes, 1024))
+                           : fmt::format("{}M", divide_up(bytes, kMebibyte));
+}
+
+}  // namespace pixlane::detail

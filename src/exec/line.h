@@ -1,0 +1,55 @@
+// One thread's use of a run of stages, each of which pulls its rows from the one before.
+#pragma once
+
+#include <span>
+
+#include "exec/plan.h"
+#include "exec/row_window.h"
+
+namespace pixlane::detail {
+
+using Stages = std::span<const std::unique_ptr<Stage>>;
+
+/// One thread's use of a stage.
+class Runner {
+ public:
+  Runner(const Stage& stage, RowSource& in);
+  void run(int64_t top, const MutableImageView& out) { stage_.run(in_, top, out, workspace_); }
+
+ private:
+  const Stage& stage_;
+  RowSource& in_;
+  Buffer scratch_;
+  Workspace workspace_;
+};
+
+class Line {
+ public:
+  /// `most_rows` may say, for each stage, how many of its rows will be asked for at once.
+  Line(Stages stages, RowSource& source, std::span<const int64_t> most_rows = {});
+
+  /// The last stage's rows, or the source's if there is none.
+  [[nodiscard]] RowSource& rows() const { return *end_; }
+
+ private:
+  class StageRows final : public RowWindow {
+   public:
+    StageRows(const Stage& stage, RowSource& in)
+        : RowWindow(stage.output(), 0, stage.output().width), runner_(stage, in) {}
+
+   private:
+    void produce(int64_t top, const MutableImageView& out) override { runner_.run(top, out); }
+    Runner runner_;
+  };
+
+  std::vector<StageRows> links_;
+  RowSource* end_;
+};
+
+/// How many rows the last of `stages` should make at once.
+int64_t strip_rows_of(Stages stages);
+
+/// Fills `out` with the stage's rows from `top` on, `step` at a time.
+void run_in_strips(Runner& last, int64_t top, const MutableImageView& out, int64_t step);
+
+}  // namespace pixlane::detail

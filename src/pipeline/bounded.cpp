@@ -1,0 +1,196 @@
+#include "pipeline/bounded.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "exec/passes.h"
+#include "io/tiff_writer.h"
+#include "pipeline/likeness.h"
+#include "pipeline/planner.h"
+#include "pipeline/task.h"
+#include "stages/warp/copy.h"
+
+namespace pixlane::detail {
+namespace {
+
+int64_t pixels_of(const Shape& shape) { return shape.height * shape.width; }
+
+/// What it takes to encode a result that is held. A file's bytes gather in a vector, which takes
+/// three times their size as it grows. libwebp took up to 44 bytes for each pixel of noise.
+int64_t encoding_bytes(const std::filesystem::path& output, const Shape& shape) {
+  if (output.empty()) return 0;
+  if (is_named_for(output, kWebp)) return 64 * pixels_of(shape) + (int64_t{32} << 20);
+  if (is_named_for(output, kNpy)) return shape.bytes();
+  return 4 * shape.bytes() + 64 * shape.row_bytes() + (int64_t{1} << 20);
+}
+
+/// A TIFF file that is begun only once it has something to hold.
+class TiffOutput final : public RowSink {
+ public:
+  TiffOutput(const BoundedTask& task, const Shape& shape, Metadata metadata, uint32_t white)
+      : white_(white),
+        writer_(shape, std::move(metadata), task.write.dpi,
+                [this](int64_t offset, ByteSpan bytes) { file_->write_at(offset, bytes); }) {}
+
+  [[nodiscard]] int64_t strip_rows() const override { return writer_.strip_rows(); }
+  [[nodiscard]] int64_t working_bytes(int64_t rows) const override {
+    return writer_.working_bytes(rows);
+  }
+  [[nodiscard]] int64_t held_bytes() const { return writer_.held_bytes(); }
+
+  void begin(const std::filesystem::path& path) { file_ = std::make_unique<AtomicFile>(path); }
+  void write(int64_t top, const MutableImageView& band) override {
+    stretch_to_16_bits(band, white_);
+    writer_.write(top, band);
+  }
+  void commit() {
+    writer_.finish();
+    file_->commit();
+  }
+
+ private:
+  uint32_t white_;
+  std::unique_ptr<AtomicFile> file_;
+  TiffWriter writer_;
+};
+
+/// A task that has been planned, and found to fit.
+class Planned {
+ public:
+  explicit Planned(const BoundedTask& task)
+      : task_(task), file_(task.input, decode_step(task.steps), task.budget.spare()) {
+    if (!file_.is_open()) {
+      refuse(file_.held_bytes(), why_held(), true);
+    }
+    Chain chain = chain_of(file_, task.steps, task.key);
+    // Some tables are filled as they are planned.
+    for (const Chain::Link& link : chain.links()) {
+      const int64_t bytes = link.stage ? link.stage->held_bytes() : 0;
+      if (bytes > std::max(task.budget.spare(), kUncheckedBytes)) {
+        refuse(bytes, fmt::format("{} holds {} of its own", link.origin, size_text(bytes)), true);
+      }
+    }
+    result_ = chain.shape();
+    if (is_named_for(task.output, kTiff) && result_.dtype <= DType::kFloat32 &&
+        is_packed(ImageView(nullptr, result_))) {
+      tiff_ = std::make_unique<TiffOutput>(task, result_, metadata_of(file_, chain),
+                                           file_.decoder().white());
+    }
+    plan_ = plan_fused(std::move(chain), &file_.decoder(), ImageView(nullptr, result_));
+    // Threads share only what a stage has made, so the decoder's rows may need a stage of their
+    // own.
+    if (plan_.stages.empty() || !plan_.stages.front()->reads_in_order()) {
+      const Shape source = Cut{plan_.source}.shape(file_.decoder().shape());
+      plan_.stages.insert(plan_.stages.begin(),
+                          std::make_unique<CopyStage>(source, Cut::of(source)));
+    }
+    decoding_ = file_.decoder().footprint(plan_.source);
+    passes_ = std::make_unique<Passes>(
+        plan_,
+        RowOrigin{file_.decoder().shape(), [this] { return file_.reopen(); }, decoding_.bytes,
+                  decoding_.skips},
+        result_, tiff_.get());
+    check();
+  }
+
+  Image run() {
+    if (tiff_) tiff_->begin(task_.output);
+    Image result = passes_->run(task_.budget.spare() - kept_bytes(), task_.budget.threads());
+    if (tiff_) {
+      tiff_->commit();
+    } else if (!task_.output.empty() && !is_named_for(task_.output, kNpy)) {
+      stretch_to_16_bits(result.mutable_view(), file_.decoder().white());
+    }
+    return result;
+  }
+
+ private:
+  /// What is held from the first pass to the last.
+  [[nodiscard]] int64_t kept_bytes() const {
+    return file_.held_bytes() + decoding_.header_bytes + (tiff_ ? tiff_->held_bytes() : 0);
+  }
+
+  [[nodiscard]] std::string why_held() const {
+    if (file_.is_pipe()) return "a pipe is held whole";
+    return &file_.codec() == &kTiff ? "a row of its strips or tiles is held at once"
+                                    : "only a TIFF is read in parts";
+  }
+
+  [[noreturn]] void refuse(int64_t work, const std::string& reason, bool is_part) const {
+    const int64_t needed = task_.budget.needed_for(work);
+    throw OverBudget(
+        fmt::format("{}: {}; it needs --memory {}{}, and has {}", task_.input.native(), reason,
+                    size_text(needed), is_part ? " or more" : "", size_text(task_.budget.bytes())),
+        needed);
+  }
+
+  /// What is held whole, largest first, decides what a refusal says.
+  void check() const {
+    struct Held {
+      std::string what;
+      int64_t bytes;
+      int64_t pixels;
+    };
+    const int64_t writing = tiff_ ? 0 : result_.bytes() + encoding_bytes(task_.output, result_);
+    std::vector<Held> held{
+        {why_held(), file_.held_bytes() + decoding_.bytes, decoding_.pixels},
+        {"only a TIFF is written in parts", writing, tiff_ ? 0 : pixels_of(result_)}};
+    if (const Stage* holder = passes_->largest_holder()) {
+      held.push_back({holder->origin() == kOrientation
+                          ? "its orientation cannot be streamed (--no-orient ignores it)"
+                          : fmt::format("{} cannot be streamed", holder->origin()),
+                      holder->input().bytes(), pixels_of(holder->input())});
+    }
+    const int64_t work = std::max(kept_bytes() + passes_->least_bytes(), writing);
+    if (work > task_.budget.spare()) {
+      // A step is named whenever the work would fit but for it.
+      const bool is_the_step = held.size() > 2 && work - held.back().bytes <= task_.budget.spare();
+      const Held& most =
+          is_the_step ? held.back() : *std::ranges::max_element(held, {}, &Held::bytes);
+      refuse(
+          work,
+          is_the_step || 3 * most.bytes > work ? most.what : "even a few of its rows are too much",
+          false);
+    }
+    // As without a budget, steps may make an image larger than the limit.
+    const int64_t limit = decode_step(task_.steps).max_pixels;
+    const Held& most = *std::ranges::max_element(held, {}, &Held::pixels);
+    if (std::min(most.pixels, pixels_of(file_.decoder().shape())) > limit) {
+      throw OverBudget(
+          fmt::format("{}: {}; that holds {} pixels, which is more than max_pixels, {}",
+                      task_.input.native(), most.what, most.pixels, limit),
+          0);
+    }
+  }
+
+  const BoundedTask& task_;
+  OpenImage file_;
+  Shape result_;
+  Footprint decoding_;
+  std::unique_ptr<TiffOutput> tiff_;
+  Plan plan_;
+  std::unique_ptr<Passes> passes_;
+};
+
+template <class Work>
+auto naming(const std::filesystem::path& input, const Work& work) {
+  try {
+    return work();
+  } catch (const OverBudget&) {
+    throw;
+  } catch (...) {
+    rethrow_about(input.native());
+  }
+}
+
+}  // namespace
+
+void BoundedTask::check() const {
+  naming(input, [&] { const Planned planned(*this); });
+}
+
+Image BoundedTask::run() const {
+  return naming(input, [&] { return Planned(*this).run(); });
+}
+
+}  // namespace pixlane::detail

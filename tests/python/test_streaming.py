@@ -1,0 +1,258 @@
+"""`--memory`: the same files as without it, within the budget."""
+
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageCms
+
+import pixlane as pxl
+from samples import SAMPLES, tiff
+from support import COMMAND, assert_same, command, encode, noise, picture
+
+RGB_PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+GRAY_PROFILE = RGB_PROFILE[:16] + b"GRAY" + RGB_PROFILE[20:]
+STEPS = [
+    pxl.Crop(3, 5, 1990, 2190),
+    pxl.AdjustContrast(1.3),
+    pxl.Flip(),
+    pxl.Pad(9, 20, 3, 4, border="reflect"),
+    pxl.Resize((700, 900), filter="bicubic"),
+    pxl.AdjustContrast(0.9),
+]
+
+
+def recipe(folder, *steps):
+    pxl.Pipeline(steps).save(folder / "recipe.json")
+    return folder / "recipe.json"
+
+
+def capped(megabytes, limit=resource.RLIMIT_AS):
+    return lambda: resource.setrlimit(limit, (megabytes << 20,) * 2)
+
+
+def least_budget(*arguments):
+    refusal = command(*arguments, "--memory", "1M", status=1).stderr
+    return int(re.search(r"needs --memory (\d+)M, and has 1M", refusal)[1])
+
+
+def assert_streams(*arguments, output, extra=0):
+    """Run with the least budget as a hard cap, and without one. Return that budget."""
+    whole = output.with_stem("whole")
+    command(*arguments, "-o", whole, "--overwrite")
+    budget = least_budget(*arguments, "-o", output, "--overwrite") + extra
+    options = ["-o", output, "--overwrite", "--memory", f"{budget}M"]
+    command(*arguments, *options, preexec_fn=capped(budget))
+    assert output.read_bytes() == whole.read_bytes()
+    return budget
+
+
+def scan(height=2000, width=2200):
+    return np.tile(picture(height // 4, width // 4), (4, 4, 1))
+
+
+def deep(height=2000, width=2200):
+    return scan(height, width)[..., 0] * np.uint16(251)
+
+
+def one_strip(image, compression, **options):
+    return encode(image, "TIFF", compression=compression, strip_size=1 << 30, **options)
+
+
+LAYOUTS = {
+    "strips": lambda: tiff(deep(), rowsperstrip=7, byteorder=">"),
+    "tiles": lambda: tiff(deep(), tile=(128, 256), compression="zlib", bigtiff=True),
+    "one plain strip": lambda: tiff(deep().astype(np.float32) / 65535),
+    "plain planes": lambda: tiff(np.moveaxis(scan(), 2, 0), photometric="rgb"),
+    "deflated planes": lambda: tiff(
+        np.stack([deep(), deep()[::-1], deep() // 2]),
+        photometric="rgb",
+        rowsperstrip=1100,
+        compression="zlib",
+        compressionargs={"level": 1},
+        predictor=True,
+        byteorder=">",
+    ),
+    "one lzw strip": lambda: one_strip(scan(), "tiff_lzw", tiffinfo={317: 2}),
+    "one packbits strip": lambda: one_strip(scan() // 64 * 64, "packbits"),
+    "one jpeg strip": lambda: one_strip(Image.fromarray(scan()).convert("YCbCr"), "jpeg"),
+    "jpeg strips": lambda: encode(scan(), "TIFF", compression="jpeg"),
+    "jpeg": lambda: encode(scan()),
+    "png": lambda: encode(scan(), "PNG", compress_level=1),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_stream_in_less_than_their_size(tmp_path, layout):
+    (tmp_path / "in").write_bytes(LAYOUTS[layout]())
+    arguments = "run", recipe(tmp_path, *STEPS), tmp_path / "in", "--threads", 3
+    budget = assert_streams(*arguments, output=tmp_path / "out.tif")
+    held = (tmp_path / "in").stat().st_size if layout in ("one jpeg strip", "jpeg", "png") else 0
+    assert budget <= 40 + held / 2**20  # The program and its stacks count as 35.
+    assert_streams(*arguments, output=tmp_path / "out.tif", extra=30)
+    expected = pxl.Pipeline([pxl.Decode("native"), *STEPS])(tmp_path / "in")
+    assert_same(tifffile.imread(tmp_path / "out.tif"), expected)
+
+
+def test_small_files_of_any_kind_take_any_steps(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, data in SAMPLES.items():
+        (tmp_path / "in" / f"{name}.tif").write_bytes(data)
+    steps = recipe(tmp_path, pxl.Rotate(20), pxl.RandomCrop(30), pxl.Transpose())
+    command("run", steps, tmp_path / "in", "-o", tmp_path / "whole")
+    command("run", steps, tmp_path / "in", "-o", tmp_path / "out", "--memory", "64MB")
+    for name in SAMPLES:
+        whole, out = (tmp_path / folder / f"{name}.tif" for folder in ("whole", "out"))
+        assert out.read_bytes() == whole.read_bytes(), name
+
+
+@pytest.mark.parametrize("extension", ["jpg", "png", "webp", "npy"])
+def test_other_results_are_held(tmp_path, extension):
+    tifffile.imwrite(tmp_path / "in.tif", noise((2000, 2200, 3)))
+    arguments = "resize", tmp_path / "in.tif", "--size", 1000, "--filter", "nearest"
+    assert_streams(*arguments, output=tmp_path / f"out.{extension}")
+
+
+def test_a_cap_that_the_image_does_not_fit(tmp_path):
+    image = np.tile(deep(400, 800), (20, 10))
+    tifffile.imwrite(tmp_path / "in.tif", image)
+    arguments = ["adjust-contrast", tmp_path / "in.tif", "--factor", 1.2, "-o", tmp_path / "o.tif"]
+    assert "cannot allocate" in command(*arguments, status=1, preexec_fn=capped(64)).stderr
+    command(*arguments, "--memory", "64M", "--max-pixels", 100_000, preexec_fn=capped(64))
+    assert_same(tifffile.imread(tmp_path / "o.tif"), pxl.adjust_contrast(image, 1.2))
+
+
+@pytest.mark.parametrize(
+    ("steps", "orientation", "message"),
+    [
+        ([pxl.Grayscale(), pxl.Rotate(3), pxl.Flip()], 1, "rotate cannot be streamed"),
+        ([pxl.Flip("vertical"), pxl.Flip(), pxl.AdjustContrast(2)], 1, "flip cannot be streamed"),
+        ([pxl.Transpose(), pxl.Resize(900)], 1, "transpose cannot be streamed"),
+        ([pxl.Flip()], 6, "its orientation cannot be streamed (--no-orient"),
+    ],
+)
+def test_a_step_that_cannot_stream_is_named_before_any_work(tmp_path, steps, orientation, message):
+    (tmp_path / "in").mkdir()
+    for name, image in {"a.tif": deep(40, 40), "b.tif": deep(4000, 4000)}.items():
+        tifffile.imwrite(tmp_path / "in" / name, image, extratags=[(274, "H", 1, orientation)])
+    arguments = "run", recipe(tmp_path, *steps), tmp_path / "in", "-o", tmp_path / "out"
+    refusal = command(*arguments, "--memory", "48M", status=1).stderr
+    assert f"b.tif: {message}" in refusal
+    assert not (tmp_path / "out").exists()
+    budget = int(re.search(r"needs --memory (\d+)M", refusal)[1])
+    refusal = command(*arguments, "--memory", "1G", "--max-pixels", 10**6, status=1).stderr
+    assert message in refusal
+    assert "more than max_pixels" in refusal
+    command(*arguments, "--memory", "48M", "--on-error", "skip", status=1)
+    assert os.listdir(tmp_path / "out") == ["a.tif"]
+    command(*arguments, "--memory", f"{budget}M", "--overwrite", preexec_fn=capped(budget))
+
+
+def tags_of(path):
+    with tifffile.TiffFile(path) as file:
+        tags = file.pages[0].tags
+        return [tags.valueof(code) for code in (282, 283, 296, 34675)]
+
+
+@pytest.mark.parametrize("options", [[], ["--memory", "0.25 GiB"]])
+def test_resolution_and_profile_are_kept(tmp_path, options):
+    def tags_after(source, *arguments):
+        command(*arguments, source, "-o", tmp_path / "out.tif", "--overwrite", *options)
+        return tags_of(tmp_path / "out.tif")
+
+    rgb, gray, across, down = tmp_path / "rgb.tif", tmp_path / "gray.tif", (11811, 100), (60, 1)
+    kept = {"resolution": (across, down), "resolutionunit": 3}
+    tifffile.imwrite(rgb, picture(), iccprofile=RGB_PROFILE, **kept)
+    tifffile.imwrite(gray, deep(40, 40), iccprofile=GRAY_PROFILE, **kept)
+    assert tags_after(rgb, "resize", "--size=20") == [across, down, 3, RGB_PROFILE]
+    assert tags_after(gray, "transpose") == [down, across, 3, GRAY_PROFILE]
+    assert tags_after(rgb, "grayscale", "--dpi=72.5") == [(145, 2), (145, 2), 2, None]
+    assert tags_after(gray, "flip", "--mode=rgb") == [across, down, 3, None]
+    for name, unit, resolution in [("a.jpg", 2, (300, 1)), ("a.png", 3, (11811, 100))]:
+        profile = RGB_PROFILE + bytes(100_000)
+        Image.fromarray(picture()).save(tmp_path / name, dpi=(300, 300), icc_profile=profile)
+        assert tags_after(tmp_path / name, "flip") == [resolution, resolution, unit, profile]
+
+
+@pytest.mark.parametrize("options", [[], ["--memory", "64M"]])
+def test_a_recipe_without_a_mode_keeps_a_tiffs_depth(tmp_path, options):
+    image = deep(40, 40)
+    (tmp_path / "in").mkdir()
+    for name in ("a.tif", "b.png", "c.tif"):
+        pxl.write(tmp_path / "in" / name, image)
+    Image.new("CMYK", (4, 4), (0, 255, 255, 0)).save(tmp_path / "in/inks.tif")
+
+    def read_after(steps, *extra):
+        arguments = tmp_path / "in", "-o", tmp_path / "out", "--overwrite", *extra, *options
+        command("run", recipe(tmp_path, *steps), *arguments)
+        return [pxl.read(tmp_path / "out" / name, mode="native") for name in ("c.tif", "b.png")]
+
+    rgb = pxl.read(tmp_path / "in/a.tif")
+    for actual, expected in zip(read_after([]), (image, rgb), strict=True):
+        assert_same(actual, expected)
+    assert pxl.read(tmp_path / "out/inks.tif", mode="native")[0, 0].tolist() == [255, 0, 0]
+    assert_same(read_after([pxl.Decode("rgb")])[0], rgb)
+    assert_same(read_after([], "--mode", "rgb")[0], rgb)
+
+
+def test_twelve_bits_are_stretched_from_a_file_or_a_pipe(tmp_path):
+    data = b"P5 2 1 4095 " + np.array([4095, 1], ">u2").tobytes()
+    (tmp_path / "in.pgm").write_bytes(data)
+    assert_streams("flip", tmp_path / "in.pgm", output=tmp_path / "out.tif")
+    assert pxl.read(tmp_path / "out.tif", mode="native").tolist() == [[16, 65535]]
+    arguments = [COMMAND, "flip", "/dev/stdin", "-o", tmp_path / "piped.tif", "--memory", "48M"]
+    subprocess.run(arguments, input=data, check=True)
+    assert (tmp_path / "piped.tif").read_bytes() == (tmp_path / "out.tif").read_bytes()
+    large = tiff(np.zeros((5000, 5000), np.uint8))
+    refusal = subprocess.run([*arguments, "--overwrite"], input=large, capture_output=True)
+    assert b"a pipe is held whole" in refusal.stderr
+
+
+@pytest.mark.parametrize("compression", ["tiff_adobe_deflate", "tiff_lzw"])
+def test_damage_in_a_long_strip(tmp_path, compression):
+    image = deep()
+    data = bytearray(one_strip(image, compression))
+    data[len(data) // 2 : len(data) // 2 + 99] = b"\xff" * 99
+    (tmp_path / "in.tif").write_bytes(data)
+    arguments = "flip", tmp_path / "in.tif", "-o", tmp_path / "out.tif", "--memory", "64M"
+    assert "in.tif: the TIFF is damaged" in command(*arguments, status=1).stderr
+    assert os.listdir(tmp_path) == ["in.tif"]
+    command(*arguments, "--partial")
+    assert_same(tifffile.imread(tmp_path / "out.tif")[:900], image[:900, ::-1])
+
+
+def test_a_full_disk_ends_the_run_and_leaves_the_old_file(tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", noise((2000, 2000), np.uint16))
+    (tmp_path / "out.tif").write_text("old")
+    arguments = "flip", tmp_path / "in.tif", "-o", tmp_path / "out.tif", "--overwrite", "--json"
+    full = capped(1, resource.RLIMIT_FSIZE)
+    result = command(*arguments, "--memory=48M", "--on-error=skip", status=1, preexec_fn=full)
+    assert "out.tif: cannot write" in json.loads(result.stdout)["error"]
+    assert sorted(os.listdir(tmp_path)) == ["in.tif", "out.tif"]
+    assert (tmp_path / "out.tif").read_text() == "old"
+
+
+def test_ctrl_c_leaves_nothing(tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", deep(40, 40))
+    arguments = "resize", "in.tif", "-o", "out.tif", "--size", "200000", "--memory", "200M"
+    with subprocess.Popen([COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not list(tmp_path.glob("*.partial")):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == -signal.SIGINT
+    assert os.listdir(tmp_path) == ["in.tif"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--memory", "512"], "such as 512M"), (["--memory=1G", "--device=cuda"], "on the CPU")],
+)
+def test_wrong_usage(options, message):
+    assert message in command("flip", "a.tif", "-o", "b.tif", *options, status=2).stderr
