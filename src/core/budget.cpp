@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "core/buffer.h"
+#include "core/machine.h"
 #include "core/numbers.h"
 #include "core/text.h"
 #include "core/threads.h"
@@ -16,16 +17,24 @@ namespace pixlane::detail {
 namespace {
 
 constexpr int64_t kMebibyte = int64_t{1} << 20;
-/// The command's code, libraries, stack and heap, before any work. It measures 22 MiB on Debian 12.
-constexpr int64_t kProgramBytes = 32 * kMebibyte;
 constexpr int64_t kStackBytes = 2 * kMebibyte;
 /// No more than one part in this many goes on stacks.
 constexpr int64_t kStackShare = 16;
+/// The program's size differs a little from run to run, and advice must hold for the next.
+constexpr int64_t kDriftBytes = kMebibyte / 2;
+
+/// The code, libraries and heap before any work, and room for what work does not reckon with.
+int64_t program_bytes() {
+  // A sanitizer reserves terabytes, which are not the program's.
+  constexpr int64_t kMostBytes = 64 * kMebibyte;
+  static const int64_t bytes = std::min(address_space().value_or(kMostBytes), kMostBytes);
+  return bytes + kUncheckedBytes + 2 * kMebibyte;
+}
 
 }  // namespace
 
 Budget::Budget(int64_t bytes, int threads, int64_t held)
-    : bytes_(bytes), threads_(usable_threads(threads)), held_(held) {}
+    : bytes_(bytes), threads_(usable_threads(threads)), held_(program_bytes() + held) {}
 
 int Budget::threads() const {
   return static_cast<int>(std::min<int64_t>(threads_, 1 + bytes_ / kStackShare / kStackBytes));
@@ -33,17 +42,17 @@ int Budget::threads() const {
 
 int64_t Budget::spare() const {
   // The whole share is set aside, so that a larger budget never has less to spare.
-  return bytes_ - kProgramBytes - held_ -
-         std::min(bytes_ / kStackShare, (threads_ - 1) * kStackBytes);
+  return bytes_ - held_ - std::min(bytes_ / kStackShare, (threads_ - 1) * kStackBytes);
 }
 
 int64_t Budget::needed_for(int64_t work) const {
-  const int64_t rest = work + kProgramBytes + held_;
+  const int64_t rest = work + held_ + kDriftBytes;
   return round_up(rest + std::min(divide_up(rest, kStackShare - 1), (threads_ - 1) * kStackBytes),
                   kMebibyte);
 }
 
 void Budget::economise() {
+  program_bytes();
   stop_pooling();
 #ifdef __GLIBC__
   // Each further arena would reserve 64 MiB, and a moving threshold would keep freed blocks.

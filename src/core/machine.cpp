@@ -76,6 +76,12 @@ int64_t available_memory() {
   return std::min(physical, cgroup_memory().value_or(physical));
 }
 
+std::optional<int64_t> address_space() {
+  int64_t pages = 0;
+  if (!(std::ifstream("/proc/self/statm") >> pages)) return std::nullopt;
+  return pages * sysconf(_SC_PAGESIZE);
+}
+
 std::string processor_name() {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line);) {

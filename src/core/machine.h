@@ -12,6 +12,8 @@ namespace pixlane::detail {
 int available_processors();
 /// The smaller of the physical memory and the cgroup limit, in bytes.
 int64_t available_memory();
+/// The bytes that this process has mapped, if the system says.
+std::optional<int64_t> address_space();
 
 /// Its maker's name for it, or "CPU" if the system does not say.
 std::string processor_name();

@@ -95,7 +95,7 @@ const Stage* Passes::largest_holder() const {
   return largest;
 }
 
-std::vector<Passes::Pass> Passes::passes_for(int64_t held_for_survey) const {
+std::vector<Passes::Pass> Passes::passes_for(int64_t held_by_choice) const {
   const Stages all = plan_.stages;
   std::vector<Pass> passes;
   size_t first = 0;
@@ -106,14 +106,18 @@ std::vector<Passes::Pass> Passes::passes_for(int64_t held_for_survey) const {
     const Stage& stage = *all[i];
     const Shape input = interleaved(stage.input());
     const bool holds =
-        !stage.reads_in_order() || (stage.surveys() && input.bytes() <= held_for_survey);
+        !stage.reads_in_order() || (stage.surveys() && input.bytes() <= held_by_choice);
     if (holds && i > 0) {
       add(Goal::kHold, i, input);
       first = i;
     }
     if (stage.surveys()) add(Goal::kSurvey, i + 1, input);
   }
-  add(sink_ != nullptr ? Goal::kSink : Goal::kHold, all.size(), result_);
+  // A small result may have fewer of the sink's strips than there are threads.
+  const bool holds_result =
+      sink_ == nullptr || result_.bytes() + sink_->working_bytes(result_.height) <=
+                              std::min(held_by_choice, kMostBandBytes / 2);
+  add(holds_result ? Goal::kHold : Goal::kSink, all.size(), result_);
   return passes;
 }
 
@@ -165,7 +169,9 @@ Image Passes::run(int64_t bytes, int threads) const {
     Image made = run(pass, held, bytes - pass.shared_bytes, threads);
     if (pass.goal != Goal::kSurvey) held = std::move(made);
   }
-  return held;
+  if (sink_ == nullptr) return held;
+  if (!held.empty()) sink_->write(0, held.mutable_view());
+  return {};
 }
 
 Image Passes::run(const Pass& pass, const Image& held, int64_t bytes, int threads) const {

@@ -48,8 +48,8 @@ class Passes {
   };
   class Worker;
 
-  /// A survey's input is held, and so made only once, if it has no more than `held_for_survey`.
-  [[nodiscard]] std::vector<Pass> passes_for(int64_t held_for_survey) const;
+  /// A survey's input, or the result, is held if it takes no more than `held_by_choice`.
+  [[nodiscard]] std::vector<Pass> passes_for(int64_t held_by_choice) const;
   [[nodiscard]] Pass measured(Pass pass) const;
   /// What a thread takes for a band of this many rows.
   [[nodiscard]] int64_t thread_bytes(const Pass& pass, int64_t rows) const;

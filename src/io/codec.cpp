@@ -108,7 +108,7 @@ Foreign identify(std::string_view head) {
 uint32_t Decoder::white() const { return (1U << std::min(info().depth, 16)) - 1; }
 
 /// The hungriest is WebP, with its canvas and libwebp's own.
-Footprint Decoder::footprint(const Rect& /*needed*/) {
+Holding Decoder::holding(const Rect& /*needed*/) {
   const Shape all = shape();
   const int64_t pixels = all.height * all.width;
   return {all.bytes() + 8 * pixels + (int64_t{1} << 20), pixels};

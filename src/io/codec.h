@@ -38,7 +38,7 @@ struct DecoderOptions {
 };
 
 /// What a decoder will hold while it works, besides the file's bytes.
-struct Footprint {
+struct Holding {
   int64_t bytes = 0;
   int64_t pixels = 0;        ///< How many of the picture's that is for.
   bool skips = false;        ///< Whether it passes over rows without decoding them.
@@ -68,7 +68,7 @@ class Decoder : public RowStream {
   [[nodiscard]] virtual uint32_t white() const;
   [[nodiscard]] virtual Metadata metadata() const { return {}; }
   /// Before `start`, of a `frugal` decoder. The default is for one that holds the whole picture.
-  [[nodiscard]] virtual Footprint footprint(const Rect& needed);
+  [[nodiscard]] virtual Holding holding(const Rect& needed);
   /// Before `start`: colour that is stored multiplied by alpha is to be delivered so.
   virtual void keep_premultiplied() {}
   /// After every row and `finish`: reads what is left of the file, other frames and pages included.

@@ -132,7 +132,7 @@ class JpegDecoder final : public Decoder {
   }
 
   /// Several scans are gathered first, as a coefficient of two bytes for each sample.
-  [[nodiscard]] Footprint footprint(const Rect& /*needed*/) override {
+  [[nodiscard]] Holding holding(const Rect& /*needed*/) override {
     constexpr int64_t kLargestMcu = 32;
     const int64_t width = jpeg_.image_width + kLargestMcu;
     const bool gathers = jpeg_has_multiple_scans(&jpeg_) != FALSE;

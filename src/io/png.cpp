@@ -97,7 +97,7 @@ class PngDecoder final : public Decoder {
     return found;
   }
 
-  [[nodiscard]] Footprint footprint(const Rect& /*needed*/) override {
+  [[nodiscard]] Holding holding(const Rect& /*needed*/) override {
     const int64_t rows = is_interlaced() ? info_.height : 0;
     return {(rows + 4) * shape().row_bytes() + (int64_t{1} << 20), rows * info_.width};
   }

@@ -108,10 +108,10 @@ class TiffDecoder final : public RowDecoder {
     return found;
   }
 
-  [[nodiscard]] Footprint footprint(const Rect& needed) override {
+  [[nodiscard]] Holding holding(const Rect& needed) override {
     Rect delivered = needed;
     lay_out(needed, delivered);
-    Footprint held = blocks_->footprint();
+    Holding held = blocks_->holding();
     held.pixels = blocks_->height() * width_;
     held.bytes += band_bytes() + converted_bytes() + 2 * width_;
     // libtiff's conversion has blocks of its own, for up to four planes.

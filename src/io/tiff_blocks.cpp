@@ -165,7 +165,7 @@ void TiffBlocks::split_long_strips() {
   cursors_.resize(planes_);
 }
 
-Footprint TiffBlocks::footprint() const {
+Holding TiffBlocks::holding() const {
   // libtiff has two numbers of 8 bytes for each block, and may read them in a narrower form first.
   const int64_t tags = 2 * file_.tag_bytes() + 16 * count() + 3 * row_bytes_;
   if (is_split() && !needs_libtiff_) {

@@ -33,7 +33,7 @@ class TiffBlocks {
   /// Of the file's own strips or tiles.
   [[nodiscard]] int64_t count() const { return planes_ * down_ * across_; }
   /// What decoding holds, besides the blocks that it fills.
-  [[nodiscard]] Footprint footprint() const;
+  [[nodiscard]] Holding holding() const;
 
   /// Throws unless every block lies within the file.
   void check_present() const;

@@ -16,12 +16,13 @@ namespace {
 int64_t pixels_of(const Shape& shape) { return shape.height * shape.width; }
 
 /// What it takes to encode a result that is held. A file's bytes gather in a vector, which takes
-/// three times their size as it grows. libwebp took up to 44 bytes for each pixel of noise.
+/// three times their size as it grows, and a JPEG of noise is over half as large again as its
+/// pixels. libwebp took 35 bytes for each pixel of noise.
 int64_t encoding_bytes(const std::filesystem::path& output, const Shape& shape) {
   if (output.empty()) return 0;
-  if (is_named_for(output, kWebp)) return 64 * pixels_of(shape) + (int64_t{32} << 20);
+  if (is_named_for(output, kWebp)) return 48 * pixels_of(shape) + (int64_t{16} << 20);
   if (is_named_for(output, kNpy)) return shape.bytes();
-  return 4 * shape.bytes() + 64 * shape.row_bytes() + (int64_t{1} << 20);
+  return 5 * shape.bytes() + 64 * shape.row_bytes() + (int64_t{1} << 20);
 }
 
 /// A TIFF file that is begun only once it has something to hold.
@@ -84,7 +85,7 @@ class Planned {
       plan_.stages.insert(plan_.stages.begin(),
                           std::make_unique<CopyStage>(source, Cut::of(source)));
     }
-    decoding_ = file_.decoder().footprint(plan_.source);
+    decoding_ = file_.decoder().holding(plan_.source);
     passes_ = std::make_unique<Passes>(
         plan_,
         RowOrigin{file_.decoder().shape(), [this] { return file_.reopen(); }, decoding_.bytes,
@@ -166,7 +167,7 @@ class Planned {
   const BoundedTask& task_;
   OpenImage file_;
   Shape result_;
-  Footprint decoding_;
+  Holding decoding_;
   std::unique_ptr<TiffOutput> tiff_;
   Plan plan_;
   std::unique_ptr<Passes> passes_;

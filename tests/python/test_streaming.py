@@ -54,6 +54,14 @@ def assert_streams(*arguments, output, extra=0):
     return budget
 
 
+@pytest.fixture(scope="module")
+def idle_budget(tmp_path_factory):
+    """What the command needs for one pixel."""
+    folder = tmp_path_factory.mktemp("idle")
+    pxl.write(folder / "in.tif", np.zeros((1, 1), np.uint8))
+    return least_budget("flip", folder / "in.tif", "-o", folder / "out.tif", "--threads", 3)
+
+
 def scan(height=2000, width=2200):
     return np.tile(picture(height // 4, width // 4), (4, 4, 1))
 
@@ -90,12 +98,12 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_layouts_stream_in_less_than_their_size(tmp_path, layout):
+def test_layouts_stream_in_less_than_their_size(tmp_path, layout, idle_budget):
     (tmp_path / "in").write_bytes(LAYOUTS[layout]())
     arguments = "run", recipe(tmp_path, *STEPS), tmp_path / "in", "--threads", 3
     budget = assert_streams(*arguments, output=tmp_path / "out.tif")
     held = (tmp_path / "in").stat().st_size if layout in ("one jpeg strip", "jpeg", "png") else 0
-    assert budget <= 40 + held / 2**20  # The program and its stacks count as 35.
+    assert (budget - idle_budget) * 2**20 < 5e6 + held
     assert_streams(*arguments, output=tmp_path / "out.tif", extra=30)
     expected = pxl.Pipeline([pxl.Decode("native"), *STEPS])(tmp_path / "in")
     assert_same(tifffile.imread(tmp_path / "out.tif"), expected)
@@ -242,7 +250,9 @@ def test_a_full_disk_ends_the_run_and_leaves_the_old_file(tmp_path):
 def test_ctrl_c_leaves_nothing(tmp_path):
     tifffile.imwrite(tmp_path / "in.tif", deep(40, 40))
     arguments = "resize", "in.tif", "-o", "out.tif", "--size", "200000", "--memory", "200M"
-    with subprocess.Popen([COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None and not list(tmp_path.glob("*.partial")):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
