@@ -86,7 +86,11 @@ def main() -> None:
             sys.exit("the two results differ")
         with tifffile.TiffFile(streamed) as file:
             page = file.pages.first
-            if (page.dtype, page.resolution, page.iccprofile) != (np.uint16, (1200, 1200), PROFILE):
+            if (page.bitspersample, page.resolution, page.iccprofile) != (
+                16,
+                (1200, 1200),
+                PROFILE,
+            ):
                 sys.exit("the depth, the resolution or the profile was lost")
             kind = "BigTIFF" if file.is_bigtiff else "TIFF"
             size = Path(streamed).stat().st_size / 1e9

@@ -1,6 +1,7 @@
 #include "pipeline/bounded.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.h"
 #include "exec/passes.h"
@@ -60,9 +61,7 @@ class Planned {
  public:
   explicit Planned(const BoundedTask& task)
       : task_(task), file_(task.input, decode_step(task.steps), task.budget.spare()) {
-    if (!file_.is_open()) {
-      refuse(file_.held_bytes(), why_held(), true);
-    }
+    if (!file_.is_open()) refuse(file_.held_bytes(), why_held(), true);
     Chain chain = chain_of(file_, task.steps, task.key);
     // Some tables are filled as they are planned.
     for (const Chain::Link& link : chain.links()) {
@@ -78,8 +77,7 @@ class Planned {
                                            file_.decoder().white());
     }
     plan_ = plan_fused(std::move(chain), &file_.decoder(), ImageView(nullptr, result_));
-    // Threads share only what a stage has made, so the decoder's rows may need a stage of their
-    // own.
+    // Only what a stage has made can be held, or written.
     if (plan_.stages.empty() || !plan_.stages.front()->reads_in_order()) {
       const Shape source = Cut{plan_.source}.shape(file_.decoder().shape());
       plan_.stages.insert(plan_.stages.begin(),
@@ -117,7 +115,7 @@ class Planned {
                                     : "only a TIFF is read in parts";
   }
 
-  [[noreturn]] void refuse(int64_t work, const std::string& reason, bool is_part) const {
+  [[noreturn]] void refuse(int64_t work, const std::string& reason, bool is_part = false) const {
     const int64_t needed = task_.budget.needed_for(work);
     throw OverBudget(
         fmt::format("{}: {}; it needs --memory {}{}, and has {}", task_.input.native(), reason,
@@ -125,33 +123,34 @@ class Planned {
         needed);
   }
 
-  /// What is held whole, largest first, decides what a refusal says.
+  /// Something that is held whole, and why.
+  struct Held {
+    std::string reason;
+    int64_t bytes = 0;
+    int64_t pixels = 0;
+  };
+
+  [[nodiscard]] Held held_for_step() const {
+    const Stage* stage = passes_->largest_holder();
+    if (stage == nullptr) return {};
+    return {stage->origin() == kOrientation
+                ? "its orientation cannot be streamed (--no-orient ignores it)"
+                : fmt::format("{} cannot be streamed", stage->origin()),
+            stage->input().bytes(), pixels_of(stage->input())};
+  }
+
   void check() const {
-    struct Held {
-      std::string what;
-      int64_t bytes;
-      int64_t pixels;
-    };
     const int64_t writing = tiff_ ? 0 : result_.bytes() + encoding_bytes(task_.output, result_);
-    std::vector<Held> held{
-        {why_held(), file_.held_bytes() + decoding_.bytes, decoding_.pixels},
-        {"only a TIFF is written in parts", writing, tiff_ ? 0 : pixels_of(result_)}};
-    if (const Stage* holder = passes_->largest_holder()) {
-      held.push_back({holder->origin() == kOrientation
-                          ? "its orientation cannot be streamed (--no-orient ignores it)"
-                          : fmt::format("{} cannot be streamed", holder->origin()),
-                      holder->input().bytes(), pixels_of(holder->input())});
-    }
+    const Held step = held_for_step();
+    const std::array held{
+        step, Held{why_held(), file_.held_bytes() + decoding_.bytes, decoding_.pixels},
+        Held{"only a TIFF is written in parts", writing, tiff_ ? 0 : pixels_of(result_)}};
     const int64_t work = std::max(kept_bytes() + passes_->least_bytes(), writing);
-    if (work > task_.budget.spare()) {
-      // A step is named whenever the work would fit but for it.
-      const bool is_the_step = held.size() > 2 && work - held.back().bytes <= task_.budget.spare();
-      const Held& most =
-          is_the_step ? held.back() : *std::ranges::max_element(held, {}, &Held::bytes);
-      refuse(
-          work,
-          is_the_step || 3 * most.bytes > work ? most.what : "even a few of its rows are too much",
-          false);
+    if (const int64_t lack = work - task_.budget.spare(); lack > 0) {
+      if (step.bytes >= lack) refuse(work, step.reason);
+      const Held& most = *std::ranges::max_element(held, {}, &Held::bytes);
+      const bool stands_out = most.bytes > std::max(work / 3, kUncheckedBytes);
+      refuse(work, stands_out ? most.reason : "the program and a few rows do not fit");
     }
     // As without a budget, steps may make an image larger than the limit.
     const int64_t limit = decode_step(task_.steps).max_pixels;
@@ -159,7 +158,7 @@ class Planned {
     if (std::min(most.pixels, pixels_of(file_.decoder().shape())) > limit) {
       throw OverBudget(
           fmt::format("{}: {}; that holds {} pixels, which is more than max_pixels, {}",
-                      task_.input.native(), most.what, most.pixels, limit),
+                      task_.input.native(), most.reason, most.pixels, limit),
           0);
     }
   }

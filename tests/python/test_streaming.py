@@ -15,7 +15,7 @@ from PIL import Image, ImageCms
 
 import pixlane as pxl
 from samples import SAMPLES, tiff
-from support import COMMAND, assert_same, command, encode, noise, picture
+from support import COMMAND, assert_same, command, encode, noise, picture, shared
 
 RGB_PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 GRAY_PROFILE = RGB_PROFILE[:16] + b"GRAY" + RGB_PROFILE[20:]
@@ -121,6 +121,22 @@ def test_small_files_of_any_kind_take_any_steps(tmp_path):
         assert out.read_bytes() == whole.read_bytes(), name
 
 
+def test_the_public_files_give_the_same_results_and_errors(tmp_path):
+    (tmp_path / "in").mkdir()
+    for number, file in enumerate(shared("formats").glob("*/*.*")):
+        (tmp_path / "in" / f"{number}-{file.name}.tif").symlink_to(file.resolve())
+
+    def outcome(name, *options):
+        folder = tmp_path / name
+        arguments = "flip", tmp_path / "in", "-o", folder, "--on-error=skip"
+        errors = json.loads(command(*arguments, "--json", *options, status=1).stdout)["errors"]
+        return errors, {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*.tif")}
+
+    errors, files = outcome("whole")
+    assert len(files) > 300
+    assert outcome("out", "--memory=1G") == (errors, files)
+
+
 @pytest.mark.parametrize("extension", ["jpg", "png", "webp", "npy"])
 def test_other_results_are_held(tmp_path, extension):
     tifffile.imwrite(tmp_path / "in.tif", noise((2000, 2200, 3)))
@@ -189,8 +205,10 @@ def test_resolution_and_profile_are_kept(tmp_path, options):
         assert tags_after(tmp_path / name, "flip") == [resolution, resolution, unit, profile]
 
 
-@pytest.mark.parametrize("options", [[], ["--memory", "64M"]])
+@pytest.mark.parametrize("options", [[], ["--memory", "64M"], ["--device", "opencl"]])
 def test_a_recipe_without_a_mode_keeps_a_tiffs_depth(tmp_path, options):
+    if "opencl" in options and not any("opencl" in device.name for device in pxl.devices()):
+        pytest.skip("there is no OpenCL device")
     image = deep(40, 40)
     (tmp_path / "in").mkdir()
     for name in ("a.tif", "b.png", "c.tif"):
