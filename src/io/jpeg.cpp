@@ -46,7 +46,7 @@ std::vector<std::byte> profile_of(std::string_view file) {
   constexpr std::string_view kName = "ICC_PROFILE\0"sv;
   std::vector<std::byte> profile;
   const auto byte = [&](size_t at) { return static_cast<uint8_t>(file[at]); };
-  int next = 1;
+  uint8_t next = 1;
   for (size_t at = 2; at + 4 <= file.size() && byte(at) == 0xFF && byte(at + 1) != 0xDA;) {
     const size_t length = std::max(byte(at + 2) * 256 + byte(at + 3), 2);
     const std::string_view data = file.substr(at + 4, length - 2);

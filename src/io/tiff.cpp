@@ -94,8 +94,8 @@ class TiffDecoder final : public RowDecoder {
 
   [[nodiscard]] Metadata metadata() const override {
     Metadata found;
-    const float across = file_.tag<float>(TIFFTAG_XRESOLUTION, 0);
-    const float down = file_.tag<float>(TIFFTAG_YRESOLUTION, 0);
+    const auto across = file_.tag<float>(TIFFTAG_XRESOLUTION, 0);
+    const auto down = file_.tag<float>(TIFFTAG_YRESOLUTION, 0);
     if (std::isnormal(across) && across > 0) {
       found.resolution = {across, std::isnormal(down) && down > 0 ? down : across};
       found.unit = file_.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);

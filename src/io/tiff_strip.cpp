@@ -148,7 +148,7 @@ class Lzw final : public StripReader {
 
   /// Codes widen one entry before they must.
   int next_code() {
-    const int width = std::min<int>(std::bit_width(static_cast<unsigned>(count_ + 1)), 12);
+    const int width = std::min(32 - std::countl_zero(static_cast<uint32_t>(count_ + 1)), 12);
     for (; bit_count_ < width; bit_count_ += 8) {
       const int byte = stored_.next();
       if (byte < 0) return kEnd;

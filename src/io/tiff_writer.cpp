@@ -1,7 +1,7 @@
 #include "io/tiff_writer.h"
 
 #include <libdeflate.h>
-#include <tiff.h>
+#include <tiffio.h>
 
 #include <algorithm>
 #include <bit>
@@ -49,13 +49,12 @@ void predict(const ImageView& image, int64_t y, std::byte* to) {
 std::array<uint64_t, 2> fraction_of(double value) {
   std::array<double, 2> before{0, 1};
   std::array<double, 2> best{1, 0};
-  for (double rest = value; static_cast<float>(best[0]) == 0 || best[1] == 0 ||
-                            static_cast<float>(best[0] / best[1]) != static_cast<float>(value);) {
+  for (double rest = value;;) {
     const double whole = std::floor(rest);
     const std::array next{whole * best[0] + before[0], whole * best[1] + before[1]};
     if (std::max(next[0], next[1]) > UINT32_MAX) break;
     before = std::exchange(best, next);
-    if (rest == whole) break;
+    if (rest == whole || static_cast<float>(best[0] / best[1]) == static_cast<float>(value)) break;
     rest = 1 / (rest - whole);
   }
   return {static_cast<uint64_t>(best[0]), static_cast<uint64_t>(std::max(best[1], 1.0))};
@@ -71,12 +70,9 @@ class Directory {
   Directory(bool big, int64_t offset) : word_(big ? 8 : 4), offset_(offset) {}
 
   /// Tags come in the order of their numbers. A rational is two values.
-  template <class Values = std::initializer_list<uint64_t>>
+  template <class Values>
   void add(uint16_t tag, TIFFDataType type, const Values& values) {
-    const size_t size = type == TIFF_UNDEFINED ? 1
-                        : type == TIFF_SHORT   ? 2
-                        : type == TIFF_LONG8   ? 8
-                                               : 4;
+    const size_t size = type == TIFF_RATIONAL ? 4 : TIFFDataWidth(type);
     append(entries_, tag, 2);
     append(entries_, type, 2);
     append(entries_, std::size(values) / (type == TIFF_RATIONAL ? 2 : 1), word_);

@@ -109,7 +109,7 @@ class Planned {
     return file_.held_bytes() + decoding_.header_bytes + (tiff_ ? tiff_->held_bytes() : 0);
   }
 
-  [[nodiscard]] std::string why_held() const {
+  [[nodiscard]] const char* why_held() const {
     if (file_.is_pipe()) return "a pipe is held whole";
     return &file_.codec() == &kTiff ? "a row of its strips or tiles is held at once"
                                     : "only a TIFF is read in parts";

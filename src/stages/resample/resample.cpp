@@ -151,8 +151,9 @@ void ResampleStage::run_vertically(RowSource& in, int64_t top, const MutableImag
     while (last > y && end_of(last) - first_row > longest) --last;
     const ImageView source = in.rows(first_row, end_of(last) - first_row);
     for (; y <= last; ++y) {
-      for (int64_t k = 0; k < taps.count[y]; ++k)
+      for (int64_t k = 0; k < taps.count[y]; ++k) {
         rows[k] = source.at(taps.first[y] + k - first_row);
+      }
       vertical(*tables_, y, rows, out.at(y - top));
     }
   }
