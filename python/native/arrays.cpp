@@ -20,9 +20,12 @@ using namespace detail;
 namespace {
 
 /// In the order of `DType`. NumPy has no bfloat16.
-constexpr std::array kNumpyTypes{NPY_UINT8, NPY_UINT16, NPY_FLOAT32, NPY_FLOAT16, NPY_UINT16};
+constexpr std::array kNumpyTypes{NPY_UINT8, NPY_UINT16, NPY_FLOAT32, NPY_FLOAT16, NPY_UINT16,
+                                 NPY_INT32, NPY_UINT32, NPY_INT64,   NPY_FLOAT64};
 
 std::optional<DType> dtype_of(int numpy_type) {
+  if (numpy_type == NPY_BOOL) return DType::kUint8;
+  if (numpy_type == NPY_LONGLONG) return DType::kInt64;  // The same as a long, by another name.
   const auto* const found = std::ranges::find(kNumpyTypes, numpy_type);
   if (found == kNumpyTypes.end()) return std::nullopt;
   return static_cast<DType>(found - kNumpyTypes.begin());
@@ -42,6 +45,7 @@ bool Borrowed::hold_tensor(const Purpose& purpose, nb::handle ordered) {
           is_ours ? nb::cast<DeviceArray>(owner_) : import_tensor(owner_, purpose, ordered)) {
     memory_ = on_device->memory;
     axes_ = on_device->axes;
+    if (!axes_.suits(purpose)) fail_for_dtype(owner_, purpose);
     return true;
   }
   nb::ndarray<> changeable;
@@ -55,7 +59,7 @@ bool Borrowed::hold_tensor(const Purpose& purpose, nb::handle ordered) {
                       purpose.name);
   }
   const std::optional<Axes> axes = Axes::of(tensor_);
-  if (!axes) fail_for_dtype(owner_, purpose);
+  if (!axes || !axes->suits(purpose)) fail_for_dtype(owner_, purpose);
   axes_ = *axes;
   return true;
 }
@@ -74,6 +78,8 @@ void Borrowed::hold(nb::handle object, const Purpose& purpose, nb::handle ordere
   const std::optional<DType> dtype = dtype_of(PyArray_TYPE(array));
   if (!dtype) fail_for_dtype(owner_, purpose);
   axes_.dtype = *dtype;
+  axes_.is_bool = PyArray_ISBOOL(array);
+  if (!axes_.suits(purpose)) fail_for_dtype(owner_, purpose);
   axes_.data = static_cast<const std::byte*>(PyArray_DATA(array));
   axes_.count = PyArray_NDIM(array);
   axes_.byte_swapped = PyArray_ISBYTESWAPPED(array);
@@ -102,8 +108,8 @@ Borrowed Borrowed::image(nb::handle object) {
 Borrowed Borrowed::array(nb::handle object) {
   Borrowed held;
   held.hold(object, kAnyArray);
-  if (held.axes_.count < 1 || held.axes_.count > kMostAxes) {
-    fail("the array has {} axes; it must have 1 to {}", held.axes_.count, kMostAxes);
+  if (held.axes_.count > kMostAxes) {
+    fail("the array has {} axes; it must have at most {}", held.axes_.count, kMostAxes);
   }
   if (held.axes_.dtype == DType::kUint16 &&
       nb::isinstance(object, package_attribute("pixlane._arrays", "Bfloat16Array"))) {
@@ -136,11 +142,17 @@ Borrowed Borrowed::source(nb::handle object, nb::handle ordered) {
   return held;
 }
 
-Borrowed Borrowed::out(nb::handle object, Layout layout, bool holds_bfloat16, bool batched) {
+Borrowed Borrowed::out(nb::handle object, std::optional<Layout> layout, bool holds_bfloat16,
+                       bool batched) {
   Borrowed held;
-  held.hold(object, kOut);
+  held.hold(object, layout ? kImageOut : kOut);
   if (holds_bfloat16 && held.axes_.dtype == DType::kUint16) held.axes_.dtype = DType::kBfloat16;
-  held.set_view(batched ? 1 : 0, layout, "out");
+  const size_t first = batched ? 1 : 0;
+  if (!layout && held.axes_.count >= first && held.axes_.count < first + 2) {
+    held.view_ = held.axes_.view(first, Layout::kHwc);
+  } else {
+    held.set_view(first, layout.value_or(Layout::kHwc), "out");
+  }
   if (batched && !held.axes_.contiguous()) fail("a batch's out must be contiguous");
   return held;
 }
@@ -150,7 +162,7 @@ nb::object to_array(const Image& owner, const Axes& axes) {
   std::array<npy_intp, kMostAxes> lengths{};
   std::ranges::copy(axes.lengths, lengths.begin());
   auto* const pixels = const_cast<std::byte*>(axes.data);
-  const int type = kNumpyTypes[static_cast<size_t>(axes.dtype)];
+  const int type = axes.is_bool ? NPY_BOOL : kNumpyTypes[static_cast<size_t>(axes.dtype)];
   nb::object array = nb::steal(
       PyArray_SimpleNewFromData(static_cast<int>(axes.count), lengths.data(), type, pixels));
   if (!array.is_valid()) throw nb::python_error();

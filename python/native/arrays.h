@@ -17,12 +17,14 @@ class Borrowed {
  public:
   /// A NumPy array, a DLPack tensor or a PIL image.
   static Borrowed image(nb::handle object);
-  /// The same, with 1 to 4 axes that may mean anything. It has no view.
+  /// The same, with up to 4 axes that may mean anything. It has no view.
   static Borrowed array(nb::handle object);
   /// A path, encoded bytes, an open file or an image. `ordered` is as for `import_tensor`.
   static Borrowed source(nb::handle object, nb::handle ordered = nb::none());
-  /// A writable array. `batched` says that it has a leading axis, of `count()` results.
-  static Borrowed out(nb::handle object, Layout layout, bool holds_bfloat16, bool batched = false);
+  /// A writable array. `batched` says that it has a leading axis, of `count()` results. With
+  /// no `layout` it is for a measure, which may have fewer axes than an image.
+  static Borrowed out(nb::handle object, std::optional<Layout> layout, bool holds_bfloat16,
+                      bool batched = false);
 
   [[nodiscard]] const Source& get() const { return source_; }
   [[nodiscard]] ImageView view() const { return view_; }

@@ -8,10 +8,12 @@
 
 namespace pixlane::python {
 
-nb::dlpack::dtype dlpack_type(DType dtype) {
+nb::dlpack::dtype dlpack_type(DType dtype, bool is_bool) {
   using Code = nb::dlpack::dtype_code;
-  Code code = dtype < DType::kFloat32 ? Code::UInt : Code::Float;
+  Code code = dtype < DType::kFloat32 || dtype == DType::kUint32 ? Code::UInt : Code::Float;
   if (dtype == DType::kBfloat16) code = Code::Bfloat;
+  if (dtype == DType::kInt32 || dtype == DType::kInt64) code = Code::Int;
+  if (is_bool) code = Code::Bool;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 
@@ -25,19 +27,22 @@ Axes Axes::of(const Image& image, std::optional<int64_t> images) {
   Axes axes{.dtype = shape.dtype};
   if (images) axes.lengths[axes.count++] = *images;
   if (shape.layout == Layout::kChw) axes.lengths[axes.count++] = shape.channels;
-  axes.lengths[axes.count++] = shape.height;
-  axes.lengths[axes.count++] = shape.width;
+  if (shape.layout < Layout::kVector) axes.lengths[axes.count++] = shape.height;
+  if (shape.layout < Layout::kScalar) axes.lengths[axes.count++] = shape.width;
   if (shape.layout == Layout::kHwc) axes.lengths[axes.count++] = shape.channels;
   return axes.stored_in(image);
 }
 
 std::optional<Axes> Axes::of(const nb::ndarray<nb::ro>& tensor) {
   using enum DType;
-  for (const DType dtype : {kUint8, kUint16, kFloat32, kFloat16, kBfloat16}) {
-    if (tensor.dtype() != dlpack_type(dtype)) continue;
+  const bool is_bool = tensor.dtype() == dlpack_type(kUint8, true);
+  for (const DType dtype :
+       {kUint8, kUint16, kFloat32, kFloat16, kBfloat16, kInt32, kUint32, kInt64, kFloat64}) {
+    if (tensor.dtype() != dlpack_type(dtype, is_bool)) continue;
     Axes axes{.data = static_cast<const std::byte*>(tensor.data()),
               .count = tensor.ndim(),
-              .dtype = dtype};
+              .dtype = dtype,
+              .is_bool = is_bool};
     for (size_t i = 0; i < std::min(axes.count, kMostAxes); ++i) {
       axes.lengths[i] = static_cast<int64_t>(tensor.shape(i));
       axes.strides[i] = tensor.stride(i) * size_of(dtype);
@@ -48,7 +53,7 @@ std::optional<Axes> Axes::of(const nb::ndarray<nb::ro>& tensor) {
 }
 
 Axes Axes::stored_in(const Image& storage) const {
-  Axes stored{storage.data(), storage.view().memory, count, lengths, {}, dtype};
+  Axes stored{storage.data(), storage.view().memory, count, lengths, {}, dtype, false, is_bool};
   int64_t stride = size_of(dtype);
   for (size_t axis = count; axis-- > 0; stride *= lengths[axis]) stored.strides[axis] = stride;
   return stored;
@@ -61,6 +66,11 @@ Axes Axes::operator[](int64_t index) const {
   std::ranges::rotate(item.lengths, item.lengths.begin() + 1);
   std::ranges::rotate(item.strides, item.strides.begin() + 1);
   return item;
+}
+
+bool Axes::suits(const Purpose& purpose) const {
+  if (is_bool) return !purpose.is_image && !purpose.writable;
+  return !purpose.is_image || dtype <= DType::kBfloat16;
 }
 
 bool Axes::contiguous() const {
@@ -84,16 +94,20 @@ nb::tuple Axes::shape() const {
 }
 
 MutableImageView Axes::view(size_t first, Layout layout) const {
-  if (count == first + 2) layout = Layout::kHw;
+  if (count < first + 3) {
+    layout = std::array{Layout::kScalar, Layout::kVector, Layout::kHw}[count - first];
+  }
   const size_t row = first + (layout == Layout::kChw ? 1 : 0);
+  const size_t column = layout == Layout::kVector ? first : row + 1;
   const size_t channel = layout == Layout::kChw ? first : first + 2;
-  const int64_t channels = layout == Layout::kHw ? 1 : lengths[channel];
+  const int64_t channels = layout < Layout::kHw ? lengths[channel] : 1;
   MutableImageView image(
       const_cast<std::byte*>(data),
-      {lengths[row], lengths[row + 1], detail::saturate<int>(channels), dtype, layout});
+      {layout < Layout::kVector ? lengths[row] : 1, layout < Layout::kScalar ? lengths[column] : 1,
+       detail::saturate<int>(channels), dtype, layout});
   // The stride of an axis of length 1 means nothing, and may be anything.
   if (image.shape.height > 1) image.strides.row_bytes = strides[row];
-  if (image.shape.width > 1) image.strides.pixel_bytes = strides[row + 1];
+  if (image.shape.width > 1) image.strides.pixel_bytes = strides[column];
   if (channels > 1) image.strides.channel_bytes = strides[channel];
   image.byte_swapped = byte_swapped;
   image.memory = memory;

@@ -16,6 +16,20 @@ namespace nb = nanobind;
 
 inline constexpr size_t kMostAxes = 4;
 
+/// What an array is to a call.
+struct Purpose {
+  std::string_view name;
+  std::string_view types;
+  bool writable;
+  bool is_image = false;  ///< Then it has none of the types that are for measures, nor bool.
+};
+inline constexpr Purpose kImage{"the image", "uint8, uint16 or float32", false, true};
+inline constexpr Purpose kAnyArray{
+    "the array", "bool, uint8, uint16, uint32, int32, int64, float16, bfloat16, float32 or float64",
+    false};
+inline constexpr Purpose kOut{"out", "of the result's type", true};
+inline constexpr Purpose kImageOut{kOut.name, kOut.types, true, true};
+
 /// Strides are in bytes. Of an array with too many axes, only the first are described.
 struct Axes {
   const std::byte* data = nullptr;
@@ -25,6 +39,7 @@ struct Axes {
   std::array<int64_t, kMostAxes> strides{};
   DType dtype = DType::kUint8;
   bool byte_swapped = false;
+  bool is_bool = false;  ///< Its `dtype` is then uint8.
 
   /// Those of `image`, or if `images` is given of that many from its start.
   static Axes of(const Image& image, std::optional<int64_t> images = std::nullopt);
@@ -35,26 +50,16 @@ struct Axes {
   [[nodiscard]] Axes stored_in(const Image& storage) const;
   /// Item `index` of the first axis.
   [[nodiscard]] Axes operator[](int64_t index) const;
+  [[nodiscard]] bool suits(const Purpose& purpose) const;
   [[nodiscard]] bool contiguous() const;
   [[nodiscard]] int64_t bytes() const;
   [[nodiscard]] nb::tuple shape() const;
 
-  /// The axes from `first` on, which are two or three, as an image.
+  /// The axes from `first` on, which are at most three, as an image. Three are in `layout`.
   [[nodiscard]] MutableImageView view(size_t first, Layout layout) const;
 };
 
-nb::dlpack::dtype dlpack_type(DType dtype);
-
-/// What an array is to a call.
-struct Purpose {
-  std::string_view name;
-  std::string_view types;
-  bool writable;
-};
-inline constexpr Purpose kImage{"the image", "uint8, uint16 or float32", false};
-inline constexpr Purpose kAnyArray{"the array", "uint8, uint16, float32, float16 or bfloat16",
-                                   false};
-inline constexpr Purpose kOut{"out", "of the result's type", true};
+nb::dlpack::dtype dlpack_type(DType dtype, bool is_bool = false);
 
 [[noreturn]] void fail_for_dtype(nb::handle array, const Purpose& purpose);
 

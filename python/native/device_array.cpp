@@ -29,17 +29,13 @@ MutableImageView start_of(const Axes& axes) {
 }
 
 /// `to` is contiguous.
-void copy_array(Axes from, Axes to) {
+void copy_array(const Axes& from, const Axes& to) {
   if (from.bytes() == 0) return;
   if (from.contiguous() && !from.byte_swapped) {
     copy_bytes(start_of(from), start_of(to), from.bytes());
     return;
   }
-  if (from.count == 1) {
-    from.count = to.count = 2;
-    from.lengths[1] = to.lengths[1] = 1;
-  }
-  if (from.count == 2 || (from.count == 3 && from.lengths[2] <= kMaxChannels)) {
+  if (from.count <= 2 || (from.count == 3 && from.lengths[2] <= kMaxChannels)) {
     move_pixels(from.view(0, Layout::kHwc), to.view(0, Layout::kHwc));
     return;
   }
@@ -84,9 +80,14 @@ nb::object split_tensor(nb::handle object) {
   return items;
 }
 
+int64_t length_of(const DeviceArray& array) {
+  if (array.axes.count == 0) throw nb::type_error("the DeviceArray has no axes; use float() on it");
+  return array.axes.lengths[0];
+}
+
 DeviceArray part_of(const DeviceArray& array, nb::handle index) {
   Axes axes = array.axes;
-  const int64_t length = axes.lengths[0];
+  const int64_t length = length_of(array);
   if (nb::isinstance<nb::slice>(index)) {
     const auto [start, stop, step, count] = nb::borrow<nb::slice>(index).compute(length);
     if (step == 1) {
@@ -141,7 +142,7 @@ nb::object to_numpy(const DeviceArray& array, nb::handle dtype, std::optional<bo
 }
 
 nb::object dtype_of(const DeviceArray& array) {
-  const nb::object name = to_str(word(array.axes.dtype));
+  const nb::object name = to_str(array.axes.is_bool ? "bool" : word(array.axes.dtype));
   return array.axes.dtype == DType::kBfloat16 ? name : package_attribute("numpy", "dtype")(name);
 }
 
@@ -159,7 +160,9 @@ void bind_array(const nb::module_& module) {
       .def_prop_ro("dtype", dtype_of, "A NumPy type, or the string 'bfloat16'.")
       .def_prop_ro("device",
                    [](const DeviceArray& self) { return name_of(&self.memory->device()); })
-      .def("__len__", [](const DeviceArray& self) { return self.axes.lengths[0]; })
+      .def("__len__", length_of)
+      .def("__float__",
+           [](const DeviceArray& self) { return nb::float_(copy_of(self.axes, nullptr)); })
       .def("__iter__", [](nb::handle self) { return nb::steal(PySeqIter_New(self.ptr())); })
       .def("__getitem__", part_of, "index"_a.none())
       .def("__repr__",

@@ -49,7 +49,7 @@ std::optional<DeviceArray> import_tensor(nb::handle object, const Purpose& purpo
     fail("{} is not a {}DLPack tensor", purpose.name, purpose.writable ? "writable " : "valid ");
   }
   std::optional<Axes> axes = Axes::of(*tensor);
-  if (!axes) fail_for_dtype(object, purpose);
+  if (!axes || !axes->suits(purpose)) fail_for_dtype(object, purpose);
 
   Memory memory;
   if (device->backend() == Backend::kCuda) {
@@ -91,7 +91,8 @@ nb::object export_tensor(const DeviceArray& array, std::optional<intptr_t> strea
   const auto [type, index] = dlpack_device(array);
   const nb::ndarray<nb::array_api> tensor(
       has_handle ? address.buffer : const_cast<std::byte*>(axes.data), axes.count, lengths.data(),
-      owner, nullptr, dlpack_type(axes.dtype), type, index, 'C', has_handle ? address.offset : 0);
+      owner, nullptr, dlpack_type(axes.dtype, axes.is_bool), type, index, 'C',
+      has_handle ? address.offset : 0);
   return nb::cast(tensor).attr("__dlpack__")("max_version"_a = max_version);
 }
 

@@ -28,6 +28,7 @@ using namespace nb::literals;
 
 /// `out`, read with the axes and type that the result of `steps` has.
 Borrowed borrow_out(nb::handle out, std::span<const Step> steps, bool batched = false) {
+  if (detail::ends_in_measure(steps)) return Borrowed::out(out, std::nullopt, false, batched);
   const ToTensor* tensor = detail::tensor_step(steps);
   return Borrowed::out(out, tensor != nullptr ? tensor->layout : Layout::kHwc,
                        tensor != nullptr && tensor->dtype == DType::kBfloat16, batched);
@@ -58,7 +59,10 @@ nb::object run_step(const Step& step, const Borrowed& input, nb::handle out, nb:
 nb::object apply(std::string_view name, const nb::tuple& values, nb::handle image, nb::handle out,
                  nb::handle device) {
   const Step step = to_step(name, values);
-  return run_step(step, Borrowed::image(image), out, device);
+  nb::object result = run_step(step, Borrowed::image(image), out, device);
+  const bool is_number = out.is_none() && detail::ends_in_measure({&step, 1}) &&
+                         nb::cast<int>(result.attr("ndim")) == 0;
+  return is_number ? nb::float_(result) : result;
 }
 
 nb::object read_image(const nb::tuple& values, nb::handle source, nb::handle out,

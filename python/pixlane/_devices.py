@@ -61,9 +61,9 @@ def devices() -> list[DeviceInfo]:
 def to_device(x: ImageLike, device: str) -> Result:
     """Return `x` as a `DeviceArray` on `device`, or for "cpu" as a NumPy array.
 
-    `x` is an image, a tensor or a batch: it has up to four axes, and is uint8, uint16, float32,
-    float16 or bfloat16. If it is contiguous and already on that accelerator, or is a contiguous
-    NumPy array bound for the CPU, it is not copied.
+    `x` is an image, a tensor, a measure or a batch: it has up to four axes, and is bool, uint8,
+    uint16, uint32, int32, int64, float16, bfloat16, float32 or float64. If it is contiguous and
+    already on that accelerator, or is a contiguous NumPy array bound for the CPU, it is not copied.
     """
     if str(device) == "cpu" and isinstance(x, np.ndarray) and x.flags.c_contiguous:
         return x

@@ -1,8 +1,11 @@
 #include "core/views.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <vector>
 
 #include "core/buffer.h"
 #include "core/fail.h"
@@ -59,6 +62,24 @@ bool has_distinct_values(const ImageView& view) {
   return true;
 }
 
+/// Whether the axes that the layout leaves out have a length of 1.
+bool fits_layout(const Shape& shape) {
+  return (shape.layout < Layout::kHw || shape.channels == 1) &&
+         (shape.layout < Layout::kVector || shape.height == 1) &&
+         (shape.layout < Layout::kScalar || shape.width == 1);
+}
+
+std::vector<int64_t> axes_of(const Shape& shape, std::optional<int64_t> count) {
+  const Layout layout = fits_layout(shape) ? shape.layout : Layout::kHwc;
+  std::vector<int64_t> axes;
+  if (count) axes.push_back(*count);
+  if (layout == Layout::kChw) axes.push_back(shape.channels);
+  if (layout < Layout::kVector) axes.push_back(shape.height);
+  if (layout < Layout::kScalar) axes.push_back(shape.width);
+  if (layout == Layout::kHwc) axes.push_back(shape.channels);
+  return axes;
+}
+
 }  // namespace
 
 Cut Cut::upright(const Shape& stored, int orientation) {
@@ -111,22 +132,21 @@ bool overlap(const ImageView& a, const ImageView& b) {
   return gap < row_a.end - row_a.begin || gap + (row_b.end - row_b.begin) > pitch;
 }
 
-std::string describe_axes(const Shape& shape) {
-  if (shape.layout == Layout::kChw) {
-    return fmt::format("{}, {}, {}", shape.channels, shape.height, shape.width);
-  }
-  if (shape.layout == Layout::kHw && shape.channels == 1) {
-    return fmt::format("{}, {}", shape.height, shape.width);
-  }
-  return fmt::format("{}, {}, {}", shape.height, shape.width, shape.channels);
+std::string describe_axes(const Shape& shape, std::optional<int64_t> count) {
+  return fmt::format("{}", fmt::join(axes_of(shape, count), ", "));
+}
+
+std::string axes_tuple(const Shape& shape, std::optional<int64_t> count) {
+  const std::vector<int64_t> axes = axes_of(shape, count);
+  return fmt::format("({}{})", fmt::join(axes, ", "), axes.size() == 1 ? "," : "");
 }
 
 std::string describe(const Shape& shape) {
-  return fmt::format("({}) {}", describe_axes(shape), word(shape.dtype));
+  return fmt::format("{} {}", axes_tuple(shape), word(shape.dtype));
 }
 
 void check_sides(const Shape& shape) {
-  if (shape.height > kMaxSide || shape.width > kMaxSide) {
+  if (shape.height > kMaxSide || (shape.width > kMaxSide && shape.layout != Layout::kVector)) {
     fail<LimitError>("an image of {} is too large: the longest side is {}", describe(shape),
                      kMaxSide);
   }
@@ -143,6 +163,10 @@ void check_pixels_exist(const ImageView& image) {
         "channels) with 1 to 4 channels",
         describe(shape), shape.channels);
   }
+  if (!fits_layout(shape)) {
+    fail("the image is {}, which does not suit its layout, {}", describe(shape),
+         word(shape.layout));
+  }
   if (image.data == nullptr) fail("the image's data pointer is null");
   check_sides(shape);
 }
@@ -152,10 +176,13 @@ void check_image(const ImageView& image) {
   if (image.shape.dtype > DType::kFloat32) {
     fail("the image is {}; it must be uint8, uint16 or float32", word(image.shape.dtype));
   }
+  if (image.shape.layout > Layout::kHw) {
+    fail("the image is {}; it must have rows and columns", describe(image.shape));
+  }
 }
 
 void check_output(const ImageView& out, const Shape& result) {
-  if (!same_values(out.shape, result)) {
+  if (!holds(out.shape, result)) {
     fail("out is {}, but the result is {}", describe(out.shape), describe(result));
   }
   if (out.data == nullptr) fail("out's data pointer is null");

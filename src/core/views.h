@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -112,6 +113,15 @@ BasicImageView<Byte> plane_of(BasicImageView<Byte> view, int channel) {
   return view;
 }
 
+/// One channel of 8-byte values, as two channels of 4 bytes with the low half first.
+template <class Byte>
+BasicImageView<Byte> halves_of(BasicImageView<Byte> view, int channel) {
+  view.data = view.at(0, 0, channel) + (view.byte_swapped ? 4 : 0);
+  view.shape = {view.shape.height, view.shape.width, 2, DType::kUint32};
+  view.strides.channel_bytes = view.byte_swapped ? -4 : 4;
+  return view;
+}
+
 /// One row of a packed view.
 template <class Byte>
 std::span<Byte> packed_row(const BasicImageView<Byte>& view, int64_t y) {
@@ -163,11 +173,19 @@ inline bool same_values(const Shape& a, const Shape& b) {
          a.dtype == b.dtype;
 }
 
+/// Whether `out` can take `result`: in any layout if both have rows and columns.
+inline bool holds(const Shape& out, const Shape& result) {
+  return same_values(out, result) && (out.layout == result.layout ||
+                                      (out.layout <= Layout::kHw && result.layout <= Layout::kHw));
+}
+
 /// Whether the views share a byte. It may say yes for views that interleave in unusual ways.
 bool overlap(const ImageView& a, const ImageView& b);
 
-/// The lengths of the array's axes: "3, 224, 224".
-std::string describe_axes(const Shape& shape);
+/// The lengths of the array's axes, after `count` for a stack of them: "3, 224, 224".
+std::string describe_axes(const Shape& shape, std::optional<int64_t> count = std::nullopt);
+/// The same as a Python tuple: "(3, 224, 224)", "(256,)" or "()".
+std::string axes_tuple(const Shape& shape, std::optional<int64_t> count = std::nullopt);
 /// The shape as NumPy would print it: "(3, 224, 224) float32".
 std::string describe(const Shape& shape);
 
@@ -177,7 +195,7 @@ void check_pixels_exist(const ImageView& image);
 void check_image(const ImageView& image);
 /// Throws unless `out` can take a result of the given shape.
 void check_output(const ImageView& out, const Shape& result);
-/// Throws `LimitError` if a side of `shape` is longer than `kMaxSide`.
+/// Throws `LimitError` if a side of `shape` is longer than `kMaxSide`. A vector may be.
 void check_sides(const Shape& shape);
 
 }  // namespace pixlane::detail

@@ -172,11 +172,11 @@ constexpr auto kExtensions = std::to_array<std::string_view>({".npy"});
 }  // namespace
 
 std::string npy_header(const Shape& shape, std::optional<int64_t> count) {
-  constexpr auto kTypes = std::to_array<std::string_view>({"|u1", "<u2", "<f4", "<f2", "<u2"});
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"|u1", "<u2", "<f4", "<f2", "<u2", "<i4", "<u4", "<i8", "<f8"});
   std::string header("\x93NUMPY\x01\x00\x76\x00", 10);  // 0x76 bytes follow.
-  header += fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                        kTypes[static_cast<size_t>(shape.dtype)],
-                        count ? fmt::format("{}, ", *count) : "", describe_axes(shape));
+  header += fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}",
+                        kTypes[static_cast<size_t>(shape.dtype)], axes_tuple(shape, count));
   header.resize(kNpyHeaderBytes - 1, ' ');
   return header + '\n';
 }

@@ -50,6 +50,9 @@ struct Operator {
 /// In the order of `Step`.
 std::span<const Operator> operators();
 inline const Operator& operator_of(const Step& step) { return operators()[step.index()]; }
+inline bool ends_in_measure(std::span<const Step> steps) {
+  return !steps.empty() && operator_of(steps.back()).role == Role::kMeasure;
+}
 /// Throws, with a suggestion, if there is none of that name.
 const Operator& find_operator(std::string_view typed);
 

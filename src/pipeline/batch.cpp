@@ -89,7 +89,7 @@ class BatchRun {
     bool out_suits = true;
     const auto destination = [&](const Shape& shape) {
       results_[i] = place(i, shape);
-      out_suits = same_values(results_[i].shape(), shape);
+      out_suits = holds(results_[i].shape(), shape);
       return results_[i].mutable_view();
     };
     try {

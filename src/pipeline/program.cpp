@@ -31,6 +31,10 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
     if (i > 0 && std::holds_alternative<Decode>(steps_[i])) {
       fail("decode must be the first step, but it is step {}", i + 1);
     }
+    if (ends_in_measure(std::span(steps_).first(i))) {
+      fail("{} must be the last step, since its result is not an image, but {} follows it",
+           operator_of(steps_[i - 1]).name, operator_of(steps_[i]).name);
+    }
     const ToTensor* tensor = tensor_step(std::span(steps_).first(i));
     if (tensor != nullptr && !is_image(*tensor) && !erases(steps_[i])) {
       fail(

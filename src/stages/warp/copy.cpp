@@ -86,6 +86,8 @@ void copy_pixels(const ImageView& in, const MutableImageView& out) {
                               (shape.channels == 1 || std::abs(in.strides.channel_bytes) <= 16);
   if (is_packed(in) && is_packed(out)) {
     copy_rows(in, out, 0, shape.row_bytes());
+  } else if (size == 8) {
+    for (int c = 0; c < shape.channels; ++c) copy_pixels(halves_of(in, c), halves_of(out, c));
   } else if (const ImageView mirrored = cut_view(in, {.rect = Rect::of(shape), .flip_x = true});
              is_packed(mirrored) && is_packed(out) && shape.row_bytes() >= kShortestMirroredRow) {
     mirror_rows(mirrored, out);

@@ -15,7 +15,7 @@ namespace {
 void add_rows(Jobs& jobs, ImageView in, ImageView out, bool mirror) {
   constexpr int64_t kItemBytes = 16;
   /// Longer rows are cut up, so that the kernel can count their bytes in 32 bits.
-  constexpr int64_t kWidest = int64_t{1} << 26;
+  constexpr int64_t kWidest = int64_t{1} << 25;
   if (!mirror) join_rows(in, out);
   const Shape& shape = out.shape;
   for (int64_t left = 0; left < shape.width; left += kWidest) {
@@ -68,8 +68,18 @@ Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
 }  // namespace
 
 void add_copy(Jobs& jobs, const ImageView& in, const ImageView& out) {
+  if (const int64_t width = out.shape.width; width > kMaxSide) {  // A long vector.
+    for (int64_t left = 0; left < width; left += kMaxSide) {
+      const Cut part{{0, left, 1, std::min(kMaxSide, width - left)}};
+      add_copy(jobs, cut_view(in, part), cut_view(out, part));
+    }
+    return;
+  }
   const ImageView mirrored = cut_view(in, {.rect = Rect::of(in.shape), .flip_x = true});
-  if (is_packed(out) && (is_packed(in) || is_packed(mirrored))) {
+  if (size_of(out.shape.dtype) == 8 && !(is_packed(in) && is_packed(out))) {
+    for (int c = 0; c < out.shape.channels; ++c)
+      add_copy(jobs, halves_of(in, c), halves_of(out, c));
+  } else if (is_packed(out) && (is_packed(in) || is_packed(mirrored))) {
     add_rows(jobs, is_packed(in) ? in : mirrored, out, !is_packed(in));
   } else if (is_transposed(in) || !Store::suits(out)) {
     if (!try_transposing(jobs, in, out)) add_tiles(jobs, in, out);
