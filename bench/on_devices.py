@@ -40,6 +40,9 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "random_erasing": {"p": 1},
 }
 TARGETS = {"flip": 0.75, "grayscale": 0.75, "to_tensor": 0.75, "transpose": 0.7, "rotate": 0.4}
+# Their results take eight bytes for each of the input's, so they get gray frames.
+WIDENING = {"integral", "scan"}
+SCANNED = 2**24
 
 
 @dataclass
@@ -68,12 +71,16 @@ def works() -> Iterator[Work]:
                 for field, _, use, kind, choices, _ in parameters
                 if use == "required"
             } | SPECIAL.get(name, {})
-            yield Work(name, [STEP_TYPES[name](**values)], TARGETS.get(name))
+            yield Work(
+                name, [STEP_TYPES[name](**values)], TARGETS.get(name), 1 if name in WIDENING else 3
+            )
     yield Work("rotate, bilinear", [pxl.Rotate(30, "bilinear")])
     yield Work("resize, bicubic", [pxl.Resize((224, 224), "bicubic")], 0.25)
     yield Work("resize, nearest", [pxl.Resize((540, 960), "nearest")])
     yield Work("resize, OpenCV's area", [pxl.Resize((224, 224), "area", compat="opencv")])
     yield Work("resize with alpha", [pxl.Resize((224, 224))], channels=4)
+    yield Work("sharpness of gray", [pxl.Sharpness()], 0.6, channels=1)
+    yield Work("sharpness of gray, robust", [pxl.Sharpness("robust")], channels=1)
     yield Work("gray to RGB", [pxl.Decode("rgb")], channels=1)
 
 
@@ -137,7 +144,7 @@ class Bench:
         out: Any = pipe.batch(sources, indices=indices).images
         for i in (0, len(sources) - 1):
             expected = pxl.Pipeline(steps)(sources[i], index=i)
-            np.testing.assert_array_equal(pxl.to_numpy(out[i]), expected, strict=True)
+            np.testing.assert_array_equal(pxl.to_numpy(out[i : i + 1]), expected[None], strict=True)
         return self.seconds(lambda: pipe.batch(sources, indices=indices, out=out), calls), out
 
     def plain_copy(self) -> str:
@@ -170,6 +177,20 @@ class Bench:
             on_host.append(time.perf_counter() - start)
             pxl.synchronize(self.device)
         return f"{cell}; host {min(on_host) * 1e3:.2g} ms"
+
+    def scan(self, dtype: str, segmented: bool) -> str:
+        """Time the prefix sums of one long vector."""
+        random = np.random.default_rng(0)
+        arrays = [random.integers(0, 1000, SCANNED).astype(dtype)]
+        if segmented:
+            arrays.append(random.random(SCANNED) < 0.01)
+        values, *heads = (pxl.to_device(array, self.device) for array in arrays)
+        out = pxl.scan(values, *heads)
+        np.testing.assert_array_equal(pxl.to_numpy(out), pxl.scan(*arrays), strict=True)
+        seconds = self.seconds(lambda: pxl.scan(values, *heads, out=out))
+        moved = sum(array.nbytes for array in arrays) + out.nbytes
+        share = moved / seconds / self.copy_bandwidth
+        return f"{seconds * 1e3:.3g} ms, {share:.0%}" + (" MISSED" if share < 0.5 else "")
 
     def _torchvision(self, images: list[Any]) -> tuple[float, Any]:
         """Time its best form: resize and crop each image, and normalise them all at once."""
@@ -237,6 +258,14 @@ def rows() -> Iterator[Row]:
     for work in works():
         target = f"{work.target:.0%}" if work.target else ""
         yield f"1080p: {work.name}", target, partial(Bench.stage, work=work)
+    for dtype, segmented in (
+        ("int32", False),
+        ("int64", False),
+        ("float32", False),
+        ("float32", True),
+    ):
+        name = f"16M {dtype}: {'segmented ' if segmented else ''}scan"
+        yield name, "50%", partial(Bench.scan, dtype=dtype, segmented=segmented)
     yield "Mixed sizes to tensors", "5x", Bench.mixed_sizes
     yield "Hidden by double buffering", "80%", Bench.double_buffering
 

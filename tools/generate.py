@@ -72,6 +72,8 @@ class Parameter:
         if self.kind == "numbers":
             forms = {"0": "None", "1": "float", "2": "Sequence[float]", "9": "Matrix"}
             annotation = " | ".join(forms[n] for n in "1290" if n in self.choices)
+        if self.kind == "choice" and self.default is None:
+            annotation += " | None"
         default = "" if self.use == "required" else f" = {self.default!r}"
         return f"{self.name}: {annotation}{default}"
 
@@ -192,7 +194,8 @@ def load_operators(build: Path) -> list[Operator]:
 
 def wrappers(operators: list[Operator]) -> str:
     """Return the formatted source of the wrappers' module."""
-    functions = [op for op in operators if op.function_name]
+    # The function `scan` takes a second array, so it is written by hand.
+    functions = [op for op in operators if op.function_name not in (None, "scan")]
     names = sorted(
         [op.step_name for op in operators] + [op.function_name or "" for op in functions]
     )

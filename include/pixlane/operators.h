@@ -10,6 +10,7 @@
 #include "pixlane/ops/enhance.h"
 #include "pixlane/ops/filters.h"
 #include "pixlane/ops/geometry.h"
+#include "pixlane/ops/measures.h"
 #include "pixlane/ops/random.h"
 #include "pixlane/ops/rank.h"
 #include "pixlane/ops/warp.h"
@@ -17,12 +18,12 @@
 namespace pixlane {
 
 /// Any operator. Being listed here gives it a place in recipes, the command line and Python.
-using Step =
-    std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox, Erase,
-                 Rotate, Affine, Perspective, Grayscale, AdjustBrightness, AdjustContrast,
-                 AdjustSaturation, AdjustHue, AdjustGamma, ToTensor, RandomResizedCrop, RandomCrop,
-                 RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
-                 RandomRotation, RandomAffine, RandomPerspective, RandomErasing, Median>;
+using Step = std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox,
+                          Erase, Rotate, Affine, Perspective, Grayscale, AdjustBrightness,
+                          AdjustContrast, AdjustSaturation, AdjustHue, AdjustGamma, ToTensor,
+                          RandomResizedCrop, RandomCrop, RandomHorizontalFlip, RandomVerticalFlip,
+                          ColorJitter, RandomGrayscale, RandomRotation, RandomAffine,
+                          RandomPerspective, RandomErasing, Median, Sharpness, Integral, Scan>;
 
 namespace detail {
 
@@ -68,5 +69,7 @@ inline constexpr detail::Function<AdjustHue> adjust_hue;
 inline constexpr detail::Function<AdjustGamma> adjust_gamma;
 inline constexpr detail::Function<ToTensor> to_tensor;
 inline constexpr detail::Function<Median> median;
+inline constexpr detail::Function<Sharpness> sharpness;
+inline constexpr detail::Function<Integral> integral;
 
 }  // namespace pixlane

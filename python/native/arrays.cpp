@@ -118,6 +118,15 @@ Borrowed Borrowed::array(nb::handle object) {
   return held;
 }
 
+Borrowed Borrowed::operand(nb::handle object, const Purpose& purpose) {
+  Borrowed held;
+  held.hold(object, purpose);
+  if (held.axes_.count > 3)
+    fail("{} has {} axes; it must have one", purpose.name, held.axes_.count);
+  held.view_ = held.axes_.view(0, Layout::kHwc);
+  return held;
+}
+
 Borrowed Borrowed::source(nb::handle object, nb::handle ordered) {
   Borrowed held;
   const bool is_array = PyArray_Check(object.ptr()) || nb::isinstance<DeviceArray>(object);

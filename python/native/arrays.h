@@ -19,6 +19,8 @@ class Borrowed {
   static Borrowed image(nb::handle object);
   /// The same, with up to 4 axes that may mean anything. It has no view.
   static Borrowed array(nb::handle object);
+  /// The same, with up to 3 axes: a scalar, a vector or an image.
+  static Borrowed operand(nb::handle object, const Purpose& purpose);
   /// A path, encoded bytes, an open file or an image. `ordered` is as for `import_tensor`.
   static Borrowed source(nb::handle object, nb::handle ordered = nb::none());
   /// A writable array. `batched` says that it has a leading axis, of `count()` results. With

@@ -27,6 +27,8 @@ inline constexpr Purpose kImage{"the image", "uint8, uint16 or float32", false, 
 inline constexpr Purpose kAnyArray{
     "the array", "bool, uint8, uint16, uint32, int32, int64, float16, bfloat16, float32 or float64",
     false};
+inline constexpr Purpose kValues{"values", "int32, int64 or float32", false};
+inline constexpr Purpose kHeads{"heads", "bool or uint8", false};
 inline constexpr Purpose kOut{"out", "of the result's type", true};
 inline constexpr Purpose kImageOut{kOut.name, kOut.types, true, true};
 

@@ -47,10 +47,15 @@ nb::object produce(nb::handle out, std::span<const Step> steps, const Call& call
   return nb::borrow(out);
 }
 
-nb::object run_step(const Step& step, const Borrowed& input, nb::handle out, nb::handle device) {
-  const std::string name = device.is_none() ? "" : nb::str(device).c_str();
+std::string device_name(nb::handle device) {
+  std::string name = device.is_none() ? "" : nb::str(device).c_str();
   // Below, "" means the default. From the user it is a bad name, which this refuses.
   if (name.empty() && !device.is_none()) detail::find_device(name);
+  return name;
+}
+
+nb::object run_step(const Step& step, const Borrowed& input, nb::handle out, nb::handle device) {
+  const std::string name = device_name(device);
   return produce(out, {&step, 1}, [&](const auto&... target) {
     return detail::run_step(step, input.get(), name, target...);
   });
@@ -63,6 +68,21 @@ nb::object apply(std::string_view name, const nb::tuple& values, nb::handle imag
   const bool is_number = out.is_none() && detail::ends_in_measure({&step, 1}) &&
                          nb::cast<int>(result.attr("ndim")) == 0;
   return is_number ? nb::float_(result) : result;
+}
+
+nb::object scan_values(const nb::tuple& parameters, nb::handle values, nb::handle heads,
+                       nb::handle out, nb::handle device) {
+  const Step step = to_step("scan", parameters);
+  const std::string name = device_name(device);
+  const Borrowed input = Borrowed::operand(values, kValues);
+  if (input.axes().is_bool) fail_for_dtype(values, kValues);
+  const Borrowed flags = heads.is_none() ? Borrowed() : Borrowed::operand(heads, kHeads);
+  const Scan& op = std::get<Scan>(step);
+  const bool is_segmented = !heads.is_none();
+  return produce(out, {&step, 1}, [&](const auto&... target) {
+    return is_segmented ? scan(input.view(), flags.view(), op, target..., name)
+                        : scan(input.view(), op, target..., name);
+  });
 }
 
 nb::object read_image(const nb::tuple& values, nb::handle source, nb::handle out,
@@ -178,6 +198,8 @@ void bind(nb::module_& module) {
   module.def("apply", apply, "name"_a, "values"_a, "image"_a.none(), "out"_a.none(),
              "device"_a.none());
   module.def("read", read_image, "values"_a, "source"_a.none(), "out"_a.none(), "device"_a.none());
+  module.def("scan", scan_values, "parameters"_a, "values"_a.none(), "heads"_a.none(),
+             "out"_a.none(), "device"_a.none());
   module.def("info", read_info, "source"_a.none());
   module.def("write", write_image, "path"_a.none(), "image"_a.none(), "quality"_a.none(),
              "dpi"_a.none());

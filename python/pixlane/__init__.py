@@ -18,6 +18,7 @@ from ._loader import Loader
 from ._operators import *  # noqa: F403
 from ._pipeline import Batch, Pipeline
 from ._runtime import get_threads, instruction_set, set_threads
+from ._scan import scan
 from ._step import Step
 
 __version__: str = _core.version()
@@ -41,6 +42,7 @@ __all__ = [
     "info",
     "instruction_set",
     "release_memory",
+    "scan",
     "set_threads",
     "synchronize",
     "to_device",

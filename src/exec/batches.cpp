@@ -220,4 +220,14 @@ void DeviceBatch::complete_oldest(Lock& lock) {
   chunk_gone_.notify_all();
 }
 
+void run_jobs(Device& device, Jobs jobs, std::vector<Memory> images) {
+  const std::shared_ptr<Chunk> chunk = Chunk::try_open(device, {});
+  if (!chunk)
+    fail<DeviceError>("{}: out of memory: there is no room for a launch", name_of(&device));
+  chunk->add({std::move(jobs), std::move(images)});
+  Timeline timeline(device, nullptr);
+  chunk->submit(timeline);
+  if (chunk->needs_completing()) chunk->complete(nullptr);
+}
+
 }  // namespace pixlane::detail

@@ -58,4 +58,7 @@ class DeviceBatch {
   std::deque<std::shared_ptr<Chunk>> submitted_;  // Those that need completing.
 };
 
+/// Runs jobs that need no scratch, and whose `images` are all on the device.
+void run_jobs(Device& device, Jobs jobs, std::vector<Memory> images);
+
 }  // namespace pixlane::detail

@@ -15,6 +15,9 @@ namespace pixlane::detail {
 namespace {
 
 constexpr std::string_view kSignature = "\x93NUMPY";
+/// In the order of `DType`.
+constexpr auto kTypes = std::to_array<std::string_view>(
+    {"|u1", "<u2", "<f4", "<f2", "<u2", "<i4", "<u4", "<i8", "<f8"});
 
 [[noreturn]] void fail_truncated() { fail<DecodeError>("the .npy file is truncated"); }
 [[noreturn]] void fail_header(std::string_view key) {
@@ -172,13 +175,39 @@ constexpr auto kExtensions = std::to_array<std::string_view>({".npy"});
 }  // namespace
 
 std::string npy_header(const Shape& shape, std::optional<int64_t> count) {
-  constexpr auto kTypes = std::to_array<std::string_view>(
-      {"|u1", "<u2", "<f4", "<f2", "<u2", "<i4", "<u4", "<i8", "<f8"});
   std::string header("\x93NUMPY\x01\x00\x76\x00", 10);  // 0x76 bytes follow.
   header += fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}",
                         kTypes[static_cast<size_t>(shape.dtype)], axes_tuple(shape, count));
   header.resize(kNpyHeaderBytes - 1, ' ');
   return header + '\n';
+}
+
+Image read_vector(const std::filesystem::path& path) {
+  const auto file = std::make_shared<InputFile>(path);
+  const ByteSpan bytes = file->all();
+  try {
+    if (!as_text(bytes).starts_with(kSignature)) fail<DecodeError>("it is not a .npy file");
+    const Header header(bytes);
+    const std::vector<int64_t> axes = header.axes();
+    if (axes.size() != 1) fail("the array is ({}); it must have one axis", fmt::join(axes, ", "));
+    const SampleType type = header.sample_type();
+    const int size = type.bits / 8;
+    const std::string code = fmt::format("{}{}", "uif"[static_cast<int>(type.kind)], size);
+    const auto* const found =
+        std::ranges::find(kTypes, code, [](std::string_view each) { return each.substr(1); });
+    if (found == kTypes.end()) {
+      fail<Unsupported>("a vector of the type {} is not supported", quote(code));
+    }
+    if (std::ssize(header.values) / size < axes[0]) fail_truncated();
+    const Shape shape{1, axes[0], 1, static_cast<DType>(found - kTypes.begin()), Layout::kVector};
+    auto* const values = const_cast<std::byte*>(header.values.data());  // The file's own buffer.
+    for (int64_t i = 0; type.big_endian && i < shape.width; ++i) {
+      std::ranges::reverse(std::span(values + i * size, size));
+    }
+    return {{file, values}, shape};
+  } catch (...) {
+    rethrow_about(path.native());
+  }
 }
 
 bool is_array_of_numbers(ByteSpan head) try {

@@ -196,4 +196,19 @@ struct FieldType<Enum> {
   static Value write(Enum choice) { return {std::string(word(choice))}; }
 };
 
+/// Nothing is null or, as the command has it, "none".
+template <>
+struct FieldType<std::optional<DType>> {
+  static constexpr Kind kKind = Kind::kChoice;
+  static std::optional<std::optional<DType>> read(const Value& value) {
+    const auto dtype = FieldType<DType>::read(value);
+    const auto* text = value.get_if<std::string>();
+    const bool none = text != nullptr ? *text == "none" : value.get_if<std::monostate>() != nullptr;
+    return dtype || none ? std::make_optional(dtype) : std::nullopt;
+  }
+  static Value write(const std::optional<DType>& dtype) {
+    return dtype ? FieldType<DType>::write(*dtype) : Value{};
+  }
+};
+
 }  // namespace pixlane::detail

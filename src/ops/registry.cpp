@@ -29,7 +29,7 @@ std::vector<std::string_view> choices_of(const Field<Op, T>& field) {
 
 template <class Op, class T>
 [[noreturn]] void refuse(const Field<Op, T>& field, const Value& value) {
-  if constexpr (std::is_enum_v<T>) {
+  if constexpr (FieldType<T>::kKind == Kind::kChoice) {
     refuse_choice(field.name, value, choices_of(field));
   } else if constexpr (std::is_same_v<T, Numbers>) {
     fail("{} is {}; it must be {} finite numbers", field.name, show(value),
@@ -48,6 +48,8 @@ void check_field(const Field<Op, T>& field, const Op& op) {
   };
   if constexpr (std::is_enum_v<T>) {
     valid = is_choice(static_cast<size_t>(value));
+  } else if constexpr (FieldType<T>::kKind == Kind::kChoice) {
+    valid = !value || is_choice(static_cast<size_t>(*value));
   } else if constexpr (std::is_same_v<T, Numbers>) {
     valid = is_choice(value.values.size()) &&
             std::ranges::all_of(value.values, FieldType<double>::is_valid);

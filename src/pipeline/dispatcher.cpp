@@ -12,7 +12,6 @@
 
 namespace pixlane {
 namespace detail {
-namespace {
 
 void check_aligned(const ImageView& view) {
   if (view.memory != nullptr && !is_native(view)) {
@@ -20,8 +19,6 @@ void check_aligned(const ImageView& view) {
          name_of(device_of(view)));
   }
 }
-
-}  // namespace
 
 Dispatcher::Dispatcher(Device* device, int threads, int64_t samples, Trace* trace)
     : threads_(threads),

@@ -40,6 +40,9 @@ class Dispatcher {
   std::vector<std::pair<Image, MutableImageView>> in_transit_;
 };
 
+/// Throws if `view` is on a device, and not native.
+void check_aligned(const ImageView& view);
+
 /// Copies pixels between views with any strides, wherever each is.
 void move_pixels(const ImageView& from, const MutableImageView& to);
 

@@ -1,0 +1,34 @@
+// Integral images. Each column is summed downwards, and then each row of those sums from the left.
+#pragma once
+
+#include "stages/stage.h"
+
+namespace pixlane::detail {
+
+/// The kernel keeps this many zeros before its sums of columns.
+inline constexpr int64_t kIntegralLead = 32;
+
+/// Adds each row of `in` to `columns`, which has a sum for each of its values. If there is an
+/// `out`, one pixel wider, its rows get the running sums of those. Both views are packed.
+void integrate_rows(const ImageView& in, DType sum, std::byte* columns,
+                    const MutableImageView* out);
+
+/// The operator has checked that no integer can wrap.
+class IntegralStage final : public Stage {
+ public:
+  IntegralStage(const Shape& image, DType sum)
+      : Stage(image, {image.height + 1, image.width + 1, image.channels, sum, image.layout}) {}
+
+  /// Each thread starts by summing the columns above its band, which is a small part of the work.
+  [[nodiscard]] bool reads_in_order() const override { return false; }
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  [[nodiscard]] int64_t scratch_bytes() const override;
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
+
+ private:
+  Cut plan(const Cut& /*wanted*/) override { return Cut::of(input()); }
+};
+
+}  // namespace pixlane::detail

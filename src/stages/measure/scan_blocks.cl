@@ -1,0 +1,139 @@
+// The first and last passes of a prefix sum. A group takes a block, a piece at a time. Neighbouring
+// threads load and store neighbouring values, and in between each has a run of them in registers.
+#include "stages/measure/scan.cl"
+
+#define PIECE (16384 / (int)sizeof(Sum))
+#define RUNS (PIECE / kScanRun)
+/// Where a value is in local memory. The gap after each run puts the runs in different banks.
+#define SLOT(i) ((i) + (i) / kScanRun)
+
+FUNCTION Sum value_at(const GLOBAL uint8_t* from, int value_bytes) {
+#if SUM == 1
+  if (value_bytes < 4) return value_bytes == 1 ? *from : *(const GLOBAL uint16_t*)from;
+#endif
+  return *(const GLOBAL Sum*)from;
+}
+
+/// Sums a run in place, by doubling. Bit i of `heads` is value i's.
+FUNCTION void sum_run(LOCAL Sum* run, uint32_t heads) {
+  Sum own[kScanRun];
+#pragma unroll
+  for (int i = 0; i < kScanRun; ++i) own[i] = run[i];
+#pragma unroll
+  for (int step = 0; step < 4; ++step) {
+#pragma unroll
+    for (int i = 0; i < kScanRun; ++i) {
+      const int start = i >> step << step;
+      if ((i >> step & 1) != 0 && (heads & ((2 << i) - (1 << start))) == 0)
+        own[i] += own[start - 1];
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kScanRun; ++i) run[i] = own[i];
+}
+
+/// Turns a run's own sums into results.
+FUNCTION void finish_run(LOCAL Sum* run, uint32_t heads, Sum before, Sum within, bool exclusive) {
+  Sum previous = before + within;
+#pragma unroll
+  for (int i = 0; i < kScanRun; ++i) {
+    if ((heads >> i & 1) != 0) before = within = previous = 0;
+    const Sum sum = before + (within + run[i]);
+    run[i] = exclusive ? previous : sum;
+    previous = sum;
+  }
+}
+
+KERNEL scan_blocks(LAUNCH_PARAMETERS) {
+  LOCAL_ARRAY Sum values[SLOT(PIECE)];
+  LOCAL_ARRAY uint32_t head_words[PIECE / 4];
+  LOCAL_ARRAY Sum totals[RUNS];
+  LOCAL_ARRAY uint32_t closed_words[RUNS / 4];
+  LOCAL_ARRAY int first_closed;  // The block's first run that has a head, from the piece's first.
+  LOCAL uint8_t* closed = (LOCAL uint8_t*)closed_words;
+  FIND_TILE(ScanJob);
+  const bool exists = tile.y < work.height;
+  const bool stores = job->totals_only == 0;
+  const bool has_heads = job->has_heads != 0;
+  const int value_bytes = job->value_bytes;
+  const int64_t head_pitch = job->head_pitch;
+  const int64_t start = (int64_t)tile.y * kScanBlock;
+  const int64_t rest = exists ? job->count - start : 0;
+  const int count = rest < kScanBlock ? (int)rest : kScanBlock;
+  const Sum before = stores && exists && tile.y > 0 ? *result_at(out, work, start) : 0;
+  Sum within = 0;
+  int open_runs = 0;  // For thread 0: those before the block's first head.
+
+#pragma unroll 1
+  for (int first = 0; first < kScanBlock; first += PIECE) {
+    const int64_t own_first = start + first + thread_index();
+    const int own_count = count - first - thread_index();
+    // Every load is under way before the first is stored.
+    Sum loaded[PIECE / GROUP_SIZE];
+    int64_t at = work.in + own_first * work.in_pitch;
+#pragma unroll
+    for (int i = 0; i < PIECE / GROUP_SIZE; ++i, at += GROUP_SIZE * work.in_pitch) {
+      loaded[i] = i * GROUP_SIZE < own_count ? value_at(in + at, value_bytes) : 0;
+    }
+    if (has_heads) {
+      at = work.side + own_first * head_pitch;
+#pragma unroll
+      for (int i = 0; i < PIECE; i += GROUP_SIZE, at += GROUP_SIZE * head_pitch) {
+        ((LOCAL uint8_t*)head_words)[i + thread_index()] = i < own_count && side[at] != 0;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < PIECE / GROUP_SIZE; ++i) {
+      values[SLOT(i * GROUP_SIZE + thread_index())] = loaded[i];
+    }
+    group_barrier();
+
+#pragma unroll 1
+    for (int run = thread_index(); run < RUNS; run += GROUP_SIZE) {
+      // The product gathers the low bits of a word's four bytes.
+      uint32_t heads = 0;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (has_heads) heads |= head_words[4 * run + i] * 0x10204080 >> 28 << 4 * i;
+      }
+      head_words[4 * run] = heads;
+      sum_run(values + SLOT(run * kScanRun), heads);
+      totals[run] = values[SLOT(run * kScanRun) + kScanRun - 1];
+      closed[run] = heads != 0;
+    }
+    group_barrier();
+    if (thread_index() == 0) {
+      within = chain(totals, closed, RUNS, within);
+      const int earlier = first / kScanRun;
+      if (!has_heads) open_runs += RUNS;
+      while (open_runs >= earlier && open_runs < earlier + RUNS &&
+             closed[open_runs - earlier] == 0) {
+        open_runs += open_runs % 4 == 0 && closed_words[(open_runs - earlier) / 4] == 0 ? 4 : 1;
+      }
+      first_closed = open_runs - earlier;
+    }
+    group_barrier();
+
+#pragma unroll 1
+    for (int run = thread_index(); stores && run < RUNS; run += GROUP_SIZE) {
+      finish_run(values + SLOT(run * kScanRun), head_words[4 * run],
+                 run <= first_closed ? before : 0, totals[run], job->exclusive != 0);
+    }
+    group_barrier();
+    // A thread reads the places that it fills next, so no barrier need follow.
+    if (stores) {
+#pragma unroll
+      for (int i = 0; i < PIECE; i += GROUP_SIZE) {
+        Sum sum = values[SLOT(i + thread_index())];
+#if SUM == 2
+        if (sum != sum) sum = float_of_bits(0x7FC00000);
+#endif
+        if (i < own_count) *result_at(out, work, own_first + i) = sum;
+      }
+    }
+  }
+  if (thread_index() == 0 && exists && !stores) {
+    *result_at(out, work, start) = within;
+    *result_at(out, work, start + 1) = open_runs < kScanBlock / kScanRun ? 1 : 0;
+  }
+}
