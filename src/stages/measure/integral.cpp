@@ -36,15 +36,10 @@ void IntegralStage::reference(const ImageView& in, const MutableImageView& out) 
   });
 }
 
-int64_t IntegralStage::scratch_bytes() const {
-  return kIntegralLead * size_of(output().dtype) + output().row_bytes();
-}
-
 /// The scratch holds the sums of the input's rows before `held_end`.
 void IntegralStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                         Workspace& workspace) const {
   const DType sum = output().dtype;
-  std::byte* const columns = workspace.scratch + kIntegralLead * size_of(sum);
   const int64_t blank = top == 0 ? 1 : 0;
   const int64_t first = top + blank - 1;
   if (workspace.held_end == 0 || workspace.held_end > first) {
@@ -52,14 +47,15 @@ void IntegralStage::run(RowSource& in, int64_t top, const MutableImageView& out,
     workspace.held_end = 0;
   }
   for_each_strip(input(), workspace.held_end, first, [&](int64_t y, int64_t count) {
-    integrate_rows(in.rows(y, count), sum, columns, nullptr);
+    integrate_rows({in.rows(y, count), nullptr, sum, workspace.scratch, false});
   });
   if (top == 0) std::ranges::fill(packed_row(out, 0), std::byte{0});
   const int64_t count = out.shape.height - blank;
   workspace.held_end = first + count;
   if (count == 0) return;
   const MutableImageView rest = rows_of(out, blank, count);
-  integrate_rows(in.rows(first, count), sum, columns, &rest);
+  integrate_rows(
+      {in.rows(first, count), &rest, sum, workspace.scratch, output().bytes() >= kStreamedBytes});
 }
 
 void IntegralStage::encode(Jobs& jobs, const DeviceViews& views) const {

@@ -5,13 +5,17 @@
 
 namespace pixlane::detail {
 
-/// The kernel keeps this many zeros before its sums of columns.
-inline constexpr int64_t kIntegralLead = 32;
+/// Both views are packed.
+struct IntegralRows {
+  ImageView in;
+  const MutableImageView* out;  ///< One pixel wider, or null.
+  DType sum;
+  std::byte* columns;  ///< A sum for each value of a row.
+  bool streams;        ///< Store past the caches.
+};
 
-/// Adds each row of `in` to `columns`, which has a sum for each of its values. If there is an
-/// `out`, one pixel wider, its rows get the running sums of those. Both views are packed.
-void integrate_rows(const ImageView& in, DType sum, std::byte* columns,
-                    const MutableImageView* out);
+/// Adds each row of `in` to `columns`. That row of `out` then gets the running sums of those.
+void integrate_rows(const IntegralRows& rows);
 
 /// The operator has checked that no integer can wrap.
 class IntegralStage final : public Stage {
@@ -22,7 +26,7 @@ class IntegralStage final : public Stage {
   /// Each thread starts by summing the columns above its band, which is a small part of the work.
   [[nodiscard]] bool reads_in_order() const override { return false; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  [[nodiscard]] int64_t scratch_bytes() const override;
+  [[nodiscard]] int64_t scratch_bytes() const override { return output().row_bytes(); }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;

@@ -3,11 +3,13 @@
 #include <array>
 
 #include "core/dispatch.h"
+#include "core/numbers.h"
 #include "stages/measure/integral.h"
 #include "stages/measure/sums.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stages/measure/integral_cpu.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "core/simd-inl.h"
@@ -32,8 +34,7 @@ HWY_INLINE Vector<Sum> load_as_sums(const T* from) {
 }
 
 template <class T, class Sum>
-void add_row(const std::byte* row, int64_t count, Sum* columns) {
-  const auto* const values = reinterpret_cast<const T*>(row);
+HWY_NOINLINE void add_row(const T* values, int64_t count, Sum* columns) {
   int64_t i = 0;
 #pragma GCC unroll 2
   for (; i + kStep<Sum> <= count; i += kStep<Sum>) {
@@ -42,71 +43,133 @@ void add_row(const std::byte* row, int64_t count, Sum* columns) {
   for (; i < count; ++i) columns[i] += static_cast<Sum>(values[i]);
 }
 
-/// For whole numbers, which may be added in any order. A vector is the one `kChannels` vectors
-/// back, plus the pixels between the two.
-template <int kChannels, class Sum>
-void sum_whole_numbers(const Sum* columns, int64_t count, Sum* out) {
+/// For whole numbers, which may be added in any order. With several channels, a vector is the one
+/// `kChannels` blocks back, plus the pixels between the two. `out` has a pixel of zeros before it.
+template <int kChannels, class T, class Sum>
+HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, Sum* out, bool streams) {
   constexpr int64_t kSpan = kChannels * kStep<Sum>;
-  static_assert(kSpan <= kIntegralLead);
-  Four<Vector<Sum>> sums{{splat<Sum>(0), splat<Sum>(0), splat<Sum>(0), splat<Sum>(0)}};
+  constexpr int64_t kLine = 64 / sizeof(Sum);
+  // Vectors start at a cache line, after a span that they can build on.
+  const auto skew = static_cast<int64_t>(reinterpret_cast<uintptr_t>(out + kSpan) / sizeof(Sum));
+  const int64_t lead = std::min(kSpan + (-skew & (kLine - 1)), count);
+  // The columns are brought up to date in the same loop, which hides that behind the stores. They
+  // are far enough ahead that no load waits for one.
+  const int64_t whole = count - count % kSpan;
+  int64_t added = std::min(whole, round_up(lead + 16 * kStep<Sum>, kSpan));
+  add_row(row, added, columns);
+  add_row(row + whole, count - whole, columns + whole);
   int64_t i = 0;
+  for (; i < lead; ++i) out[i] = out[i - kChannels] + columns[i];
+  if (i == count) return;
+
+  // Whole lines are streamed, but not the last, which are read back.
+  const int64_t streamed = streams ? lead + (count - lead - 2 * kSpan) / kLine * kLine : 0;
+  Four<Vector<Sum>> sums;
+#pragma GCC unroll 4
+  for (int c = 0; c < kChannels; ++c) sums[c] = load<Sum>(out + i - kSpan + c * kStep<Sum>);
+  if (kChannels == 1) sums[0] = last_lane(sums[0]);
   for (; i + kSpan <= count; i += kSpan) {
+    if (added < whole) {
+      for (int c = 0; c < kChannels; ++c, added += kStep<Sum>) {
+        store(hn::Add(load<Sum>(columns + added), load_as_sums<Sum>(row + added)), columns + added);
+      }
+      prefetch(row + added, 1024);
+    }
+#pragma GCC unroll 4
     for (int c = 0; c < kChannels; ++c) {
       const int64_t at = i + c * kStep<Sum>;
-      prefetch(out + at, 1024);
-      Vector<Sum> between = load<Sum>(columns + at);
+      Vector<Sum> result = load<Sum>(columns + at);
       if constexpr (kChannels == 1) {
-        for_each_doubling<Sum>([&](auto span) HWY_ATTR {
-          between = hn::Add(between, end_of_left_half<span>(between));
-        });
-        store(hn::Add(sums[0], between), out + at);
-        sums[0] = hn::Add(sums[0], last_lane(between));
+        for_each_doubling<Sum>(
+            [&](auto span) HWY_ATTR { result = hn::Add(result, end_of_left_half<span>(result)); });
+        const Vector<Sum> total = last_lane(result);
+        result = hn::Add(result, sums[0]);
+        sums[0] = hn::Add(sums[0], total);
       } else {
-        for (int64_t back = kChannels; back < kSpan; back += kChannels) {
-          between = hn::Add(between, load<Sum>(columns + at - back));
+#pragma GCC unroll 4
+        for (int64_t back = kChannels; back < kSpan / kBlocks; back += kChannels) {
+          result = hn::Add(result, load<Sum>(columns + at - back));
         }
-        sums[c] = hn::Add(sums[c], between);
-        store(sums[c], out + at);
+        Vector<Sum> earlier = sums[(c + kChannels / kBlocks) % kChannels];
+        if constexpr (kChannels % kBlocks != 0) {
+          earlier = hn::ConcatLowerUpper(Tag<Sum>(), sums[(c + 2) % kChannels], earlier);
+        }
+        sums[c] = result = hn::Add(result, earlier);
+      }
+      if (at < streamed) {
+        hn::Stream(as<uint32_t>(result), Tag<uint32_t>(), reinterpret_cast<uint32_t*>(out + at));
+      } else {
+        prefetch(out + at, 1024);
+        store(result, out + at);
       }
     }
   }
   for (; i < count; ++i) out[i] = out[i - kChannels] + columns[i];
 }
 
-template <int kChannels>
-void sum_floats(const double* columns, int64_t count, double* out) {
-  std::array<double, kChannels> sums{};
-  for (int64_t i = 0; i < count; i += kChannels) {
-    for (int c = 0; c < kChannels; ++c) out[i + c] = sums[c] += columns[i + c];
+/// Floats are added one by one, so `kRows` rows are taken together to keep the adders busy.
+template <int kChannels, int kRows>
+void sum_floats(const IntegralRows& rows, int64_t top) {
+  const int64_t count = rows.in.shape.width * kChannels;
+  auto* const columns = reinterpret_cast<double*>(rows.columns);
+  std::array<const float*, kRows> in;
+  std::array<double*, kRows> out;
+  for (int y = 0; y < kRows; ++y) {
+    in[y] = reinterpret_cast<const float*>(rows.in.at(top + y));
+    out[y] = std::fill_n(reinterpret_cast<double*>(rows.out->at(top + y)), kChannels, 0.0);
   }
-  // A NaN lasts to the end of its row.
-  if (std::ranges::none_of(sums, [](double sum) { return std::isnan(sum); })) return;
-  for (int64_t i = 0; i < count; ++i) out[i] = with_plain_nan(out[i]);
-}
-
-template <class Sum>
-void integrate_as(const ImageView& in, Sum* columns, const MutableImageView* out) {
-  const int channels = in.shape.channels;
-  const int64_t count = in.shape.width * channels;
-  auto* add = in.shape.dtype == DType::kUint8 ? add_row<uint8_t, Sum> : add_row<uint16_t, Sum>;
-  auto* sum = with_channels(channels, [](auto each) { return &sum_whole_numbers<each, Sum>; });
-  if constexpr (std::is_same_v<Sum, double>) {
-    if (in.shape.dtype == DType::kFloat32) {
-      add = add_row<float, Sum>;
-      sum = with_channels(channels, [](auto each) { return &sum_floats<each>; });
+  std::array<std::array<double, kChannels>, kRows> sums{};
+  for (int64_t i = 0; i < count; i += kChannels) {
+    for (int c = 0; c < kChannels; ++c) {
+      double column = columns[i + c];
+      for (int y = 0; y < kRows; ++y) {
+        column += in[y][i + c];
+        out[y][i + c] = sums[y][c] += column;
+      }
+      columns[i + c] = column;
     }
   }
-  for (int64_t y = 0; y < in.shape.height; ++y) {
-    add(in.at(y), count, columns);
-    if (out == nullptr) continue;
-    Sum* const row = reinterpret_cast<Sum*>(out->at(y));
-    sum(columns, count, std::fill_n(row, channels, Sum{0}));
+  for (int y = 0; y < kRows; ++y) {
+    // A NaN lasts to the end of its row.
+    const auto is_nan = [](double sum) { return std::isnan(sum); };
+    if (std::none_of(out[y] + count - kChannels, out[y] + count, is_nan)) continue;
+    std::transform(out[y], out[y] + count, out[y], with_plain_nan<double>);
   }
 }
 
-void integrate(const ImageView& in, DType sum, std::byte* columns, const MutableImageView* out) {
-  with_sum_type<double>(
-      sum, [&]<class Sum>(Sum) { integrate_as(in, reinterpret_cast<Sum*>(columns), out); });
+template <class T, class Sum>
+void integrate_as(const IntegralRows& rows) {
+  const Shape& shape = rows.in.shape;
+  const int64_t count = shape.width * shape.channels;
+  auto* const columns = reinterpret_cast<Sum*>(rows.columns);
+  const auto row = [&](int64_t y) { return reinterpret_cast<const T*>(rows.in.at(y)); };
+  if (rows.out == nullptr) {
+    for (int64_t y = 0; y < shape.height; ++y) add_row(row(y), count, columns);
+    return;
+  }
+  with_channels(shape.channels, [&](auto channels) {
+    if constexpr (std::is_same_v<T, float>) {
+      for (int64_t y = 1; y < shape.height; y += 2) sum_floats<channels, 2>(rows, y - 1);
+      if (shape.height % 2 == 1) sum_floats<channels, 1>(rows, shape.height - 1);
+    } else {
+      for (int64_t y = 0; y < shape.height; ++y) {
+        Sum* const out = std::fill_n(reinterpret_cast<Sum*>(rows.out->at(y)), +channels, Sum{0});
+        sum_whole_numbers<channels>(row(y), count, columns, out, rows.streams);
+      }
+    }
+  });
+  if (rows.streams) hwy::FlushStream();
+}
+
+void integrate(const IntegralRows& rows) {
+  const DType dtype = rows.in.shape.dtype;
+  if (dtype == DType::kFloat32) {
+    integrate_as<float, double>(rows);
+    return;
+  }
+  with_sum_type<double>(rows.sum, [&]<class Sum>(Sum) {
+    (dtype == DType::kUint8 ? integrate_as<uint8_t, Sum> : integrate_as<uint16_t, Sum>)(rows);
+  });
 }
 
 }  // namespace
@@ -116,10 +179,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail {
 
-void integrate_rows(const ImageView& in, DType sum, std::byte* columns,
-                    const MutableImageView* out) {
-  PIXLANE_KERNEL(integrate)(in, sum, columns, out);
-}
+void integrate_rows(const IntegralRows& rows) { PIXLANE_KERNEL(integrate)(rows); }
 
 }  // namespace pixlane::detail
 #endif

@@ -86,7 +86,11 @@ FUNCTION void sum_item(int method, const GLOBAL uint8_t* in, int64_t offset, int
     offset += pitch;
   }
   // Unrolling turns most moves of the window into renaming, and puts several loads in flight.
+#if VALUE_BYTES == 1
 #pragma unroll 3
+#else
+#pragma unroll 1
+#endif
   for (int y = 0; y < height; ++y) {
 #pragma unroll
     for (int i = 0; i < 4 * MOST_SPAN; ++i) {

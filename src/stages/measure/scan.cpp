@@ -19,8 +19,6 @@ namespace {
 
 /// Values that are not a plain array pass through the first cache, this many at a time.
 constexpr int64_t kPiece = 1024;
-/// A result this large would leave the last cache before it was used.
-constexpr int64_t kStreamedBytes = int64_t{16} << 20;
 /// Threads read their values twice, so each takes no more at a time than its cache holds.
 constexpr int64_t kBlocksPerTurn = 16;
 

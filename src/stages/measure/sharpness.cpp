@@ -51,7 +51,8 @@ void add_terms(SharpnessMethod method, const At& at, PatchSums& sums) {
 double above_zero(double value) { return value < 0 ? 0 : value; }
 
 /// scores.cl does the same.
-double score_of(SharpnessMethod method, const PatchSums& sums, double pixels) {
+double score_of(SharpnessMethod method, const PatchSums& sums, double rows, double columns) {
+  const double pixels = rows * columns;
   if (method == kLaplacianVariance) {
     return above_zero(sums[0] - sums[1] * sums[1] / pixels) / pixels;
   }
@@ -59,7 +60,7 @@ double score_of(SharpnessMethod method, const PatchSums& sums, double pixels) {
   // White noise adds its variance to each sum, times that filter's squared weights: 104, 24 and 36.
   // The rest keeps a tile of noise alone near 0: a few standard errors, and a floor for the slopes.
   const double noise = sums[2] / 36;
-  const double bends = above_zero(sums[0] - 104 * noise * (1 + 16 / std::sqrt(pixels)));
+  const double bends = above_zero(sums[0] - 104 * noise * (1 + 8 / rows + 8 / columns));
   const double slopes = above_zero(sums[1] - 24 * noise) + 0.75 * noise;
   return slopes == 0 ? 0 : bends / (4 * slopes);
 }
@@ -144,10 +145,9 @@ void SharpnessStage::score(std::span<const PatchSums> sums, int64_t top,
           for (int i = 0; i < kPatchSums; ++i) total[i] += patch[i];
         }
       }
-      const int64_t pixels = rows_.length(first_row, rows_.per_tile) *
-                             columns_.length(first_column, columns_.per_tile);
-      set_value(out, y, x, 0,
-                with_plain_nan(score_of(method_, total, static_cast<double>(pixels))));
+      const auto rows = static_cast<double>(rows_.length(first_row, rows_.per_tile));
+      const auto columns = static_cast<double>(columns_.length(first_column, columns_.per_tile));
+      set_value(out, y, x, 0, with_plain_nan(score_of(method_, total, rows, columns)));
     }
   }
 }

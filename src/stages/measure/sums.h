@@ -8,6 +8,10 @@
 
 namespace pixlane::detail {
 
+/// A result this large is stored past the caches, which it would leave before it was used. On Zen 3
+/// that slowed an integral of 17 MB by a fifth, and sped up one of 50 MB by an eighth.
+inline constexpr int64_t kStreamedBytes = int64_t{20} << 20;
+
 /// Processors disagree on the bits of a NaN, so every result has the same one.
 template <class Sum>
 Sum with_plain_nan(Sum sum) {
