@@ -51,7 +51,7 @@ def _integral(name: str, image: Array, dtype: Any) -> Row:
     return Row(
         f"integral of {name}, {dtype}",
         into(partial(pxl.integral, image, dtype)),
-        [Rival(f"OpenCV, {its_type}", theirs, 1, _close(1e-12))],
+        [Rival(f"OpenCV, {its_type}", theirs, 1 if dtype == its_type else None, _close(1e-12))],
     )
 
 
@@ -96,8 +96,8 @@ def rows(photo: Array) -> Iterator[Row]:
     gray = pxl.grayscale(colour)
     yield from _sharpness(gray)
     for name, image in (("gray", gray), ("RGB", colour)):
-        yield _integral(name, image, "int32")
-        yield _integral(name, image, "int64")
+        for dtype in ("int32", "float64", "int64"):
+            yield _integral(name, image, dtype)
     yield _integral("float32 gray", gray.astype(np.float32) / 255, "float64")
     for dtype in ("int32", "int64", "float32"):
         yield from _scans(dtype)

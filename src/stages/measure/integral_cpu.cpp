@@ -1,6 +1,7 @@
 // The CPU kernel of integral images.
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "core/dispatch.h"
 #include "core/numbers.h"
@@ -46,8 +47,10 @@ HWY_NOINLINE void add_row(const T* values, int64_t count, Sum* columns) {
 /// For whole numbers, which may be added in any order. With several channels, a vector is the one
 /// `kChannels` blocks back, plus the pixels between the two. `out` has a pixel of zeros before it.
 template <int kChannels, class T, class Sum>
-HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, Sum* out, bool streams) {
-  constexpr int64_t kSpan = kChannels * kStep<Sum>;
+HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, Sum* out,
+                                    bool streams) {
+  constexpr int kVectors = kChannels == 3 ? 3 : 4;
+  constexpr int64_t kSpan = kVectors * kStep<Sum>;
   constexpr int64_t kLine = 64 / sizeof(Sum);
   // Vectors start at a cache line, after a span that they can build on.
   const auto skew = static_cast<int64_t>(reinterpret_cast<uintptr_t>(out + kSpan) / sizeof(Sum));
@@ -63,45 +66,52 @@ HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, S
   if (i == count) return;
 
   // Whole lines are streamed, but not the last, which are read back.
-  const int64_t streamed = streams ? lead + (count - lead - 2 * kSpan) / kLine * kLine : 0;
+  constexpr int64_t kLines = std::lcm(kSpan, kLine);
+  const int64_t streamed = streams ? lead + ((count - lead) / kLines - 1) * kLines : 0;
   Four<Vector<Sum>> sums;
 #pragma GCC unroll 4
-  for (int c = 0; c < kChannels; ++c) sums[c] = load<Sum>(out + i - kSpan + c * kStep<Sum>);
-  if (kChannels == 1) sums[0] = last_lane(sums[0]);
+  for (int c = 0; c < kVectors; ++c) sums[c] = load<Sum>(out + i - kSpan + c * kStep<Sum>);
+  Vector<Sum> carry = last_lane(sums[kVectors - 1]);
   for (; i + kSpan <= count; i += kSpan) {
     if (added < whole) {
-      for (int c = 0; c < kChannels; ++c, added += kStep<Sum>) {
+#pragma GCC unroll 4
+      for (int c = 0; c < kVectors; ++c, added += kStep<Sum>) {
         store(hn::Add(load<Sum>(columns + added), load_as_sums<Sum>(row + added)), columns + added);
       }
       prefetch(row + added, 1024);
     }
 #pragma GCC unroll 4
-    for (int c = 0; c < kChannels; ++c) {
+    for (int c = 0; c < kVectors; ++c) {
       const int64_t at = i + c * kStep<Sum>;
       Vector<Sum> result = load<Sum>(columns + at);
       if constexpr (kChannels == 1) {
         for_each_doubling<Sum>(
             [&](auto span) HWY_ATTR { result = hn::Add(result, end_of_left_half<span>(result)); });
         const Vector<Sum> total = last_lane(result);
-        result = hn::Add(result, sums[0]);
-        sums[0] = hn::Add(sums[0], total);
+        sums[c] = hn::Add(result, carry);
+        carry = hn::Add(carry, total);
       } else {
 #pragma GCC unroll 4
         for (int64_t back = kChannels; back < kSpan / kBlocks; back += kChannels) {
           result = hn::Add(result, load<Sum>(columns + at - back));
         }
-        Vector<Sum> earlier = sums[(c + kChannels / kBlocks) % kChannels];
+        Vector<Sum> earlier = sums[(c + kVectors - divide_up<int>(kChannels, kBlocks)) % kVectors];
         if constexpr (kChannels % kBlocks != 0) {
-          earlier = hn::ConcatLowerUpper(Tag<Sum>(), sums[(c + 2) % kChannels], earlier);
+          earlier = hn::ConcatLowerUpper(Tag<Sum>(), sums[(c + 2) % kVectors], earlier);
         }
-        sums[c] = result = hn::Add(result, earlier);
+        sums[c] = hn::Add(result, earlier);
       }
-      if (at < streamed) {
-        hn::Stream(as<uint32_t>(result), Tag<uint32_t>(), reinterpret_cast<uint32_t*>(out + at));
-      } else {
-        prefetch(out + at, 1024);
-        store(result, out + at);
+    }
+    if (i < streamed) {
+#pragma GCC unroll 4
+      for (int c = 0; c < kVectors; ++c) {
+        hn::Stream(as<uint32_t>(sums[c]), Tag<uint32_t>(),
+                   reinterpret_cast<uint32_t*>(out + i) + c * kLanes);
       }
+    } else {
+      for (int64_t line = 0; line < kSpan; line += kLine) prefetch(out + i + line, 1024);
+#pragma GCC unroll 4
+      for (int c = 0; c < kVectors; ++c) store(sums[c], out + i + c * kStep<Sum>);
     }
   }
   for (; i < count; ++i) out[i] = out[i - kChannels] + columns[i];
