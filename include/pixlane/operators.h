@@ -10,6 +10,7 @@
 #include "pixlane/ops/enhance.h"
 #include "pixlane/ops/filters.h"
 #include "pixlane/ops/geometry.h"
+#include "pixlane/ops/measures.h"
 #include "pixlane/ops/random.h"
 #include "pixlane/ops/rank.h"
 #include "pixlane/ops/warp.h"
@@ -17,13 +18,14 @@
 namespace pixlane {
 
 /// Any operator. Being listed here gives it a place in recipes, the command line and Python.
-using Step = std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox,
-                          Erase, Rotate, Affine, Perspective, Grayscale, AdjustBrightness,
-                          AdjustContrast, AdjustSaturation, AdjustHue, AdjustGamma, ToTensor,
-                          RandomResizedCrop, RandomCrop, RandomHorizontalFlip, RandomVerticalFlip,
-                          ColorJitter, RandomGrayscale, RandomRotation, RandomAffine,
-                          RandomPerspective, RandomErasing, Filter2D, SeparableFilter, GaussianBlur,
-                          BoxBlur, Median, Histogram, Equalize, Clahe, LocalEnhance>;
+using Step =
+    std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox, Erase,
+                 Rotate, Affine, Perspective, Grayscale, AdjustBrightness, AdjustContrast,
+                 AdjustSaturation, AdjustHue, AdjustGamma, ToTensor, RandomResizedCrop, RandomCrop,
+                 RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
+                 RandomRotation, RandomAffine, RandomPerspective, RandomErasing, Filter2D,
+                 SeparableFilter, GaussianBlur, BoxBlur, Median, Histogram, Equalize, Clahe,
+                 LocalEnhance, Sharpness, Integral, Scan>;
 
 namespace detail {
 
@@ -77,5 +79,7 @@ inline constexpr detail::Function<Histogram> histogram;
 inline constexpr detail::Function<Equalize> equalize;
 inline constexpr detail::Function<Clahe> clahe;
 inline constexpr detail::Function<LocalEnhance> local_enhance;
+inline constexpr detail::Function<Sharpness> sharpness;
+inline constexpr detail::Function<Integral> integral;
 
 }  // namespace pixlane
