@@ -46,6 +46,12 @@ FUNCTION uint32_t permute(uint32_t low, uint32_t high, uint32_t choice) {
   }
   return result;
 }
+FUNCTION uint32_t min_halves(uint32_t a, uint32_t b) {
+  return as_uint(min(as_ushort2(a), as_ushort2(b)));
+}
+FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
+  return as_uint(max(as_ushort2(a), as_ushort2(b)));
+}
 
 #else
 
@@ -83,6 +89,9 @@ FUNCTION uint32_t funnel(uint32_t low, uint32_t high, int bytes) {
 FUNCTION uint32_t permute(uint32_t low, uint32_t high, uint32_t choice) {
   return __byte_perm(low, high, choice);
 }
+/// Of two pairs of uint16, each half by itself. It is one instruction from sm_90 on.
+FUNCTION uint32_t min_halves(uint32_t a, uint32_t b) { return __vminu2(a, b); }
+FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) { return __vmaxu2(a, b); }
 
 #endif
 
