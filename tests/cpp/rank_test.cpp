@@ -96,9 +96,9 @@ TEST_P(Conformance, MedianOrdersEveryFloat) {
 
 TEST_P(Conformance, MedianPastSidesOf65535) {
   Dice dice(1);
-  for (const Shape& shape : {Shape{1, 70'000, 1, DType::kUint16}, Shape{70'000, 1, 1}}) {
+  for (const Shape& shape : {Shape{1, 70'000, 1}, Shape{70'000, 1, 1}}) {
     const Image pixels = noise(shape, dice);
-    for (const Size& size : {Size(3), Size(1, 41)}) {
+    for (const Size& size : {Size(3), shape.height == 1 ? Size(1, 129) : Size(129, 1)}) {
       compare(pixels, 1, [&](Dice& /*dice*/, Chain& chain) { lower(Median{size}, chain); });
     }
   }

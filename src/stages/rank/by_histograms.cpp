@@ -8,6 +8,7 @@
 #include <bit>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "core/buffer.h"
 #include "core/interrupt.h"
@@ -19,7 +20,21 @@
 namespace pixlane::detail {
 namespace {
 
-int tune(const char* n, int d) { const char* e = getenv(n); return e ? atoi(e) : d; } //TUNE
+/// Calls `use(i, fetch(i))` for each i below `count`, but fetches several before it uses any, so
+/// that loads need not wait to learn where a store goes. That took a fifth off large windows' time.
+template <class Fetch, class Use>
+[[gnu::always_inline]] inline void fetch_ahead(int64_t count, Fetch fetch, Use use) {
+  constexpr int64_t kAhead = 8;
+  int64_t i = 0;
+  for (; i + kAhead <= count; i += kAhead) {
+    std::array<decltype(fetch(i)), kAhead> fetched;
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < kAhead; ++k) fetched[k] = fetch(i + k);
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < kAhead; ++k) use(i + k, fetched[k]);
+  }
+  for (; i < count; ++i) use(i, fetch(i));
+}
 
 /// A value of a tile.
 struct Entry {
@@ -41,12 +56,24 @@ const Entry* sort_entries(Entry* entries, Entry* spare, int64_t count) {
   const int digit_bits = divide_up(bits, std::max(divide_up(bits, kMostBits), 1));
   const uint32_t digits = 1U << digit_bits;
   std::array<uint32_t, 1 << kMostBits> starts;
+  constexpr int64_t kRun = 256;
+  std::array<uint32_t, kRun> places;
   for (int shift = 0; shift < bits; shift += digit_bits) {
-    const auto digit_of = [=](Entry entry) { return (entry.key - least) >> shift & (digits - 1); };
+    const auto digit_of = [=](int64_t i) {
+      return (entries[i].key - least) >> shift & (digits - 1);
+    };
     std::fill_n(starts.begin(), digits, 0);
-    for (const Entry entry : std::span(entries, count)) ++starts[digit_of(entry)];
+    fetch_ahead(count, digit_of, [&](int64_t /*i*/, uint32_t digit) { ++starts[digit]; });
     std::exclusive_scan(starts.begin(), starts.begin() + digits, starts.begin(), 0U);
-    for (const Entry entry : std::span(entries, count)) spare[starts[digit_of(entry)]++] = entry;
+    for (int64_t first = 0; first < count; first += kRun) {
+      const int64_t run = std::min(kRun, count - first);
+      fetch_ahead(
+          run, [=](int64_t i) { return digit_of(first + i); },
+          [&](int64_t i, uint32_t digit) { places[i] = starts[digit]++; });
+      fetch_ahead(
+          run, [&](int64_t i) { return places[i]; },
+          [=](int64_t i, uint32_t place) { spare[place] = entries[first + i]; });
+    }
     std::swap(entries, spare);
   }
   return entries;
@@ -55,12 +82,15 @@ const Entry* sort_entries(Entry* entries, Entry* spare, int64_t count) {
 template <class T>
 class ByHistograms final : public MedianMethod {
  public:
+  /// Larger tiles repeat less of their halo, but leave the cache and have longer searches. These
+  /// were near the best of those tried, from 32 by 64 to 256 by 256, for windows of 15 to 255.
   explicit ByHistograms(const WindowStage& stage)
       : stage_(stage),
         halo_rows_(stage.window().height - 1),
         halo_columns_(stage.window().width - 1),
-        tile_rows_(std::min(kSorts ? tune("TH", 64) : 128L, stage.output().height)),
-        tile_columns_(std::min(kSorts ? tune("TW", 64) : kWidestTile, stage.output().width)) {
+        tile_rows_(std::min(std::clamp<int64_t>(2 * halo_rows_, 48, 256), stage.output().height)),
+        tile_columns_(std::min(kSorts ? std::max<int64_t>(halo_columns_, 112) : kWidestTile,
+                               stage.output().width)) {
     const int64_t columns = tile_columns_ + halo_columns_;
     const int64_t values = round_up((tile_rows_ + halo_rows_) * columns, kMembersAtOnce);
     const auto take = [&](int64_t bytes) {
@@ -131,7 +161,8 @@ class ByHistograms final : public MedianMethod {
       auto* const entries = source.template scratch_at<Entry>(entries_at_[0]);
       auto* const spare = source.template scratch_at<Entry>(entries_at_[1]);
       gather(source, height, width, [=](int64_t y, int64_t x, T value) {
-        entries[y * width + x] = {key_of(value), static_cast<uint16_t>(y), static_cast<uint16_t>(x)};
+        entries[y * width + x] = {key_of(value), static_cast<uint16_t>(y),
+                                  static_cast<uint16_t>(x)};
       });
       sorted = sort_entries(entries, spare, height * width);
       members = share_out(sorted, height, width, levels,
@@ -151,7 +182,8 @@ class ByHistograms final : public MedianMethod {
       find_levels(tile, y, found.data(), before.data());
       if constexpr (kSorts) {
         find_members(tile, members, y, found.data(), before.data(), numbers.data());
-        for (int64_t x = 0; x < results; ++x) to[x * step] = value_of_key<T>(sorted[numbers[x]].key);
+        for (int64_t x = 0; x < results; ++x)
+          to[x * step] = value_of_key<T>(sorted[numbers[x]].key);
       } else {
         for (int64_t x = 0; x < results; ++x) to[x * step] = found[x];
       }
@@ -170,10 +202,11 @@ class ByHistograms final : public MedianMethod {
       rows[i] = sorted[i].row;
       columns[i] = sorted[i].column;
     }
-    for (int64_t i = 0, level = 0; i < count; ++level) {
-      for (const int64_t end = std::min(i + per_level, count); i < end; ++i) {
-        levels[rows[i] * width + columns[i]] = static_cast<uint8_t>(level);
-      }
+    for (int64_t first = 0, level = 0; first < count; first += per_level, ++level) {
+      fetch_ahead(
+          std::min(per_level, count - first),
+          [=](int64_t i) { return rows[first + i] * width + columns[first + i]; },
+          [=](int64_t /*i*/, int64_t place) { levels[place] = static_cast<uint8_t>(level); });
     }
     return {rows, columns, per_level};
   }

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <ranges>
 
 #include "core/numbers.h"
 #include "stages/rank/median.h"
@@ -12,10 +11,13 @@
 namespace pixlane::detail {
 namespace {
 
-int tune(const char* n, int d) { const char* e = getenv(n); return e ? atoi(e) : d; } //TUNE
-const int kProgramRows = tune("ROWS", 8);
+/// 4 and 16 were no quicker for windows of 9 and 11.
+constexpr int kProgramRows = 8;
 /// With this, a program's slots have offsets of 16 bits.
 constexpr int kLargestArea = 15 * 15;
+
+/// For each row. With more, histograms were quicker on a photograph.
+int64_t most_steps(DType dtype) { return dtype == DType::kUint16 ? 300 : 180; }
 
 /// Drops the swaps that lead nowhere. Going backwards, a wire holds a slot from its last reader
 /// until it is made. Slot 0 takes what nothing reads.
@@ -99,7 +101,7 @@ class ByNetwork final : public MedianMethod {
   }
 
  private:
-  using Pointers = std::array<const std::byte*, kLargestArea + 16>;
+  using Pointers = std::array<const std::byte*, kLargestArea + kProgramRows>;
 
   /// The scratch starts with rows for an edge's input, and then its output.
   [[nodiscard]] int64_t slots_offset() const { return (in_rows_ + rows_) * edge_pitch_; }
@@ -132,9 +134,9 @@ class ByNetwork final : public MedianMethod {
     }
     std::byte* const made = scratch + in_rows_ * edge_pitch_;
     const int64_t bytes = (end - begin) * pixel_bytes_;
-    run_tile({in.data(), made, edge_pitch_, out.shape.height, std::max(bytes, kSlotBytes),
-              pixel_bytes_},
-             scratch);
+    run_tile(
+        {in.data(), made, edge_pitch_, out.shape.height, std::max(bytes, kSlotBytes), pixel_bytes_},
+        scratch);
     for (int64_t y = 0; y < out.shape.height; ++y) {
       std::memcpy(out.at(y, begin), made + y * edge_pitch_, bytes);
     }
@@ -164,7 +166,7 @@ std::unique_ptr<MedianMethod> median_by_network(const WindowStage& stage) {
   }
   if (height * width > kLargestArea) return nullptr;
   auto program = remembered_program(height, width);
-  if (std::ssize(program->steps) > kProgramRows * tune("STEPS", 300)) return nullptr;
+  if (std::ssize(program->steps) > kProgramRows * most_steps(dtype)) return nullptr;
   return std::make_unique<ByNetwork>(stage, nullptr, std::move(program));
 }
 

@@ -35,7 +35,9 @@ class Columns {
   explicit Columns(const LevelTile& tile) : counts_(tile.counts), pitch_(tile.columns * kBins) {}
 
   [[nodiscard]] uint8_t* coarse(int64_t x) const { return counts_ + x * kBins; }
-  [[nodiscard]] uint8_t* fine(int64_t bin, int64_t x) const { return coarse(x) + (bin + 1) * pitch_; }
+  [[nodiscard]] uint8_t* fine(int64_t bin, int64_t x) const {
+    return coarse(x) + (bin + 1) * pitch_;
+  }
 
   HWY_INLINE void add(int64_t x, size_t level) const {
     put(hn::Add(get(coarse(x)), step(level / kBins)), coarse(x));
@@ -198,7 +200,8 @@ void members_of_row(const LevelTile& tile, const Members& given, int64_t y, cons
   const auto outside = [&](int64_t i) HWY_ATTR {
     const Words row = hn::Sub(load<uint16_t>(members.rows + i), top);
     const Words column = hn::Sub(load<uint16_t>(members.columns + i), left);
-    const Words past = hn::Or(hn::SaturatedSub(row, last_row), hn::SaturatedSub(column, last_column));
+    const Words past =
+        hn::Or(hn::SaturatedSub(row, last_row), hn::SaturatedSub(column, last_column));
     return as<int16_t>(hn::Min(past, splat<uint16_t>(1)));
   };
   for (int64_t x = 0; x < results; ++x, left = hn::Add(left, splat<uint16_t>(1))) {

@@ -1,6 +1,6 @@
-// What the two kernels for large windows share. A tile's *region* is all that its windows reach. Its
-// list has each place of the region, as the row above 16 bits of the column, in the order of keys.
-// Places with equal keys stay in their own order.
+// What the two kernels for large windows share. A tile's *region* is all that its windows reach.
+// Its list has each place of the region, as the row above 16 bits of the column, in the order of
+// keys. Places with equal keys stay in their own order.
 #include "stages/rank/keys.cl"
 
 struct Region {

@@ -30,7 +30,9 @@ struct Lists {
         at_once(std::min(tiles, kMostScratch / (2 * words * int64_t{sizeof(uint32_t)}))) {}
 
   /// A tile is no smaller than its window, so no value is sorted more than four times.
-  static int64_t side_for(uint32_t window_side) { return std::max(std::bit_ceil(window_side), 32U); }
+  static int64_t side_for(uint32_t window_side) {
+    return std::max(std::bit_ceil(window_side), 32U);
+  }
   /// Of one of the two sets that the sort moves between.
   [[nodiscard]] int64_t bytes() const { return at_once * words * int64_t{sizeof(uint32_t)}; }
 

@@ -1,11 +1,11 @@
 #include "stages/rank/network_cpu.h"
 
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include "core/dispatch.h"
 #include "stages/rank/median_job.h"
-#include "stages/rank/network.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stages/rank/network_cpu.cpp"
@@ -44,70 +44,50 @@ HWY_INLINE void store_keys(Vector<T> keys, std::byte* to) {
 // The portable target takes too long to compile these, so it runs programs for every size.
 #if HWY_TARGET != HWY_EMU128
 
-template <int kSide>
-constexpr auto constant_network() {
-  constexpr int kRows = compiled_rows(kSide);
-  struct {
-    std::array<Swap, Network(kSide, kSide, kRows).swaps().size()> swaps;
-    std::array<int, kRows> medians;
-  } constant{};
-  const Network network(kSide, kSide, kRows);
-  std::ranges::copy(network.swaps(), constant.swaps.begin());
-  std::ranges::copy(network.medians(), constant.medians.begin());
-  return constant;
+/// Each input has one reader, which loads it.
+template <class T, int kSide, bool kIsInput>
+HWY_INLINE Vector<T> read(const Vector<T>* wires, int wire, const NetworkTile& tile, int64_t x) {
+  if constexpr (kIsInput) {
+    return load_keys<T>(tile.in[wire / kSide] + (x + wire % kSide * tile.pixel_bytes));
+  } else {
+    return wires[wire];
+  }
 }
 
-template <int kSide>
-constexpr auto kNetwork = constant_network<kSide>();
+template <class V>
+HWY_INLINE bool swap(V a, V b, V& low, V& high) {
+  low = hn::Min(a, b);
+  high = hn::Max(a, b);
+  return true;
+}
 
-/// One vector of each row. The compiler keeps the wires in registers, and drops those not used.
-template <class T, int kSide>
-struct Unrolled {
-  static constexpr int kInputs = (compiled_rows(kSide) + kSide - 1) * kSide;
-  static constexpr int kSwaps = kNetwork<kSide>.swaps.size();
-
-  /// Each input has one reader, which loads it.
-  template <int kWire>
-  HWY_INLINE Vector<T> read(const Vector<T>* wires) const {
-    if constexpr (kWire < kInputs) {
-      return load_keys<T>(tile.in[kWire / kSide] + (x + kWire % kSide * tile.pixel_bytes));
-    } else {
-      return wires[kWire];
-    }
-  }
-
-  template <int kFirst, int kCount>
-  HWY_INLINE void swaps(Vector<T>* wires) const {
-    if constexpr (kCount > 1) {
-      swaps<kFirst, kCount / 2>(wires);
-      swaps<kFirst + kCount / 2, kCount - kCount / 2>(wires);
-    } else {
-      constexpr Swap kSwap = kNetwork<kSide>.swaps[kFirst];
-      const Vector<T> a = read<kSwap.a>(wires);
-      const Vector<T> b = read<kSwap.b>(wires);
-      wires[kSwap.low] = hn::Min(a, b);
-      wires[kSwap.high] = hn::Max(a, b);
-    }
-  }
-
-  const NetworkTile& tile;
-  int64_t x;
-};
-
-template <class T, int kSide>
-void run_compiled(const NetworkTile& given) {
-  using Step = Unrolled<T, kSide>;
-  const NetworkTile tile = given;
-  for_each_step<kVectorBytes>(tile.out_bytes, [&](int64_t x) HWY_ATTR {
-    Vector<T> wires[Step::kInputs + 2 * Step::kSwaps];  // NOLINT(modernize-avoid-c-arrays)
-    Step{tile, x}.template swaps<0, Step::kSwaps>(wires);
-    // Rows that are not wanted land on the last that is, before it does.
+/// The compiler keeps the wires in registers, and drops those that are not used.
+template <class T, int kSide, size_t... kI>
+HWY_INLINE void run_unrolled(const NetworkTile tile, std::index_sequence<kI...> /*swaps*/) {
+  constexpr int kRows = compiled_rows(kSide);
+  constexpr int kInputs = (kRows + kSide - 1) * kSide;
+  constexpr const auto& kNet = kCompiled<kSide>;
+  // Rows that are not wanted land on the last that is, before it does.
+  std::array<std::byte*, kRows> out;
+  for (int y = 0; y < kRows; ++y)
+    out[y] = tile.out + HWY_MIN(y, tile.out_rows - 1) * tile.out_pitch;
+  const int64_t last = tile.out_bytes - kVectorBytes;
+  for (int64_t x = 0;; x = HWY_MIN(x + kVectorBytes, last)) {
+    Vector<T> wires[kInputs + 2 * sizeof...(kI)];  // NOLINT(modernize-avoid-c-arrays)
+    // Clang allows no fold expression as long as this list.
+    std::ignore = std::array{
+        swap(read<T, kSide, (kNet.swaps[kI].a < kInputs)>(wires, kNet.swaps[kI].a, tile, x),
+             read<T, kSide, (kNet.swaps[kI].b < kInputs)>(wires, kNet.swaps[kI].b, tile, x),
+             wires[kNet.swaps[kI].low], wires[kNet.swaps[kI].high])...};
 #pragma GCC unroll 8
-    for (int y = compiled_rows(kSide) - 1; y >= 0; --y) {
-      store_keys<T>(wires[kNetwork<kSide>.medians[y]],
-                    tile.out + HWY_MIN(y, tile.out_rows - 1) * tile.out_pitch + x);
-    }
-  });
+    for (int y = kRows - 1; y >= 0; --y) store_keys<T>(wires[kNet.medians[y]], out[y] + x);
+    if (x == last) return;
+  }
+}
+
+template <class T, int kSide>
+void run_compiled(const NetworkTile& tile) {
+  run_unrolled<T, kSide>(tile, std::make_index_sequence<std::size(kCompiled<kSide>.swaps)>());
 }
 
 template <int kSide>
@@ -128,6 +108,16 @@ NetworkKernel find_compiled([[maybe_unused]] int side, [[maybe_unused]] DType dt
 }
 
 template <class T>
+HWY_INLINE void run_step(NetworkProgram::Step step, std::byte* slots) {
+  for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
+    const Vector<T> a = load<T>(slots + i + step.a);
+    const Vector<T> b = load<T>(slots + i + step.b);
+    store(hn::Min(a, b), slots + i + step.low);
+    store(hn::Max(a, b), slots + i + step.high);
+  }
+}
+
+template <class T>
 void run_as(const NetworkProgram& program, const NetworkTile& tile, std::byte* slots) {
   const int64_t width = program.width;
   const int64_t rows = std::ssize(program.inputs) / width;
@@ -138,17 +128,11 @@ void run_as(const NetworkProgram& program, const NetworkTile& tile, std::byte* s
       const std::byte* from = tile.in[y] + x;
       for (const uint16_t* const end = input + width; input < end; ++input, from += pixel_bytes) {
         std::byte* const to = slots + *input;
-        for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) store(load_keys<T>(from + i), to + i);
+        for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes)
+          store(load_keys<T>(from + i), to + i);
       }
     }
-    for (const NetworkProgram::Step step : program.steps) {
-      for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
-        const Vector<T> a = load<T>(slots + i + step.a);
-        const Vector<T> b = load<T>(slots + i + step.b);
-        store(hn::Min(a, b), slots + i + step.low);
-        store(hn::Max(a, b), slots + i + step.high);
-      }
-    }
+    for (const NetworkProgram::Step step : program.steps) run_step<T>(step, slots);
     for (int64_t y = 0; y < tile.out_rows; ++y) {
       for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
         store_keys<T>(load<T>(slots + i + program.medians[y]),
@@ -158,10 +142,10 @@ void run_as(const NetworkProgram& program, const NetworkTile& tile, std::byte* s
   });
 }
 
-void run_steps(const NetworkProgram& program, DType dtype, const NetworkTile& tile,
-               std::byte* scratch) {
-  if (dtype == DType::kUint8) return run_as<uint8_t>(program, tile, scratch);
-  (dtype == DType::kUint16 ? run_as<uint16_t> : run_as<int32_t>)(program, tile, scratch);
+void run_any(const NetworkProgram& program, DType dtype, const NetworkTile& tile,
+             std::byte* scratch) {
+  const auto wide = dtype == DType::kUint16 ? run_as<uint16_t> : run_as<int32_t>;
+  (dtype == DType::kUint8 ? run_as<uint8_t> : wide)(program, tile, scratch);
 }
 
 }  // namespace
@@ -177,7 +161,7 @@ NetworkKernel compiled_network(int side, DType dtype) {
 
 void run_program(const NetworkProgram& program, DType dtype, const NetworkTile& tile,
                  std::byte* scratch) {
-  PIXLANE_KERNEL(run_steps)(program, dtype, tile, scratch);
+  PIXLANE_KERNEL(run_any)(program, dtype, tile, scratch);
 }
 
 }  // namespace pixlane::detail

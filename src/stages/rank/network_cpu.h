@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pixlane/image.h"
+#include "stages/rank/network.h"
 
 namespace pixlane::detail {
 
@@ -41,6 +42,21 @@ struct NetworkTile {
 
 /// The rows of the network that is compiled for a square of side 3, 5 or 7.
 constexpr int compiled_rows(int side) { return side == 5 ? 8 : 4; }
+
+template <int kSide>
+inline constexpr auto kCompiled = [] {
+  constexpr int kRows = compiled_rows(kSide);
+  // NOLINTBEGIN(modernize-avoid-c-arrays): their elements are constants before any inlining.
+  struct {
+    Swap swaps[Network(kSide, kSide, kRows).swaps().size()];
+    int medians[kRows];
+  } constant{};
+  // NOLINTEND(modernize-avoid-c-arrays)
+  const Network network(kSide, kSide, kRows);
+  std::ranges::copy(network.swaps(), constant.swaps);
+  std::ranges::copy(network.medians(), constant.medians);
+  return constant;
+}();
 
 using NetworkKernel = void (*)(const NetworkTile& tile);
 /// Null if there is none for this square, or this instruction set.

@@ -32,8 +32,8 @@ FUNCTION void merge(uint32_t* keys, int first, int second) {
   for (int step_log2 = 5; step_log2 >= 0; --step_log2) {
     const int step = 1 << step_log2;
 #pragma unroll
-    for (int i = 0; i < first + second - step; ++i) {
-      if (((i - first) & step) == 0) continue;
+    for (int i = 0; i < first + second; ++i) {
+      if (((i - first) & step) == 0 || i + step >= first + second) continue;
       const uint32_t low = lesser(keys[i], keys[i + step]);
       keys[i + step] = greater(keys[i], keys[i + step]);
       keys[i] = low;

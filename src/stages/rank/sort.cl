@@ -19,7 +19,7 @@ KERNEL median_sort(LAUNCH_PARAMETERS) {
   LOCAL int* own = counts + thread_index();
 
   for (int digit = 0; digit < DIGITS; ++digit) own[digit * PITCH] = 0;
-#pragma unroll 4
+#pragma unroll 2
   for (int i = begin; i < end; ++i) {
     const uint32_t place = job.shift == 0 ? place_of(i / columns, i % columns) : from[i];
     ++own[(key_at(in, job, region, place) >> job.shift) % DIGITS * PITCH];
@@ -45,7 +45,7 @@ KERNEL median_sort(LAUNCH_PARAMETERS) {
     own[digit * PITCH] += smaller;
     smaller += counts[digit * PITCH + GROUP_SIZE];
   }
-#pragma unroll 4
+#pragma unroll 2
   for (int i = begin; i < end; ++i) {
     const uint32_t place = job.shift == 0 ? place_of(i / columns, i % columns) : from[i];
     to[own[(key_at(in, job, region, place) >> job.shift) % DIGITS * PITCH]++] = place;

@@ -10,18 +10,25 @@ FUNCTION int is_inside(struct MedianJob job, uint32_t place, int y, int x) {
   return (place >> 16) - y < (uint32_t)job.height && (place & 0xFFFF) - x < (uint32_t)job.width;
 }
 
-/// How many of a window's values in row `y` of the region come before `place`, which has `key`.
-FUNCTION int count_before(const GLOBAL uint8_t* in, struct MedianJob job, struct Region region,
-                          int y, int x, uint32_t place, uint32_t key) {
-  const GLOBAL uint8_t* row = in + row_offset(job, region.top + y);
-  int count = 0;
-#pragma unroll 4
+FUNCTION int precedes(uint32_t key, uint32_t place, uint32_t other_key, uint32_t other_place) {
+  return (key < other_key) | ((key == other_key) & (place < other_place));
+}
+
+/// How many more values come before `place`, which has `key`, once window (y, x) has moved down.
+FUNCTION int gain_below(const GLOBAL uint8_t* in, struct MedianJob job, struct Region region, int y,
+                        int x, uint32_t place, uint32_t key) {
+  const GLOBAL uint8_t* leaving = in + row_offset(job, region.top + y);
+  const GLOBAL uint8_t* coming = in + row_offset(job, region.top + y + job.height);
+  int gain = 0;
+#pragma unroll 1
   for (int i = x; i < x + job.width; ++i) {
-    const uint32_t other =
-        load_key(row + column_offset(job, region.left + i, region.channel), job.value_bytes);
-    count += (other < key) | ((other == key) & (place_of(y, i) < place));
+    const int64_t column = column_offset(job, region.left + i, region.channel);
+    const uint32_t lost = load_key(leaving + column, job.value_bytes);
+    const uint32_t won = load_key(coming + column, job.value_bytes);
+    gain += precedes(won, place_of(y + job.height, i), key, place) -
+            precedes(lost, place_of(y, i), key, place);
   }
-  return count;
+  return gain;
 }
 
 KERNEL median_walk(LAUNCH_PARAMETERS) {
@@ -52,8 +59,7 @@ KERNEL median_walk(LAUNCH_PARAMETERS) {
       store_key(out + (job.work.out + (region.top + y) * job.work.out_pitch +
                        (int64_t)value * job.value_bytes),
                 key, job.value_bytes);
-      before += count_before(in, job, region, y + job.height, x, place, key) -
-                count_before(in, job, region, y, x, place, key);
+      before += gain_below(in, job, region, y, x, place, key);
     }
   }
 }
