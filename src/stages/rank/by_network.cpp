@@ -13,8 +13,10 @@ namespace {
 
 /// 4 and 16 were no quicker for windows of 9 and 11.
 constexpr int kProgramRows = 8;
-/// With this, a program's slots have offsets of 16 bits.
+/// No larger window's program is worth building.
 constexpr int kLargestArea = 15 * 15;
+/// What offsets of 16 bits can reach.
+constexpr int64_t kMostSlotBytes = 65536;
 
 /// For each row. With more, histograms were quicker on a photograph.
 int64_t most_steps(DType dtype) { return dtype == DType::kUint16 ? 300 : 180; }
@@ -166,6 +168,7 @@ std::unique_ptr<MedianMethod> median_by_network(const WindowStage& stage) {
   }
   if (height * width > kLargestArea) return nullptr;
   auto program = remembered_program(height, width);
+  if (program->scratch_bytes > kMostSlotBytes) return nullptr;
   if (std::ssize(program->steps) > kProgramRows * most_steps(dtype)) return nullptr;
   return std::make_unique<ByNetwork>(stage, nullptr, std::move(program));
 }

@@ -40,8 +40,9 @@ struct NetworkTile {
   int64_t pixel_bytes;
 };
 
-/// The rows of the network that is compiled for a square of side 3, 5 or 7.
-constexpr int compiled_rows(int side) { return side == 5 ? 8 : 4; }
+/// The rows of the network that is compiled for a square of side 3, 5 or 7. Eight would save
+/// the largest a sixth of its work, but take much longer to compile.
+constexpr int compiled_rows(int side) { return side == 7 ? 4 : 8; }
 
 template <int kSide>
 inline constexpr auto kCompiled = [] {
