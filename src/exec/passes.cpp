@@ -7,7 +7,6 @@
 #include "core/numbers.h"
 #include "core/threads.h"
 #include "stages/survey.h"
-#include "stages/window.h"
 
 namespace pixlane::detail {
 namespace {
@@ -24,9 +23,7 @@ constexpr int64_t kSlackBytes = int64_t{16} << 10;
 
 int64_t rows_asked(const Stage& stage, int64_t count) {
   if (!stage.reads_in_order()) return stage.input().height;
-  const auto* const windowed = dynamic_cast<const WindowStage*>(&stage);
-  const int64_t with_halo = windowed != nullptr ? count + windowed->window().height : 0;
-  return std::min(std::max(stage.rows_asked(count), with_halo), stage.input().height);
+  return std::min(stage.rows_asked(count), stage.input().height);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // What the stages that read a window around each pixel share: the halo and the border.
 #pragma once
 
-#include <vector>
+#include <utility>
 
 #include "pixlane/parameters.h"
 #include "stages/stage.h"
@@ -20,6 +20,7 @@ class WindowStage : public Stage {
   WindowStage(const Shape& shape, const Size& size, Border border);
 
   [[nodiscard]] const Window& window() const { return window_; }
+  [[nodiscard]] int64_t rows_asked(int64_t count) const override { return count + window_.height; }
 
   /// Where an extended row or column is in the input, or a negative number for zeros.
   [[nodiscard]] int64_t source_row(int64_t y) const { return position_in(window_.rows, y); }
@@ -62,11 +63,9 @@ class WindowStage : public Stage {
  private:
   [[nodiscard]] int64_t position_in(const Extension& axis, int64_t i) const {
     const int64_t index = axis.start + i;
-    const bool is_inside = index >= 0 && index < axis.full_length;
-    return (is_inside
-                ? index
-                : border_index(index, axis.full_length, static_cast<Border>(window_.border))) -
-           axis.first_kept;
+    const bool is_inside = index >= 0 && std::cmp_less(index, axis.full_length);
+    const auto border = static_cast<Border>(window_.border);
+    return (is_inside ? index : border_index(index, axis.full_length, border)) - axis.first_kept;
   }
 
   Window window_;
