@@ -12,10 +12,13 @@ import torch
 import torchvision
 
 import augmentations
+import filters
 import formats
 import harness
 import loader
 import main_job
+import measures
+import medians
 import memory
 import operators
 import pixlane as pxl
@@ -53,6 +56,9 @@ def main() -> None:
         main_job.rows(files),
         operators.rows(photo),
         augmentations.rows(photo),
+        filters.rows(photo),
+        medians.rows(photo),
+        measures.rows(photo),
         formats.rows(files),
         loader.rows(files, arguments.only),
     ):

@@ -29,6 +29,7 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run recipe.json photos/ -o resized/
   pixlane resize in.jpg -o out.png --size 256 --filter lanczos
   pixlane run recipe.json huge.tif -o out.tif --memory 512M
+  pixlane sharpness photos/
   pixlane check photos/
   pixlane devices --check
 
@@ -181,6 +182,16 @@ class Parser {
           command,
           "Reading (default: oriented, and native, but rgb for a folder or list into an array)");
     }
+    app_.get_subcommand("sharpness")
+        ->get_option("--output")
+        ->required(false)
+        ->description(
+            "x.npy, or a folder. Without it, the scores are printed, the sharpest first.");
+    app_.get_subcommand("scan")
+        ->add_option("--heads", request_.heads,
+                     "For an input of one axis: a .npy file that is true where a segment starts.")
+        ->type_name("FILE")
+        ->group("Parameters");
   }
 
   std::optional<Command> parse(std::vector<std::string> arguments) {
@@ -314,17 +325,22 @@ class Parser {
     return Pipeline::load(recipe_).steps();
   }
 
-  /// An operator keeps depth and channels, unless a collection of files must fit one array.
+  /// An operator keeps depth and channels, unless a collection of files must fit one array or
+  /// one ranking.
   [[nodiscard]] Decode operator_decode() const {
     const bool collection = std::ranges::any_of(request_.inputs, [](const std::string& input) {
       std::error_code ignored;
       return input.starts_with('@') || fs::is_directory(input, ignored);
     });
-    return {.mode = request_.kind == OutputKind::kArray && collection ? Mode::kRgb : Mode::kNative};
+    const bool must_agree = request_.kind == OutputKind::kRanking
+                                ? collection || request_.inputs.size() > 1
+                                : collection && request_.kind == OutputKind::kArray;
+    return {.mode = must_agree ? Mode::kRgb : Mode::kNative};
   }
 
   void complete(const CLI::App& command) {
-    request_.kind = kind_of(request_.output);
+    request_.kind =
+        command.count("--output") == 0 ? OutputKind::kRanking : kind_of(request_.output);
     check_write_options(request_.write);
     if (!request_.format.empty() && request_.kind != OutputKind::kFolder) {
       fail("--format is for a folder; a file's format comes from its extension");
@@ -353,10 +369,22 @@ class Parser {
     }
     const Pipeline valid(steps, request_.pipeline);
 
-    if (tensor_step(steps) == nullptr) return;
+    check_kind();
+  }
+
+  /// Results that are not images go to .npy files.
+  void check_kind() {
+    const Step& last = request_.steps.back();
+    if (request_.kind == OutputKind::kRanking) {
+      if (std::get<Sharpness>(last).grid) fail("--grid gives a map of scores; add -o maps.npy");
+      return;
+    }
+    const bool is_measure = operator_of(last).role == Role::kMeasure;
+    if (!is_measure && tensor_step(request_.steps) == nullptr) return;
     if (request_.kind == OutputKind::kFolder && request_.format.empty()) request_.format = ".npy";
     if (request_.kind != OutputKind::kArray && request_.format != ".npy") {
-      fail("the results are tensors, which an image file cannot hold; write a .npy file");
+      fail("the results are {}, which an image file cannot hold; write a .npy file",
+           is_measure ? "measures" : "tensors");
     }
   }
 

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "cli/console.h"
+#include "cli/ranking.h"
 #include "core/fail.h"
 #include "io/codec.h"
 #include "io/npy.h"
@@ -66,6 +67,7 @@ class OverwriteGuard {
       if (argument.starts_with('@')) learn(argument.substr(1));
     }
     learn(request_.recipe_file);
+    learn(request_.heads);
     std::ranges::sort(known_);
   }
 
@@ -215,7 +217,7 @@ class FileOutput final : public Output {
     std::error_code ignored;
     if ((is_deep || is_tiff) && fs::is_regular_file(input, ignored)) {
       const OpenImage file(input, decode_step(steps), max_buffer_bytes());
-      stretch_to_16_bits(image.mutable_view(), file.decoder().white());
+      stretch_to_16_bits(image.mutable_view(), white_after(file, steps));
       if (is_tiff) metadata = metadata_of(file, chain_of(file, steps, request_.key(index)));
     } else if (is_deep) {
       fail("the depth of a pipe cannot be kept, as its header cannot be read again");
@@ -248,6 +250,7 @@ fs::path with_folders(fs::path file) {
 std::unique_ptr<Output> open_output(const Request& request, std::span<const Listed> inputs) {
   OverwriteGuard guard(request, inputs);
   guard.check_trace();
+  if (request.kind == OutputKind::kRanking) return std::make_unique<Ranking>(inputs);
   if (request.kind == OutputKind::kArray) {
     guard.check(request.output);
     guard.check(index_path(request));
@@ -261,6 +264,10 @@ std::unique_ptr<Output> open_output(const Request& request, std::span<const List
   output->check_distinct();
   for (const Listed& input : inputs) guard.check(output->path_for(input));
   return output;
+}
+
+void check_only_output(const Request& request, std::span<const Listed> inputs) {
+  OverwriteGuard(request, inputs).check(request.output);
 }
 
 }  // namespace pixlane::cli

@@ -51,5 +51,7 @@ std::filesystem::path with_folders(std::filesystem::path file);
 /// Refuses, before any work, outputs that would replace an input, each other, or without
 /// `--overwrite` any file. The arguments must outlive the result.
 std::unique_ptr<Output> open_output(const Request& request, std::span<const detail::Listed> inputs);
+/// The same refusals, for a command that writes `request.output` itself.
+void check_only_output(const Request& request, std::span<const detail::Listed> inputs);
 
 }  // namespace pixlane::cli

@@ -19,9 +19,10 @@ class UsageError : public Error {
 };
 
 enum class OutputKind : uint8_t {
-  kArray,   ///< One .npy file for all results, and its index.
-  kImage,   ///< One image file.
-  kFolder,  ///< A file for each input.
+  kArray,    ///< One .npy file for all results, and its index.
+  kImage,    ///< One image file.
+  kFolder,   ///< A file for each input.
+  kRanking,  ///< Scores, printed in order.
 };
 
 struct Request {
@@ -30,6 +31,7 @@ struct Request {
   PipelineOptions pipeline;
   std::string recipe_file;  ///< Empty for a preset or an operator.
   std::vector<std::string> inputs;
+  std::string heads;  ///< For a scan: the file that says where segments start, or empty.
   std::string output;
   OutputKind kind = OutputKind::kFolder;
   std::string format;  ///< For a folder: the extension to write, or empty to keep each input's.

@@ -4,7 +4,9 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
+#include "cli/ranking.h"
 #include "cli/results.h"
+#include "cli/scan.h"
 #include "cli/trace_file.h"
 #include "core/budget.h"
 #include "core/fail.h"
@@ -61,27 +63,39 @@ std::string advice(const Request& request, const Listed& failed, std::string_vie
 
 std::string summary(const Request& request, const Tally& tally, const Output& output,
                     double seconds) {
+  if (const auto* ranking = dynamic_cast<const Ranking*>(&output)) {
+    if (!request.json) return ranking->text();
+    return fmt::format(
+               R"({{"ranking": {}, "done": {}, "failed": {}, "seconds": {:.3f}, "errors": [{}]}})",
+               ranking->json(), tally.done, tally.failed, seconds, tally.json_errors) +
+           '\n';
+  }
   const auto array = output.array();
   const std::string axes =
       array ? fmt::format("{}, {}", array->rows, describe_axes(array->row_shape)) : "";
   const std::string_view dtype = array ? word(array->row_shape.dtype) : "";
   if (request.json) {
     return fmt::format(
-        R"({{"output": {}, "done": {}, "failed": {}, "seconds": {:.3f}{}, "errors": [{}]}})",
-        json_string(request.output), tally.done, tally.failed, seconds,
-        array ? fmt::format(R"(, "shape": [{}], "dtype": "{}")", axes, dtype) : "",
-        tally.json_errors);
+               R"({{"output": {}, "done": {}, "failed": {}, "seconds": {:.3f}{}, "errors": [{}]}})",
+               json_string(request.output), tally.done, tally.failed, seconds,
+               array ? fmt::format(R"(, "shape": [{}], "dtype": "{}")", axes, dtype) : "",
+               tally.json_errors) +
+           '\n';
   }
   std::string text = fmt::format("{}: {} image{} in {:.2f} s", request.output, tally.done,
                                  tally.done == 1 ? "" : "s", seconds);
   if (tally.failed > 0) text += fmt::format(", {} failed", tally.failed);
   if (array) text += fmt::format("; ({}) {}", axes, dtype);
-  return text;
+  return text + '\n';
 }
 
 }  // namespace
 
 int64_t run(const Request& request) {
+  if (scans_a_vector(request)) {
+    scan_vector(request);
+    return 0;
+  }
   if (request.memory > 0) Budget::economise();
   const std::vector<Listed> inputs = list_images(request.inputs);
   if (inputs.empty()) fail<Error>("there are no images in {}", request.inputs.front());
@@ -132,8 +146,8 @@ int64_t run(const Request& request) {
   if (trace) trace->commit();
 
   progress.clear();
-  if (request.json || !request.quiet) {
-    std::cout << summary(request, tally, *output, progress.seconds()) << '\n';
+  if (request.json || !request.quiet || request.kind == OutputKind::kRanking) {
+    std::cout << summary(request, tally, *output, progress.seconds());
     if (!std::cout.flush()) fail<Error>("cannot write the summary to standard output");
   }
   return tally.failed;

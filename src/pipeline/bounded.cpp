@@ -74,7 +74,7 @@ class Planned {
     if (is_named_for(task.output, kTiff) && result_.dtype <= DType::kFloat32 &&
         is_packed(ImageView(nullptr, result_))) {
       tiff_ = std::make_unique<TiffOutput>(task, result_, metadata_of(file_, chain),
-                                           file_.decoder().white());
+                                           white_after(file_, task.steps));
     }
     plan_ = plan_fused(std::move(chain), &file_.decoder(), ImageView(nullptr, result_));
     // Only what a stage has made can be held, or written.
@@ -98,7 +98,7 @@ class Planned {
     if (tiff_) {
       tiff_->commit();
     } else if (!task_.output.empty() && !is_named_for(task_.output, kNpy)) {
-      stretch_to_16_bits(result.mutable_view(), file_.decoder().white());
+      stretch_to_16_bits(result.mutable_view(), white_after(file_, task_.steps));
     }
     return result;
   }

@@ -33,6 +33,13 @@ Metadata metadata_of(const OpenImage& file, const Chain& chain) {
   return kept;
 }
 
+uint32_t white_after(const OpenImage& file, std::span<const Step> steps) {
+  const bool spreads = std::ranges::any_of(steps, [](const Step& step) {
+    return std::holds_alternative<Equalize>(step) || std::holds_alternative<Clahe>(step);
+  });
+  return spreads ? 65535 : file.decoder().white();
+}
+
 void stretch_to_16_bits(const MutableImageView& image, uint32_t white) {
   constexpr uint32_t kWhite = 65535;
   if (image.shape.dtype != DType::kUint16 || white == kWhite) return;

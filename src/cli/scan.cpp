@@ -1,0 +1,59 @@
+#include "cli/scan.h"
+
+#include <iostream>
+
+#include "cli/console.h"
+#include "cli/output.h"
+#include "core/fail.h"
+#include "core/views.h"
+#include "io/npy.h"
+
+namespace pixlane::cli {
+
+using namespace detail;
+
+bool scans_a_vector(const Request& request) {
+  if (request.steps.size() != 2 || !std::holds_alternative<Scan>(request.steps.back()))
+    return false;
+  if (!request.heads.empty()) return true;
+  std::error_code ignored;
+  return request.inputs.size() == 1 &&
+         std::filesystem::is_regular_file(request.inputs.front(), ignored) &&
+         is_other_array(InputFile(request.inputs.front()).head(kNpyHeaderBytes * 32));
+}
+
+void scan_vector(const Request& request) {
+  if (request.inputs.size() != 1 || request.kind != OutputKind::kArray) {
+    fail<UsageError>("a scan of a vector takes one .npy file and writes another");
+  }
+  if (request.memory > 0 || !request.trace.empty()) {
+    fail<UsageError>("--memory and --trace are for images, not for a scan of a vector");
+  }
+  const Progress progress(1, true);
+  const std::string& input = request.inputs.front();
+  check_only_output(request, std::array{Listed{input, input}});
+  set_threads(request.pipeline.threads > 0 ? request.pipeline.threads : get_threads());
+  const Image values = read_vector(input);
+  const Scan& op = std::get<Scan>(request.steps.back());
+  const std::string& device = request.pipeline.device;
+  const Image sums = request.heads.empty() ? scan(values, op, device)
+                                           : scan(values, read_vector(request.heads), op, device);
+  AtomicFile file(with_folders(request.output));
+  file.append(as_bytes(npy_header(sums.shape())));
+  file.append({sums.data(), static_cast<size_t>(sums.shape().bytes())});
+  file.commit();
+
+  if (request.json) {
+    std::cout
+        << fmt::format(
+               R"({{"output": {}, "done": 1, "failed": 0, "seconds": {:.3f}, "shape": [{}], "dtype": "{}", "errors": []}})",
+               json_string(request.output), progress.seconds(), sums.shape().width,
+               word(sums.shape().dtype))
+        << '\n';
+  } else if (!request.quiet) {
+    std::cout << fmt::format("{}: {} in {:.2f} s\n", request.output, describe(sums.shape()),
+                             progress.seconds());
+  }
+}
+
+}  // namespace pixlane::cli
