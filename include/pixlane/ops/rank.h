@@ -10,9 +10,11 @@ struct Median {
 
   static constexpr auto signature() {
     using namespace detail;
-    return Signature{"median", Role::kFunction,
-                     "Take each channel's median of a window. The edge is replicated.",
-                     Field{"size", &Median::size, Use::kRequired, "The window's odd sides."}};
+    return Signature{
+        "median", Role::kFunction,
+        "Take each channel's median of a window. The edge is replicated, and NaN "
+        "counts as greater than every number.",
+        Field{"size", &Median::size, Use::kRequired, "The window's odd sides, up to 255."}};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -150,44 +150,56 @@ class ByHistograms final : public MedianMethod {
   }
 
   void run_tile(const Source& source, const MutableImageView& out) const {
-    const int64_t height = out.shape.height + halo_rows_;
-    const int64_t width = out.shape.width + halo_columns_;
-    auto* const levels = source.template scratch_at<uint8_t>(levels_at_);
-    const LevelTile tile{levels, source.template scratch_at<uint8_t>(counts_at_), width,
-                         halo_rows_ + 1, halo_columns_ + 1};
-    const Entry* sorted = nullptr;
-    Members members{};
+    const LevelTile tile{source.template scratch_at<uint8_t>(levels_at_),
+                         source.template scratch_at<uint8_t>(counts_at_),
+                         out.shape.width + halo_columns_, halo_rows_ + 1, halo_columns_ + 1};
     if constexpr (kSorts) {
-      auto* const entries = source.template scratch_at<Entry>(entries_at_[0]);
-      auto* const spare = source.template scratch_at<Entry>(entries_at_[1]);
-      gather(source, height, width, [=](int64_t y, int64_t x, T value) {
-        entries[y * width + x] = {key_of(value), static_cast<uint16_t>(y),
-                                  static_cast<uint16_t>(x)};
-      });
-      sorted = sort_entries(entries, spare, height * width);
-      members = share_out(sorted, height, width, levels,
-                          reinterpret_cast<uint16_t*>(sorted == entries ? spare : entries));
+      run_sorted(source, tile, out);
     } else {
-      gather(source, height, width,
-             [=](int64_t y, int64_t x, T value) { levels[y * width + x] = value; });
+      run_bytes(source, tile, out);
     }
+  }
 
+  void run_bytes(const Source& source, const LevelTile& tile, const MutableImageView& out) const {
+    gather(source, out.shape.height + halo_rows_, tile.columns,
+           [tile](int64_t y, int64_t x, T value) { tile.levels[y * tile.columns + x] = value; });
+    std::array<uint8_t, kWidestTile> found;
+    std::array<uint16_t, kWidestTile> before;
+    for (int64_t y = 0; y < out.shape.height; ++y) {
+      find_levels(tile, y, found.data(), before.data());
+      store_row(out, y, [&](int64_t x) { return found[x]; });
+    }
+  }
+
+  void run_sorted(const Source& source, const LevelTile& tile, const MutableImageView& out) const {
+    const int64_t height = out.shape.height + halo_rows_;
+    const int64_t width = tile.columns;
+    auto* const entries = source.template scratch_at<Entry>(entries_at_[0]);
+    auto* const spare = source.template scratch_at<Entry>(entries_at_[1]);
+    gather(source, height, width, [=](int64_t y, int64_t x, T value) {
+      entries[y * width + x] = {key_of(value), static_cast<uint16_t>(y), static_cast<uint16_t>(x)};
+    });
+    const Entry* const sorted = sort_entries(entries, spare, height * width);
+    const Members members =
+        share_out(sorted, height, width, tile.levels,
+                  reinterpret_cast<uint16_t*>(sorted == entries ? spare : entries));
     std::array<uint8_t, kWidestTile> found;
     std::array<uint16_t, kWidestTile> before;
     std::array<uint32_t, kWidestTile> numbers;
-    const int64_t results = out.shape.width;
-    const int64_t step = stage_.input().channels;
     for (int64_t y = 0; y < out.shape.height; ++y) {
-      T* const to = reinterpret_cast<T*>(out.at(y));
       find_levels(tile, y, found.data(), before.data());
-      if constexpr (kSorts) {
-        find_members(tile, members, y, found.data(), before.data(), numbers.data());
-        for (int64_t x = 0; x < results; ++x)
-          to[x * step] = value_of_key<T>(sorted[numbers[x]].key);
-      } else {
-        for (int64_t x = 0; x < results; ++x) to[x * step] = found[x];
-      }
+      find_members(tile, members, y, found.data(), before.data(), numbers.data());
+      store_row(out, y, [&](int64_t x) { return value_of_key<T>(sorted[numbers[x]].key); });
     }
+  }
+
+  template <class Value>
+  void store_row(const MutableImageView& out, int64_t y, Value value) const {
+    T* const to = reinterpret_cast<T*>(out.at(y));
+    const int64_t width = out.shape.width;
+    with_channels(stage_.input().channels, [=](auto channels) {
+      for (int64_t x = 0; x < width; ++x) to[x * channels] = value(x);
+    });
   }
 
   /// Fills `levels`, and makes the members in `room`. What follows the last member may be read, but

@@ -41,13 +41,14 @@ NetworkProgram program_of(int height, int width) {
     return slots[wire];
   };
   for (const int wire : network.medians()) program.medians.push_back(hold(wire));
-  for (auto swap = network.swaps().rbegin(); swap != network.swaps().rend(); ++swap) {
-    const uint16_t low = slots[swap->low];
-    const uint16_t high = slots[swap->high];
+  for (int64_t i = std::ssize(network.swaps()) - 1; i >= 0; --i) {
+    const Swap& swap = network.swaps()[i];
+    const uint16_t low = slots[swap.low];
+    const uint16_t high = slots[swap.high];
     if (low == 0 && high == 0) continue;
     if (low != 0) free.push_back(low);
     if (high != 0) free.push_back(high);
-    program.steps.push_back({hold(swap->a), hold(swap->b), low, high});
+    program.steps.push_back({hold(swap.a), hold(swap.b), low, high});
   }
   std::ranges::reverse(program.steps);
   program.inputs.assign(slots.begin(), slots.begin() + network.inputs());

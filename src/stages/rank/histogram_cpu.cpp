@@ -170,7 +170,8 @@ void levels_of_row(const LevelTile& tile, int64_t y, uint8_t* levels, uint16_t* 
       const size_t part = (sums + Sums::all(before[x])).last_negative(count);
       levels[x] = static_cast<uint8_t>(bin * kBins + part);
       before[x] = static_cast<uint16_t>(~count);
-      if (++x == results || levels[x] != bin) break;
+      ++x;
+      if (x == results || levels[x] != bin) break;
       move_on_from(x - 1);
     }
     kept[bin] = sums;

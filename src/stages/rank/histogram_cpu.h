@@ -15,7 +15,7 @@ inline constexpr int64_t kCountBytesPerColumn = 16 + kLevels;
 
 struct LevelTile {
   /// `columns` for each row that the windows reach.
-  const uint8_t* levels;
+  uint8_t* levels;
   uint8_t* counts;
   int64_t columns;
   int64_t window_height;

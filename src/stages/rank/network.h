@@ -37,8 +37,8 @@ class Network {
 
  private:
   struct Block {
-    int top;
-    int bottom;
+    int begin;
+    int end;
     Wires sorted;
   };
 
@@ -67,21 +67,21 @@ class Network {
   }
 
   /// Rows are split at the roundest number, counting from 1, so that the same blocks come up again.
-  constexpr Wires sorted_rows(int top, int bottom) {
-    if (top == bottom) return {};
+  constexpr Wires sorted_rows(int begin, int end) {
+    if (begin == end) return {};
     for (const Block& block : blocks_) {
-      if (block.top == top && block.bottom == bottom) return block.sorted;
+      if (block.begin == begin && block.end == end) return block.sorted;
     }
     Wires sorted;
-    if (bottom - top == 1) {
-      sorted = sorted_inputs(top * width_, width_);
+    if (end - begin == 1) {
+      sorted = sorted_inputs(begin * width_, width_);
     } else {
-      const int unit = static_cast<int>(std::bit_floor(static_cast<unsigned>((top + 1) ^ bottom)));
-      const int middle = bottom / unit * unit - 1;
-      const Wires upper = sorted_rows(top, middle);
-      sorted = merge(upper, sorted_rows(middle, bottom));
+      const int unit = static_cast<int>(std::bit_floor(static_cast<unsigned>((begin + 1) ^ end)));
+      const int middle = end / unit * unit - 1;
+      const Wires upper = sorted_rows(begin, middle);
+      sorted = merge(upper, sorted_rows(middle, end));
     }
-    blocks_.push_back({top, bottom, sorted});
+    blocks_.push_back({begin, end, sorted});
     return sorted;
   }
 

@@ -1,7 +1,7 @@
 #include "stages/rank/network_cpu.h"
 
 #include <array>
-#include <tuple>
+#include <initializer_list>
 #include <utility>
 
 #include "core/dispatch.h"
@@ -69,13 +69,14 @@ HWY_INLINE void run_unrolled(const NetworkTile tile, std::index_sequence<kI...> 
   constexpr const auto& kNet = kCompiled<kSide>;
   // Rows that are not wanted land on the last that is, before it does.
   std::array<std::byte*, kRows> out;
-  for (int y = 0; y < kRows; ++y)
+  for (int y = 0; y < kRows; ++y) {
     out[y] = tile.out + HWY_MIN(y, tile.out_rows - 1) * tile.out_pitch;
+  }
   const int64_t last = tile.out_bytes - kVectorBytes;
   for (int64_t x = 0;; x = HWY_MIN(x + kVectorBytes, last)) {
     Vector<T> wires[kInputs + 2 * sizeof...(kI)];  // NOLINT(modernize-avoid-c-arrays)
     // Clang allows no fold expression as long as this list.
-    std::ignore = std::array{
+    [[maybe_unused]] const std::initializer_list<bool> done{
         swap(read<T, kSide, (kNet.swaps[kI].a < kInputs)>(wires, kNet.swaps[kI].a, tile, x),
              read<T, kSide, (kNet.swaps[kI].b < kInputs)>(wires, kNet.swaps[kI].b, tile, x),
              wires[kNet.swaps[kI].low], wires[kNet.swaps[kI].high])...};
@@ -128,8 +129,9 @@ void run_as(const NetworkProgram& program, const NetworkTile& tile, std::byte* s
       const std::byte* from = tile.in[y] + x;
       for (const uint16_t* const end = input + width; input < end; ++input, from += pixel_bytes) {
         std::byte* const to = slots + *input;
-        for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes)
+        for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
           store(load_keys<T>(from + i), to + i);
+        }
       }
     }
     for (const NetworkProgram::Step step : program.steps) run_step<T>(step, slots);

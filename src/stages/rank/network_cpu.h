@@ -44,12 +44,17 @@ struct NetworkTile {
 /// the largest a sixth of its work, but take much longer to compile.
 constexpr int compiled_rows(int side) { return side == 7 ? 4 : 8; }
 
+constexpr size_t compiled_swaps(int side) {
+  const Network network(side, side, compiled_rows(side));
+  return network.swaps().size();
+}
+
 template <int kSide>
 inline constexpr auto kCompiled = [] {
   constexpr int kRows = compiled_rows(kSide);
   // NOLINTBEGIN(modernize-avoid-c-arrays): their elements are constants before any inlining.
   struct {
-    Swap swaps[Network(kSide, kSide, kRows).swaps().size()];
+    Swap swaps[compiled_swaps(kSide)];
     int medians[kRows];
   } constant{};
   // NOLINTEND(modernize-avoid-c-arrays)
