@@ -52,11 +52,14 @@ void scan_vector(const ImageView& values, const ImageView* heads, const Scan& op
     fail("out overlaps the input; give it memory of its own");
   }
 
+  const auto suits = [&](const ImageView& view) {
+    return device_of(view) == device && (device == nullptr || is_packed(view));
+  };
   std::vector<Image> copies;
   std::vector<Memory> used;
   const auto placed = [&]<class View>(View view, bool is_read) {
     check_aligned(view);
-    if (device_of(view) != device) {
+    if (!suits(view)) {
       copies.push_back(is_read ? copy_to(device, view) : new_image(view.shape, device));
       view = copies.back().mutable_view();
     }
@@ -75,7 +78,7 @@ void scan_vector(const ImageView& values, const ImageView* heads, const Scan& op
   } else {
     scan_on_cpu(views, 0);
   }
-  if (device_of(out) != device) move_pixels(views.out, out);
+  if (!suits(out)) move_pixels(views.out, out);
 }
 
 Image scan_vector(const ImageView& values, const ImageView* heads, const Scan& op,

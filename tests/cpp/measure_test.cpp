@@ -7,6 +7,7 @@
 #include "io/npy.h"
 #include "ops/registry.h"
 #include "stages/measure/measure_job.h"
+#include "stages/measure/sums.h"
 
 namespace pixlane::test {
 namespace {
@@ -64,9 +65,9 @@ void compare_scan(Device* device, const Shape& shape, int64_t spacing, Dice& dic
     spacing > 0 ? scan(values.view(), heads.view(), op, to, name)
                 : scan(values.view(), op, to, name);
   };
+  if (device != nullptr && shape.dtype == DType::kFloat32 && !device->info().exact_floats) return;
   Image expected(shape);
   run(Isa::kReference, expected.mutable_view(), "cpu");
-  if (device != nullptr && shape.dtype == DType::kFloat32 && !device->info().exact_floats) return;
   run(device != nullptr ? active_isa() : std::get<Isa>(Conformance::GetParam()), out.view(),
       name_of(device));
   EXPECT_TRUE(same_pixels(out.view(), expected)) << name_of(device) << ", spacing " << spacing;
@@ -148,6 +149,20 @@ TEST_P(Conformance, LongScansOnAnyNumberOfThreads) {
     }
   }
   set_threads(before);
+}
+
+TEST_P(Conformance, MeasuresThatPassTheCaches) {
+  if (devices.front() != nullptr) GTEST_SKIP() << "those caches are the CPU's";
+  Dice dice(1);
+  const Image pixels = noise({901, 751, 4}, dice);
+  for (const Step& step : {Step(Integral{}), Step(Scan{})}) {
+    const Pipeline pipeline({step});
+    const Image expected = oracle(pipeline, pixels.view());
+    ASSERT_GE(expected.shape().bytes(), kStreamedBytes);
+    const IsaScope scope(std::get<Isa>(GetParam()));
+    const Image sums = pipeline(pixels.view());
+    EXPECT_EQ(std::memcmp(sums.data(), expected.data(), expected.shape().bytes()), 0);
+  }
 }
 
 TEST_P(Conformance, EveryKernelOfMeasures) {

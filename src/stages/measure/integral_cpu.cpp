@@ -92,7 +92,7 @@ HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, S
         carry = hn::Add(carry, total);
       } else {
 #pragma GCC unroll 4
-        for (int64_t back = kChannels; back < kSpan / kBlocks; back += kChannels) {
+        for (int64_t back = kChannels; back < kChannels * kStep<Sum> / kBlocks; back += kChannels) {
           result = hn::Add(result, load<Sum>(columns + at - back));
         }
         Vector<Sum> earlier = sums[(c + kVectors - divide_up<int>(kChannels, kBlocks)) % kVectors];

@@ -16,7 +16,7 @@ const MeasureKernels& measure_kernels() {
   static const MeasureKernels* const all = [] {
     const KernelFamily::Macro sums{"SUM", {kSumInt32, kSumInt64, kSumFloat32}};
     return new MeasureKernels{
-        {"patches", "stages/measure/patches.cl", {{"VALUE_BYTES", {1, 2, 4}}}},
+        {"patches", "stages/measure/patches.cl", {{"BYTES", {0, 1}}, {"ROBUST", {0, 1}}}},
         {"scores", "stages/measure/scores.cl", {}},
         {"integral_down", "stages/measure/integral_down.cl", {}},
         {"integral_across", "stages/measure/integral_across.cl", {}},

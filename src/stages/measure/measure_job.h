@@ -29,6 +29,7 @@ enum {
 struct PatchesJob {
   struct Work work;
   int32_t method;
+  int32_t value_bytes;
 };
 
 /// The tables are the same. An item is a tile of the grid, which has `down` by `across` patches.
@@ -57,13 +58,11 @@ struct IntegralJob {
 /// earlier runs of their block, one by one, and `before` the earlier blocks likewise.
 enum { kScanRun = 16, kScanBlock = 16384 };
 
-/// A tile is a block. The pitches are between values, and the heads are at `work.side`. Between the
-/// passes, a block's first two results hold its total and whether it has a head, and then the first
-/// holds its `before`.
+/// A tile is a block, and the heads are at `work.side`. Between the passes, a block's first two
+/// results hold its total and whether it has a head, and then the first holds its `before`.
 struct ScanJob {
   struct Work work;
   int64_t count;
-  int64_t head_pitch;
   int32_t has_heads;
   int32_t value_bytes;
   int32_t exclusive;

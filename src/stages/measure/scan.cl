@@ -13,7 +13,7 @@ typedef float Sum;
 
 /// Result `i`. The passes read and write results through this one pointer.
 FUNCTION GLOBAL Sum* result_at(GLOBAL uint8_t* out, struct Work work, int64_t i) {
-  return (GLOBAL Sum*)(out + (work.out + i * work.out_pitch));
+  return (GLOBAL Sum*)(out + work.out) + i;
 }
 
 /// One thread's part: replaces each of `count` totals, a multiple of 8, with the sum of those
@@ -32,7 +32,7 @@ FUNCTION Sum chain(LOCAL Sum* totals, const LOCAL uint8_t* closed, int count, Su
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       totals[first + i] = sum;
-      sum = (fresh[i] ? 0 : sum) + own[i];
+      sum = fresh[i] ? own[i] : sum + own[i];
     }
   }
   return sum;

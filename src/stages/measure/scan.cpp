@@ -202,7 +202,6 @@ void add_scan(Jobs& jobs, const ScanViews& views) {
   const ImageView* const heads = views.heads ? &*views.heads : nullptr;
   ScanJob job{{},
               views.out.shape.width,
-              heads != nullptr ? heads->strides.pixel_bytes : 0,
               heads != nullptr ? 1 : 0,
               static_cast<int32_t>(size_of(views.values.shape.dtype)),
               views.exclusive ? 1 : 0,
@@ -211,8 +210,6 @@ void add_scan(Jobs& jobs, const ScanViews& views) {
     ImageView column = views.out;
     column.shape = {tiles, 1};
     job.work = work_in_tiles(views.values, column, 1, 1);
-    job.work.in_pitch = views.values.strides.pixel_bytes;
-    job.work.out_pitch = views.out.strides.pixel_bytes;
     jobs.add(family.variant({sum}), job, views.values, views.out, {}, heads);
     jobs.next_phase();
   };
@@ -249,8 +246,6 @@ void ScanStage::encode(Jobs& jobs, const DeviceViews& views) const {
     add_copy(jobs, views.in, values);
     jobs.next_phase();
   }
-  values.shape = {1, output().width, 1, input().dtype, Layout::kVector};
-  values.strides = Strides::contiguous(values.shape);
   MutableImageView out(const_cast<std::byte*>(views.out.data), output());
   out.memory = views.out.memory;
   add_scan(jobs, {values, {}, out, exclusive_});

@@ -18,7 +18,7 @@ struct ScanViews {
 
 void scan_reference(const ScanViews& views);
 void scan_on_cpu(const ScanViews& views, int threads);
-/// `views.values` has one row and one channel.
+/// The views have no gaps.
 void add_scan(Jobs& jobs, const ScanViews& views);
 
 /// Where a scan stands within a block. `Sum` is uint32_t, uint64_t or float.

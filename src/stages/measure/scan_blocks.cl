@@ -7,11 +7,18 @@
 /// Where a value is in local memory. The gap after each run puts the runs in different banks.
 #define SLOT(i) ((i) + (i) / kScanRun)
 
-FUNCTION Sum value_at(const GLOBAL uint8_t* from, int value_bytes) {
-#if SUM == 1
-  if (value_bytes < 4) return value_bytes == 1 ? *from : *(const GLOBAL uint16_t*)from;
-#endif
-  return *(const GLOBAL Sum*)from;
+/// Loads a thread's values of a piece: every GROUP_SIZE-th of the `count` from `first`.
+FUNCTION void load_values(LOCAL Sum* to, const GLOBAL uint8_t* values, int64_t first, int count,
+                          int value_bytes) {
+  const GLOBAL uint8_t* from = values + first * value_bytes;
+#pragma unroll
+  for (int i = 0; i < PIECE; i += GROUP_SIZE) {
+    Sum value = 0;
+    if (i < count)
+      value = value_bytes < 4 ? load_value(from + i * value_bytes, value_bytes)
+                              : ((const GLOBAL Sum*)from)[i];
+    to[SLOT(i)] = value;
+  }
 }
 
 /// Sums a run in place, by doubling. Bit i of `heads` is value i's.
@@ -49,18 +56,19 @@ KERNEL scan_blocks(LAUNCH_PARAMETERS) {
   LOCAL_ARRAY uint32_t head_words[PIECE / 4];
   LOCAL_ARRAY Sum totals[RUNS];
   LOCAL_ARRAY uint32_t closed_words[RUNS / 4];
+  LOCAL_ARRAY Sum before;
   LOCAL_ARRAY int first_closed;  // The block's first run that has a head, from the piece's first.
   LOCAL uint8_t* closed = (LOCAL uint8_t*)closed_words;
   FIND_TILE(ScanJob);
   const bool exists = tile.y < work.height;
   const bool stores = job->totals_only == 0;
   const bool has_heads = job->has_heads != 0;
-  const int value_bytes = job->value_bytes;
-  const int64_t head_pitch = job->head_pitch;
   const int64_t start = (int64_t)tile.y * kScanBlock;
   const int64_t rest = exists ? job->count - start : 0;
   const int count = rest < kScanBlock ? (int)rest : kScanBlock;
-  const Sum before = stores && exists && tile.y > 0 ? *result_at(out, work, start) : 0;
+  // Barriers do not order global memory, so the thread that will overwrite this reads it.
+  if (thread_index() == 0)
+    before = stores && exists && tile.y > 0 ? *result_at(out, work, start) : 0;
   Sum within = 0;
   int open_runs = 0;  // For thread 0: those before the block's first head.
 
@@ -68,23 +76,21 @@ KERNEL scan_blocks(LAUNCH_PARAMETERS) {
   for (int first = 0; first < kScanBlock; first += PIECE) {
     const int64_t own_first = start + first + thread_index();
     const int own_count = count - first - thread_index();
-    // Every load is under way before the first is stored.
-    Sum loaded[PIECE / GROUP_SIZE];
-    int64_t at = work.in + own_first * work.in_pitch;
-#pragma unroll
-    for (int i = 0; i < PIECE / GROUP_SIZE; ++i, at += GROUP_SIZE * work.in_pitch) {
-      loaded[i] = i * GROUP_SIZE < own_count ? value_at(in + at, value_bytes) : 0;
+    LOCAL Sum* own_values = values + SLOT(thread_index());
+    // Only an image's int64 sums have narrower values.
+    if (SUM == kSumInt64 && job->value_bytes == 1) {
+      load_values(own_values, in + work.in, own_first, own_count, 1);
+    } else if (SUM == kSumInt64 && job->value_bytes == 2) {
+      load_values(own_values, in + work.in, own_first, own_count, 2);
+    } else {
+      load_values(own_values, in + work.in, own_first, own_count, sizeof(Sum));
     }
     if (has_heads) {
-      at = work.side + own_first * head_pitch;
 #pragma unroll
-      for (int i = 0; i < PIECE; i += GROUP_SIZE, at += GROUP_SIZE * head_pitch) {
-        ((LOCAL uint8_t*)head_words)[i + thread_index()] = i < own_count && side[at] != 0;
+      for (int i = 0; i < PIECE; i += GROUP_SIZE) {
+        ((LOCAL uint8_t*)head_words)[i + thread_index()] =
+            i < own_count && side[work.side + own_first + i] != 0;
       }
-    }
-#pragma unroll
-    for (int i = 0; i < PIECE / GROUP_SIZE; ++i) {
-      values[SLOT(i * GROUP_SIZE + thread_index())] = loaded[i];
     }
     group_barrier();
 
@@ -106,6 +112,7 @@ KERNEL scan_blocks(LAUNCH_PARAMETERS) {
       within = chain(totals, closed, RUNS, within);
       const int earlier = first / kScanRun;
       if (!has_heads) open_runs += RUNS;
+#pragma unroll 1
       while (open_runs >= earlier && open_runs < earlier + RUNS &&
              closed[open_runs - earlier] == 0) {
         open_runs += open_runs % 4 == 0 && closed_words[(open_runs - earlier) / 4] == 0 ? 4 : 1;
@@ -122,9 +129,9 @@ KERNEL scan_blocks(LAUNCH_PARAMETERS) {
     group_barrier();
     // A thread reads the places that it fills next, so no barrier need follow.
     if (stores) {
-#pragma unroll
+#pragma unroll 4
       for (int i = 0; i < PIECE; i += GROUP_SIZE) {
-        Sum sum = values[SLOT(i + thread_index())];
+        Sum sum = own_values[SLOT(i)];
 #if SUM == 2
         if (sum != sum) sum = float_of_bits(0x7FC00000);
 #endif
@@ -133,7 +140,7 @@ KERNEL scan_blocks(LAUNCH_PARAMETERS) {
     }
   }
   if (thread_index() == 0 && exists && !stores) {
-    *result_at(out, work, start) = within;
+    *result_at(out, work, start) = within + 0;  // As on the CPU, `before` is never -0.
     *result_at(out, work, start + 1) = open_runs < kScanBlock / kScanRun ? 1 : 0;
   }
 }

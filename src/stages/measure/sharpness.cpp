@@ -198,10 +198,12 @@ void SharpnessStage::encode(Jobs& jobs, const DeviceViews& views) const {
   ImageView sums = views.scratch;
   sums.shape = {rows_.patches(), columns_.patches(), kPatchSums, DType::kFloat64};
   sums.strides = Strides::contiguous(sums.shape);
+  const auto value_bytes = static_cast<int32_t>(size_of(input().dtype));
   const auto method = static_cast<int32_t>(method_);
-  jobs.add(measure_kernels().patches.variant({size_of(input().dtype)}),
-           PatchesJob{work_in_tiles(views.in, sums, 1, 1), method}, views.in, sums,
-           {rows_.edges, columns_.edges});
+  jobs.add(
+      measure_kernels().patches.variant({value_bytes == 1 ? 1 : 0, method_ == kRobust ? 1 : 0}),
+      PatchesJob{work_in_tiles(views.in, sums, 1, 1), method, value_bytes}, views.in, sums,
+      {rows_.edges, columns_.edges});
   jobs.next_phase();
   const ScoresJob job{work_in_items(sums, views.out, output().width), method,
                       static_cast<int32_t>(rows_.per_tile),
