@@ -1,11 +1,16 @@
 // Sharpness, integral images and prefix sums, and results that are not images.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cmath>
 
 #include "conformance.h"
+#include "core/numbers.h"
 #include "core/views.h"
-#include "device/registry.h"
+#include "device/device.h"
 #include "io/npy.h"
 #include "ops/registry.h"
+#include "pipeline/dispatcher.h"
 #include "stages/measure/measure_job.h"
 #include "stages/measure/sums.h"
 
@@ -60,19 +65,49 @@ void compare_scan(Device* device, const Shape& shape, int64_t spacing, Dice& dic
     set_value(heads.view(), 0, i, 0,
               static_cast<uint8_t>(dice.one_in(spacing) ? dice.between(1, 255) : 0));
   }
-  const auto run = [&](Isa isa, const MutableImageView& to, std::string_view name) {
+  const auto run = [&](Isa isa, const ImageView& from, const MutableImageView& to) {
     const IsaScope scope(isa);
-    spacing > 0 ? scan(values.view(), heads.view(), op, to, name)
-                : scan(values.view(), op, to, name);
+    spacing > 0 ? scan(from, heads.view(), op, to) : scan(from, op, to);
   };
-  if (device != nullptr && shape.dtype == DType::kFloat32 && !device->info().exact_floats) return;
   Image expected(shape);
-  run(Isa::kReference, expected.mutable_view(), "cpu");
-  run(device != nullptr ? active_isa() : std::get<Isa>(Conformance::GetParam()), out.view(),
-      name_of(device));
+  run(Isa::kReference, values.view(), expected.mutable_view());
+  if (device == nullptr) {
+    run(std::get<Isa>(Conformance::GetParam()), values.view(), out.view());
+  } else {
+    if (shape.dtype == DType::kFloat32 && !device->info().exact_floats) return;
+    const Cut turn{.rect = Rect::of(shape), .flip_x = dice.one_in(3)};
+    const Image there = copy_to(device, cut_view(values.view(), turn));
+    run(active_isa(), cut_view(there.view(), turn), out.view());
+  }
   EXPECT_TRUE(same_pixels(out.view(), expected)) << name_of(device) << ", spacing " << spacing;
   EXPECT_TRUE(out.only_pixels_changed());
 }
+
+/// A long vector that takes little memory: all its windows but the last are the same pages.
+class Repeated {
+ public:
+  static constexpr int64_t kWindowBytes = int64_t{1} << 22;
+
+  explicit Repeated(const Shape& shape) : bytes_(round_up(shape.bytes(), kWindowBytes)) {
+    view = {mmap(nullptr, bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), shape};
+    const int file = memfd_create("window", 0);
+    EXPECT_EQ(ftruncate(file, 2 * kWindowBytes), 0);
+    for (int64_t at = 0; at < bytes_; at += kWindowBytes) {
+      EXPECT_NE(mmap(view.data + at, kWindowBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                     file, at + kWindowBytes < bytes_ ? 0 : kWindowBytes),
+                MAP_FAILED);
+    }
+    close(file);
+  }
+  ~Repeated() { munmap(view.data, bytes_); }
+  Repeated(const Repeated&) = delete;
+  Repeated& operator=(const Repeated&) = delete;
+
+  MutableImageView view;
+
+ private:
+  int64_t bytes_;
+};
 
 constexpr std::array kScanTypes{DType::kInt32, DType::kInt64, DType::kFloat32};
 
@@ -201,6 +236,20 @@ TEST(Measures, FromCpp) {
        {sums.data(), shape});
   EXPECT_THAT(sums, testing::ElementsAre(1, 3, 3, 7));
   EXPECT_EQ(scan({nullptr, vector_of(0, DType::kInt64)}).shape(), vector_of(0, DType::kInt64));
+}
+
+TEST(Measures, AScanPastTwoBillionValues) {
+  constexpr int64_t kFar = int64_t{1} << 31;
+  const Shape shape = vector_of(kFar + 100, DType::kInt32);
+  const Repeated values(shape);
+  const Repeated heads(vector_of(shape.width, DType::kUint8));
+  const Repeated sums(shape);
+  for (int64_t i = 0; i < Repeated::kWindowBytes / 4; ++i) set_value(values.view, 0, i, 0, 1);
+  for (int64_t i = kFar; i < shape.width; ++i) set_value(values.view, 0, i, 0, 3);
+  set_value<uint8_t>(heads.view, 0, kFar + 50, 0, 1);
+  scan(values.view, heads.view, {}, sums.view);
+  EXPECT_EQ(value_at<int32_t>(sums.view, 0, kFar + 49, 0), INT32_MIN + 150);
+  EXPECT_EQ(value_at<int32_t>(sums.view, 0, kFar + 99, 0), 150);
 }
 
 TEST(Measures, VectorsAreReadFromFiles) {
