@@ -181,14 +181,14 @@ class Bench:
     def scan(self, dtype: str, segmented: bool) -> str:
         """Time the prefix sums of one long vector."""
         random = np.random.default_rng(0)
-        arrays = [random.integers(0, 1000, SCANNED).astype(dtype)]
-        if segmented:
-            arrays.append(random.random(SCANNED) < 0.01)
-        values, *heads = (pxl.to_device(array, self.device) for array in arrays)
-        out = pxl.scan(values, *heads)
-        np.testing.assert_array_equal(pxl.to_numpy(out), pxl.scan(*arrays), strict=True)
-        seconds = self.seconds(lambda: pxl.scan(values, *heads, out=out))
-        moved = sum(array.nbytes for array in arrays) + out.nbytes
+        values = random.integers(0, 1000, SCANNED).astype(dtype)
+        heads = random.random(SCANNED) < 0.01 if segmented else None
+        there = pxl.to_device(values, self.device)
+        flags = None if heads is None else pxl.to_device(heads, self.device)
+        out = pxl.scan(there, flags)
+        np.testing.assert_array_equal(pxl.to_numpy(out), pxl.scan(values, heads), strict=True)
+        seconds = self.seconds(lambda: pxl.scan(there, flags, out=out))
+        moved = 2 * values.nbytes + (SCANNED if segmented else 0)
         share = moved / seconds / self.copy_bandwidth
         return f"{seconds * 1e3:.3g} ms, {share:.0%}" + (" MISSED" if share < 0.5 else "")
 

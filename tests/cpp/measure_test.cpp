@@ -93,8 +93,9 @@ class Repeated {
     const int file = memfd_create("window", 0);
     EXPECT_EQ(ftruncate(file, 2 * kWindowBytes), 0);
     for (int64_t at = 0; at < bytes_; at += kWindowBytes) {
-      EXPECT_NE(mmap(view.data + at, kWindowBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                     file, at + kWindowBytes < bytes_ ? 0 : kWindowBytes),
+      EXPECT_NE(mmap(view.data + at, kWindowBytes, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_FIXED | MAP_POPULATE, file,
+                     at + kWindowBytes < bytes_ ? 0 : kWindowBytes),
                 MAP_FAILED);
     }
     close(file);

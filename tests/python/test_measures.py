@@ -239,6 +239,20 @@ def test_scans_of_arrays_on_a_device(device):
     assert (pxl.scan(there[:0]).shape, pxl.scan(there[:0]).device) == ((0,), device)
 
 
+class Tensor:
+    """An array that offers only DLPack."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+@pytest.mark.parametrize("dtype", VECTORS)
+def test_scans_of_dlpack_tensors(dtype):
+    values, heads, out = integers(50, dtype), np.arange(25) % 7 == 3, np.zeros(25, dtype)
+    pxl.scan(Tensor(values[::2]), Tensor(heads), out=Tensor(out))
+    assert_same(out, plain_scan(values[::2], heads))
+
+
 def test_an_image_is_scanned_in_reading_order():
     image = picture()[3:, 5:]
     assert_same(pxl.scan(image), image.cumsum(dtype=np.int64))
