@@ -8,8 +8,8 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 120
 
 SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv libhwy-dev \
-  libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev libfmt-dev \
-  nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev \
+  libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev zlib1g-dev \
+  libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev \
   ocl-icd-libopencl1 pocl-opencl-icd
 CXX_FILES = $(shell find include src python tests bench examples -name '*.h' -o -name '*.cpp' \
   -o -name '*.cl')

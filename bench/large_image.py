@@ -21,7 +21,11 @@ import tifffile
 COMMAND = Path(__file__).resolve().parent.parent / "build/release/pixlane"
 STRIP_ROWS = 16
 PROFILE = bytes(16) + b"GRAY" + bytes(range(108))
-STEPS = [{"op": "adjust_contrast", "factor": 1.2}, {"op": "flip"}]
+STEPS = [
+    {"op": "median", "size": 3},
+    {"op": "gaussian_blur", "sigma": 1},
+    {"op": "clahe"},
+]
 
 
 def _strips(side: int) -> Iterator[bytes]:
@@ -59,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=40_000)
     parser.add_argument("--memory", type=int, default=512, help="the budget and the cap, in MiB")
-    parser.add_argument("--recipe", type=Path, help="default: contrast, then a flip")
+    parser.add_argument("--recipe", type=Path, help="default: median, Gaussian and CLAHE")
     parser.add_argument("--folder", type=Path, help="with room for three such images")
     options = parser.parse_args()
     side = options.side

@@ -1,6 +1,6 @@
 """Time batches on accelerators, and print tables of Markdown.
 
-Only NumPy is needed. With PyTorch and torchvision, they are timed too.
+Only NumPy is needed. With torchvision or CuPy, they are timed too.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+import cupy_filters
 import pixlane as pxl
 from pixlane._step import STEP_TYPES
 
@@ -27,6 +28,7 @@ REQUIRED = {
     "per_channel": 1,
     "bool": True,
     "numbers": 30,
+    "weights": np.arange(25).reshape(5, 5) % 7 / 69,
 }
 # And those that such a value does not suit.
 SPECIAL: dict[str, dict[str, Any]] = {
@@ -38,8 +40,20 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "random_grayscale": {"p": 1},
     "random_perspective": {"p": 1},
     "random_erasing": {"p": 1},
+    "separable_filter": {"horizontal": (0.1, 0.2, 0.4, 0.2, 0.1), "vertical": (0.3, 0.4, 0.3)},
+    "gaussian_blur": {"sigma": 1, "size": 5},
+    "box_blur": {"size": 5},
+    "median": {"size": 5},
 }
-TARGETS = {"flip": 0.75, "grayscale": 0.75, "to_tensor": 0.75, "transpose": 0.7, "rotate": 0.4}
+TARGETS = {
+    "flip": 0.75,
+    "grayscale": 0.75,
+    "to_tensor": 0.75,
+    "transpose": 0.7,
+    "rotate": 0.4,
+    "gaussian_blur": 0.3,
+    "median": 0.08,
+}
 # Their results take eight bytes for each of the input's, so they get gray frames.
 WIDENING = {"integral", "scan"}
 SCANNED = 2**24
@@ -110,7 +124,12 @@ class Bench:
                 self.torch_device = "cpu"
         self.copy_bandwidth = float("nan")
 
-    def seconds(self, run: Callable[[], Any], calls: int | None = None) -> float:
+    def seconds(
+        self,
+        run: Callable[[], Any],
+        calls: int | None = None,
+        wait: Callable[[], Any] | None = None,
+    ) -> float:
         """Return the time of a call in the best round of many in a row, as in a training loop.
 
         The host plans each call while the device works on the one before, so this is the time of
@@ -123,6 +142,8 @@ class Bench:
             for _ in range(count):
                 run()
             pxl.synchronize(self.device)
+            if wait:
+                wait()
             if self.torch_device != "cpu" and self.torch:
                 self.torch.cuda.synchronize(self.torch_device)
             return (time.perf_counter() - start) / count
@@ -134,6 +155,12 @@ class Bench:
         """Return a batch of frames on the host."""
         few = [pictures((*FRAME, channels), seed) for seed in range(4)]
         return np.stack([few[i % len(few)] for i in range(self.batch)])
+
+    def resident_frames(self, channels: int) -> Any:
+        """Return them on the device."""
+        if channels not in self.resident:
+            self.resident = {channels: pxl.to_device(self.frames(channels), self.device)}
+        return self.resident[channels]
 
     def timed_batch(
         self, steps: Sequence[pxl.Step], sources: Any, calls: int | None = None
@@ -160,9 +187,7 @@ class Bench:
 
     def stage(self, work: Work) -> str:
         """Time one of `works`, and the host's part of it."""
-        if work.channels not in self.resident:
-            self.resident = {work.channels: pxl.to_device(self.frames(work.channels), self.device)}
-        frames = self.resident[work.channels]
+        frames = self.resident_frames(work.channels)
         seconds, out = self.timed_batch(work.steps, frames)
         cell = f"{seconds * 1e3:.3g} ms"
         # What makes less than it is given may also read less, and then has no such figure.
@@ -191,6 +216,35 @@ class Bench:
         moved = 2 * values.nbytes + (SCANNED if segmented else 0)
         share = moved / seconds / self.copy_bandwidth
         return f"{seconds * 1e3:.3g} ms, {share:.0%}" + (" MISSED" if share < 0.5 else "")
+
+    def local_enhance(self) -> str:
+        """Time one picture of the paper's, from the host and back."""
+        image = pictures((3241, 3685, 1), 0)
+        out = pxl.local_enhance(image, device=self.device)
+        np.testing.assert_array_equal(out, pxl.local_enhance(image))
+        seconds = self.seconds(lambda: pxl.local_enhance(image, out=out, device=self.device))
+        return f"{seconds * 1e3:.3g} ms" + (" MISSED" if seconds >= 5e-3 else "")
+
+    def correlation(self, shape: tuple[int, int]) -> str:
+        """Time a kernel of this shape on gray frames, and on CUDA those of `cupy_filters`."""
+        kernel = np.random.default_rng(0).random(shape)
+        kernel /= kernel.sum()
+        frames = self.resident_frames(1)
+        ours, out = self.timed_batch([pxl.Filter2D(kernel)], frames)
+        cell = f"{ours * 1e3:.3g} ms"
+        if not self.device.startswith("cuda") or not importlib.util.find_spec("cupy"):
+            return cell
+        cupy = importlib.import_module("cupy")
+        with cupy.cuda.Device(int(self.device.split(":")[1])) as card:
+            theirs = cupy.asarray(pxl.to_numpy(frames)[..., 0])
+            for name, run in cupy_filters.contenders(theirs, kernel).items():
+                np.testing.assert_allclose(
+                    1.0 * run()[0].get(), pxl.to_numpy(out[0])[..., 0], atol=2
+                )
+                ratio = self.seconds(run, 3, card.synchronize) / ours
+                missed = name == "CuPy" and shape == (15, 15) and ratio < 5
+                cell += f", {ratio:.2f}x {name}{' MISSED' if missed else ''}"
+        return cell
 
     def _torchvision(self, images: list[Any]) -> tuple[float, Any]:
         """Time its best form: resize and crop each image, and normalise them all at once."""
@@ -266,6 +320,10 @@ def rows() -> Iterator[Row]:
     ):
         name = f"16M {dtype}: {'segmented ' if segmented else ''}scan"
         yield name, "50%", partial(Bench.scan, dtype=dtype, segmented=segmented)
+    for shape in ((1, 5), (5, 1), (1, 15), (15, 1), (5, 5), (15, 15)):
+        name = f"1080p gray: filter2d {shape[0]}x{shape[1]}"
+        yield name, "5x CuPy" * (shape == (15, 15)), partial(Bench.correlation, shape=shape)
+    yield "3241x3685: local_enhance, with transfers", "5 ms", Bench.local_enhance
     yield "Mixed sizes to tensors", "5x", Bench.mixed_sizes
     yield "Hidden by double buffering", "80%", Bench.double_buffering
 

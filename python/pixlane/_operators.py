@@ -15,14 +15,23 @@ __all__ = [
     "AdjustHue",
     "AdjustSaturation",
     "Affine",
+    "BoxBlur",
     "CenterCrop",
+    "Clahe",
     "ColorJitter",
     "Crop",
     "Decode",
+    "Equalize",
     "Erase",
+    "Filter2D",
     "Flip",
+    "GaussianBlur",
     "Grayscale",
+    "Histogram",
+    "Integral",
     "Letterbox",
+    "LocalEnhance",
+    "Median",
     "Pad",
     "Perspective",
     "RandomAffine",
@@ -37,6 +46,9 @@ __all__ = [
     "Resize",
     "Rot90",
     "Rotate",
+    "Scan",
+    "SeparableFilter",
+    "Sharpness",
     "ToTensor",
     "Transpose",
     "adjust_brightness",
@@ -45,18 +57,29 @@ __all__ = [
     "adjust_hue",
     "adjust_saturation",
     "affine",
+    "box_blur",
     "center_crop",
+    "clahe",
     "crop",
+    "equalize",
     "erase",
+    "filter2d",
     "flip",
+    "gaussian_blur",
     "grayscale",
+    "histogram",
+    "integral",
     "letterbox",
+    "local_enhance",
+    "median",
     "pad",
     "perspective",
     "read",
     "resize",
     "rot90",
     "rotate",
+    "separable_filter",
+    "sharpness",
     "to_tensor",
     "transpose",
 ]
@@ -547,6 +570,157 @@ class RandomErasing(Step, name="random_erasing"):
     value: float | Sequence[float] | Literal["random"] = 0.0
 
 
+@dataclass(frozen=True)
+class Filter2D(Step, name="filter2d"):
+    """Correlate with a kernel.
+
+    Args:
+        kernel: Rows of weights. The one at (rows // 2, columns // 2) lies on the pixel.
+        border: What lies outside the image. constant is 0.
+    """
+
+    kernel: Matrix
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+
+
+@dataclass(frozen=True)
+class SeparableFilter(Step, name="separable_filter"):
+    """Correlate along the rows and down the columns, rounding once.
+
+    Args:
+        horizontal: The weights along a row, from left to right.
+        vertical: The weights down a column.
+        border: What lies outside the image. constant is 0.
+    """
+
+    horizontal: Matrix | None = None
+    vertical: Matrix | None = None
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+
+
+@dataclass(frozen=True)
+class GaussianBlur(Step, name="gaussian_blur"):
+    """Blur with a Gaussian.
+
+    Args:
+        sigma: The standard deviation in pixels, or the vertical and the horizontal one. 0 takes it
+            from size, as OpenCV does.
+        size: The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types.
+        border: What lies outside the image. constant is 0.
+    """
+
+    sigma: float | Sequence[float]
+    size: int | Sequence[int] | None = None
+    _: KW_ONLY
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+
+
+@dataclass(frozen=True)
+class BoxBlur(Step, name="box_blur"):
+    """Take the mean of a window.
+
+    Args:
+        size: The window. An even side reaches one pixel further up or left.
+        border: What lies outside the image. constant is 0.
+    """
+
+    size: int | Sequence[int]
+    _: KW_ONLY
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+
+
+@dataclass(frozen=True)
+class Median(Step, name="median"):
+    """Take each channel's median of a window. The edge is replicated, and NaN counts as greater than every number.
+
+    Args:
+        size: The window's odd sides, up to 255.
+    """
+
+    size: int | Sequence[int]
+
+
+@dataclass(frozen=True)
+class Histogram(Step, name="histogram"):
+    """Count each channel's pixels at every level: int64, (bins,) or (C, bins)."""
+
+
+@dataclass(frozen=True)
+class Equalize(Step, name="equalize"):
+    """Spread each channel's levels evenly. Alpha is kept."""
+
+
+@dataclass(frozen=True)
+class Clahe(Step, name="clahe"):
+    """Equalise the luminance tile by tile, with a limit on the contrast.
+
+    Args:
+        clip_limit: About the most that contrast is multiplied by. 0 is no limit.
+        grid: The rows and columns of tiles.
+    """
+
+    clip_limit: float = 2.0
+    grid: int | Sequence[int] = (8, 8)
+
+
+@dataclass(frozen=True)
+class LocalEnhance(Step, name="local_enhance"):
+    """Brighten the dark, faint detail, by each window's mean and deviation of luminance.
+
+    Args:
+        window: The window's odd side.
+        gain: What the chosen pixels are multiplied by.
+        mean_range: A pixel is chosen if its window's mean is within these multiples of the
+            image's...
+        std_range: ...and its window's standard deviation within these multiples of the image's.
+        border: What lies outside the image. constant is 0.
+    """
+
+    window: int = 3
+    gain: float = 4.0
+    mean_range: Sequence[float] = (0.0, 0.4)
+    std_range: Sequence[float] = (0.02, 0.4)
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "replicate"
+
+
+@dataclass(frozen=True)
+class Sharpness(Step, name="sharpness"):
+    """Score how sharp the image is, or each tile of a grid.
+
+    Args:
+        method: The first four compare each pixel with its four neighbours. The last withstands
+            changes of contrast, and noise.
+        grid: The rows and columns of a map of scores. None gives one number.
+    """
+
+    method: Literal[
+        "laplacian_energy", "abs_diff", "squared_diff", "laplacian_variance", "robust"
+    ] = "laplacian_energy"
+    grid: int | Sequence[int] | None = None
+
+
+@dataclass(frozen=True)
+class Integral(Step, name="integral"):
+    """Sum all that lies above and to the left of each pixel corner.
+
+    Args:
+        dtype: None is int64, or float64 for floats. A type that could wrap is refused.
+    """
+
+    dtype: Literal["int32", "uint32", "int64", "float64"] | None = None
+
+
+@dataclass(frozen=True)
+class Scan(Step, name="scan"):
+    """Take the running sums of values, in reading order.
+
+    Args:
+        exclusive: Leave each value out of its own sum.
+    """
+
+    exclusive: bool = False
+
+
 def read(
     source: Encoded,
     mode: Literal["rgb", "gray", "rgba", "native"] = "rgb",
@@ -975,3 +1149,229 @@ def to_tensor(
             result lives there either way.
     """
     return _core.apply("to_tensor", (mean, std, layout, dtype, compat, scale), image, out, device)
+
+
+def filter2d(
+    image: ImageLike,
+    kernel: Matrix,
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Correlate with a kernel.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        kernel: Rows of weights. The one at (rows // 2, columns // 2) lies on the pixel.
+        border: What lies outside the image. constant is 0.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("filter2d", (kernel, border), image, out, device)
+
+
+def separable_filter(
+    image: ImageLike,
+    horizontal: Matrix | None = None,
+    vertical: Matrix | None = None,
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Correlate along the rows and down the columns, rounding once.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        horizontal: The weights along a row, from left to right.
+        vertical: The weights down a column.
+        border: What lies outside the image. constant is 0.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("separable_filter", (horizontal, vertical, border), image, out, device)
+
+
+def gaussian_blur(
+    image: ImageLike,
+    sigma: float | Sequence[float],
+    size: int | Sequence[int] | None = None,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Blur with a Gaussian.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        sigma: The standard deviation in pixels, or the vertical and the horizontal one. 0 takes it
+            from size, as OpenCV does.
+        size: The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types.
+        border: What lies outside the image. constant is 0.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("gaussian_blur", (sigma, size, border), image, out, device)
+
+
+def box_blur(
+    image: ImageLike,
+    size: int | Sequence[int],
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Take the mean of a window.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        size: The window. An even side reaches one pixel further up or left.
+        border: What lies outside the image. constant is 0.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("box_blur", (size, border), image, out, device)
+
+
+def median(
+    image: ImageLike,
+    size: int | Sequence[int],
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Take each channel's median of a window. The edge is replicated, and NaN counts as greater than every number.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        size: The window's odd sides, up to 255.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("median", (size,), image, out, device)
+
+
+def histogram(image: ImageLike, *, out: Output | None = None, device: str | None = None) -> Result:
+    """Count each channel's pixels at every level: int64, (bins,) or (C, bins).
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("histogram", (), image, out, device)
+
+
+def equalize(image: ImageLike, *, out: Output | None = None, device: str | None = None) -> Result:
+    """Spread each channel's levels evenly. Alpha is kept.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("equalize", (), image, out, device)
+
+
+def clahe(
+    image: ImageLike,
+    clip_limit: float = 2.0,
+    grid: int | Sequence[int] = (8, 8),
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Equalise the luminance tile by tile, with a limit on the contrast.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        clip_limit: About the most that contrast is multiplied by. 0 is no limit.
+        grid: The rows and columns of tiles.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("clahe", (clip_limit, grid), image, out, device)
+
+
+def local_enhance(
+    image: ImageLike,
+    window: int = 3,
+    gain: float = 4.0,
+    mean_range: Sequence[float] = (0.0, 0.4),
+    std_range: Sequence[float] = (0.02, 0.4),
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "replicate",
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Brighten the dark, faint detail, by each window's mean and deviation of luminance.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        window: The window's odd side.
+        gain: What the chosen pixels are multiplied by.
+        mean_range: A pixel is chosen if its window's mean is within these multiples of the
+            image's...
+        std_range: ...and its window's standard deviation within these multiples of the image's.
+        border: What lies outside the image. constant is 0.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply(
+        "local_enhance", (window, gain, mean_range, std_range, border), image, out, device
+    )
+
+
+def sharpness(
+    image: ImageLike,
+    method: Literal[
+        "laplacian_energy", "abs_diff", "squared_diff", "laplacian_variance", "robust"
+    ] = "laplacian_energy",
+    grid: int | Sequence[int] | None = None,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Score how sharp the image is, or each tile of a grid.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        method: The first four compare each pixel with its four neighbours. The last withstands
+            changes of contrast, and noise.
+        grid: The rows and columns of a map of scores. None gives one number.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("sharpness", (method, grid), image, out, device)
+
+
+def integral(
+    image: ImageLike,
+    dtype: Literal["int32", "uint32", "int64", "float64"] | None = None,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Sum all that lies above and to the left of each pixel corner.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        dtype: None is int64, or float64 for floats. A type that could wrap is refused.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("integral", (dtype,), image, out, device)

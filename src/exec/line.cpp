@@ -21,9 +21,17 @@ Line::Line(Stages stages, RowSource& source, std::span<const int64_t> most_rows)
 }
 
 int64_t strip_rows_of(Stages stages) {
+  const int64_t height = stages.back()->output().height;
   int64_t widest = 1;
-  for (const auto& stage : stages) widest = std::max(widest, stage->output().row_bytes());
-  return std::max(kStripBytes / widest, stages.back()->fewest_strip_rows());
+  int64_t fewest = 1;
+  for (const auto& stage : stages) {
+    const Shape& made = stage->output();
+    widest = std::max(widest, made.row_bytes());
+    // Where the image shrinks later on, fewer rows of the result give a stage its own.
+    fewest =
+        std::max(fewest, stage->fewest_strip_rows() * std::min(height, made.height) / made.height);
+  }
+  return std::max(kStripBytes / widest, fewest);
 }
 
 void run_in_strips(Runner& last, int64_t top, const MutableImageView& out, int64_t step) {

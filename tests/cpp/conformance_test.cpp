@@ -99,9 +99,21 @@ Step any_erasure(Dice& dice) {
   return RandomErasing{1, {0.01, 0.9}, {0.1, 10}, dice.one_in(2) ? FillOrNoise(77) : std::nullopt};
 }
 
+Step any_window(Dice& dice, const Shape& shape) {
+  const auto border = static_cast<Border>(dice.between(0, 3));
+  switch (dice.between(0, shape.dtype == DType::kFloat32 ? 2 : 5)) {
+    case 0: return GaussianBlur{1.2, {}, border};
+    case 1: return BoxBlur{{dice.side(9), dice.side(9)}, border};
+    case 2: return Median{2 * dice.between(1, 4) + 1};
+    case 3: return Equalize{};
+    case 4: return Clahe{2, {dice.side(4), dice.side(4)}};
+    default: return LocalEnhance{5, 1.5, {0, 1}, {0, 1}, border};
+  }
+}
+
 void add_any_step(Dice& dice, Chain& chain) {
   const Shape shape = chain.shape();
-  switch (dice.between(0, 11)) {
+  switch (dice.between(0, 12)) {
     case 0:
     case 1: lower(any_resize(dice), chain); break;
     case 2: lower(any_crop(dice, shape), chain); break;
@@ -113,6 +125,7 @@ void add_any_step(Dice& dice, Chain& chain) {
     case 8: lower(any_warp(dice, shape), chain); break;
     case 9: lower(any_adjustment(dice), chain); break;
     case 10: lower(any_erasure(dice), chain); break;
+    case 11: lower(any_window(dice, shape), chain); break;
     default: chain.cut(Cut::upright(shape, static_cast<int>(dice.between(1, 8))));
   }
 }

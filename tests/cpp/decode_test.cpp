@@ -128,5 +128,13 @@ TEST(Parsers, OfTheLoaderSurviveMutations) {
   mutate(loader_fuzz_seeds(), 1000, parse_for_loader);
 }
 
+TEST(Parsers, OfLongStripsSurviveMutations) {
+  for (const std::string& seed : strip_fuzz_seeds()) {
+    const int whole = parse_as_strip(seed);
+    EXPECT_GE(whole, 3);
+    mutate({seed}, 2000, [&](std::string_view bytes) { return parse_as_strip(bytes) >= whole; });
+  }
+}
+
 }  // namespace
 }  // namespace pixlane::test

@@ -12,6 +12,7 @@
 #include "io/npy.h"
 #include "io/shard.h"
 #include "io/table.h"
+#include "io/tiff_strip.h"
 #include "pipeline/decode.h"
 #include "pipeline/loader_state.h"
 #include "pixlane/pixlane.h"
@@ -99,7 +100,8 @@ inline std::vector<std::string> fuzz_seeds() {
   const Pipeline every_step({Decode{}, Pad{1, 2, 3, 4}, Crop{1, 1, 9, 9}, Flip{}, Resize{{12, 14}},
                              RandomResizedCrop{8}, RandomVerticalFlip{}, CenterCrop{6}, Grayscale{},
                              Affine{{1, 0, 0, 0, 1, 0}}, ColorJitter{0.1, {1, 2}},
-                             RandomErasing{.value = {}}, ToTensor{}});
+                             RandomErasing{.value = {}}, Filter2D{{{1, 2}, {3, 4}}}, LocalEnhance{},
+                             ToTensor{}});
   return {
       encoded(detail::kJpeg).insert(2, "\xFF\xE1\0\x1E"s + "Exif\0\0"s + exif),
       encoded(detail::kPng).insert(33, "\0\0\0\x16"s + "eXIf" + exif + "\0\0\0\0"s),
@@ -127,6 +129,56 @@ inline std::vector<std::string> loader_fuzz_seeds() {
               tar_entry("c.png", '1', "", "long/a.jpg") + std::string(512, '\0'),
           "Title\r\nid;file;label\r\n1;\"parsers.h\";3,0\r\n;;\r\n2; a\\b.jpg ;\"4\"\r\n",
           "fuzz.cpp cat\nb c.png dog\n", detail::format_state({}), "{01..12}"};
+}
+
+/// A gray TIFF of `kStripSide` squared pixels, whose one strip is `stored`.
+inline constexpr uint32_t kStripSide = 96;
+inline std::string tiff_around(std::string_view stored, uint32_t compression) {
+  std::string file("II*\0\x08\0\0\0\x07\0", 10);
+  const auto add = [&](uint32_t word) { file.append(reinterpret_cast<const char*>(&word), 4); };
+  using Tag = std::pair<uint32_t, uint32_t>;
+  for (const auto& [tag, value] :
+       {Tag{TIFFTAG_IMAGEWIDTH, kStripSide}, Tag{TIFFTAG_IMAGELENGTH, kStripSide},
+        Tag{TIFFTAG_BITSPERSAMPLE, 8}, Tag{TIFFTAG_COMPRESSION, compression},
+        Tag{TIFFTAG_PHOTOMETRIC, 1}, Tag{TIFFTAG_STRIPOFFSETS, 10 + 7 * 12 + 4},
+        Tag{TIFFTAG_STRIPBYTECOUNTS, stored.size()}}) {
+    for (const uint32_t word : {tag | TIFF_LONG << 16, 1U, value}) add(word);
+  }
+  add(0);
+  return file.append(stored);
+}
+
+/// Takes the input for a long strip, in LZW and in PackBits, and returns how many rows it gave. As
+/// far as libtiff reads LZW too, the two must agree.
+inline int parse_as_strip(std::string_view input) {
+  int rows = 0;
+  for (const uint32_t compression : {COMPRESSION_LZW, COMPRESSION_PACKBITS}) {
+    if (input.empty()) break;
+    const std::string bytes = tiff_around(input, compression);
+    detail::TiffFile file(detail::as_bytes(bytes));
+    if (!detail::can_read_stored(file)) continue;
+    const auto ours = detail::read_stored(file, 0);
+    const auto theirs = detail::read_by_libtiff(file, 0);
+    std::vector<std::byte> row(kStripSide);
+    std::vector<std::byte> expected(kStripSide);
+    bool compares = compression == COMPRESSION_LZW;
+    for (uint32_t y = 0; y < kStripSide && ours->read(row); ++y, ++rows) {
+      compares = compares && theirs->read(expected);
+      if (compares && row != expected) std::abort();
+    }
+  }
+  return rows;
+}
+
+/// LZW whose strings grow, so that they pass the ends of rows, and PackBits.
+inline std::vector<std::string> strip_fuzz_seeds() {
+  std::string lzw;
+  uint32_t bits = 0;
+  for (int i = 0, count = 0; i < 200; ++i) {
+    bits = bits << 9 | (i == 0 ? 256 : i % 50 == 1 ? i : 256 + i);
+    for (count += 9; count >= 8; count -= 8) lzw += static_cast<char>(bits >> (count - 8));
+  }
+  return {lzw, from_hex("8107 02010203 80 a009 0005 8106")};
 }
 
 /// Decodes every row, and then the rest of the file, as `pixlane check` does.

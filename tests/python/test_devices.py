@@ -28,6 +28,17 @@ CALLS = [
     (pxl.adjust_hue, (-0.2,)),
     (pxl.adjust_gamma, (2.2,)),
     (pxl.to_tensor, (MEAN, STD)),
+    (pxl.filter2d, ([[1, 0], [0.5, -1]],)),
+    (pxl.separable_filter, ([0.25, 0.5, 0.25], [1, -1])),
+    (pxl.gaussian_blur, (1.5,)),
+    (pxl.box_blur, (4,)),
+    (pxl.median, (5,)),
+    (pxl.histogram, ()),
+    (pxl.equalize, ()),
+    (pxl.clahe, (2, 3)),
+    (pxl.local_enhance, ()),
+    (pxl.sharpness, ("robust", 2)),
+    (pxl.integral, ()),
 ]
 
 

@@ -36,9 +36,23 @@ EVERY_STEP = [
     pxl.RandomRotation(10, center=(1, 2)),
     pxl.RandomAffine((0, 5), (0.1, 0.2), None, (0, 1, 2, 3)),
     pxl.RandomPerspective(0.2),
+    pxl.Filter2D([[1, -2.5], [1 / 3, 0]], "constant"),
+    pxl.SeparableFilter([0.25, 0.5, 0.25]),
+    pxl.GaussianBlur((1, 0.5), (5, 3)),
+    pxl.BoxBlur((2, 3), "replicate"),
+    pxl.Median(3),
+    pxl.Equalize(),
+    pxl.Clahe(3.5, (2, 3)),
+    pxl.LocalEnhance(5, 2.5, (0, 0.5)),
     pxl.Grayscale(compat="opencv"),
     pxl.ToTensor(0.1 + 0.2, 1e-7, "hwc", "float16", compat="huggingface"),
     pxl.RandomErasing(value="random"),
+]
+LAST_STEPS = [
+    pxl.Histogram(),
+    pxl.Sharpness("robust", (2, 3)),
+    pxl.Integral("int32"),
+    pxl.Scan(True),
 ]
 PLAIN = '{\n"pixlane": 1,\n"steps": [{"op": "resize", "size": 256}]\n}\n'
 
@@ -52,15 +66,19 @@ def load(tmp_path):
     return load_text
 
 
-def test_every_step_is_saved_in_full_and_loads_again(tmp_path):
-    assert {type(step) for step in EVERY_STEP} == set(pxl.Step.__subclasses__())
-    pxl.Pipeline(EVERY_STEP, seed=7).save(tmp_path / "r.json")
+def test_every_step_is_listed():
+    assert {type(step) for step in EVERY_STEP + LAST_STEPS} == set(pxl.Step.__subclasses__())
+
+
+@pytest.mark.parametrize("steps", [EVERY_STEP, *([step] for step in LAST_STEPS)])
+def test_every_step_is_saved_in_full_and_loads_again(tmp_path, steps):
+    pxl.Pipeline(steps, seed=7).save(tmp_path / "r.json")
     recipe = json.loads((tmp_path / "r.json").read_text())
     assert list(recipe) == ["pixlane", "steps"]
-    for step, saved in zip(EVERY_STEP, recipe["steps"], strict=True):
+    for step, saved in zip(steps, recipe["steps"], strict=True):
         assert saved == {"op": saved["op"], **json.loads(json.dumps(dataclasses.asdict(step)))}
     loaded = pxl.Pipeline.load(tmp_path / "r.json", threads=1)
-    assert (list(loaded.steps), loaded.seed, loaded.threads) == (EVERY_STEP, 0, 1)
+    assert (list(loaded.steps), loaded.seed, loaded.threads) == (steps, 0, 1)
 
 
 @pytest.mark.parametrize(

@@ -109,6 +109,37 @@ def test_layouts_stream_in_less_than_their_size(tmp_path, layout, idle_budget):
     assert_same(tifffile.imread(tmp_path / "out.tif"), expected)
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        pxl.Filter2D(np.arange(35).reshape(7, 5) % 3 / 34),
+        pxl.GaussianBlur(4),
+        pxl.BoxBlur((301, 5)),
+        pxl.Median(5),
+        pxl.Median(31),
+        pxl.Equalize(),
+        pxl.Clahe(),
+        pxl.LocalEnhance(15, mean_range=(0, 1)),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+@pytest.mark.parametrize("image", [deep, scan])
+def test_filters_and_enhancement_stream(tmp_path, step, image, idle_budget):
+    pixels = image(8000, 1000)
+    tifffile.imwrite(tmp_path / "in.tif", pixels, rowsperstrip=16)
+    arguments = "run", recipe(tmp_path, step), tmp_path / "in.tif", "--threads", 3
+    budget = assert_streams(*arguments, output=tmp_path / "out.tif")
+    assert (budget - idle_budget) * 2**20 < pixels.nbytes / 2
+    assert_same(tifffile.imread(tmp_path / "out.tif"), pxl.Pipeline([step])(pixels))
+
+
+@pytest.mark.parametrize("measure", [["histogram"], ["sharpness", "--grid=40", "--method=robust"]])
+def test_measures_stream(tmp_path, measure, idle_budget):
+    tifffile.imwrite(tmp_path / "in.tif", deep(8000, 1000), rowsperstrip=16)
+    arguments = *measure, tmp_path / "in.tif", "--threads", 3
+    assert assert_streams(*arguments, output=tmp_path / "out.npy") - idle_budget < 8
+
+
 def test_small_files_of_any_kind_take_any_steps(tmp_path):
     (tmp_path / "in").mkdir()
     for name, data in SAMPLES.items():

@@ -122,7 +122,8 @@ def assemble(bundle: Path) -> None:
         shutil.copy(program, bundle / "bin")
     for script in ("check.py", "command_job.py", "round_trip.py"):
         shutil.copy(ROOT / "tools/gpu_check" / script, bundle)
-    shutil.copy(ROOT / "bench/on_devices.py", bundle)
+    for script in ("on_devices.py", "cupy_filters.py"):
+        shutil.copy(ROOT / "bench" / script, bundle)
     shutil.copy(ROOT / "LICENSE", bundle / "licences/pixlane.txt")
     (bundle / "VERSION").write_text(
         output_of("git", "describe", "--always", "--dirty") or "unknown"
