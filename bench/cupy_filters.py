@@ -13,7 +13,7 @@ import numpy as np
 GROUP = (32, 8)
 # Weights have 15 bits. The border is reflect101.
 SOURCE = """
-__device__ int inside(int i, int length) { return i < 0 ? -i : i < length ? i : 2 * length - 2 - i; }
+__device__ int inside(int i, int side) { return i < 0 ? -i : i < side ? i : 2 * side - 2 - i; }
 
 extern "C" __global__ void correlate(const unsigned char* in, const int* weights,
                                      unsigned char* out, int height, int width) {

@@ -8,6 +8,7 @@
 #include "ops/checks.h"
 #include "stages/convolve/box.h"
 #include "stages/convolve/convolve.h"
+#include "stages/convolve/float_box.h"
 
 namespace pixlane {
 
@@ -21,6 +22,8 @@ constexpr int64_t kLongestSide = 4095;
 constexpr int64_t kMostWeights = 1 << 16;
 /// The square of this is still a float32.
 constexpr double kLargestWeight = 1e18;
+/// Up to this many, a float32 box is quicker as a separable filter.
+constexpr int64_t kMostBoxWeights = 18;
 
 void check_side(std::string_view name, int64_t side) {
   if (side > kLongestSide) {
@@ -124,7 +127,10 @@ void BoxBlur::lower(Chain& chain) const {
     chain.add<BoxStage>(chain.shape(), size, border);
     return;
   }
-  // A running sum of floats would depend on where it began, and so on strips and threads.
+  if (size.height + size.width > kMostBoxWeights) {
+    chain.add<FloatBoxStage>(chain.shape(), size, border);
+    return;
+  }
   const auto mean = [](int64_t side) { return std::vector(side, 1 / static_cast<double>(side)); };
   chain.add<ConvolveStage>(
       chain.shape(), separable_convolution(mean(size.height), mean(size.width), DType::kFloat32),

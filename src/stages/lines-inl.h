@@ -18,6 +18,21 @@ namespace pixlane::detail::HWY_NAMESPACE {
 
 using Words = Vector<uint32_t>;
 
+/// Puts `v` in a register, here. GCC 12 would otherwise load a value again for each use, or make
+/// all of a loop's products before its sums, and spill.
+template <class V>
+HWY_INLINE V held(V v) {
+#if PIXLANE_X86_128 || PIXLANE_X86_256
+  asm volatile("" : "+x"(v.raw));
+#endif
+  return v;
+}
+
+template <class V>
+HWY_INLINE void accumulate(V& sum, V term) {
+  sum = held(hn::Add(sum, term));
+}
+
 /// Fills `count` values with `run(i, from, to)`, which makes `kVectorBytes` of them from the i-th.
 /// The runs come in order, and the last may be of a copy. `in` may be null if they do not read it.
 template <class T, class Run>

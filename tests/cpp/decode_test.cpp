@@ -93,7 +93,7 @@ TEST(Exif, ReadsBothByteOrdersAndSurvivesDamage) {
 }
 
 /// The fuzzer's own body, on seeded mutations: each input gives a result or a typed error.
-void mutate(const std::vector<std::string>& seeds, int rounds, bool (*parse)(std::string_view)) {
+void mutate(const std::vector<std::string>& seeds, int rounds, const auto& parse) {
   Dice dice(8);
   int accepted = 0;
   int refused = 0;

@@ -129,8 +129,9 @@ TEST_P(Conformance, EveryKernelOfConvolution) {
   Dice dice(1);
   for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {
     const Image pixels = noise({35, 23, 3, dtype}, dice);
-    for (const Step& step : {Step(Filter2D{{{0.1, 0.2, -0.3}, {0.4, 0.5, 0.1}}}),
-                             Step(GaussianBlur{0.7}), Step(BoxBlur{{18, 17}, Border::kConstant})}) {
+    for (const Step& step :
+         {Step(Filter2D{{{0.1, 0.2, -0.3}, {0.4, 0.5, 0.1}}}), Step(GaussianBlur{0.7}),
+          Step(GaussianBlur{3}), Step(BoxBlur{{18, 17}, Border::kConstant})}) {
       compare_steps(pixels, {step}, dice);
     }
   }

@@ -42,8 +42,11 @@ def assert_near(result, image, kernel, border):
     np.testing.assert_allclose(result, exact(image, kernel, border), rtol=0, atol=tolerance)
 
 
+sides = st.integers(1, 9)
+
+
 @st.composite
-def weights(draw, rows=st.integers(1, 9), columns=st.integers(1, 9)):
+def weights(draw, rows=sides, columns=sides):
     values = np.random.default_rng(draw(st.integers(0, 999))).normal(
         size=(draw(rows), draw(columns))
     )
@@ -162,6 +165,16 @@ def test_nan_spreads_over_its_window_alone():
     expected[3:6, 18:23] = True
     for result in (pxl.box_blur(image, (3, 5)), pxl.filter2d(image, np.ones((3, 5)))):
         assert_same(np.isnan(result), expected)
+    expected[:, 10:31] = expected[:, 20:21]
+    assert_same(np.isnan(pxl.box_blur(image, (3, 21))), expected)
+
+
+def test_a_huge_float_leaves_no_trace_outside_its_windows():
+    image = np.ones((60, 80), np.float32)
+    image[5, 5] = 1e30
+    result = pxl.box_blur(image, 16)
+    assert (result[14:] == 1).all()
+    assert (result[:, 14:] == 1).all()
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,9 @@ def test_a_ranking_as_json_lists_bad_files_apart(blurred, tmp_path, device_or_cp
     (tmp_path / "empty.png").touch()
     options = ["--method", "robust", "--json", "--on-error", "skip", "--device", device_or_cpu]
     report = json.loads(command("sharpness", tmp_path, *options, status=1).stdout)
+    scores = {str(tmp_path / name): pxl.sharpness(each, "robust") for name, each in blurred.items()}
     assert report["ranking"] == [
-        {"key": str(tmp_path / name), "score": pxl.sharpness(image, "robust")}
-        for name, image in blurred.items()
+        {"key": key, "score": scores[key]} for key in sorted(scores, key=scores.get, reverse=True)
     ]
     assert [error["key"] for error in report["errors"]] == [str(tmp_path / "empty.png")]
 

@@ -24,8 +24,8 @@ struct Filter2D {
 };
 
 struct SeparableFilter {
-  Weights horizontal;
-  Weights vertical;
+  Weights horizontal{};
+  Weights vertical{};
   Border border = Border::kReflect101;
 
   static constexpr auto signature() {
@@ -47,7 +47,7 @@ struct SeparableFilter {
 
 struct GaussianBlur {
   Numbers sigma = 1;
-  std::optional<Size> size;
+  std::optional<Size> size{};
   Border border = Border::kReflect101;
 
   static constexpr auto signature() {

@@ -12,8 +12,7 @@ struct Median {
     using namespace detail;
     return Signature{
         "median", Role::kFunction,
-        "Take each channel's median of a window. The edge is replicated, and NaN "
-        "counts as greater than every number.",
+        "Take each channel's median of a window. Edges repeat, and NaN sorts last.",
         Field{"size", &Median::size, Use::kRequired, "The window's odd sides, up to 255."}};
   }
   void check() const;

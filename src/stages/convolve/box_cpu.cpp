@@ -115,7 +115,12 @@ void scaled_means(const BoxMean& mean, const Shape& shape, int64_t width, const 
                  store_run(four, to);
                });
   };
-  if (shape.channels == 1) {
+  if (width == 3) {
+    from([line, step = int64_t{shape.channels}](int64_t i) HWY_ATTR {
+      return hn::Add(hn::Add(load<uint32_t>(line + i), load<uint32_t>(line + i + step)),
+                     load<uint32_t>(line + i + 2 * step));
+    });
+  } else if (shape.channels == 1) {
     Slider slider(line, width);
     from([&](int64_t i) HWY_ATTR { return slider.at(i); });
   } else {

@@ -109,9 +109,14 @@ void ConvolveStage::prepare_for_cpu() {
   places_.spare_row = padded(rows * int64_t{sizeof(void*)});
   places_.lines = places_.spare_row + padded(output().row_bytes());
   places_.line_bytes = padded((margins_.line_values() + kRunValues) * between_bytes(summing));
-  places_.patch = places_.lines + 2 * places_.line_bytes;
   places_.patch_pitch = patch_columns * shape.pixel_bytes();
-  places_.end = places_.patch + rows * places_.patch_pitch;
+  if (first_.widen != nullptr) {
+    const int64_t values = kBlockValues + first.width * shape.channels + kRunValues;
+    places_.line_bytes = padded(values * size_of(shape.dtype));
+    places_.patch_pitch = padded(values * kWideBytes / first_.wide_rows);
+  }
+  places_.patch = places_.lines + 2 * places_.line_bytes;
+  places_.end = places_.patch + divide_up(rows, first_.wide_rows) * places_.patch_pitch;
 }
 
 void ConvolveStage::in_one_pass(const Chunk& chunk) const {
@@ -144,6 +149,29 @@ void ConvolveStage::in_one_pass(const Chunk& chunk) const {
       return copy;
     });
     filter(ends.first, ends.second);
+  }
+}
+
+void ConvolveStage::in_one_widened_pass(const Chunk& chunk) const {
+  const int64_t channels = window().channels;
+  const int64_t each = first_.wide_rows;
+  std::byte* const lines = chunk.scratch + places_.lines;
+  const auto wide_row = [&](int64_t k) {
+    return chunk.scratch + places_.patch + k / each * places_.patch_pitch;
+  };
+  chunk.point([&](int64_t k, const std::byte* /*row*/) { return wide_row(k); });
+  for (int64_t left = 0; left < output().width; left += kBlockValues / channels) {
+    const int64_t width = std::min(kBlockValues / channels, output().width - left);
+    const int64_t columns = width + window().width - 1;
+    for (int64_t k = 0; k < chunk.rows_read; k += each) {
+      for (int64_t i = 0; i < each && k + i < chunk.rows_read; ++i) {
+        extend(chunk.rows[chunk.top + k + i], left, columns, lines + i * places_.line_bytes);
+      }
+      first_.widen(lines, lines + places_.line_bytes, columns * channels, wide_row(k));
+    }
+    for (int64_t y = 0; y < chunk.out.shape.height; y += 2) {
+      first_(chunk.pointers() + y, width * channels, chunk.out_pair(y, left, places_.spare_row));
+    }
   }
 }
 
@@ -187,7 +215,11 @@ void ConvolveStage::run(RowSource& in, int64_t top, const MutableImageView& out,
     const int64_t count = std::min(kChunkRows, out.shape.height - y);
     const Chunk chunk{rows, top + y, rows_of(out, y, count), workspace.scratch,
                       count + window().height - 1};
-    convolution_.second ? in_two_passes(chunk) : in_one_pass(chunk);
+    if (convolution_.second) {
+      in_two_passes(chunk);
+    } else {
+      first_.widen != nullptr ? in_one_widened_pass(chunk) : in_one_pass(chunk);
+    }
   }
 }
 

@@ -24,19 +24,22 @@ class ConvolveStage final : public WindowStage {
 
  private:
   static constexpr int64_t kChunkRows = 32;
+  /// Widened rows are made for this many values at a time, and their halo.
+  static constexpr int64_t kBlockValues = 480;
 
   /// Where things are in the scratch, after a pointer to each row that a chunk reads.
   struct Places {
     int64_t spare_row;  ///< Takes the second row of a pair that has only one.
-    int64_t lines;      ///< Two, between the passes.
+    int64_t lines;      ///< Two: between the passes, or on their way to be widened.
     int64_t line_bytes;
-    int64_t patch;  ///< Copies of the rows' ends, or of rows too short to be read in place.
+    int64_t patch;  ///< Copies of the rows' ends, short rows, or widened ones.
     int64_t patch_pitch;
     int64_t end;
   };
   struct Chunk;
 
   void in_one_pass(const Chunk& chunk) const;
+  void in_one_widened_pass(const Chunk& chunk) const;
   void in_two_passes(const Chunk& chunk) const;
 
   Convolution convolution_;

@@ -13,7 +13,7 @@
 #define HWY_TARGET_INCLUDE "stages/convolve/convolve_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "stages/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -42,13 +42,18 @@ class Rounding {
   HWY_INLINE explicit Rounding(const Pass& pass)
       : shift_(splat(pass.shift)), bits_(pass.shift), ties_to_even_(pass.ties_to_even) {}
 
-  /// In each block, the results of `sums[0]` and `sums[1]`, and those of the other two.
-  HWY_INLINE void operator()(Four<Ints> sums, Shorts& low, Shorts& high) const {
+  [[nodiscard]] HWY_INLINE Four<Ints> each(Four<Ints> sums) const {
     if (ties_to_even_) {
       for (int v = 0; v < 4; ++v) sums[v] = hn::Sub(sums[v], hn::And(shifted(sums[v]), splat(1)));
     }
-    low = pack(shifted(sums[0]), shifted(sums[1]));
-    high = pack(shifted(sums[2]), shifted(sums[3]));
+    return {{shifted(sums[0]), shifted(sums[1]), shifted(sums[2]), shifted(sums[3])}};
+  }
+
+  /// In each block, the results of `sums[0]` and `sums[1]`, and those of the other two.
+  HWY_INLINE void operator()(const Four<Ints>& sums, Shorts& low, Shorts& high) const {
+    const Four<Ints> results = each(sums);
+    low = pack(results[0], results[1]);
+    high = pack(results[2], results[3]);
   }
 
  private:
@@ -61,58 +66,151 @@ class Rounding {
   bool ties_to_even_;
 };
 
-/// Bytes of two rows are paired, and each pair has weights for the upper result and the lower.
-template <class Out, bool kOneColumn>
-HWY_FLATTEN void from_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
-                            const RowPair& out) {
+/// Each value of `a` beside that of `b`, as int16, in the order that `Rounding` undoes.
+HWY_INLINE Four<Bytes> paired(Bytes a, Bytes b) {
   const Tag<uint8_t> d;
+  const Bytes left = hn::InterleaveLower(d, a, b);
+  const Bytes right = hn::InterleaveUpper(d, a, b);
+  return {{hn::InterleaveLower(d, left, hn::Zero(d)), hn::InterleaveUpper(d, left, hn::Zero(d)),
+           hn::InterleaveLower(d, right, hn::Zero(d)), hn::InterleaveUpper(d, right, hn::Zero(d))}};
+}
+
+template <class Out>
+HWY_INLINE void store_sums(const Rounding& round, const Four<Ints>& sums, Out* to) {
+  Shorts low;
+  Shorts high;
+  round(sums, low, high);
+  if constexpr (sizeof(Out) == 1) {
+    store(pack(low, high), to);
+  } else {
+    store_blocks(low, to, to + 16);
+    store_blocks(high, to + 8, to + 24);
+  }
+}
+
+/// One column. Bytes of two rows are paired, and each pair has weights for both results.
+template <class Out>
+HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
+                            const RowPair& out) {
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
   const Rounding round(*filter.pass);
-  const Rows last_pair = rows + filter.pass->height / 2 * 2;
-  const int64_t step = filter.channels;
-  const int64_t reach = filter.pass->width * step;
+  const int64_t height = filter.pass->height;
   const int32_t* const table = filter.pairs.data();
-  const auto finish = [&](const Four<Ints>& sums, Out* to) HWY_ATTR {
-    Shorts low;
-    Shorts high;
-    round(sums, low, high);
-    if constexpr (sizeof(Out) == 1) {
-      store(pack(low, high), to);
-    } else {
-      store_blocks(low, to, to + 16);
-      store_blocks(high, to + 8, to + 24);
-    }
-  };
   fill_rows<Out, kVectorBytes>(count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
     Four<Ints> upper{{start, start, start, start}};
     Four<Ints> lower = upper;
-    const int32_t* weights = table;
-    for (Rows pair = rows; pair <= last_pair; pair += 2) {
-      const std::byte* const above = pair[0];
-      const std::byte* const below = pair[1];
-      int64_t x = i;
-      do {
-        const Ints for_upper = splat(weights[0]);
-        const Ints for_lower = splat(weights[1]);
-        const auto add = [&](int v, Bytes values) HWY_ATTR {
-          upper[v] = hn::Add(upper[v], dot_pairs(values, for_upper));
-          lower[v] = hn::Add(lower[v], dot_pairs(values, for_lower));
-        };
-        const Bytes a = load<uint8_t>(above + x);
-        const Bytes b = load<uint8_t>(below + x);
-        const Bytes left = hn::InterleaveLower(d, a, b);
-        const Bytes right = hn::InterleaveUpper(d, a, b);
-        add(0, hn::InterleaveLower(d, left, hn::Zero(d)));
-        add(1, hn::InterleaveUpper(d, left, hn::Zero(d)));
-        add(2, hn::InterleaveLower(d, right, hn::Zero(d)));
-        add(3, hn::InterleaveUpper(d, right, hn::Zero(d)));
-        weights += 2;
-        x += step;
-      } while (!kOneColumn && x < i + reach);
+    for (int64_t y = 0; y <= height; y += 2) {
+      const Four<Bytes> pairs = paired(load<uint8_t>(rows[y] + i), load<uint8_t>(rows[y + 1] + i));
+      const Ints for_upper = splat(table[y]);
+      const Ints for_lower = splat(table[y + 1]);
+      for (int v = 0; v < 4; ++v) {
+        accumulate(upper[v], dot_pairs(pairs[v], for_upper));
+        accumulate(lower[v], dot_pairs(pairs[v], for_lower));
+      }
     }
-    finish(upper, to_upper);
-    finish(lower, to_lower);
+    store_sums(round, upper, to_upper);
+    store_sums(round, lower, to_lower);
   });
+}
+
+/// A first pass that drops no bits, so that its sums may wrap in int16 on their way.
+HWY_FLATTEN void down_bytes_exactly(const RowPairFilter& filter, Rows rows, int64_t count,
+                                    const RowPair& out) {
+  constexpr int64_t kHalf = kVectorBytes / 2;
+  const Shorts start = splat(static_cast<int16_t>(filter.pass->start));
+  const int64_t height = filter.pass->height;
+  const int32_t* const table = filter.pairs.data();
+  fill_rows<int16_t, kVectorBytes>(
+      count, out, [&](int64_t i, int16_t* upper, int16_t* lower) HWY_ATTR {
+        Four<Shorts> sums{{start, start, start, start}};
+        const auto value = [&](int64_t y, int64_t half) HWY_ATTR {
+          const auto* const from = reinterpret_cast<const uint8_t*>(rows[y]) + i + half * kHalf;
+          return hn::PromoteTo(Tag<int16_t>(),
+                               hn::LoadU(hn::Rebind<uint8_t, Tag<int16_t>>(), from));
+        };
+        Four<Shorts> values{{value(0, 0), value(0, 1)}};
+        for (int64_t y = 0; y < height; ++y) {
+          const Shorts weight = as<int16_t>(splat(table[y]));
+          for (int half = 0; half < 2; ++half) {
+            accumulate(sums[half], hn::Mul(values[half], weight));
+            values[half] = value(y + 1, half);
+            accumulate(sums[2 + half], hn::Mul(values[half], weight));
+          }
+        }
+        for (int64_t half = 0; half < 2; ++half) {
+          store(sums[half], upper + half * kHalf);
+          store(sums[2 + half], lower + half * kHalf);
+        }
+      });
+}
+
+/// One row. Bytes of neighbouring pixels are paired, and an odd last one with itself.
+HWY_FLATTEN void along_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
+                             const RowPair& out) {
+  const Ints start = splat(static_cast<int32_t>(filter.pass->start));
+  const Rounding round(*filter.pass);
+  const int64_t step = filter.channels;
+  const int64_t last = (filter.pass->width - 1) * step;
+  const int32_t* const table = filter.pairs.data();
+  const auto make = [&](const std::byte* from, uint8_t* to) HWY_ATTR {
+    Four<Ints> sums{{start, start, start, start}};
+    const int32_t* weights = table;
+    for (int64_t x = 0; x <= last; x += 2 * step) {
+      const Four<Bytes> pairs =
+          paired(load<uint8_t>(from + x), load<uint8_t>(from + HWY_MIN(x + step, last)));
+      const Ints pair = splat(*weights++);
+      for (int v = 0; v < 4; ++v) accumulate(sums[v], dot_pairs(pairs[v], pair));
+    }
+    store_sums(round, sums, to);
+  };
+  fill_rows<uint8_t, kVectorBytes>(count, out,
+                                   [&](int64_t i, uint8_t* upper, uint8_t* lower) HWY_ATTR {
+                                     make(rows[0] + i, upper);
+                                     make(rows[1] + i, lower);
+                                   });
+}
+
+void pair_rows(const std::byte* row, const std::byte* next, int64_t count, std::byte* to) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    store(
+        hn::Or(load_as_ints<uint8_t>(row + i), hn::ShiftLeft<16>(load_as_ints<uint8_t>(next + i))),
+        to + 4 * i);
+  }
+}
+
+/// Both ways, from `pair_rows`. The loop is only loads, products and sums.
+HWY_FLATTEN void from_pairs(const RowPairFilter& filter, Rows rows, int64_t count,
+                            const RowPair& out) {
+  const Ints start = splat(static_cast<int32_t>(filter.pass->start));
+  const Rounding round(*filter.pass);
+  const int64_t height = filter.pass->height;
+  const int64_t step = filter.channels;
+  const int64_t reach = filter.pass->width * step;
+  const int32_t* const table = filter.pairs.data();
+  const auto finish = [&](const Four<Ints>& sums, uint8_t* to) HWY_ATTR {
+    const Four<Ints> results = round.each(sums);
+    store(pack_in_order(results[0], results[1], results[2], results[3]), to);
+  };
+  fill_rows<uint8_t, kVectorBytes>(
+      count, out, [&](int64_t i, uint8_t* to_upper, uint8_t* to_lower) HWY_ATTR {
+        Four<Ints> upper{{start, start, start, start}};
+        Four<Ints> lower = upper;
+        const int32_t* weights = table;
+        for (int64_t y = 0; y <= height; y += 2) {
+          const int32_t* from = reinterpret_cast<const int32_t*>(rows[y]) + i;
+          for (const int32_t* const end = from + reach; from < end; from += step, weights += 2) {
+            const Ints for_upper = splat(weights[0]);
+            const Ints for_lower = splat(weights[1]);
+            for (int64_t v = 0; v < 4; ++v) {
+              const Ints pairs = held(load<int32_t>(from + v * kLanes));
+              accumulate(upper[v], dot_pairs(pairs, for_upper));
+              accumulate(lower[v], dot_pairs(pairs, for_lower));
+            }
+          }
+        }
+        finish(upper, to_upper);
+        finish(lower, to_lower);
+      });
 }
 
 /// Values of neighbouring pixels are paired. An odd last one has a partner without weight.
@@ -127,12 +225,10 @@ HWY_FLATTEN void from_shorts(const RowPairFilter& filter, Rows rows, int64_t cou
   const auto* const lower_line = reinterpret_cast<const int16_t*>(rows[1]);
   const auto add = [&](Four<Ints>& sums, const int16_t* from, Ints weights) HWY_ATTR {
     for (int64_t half = 0; half < 2; ++half) {
-      const Shorts a = load<int16_t>(from + half * 2 * kLanes);
-      const Shorts b = load<int16_t>(from + half * 2 * kLanes + step);
-      Ints& left = sums[2 * half];
-      Ints& right = sums[2 * half + 1];
-      left = hn::Add(left, dot_pairs(hn::InterleaveLower(d, a, b), weights));
-      right = hn::Add(right, dot_pairs(hn::InterleaveUpper(d, a, b), weights));
+      const Shorts a = held(load<int16_t>(from + half * 2 * kLanes));
+      const Shorts b = held(load<int16_t>(from + half * 2 * kLanes + step));
+      accumulate(sums[2 * half], dot_pairs(hn::InterleaveLower(d, a, b), weights));
+      accumulate(sums[2 * half + 1], dot_pairs(hn::InterleaveUpper(d, a, b), weights));
     }
   };
   const auto finish = [&](const Four<Ints>& sums, uint8_t* to) HWY_ATTR {
@@ -163,6 +259,13 @@ HWY_INLINE Vector<Real> load_real(const In* from) {
     const Tag<double> d;
     return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int32_t, Tag<double>>(),
                                           hn::LoadU(hn::Rebind<In, Tag<double>>(), from)));
+  }
+}
+
+template <class T>
+void to_doubles(const std::byte* row, const std::byte* /*next*/, int64_t count, std::byte* to) {
+  for (int64_t i = 0; i < count; i += kLanes / 2) {
+    store(load_real<double>(reinterpret_cast<const T*>(row) + i), to + 8 * i);
   }
 }
 
@@ -198,10 +301,13 @@ HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
     table = filter.doubles.data();
   }
   const auto value = [](const std::byte* row, int64_t x, int64_t v) HWY_ATTR {
-    return load_real<Real>(reinterpret_cast<const In*>(row) + x + v * kEach);
+    return held(load_real<Real>(reinterpret_cast<const In*>(row) + x + v * kEach));
   };
-  const auto add = [](Reals& sum, Reals weight, Reals values)
-                       HWY_ATTR { sum = hn::Add(sum, hn::Mul(weight, values)); };
+  const auto add = [](Reals& sum, Reals weight, Reals values) HWY_ATTR {
+    // Doubles hold their sums exactly, so it does not matter whether a target fuses.
+    sum = held(sizeof(Real) == 8 ? hn::MulAdd(weight, values, sum)
+                                 : hn::Add(sum, hn::Mul(weight, values)));
+  };
   fill_rows<Out, 4 * kEach>(count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
     const Reals zero = splat<Real>(0);
     Four<Reals> upper{{zero, zero, zero, zero}};
@@ -229,22 +335,35 @@ HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
   });
 }
 
-using RowPairKernel = decltype(RowPairFilter::kernel);
-
 template <class T>
-RowPairKernel wide_kernel(Turn turn) {
-  if (turn == Turn::kOnly) return in_reals<double, T, T>;
-  return turn == Turn::kFirst ? in_reals<double, T, double> : in_reals<double, double, T>;
+void choose_doubles(Turn turn, RowPairFilter& filter) {
+  if (turn == Turn::kFirst) {
+    filter.kernel = in_reals<double, T, double>;
+  } else if (turn == Turn::kOnly && filter.pass->width == 1) {
+    filter.kernel = in_reals<double, T, T>;
+  } else {
+    filter.kernel = in_reals<double, double, T>;
+    if (turn == Turn::kOnly) filter.widen = to_doubles<T>;
+  }
 }
 
-RowPairKernel row_pair_kernel(Summing summing, DType dtype, Turn turn, bool one_column) {
-  if (summing == Summing::kFloat) return in_reals<float, float, float>;
-  if (summing == Summing::kWide) {
-    return dtype == DType::kUint8 ? wide_kernel<uint8_t>(turn) : wide_kernel<uint16_t>(turn);
+void choose_kernel(Summing summing, DType dtype, Turn turn, RowPairFilter& filter) {
+  const Pass& pass = *filter.pass;
+  if (summing == Summing::kFloat) {
+    filter.kernel = in_reals<float, float, float>;
+  } else if (summing == Summing::kWide) {
+    (dtype == DType::kUint8 ? choose_doubles<uint8_t> : choose_doubles<uint16_t>)(turn, filter);
+  } else if (turn == Turn::kFirst) {
+    filter.kernel = pass.shift == 0 ? down_bytes_exactly : down_bytes<int16_t>;
+  } else if (turn == Turn::kSecond) {
+    filter.kernel = from_shorts;
+  } else if (pass.height == 1 || pass.width == 1) {
+    filter.kernel = pass.height == 1 ? along_bytes : down_bytes<uint8_t>;
+  } else {
+    filter.kernel = from_pairs;
+    filter.widen = pair_rows;
+    filter.wide_rows = 2;
   }
-  if (turn == Turn::kOnly)
-    return one_column ? from_bytes<uint8_t, true> : from_bytes<uint8_t, false>;
-  return turn == Turn::kFirst ? from_bytes<int16_t, true> : from_shorts;
 }
 
 }  // namespace
@@ -263,7 +382,11 @@ std::vector<int32_t> paired_weights(const Pass& pass, Turn turn) {
   const auto add = [&](uint32_t low, uint32_t high) {
     pairs.push_back(static_cast<int32_t>((low & 0xFFFF) | high << 16));
   };
-  if (turn == Turn::kSecond) {
+  if (turn == Turn::kFirst && pass.shift == 0) {
+    for (int64_t y = 0; y < pass.height; ++y) add(at(y, 0), at(y, 0));
+    return pairs;
+  }
+  if (turn != Turn::kFirst && pass.height == 1) {
     for (int64_t x = 0; x < pass.width; x += 2) add(at(0, x), at(0, x + 1));
     return pairs;
   }
@@ -280,9 +403,9 @@ std::vector<int32_t> paired_weights(const Pass& pass, Turn turn) {
 
 RowPairFilter row_pair_filter(Summing summing, const Pass& pass, const Shape& image, Turn turn) {
   RowPairFilter filter;
-  filter.kernel = PIXLANE_KERNEL(row_pair_kernel)(summing, image.dtype, turn, pass.width == 1);
   filter.pass = &pass;
   filter.channels = image.channels;
+  PIXLANE_KERNEL(choose_kernel)(summing, image.dtype, turn, filter);
   if (summing == Summing::kShort) {
     filter.pairs = paired_weights(pass, turn);
     return filter;

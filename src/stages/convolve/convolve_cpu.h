@@ -11,6 +11,8 @@ namespace pixlane::detail {
 /// readable as if it had that many results. They write no more than they are asked to.
 inline constexpr int64_t kRunValues = 32;
 
+inline constexpr int64_t kWideBytes = 8;
+
 using RowPair = std::array<std::byte*, 2>;
 
 /// Which pass it is. Between two, values are int16, double or float, by the way of summing.
@@ -26,6 +28,11 @@ struct RowPairFilter {
   }
 
   void (*kernel)(const RowPairFilter&, Rows, int64_t, const RowPair&) = nullptr;
+  /// If not null, the kernel's rows must be made by this, from a row of the image and the next.
+  /// Each holds `wide_rows` of the image's, in `kWideBytes / wide_rows` for each value.
+  void (*widen)(const std::byte* row, const std::byte* next, int64_t count,
+                std::byte* to) = nullptr;
+  int64_t wide_rows = 1;
   const Pass* pass = nullptr;
   int64_t channels = 0;
   /// One of these has the weights, in the order that the kernel takes them.

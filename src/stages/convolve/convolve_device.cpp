@@ -15,14 +15,14 @@ const KernelFamily& convolve_kernel() {
   return *family;
 }
 
+const KernelFamily& means_kernel() {
+  static const auto* const family = new KernelFamily{"means", "stages/convolve/means.cl", {}};
+  return *family;
+}
+
 bool takes_two_launches(const Convolution& convolution) {
   const Size size = convolution.size();
   return convolution.second && (size.height > kBlockRows || size.width > kBlockColumns);
-}
-
-/// A word for each value of the output's rows and the input's columns.
-Shape between_shape(const WindowStage& stage) {
-  return {stage.output().height, stage.input().width, stage.input().channels, DType::kFloat32};
 }
 
 Table table_of(const Pass& pass) {
@@ -56,7 +56,11 @@ ConvolveJob job_of(const ImageView& in, const ImageView& out, const Window& wind
 
 }  // namespace
 
-Families convolve_families() { return {&convolve_kernel()}; }
+Families convolve_families() { return {&convolve_kernel(), &means_kernel()}; }
+
+Shape between_shape(const WindowStage& stage) {
+  return {stage.output().height, stage.input().width, stage.input().channels, DType::kFloat32};
+}
 
 int64_t convolution_scratch_bytes(const WindowStage& stage, const Convolution& convolution) {
   return takes_two_launches(convolution) ? between_shape(stage).bytes() : 0;
@@ -91,6 +95,33 @@ void add_convolution(Jobs& jobs, const DeviceViews& views, const WindowStage& st
   ConvolveJob job = job_of(between, views.out, along, last);
   job.zero = static_cast<int32_t>(first.result(0));
   jobs.add(variant(0), job, between, views.out, {table_of(*second)});
+}
+
+void add_means(Jobs& jobs, const DeviceViews& views, const FloatBoxStage& stage) {
+  jobs.require_exact_floats("filtering a float32 image");
+  ImageView between(views.scratch.data, between_shape(stage));
+  between.memory = views.scratch.memory;
+  const Window& window = stage.window();
+  const auto add = [&](const ImageView& in, const ImageView& out, bool is_down) {
+    const Blocks blocks = is_down ? stage.down() : stage.along();
+    const int64_t windows = is_down ? out.shape.height : out.shape.width;
+    ImageView threads = out;
+    (is_down ? threads.shape.height : threads.shape.width) =
+        divide_up(blocks.phase + windows, blocks.side);
+    threads.shape.width *= window.channels;
+    const MeansJob job{work_in_items(in, threads, threads.shape.width),
+                       is_down ? window.rows : window.columns,
+                       window.border,
+                       static_cast<int32_t>(blocks.side),
+                       static_cast<int32_t>(blocks.phase),
+                       static_cast<int32_t>(windows),
+                       is_down ? 0 : window.channels,
+                       blocks.scale()};
+    jobs.add(means_kernel().variant({}), job, in, out);
+  };
+  add(views.in, between, true);
+  jobs.next_phase();
+  add(between, views.out, false);
 }
 
 }  // namespace pixlane::detail

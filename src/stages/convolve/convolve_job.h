@@ -1,4 +1,4 @@
-// The job of the convolution's kernel. See device/job.h.
+// The jobs of the convolutions' kernels. See device/job.h.
 #pragma once
 
 #include "stages/window_job.h"
@@ -38,6 +38,18 @@ struct ConvolveJob {
   int32_t in_value_bytes;
   int32_t out_value_bytes;
   int32_t zero;  ///< The value outside a constant border.
+};
+
+/// One direction of a `FloatBoxStage`. The work's height and width count threads.
+struct MeansJob {
+  struct Work work;
+  struct Extension axis;
+  int32_t border;
+  int32_t side;
+  int32_t phase;     ///< Where the first window starts in its block.
+  int32_t windows;   ///< Along the axis.
+  int32_t channels;  ///< If it runs along the rows. 0 if it runs down.
+  float scale;
 };
 
 // NOLINTEND(performance-enum-size)

@@ -18,6 +18,7 @@ using Reals = std::span<const double>;
 constexpr double kMostError = 0.49;
 /// From here on, two passes were faster than one.
 constexpr int64_t kFewestToSeparate = 49;
+constexpr size_t kMostToJoin = 4096;
 
 /// What keeps one way of summing from overflowing.
 struct Limits {
@@ -191,9 +192,6 @@ std::vector<int32_t> in_256ths(Reals reals) {
 Convolution general_convolution(const Weights& kernel, DType dtype) {
   const int64_t height = std::ssize(kernel.rows);
   const int64_t width = std::ssize(kernel.rows.front());
-  // Kernels share a load between two rows of results, which takes weights in two rows.
-  if (height == 1 && width > 1)
-    return separable_convolution(std::array{1.0}, kernel.rows[0], dtype);
   std::vector<double> reals;
   for (const auto& row : kernel.rows) reals.insert(reals.end(), row.begin(), row.end());
   if (dtype == DType::kFloat32) return {Summing::kFloat, float_pass(height, width, reals)};
@@ -208,21 +206,28 @@ Convolution general_convolution(const Weights& kernel, DType dtype) {
 }
 
 Convolution separable_convolution(Reals vertical, Reals horizontal, DType dtype) {
-  if (horizontal.size() == 1) {
-    Weights column;
-    for (const double weight : vertical) column.rows.push_back({weight * horizontal[0]});
-    return general_convolution(column, dtype);
-  }
+  const auto product = [&] {
+    Weights kernel;
+    for (const double down : vertical) {
+      kernel.rows.emplace_back();
+      for (const double along : horizontal) kernel.rows.back().push_back(down * along);
+    }
+    return kernel;
+  };
+  if (horizontal.size() == 1 || vertical.size() == 1) return general_convolution(product(), dtype);
   if (dtype == DType::kFloat32) {
     return {Summing::kFloat, float_pass(std::ssize(vertical), 1, vertical),
             float_pass(1, std::ssize(horizontal), horizontal)};
   }
-  return or_refuse(cheapest(dtype,
-                            [&](const Limits& limits) {
-                              return in_two_passes(vertical, horizontal, limits, white_of(dtype),
-                                                   0);
-                            }),
-                   dtype);
+  const double white = white_of(dtype);
+  auto found = cheapest(dtype, [&](const Limits& limits) {
+    return in_two_passes(vertical, horizontal, limits, white, 0);
+  });
+  // Large weights magnify the rounding between the passes, which one pass does not have.
+  if (!found && vertical.size() * horizontal.size() <= kMostToJoin) {
+    return general_convolution(product(), dtype);
+  }
+  return or_refuse(std::move(found), dtype);
 }
 
 Convolution gaussian_convolution(const Gaussian& vertical, const Gaussian& horizontal,

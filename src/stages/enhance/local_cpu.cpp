@@ -35,6 +35,22 @@ void moments_as(const ImageView& in, Moments& moments) {
   for (int64_t y = 0; y < in.shape.height; ++y) {
     const auto* const row = reinterpret_cast<const T*>(in.at(y));
     int64_t x = 0;
+    if constexpr (sizeof(T) == 1) {
+      while (x + kVectorBytes <= in.shape.width) {
+        Longs values = splat<uint64_t>(0);
+        Ints squares = splat(0);
+        for (const int64_t end = HWY_MIN(x + kPiece, in.shape.width); x + kVectorBytes <= end;
+             x += kVectorBytes) {
+          const Bytes bytes = load<uint8_t>(row + x);
+          const auto evens = hn::And(as<uint16_t>(bytes), splat<uint16_t>(255));
+          const auto odds = hn::ShiftRight<8>(as<uint16_t>(bytes));
+          values = hn::Add(values, hn::SumsOf8(bytes));
+          squares = hn::Add(squares, hn::Add(dot_pairs(evens, evens), dot_pairs(odds, odds)));
+        }
+        sums[0] += hn::GetLane(hn::SumOfLanes(Tag<uint64_t>(), values));
+        sums[1] += hn::GetLane(hn::SumOfLanes(Tag<uint32_t>(), as<uint32_t>(squares)));
+      }
+    }
     while (x + kLanes <= in.shape.width) {
       Four<Words> own{{splat(0U), splat(0U), splat(0U)}};
       for (const int64_t end = HWY_MIN(x + kPiece, in.shape.width); x + kLanes <= end;
