@@ -631,7 +631,7 @@ class BoxBlur(Step, name="box_blur"):
 
 @dataclass(frozen=True)
 class Median(Step, name="median"):
-    """Take each channel's median of a window. The edge is replicated, and NaN counts as greater than every number.
+    """Take each channel's median of a window. Edges repeat, and NaN sorts last.
 
     Args:
         size: The window's odd sides, up to 255.
@@ -1247,7 +1247,7 @@ def median(
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
-    """Take each channel's median of a window. The edge is replicated, and NaN counts as greater than every number.
+    """Take each channel's median of a window. Edges repeat, and NaN sorts last.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.

@@ -30,6 +30,13 @@ HWY_INLINE V held(V v) {
 
 template <class V>
 HWY_INLINE void accumulate(V& sum, V term) {
+#if PIXLANE_X86_256
+  // It would also copy each sum back to its register, which costs a seventh of a 15x15 kernel.
+  if constexpr (std::is_same_v<V, Ints>) {
+    asm volatile("vpaddd %1, %0, %0" : "+x"(sum.raw) : "x"(term.raw));
+    return;
+  }
+#endif
   sum = held(hn::Add(sum, term));
 }
 
@@ -42,6 +49,7 @@ HWY_INLINE void in_runs(const T* in, int64_t count, T* out, const Run& run) {
   if (in == nullptr) in = out;
   std::copy_n(in + whole, count - whole, spare.begin());
   for (int64_t i = 0; i < count; i += kVectorBytes) {
+    prefetch(out + i, 1024);
     run(i, i < whole ? in + i : spare.data(), i < whole ? out + i : &spare[kVectorBytes]);
   }
   std::copy_n(&spare[kVectorBytes], count - whole, out + whole);
@@ -102,6 +110,7 @@ class Slider {
     uint32_t sum = 0;
     for (int64_t i = 0; i < width; ++i) sum += leaving_[i];
     carry_ = splat(sum);
+    skipped_ = splat(0U);
   }
 
   /// The sums of the `kLanes` windows from `x` on. Each call goes on from the last.
@@ -121,8 +130,22 @@ class Slider {
     return sums;
   }
 
+  /// Goes on past four vectors of windows from `x`. `catch_up` must come before the next `at`.
+  HWY_INLINE void skip(int64_t x) {
+    for (int64_t i = x; i < x + 4 * kLanes; i += kLanes) {
+      skipped_ =
+          hn::Add(skipped_, hn::Sub(load<uint32_t>(entering_ + i), load<uint32_t>(leaving_ + i)));
+    }
+  }
+
+  HWY_INLINE void catch_up() {
+    carry_ = hn::Add(carry_, hn::SumOfLanes(Tag<uint32_t>(), skipped_));
+    skipped_ = splat(0U);
+  }
+
  private:
   Words carry_;
+  Words skipped_;
   const uint32_t* leaving_;
   const uint32_t* entering_;
 };

@@ -48,7 +48,7 @@ Step any_enhancement(Dice& dice) {
       // Noise has windows on both sides of each of these bounds.
       return LocalEnhance{any_side(dice) | 1,
                           dice.pick({0.5, 1.3, 4.0}),
-                          {dice.pick({0.0, 0.9}), dice.pick({1.0, 1.1, 1e6})},
+                          {dice.pick({0.0, 0.0, 0.5}), dice.pick({0.6, 0.9, 1.0, 1e6})},
                           {dice.pick({0.0, 0.8}), dice.pick({1.0, 1e6})},
                           any_border(dice)};
   }

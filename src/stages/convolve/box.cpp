@@ -58,14 +58,16 @@ void BoxStage::prepare_for_cpu() {
 }
 
 int64_t BoxStage::line_bytes() const {
-  return 64 + round_up<int64_t>((margins_.line_values() + kBoxSlack) * 4, 64);
+  return 128 + round_up<int64_t>((margins_.line_values() + kBoxSlack) * 4, 64);
 }
 
 void BoxStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                    Workspace& workspace) const {
   const DType dtype = input().dtype;
   std::byte* const first = workspace.scratch + 64;
-  const BoxLines lines{first, first + line_bytes(), first + 2 * line_bytes()};
+  // So that `move_box` stores whole vectors.
+  const int64_t skew = -margins_.place() * (mean_.form == BoxMean::Form::kSmall ? 2 : 4) & 31;
+  const BoxLines lines{first, first + line_bytes() + skew, first + 2 * line_bytes()};
   const Rows rows = rows_for(in, top, out.shape.height);
   const auto row = [&](int64_t y) {
     const std::byte* const found = rows[y];

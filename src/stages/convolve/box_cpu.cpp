@@ -23,6 +23,7 @@ void move(const T* entering, const T* leaving, int64_t count, Sum* columns, Sum*
   };
   int64_t i = 0;
   for (; leaving != nullptr && i + kStep <= count; i += kStep) {
+    prefetch(entering + i, 2048);
     const Vector<Sum> sum = hn::Add(load<Sum>(columns + i), widened(entering + i));
     store(sum, line + i);
     store(hn::Sub(sum, widened(leaving + i)), columns + i);

@@ -34,6 +34,9 @@ auto correlate(const Pass& pass, const auto& value) {
   }
 }
 
+/// The last rows of a chunk are made with others, whose windows go on this much further.
+constexpr int64_t kWideSlack = 4;
+
 int64_t between_bytes(Summing summing) {
   if (summing == Summing::kFloat) return sizeof(float);
   return summing == Summing::kShort ? sizeof(int16_t) : sizeof(double);
@@ -58,8 +61,16 @@ struct ConvolveStage::Chunk {
     for (int64_t k = 0; k < rows_read; ++k) pointers()[k] = place(k, rows[top + k]);
     std::fill_n(pointers() + rows_read, 2, pointers()[rows_read - 1]);
   }
-  [[nodiscard]] RowPair out_pair(int64_t y, int64_t x, int64_t spare_row) const {
-    return {out.at(y, x), y + 1 < out.shape.height ? out.at(y + 1, x) : scratch + spare_row};
+  /// The rows from `y` on, with `spare` for those past the last. The input that the next two will
+  /// add is wanted soon.
+  [[nodiscard]] Targets targets(int64_t y, int64_t x, int64_t spare) const {
+    Targets to{};
+    for (int64_t i = 0; i < 4; ++i) {
+      to.rows[i] = y + i < out.shape.height ? out.at(y + i, x) : scratch + spare;
+    }
+    const int64_t next = y + rows_read - out.shape.height + 2;
+    for (int64_t i = 0; i < 2; ++i) to.soon[i] = pointers()[std::min(next + i, rows_read - 1)];
+    return to;
   }
 };
 
@@ -103,20 +114,20 @@ void ConvolveStage::prepare_for_cpu() {
   if (window().border == kJobConstant) zeros_.resize(shape.row_bytes());
 
   const auto padded = [](int64_t bytes) { return round_up<int64_t>(bytes, 64); };
-  const int64_t rows = kChunkRows + window().height + 1;
+  const int64_t rows = kChunkRows + window().height + kWideSlack;
   // A patch has the windows of fewer columns than the window's width and a run together.
   const int64_t patch_columns = first.width == 1 ? kRunValues : 2 * (first.width + kRunValues);
   places_.spare_row = padded(rows * int64_t{sizeof(void*)});
   places_.lines = places_.spare_row + padded(output().row_bytes());
-  places_.line_bytes = padded((margins_.line_values() + kRunValues) * between_bytes(summing));
+  places_.line_bytes = padded((margins_.line_values() + kRunValues) * between_bytes(summing) + 32);
   places_.patch_pitch = patch_columns * shape.pixel_bytes();
   if (first_.widen != nullptr) {
     const int64_t values = kBlockValues + first.width * shape.channels + kRunValues;
     places_.line_bytes = padded(values * size_of(shape.dtype));
-    places_.patch_pitch = padded(values * kWideBytes / first_.wide_rows);
+    places_.patch_pitch = padded(values * first_.wide_bytes);
   }
   places_.patch = places_.lines + 2 * places_.line_bytes;
-  places_.end = places_.patch + divide_up(rows, first_.wide_rows) * places_.patch_pitch;
+  places_.end = places_.patch + (rows + 2) * places_.patch_pitch;
 }
 
 void ConvolveStage::in_one_pass(const Chunk& chunk) const {
@@ -125,7 +136,7 @@ void ConvolveStage::in_one_pass(const Chunk& chunk) const {
   const auto filter = [&](int64_t left, int64_t right) {
     for (int64_t y = 0; y < chunk.out.shape.height; y += 2) {
       first_(chunk.pointers() + y, (right - left) * window().channels,
-             chunk.out_pair(y, left, places_.spare_row));
+             chunk.targets(y, left, places_.spare_row));
     }
   };
   // These columns' windows are inside the input, and are read in place.
@@ -154,23 +165,33 @@ void ConvolveStage::in_one_pass(const Chunk& chunk) const {
 
 void ConvolveStage::in_one_widened_pass(const Chunk& chunk) const {
   const int64_t channels = window().channels;
-  const int64_t each = first_.wide_rows;
-  std::byte* const lines = chunk.scratch + places_.lines;
-  const auto wide_row = [&](int64_t k) {
-    return chunk.scratch + places_.patch + k / each * places_.patch_pitch;
-  };
-  chunk.point([&](int64_t k, const std::byte* /*row*/) { return wide_row(k); });
+  const int64_t each = first_.rows_made / 2;
+  const int64_t pitch = places_.patch_pitch;
+  std::byte* const patch = chunk.scratch + places_.patch + 2 * pitch;
+  const std::array lines{chunk.scratch + places_.lines,
+                         chunk.scratch + places_.lines + places_.line_bytes};
+  const int64_t rows = chunk.rows_read + kWideSlack + 1;
+  for (int64_t k = 0; k < rows; ++k) chunk.pointers()[k] = patch + k * pitch;
   for (int64_t left = 0; left < output().width; left += kBlockValues / channels) {
     const int64_t width = std::min(kBlockValues / channels, output().width - left);
     const int64_t columns = width + window().width - 1;
-    for (int64_t k = 0; k < chunk.rows_read; k += each) {
+    for (int64_t k = 0; k < rows; k += each) {
       for (int64_t i = 0; i < each && k + i < chunk.rows_read; ++i) {
-        extend(chunk.rows[chunk.top + k + i], left, columns, lines + i * places_.line_bytes);
+        extend(chunk.rows[chunk.top + k + i], left, columns, lines[i]);
       }
-      first_.widen(lines, lines + places_.line_bytes, columns * channels, wide_row(k));
+      first_.widen(lines.data(), columns * channels, patch + k * pitch, pitch);
     }
-    for (int64_t y = 0; y < chunk.out.shape.height; y += 2) {
-      first_(chunk.pointers() + y, width * channels, chunk.out_pair(y, left, places_.spare_row));
+    // The next block's columns are wanted soon, of the rows that no chunk has read yet.
+    const int64_t next =
+        std::max<int64_t>(source_column(left + columns - 1), 0) * input().pixel_bytes();
+    for (int64_t y = 0; y < chunk.out.shape.height; y += first_.rows_made) {
+      Targets to = chunk.targets(y, left, places_.spare_row);
+      for (int64_t i = 0; i < 2; ++i) {
+        const std::byte* const row =
+            chunk.rows[chunk.top + std::min(y + i + window().height - 1, chunk.rows_read - 1)];
+        if (row != nullptr) to.soon[i] = row + next;
+      }
+      first_(chunk.pointers() + y, width * channels, to);
     }
   }
 }
@@ -184,12 +205,15 @@ void ConvolveStage::in_two_passes(const Chunk& chunk) const {
     std::memcpy(copy, row, margins_.count() * value_bytes);
     return copy;
   });
-  const RowPair lines{chunk.scratch + places_.lines,
-                      chunk.scratch + places_.lines + places_.line_bytes};
   const Summing summing = convolution_.summing;
   const int64_t place = margins_.place() * between_bytes(summing);
+  // The first pass stores whole vectors.
+  std::byte* const first = chunk.scratch + places_.lines + (-place & 31);
+  const std::array lines{first, first + places_.line_bytes};
   for (int64_t y = 0; y < chunk.out.shape.height; y += 2) {
-    first_(chunk.pointers() + y, margins_.count(), {lines[0] + place, lines[1] + place});
+    const Targets to = chunk.targets(y, 0, places_.spare_row);
+    first_(chunk.pointers() + y, margins_.count(),
+           {{lines[0] + place, lines[1] + place}, {to.rows[0], to.rows[1]}});
     for (std::byte* const line : lines) {
       if (summing == Summing::kShort) {
         margins_.fill(reinterpret_cast<int16_t*>(line),
@@ -200,8 +224,7 @@ void ConvolveStage::in_two_passes(const Chunk& chunk) const {
         margins_.fill(reinterpret_cast<float*>(line));
       }
     }
-    second_(lines.data(), output().width * window().channels,
-            chunk.out_pair(y, 0, places_.spare_row));
+    second_(lines.data(), output().width * window().channels, to);
   }
 }
 

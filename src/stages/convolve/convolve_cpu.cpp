@@ -21,19 +21,31 @@ namespace {
 
 using Rows = RowPairFilter::Rows;
 
-/// Fills `count` values of T in each row with `run(i, upper, lower)`, which writes `kStep` of them.
-template <class T, int64_t kStep, class Run>
-HWY_INLINE void fill_rows(int64_t count, const RowPair& out, const Run& run) {
+/// Fills `count` values of T in each row with `run(i, rows...)`, which writes `kStep` of them. The
+/// image's values have `kValueBytes`.
+template <class T, int64_t kStep, int64_t kValueBytes = 1, size_t kRows = 2, class Run>
+HWY_INLINE void fill_rows(int64_t count, const Targets& out, const Run& run) {
   static_assert(kStep <= kRunValues);
-  alignas(64) std::array<T, 2 * kStep> spare;
+  alignas(64) std::array<T, kRows * kStep> spare;
   const bool is_short = count < kStep;
-  T* const upper = is_short ? spare.data() : reinterpret_cast<T*>(out[0]);
-  T* const lower = is_short ? &spare[kStep] : reinterpret_cast<T*>(out[1]);
-  for_each_step<kStep>(is_short ? kStep : count,
-                       [&](int64_t i) HWY_ATTR { run(i, upper + i, lower + i); });
-  if (!is_short) return;
-  std::copy_n(upper, count, reinterpret_cast<T*>(out[0]));
-  std::copy_n(lower, count, reinterpret_cast<T*>(out[1]));
+  std::array<T*, kRows> to;
+  for (size_t y = 0; y < kRows; ++y) {
+    to[y] = is_short ? &spare[y * kStep] : reinterpret_cast<T*>(out.rows[y]);
+  }
+  const auto soon = out.soon;
+  for_each_step<kStep>(is_short ? kStep : count, [&](int64_t i) HWY_ATTR {
+    for (int64_t line = 0; line < kStep * kValueBytes; line += 64) {
+      for (const std::byte* const row : soon) prefetch(row, i * kValueBytes + line);
+    }
+    if constexpr (kRows == 2) {
+      run(i, to[0] + i, to[1] + i);
+    } else {
+      run(i, std::array{to[0] + i, to[1] + i, to[2] + i, to[3] + i});
+    }
+  });
+  for (size_t y = 0; y < kRows && is_short; ++y) {
+    std::copy_n(to[y], count, reinterpret_cast<T*>(out.rows[y]));
+  }
 }
 
 /// `Pass::result` for sums that began at its start.
@@ -91,7 +103,7 @@ HWY_INLINE void store_sums(const Rounding& round, const Four<Ints>& sums, Out* t
 /// One column. Bytes of two rows are paired, and each pair has weights for both results.
 template <class Out>
 HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
-                            const RowPair& out) {
+                            const Targets& out) {
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
   const Rounding round(*filter.pass);
   const int64_t height = filter.pass->height;
@@ -115,7 +127,7 @@ HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t coun
 
 /// A first pass that drops no bits, so that its sums may wrap in int16 on their way.
 HWY_FLATTEN void down_bytes_exactly(const RowPairFilter& filter, Rows rows, int64_t count,
-                                    const RowPair& out) {
+                                    const Targets& out) {
   constexpr int64_t kHalf = kVectorBytes / 2;
   const Shorts start = splat(static_cast<int16_t>(filter.pass->start));
   const int64_t height = filter.pass->height;
@@ -146,7 +158,7 @@ HWY_FLATTEN void down_bytes_exactly(const RowPairFilter& filter, Rows rows, int6
 
 /// One row. Bytes of neighbouring pixels are paired, and an odd last one with itself.
 HWY_FLATTEN void along_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
-                             const RowPair& out) {
+                             const Targets& out) {
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
   const Rounding round(*filter.pass);
   const int64_t step = filter.channels;
@@ -170,52 +182,68 @@ HWY_FLATTEN void along_bytes(const RowPairFilter& filter, Rows rows, int64_t cou
                                    });
 }
 
-void pair_rows(const std::byte* row, const std::byte* next, int64_t count, std::byte* to) {
-  for (int64_t i = 0; i < count; i += kLanes) {
-    store(
-        hn::Or(load_as_ints<uint8_t>(row + i), hn::ShiftLeft<16>(load_as_ints<uint8_t>(next + i))),
-        to + 4 * i);
+/// Row 2k becomes P(k), which pairs the values of rows 2k and 2k + 1, and row 2k + 1 becomes
+/// P(k) - P(k + 1).
+void pair_rows(Rows from, int64_t count, std::byte* to, int64_t pitch) {
+  const std::byte* const above = from[0];
+  const std::byte* const below = from[1];
+  for (int64_t i = 0; i < count; i += kLanes, to += kVectorBytes) {
+    const Shorts pairs = as<int16_t>(hn::Or(load_as_ints<uint8_t>(above + i),
+                                            hn::ShiftLeft<16>(load_as_ints<uint8_t>(below + i))));
+    store(hn::Sub(load<int16_t>(to - 2 * pitch), pairs), to - pitch);
+    store(pairs, to);
   }
 }
 
-/// Both ways, from `pair_rows`. The loop is only loads, products and sums.
+/// Both ways, from `pair_rows`. Two pairs of results take three products where they would take
+/// four, as in Winograd's F(2, 2): with weights W and X for P(k) and P(k + 1), they share
+/// (W + X) P(k + 1), and add W (P(k) - P(k + 1)) and -X (P(k + 1) - P(k + 2)).
 HWY_FLATTEN void from_pairs(const RowPairFilter& filter, Rows rows, int64_t count,
-                            const RowPair& out) {
+                            const Targets& out) {
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
   const Rounding round(*filter.pass);
   const int64_t height = filter.pass->height;
   const int64_t step = filter.channels;
   const int64_t reach = filter.pass->width * step;
   const int32_t* const table = filter.pairs.data();
-  const auto finish = [&](const Four<Ints>& sums, uint8_t* to) HWY_ATTR {
-    const Four<Ints> results = round.each(sums);
-    store(pack_in_order(results[0], results[1], results[2], results[3]), to);
-  };
-  fill_rows<uint8_t, kVectorBytes>(
-      count, out, [&](int64_t i, uint8_t* to_upper, uint8_t* to_lower) HWY_ATTR {
-        Four<Ints> upper{{start, start, start, start}};
-        Four<Ints> lower = upper;
+  fill_rows<uint8_t, kVectorBytes, 1, 4>(
+      count, out, [&](int64_t i, const std::array<uint8_t*, 4>& to) HWY_ATTR {
         const int32_t* weights = table;
-        for (int64_t y = 0; y <= height; y += 2) {
-          const int32_t* from = reinterpret_cast<const int32_t*>(rows[y]) + i;
-          for (const int32_t* const end = from + reach; from < end; from += step, weights += 2) {
-            const Ints for_upper = splat(weights[0]);
-            const Ints for_lower = splat(weights[1]);
-            for (int64_t v = 0; v < 4; ++v) {
-              const Ints pairs = held(load<int32_t>(from + v * kLanes));
-              accumulate(upper[v], dot_pairs(pairs, for_upper));
-              accumulate(lower[v], dot_pairs(pairs, for_lower));
+        // The shared terms, and then each pair's own.
+        Four<Ints> shared_upper{{start, start, start, start}};
+        Four<Ints> shared_lower = shared_upper;
+        for (int64_t part = 0; part < 3; ++part) {
+          Four<Ints> upper = shared_upper;
+          Four<Ints> lower = shared_lower;
+          const Rows first = rows + (part == 0 ? 2 : 2 * part - 1);
+          for (int64_t y = 0; y + part / 2 * 2 <= height; y += 4) {
+            const int32_t* from = reinterpret_cast<const int32_t*>(first[y]) + i;
+            for (const int32_t* const end = from + reach; from < end; from += step, weights += 2) {
+              const Ints for_upper = splat(weights[0]);
+              const Ints for_lower = splat(weights[1]);
+              for (int64_t v = 0; v < 4; ++v) {
+                const Ints pairs = held(load<int32_t>(from + v * kLanes));
+                accumulate(upper[v], dot_pairs(pairs, for_upper));
+                accumulate(lower[v], dot_pairs(pairs, for_lower));
+              }
             }
           }
+          if (part == 0) {
+            shared_upper = upper;
+            shared_lower = lower;
+            continue;
+          }
+          upper = round.each(upper);
+          lower = round.each(lower);
+          store(pack_in_order(upper[0], upper[1], upper[2], upper[3]), to[2 * part - 2]);
+          store(pack_in_order(lower[0], lower[1], lower[2], lower[3]), to[2 * part - 1]);
         }
-        finish(upper, to_upper);
-        finish(lower, to_lower);
       });
 }
 
 /// Values of neighbouring pixels are paired. An odd last one has a partner without weight.
 HWY_FLATTEN void from_shorts(const RowPairFilter& filter, Rows rows, int64_t count,
-                             const RowPair& out) {
+                             const Targets& out) {
   const Tag<int16_t> d;
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
   const Rounding round(*filter.pass);
@@ -263,7 +291,8 @@ HWY_INLINE Vector<Real> load_real(const In* from) {
 }
 
 template <class T>
-void to_doubles(const std::byte* row, const std::byte* /*next*/, int64_t count, std::byte* to) {
+void to_doubles(Rows from, int64_t count, std::byte* to, int64_t /*pitch*/) {
+  const std::byte* const row = from[0];
   for (int64_t i = 0; i < count; i += kLanes / 2) {
     store(load_real<double>(reinterpret_cast<const T*>(row) + i), to + 8 * i);
   }
@@ -284,16 +313,20 @@ HWY_INLINE void store_real(Vector<Real> v, Out* to) {
   }
 }
 
+/// What is known of the weights, which spares short kernels some loops.
+enum class Form : uint8_t { kRow, kColumn, kAny };
+
 /// Down a column of weights, each row that is loaded serves the upper result with one weight and
 /// the lower with the one before.
-template <class Real, class In, class Out>
+template <Form kForm, class Real, class In = Real, class Out = Real>
 HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
-                          const RowPair& out) {
+                          const Targets& out) {
   constexpr int64_t kEach = kVectorBytes / sizeof(Real);
   using Reals = Vector<Real>;
-  const int64_t height = filter.pass->height;
-  const int64_t step = filter.channels;
-  const int64_t reach = filter.pass->width * step;
+  const int64_t height = kForm == Form::kRow ? 1 : filter.pass->height;
+  const int64_t step = kForm == Form::kColumn ? 1 : filter.channels;
+  const int64_t reach = kForm == Form::kColumn ? 1 : filter.pass->width * step;
+  const int64_t block = kForm == Form::kAny ? int64_t{kBlockRows} : height;
   const Real* table = nullptr;
   if constexpr (std::is_same_v<Real, float>) {
     table = filter.floats.data();
@@ -308,49 +341,53 @@ HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
     sum = held(sizeof(Real) == 8 ? hn::MulAdd(weight, values, sum)
                                  : hn::Add(sum, hn::Mul(weight, values)));
   };
-  fill_rows<Out, 4 * kEach>(count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
-    const Reals zero = splat<Real>(0);
-    Four<Reals> upper{{zero, zero, zero, zero}};
-    Four<Reals> lower = upper;
-    const Real* weights = table;
-    for (int64_t top = 0; top < height; top += kBlockRows) {
-      const int64_t bottom = HWY_MIN(top + kBlockRows, height);
-      for (int64_t x = i; x < i + reach; x += step) {
-        Reals weight = splat(*weights++);
-        for (int v = 0; v < 4; ++v) add(upper[v], weight, value(rows[top], x, v));
-        for (int64_t y = top + 1; y < bottom; ++y) {
-          const Reals next = splat(*weights++);
-          for (int v = 0; v < 4; ++v) {
-            const Reals values = value(rows[y], x, v);
-            add(lower[v], weight, values);
-            add(upper[v], next, values);
+  fill_rows<Out, 4 * kEach, HWY_MIN(sizeof(In), sizeof(Out))>(
+      count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
+        const Reals zero = splat<Real>(0);
+        Four<Reals> upper{{zero, zero, zero, zero}};
+        Four<Reals> lower = upper;
+        const Real* weights = table;
+        for (int64_t top = 0; top < height; top += block) {
+          const int64_t bottom = HWY_MIN(top + block, height);
+          for (int64_t x = i; x < i + reach; x += step) {
+            Reals weight = splat(*weights++);
+            for (int v = 0; v < 4; ++v) add(upper[v], weight, value(rows[top], x, v));
+            for (int64_t y = top + 1; y < bottom; ++y) {
+              const Reals next = splat(*weights++);
+              for (int v = 0; v < 4; ++v) {
+                const Reals values = value(rows[y], x, v);
+                add(lower[v], weight, values);
+                add(upper[v], next, values);
+              }
+              weight = next;
+            }
+            for (int v = 0; v < 4; ++v) add(lower[v], weight, value(rows[bottom], x, v));
           }
-          weight = next;
         }
-        for (int v = 0; v < 4; ++v) add(lower[v], weight, value(rows[bottom], x, v));
-      }
-    }
-    for (int64_t v = 0; v < 4; ++v) store_real<Real>(upper[v], to_upper + v * kEach);
-    for (int64_t v = 0; v < 4; ++v) store_real<Real>(lower[v], to_lower + v * kEach);
-  });
+        for (int64_t v = 0; v < 4; ++v) store_real<Real>(upper[v], to_upper + v * kEach);
+        for (int64_t v = 0; v < 4; ++v) store_real<Real>(lower[v], to_lower + v * kEach);
+      });
 }
 
 template <class T>
 void choose_doubles(Turn turn, RowPairFilter& filter) {
   if (turn == Turn::kFirst) {
-    filter.kernel = in_reals<double, T, double>;
+    filter.kernel = in_reals<Form::kColumn, double, T, double>;
   } else if (turn == Turn::kOnly && filter.pass->width == 1) {
-    filter.kernel = in_reals<double, T, T>;
+    filter.kernel = in_reals<Form::kColumn, double, T, T>;
   } else {
-    filter.kernel = in_reals<double, double, T>;
-    if (turn == Turn::kOnly) filter.widen = to_doubles<T>;
+    filter.kernel = filter.pass->height == 1 ? in_reals<Form::kRow, double, double, T>
+                                             : in_reals<Form::kAny, double, double, T>;
+    filter.widen = turn == Turn::kOnly ? to_doubles<T> : nullptr;
+    filter.wide_bytes = sizeof(double);
   }
 }
 
 void choose_kernel(Summing summing, DType dtype, Turn turn, RowPairFilter& filter) {
   const Pass& pass = *filter.pass;
   if (summing == Summing::kFloat) {
-    filter.kernel = in_reals<float, float, float>;
+    filter.kernel = pass.width == 1 ? in_reals<Form::kColumn, float> : in_reals<Form::kAny, float>;
+    if (pass.height == 1) filter.kernel = in_reals<Form::kRow, float>;
   } else if (summing == Summing::kWide) {
     (dtype == DType::kUint8 ? choose_doubles<uint8_t> : choose_doubles<uint16_t>)(turn, filter);
   } else if (turn == Turn::kFirst) {
@@ -362,7 +399,8 @@ void choose_kernel(Summing summing, DType dtype, Turn turn, RowPairFilter& filte
   } else {
     filter.kernel = from_pairs;
     filter.widen = pair_rows;
-    filter.wide_rows = 2;
+    filter.wide_bytes = 2 * sizeof(int16_t);
+    filter.rows_made = 4;
   }
 }
 
@@ -390,11 +428,21 @@ std::vector<int32_t> paired_weights(const Pass& pass, Turn turn) {
     for (int64_t x = 0; x < pass.width; x += 2) add(at(0, x), at(0, x + 1));
     return pairs;
   }
-  for (int64_t y = 0; y <= pass.height; y += 2) {
-    for (int64_t x = 0; x < pass.width; ++x) {
-      add(at(y, x), at(y + 1, x));
-      add(at(y - 1, x), at(y, x));
+  // Each pair of rows has weights for the upper result and the lower.
+  const auto add_rows = [&](int64_t first, int64_t spacing, const auto& weight) {
+    for (int64_t y = first; y <= pass.height; y += spacing) {
+      for (int64_t x = 0; x < pass.width; ++x) {
+        add(weight(y, x), weight(y + 1, x));
+        add(weight(y - 1, x), weight(y, x));
+      }
     }
+  };
+  if (pass.width == 1) {
+    add_rows(0, 2, at);
+  } else {
+    add_rows(0, 4, [&](int64_t y, int64_t x) { return at(y, x) + at(y + 2, x); });
+    add_rows(0, 4, at);
+    add_rows(2, 4, [&](int64_t y, int64_t x) { return -at(y, x); });
   }
   return pairs;
 }

@@ -1,4 +1,5 @@
-// The CPU kernels of a correlation. They make two rows at once, which share loads or weights.
+// The CPU kernels of a correlation. They make two or four rows at once, which share loads or
+// weights.
 #pragma once
 
 #include <array>
@@ -11,9 +12,11 @@ namespace pixlane::detail {
 /// readable as if it had that many results. They write no more than they are asked to.
 inline constexpr int64_t kRunValues = 32;
 
-inline constexpr int64_t kWideBytes = 8;
-
-using RowPair = std::array<std::byte*, 2>;
+struct Targets {
+  std::array<std::byte*, 4> rows;  ///< The first `RowPairFilter::rows_made`.
+  /// Two rows of the image that are wanted next, which the kernel asks the cache for as it goes.
+  std::array<const std::byte*, 2> soon;
+};
 
 /// Which pass it is. Between two, values are int16, double or float, by the way of summing.
 enum class Turn : uint8_t { kOnly, kFirst, kSecond };
@@ -21,18 +24,18 @@ enum class Turn : uint8_t { kOnly, kFirst, kSecond };
 struct RowPairFilter {
   using Rows = const std::byte* const*;
 
-  /// Makes `count` values of each row. `rows` has two more than the weights have, or for the second
-  /// turn just two.
-  void operator()(Rows rows, int64_t count, const RowPair& out) const {
+  /// Makes `count` values of each row. `rows` has `rows_made` more than the weights have, or for
+  /// the second turn just two.
+  void operator()(Rows rows, int64_t count, const Targets& out) const {
     kernel(*this, rows, count, out);
   }
 
-  void (*kernel)(const RowPairFilter&, Rows, int64_t, const RowPair&) = nullptr;
-  /// If not null, the kernel's rows must be made by this, from a row of the image and the next.
-  /// Each holds `wide_rows` of the image's, in `kWideBytes / wide_rows` for each value.
-  void (*widen)(const std::byte* row, const std::byte* next, int64_t count,
-                std::byte* to) = nullptr;
-  int64_t wide_rows = 1;
+  void (*kernel)(const RowPairFilter&, Rows, int64_t, const Targets&) = nullptr;
+  int64_t rows_made = 2;
+  /// If not null, the kernel takes rows that this has made from the image's, in `wide_bytes` for a
+  /// value. It makes `rows_made / 2` at a time, in order; any but the last go before `to`.
+  void (*widen)(Rows from, int64_t count, std::byte* to, int64_t pitch) = nullptr;
+  int64_t wide_bytes = 0;
   const Pass* pass = nullptr;
   int64_t channels = 0;
   /// One of these has the weights, in the order that the kernel takes them.

@@ -84,8 +84,9 @@ Pass float_pass(int64_t height, int64_t width, Reals reals) {
   return pass;
 }
 
-std::optional<Convolution> in_one_pass(int64_t height, Reals reals, const Limits& limits,
-                                       double white) {
+std::optional<Convolution> in_one_pass(int64_t height, Reals reals, Limits limits, double white) {
+  // The CPU adds weights of different rows together.
+  if (height > 1 && std::ssize(reals) > height) limits.weight = std::floor(limits.weight / 2);
   Fixed fixed = fixed_of(reals, limits, white, limits.shift);
   const double error =
       worst_error(reals.size(), white, [&](size_t i) { return fixed.real(i) - reals[i]; });

@@ -100,7 +100,7 @@ void LocalStage::prepare_for_cpu() {
 }
 
 int64_t LocalStage::pitch() const {
-  return kRoomBefore + round_up<int64_t>(output().width + window().width + 32, 16);
+  return kRoomBefore + round_up<int64_t>(output().width + window().width + 40, 16);
 }
 
 void LocalStage::survey(RowSource& in, int64_t top, int64_t bottom) {
@@ -118,7 +118,8 @@ void LocalStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                      Workspace& workspace) const {
   const DType dtype = input().dtype;
   uint32_t* const first = reinterpret_cast<uint32_t*>(workspace.scratch) + kRoomBefore;
-  const LocalLines lines{first, first + kinds() * pitch(), pitch()};
+  // The skew lets the sums be stored as whole vectors.
+  const LocalLines lines{first, first + kinds() * pitch() + (-margins_.place() & 7), pitch()};
   const Rows rows = rows_for(in, top, out.shape.height);
   const auto row = [&](int64_t y) {
     const std::byte* const found = rows[y];

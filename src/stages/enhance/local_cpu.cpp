@@ -98,7 +98,10 @@ HWY_FLATTEN void move_as(const std::byte* entering_row, const std::byte* leaving
   };
   const T* const behind = slides ? leaving : entering;
   int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) move(i, entering + i, behind + i);
+  for (; i + kLanes <= count; i += kLanes) {
+    prefetch(entering + i, 1024);
+    move(i, entering + i, behind + i);
+  }
   std::array<T, 2 * kLanes> ends{};
   std::copy(entering + i, entering + count, ends.begin());
   std::copy(behind + i, behind + count, &ends[kLanes]);
@@ -135,23 +138,35 @@ HWY_FLATTEN void enhance_as(const LocalChoice& choice, const LocalLines& lines, 
   };
   const auto odd = [](Words v)
                        HWY_ATTR { return as<uint32_t>(hn::ShiftRight<32>(as<uint64_t>(v))); };
+  const auto is_dark = [&](Words sum) HWY_ATTR {
+    const Words above = hn::Sub(sum, least_sum);
+    return hn::Eq(hn::Min(above, sum_range), above);
+  };
   // Positive where a pixel is chosen, and otherwise 0 or negative.
-  const auto chosen = [&](int64_t x) HWY_ATTR {
-    const Words sum = values.at(x);
+  const auto chosen = [&](int64_t x, Words sum) HWY_ATTR {
     const Words low = lows.at(x);
     const Words high = sizeof(T) == 2 ? highs.at(x) : low;
     const Words signs =
         hn::OddEven(outside(odd(sum), odd(low), odd(high)), odd(outside(sum, low, high)));
-    const Words above = hn::Sub(sum, least_sum);
-    return as<int32_t>(
-        hn::IfThenElseZero(hn::Eq(hn::Min(above, sum_range), above), hn::Or(signs, splat(1U))));
+    return as<int32_t>(hn::IfThenElseZero(is_dark(sum), hn::Or(signs, splat(1U))));
   };
   const ByteTable table(choice.gained.data());
   const uint16_t* const gained = choice.gained.data();
   in_runs(reinterpret_cast<const T*>(in.data), in.shape.width, reinterpret_cast<T*>(out),
           [&](int64_t x, const T* from, T* to) HWY_ATTR {
+            Four<Words> sums;
+            for (int64_t v = 0; v < 4; ++v) sums[v] = values.at(x + v * kLanes);
+            if (hn::AllFalse(Tag<uint32_t>(), hn::Or(hn::Or(is_dark(sums[0]), is_dark(sums[1])),
+                                                     hn::Or(is_dark(sums[2]), is_dark(sums[3]))))) {
+              lows.skip(x);
+              if constexpr (sizeof(T) == 2) highs.skip(x);
+              std::memcpy(to, from, kVectorBytes * sizeof(T));
+              return;
+            }
+            lows.catch_up();
+            if constexpr (sizeof(T) == 2) highs.catch_up();
             Four<Ints> four;
-            for (int64_t v = 0; v < 4; ++v) four[v] = chosen(x + v * kLanes);
+            for (int64_t v = 0; v < 4; ++v) four[v] = chosen(x + v * kLanes, sums[v]);
             const Bytes marks = pack_in_order(four[0], four[1], four[2], four[3]);
             const auto is_kept = hn::Eq(marks, splat<uint8_t>(0));
             if constexpr (sizeof(T) == 1) {
