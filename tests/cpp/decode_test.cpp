@@ -132,7 +132,7 @@ TEST(Parsers, OfLongStripsSurviveMutations) {
   for (const std::string& seed : strip_fuzz_seeds()) {
     const int whole = parse_as_strip(seed);
     EXPECT_GE(whole, 3);
-    mutate({seed}, 2000, [&](std::string_view bytes) { return parse_as_strip(bytes) >= whole; });
+    mutate({seed}, 6000, [&](std::string_view bytes) { return parse_as_strip(bytes) >= whole; });
   }
 }
 

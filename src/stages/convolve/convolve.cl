@@ -158,8 +158,8 @@ KERNEL convolve(LAUNCH_PARAMETERS) {
     Sum further[RUN];
     clear(further);
     const bool has_further = y < rows && x + kConvolveValues < staged;
-    if (y < rows && x < staged) add_column(sums, own, table, height);
     if (has_further) add_column(further, own + kConvolveValues, table, height);
+    if (y < rows && x < staged) add_column(sums, own, table, height);
     group_barrier();
 #pragma unroll
     for (int i = 0; i < RUN; ++i) {

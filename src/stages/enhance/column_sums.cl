@@ -26,9 +26,9 @@ KERNEL column_sums(LAUNCH_PARAMETERS) {
     if (place.x >= work.width) continue;
     const int column = position_in(job->window.columns, job->window.border, place.x);
     uint64_t sum = 0;
-#pragma unroll 2
+#pragma unroll 1
     for (int y = top; y < top + reach; ++y) sum += term_at(in, job, y, column);
-#pragma unroll 2
+#pragma unroll 1
     for (place.y = top; place.y < bottom; ++place.y) {
       sum += term_at(in, job, place.y + reach, column);
       *(GLOBAL uint64_t*)(out + out_offset(work, place, 8)) = sum;

@@ -8,7 +8,7 @@
 #define RULE FUNCTION
 #define TABLE GLOBAL
 #else
-#include "core/numbers.h"
+#include <core/numbers.h>  // Not in quotes, which would build it into the kernels.
 #define RULE inline
 #define TABLE
 namespace pixlane::detail {
