@@ -21,6 +21,7 @@ typedef long int64_t;
 typedef ulong uint64_t;
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define KERNEL_FOR(groups) KERNEL
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define LOCAL __local        // Of a pointer.
@@ -68,6 +69,8 @@ typedef long long int64_t;
 typedef unsigned long long uint64_t;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+/// For a kernel that the compiler would spill from, to fit more than this many groups on a unit.
+#define KERNEL_FOR(groups) extern "C" __global__ void __launch_bounds__(GROUP_SIZE, groups)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL

@@ -16,7 +16,7 @@ struct Index {
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 
 // A GPU faults on an access that is not aligned to its size, and so does the sanitizer.

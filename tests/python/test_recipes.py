@@ -39,7 +39,7 @@ EVERY_STEP = [
     pxl.Filter2D([[1, -2.5], [1 / 3, 0]], "constant"),
     pxl.SeparableFilter([0.25, 0.5, 0.25]),
     pxl.GaussianBlur((1, 0.5), (5, 3)),
-    pxl.BoxBlur((2, 3), "replicate"),
+    pxl.BoxBlur((2, 3), border="replicate"),
     pxl.Median(3),
     pxl.Equalize(),
     pxl.Clahe(3.5, (2, 3)),

@@ -130,7 +130,7 @@ FUNCTION void clear(Sum* sums) {
   for (int i = 0; i < RUN; ++i) sums[i] = 0;
 }
 
-KERNEL convolve(LAUNCH_PARAMETERS) {
+KERNEL_FOR(SUMMING == 1 ? 2 : 4) convolve(LAUNCH_PARAMETERS) {
   LOCAL_ARRAY int source[(PART_ROWS + kBlockRows - 1) * PITCH];
   FIND_TILE(ConvolveJob);
   const int height = job->window.height;
