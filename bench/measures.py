@@ -50,7 +50,7 @@ def _integral(name: str, image: Array, dtype: Any) -> Row:
     theirs = into(partial(cv2.integral, image, sdepth=depth), "sum")
     return Row(
         f"integral of {name}, {dtype}",
-        into(partial(pxl.integral, image, dtype)),
+        into(partial(pxl.integral, image, dtype=dtype)),
         [Rival(f"OpenCV, {its_type}", theirs, 1 if dtype == its_type else None, _close(1e-12))],
     )
 

@@ -634,7 +634,7 @@ class Median(Step, name="median"):
     """Take each channel's median of a window. Edges repeat, and NaN sorts last.
 
     Args:
-        size: The window's odd sides, up to 255.
+        size: The window's odd sides, up to 1023.
     """
 
     size: int | Sequence[int]
@@ -707,6 +707,7 @@ class Integral(Step, name="integral"):
         dtype: None is int64, or float64 for floats. A type that could wrap is refused.
     """
 
+    _: KW_ONLY
     dtype: Literal["int32", "uint32", "int64", "float64"] | None = None
 
 
@@ -1251,7 +1252,7 @@ def median(
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
-        size: The window's odd sides, up to 255.
+        size: The window's odd sides, up to 1023.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
@@ -1360,8 +1361,8 @@ def sharpness(
 
 def integral(
     image: ImageLike,
-    dtype: Literal["int32", "uint32", "int64", "float64"] | None = None,
     *,
+    dtype: Literal["int32", "uint32", "int64", "float64"] | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:

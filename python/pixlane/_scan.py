@@ -9,7 +9,7 @@ from ._types import ImageLike, Output, Result
 
 
 def scan(
-    values: ImageLike,
+    values: ImageLike | Sequence[float],
     heads: ImageLike | Sequence[bool] | None = None,
     exclusive: bool = False,
     *,
@@ -27,6 +27,9 @@ def scan(
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the values live, and a new
             result lives there either way.
     """
+    if isinstance(values, (list, tuple, range)):
+        values = np.asarray(values)
+        values = values.astype(np.float32) if values.dtype.kind == "f" else values
     if isinstance(heads, (list, tuple)):
         heads = np.asarray(heads, np.bool_)
     elif isinstance(heads, np.ndarray) and heads.dtype.kind in "iu" and heads.dtype != np.uint8:

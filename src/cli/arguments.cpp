@@ -158,6 +158,8 @@ OutputKind kind_of(const std::string& output) {
   fail("the output {} must end in {}, or in / for a folder", quote(output), writable_extensions());
 }
 
+bool is_measure(const Step& step) { return operator_of(step).role == Role::kMeasure; }
+
 class Parser {
  public:
   Parser() {
@@ -171,7 +173,10 @@ class Parser {
                    "A recipe file, or a preset: " + list_of(preset_names()) + ".")
         ->type_name("")
         ->required();
-    add_shared(run, "Reading (default: as the recipe says, or else rgb, but native into a TIFF)");
+    add_shared(
+        run,
+        "Reading (default: as the recipe says, or else rgb, but native for a TIFF or a measure)");
+    run.get_option("--output")->required(false);
     add_check_command();
     add_devices_command();
     for (const Operator& op : operators()) {
@@ -325,16 +330,13 @@ class Parser {
     return Pipeline::load(recipe_).steps();
   }
 
-  /// An operator keeps depth and channels, unless a collection of files must fit one array or
-  /// one ranking.
-  [[nodiscard]] Decode operator_decode() const {
+  /// An operator keeps depth and channels, unless a collection of images must fit one array.
+  [[nodiscard]] Decode operator_decode(const Step& step) const {
     const bool collection = std::ranges::any_of(request_.inputs, [](const std::string& input) {
       std::error_code ignored;
       return input.starts_with('@') || fs::is_directory(input, ignored);
     });
-    const bool must_agree = request_.kind == OutputKind::kRanking
-                                ? collection || request_.inputs.size() > 1
-                                : collection && request_.kind == OutputKind::kArray;
+    const bool must_agree = collection && request_.kind == OutputKind::kArray && !is_measure(step);
     return {.mode = must_agree ? Mode::kRgb : Mode::kNative};
   }
 
@@ -346,10 +348,14 @@ class Parser {
       fail("--format is for a folder; a file's format comes from its extension");
     }
     std::vector<Step>& steps = request_.steps;
-    steps = steps_.contains(&command) ? std::vector<Step>{operator_decode(), steps_[&command]}
-                                      : recipe_steps();
+    steps = steps_.contains(&command)
+                ? std::vector<Step>{operator_decode(steps_[&command]), steps_[&command]}
+                : recipe_steps();
     const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
-    if (!has_decode) steps.insert(steps.begin(), Decode{});
+    if (!has_decode) {
+      const bool measures = !steps.empty() && is_measure(steps.back());
+      steps.insert(steps.begin(), Decode{.mode = measures ? Mode::kNative : Mode::kRgb});
+    }
     for (const Parameter& parameter : operator_of(decode_).parameters) {
       if (parameter.use == Use::kStepOnly) continue;
       const std::string name = dashed(parameter.name);
@@ -376,15 +382,16 @@ class Parser {
   void check_kind() {
     const Step& last = request_.steps.back();
     if (request_.kind == OutputKind::kRanking) {
-      if (std::get<Sharpness>(last).grid) fail("--grid gives a map of scores; add -o maps.npy");
+      const auto* const sharpness = std::get_if<Sharpness>(&last);
+      if (sharpness == nullptr) fail("--output is required, unless the last step is sharpness");
+      if (sharpness->grid) fail("a grid gives a map of scores; add -o maps.npy");
       return;
     }
-    const bool is_measure = operator_of(last).role == Role::kMeasure;
-    if (!is_measure && tensor_step(request_.steps) == nullptr) return;
+    if (!is_measure(last) && tensor_step(request_.steps) == nullptr) return;
     if (request_.kind == OutputKind::kFolder && request_.format.empty()) request_.format = ".npy";
     if (request_.kind != OutputKind::kArray && request_.format != ".npy") {
       fail("the results are {}, which an image file cannot hold; write a .npy file",
-           is_measure ? "measures" : "tensors");
+           is_measure(last) ? "measures" : "tensors");
     }
   }
 

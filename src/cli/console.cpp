@@ -6,7 +6,10 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <iostream>
 #include <utility>
+
+#include "core/fail.h"
 
 namespace pixlane::cli {
 namespace {
@@ -65,6 +68,11 @@ std::string json_string(std::string_view text) {
 }
 
 std::string one_line(std::string_view text) { return without_controls(text, ""); }
+
+void print_summary(std::string_view text) {
+  if (!(std::cout << text).flush())
+    detail::fail<Error>("cannot write the summary to standard output");
+}
 
 void print_error(std::string_view message) {
   put("pixlane: " + without_controls(message, "\n\t") + '\n');

@@ -19,6 +19,9 @@ std::string one_line(std::string_view text);
 /// they cannot command the terminal.
 void print_error(std::string_view message);
 
+/// Prints it on stdout, or throws.
+void print_summary(std::string_view text);
+
 /// A progress bar on stderr, if that is a terminal. One thread at a time may use it.
 class Progress {
  public:

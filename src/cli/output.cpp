@@ -210,15 +210,15 @@ class FileOutput final : public Output {
   void write_like_input(int64_t index, Image& image, const fs::path& path) const {
     const fs::path input = inputs_[index].path;
     const bool is_deep = image.shape().dtype == DType::kUint16;
-    const bool is_tiff = is_named_for(path, kTiff) && image.shape().dtype <= DType::kFloat32 &&
-                         is_packed(image.view());
+    const bool is_tiff = is_written_as_tiff(path, image.shape());
     const std::span steps(is_tiff ? request_.tiff_steps : request_.steps);
     Metadata metadata;
     std::error_code ignored;
     if ((is_deep || is_tiff) && fs::is_regular_file(input, ignored)) {
       const OpenImage file(input, decode_step(steps), max_buffer_bytes());
-      stretch_to_16_bits(image.mutable_view(), white_after(file, steps));
-      if (is_tiff) metadata = metadata_of(file, chain_of(file, steps, request_.key(index)));
+      const Chain chain = chain_of(file, steps, request_.key(index));
+      stretch_to_16_bits(image.mutable_view(), chain.white());
+      if (is_tiff) metadata = metadata_of(file, chain);
     } else if (is_deep) {
       fail("the depth of a pipe cannot be kept, as its header cannot be read again");
     }
@@ -250,7 +250,7 @@ fs::path with_folders(fs::path file) {
 std::unique_ptr<Output> open_output(const Request& request, std::span<const Listed> inputs) {
   OverwriteGuard guard(request, inputs);
   guard.check_trace();
-  if (request.kind == OutputKind::kRanking) return std::make_unique<Ranking>(inputs);
+  if (request.kind == OutputKind::kRanking) return std::make_unique<Ranking>(request, inputs);
   if (request.kind == OutputKind::kArray) {
     guard.check(request.output);
     guard.check(index_path(request));

@@ -3,12 +3,30 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "cli/console.h"
+#include "core/buffer.h"
 #include "core/views.h"
+#include "pipeline/decode.h"
+#include "pipeline/task.h"
 
 namespace pixlane::cli {
+
+void Ranking::prepare(Outcome& outcome) {
+  const Decode decode = detail::decode_step(request_.steps);
+  const std::filesystem::path path = inputs_[outcome.index].path;
+  std::error_code ignored;
+  if (std::get<Sharpness>(request_.steps.back()).method == SharpnessMethod::kRobust ||
+      decode.mode != Mode::kNative || !std::filesystem::is_regular_file(path, ignored)) {
+    return;
+  }
+  const detail::OpenImage file(path, decode, detail::max_buffer_bytes());
+  const DType dtype = file.decoder().shape().dtype;
+  const uint32_t white = dtype == DType::kUint8 ? UINT8_MAX : file.decoder().white();
+  whites_ |= dtype == DType::kFloat32 ? 1U : 1U << std::bit_width(white);
+}
 
 void Ranking::place(Outcome& outcome) {
   if (!outcome.error.empty()) return;
@@ -16,6 +34,11 @@ void Ranking::place(Outcome& outcome) {
 }
 
 void Ranking::commit() {
+  if (std::popcount(whites_.load()) > 1) {
+    print_error(
+        "these files have different depths, so their scores are in different units; give "
+        "--method robust or --mode rgb");
+  }
   std::ranges::sort(entries_, {}, [](const Entry& entry) {
     return std::pair(std::isnan(entry.score) ? 1 : -entry.score, entry.index);
   });

@@ -1,6 +1,7 @@
 // The table that `pixlane sharpness` prints when it is given no output.
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,11 @@ namespace pixlane::cli {
 
 class Ranking final : public Output {
  public:
-  explicit Ranking(std::span<const detail::Listed> inputs) : inputs_(inputs) {}
+  Ranking(const Request& request, std::span<const detail::Listed> inputs)
+      : request_(request), inputs_(inputs) {}
 
+  /// Notes the input's depth, if scores depend on that.
+  void prepare(Outcome& outcome) override;
   void place(Outcome& outcome) override;
   /// Puts the highest score first. Equal ones stay in input order, and NaN comes last.
   void commit() override;
@@ -27,7 +31,9 @@ class Ranking final : public Output {
     int64_t index;
   };
 
+  const Request& request_;
   std::span<const detail::Listed> inputs_;
+  std::atomic<uint32_t> whites_{0};  // A bit for each number of bits, and bit 0 for floats.
   std::vector<Entry> entries_;
 };
 

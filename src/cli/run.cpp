@@ -1,7 +1,5 @@
 #include "cli/run.h"
 
-#include <iostream>
-
 #include "cli/console.h"
 #include "cli/output.h"
 #include "cli/ranking.h"
@@ -71,21 +69,21 @@ std::string summary(const Request& request, const Tally& tally, const Output& ou
            '\n';
   }
   const auto array = output.array();
-  const std::string axes =
-      array ? fmt::format("{}, {}", array->rows, describe_axes(array->row_shape)) : "";
   const std::string_view dtype = array ? word(array->row_shape.dtype) : "";
   if (request.json) {
     return fmt::format(
                R"({{"output": {}, "done": {}, "failed": {}, "seconds": {:.3f}{}, "errors": [{}]}})",
                json_string(request.output), tally.done, tally.failed, seconds,
-               array ? fmt::format(R"(, "shape": [{}], "dtype": "{}")", axes, dtype) : "",
+               array ? fmt::format(R"(, "shape": [{}], "dtype": "{}")",
+                                   describe_axes(array->row_shape, array->rows), dtype)
+                     : "",
                tally.json_errors) +
            '\n';
   }
   std::string text = fmt::format("{}: {} image{} in {:.2f} s", request.output, tally.done,
                                  tally.done == 1 ? "" : "s", seconds);
   if (tally.failed > 0) text += fmt::format(", {} failed", tally.failed);
-  if (array) text += fmt::format("; ({}) {}", axes, dtype);
+  if (array) text += fmt::format("; {} {}", axes_tuple(array->row_shape, array->rows), dtype);
   return text + '\n';
 }
 
@@ -147,8 +145,7 @@ int64_t run(const Request& request) {
 
   progress.clear();
   if (request.json || !request.quiet || request.kind == OutputKind::kRanking) {
-    std::cout << summary(request, tally, *output, progress.seconds());
-    if (!std::cout.flush()) fail<Error>("cannot write the summary to standard output");
+    print_summary(summary(request, tally, *output, progress.seconds()));
   }
   return tally.failed;
 }

@@ -55,6 +55,10 @@ class Chain {
   /// Changes which axes the result has. No pixel moves until the result is stored.
   void set_layout(Layout layout) { shape_.layout = layout; }
 
+  /// The brightest level of a uint16 image: less than 65535 if its file declares fewer bits.
+  [[nodiscard]] uint32_t white() const { return white_; }
+  void set_white(uint32_t white) { white_ = white; }
+
   /// The draws of the next random step. Each such step calls this once, whatever it then does.
   Random random() { return {key_, random_steps_++}; }
 
@@ -67,6 +71,7 @@ class Chain {
   Matrix transform_ = kIdentity;
   RandomKey key_;
   uint64_t random_steps_ = 0;
+  uint32_t white_ = UINT16_MAX;
   std::string_view origin_;
   std::vector<Link> links_;
 };

@@ -71,10 +71,9 @@ class Planned {
       }
     }
     result_ = chain.shape();
-    if (is_named_for(task.output, kTiff) && result_.dtype <= DType::kFloat32 &&
-        is_packed(ImageView(nullptr, result_))) {
-      tiff_ = std::make_unique<TiffOutput>(task, result_, metadata_of(file_, chain),
-                                           white_after(file_, task.steps));
+    white_ = chain.white();
+    if (is_written_as_tiff(task.output, result_)) {
+      tiff_ = std::make_unique<TiffOutput>(task, result_, metadata_of(file_, chain), white_);
     }
     plan_ = plan_fused(std::move(chain), &file_.decoder(), ImageView(nullptr, result_));
     // Only what a stage has made can be held, or written.
@@ -98,7 +97,7 @@ class Planned {
     if (tiff_) {
       tiff_->commit();
     } else if (!task_.output.empty() && !is_named_for(task_.output, kNpy)) {
-      stretch_to_16_bits(result.mutable_view(), white_after(file_, task_.steps));
+      stretch_to_16_bits(result.mutable_view(), white_);
     }
     return result;
   }
@@ -142,9 +141,10 @@ class Planned {
   void check() const {
     const int64_t writing = tiff_ ? 0 : result_.bytes() + encoding_bytes(task_.output, result_);
     const Held step = held_for_step();
-    const std::array held{
-        step, Held{why_held(), file_.held_bytes() + decoding_.bytes, decoding_.pixels},
-        Held{"only a TIFF is written in parts", writing, tiff_ ? 0 : pixels_of(result_)}};
+    const std::array held{step,
+                          Held{why_held(), file_.held_bytes() + decoding_.bytes, decoding_.pixels},
+                          Held{"a result is held whole unless it is an image in a TIFF", writing,
+                               tiff_ ? 0 : pixels_of(result_)}};
     const int64_t work = std::max(kept_bytes() + passes_->least_bytes(), writing);
     if (const int64_t lack = work - task_.budget.spare(); lack > 0) {
       if (step.bytes >= lack) refuse(work, step.reason);
@@ -166,6 +166,7 @@ class Planned {
   const BoundedTask& task_;
   OpenImage file_;
   Shape result_;
+  uint32_t white_ = 0;
   Holding decoding_;
   std::unique_ptr<TiffOutput> tiff_;
   Plan plan_;

@@ -109,6 +109,7 @@ void OpenImage::lower(Chain& chain, bool as_stored) const {
     chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);
   }
   lower_mode(options_.mode, chain);
+  if (chain.shape().dtype == DType::kUint16) chain.set_white(decoder_->white());
   if (options_.mode == Mode::kNative && stored.channels == 1) chain.set_layout(Layout::kHw);
 }
 

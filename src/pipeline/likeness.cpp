@@ -33,11 +33,9 @@ Metadata metadata_of(const OpenImage& file, const Chain& chain) {
   return kept;
 }
 
-uint32_t white_after(const OpenImage& file, std::span<const Step> steps) {
-  const bool spreads = std::ranges::any_of(steps, [](const Step& step) {
-    return std::holds_alternative<Equalize>(step) || std::holds_alternative<Clahe>(step);
-  });
-  return spreads ? 65535 : file.decoder().white();
+bool is_written_as_tiff(const std::filesystem::path& path, const Shape& result) {
+  return is_named_for(path, kTiff) && result.dtype <= DType::kFloat32 &&
+         is_packed(ImageView(nullptr, result));
 }
 
 void stretch_to_16_bits(const MutableImageView& image, uint32_t white) {

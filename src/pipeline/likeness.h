@@ -14,8 +14,8 @@ Chain chain_of(const OpenImage& file, std::span<const Step> steps, const RandomK
 /// The file's resolution, turned with the picture, and its profile, if that suits the result.
 Metadata metadata_of(const OpenImage& file, const Chain& chain);
 
-/// The file's own, unless a step spreads its levels over all 16 bits.
-uint32_t white_after(const OpenImage& file, std::span<const Step> steps);
+/// Whether a result of this shape goes to `path` through a `TiffWriter`, with the file's metadata.
+bool is_written_as_tiff(const std::filesystem::path& path, const Shape& result);
 
 /// Image files declare 16 bits, but mode native leaves a 12-bit input within 4095. This scales a
 /// contiguous result so that `white` is 65535, and holds a filter's overshoot to that.

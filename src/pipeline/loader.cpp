@@ -97,6 +97,14 @@ class BatchMaker {
     const OpenImage file(encoded, decode_step(steps));
     Chain chain(file.decoder().shape());
     file.lower(chain, steps.size() == 1);
+    // Pixels alone would not say how many bits their file declares, which these steps go by.
+    const auto equalises = [](const Step& step) {
+      return std::holds_alternative<Equalize>(step) || std::holds_alternative<Clahe>(step);
+    };
+    if (chain.white() != UINT16_MAX && std::ranges::any_of(steps, equalises)) {
+      use(file.bytes());
+      return;
+    }
     const Image* pixels = nullptr;
     try {
       pixels = cache_.add(index, Shape(chain.shape()), [&](const MutableImageView& out) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/fail.h"
 #include "core/matrix.h"
@@ -51,7 +52,16 @@ Value any_weights(Random& random) {
   return {std::move(rows)};
 }
 
-Value any_value(const Parameter& parameter, Random& random) {
+/// Small odd squares have kernels of their own, and a long median would take a slow device minutes.
+Value any_size(const Operator& op, Random& random) {
+  if (random.below(3) == 0) return {3 + 2 * random.below(3)};
+  const auto side = [&] {
+    return op.name == "median" ? 1 + 2 * random.below(3) * random.below(5) : any_side(random);
+  };
+  return {Value::List{{side()}, {side()}}};
+}
+
+Value any_value(const Operator& op, const Parameter& parameter, Random& random) {
   switch (parameter.kind) {
     case Kind::kBool: return {random.below(2) == 1};
     case Kind::kInteger: return {random.below(random.below(2) == 0 ? 6 : 30)};
@@ -63,7 +73,7 @@ Value any_value(const Parameter& parameter, Random& random) {
                          random);
     case Kind::kWeights: return any_weights(random);
     case Kind::kOptionalSize:
-    case Kind::kSize: return {Value::List{{any_side(random)}, {any_side(random)}}};
+    case Kind::kSize: return any_size(op, random);
     case Kind::kRange: return {Value::List{{random.uniform(0.1, 0.6)}, {random.uniform(0.6, 1)}}};
     case Kind::kFillOrNoise:
       if (random.below(2) == 0) return {"random"};
@@ -77,7 +87,7 @@ Step any_step(const Operator& op, Random& random) {
   Step step = op.defaults;
   for (const Parameter& parameter : op.parameters) {
     if (parameter.use == Use::kRequired || random.below(4) > 0) {
-      parameter.set(step, any_value(parameter, random));
+      parameter.set(step, any_value(op, parameter, random));
     }
   }
   return step;
@@ -210,6 +220,40 @@ CheckResult check_row(Device& device, std::string_view name, int64_t cases,
   return row;
 }
 
+/// These are not steps. They are long enough for several blocks.
+CheckResult check_vector_scans(Device& device) {
+  CheckResult row{"scans of vectors"};
+  Random random({}, 0);
+  const std::string_view name = name_of(&device);
+  for (int i = 0; i < 12; ++i) {
+    const DType dtype = std::array{DType::kInt32, DType::kInt64, DType::kFloat32}[i % 3];
+    if (dtype == DType::kFloat32 && !device.info().exact_floats) {
+      ++row.refused;
+      continue;
+    }
+    Image values({1, 1 + random.below(60'000), 1, dtype, Layout::kVector});
+    Image heads({1, values.shape().width, 1, DType::kUint8, Layout::kVector});
+    for (int64_t x = 0; x < values.shape().width; ++x) {
+      // As floats, these are ordinary numbers.
+      const uint64_t bits = (random.bits() & ~uint64_t{0x4000'0000}) | 0x3800'0000;
+      std::memcpy(values.data() + x * size_of(dtype), &bits, size_of(dtype));
+      heads.data()[x] = static_cast<std::byte>(random.below(5000) == 0);
+    }
+    const Scan op{i >= 6};
+    const auto on = [&](std::string_view where) {
+      return i % 2 == 0 ? scan(values, op, where) : scan(values, heads, op, where);
+    };
+    ++row.cases;
+    try {
+      if (!same_bytes(on(name), on("cpu")))
+        row.failure = "different bytes for " + describe(values.shape());
+    } catch (const Error& error) {
+      row.failure = error.what();
+    }
+  }
+  return row;
+}
+
 }  // namespace
 
 void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) {
@@ -217,6 +261,7 @@ void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) 
     report(check_row(device, op.name, kCases,
                      [&](Random& random) { return case_of({any_step(op, random)}, random); }));
   }
+  report(check_vector_scans(device));
   report(check_row(device, "chains of steps", 2 * kCases,
                    [](Random& random) { return chain_case(random); }));
   report(check_row(device, "batches of mixed sizes", 6,

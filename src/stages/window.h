@@ -1,6 +1,7 @@
 // What the stages that read a window around each pixel share: the halo and the border.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "pixlane/parameters.h"
@@ -21,6 +22,10 @@ class WindowStage : public Stage {
 
   [[nodiscard]] const Window& window() const { return window_; }
   [[nodiscard]] int64_t rows_asked(int64_t count) const override { return count + window_.height; }
+  /// A source moves the halo that it keeps once for each strip.
+  [[nodiscard]] int64_t fewest_strip_rows() const override {
+    return std::max<int64_t>(Stage::fewest_strip_rows(), window_.height / 2);
+  }
 
   /// Where an extended row or column is in the input, or a negative number for zeros.
   [[nodiscard]] int64_t source_row(int64_t y) const { return position_in(window_.rows, y); }
@@ -56,11 +61,10 @@ class WindowStage : public Stage {
   /// Writes `count` extended columns, from `left`, of one of those rows.
   void extend(const std::byte* row, int64_t left, int64_t count, std::byte* to) const;
 
- protected:
+ private:
   /// Keeps what the wanted rectangle's windows reach or, if the stage surveys, everything.
   Cut plan(const Cut& wanted) override;
 
- private:
   [[nodiscard]] int64_t position_in(const Extension& axis, int64_t i) const {
     const int64_t index = axis.start + i;
     const bool is_inside = index >= 0 && std::cmp_less(index, axis.full_length);

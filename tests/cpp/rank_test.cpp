@@ -70,8 +70,9 @@ TEST_P(Conformance, MedianOfLargeWindows) {
     Size size;
   };
   // Long and thin, to pass the ends of tiles while the reference stays quick.
-  for (auto [shape, size] : {Case{{3, 600, 2}, {3, 101}}, Case{{300, 3, 1}, {255, 3}},
-                             Case{{70, 70, 1}, {17, 35}}, Case{{5, 6, 1}, 255}}) {
+  for (auto [shape, size] :
+       {Case{{3, 600, 2}, {3, 101}}, Case{{300, 3, 1}, {255, 3}}, Case{{70, 70, 1}, {17, 35}},
+        Case{{5, 6, 1}, 255}, Case{{2, 530, 2}, {1, 257}}, Case{{270, 3, 1}, {301, 3}}}) {
     for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {
       shape.dtype = dtype;
       Dice dice(shape.bytes());

@@ -192,11 +192,16 @@ def test_the_command(tmp_path):
 
 @pytest.mark.parametrize("memory", [[], ["--memory", "64M"]])
 @pytest.mark.parametrize("name", ["equalize", "clahe"])
-def test_a_12_bit_file_is_not_stretched_again(name, memory, tmp_path):
-    image = noise((60, 70), np.uint16) // 32
-    (tmp_path / "in.pgm").write_bytes(b"P5 70 60 4095\n" + image.astype(">u2").tobytes())
+def test_a_12_bit_file_is_enhanced_as_a_16_bit_one(name, memory, tmp_path):
+    image = data.camera().astype(np.uint16) * 16
+    (tmp_path / "in.pgm").write_bytes(b"P5 512 512 4095\n" + image.astype(">u2").tobytes())
     command(name, "in.pgm", "-o", "out.tif", *memory, cwd=tmp_path)
-    assert_same(tifffile.imread(tmp_path / "out.tif"), getattr(pxl, name)(image))
+    expected = getattr(pxl, name)(np.rint(image * (65535 / 4095)).astype(np.uint16))
+    assert_same(tifffile.imread(tmp_path / "out.tif"), expected)
+    pipe = pxl.Pipeline([pxl.Decode("native"), getattr(pxl, name.title())()])
+    loader = pxl.Loader([tmp_path / "in.pgm"], pipe, batch_size=1, cache_bytes=1 << 20)
+    for _ in range(2):
+        assert_same(next(iter(loader)).images[0], expected)
 
 
 @pytest.mark.parametrize("function", [pxl.histogram, pxl.equalize, pxl.clahe, pxl.local_enhance])

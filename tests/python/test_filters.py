@@ -218,3 +218,9 @@ def test_the_command_takes_a_column_and_negative_weights(tmp_path):
 def test_bad_parameters_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call(picture())
+
+
+def test_every_sigma_up_to_the_limit_suits_uint16():
+    flat = np.full((2, 2), 65535, np.uint16)
+    for sigma in range(470, 512):
+        assert_same(pxl.gaussian_blur(flat, sigma), flat)

@@ -21,7 +21,7 @@ def blurred(tmp_path):
 
 @pytest.mark.parametrize("inputs", [["."], ["a.png", "b.png", "c.png"], [".", "--memory", "64M"]])
 def test_sharpness_prints_a_ranking(inputs, blurred, tmp_path):
-    lines = command("sharpness", *inputs, cwd=tmp_path).stdout.splitlines()
+    lines = command("sharpness", *inputs, "--mode=rgb", cwd=tmp_path).stdout.splitlines()
     scores, names = zip(*(line.split("\t") for line in lines), strict=True)
     assert [name.removeprefix("./") for name in names] == list(blurred)
     expected = [pxl.sharpness(image) for image in blurred.values()]
@@ -32,11 +32,35 @@ def test_a_ranking_as_json_lists_bad_files_apart(blurred, tmp_path, device_or_cp
     (tmp_path / "empty.png").touch()
     options = ["--method", "robust", "--json", "--on-error", "skip", "--device", device_or_cpu]
     report = json.loads(command("sharpness", tmp_path, *options, status=1).stdout)
-    scores = {str(tmp_path / name): pxl.sharpness(each, "robust") for name, each in blurred.items()}
+    files = [tmp_path / name for name in blurred]
+    scores = {str(file): pxl.sharpness(pxl.read(file, "native"), "robust") for file in files}
     assert report["ranking"] == [
         {"key": key, "score": scores[key]} for key in sorted(scores, key=scores.get, reverse=True)
     ]
     assert [error["key"] for error in report["errors"]] == [str(tmp_path / "empty.png")]
+
+
+def test_measures_keep_every_bit_and_warn_of_mixed_depths(blurred, tmp_path):
+    assert "different depths" in command("sharpness", tmp_path).stderr
+    assert not command("sharpness", tmp_path, "--method=robust").stderr
+    for name, image in blurred.items():
+        pxl.write(tmp_path / name, image[..., 0].astype(np.uint16))
+    pxl.Pipeline([pxl.Median(3), pxl.Sharpness()]).save(tmp_path / "r.json")
+    result = command("run", tmp_path / "r.json", tmp_path)
+    best = pxl.sharpness(pxl.median(blurred["b.png"][..., 0], 3))
+    assert (float(result.stdout.split()[0]), result.stderr) == (pytest.approx(best, rel=1e-5), "")
+    report = command("histogram", tmp_path, "-o", tmp_path / "h.npy", "--json").stdout
+    assert json.loads(report)["shape"] == [3, 65536]
+    report = command("sharpness", tmp_path, "-o", tmp_path / "s.npy", "--json").stdout
+    assert json.loads(report)["shape"] == [3]
+
+
+def test_lists_and_integer_heads_are_scanned(tmp_path):
+    assert pxl.scan([1, 2, 3], [0, 0, 1]).tolist() == [1, 3, 3]
+    np.save(tmp_path / "v.npy", [1, 2, 3])
+    np.save(tmp_path / "h.npy", [0, 0, 256])
+    command("scan", "v.npy", "--heads", "h.npy", "-o", "s.npy", cwd=tmp_path)
+    assert np.load(tmp_path / "s.npy").tolist() == [1, 3, 3]
 
 
 def test_a_name_cannot_forge_a_line_of_the_ranking(tmp_path):

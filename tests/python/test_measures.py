@@ -32,6 +32,7 @@ def plain_score(gray, method, rows=slice(None), columns=slice(None)):
     inside, chosen = np.zeros((2, *gray.shape), bool)
     inside[margin:-margin, margin:-margin] = chosen[rows, columns] = True
     chosen &= inside
+    least = 0 if gray.dtype.kind == "f" else 1 / 6
     gray = gray.astype(np.float64)
     steps = [(gray - np.roll(gray, by, axis))[chosen] for by in (1, -1) for axis in (0, 1)]
     if method != "robust":
@@ -48,6 +49,7 @@ def plain_score(gray, method, rows=slice(None), columns=slice(None)):
     bends = energy(ndimage.laplace(ndimage.correlate(gray, np.outer([1, 2, 1], [1, 2, 1]))))
     slopes = energy(ndimage.sobel(gray, 0)) + energy(ndimage.sobel(gray, 1))
     variance = energy(ndimage.correlate(gray, np.outer([1, -2, 1], [1, -2, 1]))) / 36
+    variance = max(variance, least)
     doubt = 1 + 8 / chosen.any(1).sum() + 8 / chosen.any(0).sum()
     return max(bends - 104 * variance * doubt, 0) / (
         4 * max(slopes - 24 * variance, 0) + 3 * variance
@@ -131,6 +133,14 @@ def test_robust_withstands_contrast_and_noise():
     assert pxl.sharpness(grain, "robust") < 0.05
 
 
+def test_robust_takes_no_steps_of_rounding_for_edges():
+    for top in (20, 60, 130, 255):
+        assert pxl.sharpness(as_bytes(np.tile(np.linspace(0, top, 512), (99, 1))), "robust") < 0.01
+    dim = data.camera() // 4
+    scores = [pxl.sharpness(as_bytes(blurred(dim, sigma)), "robust") for sigma in (1, 2, 4, 20)]
+    assert scores == sorted(scores, reverse=True)
+
+
 @pytest.mark.parametrize("folder", ["photos", "imagenet"])
 def test_robust_on_photographs(folder):
     paths = [path for path in shared(folder).iterdir() if path.suffix != ".tsv"]
@@ -153,8 +163,8 @@ def test_integrals_equal_numpys(dtype, draws):
 def test_integrals_equal_opencvs(shape):
     """The large ones are stored past the caches."""
     image = noise(shape)
-    assert_same(pxl.integral(image, "int32"), cv2.integral(image))
-    assert_same(pxl.integral(image, np.float64), cv2.integral(image, sdepth=cv2.CV_64F))
+    assert_same(pxl.integral(image, dtype="int32"), cv2.integral(image))
+    assert_same(pxl.integral(image, dtype=np.float64), cv2.integral(image, sdepth=cv2.CV_64F))
     assert_same(pxl.integral(image), cv2.integral(image).astype(np.int64))
 
 
@@ -260,7 +270,12 @@ def test_an_image_is_scanned_in_reading_order():
     assert_same(pxl.Pipeline([pxl.Scan(True)])(floats), pxl.scan(floats.ravel(), exclusive=True))
 
 
-STEPS = [pxl.Sharpness("robust"), pxl.Sharpness(grid=(2, 3)), pxl.Integral("int32"), pxl.Scan()]
+STEPS = [
+    pxl.Sharpness("robust"),
+    pxl.Sharpness(grid=(2, 3)),
+    pxl.Integral(dtype="int32"),
+    pxl.Scan(),
+]
 
 
 @pytest.mark.parametrize("step", STEPS, ids=str)
@@ -325,8 +340,8 @@ VALUES = np.zeros(8, np.int32)
         (lambda: pxl.sharpness(GRAY, grid=(5, 1)), r"grid is \(5, 1\), but the finest.*\(4, 4\)"),
         (lambda: pxl.Sharpness(grid=(1, 0)), "columns in grid is 0"),
         (lambda: pxl.sharpness(GRAY, out=np.zeros(1)), r"out is \(1,\) float64.* is \(\) float64"),
-        (lambda: pxl.integral(GRAY, "uint16"), "dtype is 'uint16'; it must be int32"),
-        (lambda: pxl.integral(GRAY.astype("f4"), "int64"), "it must be float64"),
+        (lambda: pxl.integral(GRAY, dtype="uint16"), "dtype is 'uint16'; it must be int32"),
+        (lambda: pxl.integral(GRAY.astype("f4"), dtype="int64"), "it must be float64"),
         (lambda: pxl.scan(np.zeros(8)), r"\(8,\) float64; .* int32, int64 or float32"),
         (lambda: pxl.scan(np.zeros((8, 8), bool)), "values is bool"),
         (lambda: pxl.scan(VALUES.reshape(2, 4)), "one axis"),

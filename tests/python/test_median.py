@@ -114,9 +114,18 @@ def test_recipes_and_the_command(tmp_path):
         (-3, pxl.InvalidArgument, "size is -3"),
         ((2, 3), pxl.InvalidArgument, "the height in size is 2"),
         ((3, 0), pxl.InvalidArgument, "the width in size is 0"),
-        (257, pxl.LimitError, "size is 257; the limit is 255"),
+        (1025, pxl.LimitError, "size is 1025; the limit is 1023"),
     ],
 )
 def test_sizes_that_are_refused(size, error, message):
     with pytest.raises(error, match=message):
         pxl.median(noise((8, 8)), size)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+def test_windows_past_255(dtype):
+    image = noise((300, 600), dtype)
+    result = pxl.median(image, (259, 1023))
+    padded = np.pad(image, [(129, 129), (511, 511)], "edge")
+    for y, x in [(0, 0), (299, 599), (255, 511), (256, 512), (131, 77), (17, 300)]:
+        assert result[y, x] == np.median(padded[y : y + 259, x : x + 1023])

@@ -51,7 +51,7 @@ EVERY_STEP = [
 LAST_STEPS = [
     pxl.Histogram(),
     pxl.Sharpness("robust", (2, 3)),
-    pxl.Integral("int32"),
+    pxl.Integral(dtype="int32"),
     pxl.Scan(True),
 ]
 PLAIN = '{\n"pixlane": 1,\n"steps": [{"op": "resize", "size": 256}]\n}\n'

@@ -50,7 +50,7 @@ struct Integral {
     using namespace detail;
     return Signature{
         "integral", Role::kMeasure, "Sum all that lies above and to the left of each pixel corner.",
-        Field{"dtype", &Integral::dtype, Use::kOptional,
+        Field{"dtype", &Integral::dtype, Use::kKeyword,
               "None is int64, or float64 for floats. A type that could wrap is refused.",
               only(DType::kInt32, DType::kUint32, DType::kInt64, DType::kFloat64)}};
   }

@@ -110,10 +110,10 @@ std::optional<Convolution> in_two_passes(Reals vertical, Reals horizontal, const
   const double between =
       worst_error(vertical.size(), white, [&](size_t i) { return down.real(i) - vertical[i]; }) +
       (rounds ? std::ldexp(0.5, -fraction_bits) : 0);
-  for (size_t i = 0; i < horizontal.size(); ++i) {
-    error += std::abs(along.real(i)) * between +
-             std::abs(along.real(i) - horizontal[i]) * white * total_size(vertical);
-  }
+  // The values between the passes lie in a range this long, which includes 0.
+  error += worst_error(horizontal.size(), white * total_size(vertical),
+                       [&](size_t i) { return along.real(i) - horizontal[i]; }) +
+           std::ldexp(total_size(along.weights), -along.exponent) * between;
   if (error > kMostError) return std::nullopt;
   return Convolution{limits.summing,
                      rounded_pass(std::ssize(vertical), 1, std::move(down.weights), shift),

@@ -122,6 +122,9 @@ void LuminanceStage::run(RowSource& in, int64_t top, const MutableImageView& out
     std::memset(made.data, 0, padded_bytes(made.shape));
     new (workspace.scratch) Workspace{room.data + padded_bytes(room.shape)};
   }
+  // All at once, so that the source moves its halo once.
+  const int64_t first = std::max<int64_t>(made_.top + top - halo_ / 2, 0);
+  in.rows(first, std::min(made_.top + top + out.shape.height + halo_ / 2, input().height) - first);
   GrayRows rows(*gray_, in, room, workspace);
   for (int64_t y = 0; y < out.shape.height; y += made.shape.height) {
     const int64_t count = std::min(made.shape.height, out.shape.height - y);

@@ -18,6 +18,7 @@ class LuminanceStage final : public Stage {
   [[nodiscard]] int64_t scratch_bytes() const override;
   [[nodiscard]] int64_t held_bytes() const override { return inner_->held_bytes(); }
   [[nodiscard]] int64_t rows_asked(int64_t count) const override { return count + halo_; }
+  [[nodiscard]] int64_t fewest_strip_rows() const override { return inner_->fewest_strip_rows(); }
   [[nodiscard]] bool surveys() const override { return true; }
   void survey(RowSource& in, int64_t top, int64_t bottom) override;
   void end_survey() override { inner_->end_survey(); }

@@ -38,6 +38,7 @@ struct ScoresJob {
   int32_t method;
   int32_t down;
   int32_t across;
+  int32_t is_rounded;  ///< Whether the image is of integers.
 };
 
 /// What is added up. Integers wrap.

@@ -7,13 +7,15 @@
 
 FUNCTION double above_zero(double value) { return value < 0 ? 0 : value; }
 
-FUNCTION double score_of(int method, const double* sums, double rows, double columns) {
+FUNCTION double score_of(int method, const double* sums, double rows, double columns,
+                         int is_rounded) {
   const double pixels = rows * columns;
   if (method == kJobLaplacianVariance) {
     return above_zero(sums[0] - sums[1] * sums[1] / pixels) / pixels;
   }
   if (method != kJobRobust) return sums[0] / pixels;
-  const double noise = sums[2] / 36;
+  const double least = is_rounded != 0 ? 6 * pixels : 0;
+  const double noise = (sums[2] < least ? least : sums[2]) / 36;
   const double bends = above_zero(sums[0] - 104 * noise * (1 + 8 / rows + 8 / columns));
   const double slopes = above_zero(sums[1] - 24 * noise) + 0.75 * noise;
   return slopes == 0 ? 0 : bends / (4 * slopes);
@@ -46,8 +48,8 @@ KERNEL scores(LAUNCH_PARAMETERS) {
     }
     const GLOBAL int32_t* rows = (const GLOBAL int32_t*)(control + work.tables[0]) + first.y;
     const GLOBAL int32_t* columns = (const GLOBAL int32_t*)(control + work.tables[1]) + first.x;
-    *(GLOBAL int64_t*)(out + out_offset(work, place, 8)) = bits_of_double(
-        score_of(job->method, sums, rows[down] - rows[0], columns[across] - columns[0]));
+    *(GLOBAL int64_t*)(out + out_offset(work, place, 8)) = bits_of_double(score_of(
+        job->method, sums, rows[down] - rows[0], columns[across] - columns[0], job->is_rounded));
   }
 }
 

@@ -51,7 +51,8 @@ void add_terms(SharpnessMethod method, const At& at, PatchSums& sums) {
 double above_zero(double value) { return value < 0 ? 0 : value; }
 
 /// scores.cl does the same.
-double score_of(SharpnessMethod method, const PatchSums& sums, double rows, double columns) {
+double score_of(SharpnessMethod method, const PatchSums& sums, double rows, double columns,
+                bool is_rounded) {
   const double pixels = rows * columns;
   if (method == kLaplacianVariance) {
     return above_zero(sums[0] - sums[1] * sums[1] / pixels) / pixels;
@@ -59,7 +60,8 @@ double score_of(SharpnessMethod method, const PatchSums& sums, double rows, doub
   if (method != kRobust) return sums[0] / pixels;
   // White noise adds its variance to each sum, times that filter's squared weights: 104, 24 and 36.
   // The rest keeps a tile of noise alone near 0: a few standard errors, and a floor for the slopes.
-  const double noise = sums[2] / 36;
+  // Rounding turns a slope into steps, which are no edges though the measure of noise misses them.
+  const double noise = std::max(sums[2], is_rounded ? 6 * pixels : 0) / 36;
   const double bends = above_zero(sums[0] - 104 * noise * (1 + 8 / rows + 8 / columns));
   const double slopes = above_zero(sums[1] - 24 * noise) + 0.75 * noise;
   return slopes == 0 ? 0 : bends / (4 * slopes);
@@ -147,7 +149,9 @@ void SharpnessStage::score(std::span<const PatchSums> sums, int64_t top,
       }
       const auto rows = static_cast<double>(rows_.length(first_row, rows_.per_tile));
       const auto columns = static_cast<double>(columns_.length(first_column, columns_.per_tile));
-      set_value(out, y, x, 0, with_plain_nan(score_of(method_, total, rows, columns)));
+      set_value(out, y, x, 0,
+                with_plain_nan(
+                    score_of(method_, total, rows, columns, input().dtype != DType::kFloat32)));
     }
   }
 }
@@ -206,8 +210,8 @@ void SharpnessStage::encode(Jobs& jobs, const DeviceViews& views) const {
       {rows_.edges, columns_.edges});
   jobs.next_phase();
   const ScoresJob job{work_in_items(sums, views.out, output().width), method,
-                      static_cast<int32_t>(rows_.per_tile),
-                      static_cast<int32_t>(columns_.per_tile)};
+                      static_cast<int32_t>(rows_.per_tile), static_cast<int32_t>(columns_.per_tile),
+                      value_bytes < 4 ? 1 : 0};
   jobs.add(measure_kernels().scores.variant({}), job, sums, views.out,
            {rows_.edges, columns_.edges});
 }

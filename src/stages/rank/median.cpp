@@ -33,7 +33,8 @@ void MedianStage::reference(const ImageView& in, const MutableImageView& out) co
 }
 
 void MedianStage::prepare_for_cpu() {
-  method_ = median_by_network(*this);
+  const bool is_huge = std::max(window().height, window().width) > kLongestHistogramSide;
+  method_ = is_huge ? median_by_ranks(*this) : median_by_network(*this);
   if (!method_) method_ = median_by_histograms(*this);
 }
 

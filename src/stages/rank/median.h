@@ -1,5 +1,5 @@
-// The median of a window, for each channel. Small windows go through sorting networks, and large
-// ones through histograms.
+// The median of a window, for each channel. Small windows go through sorting networks, large ones
+// through histograms, and the largest through sets of ranks.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,9 @@
 namespace pixlane::detail {
 
 /// With it, a column's count fits 8 bits and a window's 16.
-inline constexpr int64_t kLongestMedianSide = 255;
+inline constexpr int64_t kLongestHistogramSide = 255;
+/// With it, the length of a device's list times its group's size fits an int.
+inline constexpr int64_t kLongestMedianSide = 1023;
 
 /// One of the CPU's ways, made for one stage.
 class MedianMethod {
@@ -26,6 +28,7 @@ class MedianMethod {
 /// Null if histograms are quicker.
 std::unique_ptr<MedianMethod> median_by_network(const WindowStage& stage);
 std::unique_ptr<MedianMethod> median_by_histograms(const WindowStage& stage);
+std::unique_ptr<MedianMethod> median_by_ranks(const WindowStage& stage);
 
 class MedianStage final : public WindowStage {
  public:

@@ -11,7 +11,7 @@
 namespace pixlane::detail {
 namespace {
 
-/// Tiles take turns in no more scratch than this, which holds 128 of the largest.
+/// Tiles take turns in no more scratch than this, which holds 8 of the largest.
 constexpr int64_t kMostScratch = int64_t{256} << 20;
 
 bool has_network(const Window& window) {
