@@ -9,7 +9,7 @@ FUNCTION int border_index(int index, int length, int border) {
   // Either reflection is symmetric about the start, which leaves the index positive.
   const int repeats = border == kJobReflect ? 1 : 0;
   const uint32_t period = 2 * (length - 1 + repeats);
-  const int phase = (int)((uint32_t)(index < 0 ? -index - repeats : index) % period);
+  const int phase = (int)((uint32_t)max(index, -index - repeats) % period);
   return phase < length ? phase : (int)period - phase - repeats;
 }
 

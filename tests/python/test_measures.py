@@ -171,9 +171,9 @@ def test_integrals_equal_opencvs(shape):
 def test_an_integral_never_wraps():
     for dtype, most in (("int32", 32768), ("uint32", 65537)):
         white = np.full((1, most + 1), 65535, np.uint16)
-        assert pxl.integral(white[:, 1:], dtype)[-1, -1] == most * 65535
+        assert pxl.integral(white[:, 1:], dtype=dtype)[-1, -1] == most * 65535
         with pytest.raises(pxl.InvalidArgument, match=f"{dtype}, which could wrap.* {most} pixels"):
-            pxl.integral(white, dtype)
+            pxl.integral(white, dtype=dtype)
     assert pxl.integral(white)[-1, -1] == 65538 * 65535
 
 
@@ -317,7 +317,7 @@ def test_a_score_on_a_device(device):
 def test_the_commands(tmp_path):
     pxl.write(tmp_path / "a.png", picture())
     command("integral", "a.png", "-o", "a.npy", "--dtype", "uint32", cwd=tmp_path)
-    assert_same(np.load(tmp_path / "a.npy"), [pxl.integral(picture(), "uint32")])
+    assert_same(np.load(tmp_path / "a.npy"), [pxl.integral(picture(), dtype="uint32")])
     command(
         "sharpness", "a.png", "-o", "s.npy", "--method", "abs-diff", "--grid", "2x3", cwd=tmp_path
     )
