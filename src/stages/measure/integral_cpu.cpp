@@ -117,6 +117,81 @@ HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, S
   for (; i < count; ++i) out[i] = out[i - kChannels] + columns[i];
 }
 
+/// For `kLanes` values, none of which is negative.
+template <class Sum>
+HWY_INLINE void add_and_store(Ints values, const Sum* above, Sum* out) {
+  if constexpr (sizeof(Sum) == 4) {
+    store(hn::Add(as<Sum>(values), load<Sum>(above)), out);
+  } else {
+    using Narrow = std::conditional_t<std::is_same_v<Sum, double>, int32_t, uint32_t>;
+    const hn::Half<Tag<Narrow>> half;
+    const Vector<Narrow> all = as<Narrow>(values);
+    store(hn::Add(hn::PromoteTo(Tag<Sum>(), hn::LowerHalf(half, all)), load<Sum>(above)), out);
+    store(
+        hn::Add(hn::PromoteTo(Tag<Sum>(), hn::UpperHalf(half, all)), load<Sum>(above + kStep<Sum>)),
+        out + kStep<Sum>);
+  }
+}
+
+/// One channel of bytes, given the row of sums above. Running sums of 16 bytes fit 16 bits, where
+/// they take half the shuffles.
+template <class Sum>
+HWY_NOINLINE void sum_gray_bytes(const uint8_t* row, int64_t count, const Sum* above, Sum* out) {
+  const Tag<uint16_t> d;
+  constexpr int64_t kSpan = kStep<uint16_t>;
+  const auto half = [](Vector<uint16_t> v, int64_t k) HWY_ATTR {
+    const hn::Half<Tag<uint16_t>> narrow;
+    return hn::PromoteTo(Tag<int32_t>(),
+                         k == 0 ? hn::LowerHalf(narrow, v) : hn::UpperHalf(narrow, v));
+  };
+  alignas(16) static constexpr std::array<int8_t, 16> kFourth{-1, -1, -1, -1, -1, -1, -1, -1,
+                                                              6,  7,  6,  7,  6,  7,  6,  7};
+  int32_t sum = 0;
+  int64_t i = 0;
+  const auto add_one = [&] {
+    sum += row[i];
+    out[i] = above[i] + static_cast<Sum>(sum);
+  };
+  for (; i < count && reinterpret_cast<uintptr_t>(out + i) % kVectorBytes != 0; ++i) add_one();
+  Ints carry = splat(sum);
+  for (; i + kSpan <= count; i += kSpan) {
+    auto sums = hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint8_t, Tag<uint16_t>>(), row + i));
+    sums = hn::Add(sums, as<uint16_t>(hn::ShiftLeft<16>(as<uint64_t>(sums))));
+    sums = hn::Add(sums, as<uint16_t>(hn::ShiftLeft<32>(as<uint64_t>(sums))));
+    sums = hn::Add(sums, as<uint16_t>(shuffle(as<uint8_t>(sums), load_repeated(kFourth.data()))));
+    const Ints first = half(sums, 0);
+    Ints second = half(sums, 1);
+    if constexpr (kBlocks == 2) second = hn::Add(second, last_lane(first));
+    prefetch(out + i, 1024);
+    if constexpr (sizeof(Sum) == 8) prefetch(out + i, 1024 + 64);
+    add_and_store(hn::Add(first, carry), above + i, out + i);
+    add_and_store(hn::Add(second, carry), above + i + kLanes, out + i + kLanes);
+    carry = hn::Add(carry, last_lane(second));
+  }
+  sum = hn::GetLane(carry);
+  for (; i < count; ++i) add_one();
+}
+
+/// The first row is made from the columns, and they are found again from the last.
+template <class Sum>
+void integrate_gray_bytes(const IntegralRows& rows) {
+  const int64_t count = rows.in.shape.width;
+  auto* const columns = reinterpret_cast<Sum*>(rows.columns);
+  const Sum* above = nullptr;
+  for (int64_t y = 0; y < rows.in.shape.height; ++y) {
+    const auto* const row = reinterpret_cast<const uint8_t*>(rows.in.at(y));
+    Sum* const out = std::fill_n(reinterpret_cast<Sum*>(rows.out->at(y)), 1, Sum{0});
+    y == 0 ? sum_whole_numbers<1>(row, count, columns, out, false)
+           : sum_gray_bytes(row, count, above, out);
+    above = out;
+  }
+  int64_t i = 0;
+  for (; i + kStep<Sum> <= count; i += kStep<Sum>) {
+    store(hn::Sub(load<Sum>(above + i), load<Sum>(above + i - 1)), columns + i);
+  }
+  for (; i < count; ++i) columns[i] = above[i] - above[i - 1];
+}
+
 /// Floats are added one by one, so `kRows` rows are taken together to keep the adders busy.
 template <int kChannels, int kRows>
 void sum_floats(const IntegralRows& rows, int64_t top) {
@@ -156,6 +231,13 @@ void integrate_as(const IntegralRows& rows) {
   if (rows.out == nullptr) {
     for (int64_t y = 0; y < shape.height; ++y) add_row(row(y), count, columns);
     return;
+  }
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    // A streamed row cannot be read back cheaply, and a row's sum must fit an int32.
+    if (shape.channels == 1 && !rows.streams && count <= INT32_MAX / UINT8_MAX) {
+      integrate_gray_bytes<Sum>(rows);
+      return;
+    }
   }
   with_channels(shape.channels, [&](auto channels) {
     if constexpr (std::is_same_v<T, float>) {
