@@ -286,6 +286,22 @@ class Bench:
             f"{cell}{' MISSED' if theirs < 5 * ours else ''}; {theirs / lent:.2f}x from its tensors"
         )
 
+    def textures(self) -> str:
+        """Time gray images of many sizes, from the host, to histograms on the host."""
+        sizes = np.random.default_rng(0).integers(300, 641, (self.batch, 2))
+        images = [pictures((*size, 1), seed)[..., 0] for seed, size in enumerate(sizes)]
+        step = pxl.LbpHistogram()
+        pipe = pxl.Pipeline([step], device=self.device)
+        out = pxl.Pipeline([step]).batch(images).images
+        np.testing.assert_array_equal(pxl.to_numpy(pipe.batch(images).images), out, strict=True)
+        ours = self.seconds(lambda: pipe.batch(images, out=out)) / sizes.prod(1).sum()
+        cell = f"{ours * 1e12:.3g} ps a pixel"
+        if not importlib.util.find_spec("skimage"):
+            return f"{cell}; scikit-image is not installed"
+        rival = importlib.import_module("skimage.feature").local_binary_pattern
+        ratio = self.seconds(lambda: rival(images[0], 8, 1, "uniform"), 1) / images[0].size / ours
+        return f"{cell}, {ratio:.0f}x scikit-image{' MISSED' if ratio < 2000 else ''}"
+
     def double_buffering(self) -> str:
         """Time uploading, computing and both, with the computing made about half as long."""
         on_host = self.frames(3)
@@ -325,6 +341,7 @@ def rows() -> Iterator[Row]:
         yield name, "5x CuPy" * (shape == (15, 15)), partial(Bench.correlation, shape=shape)
     yield "3241x3685: local_enhance, with transfers", "5 ms", Bench.local_enhance
     yield "Mixed sizes to tensors", "5x", Bench.mixed_sizes
+    yield "Mixed sizes to LBP histograms, with transfers", "2000x", Bench.textures
     yield "Hidden by double buffering", "80%", Bench.double_buffering
 
 

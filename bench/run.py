@@ -22,6 +22,7 @@ import medians
 import memory
 import operators
 import pixlane as pxl
+import textures
 
 DEFAULT_IMAGES = Path(__file__).resolve().parents[2] / "shared/data/imagenet"
 
@@ -58,6 +59,7 @@ def main() -> None:
         augmentations.rows(photo),
         filters.rows(photo),
         medians.rows(photo),
+        textures.rows(files),
         measures.rows(photo),
         formats.rows(files),
         loader.rows(files, arguments.only),

@@ -28,6 +28,7 @@ ANNOTATIONS = {
     "per_channel": "float | Sequence[float]",
     "fill_or_noise": 'float | Sequence[float] | Literal["random"]',
     "weights": "Matrix",
+    "scales": "Sequence[tuple[int, float]]",
 }
 VALUES = {
     "bool": "true or false",
@@ -39,6 +40,7 @@ VALUES = {
     "per_channel": "number, or one per channel",
     "fill_or_noise": "number, one per channel, or `random`",
     "weights": "a list of numbers, or rows of them",
+    "scales": "pairs of points and radius",
 }
 CALL_DOCS = [
     "out: An array of the result's shape and type, to fill and return.",

@@ -13,6 +13,7 @@
 #include "pixlane/ops/measures.h"
 #include "pixlane/ops/random.h"
 #include "pixlane/ops/rank.h"
+#include "pixlane/ops/texture.h"
 #include "pixlane/ops/warp.h"
 
 namespace pixlane {
@@ -25,7 +26,7 @@ using Step =
                  RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
                  RandomRotation, RandomAffine, RandomPerspective, RandomErasing, Filter2D,
                  SeparableFilter, GaussianBlur, BoxBlur, Median, Histogram, Equalize, Clahe,
-                 LocalEnhance, Sharpness, Integral, Scan>;
+                 LocalEnhance, Sharpness, Integral, Scan, Lbp, LbpHistogram>;
 
 namespace detail {
 
@@ -81,5 +82,7 @@ inline constexpr detail::Function<Clahe> clahe;
 inline constexpr detail::Function<LocalEnhance> local_enhance;
 inline constexpr detail::Function<Sharpness> sharpness;
 inline constexpr detail::Function<Integral> integral;
+inline constexpr detail::Function<Lbp> lbp;
+inline constexpr detail::Function<LbpHistogram> lbp_histogram;
 
 }  // namespace pixlane

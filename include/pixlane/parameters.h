@@ -20,8 +20,17 @@ namespace pixlane {
 enum class Filter : uint8_t { kNearest, kBox, kBilinear, kHamming, kBicubic, kLanczos, kArea };
 
 /// The library whose bytes are reproduced. `kPillow` is Pillow 13, which changed the order of a
-/// resize's two passes for some sizes; `kPillow12` resizes as Pillow 12.3 does.
-enum class Compat : uint8_t { kPillow, kPillow12, kTorchvisionTensor, kOpencv, kHuggingface };
+/// resize's two passes for some sizes; `kPillow12` resizes as Pillow 12.3 does. `kExact` is no
+/// library's: it is the result with no rounding.
+enum class Compat : uint8_t {
+  kPillow,
+  kPillow12,
+  kTorchvisionTensor,
+  kOpencv,
+  kHuggingface,
+  kExact,
+  kSkimage
+};
 
 /// What lies outside an image `abcd`: a fill value, `aa|abcd|dd`, `ba|abcd|dc` or `cb|abcd|cb`.
 enum class Border : uint8_t { kConstant, kReplicate, kReflect, kReflect101 };
@@ -99,6 +108,14 @@ struct Weights {
   bool operator==(const Weights&) const = default;
 };
 
+/// A circle of samples for a local binary pattern.
+struct LbpScale {
+  int64_t points = 8;
+  double radius = 1;
+
+  bool operator==(const LbpScale&) const = default;
+};
+
 /// A fill, or `std::nullopt` for noise.
 using FillOrNoise = std::optional<PerChannel>;
 
@@ -115,7 +132,7 @@ inline constexpr auto kWords<Filter> = std::to_array<std::string_view>(
     {"nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"});
 template <>
 inline constexpr auto kWords<Compat> = std::to_array<std::string_view>(
-    {"pillow", "pillow12", "torchvision_tensor", "opencv", "huggingface"});
+    {"pillow", "pillow12", "torchvision_tensor", "opencv", "huggingface", "exact", "skimage"});
 template <>
 inline constexpr auto kWords<Border> =
     std::to_array<std::string_view>({"constant", "replicate", "reflect", "reflect101"});

@@ -88,9 +88,9 @@ nb::tuple values_of(const Step& step) {
 nb::list describe_operators() {
   constexpr std::array kRoles{"function", "random", "source", "measure"};
   constexpr std::array kUses{"required", "optional", "keyword", "step_only"};
-  constexpr std::array kKinds{"bool",          "integer",       "number", "choice",
-                              "size",          "optional_size", "range",  "per_channel",
-                              "fill_or_noise", "numbers",       "weights"};
+  constexpr std::array kKinds{"bool",          "integer",       "number",  "choice",
+                              "size",          "optional_size", "range",   "per_channel",
+                              "fill_or_noise", "numbers",       "weights", "scales"};
   nb::list all;
   for (const Operator& op : operators()) {
     nb::list parameters;

@@ -29,6 +29,8 @@ __all__ = [
     "Grayscale",
     "Histogram",
     "Integral",
+    "Lbp",
+    "LbpHistogram",
     "Letterbox",
     "LocalEnhance",
     "Median",
@@ -69,6 +71,8 @@ __all__ = [
     "grayscale",
     "histogram",
     "integral",
+    "lbp",
+    "lbp_histogram",
     "letterbox",
     "local_enhance",
     "median",
@@ -720,6 +724,47 @@ class Scan(Step, name="scan"):
     """
 
     exclusive: bool = False
+
+
+@dataclass(frozen=True)
+class Lbp(Step, name="lbp"):
+    """Give each pixel the code of its local binary pattern.
+
+    Args:
+        points: The samples on the circle, from 4 to 32.
+        radius: Of the circle, in pixels.
+        method: The pattern itself; its least rotation; the length of its one run of ones; that
+            run's length and place; or the samples' variance.
+        compat: The first settles ties without rounding, and repeats the edge. The second is scikit-
+            image's, which has zeros outside.
+    """
+
+    points: int = 8
+    radius: float = 1.0
+    method: Literal["default", "ror", "uniform", "nri_uniform", "var"] = "default"
+    _: KW_ONLY
+    compat: Literal["exact", "skimage"] = "exact"
+
+
+@dataclass(frozen=True)
+class LbpHistogram(Step, name="lbp_histogram"):
+    """Describe the texture by one vector, of the histograms of its local binary patterns.
+
+    Args:
+        scales: The points and the radius of each circle.
+        method: As for lbp. The first two take up to 16 points.
+        grid: The rows and columns of cells. Each has a histogram for each scale.
+        norm: Each histogram holds shares, their square roots, or counts.
+        compat: The first settles ties without rounding, and repeats the edge. The second is scikit-
+            image's, which has zeros outside.
+    """
+
+    scales: Sequence[tuple[int, float]] = ((8, 1.0),)
+    method: Literal["default", "ror", "uniform", "nri_uniform"] = "uniform"
+    grid: int | Sequence[int] = (1, 1)
+    norm: Literal["l1", "hellinger", "none"] = "l1"
+    _: KW_ONLY
+    compat: Literal["exact", "skimage"] = "exact"
 
 
 def read(
@@ -1376,3 +1421,58 @@ def integral(
             result lives there either way.
     """
     return _core.apply("integral", (dtype,), image, out, device)
+
+
+def lbp(
+    image: ImageLike,
+    points: int = 8,
+    radius: float = 1.0,
+    method: Literal["default", "ror", "uniform", "nri_uniform", "var"] = "default",
+    *,
+    compat: Literal["exact", "skimage"] = "exact",
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Give each pixel the code of its local binary pattern.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        points: The samples on the circle, from 4 to 32.
+        radius: Of the circle, in pixels.
+        method: The pattern itself; its least rotation; the length of its one run of ones; that
+            run's length and place; or the samples' variance.
+        compat: The first settles ties without rounding, and repeats the edge. The second is scikit-
+            image's, which has zeros outside.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("lbp", (points, radius, method, compat), image, out, device)
+
+
+def lbp_histogram(
+    image: ImageLike,
+    scales: Sequence[tuple[int, float]] = ((8, 1.0),),
+    method: Literal["default", "ror", "uniform", "nri_uniform"] = "uniform",
+    grid: int | Sequence[int] = (1, 1),
+    norm: Literal["l1", "hellinger", "none"] = "l1",
+    *,
+    compat: Literal["exact", "skimage"] = "exact",
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Describe the texture by one vector, of the histograms of its local binary patterns.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        scales: The points and the radius of each circle.
+        method: As for lbp. The first two take up to 16 points.
+        grid: The rows and columns of cells. Each has a histogram for each scale.
+        norm: Each histogram holds shares, their square roots, or counts.
+        compat: The first settles ties without rounding, and repeats the edge. The second is scikit-
+            image's, which has zeros outside.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("lbp_histogram", (scales, method, grid, norm, compat), image, out, device)

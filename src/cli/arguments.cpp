@@ -158,8 +158,6 @@ OutputKind kind_of(const std::string& output) {
   fail("the output {} must end in {}, or in / for a folder", quote(output), writable_extensions());
 }
 
-bool is_measure(const Step& step) { return operator_of(step).role == Role::kMeasure; }
-
 class Parser {
  public:
   Parser() {

@@ -33,6 +33,20 @@ Value parse_rows(std::string_view text) {
   return {std::move(rows)};
 }
 
+/// Numbers, taken two at a time whatever parts them.
+Value parse_pairs(std::string_view text) {
+  std::string flat(text);
+  std::ranges::replace_if(flat, [](char c) { return c == ';' || c == ':'; }, ',');
+  const Value all = parse_value(flat, Kind::kPerChannel);
+  const auto* numbers = all.get_if<Value::List>();
+  if (numbers == nullptr || numbers->size() % 2 != 0) return {std::string(text)};
+  Value::List pairs;
+  for (size_t i = 0; i < numbers->size(); i += 2) {
+    pairs.push_back({Value::List{(*numbers)[i], (*numbers)[i + 1]}});
+  }
+  return {std::move(pairs)};
+}
+
 }  // namespace
 
 std::string dashed(std::string_view name) {
@@ -60,6 +74,7 @@ Value parse_value(std::string_view text, Kind kind) {
   if (!takes_a_list(kind)) return parse_number(text);
   if (lower_case(text) == "none") return {};
   if (kind == Kind::kWeights) return parse_rows(text);
+  if (kind == Kind::kScales) return parse_pairs(text);
   Value::List list;
   const bool is_size = kind == Kind::kSize || kind == Kind::kOptionalSize;
   const std::string_view separators = is_size ? ", ()[]xX" : ", \t()[]";
@@ -95,6 +110,7 @@ std::string placeholder(const Parameter& parameter) {
     case Kind::kNumbers: return "X[,X...]";
     case Kind::kFillOrNoise: return "X[,X...]|random";
     case Kind::kWeights: return "X,X...[;X,X...]";
+    case Kind::kScales: return "POINTS:RADIUS[,...]";
     default: break;
   }
   std::string choices;

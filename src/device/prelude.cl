@@ -37,6 +37,7 @@ FUNCTION void add_to_global(GLOBAL uint32_t* count, uint32_t more) { atomic_add(
 FUNCTION float float_of_bits(uint32_t bits) { return as_float(bits); }
 FUNCTION uint32_t bits_of_float(float value) { return as_uint(value); }
 FUNCTION int round_even(float value) { return convert_int_sat_rte(value); }
+FUNCTION int count_ones(uint32_t bits) { return (int)popcount(bits); }
 FUNCTION int add_product24(int sum, int a, int b) { return mad24(a, b, sum); }
 FUNCTION uint32_t funnel(uint32_t low, uint32_t high, int bytes) {
   return (uint32_t)(upsample(high, low) >> 8 * bytes);
@@ -89,6 +90,7 @@ FUNCTION float float_of_bits(uint32_t bits) { return __uint_as_float(bits); }
 FUNCTION uint32_t bits_of_float(float value) { return __float_as_uint(value); }
 /// With ties to even, and clamped to the range of an int.
 FUNCTION int round_even(float value) { return __float2int_rn(value); }
+FUNCTION int count_ones(uint32_t bits) { return __popc(bits); }
 /// Both factors fit 24 bits with their signs.
 FUNCTION int add_product24(int sum, int a, int b) { return sum + a * b; }
 /// Of the eight bytes of `low` and `high`, the four that start at `bytes`, from 0 to 3.

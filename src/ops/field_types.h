@@ -217,6 +217,40 @@ struct FieldType<Weights> {
   }
 };
 
+/// One pair may stand alone.
+template <>
+struct FieldType<std::vector<LbpScale>> {
+  static constexpr Kind kKind = Kind::kScales;
+  static constexpr std::string_view kAllowed =
+      "one or more pairs, each a whole number of points and a finite radius";
+  static std::optional<std::vector<LbpScale>> read(const Value& value) {
+    const auto* list = value.get_if<Value::List>();
+    if (list == nullptr || list->empty()) return std::nullopt;
+    const bool is_alone = list->front().get_if<Value::List>() == nullptr;
+    std::vector<LbpScale> scales;
+    for (const Value& item : is_alone ? std::span(&value, 1) : std::span(*list)) {
+      const auto* pair = item.get_if<Value::List>();
+      if (pair == nullptr || pair->size() != 2) return std::nullopt;
+      const auto points = FieldType<int64_t>::read(pair->front());
+      const auto radius = FieldType<double>::read(pair->back());
+      if (!points || !radius) return std::nullopt;
+      scales.push_back({*points, *radius});
+    }
+    return scales;
+  }
+  static Value write(const std::vector<LbpScale>& scales) {
+    Value::List pairs;
+    for (const LbpScale& scale : scales) {
+      pairs.push_back({Value::List{{scale.points}, {scale.radius}}});
+    }
+    return {std::move(pairs)};
+  }
+  static bool is_valid(const std::vector<LbpScale>& scales) {
+    return !scales.empty() &&
+           std::ranges::all_of(scales, FieldType<double>::is_valid, &LbpScale::radius);
+  }
+};
+
 /// Which of its values are valid depends on the field.
 template <class Enum>
   requires std::is_enum_v<Enum>

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "ops/field_types.h"
+#include "stages/lbp/circle.h"
 
 namespace pixlane::detail {
 namespace {
@@ -102,6 +103,13 @@ const Item& find_named(std::span<const Item> items, std::string_view typed, std:
 
 const Parameter& Operator::parameter(std::string_view typed) const {
   return find_named(std::span(parameters), typed, fmt::format("{}: unknown parameter", name));
+}
+
+bool is_measure(const Step& step) {
+  const auto* const codes = std::get_if<Lbp>(&step);
+  if (codes == nullptr) return operator_of(step).role == Role::kMeasure;
+  const auto points = static_cast<int>(std::clamp<int64_t>(codes->points, 1, kMostLbpPoints));
+  return size_of(code_type(points, codes->method)) > 2;
 }
 
 std::span<const Operator> operators() {

@@ -23,7 +23,8 @@ enum class Kind : uint8_t {
   kPerChannel,
   kFillOrNoise,
   kNumbers,
-  kWeights
+  kWeights,
+  kScales
 };
 
 struct Parameter {
@@ -51,8 +52,10 @@ struct Operator {
 /// In the order of `Step`.
 std::span<const Operator> operators();
 inline const Operator& operator_of(const Step& step) { return operators()[step.index()]; }
+/// Whether its result is not an image: it has that role, or makes codes of no image's type.
+bool is_measure(const Step& step);
 inline bool ends_in_measure(std::span<const Step> steps) {
-  return !steps.empty() && operator_of(steps.back()).role == Role::kMeasure;
+  return !steps.empty() && is_measure(steps.back());
 }
 /// Throws, with a suggestion, if there is none of that name.
 const Operator& find_operator(std::string_view typed);

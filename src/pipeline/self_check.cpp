@@ -52,6 +52,17 @@ Value any_weights(Random& random) {
   return {std::move(rows)};
 }
 
+/// Whole radii have ties, and long ones have kernels of their own.
+Value any_scales(Random& random) {
+  Value::List scales(1 + random.below(2));
+  for (Value& scale : scales) {
+    const double radius =
+        random.below(3) == 0 ? random.uniform(0.1, 12) : 1.0 + static_cast<double>(random.below(3));
+    scale = {Value::List{{4 + 4 * random.below(2) + random.below(2) * random.below(25)}, {radius}}};
+  }
+  return {std::move(scales)};
+}
+
 /// Small odd squares have kernels of their own, and a long median would take a slow device minutes.
 Value any_size(const Operator& op, Random& random) {
   if (random.below(3) == 0) return {3 + 2 * random.below(3)};
@@ -72,6 +83,7 @@ Value any_value(const Operator& op, const Parameter& parameter, Random& random) 
       return any_numbers(parameter.choices[random.below(std::ssize(parameter.choices))][0] - '0',
                          random);
     case Kind::kWeights: return any_weights(random);
+    case Kind::kScales: return any_scales(random);
     case Kind::kOptionalSize:
     case Kind::kSize: return any_size(op, random);
     case Kind::kRange: return {Value::List{{random.uniform(0.1, 0.6)}, {random.uniform(0.6, 1)}}};

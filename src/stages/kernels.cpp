@@ -14,8 +14,9 @@ std::vector<Variant> variants_of(const Families& families) {
 
 std::vector<Variant> all_variants() {
   Families all;
-  for (const Families& folder : {geometry_and_colour_families(), convolve_families(),
-                                 rank_families(), enhance_families(), measure_families()}) {
+  for (const Families& folder :
+       {geometry_and_colour_families(), convolve_families(), rank_families(), enhance_families(),
+        measure_families(), lbp_families()}) {
     all.insert(all.end(), folder.begin(), folder.end());
   }
   return variants_of(all);

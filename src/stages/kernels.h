@@ -36,6 +36,7 @@ Families convolve_families();
 Families rank_families();
 Families enhance_families();
 Families measure_families();
+Families lbp_families();
 
 std::vector<Variant> variants_of(const Families& families);
 std::vector<Variant> all_variants();

@@ -31,11 +31,11 @@ int64_t border_index(int64_t index, int64_t length, Border border) {
   return phase < length ? phase : period - phase - (repeats_edge ? 1 : 0);
 }
 
-WindowStage::WindowStage(const Shape& shape, const Size& size, Border border)
-    : Stage(shape, shape),
-      window_{whole_axis(shape.height, size.height), whole_axis(shape.width, size.width),
+WindowStage::WindowStage(const Shape& input, const Shape& output, const Size& size, Border border)
+    : Stage(input, output),
+      window_{whole_axis(input.height, size.height), whole_axis(input.width, size.width),
               static_cast<int32_t>(size.height),     static_cast<int32_t>(size.width),
-              static_cast<int32_t>(border),          shape.channels} {}
+              static_cast<int32_t>(border),          input.channels} {}
 
 Cut WindowStage::plan(const Cut& wanted) {
   const auto narrow_axis = [&](Extension& axis, int64_t side, int64_t first, int64_t count) {

@@ -18,7 +18,9 @@ int64_t border_index(int64_t index, int64_t length, Border border);
 class WindowStage : public Stage {
  public:
   /// The pixel is at (height / 2, width / 2) of its window.
-  WindowStage(const Shape& shape, const Size& size, Border border);
+  WindowStage(const Shape& input, const Shape& output, const Size& size, Border border);
+  WindowStage(const Shape& shape, const Size& size, Border border)
+      : WindowStage(shape, shape, size, border) {}
 
   [[nodiscard]] const Window& window() const { return window_; }
   [[nodiscard]] int64_t rows_asked(int64_t count) const override { return count + window_.height; }

@@ -97,11 +97,12 @@ Chain chain_for(const std::vector<Step>& steps, const Image& image) {
 }
 
 Step any_step(Dice& dice) {
-  switch (dice.between(0, 12)) {
+  switch (dice.between(0, 13)) {
     case 7: return GaussianBlur{{static_cast<double>(dice.between(1, 5)), 0.5}};
     case 8: return BoxBlur{{dice.side(200), 3}};
     case 9: return Median{{2 * dice.between(1, 6) + 1, 3}};
     case 10: return Equalize{};
+    case 13: return Lbp{6, static_cast<double>(dice.side(70)), {}, Compat::kSkimage};
     case 11: return Clahe{};
     case 12: return LocalEnhance{2 * dice.between(1, 20) + 1, 2, {0, 1}, {0, 1}};
     case 0: return Resize{{dice.side(900), dice.side(900)}, Filter::kBicubic};

@@ -46,6 +46,10 @@ inline unsigned __vmaxu2(unsigned a, unsigned b) {
   return max(a >> 16, b >> 16) << 16 | max(a & 0xFFFF, b & 0xFFFF);
 }
 
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline float fabs(float value) { return __builtin_fabsf(value); }
+inline double sqrt(double value) { return __builtin_sqrt(value); }
+
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 

@@ -39,6 +39,8 @@ CALLS = [
     (pxl.local_enhance, ()),
     (pxl.sharpness, ("robust", 2)),
     (pxl.integral, ()),
+    (pxl.lbp, (24, 3)),
+    (pxl.lbp_histogram, ([(8, 1), (16, 2)],)),
 ]
 
 
@@ -198,7 +200,7 @@ def test_dlpack_copies_only_when_it_may(device):
 
 def test_what_cannot_be_moved(device):
     for array, part in [
-        (np.zeros(3), "float64"),
+        (np.zeros(3, "c8"), "complex64"),
         (np.zeros((1,) * 5, "u1"), "5 axes"),
         ("a.jpg", "read"),
     ]:

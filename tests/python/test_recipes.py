@@ -41,6 +41,7 @@ EVERY_STEP = [
     pxl.GaussianBlur((1, 0.5), (5, 3)),
     pxl.BoxBlur((2, 3), border="replicate"),
     pxl.Median(3),
+    pxl.Lbp(12, 1.5, "ror", compat="skimage"),
     pxl.Equalize(),
     pxl.Clahe(3.5, (2, 3)),
     pxl.LocalEnhance(5, 2.5, (0, 0.5)),
@@ -53,6 +54,7 @@ LAST_STEPS = [
     pxl.Sharpness("robust", (2, 3)),
     pxl.Integral(dtype="int32"),
     pxl.Scan(True),
+    pxl.LbpHistogram([(8, 1), (16, 2.5)], "nri_uniform", (2, 3), "hellinger"),
 ]
 PLAIN = '{\n"pixlane": 1,\n"steps": [{"op": "resize", "size": 256}]\n}\n'
 

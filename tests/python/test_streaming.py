@@ -117,6 +117,7 @@ def test_layouts_stream_in_less_than_their_size(tmp_path, layout, idle_budget):
         pxl.BoxBlur((301, 5)),
         pxl.Median(5),
         pxl.Median(31),
+        pxl.Lbp(16, 2, compat="skimage"),
         pxl.Equalize(),
         pxl.Clahe(),
         pxl.LocalEnhance(15, mean_range=(0, 1)),
@@ -133,7 +134,14 @@ def test_filters_and_enhancement_stream(tmp_path, step, image, idle_budget):
     assert_same(tifffile.imread(tmp_path / "out.tif"), pxl.Pipeline([step])(pixels))
 
 
-@pytest.mark.parametrize("measure", [["histogram"], ["sharpness", "--grid=40", "--method=robust"]])
+@pytest.mark.parametrize(
+    "measure",
+    [
+        ["histogram"],
+        ["lbp-histogram", "--scales=8:1,4:60", "--grid=3"],
+        ["sharpness", "--grid=40", "--method=robust"],
+    ],
+)
 def test_measures_stream(tmp_path, measure, idle_budget):
     tifffile.imwrite(tmp_path / "in.tif", deep(8000, 1000), rowsperstrip=16)
     arguments = *measure, tmp_path / "in.tif", "--threads", 3

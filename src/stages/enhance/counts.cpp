@@ -65,14 +65,18 @@ void count_levels(const ImageView& in, std::span<uint32_t> counts) {
   });
 }
 
-void add_counting(Jobs& jobs, const ImageView& in, const Size& grid, const Size& cell,
-                  const ImageView& counts) {
+void add_clearing(Jobs& jobs, const ImageView& in, const Size& cell, const ImageView& counts) {
   if (cell.height * cell.width > UINT32_MAX) {
     fail<UnsuitedSample>("a device counts fewer than 2^32 pixels; use the CPU for this image");
   }
   jobs.add(variant_of(EnhanceKernel::kSetCounts),
            CountsJob{work_in_items(counts, counts, counts.shape.width), 0}, in, counts);
   jobs.next_phase();
+}
+
+void add_counting(Jobs& jobs, const ImageView& in, const Size& grid, const Size& cell,
+                  const ImageView& counts) {
+  add_clearing(jobs, in, cell, counts);
   ImageView tiles = counts;
   tiles.shape.height = grid.height * divide_up<int64_t>(cell.height, kCountRows);
   tiles.shape.width = grid.width * divide_up<int64_t>(cell.width * in.shape.channels, kCountValues);

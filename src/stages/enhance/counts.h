@@ -15,6 +15,9 @@ constexpr int colours_of(const Shape& shape) { return shape.channels < 3 ? 1 : 3
 /// Adds the values of a packed view to `counts`, which has all the levels of each channel in turn.
 void count_levels(const ImageView& in, std::span<uint32_t> counts);
 
+/// Adds a phase that makes `counts` of uint32 zero, for cells of `in` of up to this size.
+void add_clearing(Jobs& jobs, const ImageView& in, const Size& cell, const ImageView& counts);
+
 /// Adds the jobs, and the phases, that fill `counts`. That has a row of uint32 for each channel of
 /// each cell of a grid. See `CountJob`.
 void add_counting(Jobs& jobs, const ImageView& in, const Size& grid, const Size& cell,
