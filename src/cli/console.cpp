@@ -70,8 +70,9 @@ std::string json_string(std::string_view text) {
 std::string one_line(std::string_view text) { return without_controls(text, ""); }
 
 void print_summary(std::string_view text) {
-  if (!(std::cout << text).flush())
+  if (!(std::cout << text).flush()) {
     detail::fail<Error>("cannot write the summary to standard output");
+  }
 }
 
 void print_error(std::string_view message) {

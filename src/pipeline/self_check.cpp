@@ -245,8 +245,9 @@ CheckResult check_vector_scans(Device& device) {
     };
     ++row.cases;
     try {
-      if (!same_bytes(on(name), on("cpu")))
+      if (!same_bytes(on(name), on("cpu"))) {
         row.failure = "different bytes for " + describe(values.shape());
+      }
     } catch (const Error& error) {
       row.failure = error.what();
     }
