@@ -294,7 +294,7 @@ class Parser {
       }
       arguments[i].replace(0, name.size(), name);
       if (!takes_a_list(command, arguments[i])) continue;
-      while (i + 2 < arguments.size() && is_number(arguments[i + 2]) &&
+      while (i + 2 < arguments.size() && is_number_or_pair(arguments[i + 2]) &&
              !fs::exists(arguments[i + 2])) {
         arguments[i + 1] += "," + arguments[i + 2];
         arguments.erase(arguments.begin() + static_cast<int64_t>(i) + 2);

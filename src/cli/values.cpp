@@ -59,6 +59,12 @@ bool is_number(std::string_view text) {
   return parse_number(text).get_if<std::string>() == nullptr;
 }
 
+bool is_number_or_pair(std::string_view text) {
+  const size_t end = text.find_first_of(",:");
+  return is_number(text.substr(0, end)) &&
+         (end == std::string_view::npos || is_number(text.substr(end + 1)));
+}
+
 bool takes_a_list(Kind kind) {
   return kind != Kind::kBool && kind != Kind::kInteger && kind != Kind::kNumber &&
          kind != Kind::kChoice;

@@ -1,8 +1,9 @@
 // Finding a tile's patterns. Vectors estimate each sample's margin over the centre, and the few
-// that are too near 0 to trust are queued, and settled by the rule.
+// that are too near 0 to trust are noted, and settled by the rule.
 #include <bit>
 
 #include "core/dispatch.h"
+#include "core/numbers.h"
 #include "stages/lbp/tile.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -37,72 +38,85 @@ HWY_INLINE uint32_t edge_lanes(const LbpTile& tile, int64_t y, int64_t x) {
   return tile.rect.left + x == 0 ? 1 : 0;
 }
 
-/// A third of the vectors of a photograph have a doubt, in no order, so nothing here branches on
-/// it.
+/// Which lanes of one row's vectors are in doubt. On a photograph up to a third of them have one,
+/// in no order, so each vector has a fixed place for them and noting them takes no branch.
 template <class T>
 class Doubts {
  public:
-  HWY_INLINE Doubts(const LbpTile& tile, const T* pixels)
-      : tile_(tile), pixels_(pixels), first_(reinterpret_cast<Entry*>(tile.queue)), end_(first_) {}
-
-  HWY_INLINE void add(uint32_t lanes, int64_t y, int64_t x, int sample) {
-    *end_ = {lanes, static_cast<uint32_t>((y * LbpTile::kColumns + x) * kMostLbpPoints + sample)};
-    end_ += lanes != 0 ? 1 : 0;
+  /// Only one sample in 2^`skip_log2` can be in doubt: the last of them.
+  HWY_INLINE Doubts(const LbpTile& tile, const T* pixels, int skip_log2 = 0)
+      : tile_(tile),
+        pixels_(pixels),
+        skip_log2_(skip_log2),
+        slots_log2_(std::bit_width<unsigned>(tile.circle.points - 1) - skip_log2),
+        count_(divide_up(tile.rect.width, kVectorBytes) << slots_log2_) {
+    std::fill_n(lanes_.begin(), round_up(count_, kVectorBytes), 0);
   }
 
-  /// Comes once the row's planes are stored.
-  HWY_INLINE void end_row(int64_t y) {
-    constexpr int64_t kMostInRow = LbpTile::kColumns / kVectorBytes * kMostLbpPoints;
-    constexpr int64_t kRoom = LbpTile::kQueueBytes / sizeof(Entry);
-    static_assert(kRoom >= 2 * kMostInRow);
-    if (y + 1 < tile_.rect.height && end_ - first_ < kRoom - kMostInRow) return;
+  /// The places for the lanes of the vector at `x`, one for each sample that can be in doubt.
+  HWY_INLINE uint32_t* of(int64_t x) { return &lanes_[x / kVectorBytes << slots_log2_]; }
+
+  /// Corrects the row's planes.
+  HWY_INLINE void settle(int64_t y) const {
     if (tile_.comparison == kAsSkimage) {
-      settle<kAsSkimage>(tile_, pixels_, first_, end_);
+      settle_as<kAsSkimage>(y);
     } else if (tile_.comparison == kExactIntegers) {
-      settle<kExactIntegers>(tile_, pixels_, first_, end_);
+      settle_as<kExactIntegers>(y);
     } else {
-      settle<kExactFloats>(tile_, pixels_, first_, end_);
+      settle_as<kExactFloats>(y);
     }
-    end_ = first_;
   }
 
  private:
-  struct Entry {
-    uint32_t lanes;
-    uint32_t place;
-  };
+  /// A bit for each of 64 slots that has a lane.
+  [[nodiscard]] HWY_INLINE uint64_t used_slots(int64_t first) const {
+    uint64_t used = 0;
+    for (int64_t i = first; i < std::min(first + 64, count_); i += kVectorBytes) {
+      const auto is_empty = [&](int64_t k) HWY_ATTR {
+        return hn::IfThenElseZero(hn::Eq(load<int32_t>(&lanes_[i + k * kLanes]), splat(0)),
+                                  splat(255));
+      };
+      const Bytes empty = pack_in_order(is_empty(0), is_empty(1), is_empty(2), is_empty(3));
+      used |= uint64_t{lanes_of(has_top_bit(empty)) ^ kAllLanes} << (i - first);
+    }
+    return used;
+  }
 
-  /// It has a copy of the tile, which a store to the planes cannot be thought to change.
   template <int kComparison>
-  HWY_NOINLINE static void settle(const LbpTile tile, const T* pixels, Entry* entry,
-                                  const Entry* end) {
-    const LbpSample* const samples = tile.circle.samples.data();
-    while (entry < end) {
-      const uint32_t i = entry->place % kMostLbpPoints;
-      const uint32_t place = entry->place / kMostLbpPoints + std::countr_zero(entry->lanes);
-      entry->lanes &= entry->lanes - 1;
-      entry += entry->lanes == 0 ? 1 : 0;
-
-      const int64_t y = place / LbpTile::kColumns;
-      const int64_t x = place % LbpTile::kColumns;
-      const LbpSample& sample = samples[i];
-      const T* const pixel = pixels + y * tile.pitch + x;
-      const T* const above = pixel + tile.anchors[i];
-      const T* const below = above + sample.down * tile.pitch;
-      const Corners at{{static_cast<float>(above[0]), static_cast<float>(above[sample.right]),
-                        static_cast<float>(below[0]), static_cast<float>(below[sample.right])}};
-      const uint32_t bit =
-          is_set(&sample, at, pixel[tile.centre], static_cast<int>(tile.rect.top + y),
-                 static_cast<int>(tile.rect.left + x), kComparison);
-      uint8_t& bits = tile.planes[i / 8 * kPlaneBytes + place];
-      bits = (bits & ~(1U << i % 8)) | bit << i % 8;
+  HWY_NOINLINE void settle_as(int64_t y) const {
+    const int64_t pitch = tile_.pitch;
+    const T* const row = pixels_ + y * pitch;
+    const T* const centres = row + tile_.centre;
+    const auto whole_y = static_cast<int>(tile_.rect.top + y);
+    const int64_t left = tile_.rect.left;
+    for (int64_t first = 0; first < count_; first += 64) {
+      for (uint64_t used = used_slots(first); used != 0; used &= used - 1) {
+        const int64_t slot = first + std::countr_zero(used);
+        const uint32_t i = (((slot & ((1 << slots_log2_) - 1)) + 1) << skip_log2_) - 1;
+        const LbpSample& sample = tile_.circle.samples[i];
+        const T* const above = row + tile_.anchors[i];
+        const T* const below = above + sample.down * pitch;
+        uint8_t* const plane = tile_.planes + i / 8 * kPlaneBytes + y * LbpTile::kColumns;
+        const int64_t start = (slot >> slots_log2_) * kVectorBytes;
+        for (uint32_t lanes = lanes_[slot]; lanes != 0; lanes &= lanes - 1) {
+          const int64_t x = start + std::countr_zero(lanes);
+          const Corners at{
+              {static_cast<float>(above[x]), static_cast<float>(above[x + sample.right]),
+               static_cast<float>(below[x]), static_cast<float>(below[x + sample.right])}};
+          const uint32_t bit =
+              is_set(&sample, at, centres[x], whole_y, static_cast<int>(left + x), kComparison);
+          plane[x] = (plane[x] & ~(1U << i % 8)) | bit << i % 8;
+        }
+      }
     }
   }
 
   const LbpTile& tile_;
   const T* pixels_;
-  Entry* first_;
-  Entry* end_;
+  int skip_log2_;
+  int slots_log2_;
+  int64_t count_;
+  std::array<uint32_t, LbpTile::kColumns / kVectorBytes * kMostLbpPoints> lanes_;
 };
 
 /// Fills the planes for the vector at (y, x). `is_set(i)` estimates sample i.
@@ -138,7 +152,7 @@ void nearest_eight(const LbpTile& tile) {
   const auto* const pixels = reinterpret_cast<const uint8_t*>(tile.pixels);
   const int64_t pitch = tile.pitch;
   const int64_t width = tile.rect.width;
-  Doubts<uint8_t> doubts(tile, pixels);
+  Doubts<uint8_t> doubts(tile, pixels, 1);
   for (int64_t y = 0; y < tile.rect.height; ++y) {
     const uint8_t* const row = pixels + tile.centre + y * pitch;
     uint8_t* const to = tile.planes + y * LbpTile::kColumns;
@@ -146,6 +160,7 @@ void nearest_eight(const LbpTile& tile) {
     uint32_t edge = edge_lanes(tile, y, 0);
     for (int64_t x = 0; x < width; x += kVectorBytes, edge = edge_row) {
       const Bytes centre = load<uint8_t>(row + x);
+      [[maybe_unused]] uint32_t* const doubtful = doubts.of(x);
       const Halves wide(centre);
       // Their top bits are the samples'.
       const Halves lowered = [&]() HWY_ATTR {
@@ -175,14 +190,14 @@ void nearest_eight(const LbpTile& tile) {
         if constexpr (kHasDoubts) {
           const Bytes sum = hn::Sub(hn::Add(before, after), centre);
           const uint32_t ties = lanes_of(hn::And(hn::Eq(corner, centre), hn::Eq(sum, centre)));
-          doubts.add(ties & (~lanes_of(hn::Eq(before, centre)) | edge), y, x, 2 * k + 1);
+          doubtful[k] = ties & (~lanes_of(hn::Eq(before, centre)) | edge);
         }
         after = before;
         after_wide = before_wide;
       }
       store(bits, to + x);
     }
-    if constexpr (kHasDoubts) doubts.end_row(y);
+    if constexpr (kHasDoubts) doubts.settle(y);
   }
 }
 
@@ -245,6 +260,7 @@ void any_of_bytes(const LbpTile& tile) {
                              splat<int32_t>(4 * 128));
       }
       const uint32_t edge = edge_lanes(tile, y, x);
+      uint32_t* const doubtful = doubts.of(x);
       store_planes(tile.planes + y * LbpTile::kColumns + x, points, [&](int i) HWY_ATTR {
         const Probe& probe = probes[i];
         const int64_t corner = probe.anchor + at;
@@ -262,12 +278,12 @@ void any_of_bytes(const LbpTile& tile) {
               as<uint8_t>(hn::Abs(as<int8_t>(hn::Xor(margins, splat<uint8_t>(128)))));
           uint32_t lanes = lanes_of(at_least(sizes, load<uint8_t>(limits + corner))) ^ kAllLanes;
           if (edge != 0) lanes |= edge & lanes_of(hn::Eq(sizes, splat<uint8_t>(0)));
-          doubts.add(lanes, y, x, i);
+          doubtful[i] = lanes;
         }
         return has_top_bit(margins);
       });
     }
-    doubts.end_row(y);
+    doubts.settle(y);
   }
 }
 
@@ -302,6 +318,7 @@ void any_of_floats(const LbpTile& tile) {
       Four<Floats> centres;
       for (int64_t k = 0; k < 4; ++k) centres[k] = load<float>(at + tile.centre + k * kLanes);
       const uint32_t edge = edge_lanes(tile, y, x);
+      uint32_t* const doubtful = doubts.of(x);
       store_planes(tile.planes + y * LbpTile::kColumns + x, tile.circle.points,
                    [&](int i) HWY_ATTR {
                      const LbpSample& sample = tile.circle.samples[i];
@@ -310,13 +327,12 @@ void any_of_floats(const LbpTile& tile) {
                        return verdicts(sample, above, above + sample.down * tile.pitch, centres[k]);
                      };
                      const Bytes all = pack_in_order(part(0), part(1), part(2), part(3));
-                     doubts.add(lanes_of(hn::Eq(all, splat<uint8_t>(128))) |
-                                    (edge & lanes_of(hn::Eq(all, splat<uint8_t>(129)))),
-                                y, x, i);
+                     doubtful[i] = lanes_of(hn::Eq(all, splat<uint8_t>(128))) |
+                                   (edge & lanes_of(hn::Eq(all, splat<uint8_t>(129))));
                      return has_top_bit(all);
                    });
     }
-    doubts.end_row(y);
+    doubts.settle(y);
   }
 }
 

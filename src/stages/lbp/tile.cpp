@@ -39,7 +39,7 @@ struct Blocks {
 
 int64_t LbpTile::scratch_bytes(const Circle& circle, const Shape& input) {
   const Blocks blocks(circle, std::min(input.height, kRows), std::min(input.width, kColumns));
-  return blocks.room() * (input.pixel_bytes() + 5) + kQueueBytes + 12 * kPixels + kSlack;
+  return blocks.room() * (input.pixel_bytes() + 5) + 12 * kPixels + kSlack;
 }
 
 LbpTile::LbpTile(const WindowStage& stage, const WindowStage::Rows& source, const Rect& part,
@@ -51,9 +51,8 @@ LbpTile::LbpTile(const WindowStage& stage, const WindowStage::Rows& source, cons
   pitch = blocks.pitch;
   words = pixels + blocks.room() * bytes;
   limits = reinterpret_cast<uint8_t*>(words + 4 * blocks.room());
-  queue = words + 5 * blocks.room();
-  planes = reinterpret_cast<uint8_t*>(queue + kQueueBytes);
-  results = queue + kQueueBytes + 4 * kPixels;
+  planes = limits + blocks.room();
+  results = reinterpret_cast<std::byte*>(planes + 4 * kPixels);
 
   const Window& window = stage.window();
   const int64_t middle = window.height / 2;

@@ -13,8 +13,6 @@ namespace pixlane::detail {
 struct LbpTile {
   static constexpr int64_t kRows = 32;
   static constexpr int64_t kColumns = 512;
-  /// Room for the samples that an estimate leaves in doubt.
-  static constexpr int64_t kQueueBytes = 32 << 10;
 
   static int64_t scratch_bytes(const Circle& circle, const Shape& input);
 
@@ -41,7 +39,6 @@ struct LbpTile {
   // For the kernels.
   std::byte* words = nullptr;  ///< Four bytes for each value.
   uint8_t* limits = nullptr;   ///< One byte for each.
-  std::byte* queue = nullptr;
   /// Four planes of `kRows` by `kColumns`. Bit j of plane k belongs to sample 8 k + j.
   uint8_t* planes = nullptr;
   std::byte* results = nullptr;  ///< As many values of up to eight bytes.
