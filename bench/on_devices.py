@@ -292,7 +292,7 @@ class Bench:
         images = [pictures((*size, 1), seed)[..., 0] for seed, size in enumerate(sizes)]
         step = pxl.LbpHistogram()
         pipe = pxl.Pipeline([step], device=self.device)
-        out = pxl.Pipeline([step]).batch(images).images
+        out: Any = pxl.Pipeline([step]).batch(images).images
         np.testing.assert_array_equal(pxl.to_numpy(pipe.batch(images).images), out, strict=True)
         ours = self.seconds(lambda: pipe.batch(images, out=out)) / sizes.prod(1).sum()
         cell = f"{ours * 1e12:.3g} ps a pixel"
