@@ -14,11 +14,13 @@
 #include "core/threads.h"
 #include "device/registry.h"
 #include "device_array.h"
+#include "forms.h"
 #include "interpreter.h"
 #include "ops/registry.h"
 #include "pipeline/program.h"
 #include "pipeline/task.h"
 #include "pixlane/pixlane.h"
+#include "samples.h"
 #include "steps.h"
 
 namespace pixlane::python {
@@ -217,6 +219,8 @@ void bind(nb::module_& module) {
   module.def("version", version);
   bind_pipeline(module);
   bind_loader(module);
+  bind_samples(module);
+  bind_forms(module);
   bind_devices(module);
 }
 

@@ -40,7 +40,7 @@ def _as_int_if_whole(value: Any) -> Any:
     return int(value) if is_whole else value
 
 
-def _split(source: Any) -> tuple[list[Any], list[int] | None, list[str]]:
+def split_source(source: Any) -> tuple[list[Any], list[int] | None, list[str]]:
     """Return the paths; and if they came with labels, those and the names that they stand for."""
     if _is_path(source):
         return [source], None, []
@@ -141,7 +141,7 @@ class Loader:
             whole_number("cache_bytes", _as_int_if_whole(cache_bytes), 0, _MOST),
             whole_number("prefetch", prefetch, 0, _MOST),
         )
-        paths, labels, found = _split(source)
+        paths, labels, found = split_source(source)
         self._native = _core.Loader(paths, labels, pipeline._native, options)
         found = found or self._native.classes()
         self._classes = found if classes is None else list(classes)

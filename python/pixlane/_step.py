@@ -1,5 +1,6 @@
 """The base of pipeline steps."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
@@ -33,3 +34,9 @@ def make_step(name: str, values: tuple[Any, ...]) -> Step:
     """Return the step that the native module describes."""
     kind = STEP_TYPES[name]
     return kind(**{field.name: value for field, value in zip(fields(kind), values, strict=True)})
+
+
+def random_steps(steps: Iterable[Step]) -> list[str]:
+    """Return the names of those that draw at random."""
+    roles = {name: role for name, _, role, _ in _core.operators()}
+    return [step._name for step in steps if roles[step._name] == "random"]

@@ -11,7 +11,8 @@ EXAMPLES = [
     pytest.param(language, code, id=f"{page.name}-{language}")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     for language, code in re.findall(r"```(python|json)\n(.*?)```", page.read_text(), re.DOTALL)
-    if "pixlane" in code
+    # Those that use a framework are run with its tests. Ray must not be started here.
+    if "pixlane" in code and not re.search(r"\b(ray|sklearn)\b", code)
 ]
 
 

@@ -124,4 +124,4 @@ print("done")
 
 
 def test_numpy_is_the_only_import():
-    assert output("print(*{'PIL', 'cv2', 'torch'} & set(sys.modules))") == []
+    assert output("print(*{'PIL', 'cv2', 'ray', 'sklearn', 'torch'} & set(sys.modules))") == []

@@ -1,0 +1,175 @@
+"""What a Ray worker does with a block: it runs the pipeline, and makes failures into rows."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ._devices import to_numpy
+from ._errors import DecodeError, InvalidArgument
+from ._pipeline import Pipeline
+from ._ray_column import ResultColumn
+from ._ray_places import as_text
+from ._step import Step
+
+# A path, encoded bytes, or why a sample has neither.
+_Input = str | bytes | Exception
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the workers need to make the pipeline, and its results' column."""
+
+    steps: tuple[Step, ...]
+    device: str
+    threads: int
+    seed: int
+    epoch: int
+    column: ResultColumn
+
+
+@dataclass(frozen=True)
+class ColumnNames:
+    """Those of the user's dataset."""
+
+    files: str
+    key: str
+    index: str | None
+
+
+def _message(key: Any, error: Exception | str, source: _Input) -> str:
+    """Return the error as "key: cause", without the names that only this worker knows."""
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    name = f"{source}: " if isinstance(source, str) else ""
+    cause = re.sub(r"^source \d+: (<bytes>: )?", "", cause.removeprefix(name))
+    return as_text(f"{key}: {cause}")
+
+
+def _with_results(
+    table: pa.Table, job: Job, inputs: Sequence[_Input], indices: Sequence[int]
+) -> pa.Table:
+    """Return the table, which has the keys, with the results and the errors after its columns."""
+    pipeline = Pipeline(job.steps, device=job.device, threads=job.threads, seed=job.seed)
+    failures: dict[int, Exception | str] = {}
+    sources: dict[int, str | bytes] = {}
+    for row, source in enumerate(inputs):
+        if isinstance(source, Exception):
+            failures[row] = source
+        else:
+            sources[row] = source
+    rows = list(sources)
+    batch = pipeline.batch(sources.values(), "skip", [indices[row] for row in rows], job.epoch)
+    failures |= {rows[position]: error for position, _, error in batch.errors}
+
+    results = to_numpy(batch.images)
+    made = [row for row in rows if row not in failures]
+    refusals = [job.column.refusal(result) for result in results]
+    if any(refusals):
+        failures |= {row: why for row, why in zip(made, refusals, strict=True) if why}
+        results = [result for result, why in zip(results, refusals, strict=True) if not why]
+
+    ok = np.ones(len(inputs), np.bool_)
+    messages: list[str | None] = [None] * len(inputs)
+    for row, failure in failures.items():
+        ok[row] = False
+        messages[row] = _message(table["key"][row].as_py(), failure, inputs[row])
+    table = table.append_column("result", job.column.array(results, ok))
+    return table.append_column("error", pa.array(messages, pa.string()))
+
+
+def _slices(block: pa.Table, job: Job) -> Iterator[pa.Table]:
+    for first in range(0, len(block), job.column.rows_in_call):
+        yield block.slice(first, job.column.rows_in_call)
+
+
+def _member(shard: int, offset: int, length: int) -> _Input:
+    contents = os.pread(shard, length, offset)
+    while len(contents) < length:  # One read gives 2 GB at most.
+        more = os.pread(shard, length - len(contents), offset + len(contents))
+        if not more:
+            return DecodeError("the shard has become shorter since it was indexed")
+        contents += more
+    return contents
+
+
+def _inputs_at(places: pa.Table) -> list[_Input]:
+    inputs: list[_Input] = []
+    shards: dict[bytes, int] = {}
+    columns = (places[name].to_pylist() for name in ("path", "offset", "length", "error"))
+    try:
+        for path, offset, length, error in zip(*columns, strict=True):
+            if error is not None:
+                inputs.append(DecodeError(error.removeprefix(f"{as_text(path)}: ")))
+            elif offset is None:
+                inputs.append(_as_path(os.fsdecode(path)))
+            else:
+                try:
+                    if path not in shards:
+                        shards[path] = os.open(path, os.O_RDONLY)
+                    inputs.append(_member(shards[path], offset, length))
+                except OSError as failure:
+                    inputs.append(failure)
+    finally:
+        for descriptor in shards.values():
+            os.close(descriptor)
+    return inputs
+
+
+def _as_path(path: str) -> _Input:
+    return InvalidArgument("a path cannot hold a zero byte") if "\0" in path else path
+
+
+def run_places(block: pa.Table, job: Job) -> Iterator[pa.Table]:
+    """Yield the rows for a block of places."""
+    for places in _slices(block, job):
+        kept = places.select(["key", "label"])
+        yield _with_results(kept, job, _inputs_at(places), places["index"].to_pylist())
+
+
+def check_columns(schema: pa.Schema, names: ColumnNames) -> None:
+    """Raise unless the dataset has the columns, and none that the results would replace."""
+    wanted = {"column": names.files, "key": names.key}
+    for parameter, name in (
+        wanted | ({} if names.index is None else {"index": names.index})
+    ).items():
+        if name not in schema.names:
+            raise InvalidArgument(
+                f"{parameter} is {name!r}, but the dataset's columns are {', '.join(schema.names)}"
+            )
+    for name in ("key", "result", "error"):
+        if name in schema.names and name not in wanted.values():
+            raise InvalidArgument(f"the dataset has a column {name!r} already; rename or drop it")
+    kind = schema.field(names.files).type
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if not re.fullmatch(r"null|(large_|fixed_size_)?(binary|string)(_view|\[\d+\])?", str(kind)):
+        raise InvalidArgument(
+            f"the column {names.files!r} holds {kind}; it must hold encoded bytes, or paths"
+        )
+    if names.index is not None and not pa.types.is_integer(kind := schema.field(names.index).type):
+        raise InvalidArgument(f"the column {names.index!r} holds {kind}; indices are whole numbers")
+
+
+def _input_of(value: str | bytes | None, index: int | None, names: ColumnNames) -> _Input:
+    if value is None or index is None:
+        return InvalidArgument(f"its {names.files if value is None else names.index!r} is null")
+    if index < 0:
+        return InvalidArgument(f"its {names.index!r} is {index}; an index must be 0 or more")
+    return _as_path(value) if isinstance(value, str) else value
+
+
+def run_column(block: pa.Table, job: Job, names: ColumnNames) -> Iterator[pa.Table]:
+    """Yield the rows for a block of the user's dataset."""
+    check_columns(block.schema, names)
+    others = [name for name in block.column_names if name not in (names.files, names.key)]
+    for rows in _slices(block, job):
+        indices = [0] * len(rows) if names.index is None else rows[names.index].to_pylist()
+        inputs = [
+            _input_of(value, index, names)
+            for value, index in zip(rows[names.files].to_pylist(), indices, strict=True)
+        ]
+        kept = pa.table({"key": rows[names.key], **{name: rows[name] for name in others}})
+        yield _with_results(kept, job, inputs, indices)
