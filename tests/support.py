@@ -60,6 +60,18 @@ def encode(image, format="JPEG", **options):
     return file.getvalue()
 
 
+def write_textures(folder):
+    """Write three class folders, of six PNG files with one coarseness each. Return them sorted."""
+    files = []
+    for name, grain in (("coarse", 12), ("fine", 1), ("medium", 3)):
+        (folder / name).mkdir(parents=True)
+        for number in range(6):
+            cells = Image.fromarray(noise((48 // grain, 48 // grain, 3), seed=4 * len(files)))
+            files.append(folder / name / f"{number}.png")
+            cells.resize((48, 48), Image.Resampling.BICUBIC).save(files[-1])
+    return files
+
+
 def assert_same(actual, expected):
     np.testing.assert_array_equal(actual, np.asarray(expected), strict=True)
 
