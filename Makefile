@@ -15,7 +15,7 @@ CXX_FILES = $(shell find include src python tests bench examples -name '*.h' -o 
   -o -name '*.cl')
 
 .PHONY: help system configure build demo test test-frameworks test-install lint format generate \
-  bench bench-devices gpu-check fuzz clean
+  bench bench-devices bench-cluster gpu-check fuzz clean
 .NOTPARALLEL:
 
 help: ## List these targets.
@@ -86,6 +86,9 @@ bench: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time Pixlane
 
 bench-devices: build ## Time batches on CUDA and OpenCL; BATCH=n sets their size.
 	@$(BIN)/python bench/on_devices.py $(if $(BATCH),--batch $(BATCH))
+
+bench-cluster: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time a feature job here and through Ray.
+	@$(BIN)/python bench/cluster.py $(if $(IMAGES),--images "$(IMAGES)")
 
 gpu-check: system $(BIN)/python ## Build the bundle that proves and times a GPU on another machine.
 	@$(BIN)/python tools/gpu_check/bundle.py
