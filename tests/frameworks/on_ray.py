@@ -46,7 +46,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::pytest.PytestUnraisableExceptionWarning",
 )
 
-HISTOGRAM = pxl.Pipeline([pxl.Histogram()])
+TEXTURE = pxl.Pipeline([pxl.LbpHistogram(((8, 1), (16, 2)), grid=(2, 1))])
 RANDOM = pxl.Pipeline(
     [pxl.RandomResizedCrop(16), pxl.RandomHorizontalFlip(), pxl.ToTensor()], seed=5
 )
@@ -175,8 +175,8 @@ def test_lists_pairs_and_mixed_sources(tmp_path, photos):
         [(files[1], 7), (files[2], 3)],
         [write_files(tmp_path / "more", 1)[0].parent, files[0]],
     ):
-        rows = by_key(pixlane.ray.read(source, HISTOGRAM).take_all())
-        assert_as_on_one_machine(rows, source, HISTOGRAM)
+        rows = by_key(pixlane.ray.read(source, TEXTURE).take_all())
+        assert_as_on_one_machine(rows, source, TEXTURE)
     (tmp_path / "numbers.csv").write_text(f"{files[0]},4\n")
     source = [tmp_path / "s.tar", tmp_path / "numbers.csv"]
     assert_as_on_one_machine(by_key(pixlane.ray.read(source, RANDOM).take_all()), source, RANDOM)
@@ -187,8 +187,8 @@ def test_lists_pairs_and_mixed_sources(tmp_path, photos):
 def test_a_name_that_is_not_utf8(tmp_path):
     (tmp_path / os.fsdecode(b"\xff.jpg")).write_bytes(jpeg(1))
     (tmp_path / os.fsdecode(b"\xfe.jpg")).write_bytes(b"")
-    rows = by_key(pixlane.ray.read(tmp_path, HISTOGRAM).take_all())
-    assert_same(rows[f"{tmp_path}/\\xff.jpg"]["result"], HISTOGRAM(jpeg(1)))
+    rows = by_key(pixlane.ray.read(tmp_path, TEXTURE).take_all())
+    assert_same(rows[f"{tmp_path}/\\xff.jpg"]["result"], TEXTURE(jpeg(1)))
     assert rows[f"{tmp_path}/\\xfe.jpg"]["error"].count(".jpg") == 1
 
 
@@ -251,10 +251,10 @@ def test_a_column_of_bytes(tmp_path):
 def test_a_column_of_paths(photos):
     paths = [*map(str, photos[1]), "a\0b"]
     dataset = ray.data.from_arrow(pa.table({"path": paths}))
-    rows = by_key(pixlane.ray.transform(dataset, HISTOGRAM, column="path").take_all())
+    rows = by_key(pixlane.ray.transform(dataset, TEXTURE, column="path").take_all())
     assert "zero byte" in rows.pop("a\0b")["error"]
     for path in paths[:-1]:
-        assert_same(rows[path]["result"], HISTOGRAM(path))
+        assert_same(rows[path]["result"], TEXTURE(path))
 
 
 def test_a_task_with_one_cpu_starts_no_threads(tmp_path):
@@ -269,13 +269,13 @@ def test_a_task_with_one_cpu_starts_no_threads(tmp_path):
         started = set(os.listdir("/proc/self/task")) - before
         return {"ran_here": [ran_here], "started_now": [bool(started)]}
 
-    dataset = pixlane.ray.read(write_files(tmp_path, 70), HISTOGRAM)
+    dataset = pixlane.ray.read(write_files(tmp_path, 70), TEXTURE)
     found = dataset.map_batches(probe, batch_size=None).take_all()
     assert {(row["ran_here"], row["started_now"]) for row in found} == {(True, True)}
 
 
 def test_more_threads_than_any_node_has_cpus(photos):
-    pipe = pxl.Pipeline(HISTOGRAM.steps, threads=64)
+    pipe = pxl.Pipeline(TEXTURE.steps, threads=64)
     assert_as_on_one_machine(by_key(pixlane.ray.read(photos[1], pipe).take_all()), photos[1], pipe)
 
 
@@ -303,31 +303,31 @@ def test_what_is_refused(tmp_path):
         (7, "must be a path"),
     ]:
         with pytest.raises(pxl.Error, match=message):
-            pixlane.ray.read(source, HISTOGRAM)
+            pixlane.ray.read(source, TEXTURE)
     with pytest.raises(pxl.InvalidArgument, match=r"must be a pixlane\.Pipeline"):
         pixlane.ray.read(tmp_path, [pxl.Flip()])
     with pytest.raises(pxl.InvalidArgument, match="epoch is -1"):
-        pixlane.ray.read(tmp_path, HISTOGRAM, epoch=-1)
+        pixlane.ray.read(tmp_path, TEXTURE, epoch=-1)
     with pytest.raises(pxl.InvalidArgument, match=r"must be a ray\.data\.Dataset"):
-        pixlane.ray.transform([b""], HISTOGRAM)
+        pixlane.ray.transform([b""], TEXTURE)
 
     dataset = ray.data.from_arrow(pa.table({"bytes": [b""], "path": ["a"], "n": [1.5]}))
     for pipe, options, message in [
         (RANDOM, {}, "random_resized_crop is random"),
         (RANDOM, {"index": "n"}, "'n' holds double"),
         (
-            HISTOGRAM,
+            TEXTURE,
             {"column": "jpg"},
             "column is 'jpg', but the dataset's columns are bytes, path",
         ),
-        (HISTOGRAM, {"key": "id"}, "key is 'id'"),
-        (HISTOGRAM, {"column": "n"}, "must hold encoded bytes"),
+        (TEXTURE, {"key": "id"}, "key is 'id'"),
+        (TEXTURE, {"column": "n"}, "must hold encoded bytes"),
     ]:
         with pytest.raises(pxl.InvalidArgument, match=message):
             pixlane.ray.transform(dataset, pipe, **options)
     clashing = ray.data.from_arrow(pa.table({"bytes": [b""], "path": ["a"], "error": ["mine"]}))
     with pytest.raises(pxl.InvalidArgument, match="has a column 'error' already"):
-        pixlane.ray.transform(clashing, HISTOGRAM)
+        pixlane.ray.transform(clashing, TEXTURE)
 
 
 def test_the_manual(tmp_path, monkeypatch):
@@ -360,8 +360,10 @@ def stalling_file_system(marker):
     return PyFileSystem(Stalling(LocalFileSystem()))
 
 
-@pytest.mark.parametrize("victim", ["process", "node"])
-def test_a_worker_is_killed_while_it_writes(victim, cluster, tmp_path):
+@pytest.mark.parametrize(
+    ("victim", "pipe"), [("process", RANDOM), ("node", TEXTURE)], ids=["process", "node"]
+)
+def test_a_worker_is_killed_while_it_writes(victim, pipe, cluster, tmp_path):
     source = tmp_path / "source"
     source.mkdir()
     if victim == "process":
@@ -370,7 +372,7 @@ def test_a_worker_is_killed_while_it_writes(victim, cluster, tmp_path):
         for number in range(4):
             write_shard(source / f"{number}.tar", range(150 * number, 150 * (number + 1)))
     marker = tmp_path / "stalled"
-    dataset = pixlane.ray.read(source, RANDOM)
+    dataset = pixlane.ray.read(source, pipe)
     pool = ThreadPoolExecutor(1)
     job = pool.submit(
         dataset.write_parquet, str(tmp_path / "out"), filesystem=stalling_file_system(marker)
@@ -387,5 +389,5 @@ def test_a_worker_is_killed_while_it_writes(victim, cluster, tmp_path):
     job.result()
     pool.shutdown()
 
-    assert_as_on_one_machine(written(tmp_path / "out"), source, RANDOM)
+    assert_as_on_one_machine(written(tmp_path / "out"), source, pipe)
     assert sum(each["Alive"] for each in ray.nodes()) == (2 if victim == "node" else 3)
