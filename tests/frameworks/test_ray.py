@@ -27,7 +27,7 @@ def in_namespace(*arguments):
 
 
 def test_on_a_cluster_of_two_worker_nodes():
-    result = in_namespace("-m", "pytest", "-q", "tests/frameworks/on_ray.py")
+    result = in_namespace("-m", "pytest", "-q", "--show-capture=no", "tests/frameworks/on_ray.py")
     assert result.returncode == 0, result.stdout + result.stderr
     assert " passed" in result.stdout
     assert "skipped" not in result.stdout or "test device" in result.stdout
