@@ -1,6 +1,7 @@
 """What the Python tests share."""
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -76,6 +77,16 @@ def command(*arguments, status=0, **options):
     )
     assert result.returncode == status, result.stderr
     return result
+
+
+def index_of(array):
+    return [json.loads(line) for line in array.with_suffix(".jsonl").read_text().split("\n")[:-1]]
+
+
+def contents(folder):
+    """Return the bytes of every file in and below a folder, by its path from there."""
+    files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def python(code, *arguments, **environment):

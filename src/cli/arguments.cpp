@@ -13,6 +13,7 @@
 #include "core/threads.h"
 #include "device/registry.h"
 #include "io/codec.h"
+#include "io/shard.h"
 #include "pipeline/presets.h"
 #include "pipeline/task.h"
 
@@ -29,6 +30,7 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run recipe.json photos/ -o resized/
   pixlane resize in.jpg -o out.png --size 256 --filter lanczos
   pixlane run recipe.json huge.tif -o out.tif --memory 512M
+  pixlane run imagenet-eval shards/ -o part-3.npy --shard 3/16 --resume
   pixlane sharpness photos/
   pixlane check photos/
   pixlane devices --check
@@ -98,9 +100,29 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
   return app.add_option_function<std::string>(name, set, doc)->type_name(placeholder(listed));
 }
 
+void add_shard_option(CLI::App& app, Part& part) {
+  const auto set = [&part](const std::string& text) {
+    const size_t slash = text.find('/');
+    const auto index = parse_whole_text<int64_t>(trim(std::string_view(text).substr(0, slash)));
+    const auto count = parse_whole_text<int64_t>(trim(std::string_view(text).substr(slash + 1)));
+    if (slash == std::string::npos || !index || !count || *count < 1) {
+      fail("--shard is {}; it must be I/N, such as 0/4 for the first of 4 parts", quote(text));
+    }
+    if (*index < 0 || *index >= *count) {
+      fail("--shard is {}; parts are counted from 0, so it must be from 0/{} to {}/{}", quote(text),
+           *count, *count - 1, *count);
+    }
+    part = {*index, *count};
+  };
+  app.add_option_function<std::string>("--shard", set,
+                                       "Take only part I of N of the inputs, counting from 0.")
+      ->type_name("I/N");
+}
+
 void add_common_options(CLI::App& app, Request& request) {
   app.add_option("inputs", request.inputs,
-                 "Image files, folders (searched recursively, in sorted order) and @list files.")
+                 "Image files, folders (searched recursively, in sorted order), .tar shards and "
+                 "@list files.")
       ->type_name("")
       ->required();
   app.option_defaults()->group("Output");
@@ -127,6 +149,9 @@ void add_common_options(CLI::App& app, Request& request) {
   add_choice(app, "--on-error", request.on_error,
              {{"raise", OnError::kRaise}, {"skip", OnError::kSkip}, {"mark", OnError::kMark}},
              "For a bad input: stop (the default), leave it out, or keep its row as zeros.");
+  add_shard_option(app, request.part);
+  app.add_flag("--resume", request.resume,
+               "Go on from where the same command stopped, or start if it has not run.");
   add_number(app, "--threads", request.pipeline.threads, 0, "Default: every processor allowed.");
   app.add_option_function<std::string>(
          "--memory",
@@ -183,9 +208,9 @@ class Parser {
       if (op.role == Role::kSource) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
       add_parameters(command, steps_[&command] = op.defaults, "Parameters", true);
-      add_shared(
-          command,
-          "Reading (default: oriented, and native, but rgb for a folder or list into an array)");
+      add_shared(command,
+                 "Reading (default: oriented, and native, but rgb for a folder, shard or list into "
+                 "an array)");
     }
     app_.get_subcommand("sharpness")
         ->get_option("--output")
@@ -243,9 +268,12 @@ class Parser {
   void add_check_command() {
     CLI::App& command = add_command(
         "check", "Report damaged, misnamed, CMYK, 16-bit and rotated files.", "Commands");
-    command.add_option("inputs", check_.inputs, "Image files, folders and @list files.")
+    command
+        .add_option("inputs", check_.inputs, "Image files, folders, .tar shards and @list files.")
         ->type_name("")
         ->required();
+    add_shard_option(command, check_.part);
+    command.add_flag("--resume")->description("A check saves nothing, so it starts again.");
     add_number(command, "--threads", check_.threads, 0, "Default: every processor allowed.");
     add_number(command, "--max-pixels", check_.max_pixels, int64_t{1},
                "Report a file that declares more as unreadable.");
@@ -334,7 +362,8 @@ class Parser {
   [[nodiscard]] Decode operator_decode(const Step& step) const {
     const bool collection = std::ranges::any_of(request_.inputs, [](const std::string& input) {
       std::error_code ignored;
-      return input.starts_with('@') || fs::is_directory(input, ignored);
+      return input.starts_with('@') || is_shard(input) || fs::is_directory(input, ignored) ||
+             (!fs::exists(input, ignored) && !expand_range(input).empty());
     });
     const bool must_agree = collection && request_.kind == OutputKind::kArray && !is_measure(step);
     return {.mode = must_agree ? Mode::kRgb : Mode::kNative};

@@ -7,10 +7,10 @@
 #include <iostream>
 
 #include "cli/console.h"
+#include "cli/inputs.h"
 #include "core/fail.h"
 #include "core/ordered.h"
 #include "core/text.h"
-#include "io/listing.h"
 #include "pipeline/decode.h"
 
 namespace pixlane::cli {
@@ -91,13 +91,18 @@ void decode_all_rows(Decoder& decoder) {
   decoder.finish();
 }
 
-Notes examine(const std::filesystem::path& path, const Decode& options) {
+Notes examine(const Inputs& inputs, int64_t index, const Decode& options) {
+  const std::filesystem::path path = inputs.key(index);
   Notes notes;
   const auto add_failure = [&](Finding finding, std::string detail) {
+    // A shard's error names it.
+    if (const std::string name = path.native() + ": "; detail.starts_with(name)) {
+      detail.erase(0, name.size());
+    }
     notes.insert(notes.begin(), {finding, std::move(detail)});
   };
   try {
-    const OpenImage file(path, options);
+    const OpenImage file(inputs.file(index), options);
     note_name(path, file.codec(), notes);
     note_header(file.decoder(), notes);
     file.check_size();
@@ -142,7 +147,7 @@ class Report {
     }
   }
 
-  void finish(size_t files, double seconds) const {
+  void finish(int64_t files, double seconds) const {
     std::vector<std::string> counts;
     for (size_t i = 0; i < kNames.size(); ++i) {
       if (request_.json) {
@@ -175,23 +180,23 @@ class Report {
 }  // namespace
 
 int64_t run(const CheckRequest& request) {
-  const std::vector<Listed> inputs = list_images(request.inputs);
-  if (inputs.empty()) fail<Error>("there are no images in {}", request.inputs.front());
+  const Inputs inputs(request.inputs, request.part);
+  inputs.check_found();
   const Decode options{.max_pixels = request.max_pixels};
   Report report(request);
-  Progress progress(std::ssize(inputs), request.quiet);
+  Progress progress(inputs.part_size(), request.quiet);
   ordered_for(
-      std::ssize(inputs), request.threads,
-      [&](int64_t i) { return examine(inputs[i].path, options); },
+      inputs.part_size(), request.threads,
+      [&](int64_t i) { return examine(inputs, inputs.first() + i, options); },
       [&](int64_t i, const Notes& notes) {
         if (!notes.empty() && !request.json) progress.clear();
-        report.add(inputs[i].path, notes);
+        report.add(inputs.key(inputs.first() + i), notes);
         progress.update(i + 1, report.failed());
       },
       [](const Notes& /*notes*/) {});
   InterruptScope::poll();
   progress.clear();
-  report.finish(inputs.size(), progress.seconds());
+  report.finish(inputs.part_size(), progress.seconds());
   return report.failed();
 }
 

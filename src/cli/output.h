@@ -2,25 +2,24 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <optional>
-#include <span>
 #include <string>
 
-#include "cli/request.h"
-#include "io/listing.h"
+#include "cli/overwrite_guard.h"
+#include "pipeline/run_state.h"
 
 namespace pixlane::cli {
 
 /// What became of one input.
 struct Outcome {
   int64_t index = 0;
-  Image image;        ///< Empty if the input failed, or once it is written.
-  std::string error;  ///< Empty unless the input failed.
-  int64_t row = -1;   ///< Its place in an array, if it has one.
+  Image image;         ///< Empty if the input failed, or once it is written.
+  std::string error;   ///< Empty unless the input failed.
+  int64_t row = -1;    ///< Its place in an array, if it has one.
+  uint64_t stamp = 0;  ///< The input's, from before it was read.
 };
 
-/// Each outcome passes through the first three functions in turn.
+/// Each outcome passes through `prepare`, `place` and `store` in turn.
 class Output {
  public:
   virtual ~Output() = default;
@@ -34,24 +33,50 @@ class Output {
   virtual void place(Outcome& /*outcome*/) {}
   /// On any thread.
   virtual void store(const Outcome& /*outcome*/) {}
-  /// Gives the output its final name. Until then, destroying the object removes unfinished files.
-  virtual void commit() {}
+  /// After the last outcome.
+  virtual void complete() {}
+};
 
-  struct Array {
-    int64_t rows;
-    Shape row_shape;
-  };
-  /// After `commit`: the array that was written, if that is what the output is.
-  [[nodiscard]] virtual std::optional<Array> array() const { return std::nullopt; }
+/// An output in files, which another run can take up. Making one changes nothing on the disk.
+class SavedOutput : public Output {
+ public:
+  /// The file that holds the run's state until it is finished.
+  [[nodiscard]] virtual std::filesystem::path state_path() const = 0;
+  /// Those of other runs that wrote here and have not finished.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> other_states() const { return {}; }
+  /// Shows the guard every file that would be written.
+  virtual void check(OverwriteGuard& guard) const = 0;
+  /// Whether results take their names one by one.
+  [[nodiscard]] virtual bool is_piecemeal() const = 0;
+
+  /// Whether what was written up to `mark` is still there.
+  [[nodiscard]] virtual bool holds(const detail::RunMark& mark) const = 0;
+  /// Goes on from `state.written`. `after_another` if a run may have left unfinished files.
+  virtual void open(const detail::RunState& state, bool after_another) = 0;
+  /// After `place`: sets the sizes in `mark`, and the shape of a row once that is known.
+  virtual void describe(detail::RunMark& /*mark*/, std::optional<Shape>& /*row*/) const {}
+  /// Hands what has been placed to the system. Not at the same time as `place`.
+  virtual void flush() {}
+  /// Waits until all that the system has been handed is on the disk. On any thread.
+  virtual void sync() const = 0;
+  /// Whether any result has its final name.
+  [[nodiscard]] virtual bool has_named_any() const { return false; }
+  /// Removes the unfinished files.
+  virtual void discard() noexcept {}
+
+  /// After `complete`. If it throws, what was not synced may be lost.
+  virtual void close() {}
+  /// Of the output's files, under their unfinished names or else their final ones.
+  [[nodiscard]] virtual uint64_t stamp() const = 0;
+  /// Gives closed files their final names, even those of a run that was killed in doing so.
+  virtual void publish() {}
+  /// The finished file that carries the run's record, or empty if there is none.
+  [[nodiscard]] virtual std::filesystem::path first_file() const = 0;
 };
 
 /// Creates the folders that `file` needs, and returns it.
 std::filesystem::path with_folders(std::filesystem::path file);
-
-/// Refuses, before any work, outputs that would replace an input, each other, or without
-/// `--overwrite` any file. The arguments must outlive the result.
-std::unique_ptr<Output> open_output(const Request& request, std::span<const detail::Listed> inputs);
-/// The same refusals, for a command that writes `request.output` itself.
-void check_only_output(const Request& request, std::span<const detail::Listed> inputs);
+/// The name of an unfinished file beside `output`, or beside the file that it is a link to.
+std::filesystem::path beside(const std::filesystem::path& output, std::string_view ending);
 
 }  // namespace pixlane::cli

@@ -16,13 +16,11 @@ namespace pixlane::cli {
 
 void Ranking::prepare(Outcome& outcome) {
   const Decode decode = detail::decode_step(request_.steps);
-  const std::filesystem::path path = inputs_[outcome.index].path;
-  std::error_code ignored;
   if (std::get<Sharpness>(request_.steps.back()).method == SharpnessMethod::kRobust ||
-      decode.mode != Mode::kNative || !std::filesystem::is_regular_file(path, ignored)) {
+      decode.mode != Mode::kNative || !inputs_.can_reread(outcome.index)) {
     return;
   }
-  const detail::OpenImage file(path, decode, detail::max_buffer_bytes());
+  const detail::OpenImage file(inputs_.file(outcome.index), decode, detail::max_buffer_bytes());
   const DType dtype = file.decoder().shape().dtype;
   const uint32_t white = dtype == DType::kUint8 ? UINT8_MAX : file.decoder().white();
   whites_ |= dtype == DType::kFloat32 ? 1U : 1U << std::bit_width(white);
@@ -33,7 +31,7 @@ void Ranking::place(Outcome& outcome) {
   entries_.push_back({detail::value_at<double>(outcome.image, 0, 0, 0), outcome.index});
 }
 
-void Ranking::commit() {
+void Ranking::complete() {
   if (std::popcount(whites_.load()) > 1) {
     print_error(
         "these files have different depths, so their scores are in different units; give "
@@ -47,7 +45,7 @@ void Ranking::commit() {
 std::string Ranking::text() const {
   std::string lines;
   for (const auto& [score, index] : entries_) {
-    lines += fmt::format("{:.6g}\t{}\n", score, one_line(inputs_[index].path));
+    lines += fmt::format("{:.6g}\t{}\n", score, one_line(inputs_.key(index)));
   }
   return lines;
 }
@@ -56,7 +54,7 @@ std::string Ranking::json() const {
   std::string items;
   for (const auto& [score, index] : entries_) {
     items += fmt::format(R"({}{{"key": {}, "score": {}}})", items.empty() ? "" : ", ",
-                         json_string(inputs_[index].path),
+                         json_string(inputs_.key(index)),
                          std::isfinite(score) ? fmt::format("{}", score) : "null");
   }
   return "[" + items + "]";

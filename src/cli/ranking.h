@@ -11,14 +11,13 @@ namespace pixlane::cli {
 
 class Ranking final : public Output {
  public:
-  Ranking(const Request& request, std::span<const detail::Listed> inputs)
-      : request_(request), inputs_(inputs) {}
+  Ranking(const Request& request, const Inputs& inputs) : request_(request), inputs_(inputs) {}
 
   /// Notes the input's depth, if scores depend on that.
   void prepare(Outcome& outcome) override;
   void place(Outcome& outcome) override;
   /// Puts the highest score first. Equal ones stay in input order, and NaN comes last.
-  void commit() override;
+  void complete() override;
 
   /// A line for each input: its score, a tab and its path.
   [[nodiscard]] std::string text() const;
@@ -32,7 +31,7 @@ class Ranking final : public Output {
   };
 
   const Request& request_;
-  std::span<const detail::Listed> inputs_;
+  const Inputs& inputs_;
   std::atomic<uint32_t> whites_{0};  // A bit for each number of bits, and bit 0 for floats.
   std::vector<Entry> entries_;
 };

@@ -25,12 +25,19 @@ enum class OutputKind : uint8_t {
   kRanking,  ///< Scores, printed in order.
 };
 
+/// `--shard I/N`.
+struct Part {
+  int64_t index = 0;
+  int64_t count = 1;
+};
+
 struct Request {
   std::vector<Step> steps;
   std::vector<Step> tiff_steps;  ///< In their place where the result is a TIFF. Often the same.
   PipelineOptions pipeline;
   std::string recipe_file;  ///< Empty for a preset or an operator.
   std::vector<std::string> inputs;
+  Part part;
   std::string heads;  ///< For a scan: the file that says where segments start, or empty.
   std::string output;
   OutputKind kind = OutputKind::kFolder;
@@ -41,6 +48,7 @@ struct Request {
   int64_t memory = 0;  ///< The budget in bytes, or 0 for none.
   std::string trace;   ///< The file to write a trace to, or empty.
   bool overwrite = false;
+  bool resume = false;
   bool json = false;
   bool quiet = false;
 
@@ -60,6 +68,7 @@ struct DevicesRequest {
 /// `pixlane check`.
 struct CheckRequest {
   std::vector<std::string> inputs;
+  Part part;
   int threads = 0;
   int64_t max_pixels = Decode{}.max_pixels;
   bool json = false;

@@ -8,22 +8,22 @@ namespace pixlane::cli {
 
 using namespace detail;
 
-Results::Results(const Request& request, std::span<const Listed> inputs, const Output& output,
-                 Trace* trace)
+Results::Results(const Request& request, const Inputs& inputs, const Output& output, Trace* trace)
     : request_(request),
       inputs_(inputs),
       output_(output),
       trace_(trace),
-      path_of_([inputs](int64_t index) { return inputs[index].path; }),
-      samples_{std::ssize(inputs), path_of_, request.epoch},
+      file_of_([&inputs](int64_t index) { return inputs.file(index); }),
+      samples_{0, file_of_, request.epoch},
       pipelines_{Pipeline(request.steps, request.pipeline),
                  Pipeline(request.tiff_steps, request.pipeline)} {
   if (request.memory == 0) return;
   // The list, and the copies of it that sorting and the outputs' names have left in the heap.
   int64_t listed = 0;
-  for (const Listed& input : inputs) listed += 256 + 4 * std::ssize(input.path);
+  for (int64_t index = 0; index < inputs.size(); ++index) {
+    listed += 256 + 4 * std::ssize(inputs.key(index));
+  }
   budget_.emplace(request.memory, request.pipeline.threads, listed);
-  if (request.on_error == OnError::kRaise) check_all(*budget_);
 }
 
 bool Results::is_special(int64_t index) const {
@@ -32,7 +32,7 @@ bool Results::is_special(int64_t index) const {
 
 BoundedTask Results::task_for(int64_t index, const Budget& budget) const {
   return {is_special(index) ? request_.tiff_steps : request_.steps,
-          inputs_[index].path,
+          inputs_.file(index),
           request_.key(index),
           budget,
           output_.image_path(index),
@@ -40,13 +40,14 @@ BoundedTask Results::task_for(int64_t index, const Budget& budget) const {
 }
 
 /// Of several that are over the budget, the hungriest is reported, so that its figure does for all.
-void Results::check_all(const Budget& budget) const {
+void Results::check(int64_t first, int64_t end) const {
+  if (!budget_ || request_.on_error != OnError::kRaise) return;
+  const Budget& budget = *budget_;
   std::exception_ptr worst;
   int64_t most = -1;
-  for (int64_t index = 0; index < std::ssize(inputs_); ++index) {
+  for (int64_t index = first; index < end; ++index) {
     InterruptScope::poll();
-    std::error_code ignored;
-    if (!std::filesystem::is_regular_file(inputs_[index].path, ignored)) continue;
+    if (!inputs_.can_reread(index)) continue;
     try {
       task_for(index, budget).check();
     } catch (const OverBudget& error) {
@@ -58,10 +59,10 @@ void Results::check_all(const Budget& budget) const {
   if (worst) std::rethrow_exception(worst);
 }
 
-int64_t Results::open_group(int64_t first) {
-  const int64_t count = std::ssize(inputs_);
-  if (budget_) return count;
+int64_t Results::open_group(int64_t first, int64_t end) {
+  if (budget_) return end;
   feeds_ = {};
+  samples_.count = end;
   const auto open = [&](bool special) {
     auto& feed = feeds_[special ? 1 : 0];
     feed = std::make_unique<Feed>(pipelines_[special ? 1 : 0], samples_, first, trace_);
@@ -70,10 +71,9 @@ int64_t Results::open_group(int64_t first) {
   if (Program::of(pipelines_[0]).device() == nullptr) return std::min(open(false), open(true));
   // A device makes its group beforehand, so that must be all of one kind.
   const bool special = is_special(first);
-  if (first == 0 || first == samples_.count) {
-    samples_.count = first;
-    while (samples_.count < count && is_special(samples_.count) == special) ++samples_.count;
-  }
+  end = std::min(end, first + Feed::kGroupSamples);
+  samples_.count = first;
+  while (samples_.count < end && is_special(samples_.count) == special) ++samples_.count;
   return open(special);
 }
 
@@ -82,7 +82,7 @@ Image Results::take(int64_t index) {
   const BoundedTask task = task_for(index, *budget_);
   with_folders(task.output);
   Image result;
-  traced(trace_, "decode and steps", inputs_[index].path, [&] { result = task.run(); });
+  traced(trace_, "decode and steps", task.input.name.native(), [&] { result = task.run(); });
   return result;
 }
 

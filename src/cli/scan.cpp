@@ -45,12 +45,14 @@ void scan_vector(const Request& request) {
   if (request.inputs.size() != 1 || request.kind != OutputKind::kArray) {
     fail<UsageError>("a scan of a vector takes one .npy file and writes another");
   }
-  if (request.memory > 0 || !request.trace.empty()) {
-    fail<UsageError>("--memory and --trace are for images, not for a scan of a vector");
+  if (request.memory > 0 || !request.trace.empty() || request.part.count > 1 || request.resume) {
+    fail<UsageError>(
+        "--memory, --trace, --shard and --resume are for images, not for a scan of a vector");
   }
   const Progress progress(1, true);
   const std::string& input = request.inputs.front();
-  check_only_output(request, std::array{Listed{input, input}});
+  const Inputs inputs(request.inputs, {});
+  OverwriteGuard(request, inputs).check(request.output);
   set_threads(request.pipeline.threads > 0 ? request.pipeline.threads : get_threads());
   const Image values = read_vector(input);
   const Scan& op = std::get<Scan>(request.steps.back());

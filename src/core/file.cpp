@@ -50,10 +50,16 @@ std::string from_utf16(std::string text, const fs::path& path) {
 
 }  // namespace
 
-InputFile::InputFile(fs::path path) : path_(std::move(path)) {
-  check_name(path_);
-  descriptor_ = retry([&] { return open(path_.c_str(), O_RDONLY | O_CLOEXEC); });
+InputFile::InputFile(StoredFile file) : path_(std::move(file.name)) {
+  const fs::path& holder = file.is_member() ? file.archive : path_;
+  check_name(holder);
+  descriptor_ = retry([&] { return open(holder.c_str(), O_RDONLY | O_CLOEXEC); });
   if (descriptor_ < 0) fail_file(path_, "open", errno);
+  if (file.is_member()) {
+    start_ = file.extent.offset;
+    expected_ = file.extent.bytes;
+    return;
+  }
   struct stat status{};
   if (fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) expected_ = status.st_size;
 }
@@ -69,7 +75,9 @@ ByteSpan InputFile::head(int64_t limit) {
       buffer_ = std::move(larger);
     }
     const int64_t wanted = std::min(limit, buffer_.capacity()) - size_;
-    const ssize_t got = retry([&] { return read(descriptor_, buffer_.data() + size_, wanted); });
+    const std::span room(buffer_.data() + size_, wanted);
+    const int64_t got = start_ ? read_at(size_, room)
+                               : retry([&] { return read(descriptor_, room.data(), room.size()); });
     if (got < 0) fail_file(path_, "read", errno);
     at_end_ = got == 0;
     size_ += got;
@@ -78,6 +86,11 @@ ByteSpan InputFile::head(int64_t limit) {
 }
 
 int64_t InputFile::read_at(int64_t offset, std::span<std::byte> to) const {
+  if (start_) {
+    if (offset < 0 || offset >= expected_) return 0;
+    to = to.first(std::min(std::ssize(to), expected_ - offset));
+    offset += *start_;
+  }
   size_t done = 0;
   while (done < to.size()) {
     const ssize_t got =
@@ -104,30 +117,69 @@ std::string read_text(const fs::path& path, int64_t max_bytes) {
 }
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), target_(path_) {
-  check_name(path_);
-  struct stat old{};
-  replaces_ = stat(path_.c_str(), &old) == 0;
-  if (replaces_) {
-    if (S_ISDIR(old.st_mode)) fail_file(path_, "write", EISDIR);
-    if (!S_ISREG(old.st_mode)) fail("{}: cannot write: it is not an ordinary file", path_.native());
-    std::error_code error;
-    target_ = fs::canonical(path_, error);
-    if (error) fail_file(path_, "write", error.value());
-  }
+  find_target();
   static std::atomic<uint64_t> serial{0};
-  // The suffix must fit within the 255 bytes that a name may have.
-  const std::string stem = target_.filename().native().substr(0, 200);
+  const std::string stem = temporary_stem(target_);
   do {
-    temporary_ = target_.parent_path() / fmt::format("{}.{}-{}.partial", stem, getpid(), serial++);
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    temporary_ = fmt::format("{}.{}-{}.partial", stem, getpid(), serial++);
+    descriptor_ =
+        open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old_mode_.value_or(0666));
   } while (descriptor_ < 0 && (errno == EEXIST || errno == EINTR));
   if (descriptor_ < 0) fail_file(path_, "write", errno);
-  if (replaces_) fchmod(descriptor_, old.st_mode & 0777);
+}
+
+AtomicFile::AtomicFile(fs::path path, fs::path unfinished, int64_t kept_bytes)
+    : path_(std::move(path)),
+      target_(path_),
+      temporary_(std::move(unfinished)),
+      appended_(kept_bytes),
+      lasts_(true) {
+  find_target();
+  descriptor_ = retry([&] {
+    return open(temporary_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
+                old_mode_.value_or(0666) | S_IRUSR | S_IWUSR);
+  });
+  if (descriptor_ < 0) fail_file(path_, "write", errno);
+  if (ftruncate(descriptor_, kept_bytes) == 0) return;
+  const int error = errno;
+  ::close(descriptor_);
+  fail_file(path_, "write", error);
+}
+
+void AtomicFile::find_target() {
+  check_name(path_);
+  struct stat old{};
+  if (stat(path_.c_str(), &old) != 0) return;
+  if (S_ISDIR(old.st_mode)) fail_file(path_, "write", EISDIR);
+  if (!S_ISREG(old.st_mode)) fail("{}: cannot write: it is not an ordinary file", path_.native());
+  target_ = target_of(path_);
+  old_mode_ = old.st_mode & 0777;
+}
+
+fs::path AtomicFile::target_of(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_symlink(path, error) || !fs::exists(path, error)) return path;
+  fs::path target = fs::canonical(path, error);
+  if (error) fail_file(path, "write", error.value());
+  return target;
+}
+
+std::string AtomicFile::temporary_stem(const fs::path& target) {
+  // The suffix must fit within the 255 bytes that a name may have.
+  return target.parent_path() / target.filename().native().substr(0, 200);
+}
+
+std::string AtomicFile::stem_of_temporary(const fs::path& file) {
+  fs::path stem = fs::path(file).replace_extension();
+  const std::string serial = stem.extension();
+  const bool is_one = file.extension() == ".partial" && std::ranges::count(serial, '-') == 1 &&
+                      serial.find_first_not_of(".-0123456789") == std::string::npos;
+  return is_one ? stem.replace_extension().native() : "";
 }
 
 AtomicFile::~AtomicFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (!temporary_.empty() && !lasts_) unlink(temporary_.c_str());
 }
 
 void AtomicFile::write_at(int64_t offset, ByteSpan bytes) const {
@@ -150,15 +202,22 @@ void AtomicFile::resize(int64_t bytes) const {
 }
 
 void AtomicFile::flush() const {
-  if (replaces_ && fsync(descriptor_) != 0) fail_file(path_, "write", errno);
+  if (old_mode_) sync();
+}
+
+void AtomicFile::sync() const {
+  if (fsync(descriptor_) != 0) fail_file(path_, "write", errno);
+}
+
+void AtomicFile::close() {
+  flush();
+  if (old_mode_) fchmod(descriptor_, *old_mode_);
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_file(path_, "write", errno);
 }
 
 void AtomicFile::commit() {
-  flush();
-  if (close(std::exchange(descriptor_, -1)) != 0 ||
-      std::rename(temporary_.c_str(), target_.c_str()) != 0) {
-    fail_file(path_, "write", errno);
-  }
+  close();
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_file(path_, "write", errno);
   temporary_.clear();
 }
 

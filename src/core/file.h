@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,10 +19,26 @@ inline std::string_view as_text(ByteSpan bytes) {
 }
 inline ByteSpan as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+/// Some bytes of a file.
+struct Extent {
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
+/// A file of its own, or a member of an archive.
+struct StoredFile {
+  std::filesystem::path name;       ///< A member's is for messages alone.
+  std::filesystem::path archive{};  ///< Empty unless it is a member.
+  Extent extent{};
+
+  [[nodiscard]] bool is_member() const { return !archive.empty(); }
+};
+
 /// A file, or a pipe, that is read into memory from its start or in parts.
 class InputFile {
  public:
-  explicit InputFile(std::filesystem::path path);
+  explicit InputFile(std::filesystem::path path) : InputFile(StoredFile{std::move(path)}) {}
+  explicit InputFile(StoredFile file);
   ~InputFile();
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
@@ -38,6 +55,7 @@ class InputFile {
  private:
   std::filesystem::path path_;
   int descriptor_;
+  std::optional<int64_t> start_;  // Of a member, in its archive.
   int64_t expected_ = 0;
   int64_t size_ = 0;
   bool at_end_ = false;
@@ -53,6 +71,9 @@ std::string read_text(const std::filesystem::path& path, int64_t max_bytes);
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);
+  /// One that outlasts the object and the process, under the name `unfinished`, which is beside the
+  /// target. It goes on from the first `kept_bytes` that are there.
+  AtomicFile(std::filesystem::path path, std::filesystem::path unfinished, int64_t kept_bytes);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -65,15 +86,29 @@ class AtomicFile {
   /// If an old file will be replaced, waits until the new bytes are on the disk, so that a power
   /// cut cannot lose both. `commit` does this too.
   void flush() const;
+  /// Waits for that in any case.
+  void sync() const;
+  /// All of `commit` but the renaming.
+  void close();
   void commit();
 
+  /// Where `path` leads, if it is a link.
+  static std::filesystem::path target_of(const std::filesystem::path& path);
+  /// A temporary name is this, a dot, a process's number, a dash, a number and ".partial".
+  static std::string temporary_stem(const std::filesystem::path& target);
+  /// That part of a temporary name, or "" if `file` has none.
+  static std::string stem_of_temporary(const std::filesystem::path& file);
+
  private:
+  void find_target();
+
   std::filesystem::path path_;
-  std::filesystem::path target_;  // Where `path_` leads, if it is a link.
+  std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
   int64_t appended_ = 0;
-  bool replaces_ = false;
+  std::optional<unsigned> old_mode_;  // Of the file that it will replace.
+  bool lasts_ = false;
 };
 
 void write_file(const std::filesystem::path& path, ByteSpan bytes);

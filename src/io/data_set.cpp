@@ -17,40 +17,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kMostShardsInRange = 1'000'000;
-
-bool ends_in(const fs::path& path, std::initializer_list<std::string_view> endings) {
+bool is_table(const fs::path& path) {
+  constexpr auto kEndings =
+      std::to_array<std::string_view>({".csv", ".tsv", ".txt", ".lst", ".list"});
   const std::string name = lower_case(path.native());
-  return std::ranges::any_of(endings,
+  return std::ranges::any_of(kEndings,
                              [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
-bool is_packed_archive(const fs::path& path) {
-  return ends_in(path, {".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip"});
-}
-
 }  // namespace
-
-std::vector<std::string> expand_range(std::string_view pattern) {
-  const size_t open = pattern.rfind('{');
-  const size_t dots = pattern.find("..", open);
-  const size_t close = pattern.find('}', dots);
-  if (close == std::string_view::npos) return {};
-  const std::string_view digits = pattern.substr(open + 1, dots - open - 1);
-  const auto first = parse_whole_text<uint32_t>(digits);
-  const auto last = parse_whole_text<uint32_t>(pattern.substr(dots + 2, close - dots - 2));
-  if (!first || !last || *last < *first) return {};
-  if (*last - *first >= kMostShardsInRange) {
-    fail<LimitError>("{}: a range may have {} files at most", pattern, kMostShardsInRange);
-  }
-  std::vector<std::string> names;
-  for (int64_t number = *first; std::cmp_less_equal(number, *last); ++number) {
-    names.push_back(fmt::format("{}{:0{}}{}", pattern.substr(0, open), number,
-                                digits.starts_with('0') ? digits.size() : 1,
-                                pattern.substr(close + 1)));
-  }
-  return names;
-}
 
 DataSet::DataSet(std::span<const fs::path> sources) {
   for (const fs::path& source : sources) add_source(source);
@@ -85,12 +60,11 @@ void DataSet::add_source(const fs::path& source) {
     add_table(source.native().substr(1));
   } else if (!fs::exists(status) && !has_image_extension(source)) {
     fail_file(source, "open", ENOENT);
-  } else if (is_packed_archive(source)) {
-    fail("{}: a compressed archive cannot be read in any order; unpack it, or make it a plain .tar",
-         source.native());
-  } else if (ends_in(source, {".tar"})) {
+  } else if (is_packed_archive(source.native())) {
+    fail("{}: {}", source.native(), kPackedArchiveAdvice);
+  } else if (is_shard(source.native())) {
     add_shard(source);
-  } else if (ends_in(source, {".csv", ".tsv", ".txt", ".lst", ".list"})) {
+  } else if (is_table(source)) {
     add_table(source);
   } else if (has_image_extension(source) || holds_image(source)) {
     add(source.native(), {});
@@ -109,7 +83,7 @@ void DataSet::add_folder(const fs::path& folder) {
     const fs::path path = folder / name;
     if (type == fs::file_type::directory) {
       classes.push_back(name);
-    } else if (ends_in(path, {".tar"})) {
+    } else if (is_shard(name)) {
       shards.push_back(path);
     } else if (counts_as_image(path, type)) {
       images.push_back(path);
@@ -120,7 +94,8 @@ void DataSet::add_folder(const fs::path& folder) {
   }
   const int64_t before = size();
   for (const std::string& name : classes) {
-    for (const Listed& file : list_images(std::array{(folder / name).native()})) {
+    const Listing files(std::array{(folder / name).native()}, {.opens_shards = false});
+    for (int64_t index = 0; index < files.size(); ++index) {
       std::erase_if(images, is_side_file);
       if (!images.empty()) {
         fail(
@@ -128,7 +103,7 @@ void DataSet::add_folder(const fs::path& folder) {
             "files",
             folder.native(), quote(name), quote(images.front().filename().native()));
       }
-      add(file.path, name);
+      add(files.key(index), name);
     }
   }
   if (!shards.empty() && (size() > before || !images.empty())) {
@@ -145,9 +120,10 @@ void DataSet::add_folder(const fs::path& folder) {
 
 void DataSet::add_shard(const fs::path& shard) {
   shards_.push_back(shard.native());
-  read_shard(shard, [this](std::string_view name, const Label& label, const Extent& extent) {
-    add(name, label, extent);
-  });
+  read_shard(shard, Labels::kRead,
+             [this](std::string_view name, const Label& label, const Extent& extent) {
+               add(name, label, extent);
+             });
 }
 
 void DataSet::add(std::string_view name, const Label& label, std::optional<Extent> in_last_shard) {

@@ -10,16 +10,12 @@
 #include <variant>
 #include <vector>
 
+#include "core/file.h"
+
 namespace pixlane::detail {
 
 /// None, a number, or the name of a class.
 using Label = std::variant<std::monostate, int64_t, std::string_view>;
-
-/// Some bytes of a file.
-struct Extent {
-  int64_t offset = 0;
-  int64_t bytes = 0;
-};
 
 class DataSet {
  public:
@@ -70,8 +66,5 @@ class DataSet {
   std::map<std::string, int64_t, std::less<>> class_numbers_;  // In the order met, until the end.
   std::vector<std::string> classes_;
 };
-
-/// The names that "shard-{00..12}.tar" stands for, or none if it has no such range.
-std::vector<std::string> expand_range(std::string_view pattern);
 
 }  // namespace pixlane::detail

@@ -6,10 +6,12 @@
 #include <optional>
 
 #include "core/fail.h"
+#include "core/function_ref.h"
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "io/codec.h"
 #include "io/npy.h"
+#include "io/shard.h"
 
 namespace pixlane::detail {
 namespace {
@@ -30,9 +32,13 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 
 class FolderWalk {
  public:
-  explicit FolderWalk(std::vector<Listed>& found) : found_(found) {}
+  /// Is given each file's path, its path from the first folder, and its type.
+  using Visit = FunctionRef<void(const fs::path&, const std::string&, fs::file_type)>;
 
-  void walk(const fs::path& folder, const fs::path& relative) {
+  FolderWalk(fs::path passed_over, Visit visit)
+      : passed_over_(std::move(passed_over)), visit_(visit) {}
+
+  void walk(const fs::path& folder, const std::string& relative) {
     // A link may lead back to a folder that is being walked.
     if (std::ranges::any_of(ancestors_, [&](const auto& up) { return is_same_file(up, folder); })) {
       return;
@@ -41,17 +47,18 @@ class FolderWalk {
     for (const auto& [name, type] : folder_entries(folder)) {
       InterruptScope::poll();
       const fs::path path = folder / name;
-      if (type == fs::file_type::directory) {
-        walk(path, relative / name);
-      } else if (counts_as_image(path, type)) {
-        found_.push_back({path.native(), (relative / name).native()});
+      if (type != fs::file_type::directory) {
+        visit_(path, relative + name, type);
+      } else if (passed_over_.empty() || !is_same_file(path, passed_over_)) {
+        walk(path, relative + name + '/');
       }
     }
     ancestors_.pop_back();
   }
 
  private:
-  std::vector<Listed>& found_;
+  fs::path passed_over_;
+  Visit visit_;
   std::vector<fs::path> ancestors_;
 };
 
@@ -92,44 +99,24 @@ fs::path base_of(const fs::path& list, std::span<const std::string_view> lines) 
   return lead > 0 ? beside : fs::path();
 }
 
-/// Sets each file's place to its path from the deepest folder that holds them all.
-void place_under_common_folder(std::span<Listed> files) {
-  const fs::path here = fs::current_path();
-  std::string_view common;
-  for (Listed& file : files) {
-    file.relative = (here / file.path).lexically_normal().native();
-    if (&file == files.data()) common = file.relative;
-    const auto shared = std::ranges::mismatch(common, file.relative).in1 - common.begin();
-    common = common.substr(0, common.substr(0, shared).rfind('/') + 1);
-  }
-  const size_t prefix = common.size();
-  for (Listed& file : files) file.relative.erase(0, prefix);
-}
-
-void add_list(const fs::path& list, std::vector<Listed>& found) {
-  const std::string text = read_text(list, kMaxListBytes);
-  if (text.find('\0') != std::string::npos) {
-    fail("{}: a list must be text with one path on each line, but this holds zero bytes",
-         list.native());
-  }
-  const size_t first = found.size();
-  const std::vector<std::string_view> lines = list_lines(text);
-  const fs::path base = base_of(list, lines);
-  for (const std::string_view line : lines) {
-    InterruptScope::poll();
-    const fs::path path = find_file(line, base).value_or(base / trim(line));
-    if (found.size() == first && !has_image_extension(path) && !is_present(path)) {
-      fail(
-          "{}: its first line, {}, is not a file; a list has one path on each line, with no "
-          "heading and no other columns",
-          list.native(), quote(line));
-    }
-    found.push_back({path.native(), {}});
-  }
-  place_under_common_folder(std::span(found).subspan(first));
+/// A shard's images go in a folder that has its name, without ".tar".
+std::string place_of_shard(std::string_view relative) {
+  return std::string(relative.substr(0, relative.rfind('.'))) + '/';
 }
 
 }  // namespace
+
+std::string confined(std::string_view path) {
+  std::string kept;
+  while (!path.empty()) {
+    const std::string_view part = path.substr(0, path.find('/'));
+    path.remove_prefix(std::min(part.size() + 1, path.size()));
+    if (part.empty() || part == ".") continue;
+    kept.append(kept.empty() ? "" : "/").append(part == ".." ? "__" : part);
+  }
+  std::ranges::replace(kept, '\0', '_');
+  return kept;
+}
 
 bool is_clutter(std::string_view name) {
   return name.starts_with('.') || name.ends_with(".partial") || name == "__MACOSX" ||
@@ -189,30 +176,170 @@ std::vector<std::string_view> list_lines(std::string_view text) {
   return lines;
 }
 
-std::vector<Listed> list_images(std::span<const std::string> arguments) {
-  std::vector<Listed> found;
-  for (const std::string& argument : arguments) {
-    const fs::path path = argument;
-    std::error_code ignored;
-    if (argument.starts_with('@') && !is_present(path)) {
-      add_list(argument.substr(1), found);
-    } else if (fs::is_directory(path, ignored)) {
-      // Several folders keep their own names in a mirrored tree, as with `cp -r`.
-      const fs::path name = fs::canonical(path, ignored).filename();
-      std::vector<Listed> inside;
-      FolderWalk(inside).walk(path, arguments.size() > 1 ? name : fs::path());
-      if (!std::ranges::all_of(inside, is_side_file, &Listed::path)) {
-        std::erase_if(inside, [](const Listed& file) { return is_side_file(file.path); });
-      }
-      found.insert(found.end(), std::move_iterator(inside.begin()),
-                   std::move_iterator(inside.end()));
-    } else if (!has_image_extension(path) && !is_present(path)) {
-      fail_file(path, "open", ENOENT);  // It was probably meant for a folder, not for one input.
+Listing::Listing(std::span<const std::string> arguments, ListingOptions options)
+    : options_(std::move(options)) {
+  for (const std::string& argument : arguments) add_argument(argument, arguments.size() == 1);
+}
+
+void Listing::add_argument(const std::string& argument, bool is_alone) {
+  InterruptScope::poll();
+  const fs::path path = argument;
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return add_folder(path, is_alone);
+  if (!is_present(path)) {
+    if (argument.starts_with('@')) return add_list(argument.substr(1));
+    if (const auto names = expand_range(argument); !names.empty()) {
+      for (const std::string& name : names) add_argument(name, false);
+      return;
+    }
+    // It was probably meant for a folder or a shard, not for one input.
+    if (!has_image_extension(path)) fail_file(path, "open", ENOENT);
+  }
+  if (is_archive(argument)) {
+    return add_shard(argument, is_alone ? "" : place_of_shard(path.filename().native()));
+  }
+  if (origins_.empty() || origins_.back().kind != Origin::Kind::kFile) origins_.emplace_back();
+  add(argument);
+}
+
+void Listing::add_folder(const fs::path& folder, bool is_alone) {
+  // Several folders keep their own names in a mirrored tree, as with `cp -r`.
+  std::error_code ignored;
+  const fs::path name = is_alone ? fs::path() : fs::canonical(folder, ignored).filename();
+  origins_.push_back({Origin::Kind::kFolder, folder / "", name / ""});
+  const int64_t first = size();
+  std::vector<std::string> shards;
+  const auto visit = [&](const fs::path& path, const std::string& relative, fs::file_type type) {
+    if (options_.opens_shards && is_shard(relative)) {
+      shards.push_back(relative);
+    } else if (counts_as_image(path, type)) {
+      add(relative);
+    }
+  };
+  FolderWalk(options_.passed_over, visit).walk(folder, "");
+
+  const auto is_side = [&](const Entry& entry) { return is_side_file(key_of(entry)); };
+  if (!shards.empty() || !std::all_of(entries_.begin() + first, entries_.end(), is_side)) {
+    entries_.erase(std::remove_if(entries_.begin() + first, entries_.end(), is_side),
+                   entries_.end());
+  }
+  if (shards.empty()) return;
+  if (size() > first) return unread_shards_.push_back(folder / shards.front());
+  for (const std::string& shard : shards) add(shard);
+  open_shards(first);
+}
+
+void Listing::add_list(const fs::path& list) {
+  const std::string text = read_text(list, kMaxListBytes);
+  if (text.find('\0') != std::string::npos) {
+    fail("{}: a list must be text with one path on each line, but this holds zero bytes",
+         list.native());
+  }
+  const int64_t first = size();
+  const std::vector<std::string_view> lines = list_lines(text);
+  const fs::path base = base_of(list, lines);
+  here_ = fs::current_path();
+  // The tree starts at the deepest folder that holds them all.
+  std::string& common = origins_.emplace_back(Origin{Origin::Kind::kList}).place;
+  bool has_shards = false;
+  for (const std::string_view line : lines) {
+    InterruptScope::poll();
+    const fs::path path = find_file(line, base).value_or(base / trim(line));
+    has_shards = has_shards || is_archive(path.native());
+    if (size() == first && !has_shards && !has_image_extension(path) && !is_present(path)) {
+      fail(
+          "{}: its first line, {}, is not a file; a list has one path on each line, with no "
+          "heading and no other columns",
+          list.native(), quote(line));
+    }
+    const std::string whole = (here_ / path).lexically_normal();
+    if (size() == first) common = whole;
+    common.resize(std::ranges::mismatch(common, whole).in1 - common.begin());
+    common.resize(common.rfind('/') + 1);
+    add(path.native());
+  }
+  if (has_shards) open_shards(first);
+}
+
+void Listing::open_shards(int64_t first) {
+  const std::vector<Entry> named(entries_.begin() + first, entries_.end());
+  entries_.resize(first);
+  for (const Entry& entry : named) {
+    if (is_archive(name_of(entry))) {
+      add_shard(key_of(entry), place_of_shard(relative_of(entry)));
     } else {
-      found.push_back({argument, path.filename().native()});
+      entries_.push_back(entry);
     }
   }
-  return found;
+}
+
+void Listing::add_shard(const std::string& shard, const std::string& place) {
+  origins_.push_back({Origin::Kind::kShard, shard + '/', place});
+  try {
+    if (!is_shard(shard)) fail("{}: {}", shard, kPackedArchiveAdvice);
+    read_shard(shard, Labels::kIgnore,
+               [this](std::string_view name, const Label& /*label*/, const Extent& extent) {
+                 add(name, extent);
+               });
+  } catch (const Error&) {
+    origins_.push_back({Origin::Kind::kShard, shard, place, std::current_exception()});
+    add("");
+  }
+}
+
+void Listing::add(std::string_view name, const Extent& extent) {
+  entries_.push_back({std::ssize(names_), static_cast<uint32_t>(name.size()),
+                      static_cast<uint32_t>(origins_.size() - 1), extent});
+  names_ += name;
+}
+
+bool Listing::is_archive(std::string_view path) const {
+  return options_.opens_shards && (is_shard(path) || is_packed_archive(path));
+}
+
+std::string_view Listing::name_of(const Entry& entry) const {
+  return std::string_view(names_).substr(entry.name_at, entry.name_bytes);
+}
+
+std::string Listing::key_of(const Entry& entry) const {
+  return std::string(origins_[entry.origin].prefix).append(name_of(entry));
+}
+
+std::string Listing::relative_of(const Entry& entry) const {
+  const Origin& origin = origins_[entry.origin];
+  const std::string name(name_of(entry));
+  switch (origin.kind) {
+    case Origin::Kind::kFile: return fs::path(name).filename();
+    case Origin::Kind::kFolder: return origin.place + name;
+    case Origin::Kind::kList:
+      return (here_ / name).lexically_normal().native().substr(origin.place.size());
+    case Origin::Kind::kShard: break;
+  }
+  return confined(origin.place + name);
+}
+
+std::string Listing::key(int64_t index) const { return key_of(entries_[index]); }
+
+std::string Listing::relative(int64_t index) const { return relative_of(entries_[index]); }
+
+std::string Listing::holder(int64_t index) const {
+  if (!is_member(index)) return key(index);
+  const std::string& prefix = origins_[entries_[index].origin].prefix;
+  return prefix.substr(0, prefix.size() - 1);
+}
+
+bool Listing::is_member(int64_t index) const {
+  return origins_[entries_[index].origin].kind == Origin::Kind::kShard && !is_fault(index);
+}
+
+bool Listing::is_fault(int64_t index) const {
+  return origins_[entries_[index].origin].fault != nullptr;
+}
+
+StoredFile Listing::file(int64_t index) const {
+  if (is_fault(index)) std::rethrow_exception(origins_[entries_[index].origin].fault);
+  if (!is_member(index)) return {key(index)};
+  return {key(index), holder(index), entries_[index].extent};
 }
 
 }  // namespace pixlane::detail

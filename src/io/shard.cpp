@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <string>
 #include <vector>
@@ -19,11 +20,18 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kLongestLabel = 64;
+constexpr int64_t kMostShardsInRange = 1'000'000;
+
+bool ends_in(std::string_view path, std::string_view ending) {
+  return path.size() >= ending.size() &&
+         lower_case(path.substr(path.size() - ending.size())) == ending;
+}
 
 /// The files that share a stem: all of a name up to the first dot after its last slash.
 class Group {
  public:
-  Group(ReadExtent read, VisitSample visit) : read_(read), visit_(visit) {}
+  Group(ReadExtent read, Labels labels, VisitSample visit)
+      : read_(read), reads_labels_(labels == Labels::kRead), visit_(visit) {}
 
   void take(std::string_view name, const Extent& contents) {
     while (name.starts_with("./")) name.remove_prefix(2);
@@ -36,7 +44,7 @@ class Group {
     if (stem != stem_) finish();
     stem_ = stem;
     const std::string ending = lower_case(name.substr(stem.size()));
-    if (ending == ".cls") label_ = label_in(name, contents);
+    if (reads_labels_ && ending == ".cls") label_ = label_in(name, contents);
     if (!has_image_extension(path)) return;
     // Beside x.jpg, the file x.mask.png is something else, and so is x.npy.
     const int rank = (ending.rfind('.') == 0 ? 1 : 0) + (ending.ends_with(".npy") ? 0 : 2);
@@ -47,7 +55,7 @@ class Group {
 
   void finish() {
     // Without a label, a.1.jpg and a.2.jpg are just two pictures.
-    if (images_.size() > 1 && (rank_ % 2 == 1 || label_.index() != 0)) {
+    if (reads_labels_ && images_.size() > 1 && (rank_ % 2 == 1 || label_.index() != 0)) {
       fail("one sample has two images, {} and {}; name the one that is not wanted like x.mask.png",
            quote(images_[0].first), quote(images_[1].first));
     }
@@ -73,6 +81,7 @@ class Group {
   }
 
   ReadExtent read_;
+  bool reads_labels_;
   VisitSample visit_;
   std::string stem_;
   Label label_;
@@ -82,20 +91,55 @@ class Group {
 
 }  // namespace
 
-void read_shard(int64_t shard_bytes, ReadExtent read, VisitSample visit) {
-  Group group(read, visit);
-  walk_tar(shard_bytes, read,
-           [&](std::string_view name, const Extent& contents) { group.take(name, contents); });
+void read_shard(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit) {
+  Group group(read, labels, visit);
+  try {
+    walk_tar(shard_bytes, read,
+             [&](std::string_view name, const Extent& contents) { group.take(name, contents); });
+  } catch (const Error&) {
+    // A label whose image is lost would be refused, and hide the cause.
+    if (labels == Labels::kIgnore) group.finish();
+    throw;
+  }
   group.finish();
 }
 
-void read_shard(const fs::path& shard, VisitSample visit) {
+void read_shard(const fs::path& shard, Labels labels, VisitSample visit) {
   try {
     ShardFile file(shard);
-    read_shard(file.size(), [&](const Extent& extent) { return file.read(extent); }, visit);
+    read_shard(file.size(), [&](const Extent& extent) { return file.read(extent); }, labels, visit);
   } catch (...) {
     rethrow_about(shard.native());
   }
+}
+
+bool is_shard(std::string_view path) { return ends_in(path, ".tar"); }
+
+bool is_packed_archive(std::string_view path) {
+  constexpr auto kEndings = std::to_array<std::string_view>(
+      {".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst", ".zip"});
+  return std::ranges::any_of(kEndings, [&](std::string_view each) { return ends_in(path, each); });
+}
+
+std::vector<std::string> expand_range(std::string_view pattern) {
+  const size_t open = pattern.rfind('{');
+  const size_t dots = pattern.find("..", open);
+  const size_t close = pattern.find('}', dots);
+  if (close == std::string_view::npos) return {};
+  const std::string_view digits = pattern.substr(open + 1, dots - open - 1);
+  const auto first = parse_whole_text<uint32_t>(digits);
+  const auto last = parse_whole_text<uint32_t>(pattern.substr(dots + 2, close - dots - 2));
+  if (!first || !last || *last < *first) return {};
+  if (*last - *first >= kMostShardsInRange) {
+    fail<LimitError>("{}: a range may have {} files at most", pattern, kMostShardsInRange);
+  }
+  std::vector<std::string> names;
+  for (int64_t number = *first; std::cmp_less_equal(number, *last); ++number) {
+    names.push_back(fmt::format("{}{:0{}}{}", pattern.substr(0, open), number,
+                                digits.starts_with('0') ? digits.size() : 1,
+                                pattern.substr(close + 1)));
+  }
+  return names;
 }
 
 ShardFile::ShardFile(fs::path path)

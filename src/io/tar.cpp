@@ -90,6 +90,7 @@ class Walk {
   /// Returns where the next header is.
   int64_t take(std::string_view block, int64_t at, int64_t archive_bytes) {
     const char type = block[156];
+    if (type == '1' && !remembers_) recall(at, archive_bytes);
     const bool describes_next = type == 'x' || type == 'g' || type == 'L' || type == 'K';
     Extent contents{at + kBlockBytes, number_in(block.substr(124, 12)).value_or(-1)};
     if (!describes_next) contents.bytes = entry_.bytes.value_or(contents.bytes);
@@ -114,6 +115,18 @@ class Walk {
   }
 
  private:
+  /// Only a hard link needs the names before it, so they are gathered when the first is met.
+  void recall(int64_t end, int64_t archive_bytes) {
+    const auto ignore = [](std::string_view /*name*/, const Extent& /*contents*/) {};
+    Walk earlier(read_, ignore);
+    earlier.remembers_ = remembers_ = true;
+    for (int64_t at = 0; at < end;) {
+      InterruptScope::poll();
+      at = earlier.take(std::string(as_text(read_({at, kBlockBytes}))), at, archive_bytes);
+    }
+    files_ = std::move(earlier.files_);
+  }
+
   void take_extension(char type, const Extent& contents) {
     if (contents.bytes > kMostExtensionBytes) {
       fail<LimitError>("a header in the tar archive has {} bytes; the limit is {}", contents.bytes,
@@ -142,13 +155,14 @@ class Walk {
       return;
     }
     // A symbolic link is an empty file here, so that one named like an image fails aloud.
-    files_[name] = contents;
+    if (remembers_) files_[name] = contents;
     visit_(name, contents);
   }
 
   ReadExtent read_;
   FunctionRef<void(std::string_view, const Extent&)> visit_;
   Entry entry_;
+  bool remembers_ = false;
   std::unordered_map<std::string, Extent> files_;
 };
 

@@ -5,7 +5,6 @@
 
 #include "core/file.h"
 #include "core/function_ref.h"
-#include "io/data_set.h"
 
 namespace pixlane::detail {
 

@@ -117,7 +117,7 @@ class Planned {
   [[noreturn]] void refuse(int64_t work, const std::string& reason, bool is_part = false) const {
     const int64_t needed = task_.budget.needed_for(work);
     throw OverBudget(
-        fmt::format("{}: {}; it needs --memory {}{}, and has {}", task_.input.native(), reason,
+        fmt::format("{}: {}; it needs --memory {}{}, and has {}", task_.input.name.native(), reason,
                     size_text(needed), is_part ? " or more" : "", size_text(task_.budget.bytes())),
         needed);
   }
@@ -158,7 +158,7 @@ class Planned {
     if (std::min(most.pixels, pixels_of(file_.decoder().shape())) > limit) {
       throw OverBudget(
           fmt::format("{}: {}; that holds {} pixels, which is more than max_pixels, {}",
-                      task_.input.native(), most.reason, most.pixels, limit),
+                      task_.input.name.native(), most.reason, most.pixels, limit),
           0);
     }
   }
@@ -187,11 +187,11 @@ auto naming(const std::filesystem::path& input, const Work& work) {
 }  // namespace
 
 void BoundedTask::check() const {
-  naming(input, [&] { const Planned planned(*this); });
+  naming(input.name, [&] { const Planned planned(*this); });
 }
 
 Image BoundedTask::run() const {
-  return naming(input, [&] { return Planned(*this).run(); });
+  return naming(input.name, [&] { return Planned(*this).run(); });
 }
 
 }  // namespace pixlane::detail

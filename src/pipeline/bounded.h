@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/budget.h"
+#include "core/file.h"
 #include "core/random.h"
 #include "pixlane/error.h"
 #include "pixlane/files.h"
@@ -26,7 +27,7 @@ class OverBudget : public LimitError {
 
 struct BoundedTask {
   std::span<const Step> steps;  ///< Checked.
-  std::filesystem::path input;
+  StoredFile input;
   RandomKey key;
   Budget budget;
   /// The image file that the result is for, or empty if the caller stores its bytes as they are.

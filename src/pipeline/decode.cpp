@@ -34,9 +34,7 @@ void convert_channels(Chain& chain, int channels) {
 
 OpenImage::OpenImage(const Source& source, const Decode& options) : options_(options) {
   if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
-    file_.emplace(*path);
-    codec_for_content(file_->head(kSignatureBytes));  // Refuse a video before reading all of it.
-    bytes_ = file_->all();
+    bytes_ = image_bytes(file_.emplace(*path));
   } else if (const auto* encoded = std::get_if<ByteSpan>(&source)) {
     bytes_ = *encoded;
   } else {
@@ -46,10 +44,17 @@ OpenImage::OpenImage(const Source& source, const Decode& options) : options_(opt
   decoder_ = reopen();
 }
 
-OpenImage::OpenImage(const std::filesystem::path& path, const Decode& options, int64_t most_bytes)
+OpenImage::OpenImage(const StoredFile& stored, const Decode& options)
+    : options_(options),
+      file_(std::in_place, stored),
+      bytes_(image_bytes(*file_)),
+      codec_(&codec_for_content(bytes_)),
+      decoder_(reopen()) {}
+
+OpenImage::OpenImage(const StoredFile& stored, const Decode& options, int64_t most_bytes)
     : options_(options), frugal_(true) {
   options_.max_pixels = kMostStreamedPixels;
-  InputFile& file = file_.emplace(path);
+  InputFile& file = file_.emplace(stored);
   codec_ = &codec_for_content(file.head(kSignatureBytes));
   most_bytes = std::max(most_bytes, kUncheckedBytes);
   if (is_pipe()) {
@@ -111,6 +116,11 @@ void OpenImage::lower(Chain& chain, bool as_stored) const {
   lower_mode(options_.mode, chain);
   if (chain.shape().dtype == DType::kUint16) chain.set_white(decoder_->white());
   if (options_.mode == Mode::kNative && stored.channels == 1) chain.set_layout(Layout::kHw);
+}
+
+ByteSpan image_bytes(InputFile& file) {
+  codec_for_content(file.head(kSignatureBytes));
+  return file.all();
 }
 
 void lower_mode(Mode mode, Chain& chain) {

@@ -16,10 +16,11 @@ inline constexpr std::string_view kOrientation = "orientation";
 class OpenImage {
  public:
   OpenImage(const Source& source, const Decode& options);
+  OpenImage(const StoredFile& stored, const Decode& options);
   /// For a budget. A TIFF file stays on the disk. Anything else is held, and if `held_bytes()` is
   /// more than `most_bytes` it must not be decoded. The decoder is frugal, and `max_pixels` is left
   /// to the caller.
-  OpenImage(const std::filesystem::path& path, const Decode& options, int64_t most_bytes);
+  OpenImage(const StoredFile& stored, const Decode& options, int64_t most_bytes);
 
   /// False if too little was read for a header. Only the next two may then be called.
   [[nodiscard]] bool is_open() const { return decoder_ != nullptr; }
@@ -53,6 +54,9 @@ class OpenImage {
   const Codec* codec_ = nullptr;
   std::unique_ptr<Decoder> decoder_;
 };
+
+/// All of a file, unless its start is no image's: a video is refused before it is read.
+ByteSpan image_bytes(InputFile& file);
 
 /// Adds the steps that give a uint8 or uint16 image the channels and depth of `mode`.
 void lower_mode(Mode mode, Chain& chain);

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/threads.h"
+#include "pipeline/decode.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/program.h"
 #include "pipeline/task.h"
@@ -12,8 +13,8 @@
 namespace pixlane::detail {
 namespace {
 
-// A group ends at the first of these. The device is idle between groups, so they are many chunks.
-constexpr int64_t kGroupSamples = 1024;
+// A group ends at this or `kGroupSamples`. The device is idle between groups, so they are many
+// chunks.
 constexpr int64_t kGroupBytes = int64_t{256} << 20;
 
 }  // namespace
@@ -61,15 +62,21 @@ void Feed::run_group() {
 }
 
 void Feed::run(int64_t index, Dispatcher& dispatcher, Image& result) const {
-  const Source source = samples_.path_of(index);
-  traced(trace_, program_.device() != nullptr ? "decode" : "decode and steps",
-         std::get<std::filesystem::path>(source).native(), [&] {
-           run_task(program_.steps(), source, program_.key(index, samples_.epoch), dispatcher,
-                    [&](const Shape& shape) {
-                      result = Image(shape);
-                      return result.mutable_view();
-                    });
-         });
+  const StoredFile stored = samples_.file_of(index);
+  const auto destination = [&](const Shape& shape) {
+    result = Image(shape);
+    return result.mutable_view();
+  };
+  const std::string& name = stored.name.native();
+  traced(trace_, program_.device() != nullptr ? "decode" : "decode and steps", name, [&] {
+    try {
+      InputFile file(stored);
+      run_unnamed(program_.steps(), image_bytes(file), program_.key(index, samples_.epoch),
+                  dispatcher, destination);
+    } catch (...) {
+      rethrow_about(name);
+    }
+  });
 }
 
 }  // namespace pixlane::detail

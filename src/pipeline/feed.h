@@ -2,9 +2,9 @@
 #pragma once
 
 #include <exception>
-#include <filesystem>
 #include <vector>
 
+#include "core/file.h"
 #include "core/function_ref.h"
 #include "core/trace.h"
 #include "pixlane/pipeline.h"
@@ -17,9 +17,11 @@ class Dispatcher;
 /// each when it is asked for. A device makes a group beforehand, so that they share launches.
 class Feed {
  public:
+  static constexpr int64_t kGroupSamples = 1024;  ///< The most in a device's group.
+
   struct Samples {
     int64_t count;
-    FunctionRef<std::filesystem::path(int64_t)> path_of;  ///< By index.
+    FunctionRef<StoredFile(int64_t)> file_of;  ///< By index. It may throw the sample's error.
     uint64_t epoch;
   };
 

@@ -128,6 +128,16 @@ TEST(Parsers, OfTheLoaderSurviveMutations) {
   mutate(loader_fuzz_seeds(), 1000, parse_for_loader);
 }
 
+TEST(Parsers, OfRunStatesSurviveMutations) {
+  for (const std::string& seed : run_state_fuzz_seeds()) {
+    EXPECT_TRUE(parse_as_run_state(seed)) << seed;
+    for (size_t length = 0; length + 1 < seed.size(); ++length) {
+      EXPECT_FALSE(parse_as_run_state(seed.substr(0, length))) << length;
+    }
+  }
+  mutate(run_state_fuzz_seeds(), 1500, parse_as_run_state);
+}
+
 TEST(Parsers, OfLongStripsSurviveMutations) {
   for (const std::string& seed : strip_fuzz_seeds()) {
     const int whole = parse_as_strip(seed);

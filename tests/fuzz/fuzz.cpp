@@ -10,8 +10,9 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const std::filesystem::path corpus = (*argv)[*argc - 1];
   if (!std::filesystem::is_directory(corpus)) return 0;
   int number = 0;
-  for (const auto& seeds : {pixlane::test::fuzz_seeds(), pixlane::test::loader_fuzz_seeds(),
-                            pixlane::test::strip_fuzz_seeds()}) {
+  for (const auto& seeds :
+       {pixlane::test::fuzz_seeds(), pixlane::test::loader_fuzz_seeds(),
+        pixlane::test::strip_fuzz_seeds(), pixlane::test::run_state_fuzz_seeds()}) {
     for (const std::string& seed : seeds) {
       pixlane::detail::write_file(corpus / std::to_string(number++),
                                   pixlane::detail::as_bytes(seed));
@@ -24,6 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   pixlane::test::parse_anything({reinterpret_cast<const char*>(data), size});
   pixlane::test::parse_for_loader({reinterpret_cast<const char*>(data), size});
   pixlane::test::parse_as_strip({reinterpret_cast<const char*>(data), size});
+  pixlane::test::parse_as_run_state({reinterpret_cast<const char*>(data), size});
   return 0;
 }
 

@@ -15,6 +15,7 @@
 #include "io/tiff_strip.h"
 #include "pipeline/decode.h"
 #include "pipeline/loader_state.h"
+#include "pipeline/run_state.h"
 #include "pixlane/pixlane.h"
 
 namespace pixlane::test {
@@ -72,12 +73,15 @@ inline bool parse_for_loader(std::string_view input) {
     }
     return detail::as_bytes(shard).subspan(extent.offset, extent.bytes);
   };
-  quietly([&] {
-    detail::read_shard(std::ssize(shard), read,
-                       [&](std::string_view, const detail::Label&, const detail::Extent& extent) {
-                         read(extent);
-                       });
-  });
+  const auto visit = [&](std::string_view name, const detail::Label&,
+                         const detail::Extent& extent) {
+    read(extent);
+    const std::string place = (std::filesystem::path("out") / detail::confined(name)).c_str();
+    if (!std::filesystem::path(place).lexically_normal().native().starts_with("out/")) std::abort();
+  };
+  for (const auto labels : {detail::Labels::kRead, detail::Labels::kIgnore}) {
+    quietly([&] { detail::read_shard(std::ssize(shard), read, labels, visit); });
+  }
   quietly([&] {
     detail::read_table(input, PIXLANE_SOURCE_DIR "/tests/fuzz",
                        [](std::string_view path, const detail::Label&) {
@@ -86,6 +90,29 @@ inline bool parse_for_loader(std::string_view input) {
   });
   quietly([&] { detail::parse_state(input, {}); });
   return accepted || !detail::expand_range(input.substr(0, 8)).empty();
+}
+
+/// Returns whether the input was a run's state. One that is must survive being saved again.
+inline bool parse_as_run_state(std::string_view input) try {
+  const auto state = detail::parse_run_state(input);
+  if (!state) return false;
+  if (detail::parse_run_state(detail::format_run_state(*state)) != state) std::abort();
+  if (!detail::difference(state->job, state->job).empty()) std::abort();
+  return !detail::difference(state->job, {Pipeline({Flip{}}).to_json(), {}}).empty();
+} catch (const Error&) {
+  return false;
+}
+
+/// A usual state, and one whose head is as long as can be.
+inline std::vector<std::string> run_state_fuzz_seeds() {
+  constexpr int64_t kMost = 999'999'999'999'999;
+  const detail::RunJob job{Pipeline({Decode{}, Resize{8}}).to_json(), {{"--seed", "3"}}, 9, 7};
+  const detail::RunMark most{kMost, kMost, kMost, kMost, UINT64_MAX};
+  return {detail::format_run_state({"0a-1b", {4, 1, 256, 99, 5}, {}, {}, {}, false, job}),
+          detail::format_run_state(
+              {std::string(36, 'f'), most, most,
+               Shape{INT32_MAX, kMost, INT32_MAX, DType::kBfloat16, Layout::kScalar}, UINT64_MAX,
+               true, job})};
 }
 
 /// Valid inputs of our own making, for mutations to start from.

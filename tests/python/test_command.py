@@ -14,11 +14,7 @@ import pytest
 from PIL import Image
 
 import pixlane as pxl
-from support import COMMAND, assert_same, command, encode, noise, picture
-
-
-def index_of(array):
-    return [json.loads(line) for line in array.with_suffix(".jsonl").read_text().split("\n")[:-1]]
+from support import COMMAND, assert_same, command, encode, index_of, noise, picture
 
 
 def files_in(folder):

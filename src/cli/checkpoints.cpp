@@ -1,0 +1,171 @@
+#include "cli/checkpoints.h"
+
+#include "core/fail.h"
+#include "core/threads.h"
+
+namespace pixlane::cli {
+
+using namespace detail;
+
+namespace {
+
+// The state is saved after the first of these. That is two small writes, and no wait for the disk.
+constexpr int64_t kSaveInputs = 64;
+constexpr std::chrono::milliseconds kSaveInterval{100};
+/// About as long as Linux keeps new pages from the disk, so syncing adds no writing.
+constexpr std::chrono::seconds kSyncInterval{30};
+/// Without `--resume`, so few rows are not worth the files that they would leave behind.
+constexpr int64_t kFewInputs = 8;
+
+}  // namespace
+
+Checkpoints::Checkpoints(const Request& request, const Inputs& inputs, SavedOutput& output)
+    : request_(request), inputs_(inputs), output_(output), file_(output.state_path()) {
+  Start start = find_start(request, inputs, output, file_);
+  kind_ = start.kind;
+  state_ = std::move(start.state);
+  stored_ = state_.written;
+}
+
+void Checkpoints::begin() {
+  const bool after_another = file_.is_held();
+  if (!after_another) {
+    with_folders(file_.path());
+    // If it holds anything, another run has come and gone since the checks.
+    if (file_.take(true) != StateFile::Found::kHeld || !file_.read().empty()) fail_busy(request_);
+  }
+  has_begun_ = true;
+  // The state goes back before the output does.
+  if (kind_ == Start::Kind::kAfresh) {
+    file_.clear();
+    file_.write(format_run_state(state_));
+  } else {
+    file_.write(format_run_head(state_));
+  }
+  output_.open(state_, after_another);
+  saved_at_ = synced_at_ = Clock::now();
+}
+
+void Checkpoints::place(Outcome& outcome) {
+  const std::scoped_lock lock(mutex_);
+  output_.place(outcome);
+  RunMark mark = placed_.empty() ? stored_ : placed_.back().mark;
+  ++mark.taken;
+  mark.failed += outcome.error.empty() ? 0 : 1;
+  mark.stamp += outcome.stamp;
+  output_.describe(mark, state_.row);
+  placed_.push_back({mark});
+}
+
+void Checkpoints::stored(int64_t index) {
+  std::unique_lock lock(mutex_);
+  placed_[index - inputs_.first() - stored_.taken].is_stored = true;
+  for (; !placed_.empty() && placed_.front().is_stored; placed_.pop_front()) {
+    stored_ = placed_.front().mark;
+  }
+  const int64_t unsaved = stored_.taken - state_.written.taken;
+  const Clock::time_point now = Clock::now();
+  if (unsaved == 0 || (unsaved < kSaveInputs && now - saved_at_ < kSaveInterval)) return;
+  saved_at_ = now;
+  save();
+
+  if (is_syncing_ || now - synced_at_ < kSyncInterval) return;
+  end_sync();
+  is_syncing_ = true;
+  const auto work = [this, mark = stored_] { sync(mark); };
+  // A budget has no room for another stack.
+  if (request_.memory == 0) {
+    try {
+      syncer_ = start_thread(work);
+      return;
+    } catch (const LimitError&) {  // NOLINT(bugprone-empty-catch): this thread will do.
+    }
+  }
+  lock.unlock();
+  work();
+}
+
+void Checkpoints::save() {
+  if (loss_) std::rethrow_exception(loss_);
+  output_.flush();
+  state_.written = stored_;
+  file_.write(format_run_head(state_));
+}
+
+void Checkpoints::sync(const RunMark& mark) noexcept {
+  try {
+    output_.sync();
+    {
+      const std::scoped_lock lock(mutex_);
+      state_.synced = mark;
+      file_.write(format_run_head(state_));
+    }
+    file_.sync();
+    const std::scoped_lock lock(mutex_);
+    synced_at_ = Clock::now();
+    is_syncing_ = false;
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    loss_ = std::current_exception();
+  }
+}
+
+void Checkpoints::end_sync() noexcept {
+  if (syncer_.joinable()) syncer_.join();
+}
+
+void Checkpoints::seal() {
+  end_sync();
+  save();
+  output_.complete();
+  try {
+    // What has taken this long is worth the wait.
+    if (state_.synced.taken > 0) output_.sync();
+    output_.close();
+  } catch (const FileError&) {
+    loss_ = std::current_exception();
+    throw;
+  }
+  RunMark ignored;
+  output_.describe(ignored, state_.row);
+  state_.result = output_.stamp();
+  file_.write(format_run_head(state_));
+}
+
+void Checkpoints::finish() {
+  if (kind_ == Start::Kind::kFinished) {
+    if (file_.is_held() && file_.read().empty()) file_.remove();
+    return;
+  }
+  if (kind_ != Start::Kind::kWhole) seal();
+  output_.publish();
+  const std::filesystem::path result = output_.first_file();
+  if (result.empty()) return file_.remove();
+  file_.retire(result, format_run_state(state_), request_.resume || inputs_.size() > 1);
+}
+
+void Checkpoints::stop(bool by_an_input) noexcept {
+  end_sync();
+  // A sealed output needs only its names.
+  if (!has_begun_ || !file_.is_held() || state_.result) return;
+  const bool has_any = stored_.taken > 0 || output_.has_named_any();
+  const bool is_much = stored_.taken >= kFewInputs || output_.has_named_any();
+  const bool keeps = kind_ == Start::Kind::kResumed || state_.synced.taken > 0 ||
+                     (request_.resume && has_any) || (!by_an_input && is_much);
+  if (!keeps) {
+    output_.discard();
+    file_.remove();
+    return;
+  }
+  try {
+    if (loss_) {
+      state_.written = state_.synced;
+      file_.write(format_run_head(state_));
+    } else if (stored_ != state_.written) {
+      save();
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the state that was saved before still holds.
+  }
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,70 @@
+// Keeps a run's state in step with its output, so that it can be resumed from any moment.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "cli/resume.h"
+
+namespace pixlane::cli {
+
+/// The state never counts a result before the system has it. Outcomes are stored out of order, so
+/// the state follows the last of those that have all been stored.
+class Checkpoints {
+ public:
+  /// Finds where the run starts, and changes nothing. The arguments must outlive this.
+  Checkpoints(const Request& request, const Inputs& inputs, SavedOutput& output);
+  ~Checkpoints() { end_sync(); }
+  Checkpoints(const Checkpoints&) = delete;
+  Checkpoints& operator=(const Checkpoints&) = delete;
+
+  [[nodiscard]] Start::Kind kind() const { return kind_; }
+  /// Not while outcomes are being placed.
+  [[nodiscard]] const detail::RunState& state() const { return state_; }
+
+  /// Saves the state and opens the output. For a start that is afresh or resumed.
+  void begin();
+  /// In place of the output's own.
+  void place(Outcome& outcome);
+  /// Once the output has stored that input's outcome. On any thread.
+  void stored(int64_t index);
+  /// Completes the output and gives it its names, whatever the start was.
+  void finish();
+  /// For a run that cannot go on: keeps what is worth resuming, and removes the rest.
+  void stop(bool by_an_input) noexcept;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Placed {
+    detail::RunMark mark;  ///< With it and all before it.
+    bool is_stored = false;
+  };
+
+  void save();
+  void sync(const detail::RunMark& mark) noexcept;
+  void end_sync() noexcept;
+  void seal();
+
+  const Request& request_;
+  const Inputs& inputs_;
+  SavedOutput& output_;
+  StateFile file_;
+  Start::Kind kind_ = Start::Kind::kAfresh;
+  bool has_begun_ = false;
+  std::thread syncer_;
+
+  std::mutex mutex_;  // Guards the rest.
+  detail::RunState state_;
+  detail::RunMark stored_;
+  std::deque<Placed> placed_;  // Those after `stored_`.
+  Clock::time_point saved_at_;
+  Clock::time_point synced_at_;
+  bool is_syncing_ = false;
+  std::exception_ptr loss_;  // An error after which only what was synced can be trusted.
+};
+
+}  // namespace pixlane::cli

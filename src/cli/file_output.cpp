@@ -1,0 +1,238 @@
+#include "cli/file_output.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <map>
+#include <unordered_set>
+
+#include "core/fail.h"
+#include "core/interrupt.h"
+#include "io/codec.h"
+#include "io/npy.h"
+#include "io/tiff_writer.h"
+#include "pipeline/likeness.h"
+#include "pipeline/task.h"
+
+namespace pixlane::cli {
+
+using namespace detail;
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kStatePrefix = "pixlane-";
+constexpr std::string_view kStateEnding = ".state.partial";
+
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+/// The files in a folder whose names have that ending.
+std::vector<fs::path> files_ending(const fs::path& folder, std::string_view ending) {
+  std::vector<fs::path> found;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; entry != end;
+       entry.increment(error)) {
+    if (entry->path().native().ends_with(ending))
+      found.push_back(folder / entry->path().filename());
+  }
+  return found;
+}
+
+}  // namespace
+
+FileOutput::FileOutput(const Request& request, const Inputs& inputs)
+    : request_(request), inputs_(inputs) {
+  if (request.kind == OutputKind::kImage && inputs.size() > 1) {
+    fail<UsageError>("there are {} inputs but {} holds one image; write to a folder or a .npy file",
+                     inputs.size(), request.output);
+  }
+  for (int64_t index = 0; request.format.empty() && index < inputs.size(); ++index) {
+    if (!inputs.is_member(index)) continue;
+    const std::string key = inputs.key(index);
+    if (key.ends_with(".png")) png_members_.push_back(hash_of(key));
+  }
+  std::ranges::sort(png_members_);
+  check_distinct();
+}
+
+fs::path FileOutput::path_for(int64_t index) const {
+  if (request_.kind == OutputKind::kImage) return request_.output;
+  fs::path path = fs::path(request_.output) / inputs_.relative(index);
+  std::string extension = request_.format;
+  if (extension.empty()) {
+    // Most operators give a bitmap shades of gray, which PBM cannot hold.
+    if (has_writable_extension(path) && &codec_for_name(path) != &kPbm) return path;
+    extension = ".png";
+    // logo.gif must not take the place of logo.png.
+    if (has_png_beside(index)) return path += extension;
+  }
+  // The end of a name such as "scan.001" is no extension.
+  return has_image_extension(path) ? path.replace_extension(extension) : path += extension;
+}
+
+bool FileOutput::has_png_beside(int64_t index) const {
+  const fs::path png = fs::path(inputs_.key(index)).replace_extension(".png");
+  std::error_code ignored;
+  return inputs_.is_member(index) ? std::ranges::binary_search(png_members_, hash_of(png.native()))
+                                  : fs::exists(png, ignored);
+}
+
+/// Among all the shards' results, since they may go to one folder.
+void FileOutput::check_distinct() const {
+  std::vector<std::pair<uint64_t, int64_t>> names;
+  names.reserve(inputs_.size());
+  for (int64_t index = 0; index < inputs_.size(); ++index) {
+    InterruptScope::poll();
+    if (!inputs_.is_fault(index)) names.emplace_back(hash_of(path_for(index).native()), index);
+  }
+  std::ranges::sort(names);
+  const auto twin = std::ranges::adjacent_find(names, [this](const auto& a, const auto& b) {
+    return a.first == b.first && path_for(a.second) == path_for(b.second);
+  });
+  if (twin == names.end()) return;
+  fail<Error>("{} and {} would both be written to {}", inputs_.key(twin[0].second),
+              inputs_.key(twin[1].second), path_for(twin->second).native());
+}
+
+template <class Visit>
+void FileOutput::for_each_path(int64_t end, const Visit& visit) const {
+  for (int64_t index = inputs_.first(); index < end; ++index) {
+    InterruptScope::poll();
+    if (!inputs_.is_fault(index)) visit(index, path_for(index));
+  }
+}
+
+fs::path FileOutput::image_path(int64_t index) const {
+  return request_.format == ".npy" ? fs::path() : path_for(index);
+}
+
+void FileOutput::prepare(Outcome& outcome) {
+  if (outcome.image.empty()) {  // It was streamed.
+    has_named_any_ = true;
+    return;
+  }
+  const fs::path path = with_folders(path_for(outcome.index));
+  Image image = std::move(outcome.image);
+  if (request_.format == ".npy") {
+    AtomicFile file(path);
+    file.append(as_bytes(npy_header(image.shape())));
+    file.append({image.data(), static_cast<size_t>(image.shape().bytes())});
+    file.commit();
+  } else if (request_.memory > 0 || is_named_for(path, kNpy)) {
+    write(path, image, request_.write);
+  } else {
+    write_like_input(outcome.index, image, path);
+  }
+  has_named_any_ = true;
+}
+
+/// The input's header is read again, for its white and its metadata.
+void FileOutput::write_like_input(int64_t index, Image& image, const fs::path& path) const {
+  const bool is_deep = image.shape().dtype == DType::kUint16;
+  const bool is_tiff = is_written_as_tiff(path, image.shape());
+  const std::span steps(is_tiff ? request_.tiff_steps : request_.steps);
+  Metadata metadata;
+  if ((is_deep || is_tiff) && inputs_.can_reread(index)) {
+    const OpenImage file(inputs_.file(index), decode_step(steps), max_buffer_bytes());
+    const Chain chain = chain_of(file, steps, request_.key(index));
+    stretch_to_16_bits(image.mutable_view(), chain.white());
+    if (is_tiff) metadata = metadata_of(file, chain);
+  } else if (is_deep) {
+    fail("the depth of a pipe cannot be kept, as its header cannot be read again");
+  }
+  if (!is_tiff) {
+    write(path, image, request_.write);
+    return;
+  }
+  AtomicFile file(path);
+  TiffWriter writer(image.shape(), std::move(metadata), request_.write.dpi,
+                    [&](int64_t offset, ByteSpan bytes) { file.write_at(offset, bytes); });
+  writer.write(image, request_.pipeline.threads);
+  writer.finish();
+  file.commit();
+}
+
+/// Runs over other inputs, and other shards, may write to one folder at once.
+fs::path FileOutput::state_path() const {
+  if (request_.kind == OutputKind::kImage) return beside(request_.output, kStateEnding);
+  return fs::path(request_.output) / fmt::format("{}{:016x}-{}-{}{}", kStatePrefix,
+                                                 inputs_.hash_of_keys(), request_.part.index,
+                                                 request_.part.count, kStateEnding);
+}
+
+std::vector<fs::path> FileOutput::other_states() const {
+  if (request_.kind == OutputKind::kImage) return {};
+  std::vector<fs::path> states = files_ending(request_.output, kStateEnding);
+  const fs::path own = state_path();
+  std::erase_if(states, [&](const fs::path& state) {
+    return state == own || !state.filename().native().starts_with(kStatePrefix);
+  });
+  std::ranges::sort(states);
+  return states;
+}
+
+void FileOutput::check(OverwriteGuard& guard) const {
+  for_each_path(inputs_.end(), [&](int64_t /*index*/, const fs::path& path) { guard.check(path); });
+}
+
+bool FileOutput::holds(const RunMark& mark) const {
+  int64_t found = 0;
+  for_each_path(inputs_.first() + mark.taken,
+                [&](int64_t /*index*/, const fs::path& path) { found += is_file(path) ? 1 : 0; });
+  return found >= mark.taken - mark.failed;
+}
+
+void FileOutput::open(const RunState& /*state*/, bool after_another) {
+  if (after_another) remove_temporaries();
+}
+
+/// Only those of this part's results, since another shard may be writing beside them.
+void FileOutput::remove_temporaries() const {
+  std::unordered_set<uint64_t> searched;
+  std::multimap<std::string, fs::path> left;  // By their stems.
+  for_each_path(inputs_.end(), [&](int64_t /*index*/, const fs::path& path) {
+    const fs::path target = AtomicFile::target_of(path);
+    if (searched.insert(hash_of(target.parent_path().native())).second) {
+      for (const fs::path& file : files_ending(target.parent_path(), ".partial")) {
+        if (const auto stem = AtomicFile::stem_of_temporary(file); !stem.empty()) {
+          left.emplace(stem, file);
+        }
+      }
+    }
+    if (left.empty()) return;
+    const auto [first, end] = left.equal_range(AtomicFile::temporary_stem(target));
+    for (auto each = first; each != end; ++each) unlink(each->second.c_str());
+    left.erase(first, end);
+  });
+}
+
+/// One call for the whole file system costs far less than one for each file.
+void FileOutput::sync() const {
+  const int descriptor = ::open(request_.output.c_str(), O_RDONLY | O_CLOEXEC);
+  const int error = descriptor < 0 || syncfs(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) ::close(descriptor);
+  if (error != 0) fail_file(request_.output, "write", error);
+}
+
+uint64_t FileOutput::stamp() const {
+  uint64_t stamp = 0;
+  for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
+    stamp += Inputs::stamp_of(path, index);
+  });
+  return stamp;
+}
+
+fs::path FileOutput::first_file() const {
+  for (int64_t index = inputs_.first(); index < inputs_.end(); ++index) {
+    if (!inputs_.is_fault(index) && is_file(path_for(index))) return path_for(index);
+  }
+  return {};
+}
+
+}  // namespace pixlane::cli

@@ -1,0 +1,45 @@
+// One file for each input.
+#pragma once
+
+#include <atomic>
+
+#include "cli/output.h"
+
+namespace pixlane::cli {
+
+class FileOutput final : public SavedOutput {
+ public:
+  /// Throws if two results would have one name. The arguments must outlive this.
+  FileOutput(const Request& request, const Inputs& inputs);
+
+  [[nodiscard]] std::filesystem::path image_path(int64_t index) const override;
+  void prepare(Outcome& outcome) override;
+
+  [[nodiscard]] std::filesystem::path state_path() const override;
+  [[nodiscard]] std::vector<std::filesystem::path> other_states() const override;
+  void check(OverwriteGuard& guard) const override;
+  [[nodiscard]] bool is_piecemeal() const override { return true; }
+  [[nodiscard]] bool holds(const detail::RunMark& mark) const override;
+  void open(const detail::RunState& state, bool after_another) override;
+  void sync() const override;
+  [[nodiscard]] bool has_named_any() const override { return has_named_any_; }
+  [[nodiscard]] uint64_t stamp() const override;
+  [[nodiscard]] std::filesystem::path first_file() const override;
+
+ private:
+  [[nodiscard]] std::filesystem::path path_for(int64_t index) const;
+  [[nodiscard]] bool has_png_beside(int64_t index) const;
+  void check_distinct() const;
+  /// Calls `visit(index, path)` for the part's inputs before `end` that can have a result.
+  template <class Visit>
+  void for_each_path(int64_t end, const Visit& visit) const;
+  void remove_temporaries() const;
+  void write_like_input(int64_t index, Image& image, const std::filesystem::path& path) const;
+
+  const Request& request_;
+  const Inputs& inputs_;
+  std::vector<uint64_t> png_members_;  // Their keys' hashes, sorted.
+  std::atomic<bool> has_named_any_{false};
+};
+
+}  // namespace pixlane::cli
