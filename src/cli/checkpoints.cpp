@@ -140,8 +140,11 @@ void Checkpoints::finish() {
   if (kind_ != Start::Kind::kWhole) seal();
   output_.publish();
   const std::filesystem::path result = output_.first_file();
-  if (result.empty()) return file_.remove();
-  file_.retire(result, format_run_state(state_), request_.resume || inputs_.size() > 1);
+  if (result.empty()) {
+    file_.remove();
+  } else {
+    file_.retire(result, format_run_state(state_), request_.resume || inputs_.size() > 1);
+  }
 }
 
 void Checkpoints::stop(bool by_an_input) noexcept {

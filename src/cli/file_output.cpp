@@ -38,8 +38,8 @@ std::vector<fs::path> files_ending(const fs::path& folder, std::string_view endi
   std::error_code error;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; entry != end;
        entry.increment(error)) {
-    if (entry->path().native().ends_with(ending))
-      found.push_back(folder / entry->path().filename());
+    const fs::path name = entry->path().filename();
+    if (name.native().ends_with(ending)) found.push_back(folder / name);
   }
   return found;
 }

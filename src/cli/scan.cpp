@@ -19,8 +19,9 @@ Image read_heads(const std::string& path) {
   Image given = read_vector(path);
   const DType dtype = given.shape().dtype;
   if (dtype != DType::kUint16 && dtype != DType::kInt32 && dtype != DType::kUint32 &&
-      dtype != DType::kInt64)
+      dtype != DType::kInt64) {
     return given;
+  }
   Image heads({1, given.shape().width, 1, DType::kUint8, Layout::kVector});
   for (int64_t i = 0; i < heads.shape().width; ++i) {
     const std::span bytes(given.data() + i * size_of(dtype), size_of(dtype));
@@ -32,8 +33,9 @@ Image read_heads(const std::string& path) {
 }  // namespace
 
 bool scans_a_vector(const Request& request) {
-  if (request.steps.size() != 2 || !std::holds_alternative<Scan>(request.steps.back()))
+  if (request.steps.size() != 2 || !std::holds_alternative<Scan>(request.steps.back())) {
     return false;
+  }
   if (!request.heads.empty()) return true;
   std::error_code ignored;
   return request.inputs.size() == 1 &&

@@ -185,21 +185,22 @@ void Listing::add_argument(const std::string& argument, bool is_alone) {
   InterruptScope::poll();
   const fs::path path = argument;
   std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return add_folder(path, is_alone);
-  if (!is_present(path)) {
-    if (argument.starts_with('@')) return add_list(argument.substr(1));
-    if (const auto names = expand_range(argument); !names.empty()) {
-      for (const std::string& name : names) add_argument(name, false);
-      return;
-    }
-    // It was probably meant for a folder or a shard, not for one input.
-    if (!has_image_extension(path)) fail_file(path, "open", ENOENT);
+  const fs::file_status status = fs::status(path, ignored);
+  const bool is_there = fs::exists(status);
+  if (fs::is_directory(status)) {
+    add_folder(path, is_alone);
+  } else if (!is_there && argument.starts_with('@')) {
+    add_list(argument.substr(1));
+  } else if (const auto names = expand_range(is_there ? "" : argument); !names.empty()) {
+    for (const std::string& name : names) add_argument(name, false);
+  } else if (!is_there && !has_image_extension(path)) {
+    fail_file(path, "open", ENOENT);  // It was probably meant for a folder or a shard.
+  } else if (is_archive(argument)) {
+    add_shard(argument, is_alone ? "" : place_of_shard(path.filename().native()));
+  } else {
+    if (origins_.empty() || origins_.back().kind != Origin::Kind::kFile) origins_.emplace_back();
+    add(argument);
   }
-  if (is_archive(argument)) {
-    return add_shard(argument, is_alone ? "" : place_of_shard(path.filename().native()));
-  }
-  if (origins_.empty() || origins_.back().kind != Origin::Kind::kFile) origins_.emplace_back();
-  add(argument);
 }
 
 void Listing::add_folder(const fs::path& folder, bool is_alone) {
@@ -223,10 +224,12 @@ void Listing::add_folder(const fs::path& folder, bool is_alone) {
     entries_.erase(std::remove_if(entries_.begin() + first, entries_.end(), is_side),
                    entries_.end());
   }
-  if (shards.empty()) return;
-  if (size() > first) return unread_shards_.push_back(folder / shards.front());
-  for (const std::string& shard : shards) add(shard);
-  open_shards(first);
+  if (size() == first) {
+    for (const std::string& shard : shards) add(shard);
+    open_shards(first);
+  } else if (!shards.empty()) {
+    unread_shards_.push_back(folder / shards.front());
+  }
 }
 
 void Listing::add_list(const fs::path& list) {

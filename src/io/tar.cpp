@@ -122,7 +122,8 @@ class Walk {
     earlier.remembers_ = remembers_ = true;
     for (int64_t at = 0; at < end;) {
       InterruptScope::poll();
-      at = earlier.take(std::string(as_text(read_({at, kBlockBytes}))), at, archive_bytes);
+      const std::string block(as_text(read_({at, kBlockBytes})));
+      at = earlier.take(block, at, archive_bytes);
     }
     files_ = std::move(earlier.files_);
   }

@@ -202,7 +202,7 @@ inline std::vector<std::string> strip_fuzz_seeds() {
   std::string lzw;
   uint32_t bits = 0;
   for (int i = 0, count = 0; i < 200; ++i) {
-    bits = bits << 9 | (i == 0 ? 256 : i % 50 == 1 ? i : 256 + i);
+    bits = bits << 9 | (i % 50 == 1 ? i : 256 + i);
     for (count += 9; count >= 8; count -= 8) lzw += static_cast<char>(bits >> (count - 8));
   }
   return {lzw, from_hex("8107 02010203 80 a009 0005 8106")};
