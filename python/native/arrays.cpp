@@ -121,8 +121,9 @@ Borrowed Borrowed::array(nb::handle object) {
 Borrowed Borrowed::operand(nb::handle object, const Purpose& purpose) {
   Borrowed held;
   held.hold(object, purpose);
-  if (held.axes_.count > 3)
+  if (held.axes_.count > 3) {
     fail("{} has {} axes; it must have one", purpose.name, held.axes_.count);
+  }
   held.view_ = held.axes_.view(0, Layout::kHwc);
   return held;
 }

@@ -69,7 +69,8 @@ nb::object apply(std::string_view name, const nb::tuple& values, nb::handle imag
   nb::object result = run_step(step, Borrowed::image(image), out, device);
   const bool is_number = out.is_none() && detail::ends_in_measure({&step, 1}) &&
                          nb::cast<int>(result.attr("ndim")) == 0;
-  return is_number ? nb::float_(result) : result;
+  if (is_number) result = nb::float_(result);
+  return result;
 }
 
 nb::object scan_values(const nb::tuple& parameters, nb::handle values, nb::handle heads,

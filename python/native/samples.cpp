@@ -9,7 +9,6 @@
 #include <cerrno>
 
 #include "core/fail.h"
-#include "core/text.h"
 #include "interpreter.h"
 #include "io/data_set.h"
 #include "io/listing.h"
@@ -24,8 +23,6 @@ using detail::DataSet;
 
 nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.begin(), text.size()); }
 
-bool is_shard(const fs::path& path) { return detail::lower_case(path.native()).ends_with(".tar"); }
-
 /// What is directly in a folder.
 struct Contents {
   std::vector<fs::path> shards;
@@ -39,7 +36,7 @@ Contents contents_of(const fs::path& folder) {
     const fs::path path = folder / name;
     if (type == fs::file_type::directory) {
       contents.has_folders = true;
-    } else if (is_shard(path)) {
+    } else if (detail::is_shard(path.native())) {
       contents.shards.push_back(path);
     } else if (detail::counts_as_image(path, type) && !detail::is_side_file(path)) {
       contents.has_images = true;
@@ -56,9 +53,8 @@ std::vector<fs::path> with_trees_listed(const std::vector<fs::path>& sources) {
     std::error_code ignored;
     const Contents found = fs::is_directory(source, ignored) ? contents_of(source) : Contents{};
     if (found.has_folders && found.has_images && found.shards.empty()) {
-      for (const detail::Listed& file : detail::list_images(std::array{source.native()})) {
-        listed.emplace_back(file.path);
-      }
+      const detail::Listing files(std::array{source.native()}, {.opens_shards = false});
+      for (int64_t index = 0; index < files.size(); ++index) listed.emplace_back(files.key(index));
     } else {
       listed.push_back(source);
     }
@@ -83,9 +79,9 @@ nb::list samples_of(const DataSet& data, int64_t first, int64_t end) {
     if (const auto member = data.member(index)) {
       place = nb::make_tuple(to_bytes(member->shard), member->extent.offset, member->extent.bytes);
     }
-    samples.append(nb::make_tuple(
-        to_bytes(data.key(index)),
-        data.has_labels() ? std::optional(data.label(index)) : std::nullopt, place));
+    samples.append(
+        nb::make_tuple(to_bytes(data.key(index)),
+                       data.has_labels() ? std::optional(data.label(index)) : std::nullopt, place));
   }
   return samples;
 }
@@ -101,7 +97,8 @@ nb::list members_of(nb::handle shard) {
   std::vector<Member> found;
   without_gil([&] {
     detail::read_shard(
-        path, [&](std::string_view name, const detail::Label& label, const detail::Extent& extent) {
+        path, detail::Labels::kRead,
+        [&](std::string_view name, const detail::Label& label, const detail::Extent& extent) {
           const auto* number = std::get_if<int64_t>(&label);
           found.push_back({std::string(name),
                            number != nullptr ? std::optional(*number) : std::nullopt, extent});
@@ -125,13 +122,14 @@ bool add_shards(const fs::path& source, std::vector<fs::path>& shards) {
   }
   if (!fs::exists(status)) {
     const std::vector<std::string> names = detail::expand_range(source.native());
-    if (names.empty() && is_shard(source)) detail::fail_file(source, "open", ENOENT);
+    if (names.empty() && detail::is_shard(source.native()))
+      detail::fail_file(source, "open", ENOENT);
     return !names.empty() && std::ranges::all_of(names, [&](const std::string& name) {
       return add_shards(name, shards);
     });
   }
   shards.push_back(source);
-  return is_shard(source);
+  return detail::is_shard(source.native());
 }
 
 /// The shards that the sources stand for; or none, if they stand for anything else as well.

@@ -222,8 +222,9 @@ void DeviceBatch::complete_oldest(Lock& lock) {
 
 void run_jobs(Device& device, Jobs jobs, std::vector<Memory> images) {
   const std::shared_ptr<Chunk> chunk = Chunk::try_open(device, {});
-  if (!chunk)
+  if (!chunk) {
     fail<DeviceError>("{}: out of memory: there is no room for a launch", name_of(&device));
+  }
   chunk->add({std::move(jobs), std::move(images)});
   Timeline timeline(device, nullptr);
   chunk->submit(timeline);
