@@ -233,7 +233,7 @@ CheckResult check_row(Device& device, std::string_view name, int64_t cases,
 }
 
 /// These are not steps. They are long enough for several blocks.
-CheckResult check_vector_scans(Device& device) {
+CheckResult check_vector_scans(const Device& device) {
   CheckResult row{"scans of vectors"};
   Random random({}, 0);
   const std::string_view name = name_of(&device);

@@ -119,6 +119,7 @@ class Slider {
     Words sums = hn::Sub(load<uint32_t>(entering_ + x), load<uint32_t>(leaving_ + x));
     sums = hn::Add(sums, hn::ShiftLeftLanes<1>(d, sums));
     sums = hn::Add(sums, hn::ShiftLeftLanes<2>(d, sums));
+    // NOLINTNEXTLINE(misc-const-correctness): some forms of this function change it.
     Words total = hn::Broadcast<3>(sums);
 #if PIXLANE_X86_256
     const Words other = hn::SwapAdjacentBlocks(total);

@@ -95,7 +95,8 @@ TEST_P(Conformance, PatternsOfStrangeFloats) {
   for (uint64_t seed = 0; seed < 30; ++seed) {
     Image image({9, 37, 1, DType::kFloat32});
     const auto usual = dice.pick<int64_t>({0, 1, 25, 127, 254});
-    for (uint32_t& bits : std::span(reinterpret_cast<uint32_t*>(image.data()), 9 * 37)) {
+    for (uint32_t& bits :
+         std::span(reinterpret_cast<uint32_t*>(image.data()), image.shape().bytes() / 4)) {
       const int64_t exponent = dice.one_in(20) ? dice.pick<int64_t>({0, 100, 255}) : usual;
       const auto fraction = dice.pick<int64_t>({0, 1, 2, 0x7FFFFF});
       bits = static_cast<uint32_t>(dice.between(0, 1) << 31 | exponent << 23 | fraction);

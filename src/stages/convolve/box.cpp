@@ -7,6 +7,33 @@
 #include "stages/convolve/convolve_device.h"
 
 namespace pixlane::detail {
+namespace {
+
+template <class T>
+void average_plainly(const WindowStage& stage, const BoxMean& mean, const ImageView& in,
+                     int channel, const MutableImageView& out) {
+  const Window& window = stage.window();
+  std::vector<int64_t> columns(out.shape.width + window.width - 1);
+  const auto add_row = [&](int64_t y, int64_t sign) {
+    for (int64_t x = 0; x < std::ssize(columns); ++x) {
+      columns[x] += sign * stage.extended<T>(in, y, x, channel);
+    }
+  };
+  for (int64_t y = 0; y < window.height - 1; ++y) add_row(y, 1);
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    add_row(y + window.height - 1, 1);
+    int64_t sum = 0;
+    for (int64_t x = 0; x < window.width - 1; ++x) sum += columns[x];
+    for (int64_t x = 0; x < out.shape.width; ++x) {
+      sum += columns[x + window.width - 1];
+      set_value(out, y, x, channel, saturate<T>(mean.of(sum)));
+      sum -= columns[x];
+    }
+    add_row(y, -1);
+  }
+}
+
+}  // namespace
 
 BoxMean::BoxMean(int64_t pixels, DType dtype)
     : area(pixels), start(area / 2), scale(static_cast<float>(1 / static_cast<double>(area))) {
@@ -25,31 +52,9 @@ int64_t BoxMean::of(int64_t sum) const {
 }
 
 void BoxStage::reference(const ImageView& in, const MutableImageView& out) const {
-  with_type(in.shape.dtype, [&]<class T>(T) {
-    if constexpr (std::is_integral_v<T>) {
-      std::vector<int64_t> columns(out.shape.width + window().width - 1);
-      for (int c = 0; c < out.shape.channels; ++c) {
-        const auto add_row = [&](int64_t y, int64_t sign) {
-          for (int64_t x = 0; x < std::ssize(columns); ++x) {
-            columns[x] += sign * extended<T>(in, y, x, c);
-          }
-        };
-        std::ranges::fill(columns, 0);
-        for (int64_t y = 0; y < window().height - 1; ++y) add_row(y, 1);
-        for (int64_t y = 0; y < out.shape.height; ++y) {
-          add_row(y + window().height - 1, 1);
-          int64_t sum = 0;
-          for (int64_t x = 0; x < window().width - 1; ++x) sum += columns[x];
-          for (int64_t x = 0; x < out.shape.width; ++x) {
-            sum += columns[x + window().width - 1];
-            set_value(out, y, x, c, saturate<T>(mean_.of(sum)));
-            sum -= columns[x];
-          }
-          add_row(y, -1);
-        }
-      }
-    }
-  });
+  const auto average =
+      in.shape.dtype == DType::kUint8 ? average_plainly<uint8_t> : average_plainly<uint16_t>;
+  for (int c = 0; c < out.shape.channels; ++c) average(*this, mean_, in, c, out);
 }
 
 void BoxStage::prepare_for_cpu() {

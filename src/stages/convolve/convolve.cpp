@@ -12,6 +12,15 @@
 namespace pixlane::detail {
 namespace {
 
+template <class T, class Sum>
+T stored_as(Sum sum) {
+  if constexpr (std::is_same_v<T, float>) {
+    return sum;
+  } else {
+    return saturate<T>(sum);
+  }
+}
+
 /// The sum of one window of `value(y, x)`, rounded as the pass says.
 template <class T>
 auto correlate(const Pass& pass, const auto& value) {
@@ -91,12 +100,7 @@ void ConvolveStage::reference(const ImageView& in, const MutableImageView& out) 
         }
         for (int64_t x = 0; x < out.shape.width; ++x) {
           const auto value = [&](int64_t /*row*/, int64_t column) { return line[x + column]; };
-          const auto result = second ? correlate<T>(*second, value) : line[x];
-          if constexpr (std::is_same_v<T, float>) {
-            set_value(out, y, x, c, result);
-          } else {
-            set_value(out, y, x, c, saturate<T>(result));
-          }
+          set_value(out, y, x, c, stored_as<T>(second ? correlate<T>(*second, value) : line[x]));
         }
       }
     }

@@ -319,6 +319,7 @@ enum class Form : uint8_t { kRow, kColumn, kAny };
 /// Down a column of weights, each row that is loaded serves the upper result with one weight and
 /// the lower with the one before.
 template <Form kForm, class Real, class In = Real, class Out = Real>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers.
 HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
                           const Targets& out) {
   constexpr int64_t kEach = kVectorBytes / sizeof(Real);

@@ -56,8 +56,9 @@ Cut ClaheStage::plan(const Cut& wanted) {
 
 std::vector<uint16_t> ClaheStage::tables_of(const std::vector<uint32_t>& counts) const {
   std::vector<uint16_t> tables(counts.size());
-  for (size_t i = 0; i < counts.size(); i += entries_)
+  for (size_t i = 0; i < counts.size(); i += entries_) {
     clahe_table(&counts[i], clipping_, &tables[i]);
+  }
   return tables;
 }
 
@@ -119,8 +120,9 @@ void ClaheStage::count(const ImageView& rows, std::span<uint32_t> counts) const 
     }
   }
   for (const auto [source, tile] : padding_columns_) {
-    for (int64_t y = 0; y < rows.shape.height; ++y)
+    for (int64_t y = 0; y < rows.shape.height; ++y) {
       ++counts[tile * entries_ + entry_at(rows, y, source)];
+    }
   }
 }
 

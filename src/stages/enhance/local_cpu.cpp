@@ -74,7 +74,7 @@ void moments_as(const ImageView& in, Moments& moments) {
 }
 
 void sum_moments(const ImageView& in, Moments& sums) {
-  (in.shape.dtype == DType::kUint8 ? moments_as<uint8_t> : moments_as<uint16_t>)(in, sums);
+  in.shape.dtype == DType::kUint8 ? moments_as<uint8_t>(in, sums) : moments_as<uint16_t>(in, sums);
 }
 
 template <class T>
@@ -115,6 +115,7 @@ void move(DType dtype, const std::byte* entering, const std::byte* leaving, int6
 }
 
 template <class T>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers.
 HWY_FLATTEN void enhance_as(const LocalChoice& choice, const LocalLines& lines, const ImageView& in,
                             std::byte* out) {
   const auto& bounds = choice.bounds;
@@ -131,9 +132,11 @@ HWY_FLATTEN void enhance_as(const LocalChoice& choice, const LocalLines& lines, 
 
   // For the even lanes: the top bit is set if the spread is out of bounds.
   const auto outside = [&](Words sum, Words low, Words high) HWY_ATTR {
+    // NOLINTNEXTLINE(misc-const-correctness): some forms of this function change it.
     Longs spread = hn::Sub(hn::MulEven(low, area), hn::MulEven(sum, sum));
-    if constexpr (sizeof(T) == 2)
+    if constexpr (sizeof(T) == 2) {
       spread = hn::Add(spread, hn::ShiftLeft<16>(hn::MulEven(high, area)));
+    }
     return as<uint32_t>(hn::Or(hn::Sub(spread, least), hn::Sub(most, spread)));
   };
   const auto odd = [](Words v)
@@ -201,6 +204,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail {
 
+// NOLINTNEXTLINE(misc-const-correctness): the kernel adds to them.
 void add_moments(const ImageView& in, Moments& moments) {
   PIXLANE_KERNEL(sum_moments)(in, moments);
 }

@@ -55,11 +55,15 @@ RULE uint32_t count_at(const TABLE uint32_t* counts, int level, int value_bytes)
 /// each then shares what it keeps among its nodes as its pixels were shared.
 RULE void clahe_table(const TABLE uint32_t* counts, struct Clipping clipping,
                       TABLE uint16_t* table) {
-  uint32_t excess = 0;
+  // Two sums, because Oclgrind lacks the saturating subtraction that one would compile to.
+  uint32_t pixels = 0;
+  uint32_t all_kept = 0;
   for (int level = 0; level < 256; ++level) {
     const uint32_t count = count_at(counts, level, clipping.value_bytes);
-    if (count > clipping.limit) excess += count - clipping.limit;
+    pixels += count;
+    all_kept += count < clipping.limit ? count : clipping.limit;
   }
+  const uint32_t excess = pixels - all_kept;
   uint32_t rest = excess % 256;
   const uint32_t rest_step = rest > 0 ? 256 / rest : 0;
   uint32_t next_extra = 0;

@@ -63,6 +63,7 @@ void wide_codes(const LbpTile& tile, LbpMethod method) {
       const uint8_t* const from = planes + k * LbpTile::kRows * LbpTile::kColumns + place;
       return hn::PromoteTo(Tag<W>(), hn::LoadU(hn::Rebind<uint8_t, Tag<W>>(), from));
     };
+    // NOLINTNEXTLINE(misc-const-correctness): some forms of this function change it.
     Vector<W> patterns = hn::Or(plane(0), hn::ShiftLeft<8>(plane(1)));
     if constexpr (sizeof(W) == 4) {
       patterns = hn::Or(patterns, hn::ShiftLeft<16>(plane(2)));

@@ -37,15 +37,14 @@ FUNCTION float pixel_at(struct Source from, int y, int x) {
   return NEAR ? from.kept[(y + kLbpLocalReach) * PITCH + x + kLbpLocalReach] : fetch(from, y, x);
 }
 
-FUNCTION struct Corners corners_at(struct Source from, const GLOBAL struct LbpSample* sample, int y,
-                                   int x) {
-  struct Corners at;
+/// It does not return them, since Oclgrind cannot run what that compiles to.
+FUNCTION void load_corners(struct Corners* at, struct Source from,
+                           const GLOBAL struct LbpSample* sample, int y, int x) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    at.values[i] = pixel_at(from, y + sample->top + i / 2 * sample->down,
-                            x + sample->left + i % 2 * sample->right);
+    at->values[i] = pixel_at(from, y + sample->top + i / 2 * sample->down,
+                             x + sample->left + i % 2 * sample->right);
   }
-  return at;
 }
 
 /// Where a pixel of the tile is in the whole image.
@@ -86,9 +85,14 @@ FUNCTION void find_patterns(uint32_t* patterns, struct Source from, const GLOBAL
 #pragma unroll
     for (int k = 0; k < ROWS; ++k) {
       const int row = min(y + k, last);
-      const bool bit = is_plain ? pixel_at(from, row + sample->top, x + sample->left) >= centres[k]
-                                : find_bit(sample, corners_at(from, sample, row, x), centres[k],
-                                           in_whole(from, row, x), job->comparison);
+      bool bit;
+      if (is_plain) {
+        bit = pixel_at(from, row + sample->top, x + sample->left) >= centres[k];
+      } else {
+        struct Corners at;
+        load_corners(&at, from, sample, row, x);
+        bit = find_bit(sample, at, centres[k], in_whole(from, row, x), job->comparison);
+      }
       patterns[k] |= (bit ? 1U : 0U) << i;
     }
   }
@@ -98,13 +102,15 @@ FUNCTION int64_t find_variance(struct Source from, const GLOBAL struct LbpJob* j
                                const GLOBAL struct LbpSample* samples, int y, int x) {
   const bool as_skimage = job->comparison == kAsSkimage;
   const struct Place whole = in_whole(from, y, x);
-  const struct Corners first = corners_at(from, samples, y, x);
+  struct Corners first;
+  load_corners(&first, from, samples, y, x);
   const double base = margin_over(samples, first, first.values[0]);
   double sum = 0;
   double squares = 0;
 #pragma unroll 1
   for (int i = 0; i < job->points; ++i) {
-    const struct Corners at = corners_at(from, samples + i, y, x);
+    struct Corners at;
+    load_corners(&at, from, samples + i, y, x);
     const double value = as_skimage ? skimage_value(samples + i, at, whole.y, whole.x)
                                     : margin_over(samples + i, at, first.values[0]) - base;
     sum += value;

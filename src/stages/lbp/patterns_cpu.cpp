@@ -48,7 +48,7 @@ class Doubts {
       : tile_(tile),
         pixels_(pixels),
         skip_log2_(skip_log2),
-        slots_log2_(std::bit_width<unsigned>(tile.circle.points - 1) - skip_log2),
+        slots_log2_(static_cast<int>(std::bit_width(tile.circle.samples.size() - 1)) - skip_log2),
         count_(divide_up(tile.rect.width, kVectorBytes) << slots_log2_) {
     std::fill_n(lanes_.begin(), round_up(count_, kVectorBytes), 0);
   }

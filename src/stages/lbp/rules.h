@@ -130,7 +130,7 @@ RULE uint32_t code_of(uint32_t pattern, int points, int method) {
   }
   // The ones that follow a zero. A uniform pattern has at most one.
   const uint32_t starts = pattern & ~(pattern << 1 | pattern >> (points - 1));
-  const bool is_uniform = (starts & (starts - 1)) == 0;
+  const bool is_uniform = count_ones(starts) <= 1;
   const int ones = count_ones(pattern);
   if (method == kJobUniform) return is_uniform ? ones : points + 1;
   if (!is_uniform) return points * (points - 1) + 2;

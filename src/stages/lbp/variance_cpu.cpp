@@ -69,14 +69,12 @@ void variances_of(const LbpTile& tile) {
         sum = hn::Add(sum, value);
         squares = hn::Add(squares, hn::Mul(value, value));
       }
-      Doubles variance = hn::Div(hn::Sub(squares, hn::Div(hn::Mul(sum, sum), points)), points);
-      auto is_number = hn::Eq(variance, variance);
-      if constexpr (kSkimage) {
-        is_number = hn::AndNot(hn::Eq(variance, zero), is_number);
-      } else {
-        variance = hn::IfThenZeroElse(hn::Lt(variance, zero), hn::Div(variance, splat(1e20)));
-      }
-      store(hn::IfThenElse(is_number, variance, splat(std::numeric_limits<double>::quiet_NaN())),
+      const Doubles raw = hn::Div(hn::Sub(squares, hn::Div(hn::Mul(sum, sum), points)), points);
+      const Doubles nan = splat(std::numeric_limits<double>::quiet_NaN());
+      const Doubles variance =
+          kSkimage ? hn::IfThenElse(hn::Eq(raw, zero), nan, raw)
+                   : hn::IfThenZeroElse(hn::Lt(raw, zero), hn::Div(raw, splat(1e20)));
+      store(hn::IfThenElse(hn::IsNaN(variance), nan, variance),
             tile.results + (y * LbpTile::kColumns + x) * int64_t{sizeof(double)});
       columns = hn::Add(columns, splat(0.5 * kLanes));
     }

@@ -47,6 +47,7 @@ HWY_NOINLINE void add_row(const T* values, int64_t count, Sum* columns) {
 /// For whole numbers, which may be added in any order. With several channels, a vector is the one
 /// `kChannels` blocks back, plus the pixels between the two. `out` has a pixel of zeros before it.
 template <int kChannels, class T, class Sum>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers.
 HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, Sum* out,
                                     bool streams) {
   constexpr int kVectors = kChannels == 3 ? 3 : 4;
@@ -71,6 +72,7 @@ HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, S
   Four<Vector<Sum>> sums;
 #pragma GCC unroll 4
   for (int c = 0; c < kVectors; ++c) sums[c] = load<Sum>(out + i - kSpan + c * kStep<Sum>);
+  // NOLINTNEXTLINE(misc-const-correctness): some forms of this function change it.
   Vector<Sum> carry = last_lane(sums[kVectors - 1]);
   for (; i + kSpan <= count; i += kSpan) {
     if (added < whole) {
@@ -95,6 +97,7 @@ HWY_NOINLINE void sum_whole_numbers(const T* row, int64_t count, Sum* columns, S
         for (int64_t back = kChannels; back < kChannels * kStep<Sum> / kBlocks; back += kChannels) {
           result = hn::Add(result, load<Sum>(columns + at - back));
         }
+        // NOLINTNEXTLINE(misc-const-correctness): some forms of this function change it.
         Vector<Sum> earlier = sums[(c + kVectors - divide_up<int>(kChannels, kBlocks)) % kVectors];
         if constexpr (kChannels % kBlocks != 0) {
           earlier = hn::ConcatLowerUpper(Tag<Sum>(), sums[(c + 2) % kVectors], earlier);
@@ -160,8 +163,7 @@ HWY_NOINLINE void sum_gray_bytes(const uint8_t* row, int64_t count, const Sum* a
     sums = hn::Add(sums, as<uint16_t>(hn::ShiftLeft<32>(as<uint64_t>(sums))));
     sums = hn::Add(sums, as<uint16_t>(shuffle(as<uint8_t>(sums), load_repeated(kFourth.data()))));
     const Ints first = half(sums, 0);
-    Ints second = half(sums, 1);
-    if constexpr (kBlocks == 2) second = hn::Add(second, last_lane(first));
+    const Ints second = kBlocks == 2 ? hn::Add(half(sums, 1), last_lane(first)) : half(sums, 1);
     prefetch(out + i, 1024);
     if constexpr (sizeof(Sum) == 8) prefetch(out + i, 1024 + 64);
     add_and_store(hn::Add(first, carry), above + i, out + i);
@@ -177,12 +179,15 @@ template <class Sum>
 void integrate_gray_bytes(const IntegralRows& rows) {
   const int64_t count = rows.in.shape.width;
   auto* const columns = reinterpret_cast<Sum*>(rows.columns);
-  const Sum* above = nullptr;
-  for (int64_t y = 0; y < rows.in.shape.height; ++y) {
-    const auto* const row = reinterpret_cast<const uint8_t*>(rows.in.at(y));
-    Sum* const out = std::fill_n(reinterpret_cast<Sum*>(rows.out->at(y)), 1, Sum{0});
-    y == 0 ? sum_whole_numbers<1>(row, count, columns, out, false)
-           : sum_gray_bytes(row, count, above, out);
+  const auto in = [&](int64_t y) { return reinterpret_cast<const uint8_t*>(rows.in.at(y)); };
+  const auto start = [&](int64_t y) {
+    return std::fill_n(reinterpret_cast<Sum*>(rows.out->at(y)), 1, Sum{0});
+  };
+  Sum* above = start(0);
+  sum_whole_numbers<1>(in(0), count, columns, above, false);
+  for (int64_t y = 1; y < rows.in.shape.height; ++y) {
+    Sum* const out = start(y);
+    sum_gray_bytes(in(y), count, above, out);
     above = out;
   }
   int64_t i = 0;

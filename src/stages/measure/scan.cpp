@@ -92,6 +92,7 @@ ScanState<Sum> scan_block(const ScanViews& views, int64_t block, Sum before, boo
   const bool plain_values = views.values.shape.layout == Layout::kVector && is_packed(views.values);
   const bool plain_heads = !views.heads || is_packed(*views.heads);
   const bool plain_out = is_packed(views.out);
+  const bool all_plain = plain_values && plain_heads && plain_out;
   const bool streams = plain_out && views.out.shape.bytes() >= kStreamedBytes &&
                        reinterpret_cast<uintptr_t>(views.out.data) % 16 == 0;
 
@@ -100,8 +101,8 @@ ScanState<Sum> scan_block(const ScanViews& views, int64_t block, Sum before, boo
   for (int64_t first = block * kScanBlock, count = 0; first < end; first += count) {
     // The last run may be short, and is then padded with zeros.
     const bool whole = end - first >= kScanRun;
-    count = whole ? (end - first) / kScanRun * kScanRun : end - first;
-    if (!plain_values || !plain_heads || !plain_out) count = std::min(count, kPiece);
+    count = std::max((end - first) / kScanRun * kScanRun, (end - first) % kScanRun);
+    if (!all_plain) count = std::min(count, kPiece);
     ScanRuns<Sum> runs{values.data(),
                        nullptr,
                        stores ? sums.data() : nullptr,

@@ -34,6 +34,7 @@ template <class V>
 HWY_INLINE V moved_up(V before, V v) {
   constexpr int kBytes = 16 - sizeof(hn::TFromV<V>);
   const Tag<uint8_t> tag;
+  // NOLINTNEXTLINE(misc-const-correctness): some forms of this function change it.
   Bytes low = as<uint8_t>(before);
   if constexpr (kBlocks == 2) low = hn::ConcatLowerUpper(tag, as<uint8_t>(v), low);
   return as<hn::TFromV<V>>(hn::CombineShiftRightBytes<kBytes>(tag, as<uint8_t>(v), low));
@@ -54,6 +55,7 @@ HWY_INLINE void stream(V v, void* to) {
 /// A head leaves a zero to be added where the reference adds nothing. That could change only the
 /// sign of a zero, and adding `before`, which is never -0, makes every zero positive.
 template <class Sum, bool kSegmented>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers.
 void scan_as(const ScanRuns<Sum>& given, ScanState<Sum>& state) {
   using V = Vector<Sum>;
   constexpr int kStep = kVectorBytes / sizeof(Sum);
@@ -94,7 +96,7 @@ void scan_as(const ScanRuns<Sum>& given, ScanState<Sum>& state) {
 #pragma GCC unroll 8
     for (int i = 0; i < kVectors; ++i) {
       if (runs.out == nullptr) break;
-      const int64_t at = first + i * kStep;
+      const int64_t at = first + int64_t{i} * kStep;
       V sums = hn::Add(unless(closed[i], before), hn::Add(unless(closed[i], within), own[i]));
       if (runs.exclusive) {
         sums = moved_up(std::exchange(previous, sums), sums);

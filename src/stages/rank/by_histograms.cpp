@@ -88,7 +88,7 @@ class ByHistograms final : public MedianMethod {
       : stage_(stage),
         halo_rows_(stage.window().height - 1),
         halo_columns_(stage.window().width - 1),
-        tile_rows_(std::min(std::min<int64_t>(halo_rows_ + 34, 256), stage.output().height)),
+        tile_rows_(std::min<int64_t>({halo_rows_ + 34, 256, stage.output().height})),
         tile_columns_(std::min(kSorts ? std::max<int64_t>(halo_columns_, 112) : kWidestTile,
                                stage.output().width)) {
     const int64_t columns = tile_columns_ + halo_columns_;

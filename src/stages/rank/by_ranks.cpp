@@ -92,7 +92,7 @@ class ByRanks final : public MedianMethod {
       }
     }
     std::sort(entries, entries + count);
-    for (uint32_t rank = 0; rank < count; ++rank) ranks[entries[rank] & UINT32_MAX] = rank;
+    for (int64_t rank = 0; rank < count; ++rank) ranks[entries[rank] & UINT32_MAX] = rank;
 
     RankSet window(words);
     for (int64_t y = 0; y < height_; ++y) window.change(ranks + y * pitch, width_ - 1, 1, 1);

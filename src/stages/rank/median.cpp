@@ -39,8 +39,9 @@ void MedianStage::prepare_for_cpu() {
 }
 
 int64_t MedianStage::fewest_strip_rows() const {
+  constexpr int64_t kFewestStripRows = 16;
   // Whole tiles, and no fewer rows than the executor would choose.
-  return round_up(std::max(kStripBytes / output().row_bytes(), Stage::fewest_strip_rows()),
+  return round_up(std::max(kStripBytes / output().row_bytes(), kFewestStripRows),
                   method_->tile_rows());
 }
 

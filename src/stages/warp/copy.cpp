@@ -77,13 +77,20 @@ bool try_transposing(const ImageView& in, const MutableImageView& out) {
   return true;
 }
 
+bool is_close_together(const ImageView& view) {
+  return std::abs(view.strides.pixel_bytes) <= 16 &&
+         (view.shape.channels == 1 || std::abs(view.strides.channel_bytes) <= 16);
+}
+
+void copy_whole_pixels(const ImageView& in, const MutableImageView& out) {
+  if (!try_transposing(in, out)) copy_tiles(in, out, 0, out.shape.pixel_bytes());
+}
+
 }  // namespace
 
 void copy_pixels(const ImageView& in, const MutableImageView& out) {
   const Shape& shape = out.shape;
   const int64_t size = size_of(shape.dtype);
-  const bool close_together = std::abs(in.strides.pixel_bytes) <= 16 &&
-                              (shape.channels == 1 || std::abs(in.strides.channel_bytes) <= 16);
   if (is_packed(in) && is_packed(out)) {
     copy_rows(in, out, 0, shape.row_bytes());
   } else if (size == 8) {
@@ -97,12 +104,12 @@ void copy_pixels(const ImageView& in, const MutableImageView& out) {
     split_channels(in, out);
   } else if (is_planar(in) && is_packed(out)) {
     merge_channels(in, out);
-  } else if (is_packed(out) && (close_together || in.byte_swapped)) {
+  } else if (is_packed(out) && (is_close_together(in) || in.byte_swapped)) {
     map_bytes(byte_map_of(in), in, out);
   } else if (in.byte_swapped != out.byte_swapped) {
     copy_pixels_reference(in, out);
   } else if (has_adjacent_channels(in) && has_adjacent_channels(out)) {
-    if (!try_transposing(in, out)) copy_tiles(in, out, 0, shape.pixel_bytes());
+    copy_whole_pixels(in, out);
   } else {
     for (int c = 0; c < shape.channels; ++c) copy_tiles(in, out, c, size);
   }

@@ -77,8 +77,9 @@ void add_copy(Jobs& jobs, const ImageView& in, const ImageView& out) {
   }
   const ImageView mirrored = cut_view(in, {.rect = Rect::of(in.shape), .flip_x = true});
   if (size_of(out.shape.dtype) == 8 && !(is_packed(in) && is_packed(out))) {
-    for (int c = 0; c < out.shape.channels; ++c)
+    for (int c = 0; c < out.shape.channels; ++c) {
       add_copy(jobs, halves_of(in, c), halves_of(out, c));
+    }
   } else if (is_packed(out) && (is_packed(in) || is_packed(mirrored))) {
     add_rows(jobs, is_packed(in) ? in : mirrored, out, !is_packed(in));
   } else if (is_transposed(in) || !Store::suits(out)) {
