@@ -116,10 +116,17 @@ void scaled_means(const BoxMean& mean, const Shape& shape, int64_t width, const 
                  store_run(four, to);
                });
   };
+  const int64_t step = shape.channels;
+  const auto three = [line, step](int64_t i) HWY_ATTR {
+    return hn::Add(hn::Add(load<uint32_t>(line + i), load<uint32_t>(line + i + step)),
+                   load<uint32_t>(line + i + 2 * step));
+  };
   if (width == 3) {
-    from([line, step = int64_t{shape.channels}](int64_t i) HWY_ATTR {
-      return hn::Add(hn::Add(load<uint32_t>(line + i), load<uint32_t>(line + i + step)),
-                     load<uint32_t>(line + i + 2 * step));
+    from(three);
+  } else if (width == 5) {
+    from([line, step, three](int64_t i) HWY_ATTR {
+      return hn::Add(three(i), hn::Add(load<uint32_t>(line + i + 3 * step),
+                                       load<uint32_t>(line + i + 4 * step)));
     });
   } else if (shape.channels == 1) {
     Slider slider(line, width);
