@@ -33,18 +33,16 @@ Value parse_rows(std::string_view text) {
   return {std::move(rows)};
 }
 
-/// Numbers, taken two at a time whatever parts them.
+/// `8:1,16:2`, or rows. Plain numbers would not show which belong together.
 Value parse_pairs(std::string_view text) {
-  std::string flat(text);
-  std::ranges::replace_if(flat, [](char c) { return c == ';' || c == ':'; }, ',');
-  const Value all = parse_value(flat, Kind::kPerChannel);
-  const auto* numbers = all.get_if<Value::List>();
-  if (numbers == nullptr || numbers->size() % 2 != 0) return {std::string(text)};
-  Value::List pairs;
-  for (size_t i = 0; i < numbers->size(); i += 2) {
-    pairs.push_back({Value::List{(*numbers)[i], (*numbers)[i + 1]}});
+  if (text.find(':') == std::string_view::npos) {
+    return text.find_first_of(";])") == std::string_view::npos ? Value{std::string(text)}
+                                                               : parse_rows(text);
   }
-  return {std::move(pairs)};
+  std::string rows(text);
+  std::ranges::replace_if(rows, [](char c) { return c == ',' || c == ' '; }, ';');
+  std::ranges::replace(rows, ':', ',');
+  return parse_rows(rows);
 }
 
 }  // namespace
@@ -60,7 +58,7 @@ bool is_number(std::string_view text) {
 }
 
 bool is_number_or_pair(std::string_view text) {
-  const size_t end = text.find_first_of(",:");
+  const size_t end = text.find(':');
   return is_number(text.substr(0, end)) &&
          (end == std::string_view::npos || is_number(text.substr(end + 1)));
 }
@@ -101,7 +99,11 @@ std::string as_typed(const Value& value) {
   const auto* list = value.get_if<Value::List>();
   if (list == nullptr) return show(value);
   std::string typed;
-  for (const Value& item : *list) typed += (typed.empty() ? "" : ",") + as_typed(item);
+  for (const Value& item : *list) {
+    std::string part = as_typed(item);
+    std::ranges::replace(part, ',', ':');
+    typed += (typed.empty() ? "" : ",") + part;
+  }
   return typed;
 }
 

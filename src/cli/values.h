@@ -16,7 +16,7 @@ std::string dashed(std::string_view name);
 detail::Value parse_value(std::string_view text, detail::Kind kind);
 
 bool is_number(std::string_view text);
-/// A number, or two with a comma or a colon between them.
+/// A number, or two with a colon between them.
 bool is_number_or_pair(std::string_view text);
 bool takes_a_list(detail::Kind kind);
 

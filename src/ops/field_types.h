@@ -217,18 +217,17 @@ struct FieldType<Weights> {
   }
 };
 
-/// One pair may stand alone.
+/// A pair may not stand alone, since `[8, 16]` may be meant as two numbers of points.
 template <>
 struct FieldType<std::vector<LbpScale>> {
   static constexpr Kind kKind = Kind::kScales;
   static constexpr std::string_view kAllowed =
-      "one or more pairs, each a whole number of points and a finite radius";
+      "pairs of whole points and a finite radius, such as [(8, 1)], or 8:1,16:2 for the command";
   static std::optional<std::vector<LbpScale>> read(const Value& value) {
     const auto* list = value.get_if<Value::List>();
     if (list == nullptr || list->empty()) return std::nullopt;
-    const bool is_alone = list->front().get_if<Value::List>() == nullptr;
     std::vector<LbpScale> scales;
-    for (const Value& item : is_alone ? std::span(&value, 1) : std::span(*list)) {
+    for (const Value& item : *list) {
       const auto* pair = item.get_if<Value::List>();
       if (pair == nullptr || pair->size() != 2) return std::nullopt;
       const auto points = FieldType<int64_t>::read(pair->front());

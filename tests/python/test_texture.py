@@ -255,6 +255,7 @@ def test_steps_may_follow_codes_that_are_an_image():
         (lambda x: pxl.lbp_histogram(x, method="var"), pxl.InvalidArgument, "method is 'var'"),
         (lambda x: pxl.lbp_histogram(x, [(17, 2)], "ror"), pxl.InvalidArgument, "past 16"),
         (lambda x: pxl.lbp_histogram(x, [(24, 3)], "default"), pxl.InvalidArgument, "past 16"),
+        (lambda x: pxl.lbp_histogram(x, [8, 16]), pxl.InvalidArgument, "must be pairs"),
         (lambda x: pxl.lbp_histogram(x, []), pxl.InvalidArgument, "scales is"),
         (lambda x: pxl.lbp_histogram(x, [(1, 8)]), pxl.InvalidArgument, "points is 1 in scales"),
         (lambda x: pxl.lbp_histogram(x, [(8.5, 1)]), pxl.InvalidArgument, "scales is"),
@@ -274,7 +275,7 @@ def test_the_longest_radius():
 
 
 @pytest.mark.parametrize(
-    "scales", [["8:1,16:2.5"], ["8,1;16,2.5"], ["((8, 1), (16, 2.5))"], ["8,1", "16,2.5"]]
+    "scales", [["8:1,16:2.5"], ["8,1;16,2.5"], ["((8, 1), (16, 2.5))"], ["8:1", "16:2.5"]]
 )
 def test_the_command_keeps_rows_and_keys_together(tmp_path, scales):
     images = {"a.png": picture(30, 40), "c.png": noise((21, 9), np.uint16)}
@@ -293,6 +294,12 @@ def test_the_command_keeps_rows_and_keys_together(tmp_path, scales):
     ]
     expected = [pxl.lbp_histogram(image, [(8, 1), (16, 2.5)]) for image in images.values()]
     assert_same(np.load(out), np.stack(expected))
+
+
+def test_the_command_does_not_guess_pairs():
+    result = command("lbp-histogram", "a.png", "-o", "a.npy", "--scales", "8,16,24,32", status=2)
+    assert "8:1,16:2" in result.stderr
+    assert "Default: 8:1" in " ".join(command("lbp-histogram", "--help").stdout.split())
 
 
 def test_the_command_writes_codes(tmp_path):
