@@ -13,11 +13,14 @@ STEP_TYPES: dict[str, type["Step"]] = {}
 class Step:
     """A step of a `Pipeline`: an operator's parameters, checked when the step is made."""
 
+    __module__ = "pixlane"
+
     _name: ClassVar[str]
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         if name is not None:
             cls._name = name
+            cls.__module__ = "pixlane"  # Pickles hold it, so it must be the public name.
             STEP_TYPES[name] = cls
 
     def __post_init__(self) -> None:

@@ -229,6 +229,16 @@ def test_pickles_keep_the_draws_that_have_an_index_and_part_on_the_rest():
     assert len({copy.batch([image] * 3).images.tobytes() for copy in (pipe, first, second)}) == 3
 
 
+def test_steps_pickle_under_their_public_names():
+    for kind in map(vars(pxl).get, pxl.__all__):
+        if isinstance(kind, type) and issubclass(kind, pxl.Step):
+            assert pickle.dumps(kind, 0).startswith(f"cpixlane\n{kind.__name__}\n".encode())
+    step = pxl.Resize((4, 5))
+    old = pickle.dumps(step, 0).replace(b"cpixlane\n", b"cpixlane._operators\n")
+    assert b"_operators" in old
+    assert pickle.loads(old) == step
+
+
 def test_steps_are_values():
     assert pxl.ToTensor(dtype=np.float16) == pxl.ToTensor(dtype=np.dtype("f2"))
     assert pxl.ToTensor(dtype=np.float16).dtype == "float16"
