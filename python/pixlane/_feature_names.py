@@ -13,13 +13,14 @@ from ._step import Step
 
 def _texture_names(step: Any) -> list[str]:
     """Return names such as "lbp_p8_r1_cell0_1_bin9", scale by scale and cell by cell."""
+    grid = (step.grid, step.grid) if isinstance(step.grid, int) else step.grid
     names = []
     for points, radius in step.scales:
         alone = dataclasses.replace(step, scales=((points, radius),), grid=(1, 1))
         bins = len(Pipeline([alone])(np.zeros((1, 1), np.uint8)))
         names += [
             f"lbp_p{points:g}_r{radius:g}_cell{row}_{column}_bin{number}"
-            for row, column, number in itertools.product(*map(range, (*step.grid, bins)))
+            for row, column, number in itertools.product(*map(range, (*grid, bins)))
         ]
     return names
 

@@ -7,6 +7,7 @@
 import copy
 import dataclasses
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, Literal
@@ -36,10 +37,20 @@ except ModuleNotFoundError as missing:
 __all__ = ["ImageFeatures"]
 
 
+def _is_missing(value: Any) -> bool:
+    """Return whether it is one of the marks that pandas has for an empty cell."""
+    if isinstance(value, (float, np.floating)):
+        return bool(np.isnan(value))
+    return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
+
+
 def _sources(X: Any) -> list[Any]:
-    """Return the samples of `X`, in order."""
+    """Return the samples of `X`, in order, with None for those that are missing."""
     if hasattr(X, "iloc"):
         X = X.to_numpy()
+    # A column in which every value is missing has become one of floats.
+    if isinstance(X, np.ndarray) and X.shape[1:] in ((), (1,)) and all(map(_is_missing, X.flat)):
+        X = X.astype(object)
     if isinstance(X, (str, bytes, os.PathLike, Mapping, Set, Iterator)) or not (
         isinstance(X, Iterable) and getattr(X, "ndim", 1) > 0
     ):
@@ -61,11 +72,16 @@ def _sources(X: Any) -> list[Any]:
         raise InvalidArgument(
             f"X has the shape {shape}; an array of images is (N, H, W) or (N, H, W, C)"
         )
+    elif hasattr(X, "__dlpack__") and len(shape) == 3 and shape[2] in (3, 4):
+        raise InvalidArgument(
+            f"X has the shape {shape}, which could be one colour image or {shape[0]} gray ones; "
+            "for one image, write [image]; for narrow gray images, give a list"
+        )
     sources = _core.split_tensor(X) if hasattr(X, "__dlpack__") else None
     sources = list(X) if sources is None else sources
     if not sources:
         raise InvalidArgument("X is empty; it must have at least one image")
-    return sources
+    return [None if _is_missing(source) else source for source in sources]
 
 
 def _as_floats(result: Array) -> Array:
@@ -94,7 +110,8 @@ class ImageFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         steps: As for `Pipeline`, but none may be random, and all results must have one shape.
-        on_error: For a file that cannot be read: "raise", or "nan" to fill its row with NaN.
+        on_error: For a file that cannot be read, or a missing value: "raise", or "nan" to fill its
+            row with NaN.
         device: Where the steps run. The features always come back as a NumPy array.
         threads: The most threads to use. None means the default (see `set_threads`), but no more
             than ``OMP_NUM_THREADS``, by which ``n_jobs`` shares out the cores.
@@ -169,6 +186,15 @@ class ImageFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         threads = _default_threads() if self.threads is None else self.threads
         return Pipeline(steps, device=self.device, threads=threads)
 
+    def _checked_sources(self, X: Any) -> list[Any]:
+        sources = _sources(X)
+        for row, source in enumerate(sources):
+            if source is None and self.on_error == "raise":
+                raise InvalidArgument(
+                    f'row {row} of X is a missing value; drop it, or give on_error="nan"'
+                )
+        return sources
+
     def fit(self, X: Any, y: Any = None) -> "ImageFeatures":
         """Check the steps, and learn the number of features from the first readable image."""
         pipeline = self._pipeline(self.steps)
@@ -177,7 +203,9 @@ class ImageFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"{random[0]} is random, but an image's features must not depend on its place in X"
             )
         failures: list[Error] = []
-        for source in _sources(X):
+        for source in self._checked_sources(X):
+            if source is None:
+                continue
             # A file that is open can be read only once, and `transform` may be next.
             if hasattr(source, "read") and not hasattr(source, "getbands"):
                 raise InvalidArgument("X holds an open file; give its path or its bytes")
@@ -189,14 +217,16 @@ class ImageFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 self._dtype = result.dtype
                 return self
             failures = failures or [batch.errors[0][2]]
-        raise InvalidArgument(f"no image in X can be read; the first error is: {failures[0]}")
+        why = f"the first error is: {failures[0]}" if failures else "every value is missing"
+        raise InvalidArgument(f"no image in X can be read; {why}")
 
     def transform(self, X: Any) -> Array:
         """Return a row for each image: float32, or float64 if the results need that."""
         check_is_fitted(self)
-        batch = self._pipeline(self.steps_).batch(
-            _sources(X), "raise" if self.on_error == "raise" else "mark"
-        )
+        pipeline = self._pipeline(self.steps_)
+        # An empty file fails in its place, so the other sources keep their numbers.
+        sources = [b"" if source is None else source for source in self._checked_sources(X)]
+        batch = pipeline.batch(sources, "raise" if self.on_error == "raise" else "mark")
         results = to_numpy(batch.images)
         for position in np.flatnonzero(batch.ok):
             if (shape := results[position].shape) != self.result_shape_:

@@ -20,7 +20,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 import pixlane as pxl
 from pixlane.sklearn import ImageFeatures, _default_threads
-from support import ROOT, assert_same, noise, python, write_textures
+from support import ROOT, assert_same, command, noise, python, write_textures
 
 STEPS = [pxl.LbpHistogram(((8, 1), (16, 2)), grid=(2, 1))]
 SMALL = [pxl.Resize((3, 2))]
@@ -95,6 +95,20 @@ def test_names_say_which_scale_cell_and_bin_a_feature_is(method, bins):
 
 
 @pytest.mark.parametrize(
+    ("short", "full"),
+    [({"grid": 2}, {"grid": (2, 2)}), ({"scales": (4, 2)}, {"scales": [(4, 2)]})],
+)
+def test_short_forms_of_parameters_give_the_same_names(short, full):
+    def names(features):
+        return features.fit([noise((12, 18))]).get_feature_names_out().tolist()
+
+    expected = names(ImageFeatures([pxl.LbpHistogram(**full)]))
+    assert names(ImageFeatures([pxl.LbpHistogram(**short)])) == expected
+    nested = {f"lbp_histogram__{name}": value for name, value in short.items()}
+    assert names(ImageFeatures([pxl.LbpHistogram()]).set_params(**nested)) == expected
+
+
+@pytest.mark.parametrize(
     "check",
     [
         "check_estimator_cloneable",
@@ -116,6 +130,7 @@ def test_clones_and_pickles(textures):
     fitted = ImageFeatures(STEPS, threads=1).fit(textures[0])
     expected = fitted.transform(textures[0])
     assert_same(pickle.loads(pickle.dumps(fitted)).transform(textures[0]), expected)
+    assert b"pixlane._" not in pickle.dumps(fitted)
     copy = clone(fitted)
     assert copy.get_params() == fitted.get_params()
     with pytest.raises(NotFittedError):
@@ -200,6 +215,46 @@ def test_bad_files_raise_or_become_nan(textures):
     assert model.predict(files[6:]).tolist() == labels[6:]
     with pytest.raises(pxl.InvalidArgument, match=f"no image in X can be read.*{files[0].name}"):
         features.fit(files[:1])
+
+
+@pytest.mark.parametrize(
+    ("mark", "dtype"), [(None, object), (np.nan, object), (None, None), (None, "string")]
+)
+def test_a_missing_value_is_named_or_becomes_nan(textures, mark, dtype):
+    first, second = map(str, textures[0][:2])
+    strict = ImageFeatures(STEPS)
+    expected = strict.fit_transform([first, first, second, second])
+    expected[[0, 2]] = np.nan
+    column = pd.Series([mark, first, mark, second], dtype=dtype)
+    lenient = ImageFeatures(STEPS, on_error="nan")
+    for X in (column, column.to_frame(), column.tolist()):
+        assert_same(lenient.fit_transform(X), expected)
+    for X in (column[:1], pd.DataFrame({"file": [np.nan]})):
+        assert_same(lenient.transform(X), expected[:1])
+    for method in (strict.fit, strict.transform):
+        with pytest.raises(pxl.InvalidArgument, match="row 1 of X is a missing value"):
+            method(column[1:])
+    with pytest.raises(pxl.InvalidArgument, match="every value is missing"):
+        lenient.fit(column[:1])
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_one_image_is_not_taken_for_many(channels):
+    image = noise((8, 9, channels))
+    features = ImageFeatures(STEPS).fit([image])
+    with pytest.raises(pxl.InvalidArgument, match=r"for one image, write \[image\]; for narrow"):
+        features.transform(image)
+    assert len(features.transform(list(image))) == len(features.transform(noise((8, 9, 5)))) == 8
+
+
+def test_sixteen_bits_are_kept_only_after_a_native_decode(tmp_path):
+    file, image = tmp_path / "deep.png", noise((12, 18), np.uint16) // 64
+    pxl.write(file, image)
+    command("lbp-histogram", file, "-o", tmp_path / "out.npy")
+    expected = np.load(tmp_path / "out.npy").reshape(1, -1)
+    native = ImageFeatures([pxl.Decode("native"), pxl.LbpHistogram()])
+    assert_same(native.fit_transform([file]), expected)
+    assert not np.array_equal(ImageFeatures([pxl.LbpHistogram()]).fit_transform([file]), expected)
 
 
 @pytest.mark.parametrize(
