@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <map>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "interpreter.h"
 #include "io/data_set.h"
 #include "io/listing.h"
@@ -86,29 +88,78 @@ nb::list samples_of(const DataSet& data, int64_t first, int64_t end) {
   return samples;
 }
 
-/// For each sample: its name in the shard, its label or None, its offset and its length.
-nb::list members_of(nb::handle shard) {
-  struct Member {
-    std::string name;
-    std::optional<int64_t> label;
-    detail::Extent extent;
-  };
+struct Member {
+  std::string name;
+  std::optional<int64_t> label;
+  detail::Extent extent;
+};
+
+/// Adds a shard's images. Returns the error that ended them early, if one did.
+std::exception_ptr add_members(const fs::path& shard, detail::Labels labels,
+                               std::vector<Member>& members) try {
+  detail::read_shard(
+      shard, labels,
+      [&](std::string_view name, const detail::Label& label, const detail::Extent& extent) {
+        const auto* number = std::get_if<int64_t>(&label);
+        members.push_back(
+            {std::string(name), number != nullptr ? std::optional(*number) : std::nullopt, extent});
+      });
+  return nullptr;
+} catch (const Error&) {
+  return std::current_exception();
+}
+
+/// What a sample's files have in common.
+std::string_view stem_of(std::string_view name) {
+  return name.substr(0, name.find('.', name.rfind('/') + 1));
+}
+
+using LabelsByStem = std::map<std::string, std::optional<int64_t>, std::less<>>;
+
+/// The numbers in a shard's ".cls" files, up to any damage. A stem whose files disagree has none.
+LabelsByStem readable_labels(const fs::path& shard) {
+  constexpr int64_t kLongestLabel = 64;
+  LabelsByStem labels;
+  try {
+    detail::ShardFile file(shard);
+    const auto read = [&](const detail::Extent& extent) { return file.read(extent); };
+    detail::walk_tar(file.size(), read, [&](std::string_view name, const detail::Extent& extent) {
+      while (name.starts_with("./")) name.remove_prefix(2);
+      const std::string stem(stem_of(name));
+      if (detail::lower_case(name.substr(stem.size())) != ".cls") return;
+      const auto number = detail::parse_whole_text<int64_t>(detail::trim(
+          detail::as_text(read({extent.offset, std::min(extent.bytes, kLongestLabel)}))));
+      std::optional<int64_t>& label = labels.try_emplace(stem, number).first->second;
+      if (label != number) label.reset();
+    });
+  } catch (const Error&) {
+    return labels;  // The damage is reported with the images.
+  }
+  return labels;
+}
+
+/// The images that the command finds in a shard, each with its name, its label or None, its offset
+/// and its length; and the error that stands for the rest of a damaged shard, or None.
+nb::tuple members_of(nb::handle shard) {
   const fs::path path = to_path(shard);
   std::vector<Member> found;
+  std::exception_ptr fault;
   without_gil([&] {
-    detail::read_shard(
-        path, detail::Labels::kRead,
-        [&](std::string_view name, const detail::Label& label, const detail::Extent& extent) {
-          const auto* number = std::get_if<int64_t>(&label);
-          found.push_back({std::string(name),
-                           number != nullptr ? std::optional(*number) : std::nullopt, extent});
-        });
+    if (!add_members(path, detail::Labels::kRead, found)) return;
+    // A loader would refuse it.
+    found.clear();
+    fault = add_members(path, detail::Labels::kIgnore, found);
+    const LabelsByStem labels = readable_labels(path);
+    for (Member& member : found) {
+      const auto entry = labels.find(stem_of(member.name));
+      if (entry != labels.end()) member.label = entry->second;
+    }
   });
   nb::list members;
   for (const auto& [name, label, extent] : found) {
     members.append(nb::make_tuple(to_bytes(name), label, extent.offset, extent.bytes));
   }
-  return members;
+  return nb::make_tuple(members, fault ? to_exception(fault) : nb::none());
 }
 
 /// Adds the shards that `DataSet` would read, without opening them. False if it would find more.
@@ -122,8 +173,9 @@ bool add_shards(const fs::path& source, std::vector<fs::path>& shards) {
   }
   if (!fs::exists(status)) {
     const std::vector<std::string> names = detail::expand_range(source.native());
-    if (names.empty() && detail::is_shard(source.native()))
+    if (names.empty() && detail::is_shard(source.native())) {
       detail::fail_file(source, "open", ENOENT);
+    }
     return !names.empty() && std::ranges::all_of(names, [&](const std::string& name) {
       return add_shards(name, shards);
     });

@@ -20,7 +20,7 @@ from ._errors import Error, InvalidArgument
 from ._loader import split_source
 
 # `path` is whole, as workers start in other folders. `offset` and `length` are null for a file of
-# its own. `error` is set for a shard that cannot be indexed, whose row stands for all its samples.
+# its own. `error` is set in the row that stands for what cannot be read of a shard.
 PLACES = pa.schema(
     {
         "key": pa.string(),
@@ -48,10 +48,8 @@ def _table(rows: Iterable[tuple[Any, ...]]) -> pa.Table:
 
 
 def _count(shard: bytes) -> int:
-    try:
-        return len(_core.members_of(shard))
-    except Error:  # It becomes a row when it is indexed.
-        return 0
+    members, fault = _core.members_of(shard)
+    return len(members) + (fault is not None)
 
 
 def _index_shard(block: pa.Table) -> pa.Table:
@@ -59,15 +57,13 @@ def _index_shard(block: pa.Table) -> pa.Table:
     rows: list[tuple[Any, ...]] = []
     for shard in block.to_pylist():
         name, path = shard["name"], shard["path"]
-        try:
-            rows += [
-                (as_text(name + b"/" + member), label, index, path, offset, length, None)
-                for index, (member, label, offset, length) in enumerate(
-                    _core.members_of(path), shard["first"]
-                )
-            ]
-        except Error as error:
-            rows.append((as_text(name), None, 0, path, None, None, as_text(str(error))))
+        members, fault = _core.members_of(path)
+        rows += [
+            (as_text(name + b"/" + member), label, index, path, offset, length, None)
+            for index, (member, label, offset, length) in enumerate(members, shard["first"])
+        ]
+        if fault is not None:
+            rows.append((as_text(name), None, 0, path, None, None, as_text(str(fault))))
     return _table(rows)
 
 
@@ -89,15 +85,27 @@ class Listing:
                 )
         self._folder = os.getcwdb()
         self._shards = _core.shards_of(paths) if labels is None else []
-        self._files = None if self._shards else _core.DataSet(paths, labels)
+        try:
+            self._files = None if self._shards else _core.DataSet(paths, labels)
+        except Error:
+            # A loader refuses shards that the command reads, so leave the shards to the workers.
+            found = [_core.shards_of([path]) for path in paths] if labels is None else []
+            if not any(found):
+                raise
+            self._shards = list(itertools.chain.from_iterable(found))
+            others = [path for path, shards in zip(paths, found, strict=True) if not shards]
+            self._files = _core.DataSet(others, None)
 
     def places(self, most_rows: int, numbered: bool) -> ray.data.Dataset:
         """Return them, a block for each task. Shards' indices are right only if `numbered`."""
         if not ray.is_initialized():
             ray.init()
-        if self._files is not None:
-            return self._file_places(self._files, most_rows)
-        return self._shard_places(most_rows, numbered)
+        if self._files is None:
+            return self._shard_places(most_rows, numbered, 0)
+        places = self._file_places(self._files, most_rows)
+        if self._shards:
+            return places.union(self._shard_places(most_rows, numbered, self._files.size()))
+        return places
 
     def _file_places(self, files: _core.DataSet, most_rows: int) -> ray.data.Dataset:
         rows = _rows_in_task(files.size(), most_rows)
@@ -111,14 +119,14 @@ class Listing:
             blocks.append(ray.put(_table(block)))
         return ray.data.from_arrow_refs(blocks)
 
-    def _shard_places(self, most_rows: int, numbered: bool) -> ray.data.Dataset:
+    def _shard_places(self, most_rows: int, numbered: bool, start: int) -> ray.data.Dataset:
         paths = [os.path.join(self._folder, name) for name in self._shards]
         if numbered:
             count = ray.remote(max_retries=-1)(_count)
             counts = ray.get([count.remote(path) for path in paths])
         else:  # An estimate will do.
             counts = [_count(paths[0])] * len(paths)
-        firsts = itertools.accumulate(counts[:-1], initial=0)
+        firsts = itertools.accumulate(counts[:-1], initial=start)
         shards = ray.data.from_arrow(
             [
                 pa.table({"name": [name], "path": [path], "first": [first]})

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ._devices import to_numpy
 from ._errors import DecodeError, InvalidArgument
@@ -130,6 +131,21 @@ def run_places(block: pa.Table, job: Job) -> Iterator[pa.Table]:
         yield _with_results(kept, job, _inputs_at(places), places["index"].to_pylist())
 
 
+def _holds_files(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    pattern = r"null|(large_|fixed_size_)?(binary|string)(_view|\[\d+\])?"
+    return re.fullmatch(pattern, str(kind)) is not None
+
+
+def _is_bytes_and_path(kind: pa.DataType) -> bool:
+    """Return whether it is the struct in which Hugging Face's data sets keep an image."""
+    return (
+        pa.types.is_struct(kind)
+        and sorted(field.name for field in kind) == ["bytes", "path"]
+        and all(_holds_files(field.type) for field in kind)
+    )
+
+
 def check_columns(schema: pa.Schema, names: ColumnNames) -> None:
     """Raise unless the dataset has the columns, and none that the results would replace."""
     wanted = {"column": names.files, "key": names.key}
@@ -144,16 +160,18 @@ def check_columns(schema: pa.Schema, names: ColumnNames) -> None:
         if name in schema.names and name not in wanted.values():
             raise InvalidArgument(f"the dataset has a column {name!r} already; rename or drop it")
     kind = schema.field(names.files).type
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    if not re.fullmatch(r"null|(large_|fixed_size_)?(binary|string)(_view|\[\d+\])?", str(kind)):
+    if not _holds_files(kind) and not _is_bytes_and_path(kind):
         raise InvalidArgument(
-            f"the column {names.files!r} holds {kind}; it must hold encoded bytes, or paths"
+            f"the column {names.files!r} holds {kind}; it must hold encoded bytes, paths, "
+            "or structs of bytes and path"
         )
     if names.index is not None and not pa.types.is_integer(kind := schema.field(names.index).type):
         raise InvalidArgument(f"the column {names.index!r} holds {kind}; indices are whole numbers")
 
 
-def _input_of(value: str | bytes | None, index: int | None, names: ColumnNames) -> _Input:
+def _input_of(value: Any, index: int | None, names: ColumnNames) -> _Input:
+    if isinstance(value, dict):
+        value = value["path"] if value["bytes"] is None else value["bytes"]
     if value is None or index is None:
         return InvalidArgument(f"its {names.files if value is None else names.index!r} is null")
     if index < 0:
@@ -171,5 +189,8 @@ def run_column(block: pa.Table, job: Job, names: ColumnNames) -> Iterator[pa.Tab
             _input_of(value, index, names)
             for value, index in zip(rows[names.files].to_pylist(), indices, strict=True)
         ]
-        kept = pa.table({"key": rows[names.key], **{name: rows[name] for name in others}})
+        keys = rows[names.key]
+        if _is_bytes_and_path(keys.type):
+            keys = pc.struct_field(keys, "path")
+        kept = pa.table({"key": keys, **{name: rows[name] for name in others}})
         yield _with_results(kept, job, inputs, indices)

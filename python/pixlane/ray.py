@@ -37,6 +37,7 @@ def read(
 
     It has a row for each sample, in no set order, with the columns ``key``, ``label``, ``result``
     and ``error``. A sample that fails has a null result and a message; the others a null error.
+    A shard gives the keys that the command does, and null labels where they cannot be read.
 
     Args:
         source: As for `Loader`: folders, images, lists, tar shards or (path, label) pairs.
@@ -65,8 +66,8 @@ def transform(
     Args:
         dataset: Its other columns are kept.
         pipeline: As for `read`.
-        column: Holds encoded bytes, or paths as strings.
-        key: The column that identifies a row. It is renamed ``key``.
+        column: Holds encoded bytes, paths as strings, or Hugging Face's structs of both.
+        key: The column that identifies a row. It is renamed ``key``. A struct gives its path.
         index: A column with each sample's index, which random steps need.
         epoch: For random steps.
     """

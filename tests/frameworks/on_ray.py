@@ -37,7 +37,18 @@ from ray.cluster_utils import Cluster
 
 import pixlane as pxl
 import pixlane.ray
-from support import ROOT, TESTS, assert_same, encode, fake_cuda, noise, picture, python
+from support import (
+    ROOT,
+    TESTS,
+    assert_same,
+    command,
+    encode,
+    fake_cuda,
+    index_of,
+    noise,
+    picture,
+    python,
+)
 
 # Ray leaves its logs and its daemons' handles open, and sets its own deprecated options.
 pytestmark = pytest.mark.filterwarnings(
@@ -89,15 +100,21 @@ def write_files(folder, count):
     return sorted(files)
 
 
+def write_tar(path, members):
+    with tarfile.open(path, "w") as archive:
+        for name, contents in members:
+            entry = tarfile.TarInfo(name)
+            entry.size = len(contents)
+            archive.addfile(entry, io.BytesIO(contents))
+
+
 def write_shard(path, numbers):
     """Every 50th sample is damaged."""
-    with tarfile.open(path, "w") as archive:
-        for number in numbers:
-            image = jpeg(number)[: 90 if number % 50 == 7 else None]
-            for ending, contents in (("cls", b"%d" % number), ("jpg", image)):
-                entry = tarfile.TarInfo(f"{number:04}.{ending}")
-                entry.size = len(contents)
-                archive.addfile(entry, io.BytesIO(contents))
+    members = []
+    for number in numbers:
+        image = jpeg(number)[: 90 if number % 50 == 7 else None]
+        members += [(f"{number:04}.cls", b"%d" % number), (f"{number:04}.jpg", image)]
+    write_tar(path, members)
 
 
 def by_key(rows):
@@ -151,19 +168,49 @@ def test_class_folders_with_bad_files_to_parquet(tmp_path, monkeypatch):
     assert pq.read_schema(parts[0]).names == ["key", "label", "result", "error"]
 
 
-def test_shards_keep_their_positions_and_a_damaged_one_is_a_row(tmp_path):
+def test_shards_keep_their_positions(tmp_path):
     shards = [tmp_path / f"s-{number}.tar" for number in range(4)]
     for shard, numbers in zip(shards, [(0, 200), (200, 210), (210, 210), (210, 240)], strict=True):
         write_shard(shard, range(*numbers))
-    shards[1].write_bytes(shards[1].read_bytes()[:5000])
     pixlane.ray.read(tmp_path / "s-{0..3}.tar", RANDOM).write_parquet(str(tmp_path / "out"))
 
-    rows = written(tmp_path / "out")
-    with pytest.raises(pxl.DecodeError) as refusal:
-        pxl.Loader(shards[1], RANDOM)
-    assert rows.pop(str(shards[1]))["error"] == str(refusal.value)
-    assert_as_on_one_machine(rows, [shards[0], shards[3]], RANDOM)
+    assert_as_on_one_machine(written(tmp_path / "out"), shards, RANDOM)
     assert max(pq.read_metadata(part).num_rows for part in (tmp_path / "out").iterdir()) < 200
+
+
+@pytest.mark.parametrize("files", [[], ["alone.jpg"]], ids=["shards", "mixed"])
+def test_shards_that_a_loader_refuses_give_what_the_command_does(files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("alone.jpg").write_bytes(jpeg(0))
+    write_shard("cut.tar", range(200, 210))
+    with tarfile.open("cut.tar") as archive:
+        os.truncate("cut.tar", archive.getmember("0202.jpg").offset_data + 10)
+    Path("none.tar").write_bytes(b"not a shard" * 100)
+    two_images = [("dog.jpg", jpeg(1)), ("dog.png", encode(picture(), "PNG"))]
+    bad_labels = [("cat.cls", b"cat"), ("cat.jpg", jpeg(2)), ("lost.cls", b"1")]
+    good = [("./fox.jpg", jpeg(3)), ("./fox.CLS", b" 4\n")]
+    write_tar("odd.tar", two_images + bad_labels + good)
+    source = [*files, "cut.tar", "none.tar", "odd.tar"]
+    rows = by_key(pixlane.ray.read(source, RANDOM).take_all())
+
+    assert {key: row["label"] for key, row in rows.items() if row["label"] is not None} == {
+        "cut.tar/0200.jpg": 200,
+        "cut.tar/0201.jpg": 201,
+        "odd.tar/fox.jpg": 4,
+    }
+    RANDOM.save("recipe.json")
+    options = ["--seed", "5", "--on-error", "skip", "-o", "out.npy"]
+    command("run", "recipe.json", *source, *options, status=1)
+    index = index_of(Path("out.npy"))
+    assert sorted(rows) == sorted(entry["key"] for entry in index)
+    assert [entry["key"] for entry in index if entry["error"]] == ["cut.tar", "none.tar"]
+    for entry in index:
+        row = rows[entry["key"]]
+        assert row["error"] == entry["error"]
+        if entry["error"]:
+            assert row["result"] is None
+        else:
+            assert_same(row["result"], np.load("out.npy")[entry["row"]])
 
 
 def test_lists_pairs_and_mixed_sources(tmp_path, photos):
@@ -257,6 +304,23 @@ def test_a_column_of_paths(photos):
         assert_same(rows[path]["result"], TEXTURE(path))
 
 
+def test_a_column_of_hugging_faces_structs(tmp_path):
+    file = str(write_files(tmp_path, 1)[0])
+    images = [
+        {"bytes": jpeg(1), "path": "a.jpg"},
+        {"bytes": None, "path": file},
+        {"bytes": None, "path": None},
+        None,
+    ]
+    dataset = ray.data.from_arrow(pa.table({"image": images, "n": range(4)}))
+    rows = pixlane.ray.transform(dataset, TEXTURE, column="image", key="image").take_all()
+    rows.sort(key=lambda row: row["n"])
+    assert [row["key"] for row in rows] == ["a.jpg", file, None, None]
+    assert_same(rows[0]["result"], TEXTURE(jpeg(1)))
+    assert_same(rows[1]["result"], TEXTURE(file))
+    assert all(row["error"].endswith("its 'image' is null") for row in rows[2:])
+
+
 def test_a_task_with_one_cpu_starts_no_threads(tmp_path):
     def probe(block):
         """Ray runs this in the same task. The pool starts lazily, so see if it is yet to."""
@@ -340,6 +404,7 @@ def test_the_manual(tmp_path, monkeypatch):
     assert len(names["keys"]) == 5
     assert_same(names["vectors"], names["pipe"].batch(names["keys"]).images)
     assert len(written("tensors")) == 6
+    assert sorted(row["key"] for row in names["peaks"].take_all()) == sorted(names["keys"])
 
 
 def stalling_file_system(marker):
