@@ -96,7 +96,7 @@ def test_names_say_which_scale_cell_and_bin_a_feature_is(method, bins):
 
 @pytest.mark.parametrize(
     ("short", "full"),
-    [({"grid": 2}, {"grid": (2, 2)}), ({"scales": (4, 2)}, {"scales": [(4, 2)]})],
+    [({"grid": 2}, {"grid": (2, 2)}), ({"scales": np.array([[4, 2]])}, {"scales": [(4, 2)]})],
 )
 def test_short_forms_of_parameters_give_the_same_names(short, full):
     def names(features):
