@@ -112,7 +112,7 @@ void add_shard_option(CLI::App& app, Part& part) {
       fail("--shard is {}; parts are counted from 0, so it must be from 0/{} to {}/{}", quote(text),
            *count, *count - 1, *count);
     }
-    part = {*index, *count};
+    part = {*index, *count, true};
   };
   app.add_option_function<std::string>("--shard", set,
                                        "Take only part I of N of the inputs, counting from 0.")
@@ -179,8 +179,12 @@ OutputKind kind_of(const std::string& output) {
   if (output.empty() || output == "-") fail("the output must be the name of a file or a folder");
   if (!path.has_extension() || fs::is_directory(path, ignored)) return OutputKind::kFolder;
   if (lower_case(path.extension().native()) == ".npy") return OutputKind::kArray;
-  if (has_writable_extension(path)) return OutputKind::kImage;
-  fail("the output {} must end in {}, or in / for a folder", quote(output), writable_extensions());
+  return OutputKind::kImage;
+}
+
+/// Whether an operator reads files as they are stored even when they must fit one array.
+bool always_reads_native(const Step& step) {
+  return is_measure(step) || std::holds_alternative<Lbp>(step);
 }
 
 class Parser {
@@ -206,9 +210,10 @@ class Parser {
       if (op.role == Role::kSource) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
       add_parameters(command, steps_[&command] = op.defaults, "Parameters", true);
-      add_shared(command,
-                 "Reading (default: oriented, and native, but rgb for a folder, shard or list into "
-                 "an array)");
+      add_shared(command, always_reads_native(op.defaults)
+                              ? "Reading (default: oriented, and native)"
+                              : "Reading (default: oriented, and native, but rgb for a folder, "
+                                "shard or list into an array)");
     }
     app_.get_subcommand("sharpness")
         ->get_option("--output")
@@ -363,7 +368,8 @@ class Parser {
       return input.starts_with('@') || is_shard(input) || fs::is_directory(input, ignored) ||
              (!fs::exists(input, ignored) && !expand_range(input).empty());
     });
-    const bool must_agree = collection && request_.kind == OutputKind::kArray && !is_measure(step);
+    const bool must_agree =
+        collection && request_.kind == OutputKind::kArray && !always_reads_native(step);
     return {.mode = must_agree ? Mode::kRgb : Mode::kNative};
   }
 
@@ -414,11 +420,27 @@ class Parser {
       if (sharpness->grid) fail("a grid gives a map of scores; add -o maps.npy");
       return;
     }
-    if (!is_measure(last) && tensor_step(request_.steps) == nullptr) return;
+    const bool are_images = !is_measure(last) && tensor_step(request_.steps) == nullptr;
+    if (request_.kind == OutputKind::kImage && !has_writable_extension(request_.output)) {
+      fail("the output {} must end in {}, or in / for a folder", quote(request_.output),
+           are_images ? writable_extensions() : ".npy");
+    }
+    if (are_images) {
+      if (request_.makes_codes()) check_lossless();
+      return;
+    }
     if (request_.kind == OutputKind::kFolder && request_.format.empty()) request_.format = ".npy";
     if (request_.kind != OutputKind::kArray && request_.format != ".npy") {
       fail("the results are {}, which an image file cannot hold; write a .npy file",
            is_measure(last) ? "measures" : "tensors");
+    }
+  }
+
+  void check_lossless() const {
+    const fs::path name =
+        request_.kind == OutputKind::kImage ? request_.output : "x" + request_.format;
+    if (is_named_for(name, kJpeg) || (is_named_for(name, kWebp) && request_.write.quality)) {
+      fail("the results are codes, which a lossy format would change; write PNG, TIFF or .npy");
     }
   }
 

@@ -19,6 +19,8 @@ class ArrayOutput final : public SavedOutput {
     return mark.taken - (marks_ ? 0 : mark.failed);
   }
 
+  [[nodiscard]] const std::filesystem::path& index_path() const { return index_.path; }
+
   void place(Outcome& outcome) override;
   void store(const Outcome& outcome) override;
   void complete() override;

@@ -147,7 +147,8 @@ class Report {
     }
   }
 
-  void finish(int64_t files, double seconds) const {
+  void finish(const Inputs& inputs, double seconds) const {
+    const int64_t files = inputs.part_size();
     std::vector<std::string> counts;
     for (size_t i = 0; i < kNames.size(); ++i) {
       if (request_.json) {
@@ -159,8 +160,9 @@ class Report {
     if (request_.json) {
       std::cout
           << fmt::format(
-                 R"({{"checked": {}, "failed": {}, "seconds": {:.3f}, "counts": {{{}}}, "findings": [{}]}})",
-                 files, failed_, seconds, fmt::join(counts, ", "), fmt::join(entries_, ", "))
+                 R"({{"checked": {}, "failed": {}, "seconds": {:.3f}{}, "counts": {{{}}}, "findings": [{}]}})",
+                 files, failed_, seconds, inputs.json_of_part(), fmt::join(counts, ", "),
+                 fmt::join(entries_, ", "))
           << '\n';
     } else if (!request_.quiet) {
       if (counts.empty()) counts.emplace_back("nothing to report");
@@ -196,7 +198,7 @@ int64_t run(const CheckRequest& request) {
       [](const Notes& /*notes*/) {});
   InterruptScope::poll();
   progress.clear();
-  report.finish(inputs.part_size(), progress.seconds());
+  report.finish(inputs, progress.seconds());
   return report.failed();
 }
 

@@ -36,14 +36,20 @@ void Checkpoints::begin() {
   }
   has_begun_ = true;
   // The state goes back before the output does.
-  if (kind_ == Start::Kind::kAfresh) {
-    file_.clear();
-    file_.write(format_run_state(state_));
-  } else {
-    file_.write(format_run_head(state_));
-  }
+  if (kind_ == Start::Kind::kAfresh) file_.clear();
+  // The options may have changed. Spaces cover the old text, so that one write does it.
+  std::string text = format_run_state(state_);
+  const std::string old = file_.read();
+  text.resize(std::max(text.size(), old.size()), ' ');
+  file_.write(text);
+  if (state_.synced.taken > 0) file_.sync();
   output_.open(state_, after_another);
   saved_at_ = synced_at_ = Clock::now();
+}
+
+bool Checkpoints::is_long() {
+  const std::scoped_lock lock(mutex_);
+  return state_.synced.taken > 0;
 }
 
 void Checkpoints::place(Outcome& outcome) {
@@ -53,6 +59,7 @@ void Checkpoints::place(Outcome& outcome) {
   ++mark.taken;
   mark.failed += outcome.error.empty() ? 0 : 1;
   mark.stamp += outcome.stamp;
+  mark.results += outcome.result_stamp;
   output_.describe(mark, state_.row);
   placed_.push_back({mark});
 }
@@ -119,8 +126,8 @@ void Checkpoints::seal() {
   save();
   output_.complete();
   try {
-    // What has taken this long is worth the wait.
-    if (state_.synced.taken > 0) output_.sync();
+    // What has taken this long is worth the wait, as is what a retry would take for finished.
+    if (state_.synced.taken > 0 || request_.resume || request_.part.is_given) output_.sync();
     output_.close();
   } catch (const FileError&) {
     loss_ = std::current_exception();
@@ -128,7 +135,8 @@ void Checkpoints::seal() {
   }
   RunMark ignored;
   output_.describe(ignored, state_.row);
-  state_.result = output_.stamp();
+  // Files that have long had their names may have been changed by others meanwhile.
+  state_.result = output_.is_piecemeal() ? stored_.results : output_.stamp();
   file_.write(format_run_head(state_));
 }
 
@@ -147,10 +155,11 @@ void Checkpoints::finish() {
   }
 }
 
-void Checkpoints::stop(bool by_an_input) noexcept {
+bool Checkpoints::stop(bool by_an_input) noexcept {
   end_sync();
-  // A sealed output needs only its names.
-  if (!has_begun_ || !file_.is_held() || state_.result) return;
+  if (!file_.is_held()) return false;
+  if (state_.result) return true;  // A sealed output needs only its names.
+  if (!has_begun_) return false;
   const bool has_any = stored_.taken > 0 || output_.has_named_any();
   const bool is_much = stored_.taken >= kFewInputs || output_.has_named_any();
   const bool keeps = kind_ == Start::Kind::kResumed || state_.synced.taken > 0 ||
@@ -158,7 +167,7 @@ void Checkpoints::stop(bool by_an_input) noexcept {
   if (!keeps) {
     output_.discard();
     file_.remove();
-    return;
+    return false;
   }
   try {
     if (loss_) {
@@ -169,6 +178,7 @@ void Checkpoints::stop(bool by_an_input) noexcept {
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): the state that was saved before still holds.
   }
+  return true;
 }
 
 }  // namespace pixlane::cli

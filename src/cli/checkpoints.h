@@ -25,6 +25,9 @@ class Checkpoints {
   /// Not while outcomes are being placed.
   [[nodiscard]] const detail::RunState& state() const { return state_; }
 
+  /// Whether it has gone on for long enough to be kept, whatever ends it.
+  [[nodiscard]] bool is_long();
+
   /// Saves the state and opens the output. For a start that is afresh or resumed.
   void begin();
   /// In place of the output's own.
@@ -33,8 +36,9 @@ class Checkpoints {
   void stored(int64_t index);
   /// Completes the output and gives it its names, whatever the start was.
   void finish();
-  /// For a run that cannot go on: keeps what is worth resuming, and removes the rest.
-  void stop(bool by_an_input) noexcept;
+  /// For a run that cannot go on: keeps what is worth resuming, and removes the rest. Returns
+  /// whether there is something to resume.
+  bool stop(bool by_an_input) noexcept;
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <map>
 #include <unordered_set>
@@ -30,6 +31,21 @@ constexpr std::string_view kStateEnding = ".state.partial";
 bool is_file(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
+}
+
+bool have_same_bytes(const fs::path& a, const fs::path& b) {
+  if (!is_file(a) || !is_file(b)) return false;
+  const InputFile first(a);
+  const InputFile second(b);
+  if (first.length() != second.length()) return false;
+  constexpr int64_t kPieceBytes = 16 << 10;
+  std::array<std::byte, kPieceBytes> one{};
+  std::array<std::byte, kPieceBytes> other{};
+  for (int64_t at = 0; at < first.length(); at += kPieceBytes) {
+    InterruptScope::poll();
+    if (first.read_at(at, one) != second.read_at(at, other) || one != other) return false;
+  }
+  return true;
 }
 
 /// The files in a folder whose names have that ending.
@@ -66,8 +82,12 @@ fs::path FileOutput::path_for(int64_t index) const {
   fs::path path = fs::path(request_.output) / inputs_.relative(index);
   std::string extension = request_.format;
   if (extension.empty()) {
+    const bool is_lossy = is_named_for(path, kJpeg) || is_named_for(path, kWebp);
     // Most operators give a bitmap shades of gray, which PBM cannot hold.
-    if (has_writable_extension(path) && &codec_for_name(path) != &kPbm) return path;
+    if (has_writable_extension(path) && &codec_for_name(path) != &kPbm &&
+        (!is_lossy || !request_.makes_codes())) {
+      return path;
+    }
     extension = ".png";
     // logo.gif must not take the place of logo.png.
     if (has_png_beside(index)) return path += extension;
@@ -108,17 +128,54 @@ void FileOutput::for_each_path(int64_t end, const Visit& visit) const {
   }
 }
 
+bool FileOutput::is_compared(int64_t index) const {
+  return !is_occupied_.empty() && is_occupied_[index - inputs_.first()];
+}
+
+fs::path FileOutput::comparing_folder() const {
+  return state_path().replace_extension().replace_extension(".again.partial");
+}
+
+fs::path FileOutput::destination(int64_t index) const {
+  fs::path path = path_for(index);
+  if (!is_compared(index)) return path;
+  return comparing_folder() / fmt::format("{}{}", index, path.extension().native());
+}
+
+void FileOutput::compare(int64_t index) const {
+  const fs::path path = path_for(index);
+  const fs::path again = destination(index);
+  const bool is_same = have_same_bytes(path, again);
+  unlink(again.c_str());
+  if (is_same) return;
+  throw FileError(
+      fmt::format("{}: it exists, and is not this run's result; add --overwrite to replace it",
+                  path.native()),
+      path, std::make_error_code(std::errc::file_exists));
+}
+
 fs::path FileOutput::image_path(int64_t index) const {
-  return request_.format == ".npy" ? fs::path() : path_for(index);
+  return request_.format == ".npy" ? fs::path() : destination(index);
 }
 
 void FileOutput::prepare(Outcome& outcome) {
-  if (outcome.image.empty()) {  // It was streamed.
-    has_named_any_ = true;
-    return;
-  }
-  const fs::path path = with_folders(path_for(outcome.index));
-  Image image = std::move(outcome.image);
+  // Otherwise it was streamed.
+  if (!outcome.image.empty()) write_result(outcome.index, std::move(outcome.image));
+  if (is_compared(outcome.index)) compare(outcome.index);
+  has_named_any_ = true;
+}
+
+uint64_t FileOutput::result_stamp(int64_t index) const {
+  return inputs_.is_fault(index) ? 0 : Inputs::stamp_of(path_for(index), index);
+}
+
+void FileOutput::complete() {
+  std::error_code ignored;
+  if (!is_occupied_.empty()) fs::remove_all(comparing_folder(), ignored);
+}
+
+void FileOutput::write_result(int64_t index, Image image) const {
+  const fs::path path = with_folders(destination(index));
   if (request_.format == ".npy") {
     AtomicFile file(path);
     file.append(as_bytes(npy_header(image.shape())));
@@ -127,9 +184,8 @@ void FileOutput::prepare(Outcome& outcome) {
   } else if (request_.memory > 0 || is_named_for(path, kNpy)) {
     write(path, image, request_.write);
   } else {
-    write_like_input(outcome.index, image, path);
+    write_like_input(index, image, path);
   }
-  has_named_any_ = true;
 }
 
 /// The input's header is read again, for its white and its metadata.
@@ -182,14 +238,21 @@ void FileOutput::check(OverwriteGuard& guard) const {
 }
 
 bool FileOutput::holds(const RunMark& mark) const {
-  int64_t found = 0;
-  for_each_path(inputs_.first() + mark.taken,
-                [&](int64_t /*index*/, const fs::path& path) { found += is_file(path) ? 1 : 0; });
-  return found >= mark.taken - mark.failed;
+  return stamp_before(inputs_.first() + mark.taken) == mark.results;
 }
 
-void FileOutput::open(const RunState& /*state*/, bool after_another) {
-  if (after_another) remove_temporaries();
+void FileOutput::open(const RunState& state, bool after_another) {
+  if (!after_another) return;
+  remove_temporaries();
+  std::error_code ignored;
+  fs::remove_all(comparing_folder(), ignored);
+  if (state.overwrites) return;
+  is_occupied_.resize(inputs_.part_size());
+  for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
+    // A power cut leaves empty files.
+    std::error_code missing;
+    is_occupied_[index - inputs_.first()] = fs::file_size(path, missing) > 0 && !missing;
+  });
 }
 
 /// Only those of this part's results, since another shard may be writing beside them.
@@ -214,17 +277,18 @@ void FileOutput::remove_temporaries() const {
 
 /// One call for the whole file system costs far less than one for each file.
 void FileOutput::sync() const {
-  const int descriptor = ::open(request_.output.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = ::open(state_path().c_str(), O_RDONLY | O_CLOEXEC);
   const int error = descriptor < 0 || syncfs(descriptor) != 0 ? errno : 0;
   if (descriptor >= 0) ::close(descriptor);
   if (error != 0) fail_file(request_.output, "write", error);
 }
 
-uint64_t FileOutput::stamp() const {
+uint64_t FileOutput::stamp() const { return stamp_before(inputs_.end()); }
+
+uint64_t FileOutput::stamp_before(int64_t end) const {
   uint64_t stamp = 0;
-  for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
-    stamp += Inputs::stamp_of(path, index);
-  });
+  for_each_path(
+      end, [&](int64_t index, const fs::path& path) { stamp += Inputs::stamp_of(path, index); });
   return stamp;
 }
 

@@ -14,6 +14,8 @@ class FileOutput final : public SavedOutput {
 
   [[nodiscard]] std::filesystem::path image_path(int64_t index) const override;
   void prepare(Outcome& outcome) override;
+  [[nodiscard]] uint64_t result_stamp(int64_t index) const override;
+  void complete() override;
 
   [[nodiscard]] std::filesystem::path state_path() const override;
   [[nodiscard]] std::vector<std::filesystem::path> other_states() const override;
@@ -28,17 +30,27 @@ class FileOutput final : public SavedOutput {
 
  private:
   [[nodiscard]] std::filesystem::path path_for(int64_t index) const;
+  /// Where the result is written: `path_for`, unless it is only to be compared with that.
+  [[nodiscard]] std::filesystem::path destination(int64_t index) const;
+  [[nodiscard]] bool is_compared(int64_t index) const;
+  [[nodiscard]] std::filesystem::path comparing_folder() const;
+  void compare(int64_t index) const;
   [[nodiscard]] bool has_png_beside(int64_t index) const;
   void check_distinct() const;
   /// Calls `visit(index, path)` for the part's inputs before `end` that can have a result.
   template <class Visit>
   void for_each_path(int64_t end, const Visit& visit) const;
+  [[nodiscard]] uint64_t stamp_before(int64_t end) const;
   void remove_temporaries() const;
+  void write_result(int64_t index, Image image) const;
   void write_like_input(int64_t index, Image& image, const std::filesystem::path& path) const;
 
   const Request& request_;
   const Inputs& inputs_;
   std::vector<uint64_t> png_members_;  // Their keys' hashes, sorted.
+  /// For each of the part's inputs: whether a file that may not be replaced is in its result's
+  /// place. An earlier run may have written it and not lived to say so.
+  std::vector<bool> is_occupied_;
   std::atomic<bool> has_named_any_{false};
 };
 

@@ -24,15 +24,26 @@ Inputs::Inputs(std::span<const std::string> arguments, const Part& part,
                const std::filesystem::path& passed_over)
     : Listing(arguments, {.passed_over = passed_over}),
       first_argument_(arguments.front()),
+      is_part_(part.is_given),
       first_(start_of(part.index, part.count, size())),
       end_(start_of(part.index + 1, part.count, size())) {}
 
 void Inputs::check_found() const {
-  if (size() == 0) fail<Error>("there are no images in {}", first_argument_);
-  for (const std::string& shard : unread_shards()) {
-    print_error(fmt::format(
-        "{}: shards are passed over in a folder that has images; name them to read them", shard));
+  constexpr size_t kMostShown = 10;
+  const std::span all(warnings());
+  for (const std::string& warning : all.first(std::min(all.size(), kMostShown))) {
+    print_error(warning);
   }
+  if (all.size() > kMostShown) {
+    print_error(fmt::format("there are such warnings for {} more shards", all.size() - kMostShown));
+  }
+  if (size() == 0) fail<Error>("there are no images in {}", first_argument_);
+}
+
+std::string Inputs::json_of_part() const {
+  if (!is_part_) return "";
+  return fmt::format(R"(, "inputs": {}, "keys": "{:016x}", "range": [{}, {}])", size(),
+                     hash_of_keys(), first_, end_);
 }
 
 bool Inputs::can_reread(int64_t index) const {

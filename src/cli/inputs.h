@@ -20,10 +20,13 @@ class Inputs : public detail::Listing {
   [[nodiscard]] int64_t end() const { return end_; }
   [[nodiscard]] int64_t part_size() const { return end_ - first_; }
 
-  /// Throws if there are none at all, though the part may be empty. Warns of unread shards.
+  /// Throws if there are none at all, though the part may be empty. Warns of what was passed over.
   void check_found() const;
   /// Whether it is neither a pipe nor missing.
   [[nodiscard]] bool can_reread(int64_t index) const;
+
+  /// With `--shard`, the members of a JSON summary that place this part, each after a comma.
+  [[nodiscard]] std::string json_of_part() const;
 
   // Saved states hold these two, so they must not change.
   [[nodiscard]] uint64_t hash_of_keys() const;
@@ -36,6 +39,7 @@ class Inputs : public detail::Listing {
 
  private:
   std::string first_argument_;
+  bool is_part_;
   int64_t first_;
   int64_t end_;
 };

@@ -19,9 +19,7 @@ constexpr int kWrongUsage = 2;
 
 volatile std::sig_atomic_t received_signal = 0;
 
-struct Interrupted : std::exception {};
-
-/// The first signal lets the run remove its unfinished files. A second one kills at once.
+/// The first signal lets the run save or remove its unfinished files. A second one kills at once.
 void catch_signals() {
   struct sigaction action{};
   action.sa_handler = [](int signal) { received_signal = signal; };
@@ -52,8 +50,8 @@ int main(int argc, char** argv) {
     const std::optional<Command> command = parse_arguments({argv + 1, argv + argc});
     if (!command) return 0;
     return std::visit([](const auto& request) { return run(request); }, *command) > 0 ? kFailed : 0;
-  } catch (const Interrupted&) {
-    print_error("interrupted");
+  } catch (const Interrupted& stop) {
+    print_error(stop.can_resume ? "interrupted (--resume would go on)" : "interrupted");
     std::raise(received_signal);  // A shell loop stops only if the command dies of the signal.
     return kFailed;
   } catch (const UsageError& error) {

@@ -17,6 +17,7 @@ struct Outcome {
   std::string error;   ///< Empty unless the input failed.
   int64_t row = -1;    ///< Its place in an array, if it has one.
   uint64_t stamp = 0;  ///< The input's, from before it was read.
+  uint64_t result_stamp = 0;
 };
 
 /// Each outcome passes through `prepare`, `place` and `store` in turn.
@@ -29,6 +30,8 @@ class Output {
 
   /// On any thread. An `InvalidArgument` or `LimitError` fails that input; others end the run.
   virtual void prepare(Outcome& /*outcome*/) {}
+  /// After `prepare`, or a failure: the stamp of the input's own file here, if it has one.
+  [[nodiscard]] virtual uint64_t result_stamp(int64_t /*index*/) const { return 0; }
   /// In input order, one at a time.
   virtual void place(Outcome& /*outcome*/) {}
   /// On any thread.
@@ -49,7 +52,7 @@ class SavedOutput : public Output {
   /// Whether results take their names one by one.
   [[nodiscard]] virtual bool is_piecemeal() const = 0;
 
-  /// Whether what was written up to `mark` is still there.
+  /// Whether what was written up to `mark` is still there, unchanged.
   [[nodiscard]] virtual bool holds(const detail::RunMark& mark) const = 0;
   /// Goes on from `state.written`. `after_another` if a run may have left unfinished files.
   virtual void open(const detail::RunState& state, bool after_another) = 0;

@@ -29,6 +29,7 @@ enum class OutputKind : uint8_t {
 struct Part {
   int64_t index = 0;
   int64_t count = 1;
+  bool is_given = false;
 };
 
 struct Request {
@@ -51,6 +52,9 @@ struct Request {
   bool resume = false;
   bool json = false;
   bool quiet = false;
+
+  /// Whether the results are codes, which a lossy format would turn into other codes.
+  [[nodiscard]] bool makes_codes() const { return std::holds_alternative<Lbp>(steps.back()); }
 
   /// For an input's random steps.
   [[nodiscard]] detail::RandomKey key(int64_t index) const {

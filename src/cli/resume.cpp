@@ -6,6 +6,7 @@
 
 #include "cli/console.h"
 #include "core/fail.h"
+#include "core/text.h"
 #include "core/threads.h"
 
 namespace pixlane::cli {
@@ -51,6 +52,18 @@ std::optional<RunState> parse(std::string_view text, const fs::path& path) {
   }
 }
 
+/// How many inputs the job has in its own part.
+int64_t part_size_of(const RunJob& job) {
+  const auto shard = job.options.find("--shard");
+  if (shard == job.options.end()) return job.inputs;
+  const std::string_view text = shard->second;
+  const size_t slash = text.find('/');
+  const int64_t index = parse_whole_text<int64_t>(text.substr(0, slash)).value_or(0);
+  const int64_t count =
+      std::max<int64_t>(parse_whole_text<int64_t>(text.substr(slash + 1)).value_or(1), 1);
+  return job.inputs / count + (index < job.inputs % count ? 1 : 0);
+}
+
 class Search {
  public:
   Search(const Request& request, const Inputs& inputs, const SavedOutput& output, StateFile& file)
@@ -61,7 +74,10 @@ class Search {
   }
 
   [[nodiscard]] Start find() const {
-    if (!request_.resume) return rescued().value_or(Start{Start::Kind::kAfresh, fresh_});
+    if (!request_.resume) {
+      if (!request_.overwrite) check_nothing_is_lost();
+      return {Start::Kind::kAfresh, fresh_};
+    }
     const std::string text = file_.read();
     if (const auto saved = parse(text, file_.path())) return from_unfinished(*saved);
     // An empty one is of a run that was killed as it began.
@@ -76,10 +92,11 @@ class Search {
     const auto refuse_if = [&](const std::string& reason) {
       if (reason.empty()) return;
       fail<Error>(
-          "{}: cannot resume the unfinished run, as {}; to start afresh, leave out --resume",
+          "{}: cannot resume the unfinished run, as {}; to discard it, give --overwrite in place "
+          "of --resume",
           request_.output, reason);
     };
-    refuse_if(difference(saved.job, fresh_.job));
+    refuse_if(difference_from(saved));
     if (is_whole(saved)) {
       refuse_if(changed_input(saved.written));
       return {Start::Kind::kWhole, saved};
@@ -89,25 +106,45 @@ class Search {
     const bool is_same_boot = !saved.boot.empty() && saved.boot == fresh_.boot;
     const RunMark& latest = is_same_boot ? saved.written : saved.synced;
     for (const RunMark& mark : {latest, saved.synced}) {
-      if (mark.taken > inputs_.part_size() || !output_.holds(mark)) continue;
+      if (!holds(mark)) continue;
       refuse_if(changed_input(mark));
       state.written = mark;
       state.synced = saved.synced;
       if (mark.taken > mark.failed) state.row = saved.row;
       break;
     }
-    if (state.written != latest) warn_of_restart("some of what was written is gone", state.written);
+    if (state.written != latest) {
+      warn_of_restart("some of what was written is gone or has changed", state.written);
+    }
     return {Start::Kind::kResumed, state};
   }
 
-  /// Starting afresh would throw a long run's array away, only to make the same bytes again.
-  [[nodiscard]] std::optional<Start> rescued() const try {
-    if (request_.overwrite || output_.is_piecemeal()) return std::nullopt;
-    const auto saved = parse_run_state(file_.read());
-    if (!saved || saved->synced.taken == 0 || saved->overwrites) return std::nullopt;
-    return from_unfinished(*saved);
-  } catch (const Error&) {
-    return std::nullopt;
+  void check_nothing_is_lost() const {
+    const auto saved = parse(file_.read(), file_.path());
+    if (!saved) return;
+    for (const RunMark& mark : {saved->written, saved->synced}) {
+      if (mark.taken == 0 || !holds(mark)) continue;
+      fail<Error>(
+          "{}: an unfinished run has {} of {} inputs; add --resume, or --overwrite to discard it",
+          request_.output, mark.taken, part_size_of(saved->job));
+    }
+  }
+
+  /// An array's files do not depend on the inputs, which may be another job's.
+  [[nodiscard]] bool holds(const RunMark& mark) const {
+    const bool fits = mark.taken <= inputs_.part_size();
+    return (fits || (!request_.resume && !output_.is_piecemeal())) && output_.holds(mark);
+  }
+
+  /// `--on-error` has made no difference until an input has failed.
+  [[nodiscard]] std::string difference_from(const RunState& saved) const {
+    RunJob was = saved.job;
+    RunJob now = fresh_.job;
+    if (saved.written.failed == 0) {
+      was.options.erase("--on-error");
+      now.options.erase("--on-error");
+    }
+    return difference(was, now);
   }
 
   /// With `--overwrite`, a finished output of any other kind is just an old file.
@@ -117,7 +154,7 @@ class Search {
     if (!fs::exists(result, ignored)) return std::nullopt;
     auto record = parse(file_.read_record(result), result);
     if (!record) return std::nullopt;
-    std::string reason = difference(record->job, fresh_.job);
+    std::string reason = difference_from(*record);
     if (reason.empty() && !is_whole(*record)) reason = "its results have been changed or removed";
     if (reason.empty()) reason = changed_input(record->written);
     if (reason.empty()) return record;
@@ -137,7 +174,8 @@ class Search {
           shard->second.ends_with(fmt::format("/{}", request_.part.count))) {
         shard->second = fresh_.job.options.at("--shard");
       }
-      const std::string reason = difference(saved->job, fresh_.job);
+      saved->written = {};  // Each shard may treat its bad inputs in its own way.
+      const std::string reason = difference_from(*saved);
       if (reason.empty() || other.take(false) != StateFile::Found::kHeld) continue;
       fail<Error>(
           "{}: cannot resume the unfinished run, as {}; to start afresh, leave out --resume or "
@@ -192,7 +230,7 @@ Start find_start(const Request& request, const Inputs& inputs, const SavedOutput
   if (start.kind == Start::Kind::kFinished) return start;
   OverwriteGuard guard(request, inputs);
   guard.check_own(file.path());
-  // The first run found none of these files, or was allowed to replace them.
+  // The first run was allowed to replace these files, or else each is compared in its turn.
   if (start.kind == Start::Kind::kWhole ||
       (start.kind == Start::Kind::kResumed && (output.is_piecemeal() || start.state.overwrites))) {
     guard.allow_replacing();

@@ -51,15 +51,15 @@ Inputs list_inputs(const Request& request) {
 
 /// What to try next, when the input `key` has ended a run of `count`.
 std::string advice(const Request& request, std::string_view key, std::string_view error,
-                   int64_t count) {
+                   int64_t count, bool is_long) {
   if (request.memory == 0 && error.find("more than max_pixels") != std::string_view::npos) {
     return " (raise --max-pixels, or stream it with --memory 1G)";
   }
   if (key.ends_with(".txt")) return fmt::format(" (for a list of images, write @{})", key);
   if (count == 1) return "";
+  if (request.resume || is_long) return " (--on-error skip --resume would go on from here)";
   const bool leaves_files = request.kind == OutputKind::kFolder && !request.overwrite;
-  return fmt::format(" (--on-error skip{}{} would go on)", leaves_files ? " --overwrite" : "",
-                     request.resume ? ", without --resume," : "");
+  return fmt::format(" (--on-error skip{} would go on)", leaves_files ? " --overwrite" : "");
 }
 
 /// Takes a part's inputs through the steps to the output, in order.
@@ -93,7 +93,12 @@ class Run {
     for (int64_t first = first_; first < inputs_.end();) {
       const int64_t end = results_.open_group(first, inputs_.end());
       ordered_for(
-          end - first, results_.threads(), [&](int64_t i) { return process(first + i); },
+          end - first, results_.threads(),
+          [&](int64_t i) {
+            Outcome outcome = process(first + i);
+            outcome.result_stamp = output_.result_stamp(first + i);
+            return outcome;
+          },
           [&](int64_t /*i*/, Outcome& outcome) { place(outcome); },
           [&](const Outcome& outcome) { store(outcome); });
       first = end;
@@ -188,7 +193,9 @@ class Run {
   void report_failure(const Outcome& outcome) {
     const std::string key = inputs_.key(outcome.index);
     if (request_.on_error == OnError::kRaise) {
-      fail<Error>("{}{}", outcome.error, advice(request_, key, outcome.error, inputs_.size()));
+      const bool is_long = checkpoints_ != nullptr && checkpoints_->is_long();
+      fail<Error>("{}{}", outcome.error,
+                  advice(request_, key, outcome.error, inputs_.size(), is_long));
     }
     progress_.clear();
     print_error(outcome.error);
@@ -228,7 +235,7 @@ int64_t rank(const Request& request, const Inputs& inputs) {
   run.take_all();
   ranking.complete();
   const Tally tally = run.finish();
-  print_summary(summary(request, tally, ranking));
+  print_summary(summary(request, inputs, tally, ranking));
   return tally.failed;
 }
 
@@ -246,6 +253,14 @@ Tally write_rest(const Request& request, const Inputs& inputs, SavedOutput& outp
       }
     }
     checkpoints.finish();
+  } catch (Interrupted& interrupted) {
+    interrupted.can_resume = checkpoints.stop(false);
+    throw;
+  } catch (const FileError& error) {
+    const bool can_resume = checkpoints.stop(run.was_ended_by_an_input());
+    // A file that is in the way has its own advice.
+    if (!can_resume || error.code() == std::errc::file_exists) throw;
+    fail<Error>("{} (once that is mended, --resume would go on)", error.what());
   } catch (...) {
     checkpoints.stop(run.was_ended_by_an_input());
     throw;
@@ -258,13 +273,18 @@ int64_t save(const Request& request, const Inputs& inputs, SavedOutput& output,
   Checkpoints checkpoints(request, inputs, output);
   const bool was_finished = checkpoints.kind() == Start::Kind::kFinished;
   if (was_finished) checkpoints.finish();
+  if (const int64_t failed = checkpoints.state().written.failed; failed > 0) {
+    print_error(fmt::format("{}: {} input{} had failed{}", request.output, failed,
+                            failed == 1 ? "" : "s",
+                            array != nullptr ? "; see " + array->index_path().native() : ""));
+  }
   Tally tally = was_finished ? Run::tally_of(&checkpoints)
                              : write_rest(request, inputs, output, array, checkpoints);
   if (array != nullptr) {
     tally.row_shape = checkpoints.state().row;
     tally.rows = array->rows_at(checkpoints.state().written);
   }
-  if (request.json || !request.quiet) print_summary(summary(request, tally));
+  if (request.json || !request.quiet) print_summary(summary(request, inputs, tally));
   // So a loop that retries until success ends, even if some inputs are bad.
   return was_finished ? 0 : tally.failed;
 }

@@ -20,16 +20,16 @@ std::string json_summary(std::string_view first, const Tally& tally, std::string
 
 }  // namespace
 
-std::string summary(const Request& request, const Tally& tally) {
+std::string summary(const Request& request, const Inputs& inputs, const Tally& tally) {
   const std::optional<Shape>& row = tally.row_shape;
   if (request.json) {
-    std::string more =
-        request.resume || tally.resumed > 0 ? fmt::format(R"(, "resumed": {})", tally.resumed) : "";
+    std::string more = request.resume ? fmt::format(R"(, "resumed": {})", tally.resumed) : "";
     if (row) {
       more += fmt::format(R"(, "shape": [{}], "dtype": "{}")", describe_axes(*row, tally.rows),
                           word(row->dtype));
     }
-    return json_summary("\"output\": " + json_string(request.output), tally, more);
+    return json_summary("\"output\": " + json_string(request.output), tally,
+                        more + inputs.json_of_part());
   }
   const int64_t done = tally.taken - tally.failed;
   std::string text = fmt::format("{}: {} image{} in {:.2f} s", request.output, done,
@@ -40,8 +40,10 @@ std::string summary(const Request& request, const Tally& tally) {
   return text + '\n';
 }
 
-std::string summary(const Request& request, const Tally& tally, const Ranking& ranking) {
-  return request.json ? json_summary("\"ranking\": " + ranking.json(), tally, "") : ranking.text();
+std::string summary(const Request& request, const Inputs& inputs, const Tally& tally,
+                    const Ranking& ranking) {
+  return request.json ? json_summary("\"ranking\": " + ranking.json(), tally, inputs.json_of_part())
+                      : ranking.text();
 }
 
 }  // namespace pixlane::cli

@@ -20,7 +20,8 @@ struct Tally {
   int64_t rows = 0;
 };
 
-std::string summary(const Request& request, const Tally& tally);
-std::string summary(const Request& request, const Tally& tally, const Ranking& ranking);
+std::string summary(const Request& request, const Inputs& inputs, const Tally& tally);
+std::string summary(const Request& request, const Inputs& inputs, const Tally& tally,
+                    const Ranking& ranking);
 
 }  // namespace pixlane::cli

@@ -210,11 +210,14 @@ void Listing::add_folder(const fs::path& folder, bool is_alone) {
   origins_.push_back({Origin::Kind::kFolder, folder / "", name / ""});
   const int64_t first = size();
   std::vector<std::string> shards;
+  std::vector<std::string> packed;
   const auto visit = [&](const fs::path& path, const std::string& relative, fs::file_type type) {
     if (options_.opens_shards && is_shard(relative)) {
       shards.push_back(relative);
     } else if (counts_as_image(path, type)) {
       add(relative);
+    } else if (is_archive(relative)) {
+      packed.push_back(path);
     }
   };
   FolderWalk(options_.passed_over, visit).walk(folder, "");
@@ -225,10 +228,16 @@ void Listing::add_folder(const fs::path& folder, bool is_alone) {
                    entries_.end());
   }
   if (size() == first) {
+    for (const std::string& archive : packed) {
+      warnings_.push_back(
+          fmt::format("{}: it is passed over, as {}", archive, kPackedArchiveAdvice));
+    }
     for (const std::string& shard : shards) add(shard);
     open_shards(first);
   } else if (!shards.empty()) {
-    unread_shards_.push_back(folder / shards.front());
+    warnings_.push_back(fmt::format(
+        "{}: shards are passed over in a folder that has images; name them to read them",
+        (folder / shards.front()).native()));
   }
 }
 
@@ -278,15 +287,27 @@ void Listing::open_shards(int64_t first) {
 
 void Listing::add_shard(const std::string& shard, const std::string& place) {
   origins_.push_back({Origin::Kind::kShard, shard + '/', place});
+  const int64_t first = size();
+  PassedOver passed;
   try {
     if (!is_shard(shard)) fail("{}: {}", shard, kPackedArchiveAdvice);
-    read_shard(shard, Labels::kIgnore,
-               [this](std::string_view name, const Label& /*label*/, const Extent& extent) {
-                 add(name, extent);
-               });
+    const auto visit = [this](std::string_view name, const Label& /*label*/, const Extent& extent) {
+      add(name, extent);
+    };
+    list_shard(shard, visit, passed);
   } catch (const Error&) {
     origins_.push_back({Origin::Kind::kShard, shard, place, std::current_exception()});
     add("");
+  }
+  if (size() == first) {
+    warnings_.push_back(
+        fmt::format("{}: it has no images; archives within it are not opened", shard));
+  } else if (passed.count > 0) {
+    warnings_.push_back(
+        fmt::format("{}: {} image{} passed over, such as {} beside {}, since names that agree up "
+                    "to the first dot are one sample; unpack the shard to read them all",
+                    shard, passed.count, passed.count == 1 ? " is" : "s are", quote(passed.example),
+                    quote(passed.beside)));
   }
 }
 
@@ -342,6 +363,9 @@ bool Listing::is_fault(int64_t index) const {
 StoredFile Listing::file(int64_t index) const {
   if (is_fault(index)) std::rethrow_exception(origins_[entries_[index].origin].fault);
   if (!is_member(index)) return {key(index)};
+  if (is_symbolic_link(entries_[index].extent)) {
+    fail("{}: it is a symbolic link; make the shard with tar --dereference", key(index));
+  }
   return {key(index), holder(index), entries_[index].extent};
 }
 

@@ -40,11 +40,11 @@ class Listing {
   [[nodiscard]] bool is_member(int64_t index) const;
   /// Whether it stands for what could not be read of a shard.
   [[nodiscard]] bool is_fault(int64_t index) const;
-  /// Throws a fault's error, which starts with its key.
+  /// Throws for a fault, or a symbolic link in a shard. The error starts with its key.
   [[nodiscard]] StoredFile file(int64_t index) const;
 
-  /// For each folder that has both images and shards, one of those shards, which were not read.
-  [[nodiscard]] const std::vector<std::string>& unread_shards() const { return unread_shards_; }
+  /// What was passed over, though it may have been wanted. Each starts with an archive's path.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   /// What a run of entries share.
@@ -81,7 +81,7 @@ class Listing {
   std::string names_;
   std::deque<Entry> entries_;
   std::vector<Origin> origins_;
-  std::vector<std::string> unread_shards_;
+  std::vector<std::string> warnings_;
 };
 
 /// `path` as one that stays within any folder that it is joined to. ".." becomes "__".

@@ -30,8 +30,8 @@ bool ends_in(std::string_view path, std::string_view ending) {
 /// The files that share a stem: all of a name up to the first dot after its last slash.
 class Group {
  public:
-  Group(ReadExtent read, Labels labels, VisitSample visit)
-      : read_(read), reads_labels_(labels == Labels::kRead), visit_(visit) {}
+  Group(ReadExtent read, Labels labels, VisitSample visit, PassedOver& passed)
+      : read_(read), reads_labels_(labels == Labels::kRead), visit_(visit), passed_(passed) {}
 
   void take(std::string_view name, const Extent& contents) {
     while (name.starts_with("./")) name.remove_prefix(2);
@@ -48,6 +48,14 @@ class Group {
     if (!has_image_extension(path)) return;
     // Beside x.jpg, the file x.mask.png is something else, and so is x.npy.
     const int rank = (ending.rfind('.') == 0 ? 1 : 0) + (ending.ends_with(".npy") ? 0 : 2);
+    if (rank != rank_ && !images_.empty()) {
+      const std::string_view other = images_.front().first;
+      if (passed_.count == 0) {
+        passed_.example = rank < rank_ ? name : other;
+        passed_.beside = rank < rank_ ? other : name;
+      }
+      passed_.count += rank < rank_ ? 1 : std::ssize(images_);
+    }
     if (rank > rank_) images_.clear();
     if (rank >= rank_) images_.emplace_back(name, contents);
     rank_ = std::max(rank, rank_);
@@ -83,16 +91,16 @@ class Group {
   ReadExtent read_;
   bool reads_labels_;
   VisitSample visit_;
+  PassedOver& passed_;
   std::string stem_;
   Label label_;
   std::vector<std::pair<std::string, Extent>> images_;
   int rank_ = 0;  // Of those. Only the highest count.
 };
 
-}  // namespace
-
-void read_shard(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit) {
-  Group group(read, labels, visit);
+void walk_samples(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit,
+                  PassedOver& passed) {
+  Group group(read, labels, visit, passed);
   try {
     walk_tar(shard_bytes, read,
              [&](std::string_view name, const Extent& contents) { group.take(name, contents); });
@@ -104,13 +112,31 @@ void read_shard(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample
   group.finish();
 }
 
-void read_shard(const fs::path& shard, Labels labels, VisitSample visit) {
+void walk_samples(const fs::path& shard, Labels labels, VisitSample visit, PassedOver& passed) {
   try {
     ShardFile file(shard);
-    read_shard(file.size(), [&](const Extent& extent) { return file.read(extent); }, labels, visit);
+    walk_samples(
+        file.size(), [&](const Extent& extent) { return file.read(extent); }, labels, visit,
+        passed);
   } catch (...) {
     rethrow_about(shard.native());
   }
+}
+
+}  // namespace
+
+void read_shard(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit) {
+  PassedOver ignored;
+  walk_samples(shard_bytes, read, labels, visit, ignored);
+}
+
+void read_shard(const fs::path& shard, Labels labels, VisitSample visit) {
+  PassedOver ignored;
+  walk_samples(shard, labels, visit, ignored);
+}
+
+void list_shard(const fs::path& shard, VisitSample visit, PassedOver& passed) {
+  walk_samples(shard, Labels::kIgnore, visit, passed);
 }
 
 bool is_shard(std::string_view path) { return ends_in(path, ".tar"); }

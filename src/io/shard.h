@@ -24,6 +24,15 @@ enum class Labels : uint8_t { kRead, kIgnore };
 void read_shard(const std::filesystem::path& shard, Labels labels, VisitSample visit);
 void read_shard(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit);
 
+/// The images that are not given because another of their sample is.
+struct PassedOver {
+  int64_t count = 0;
+  std::string example;
+  std::string beside;  ///< The image that was given in the example's place.
+};
+/// As `read_shard` with labels ignored. `passed` is filled in even if it throws.
+void list_shard(const std::filesystem::path& shard, VisitSample visit, PassedOver& passed);
+
 /// By their names.
 bool is_shard(std::string_view path);
 bool is_packed_archive(std::string_view path);

@@ -152,10 +152,11 @@ class Walk {
         fail<DecodeError>("{} is a link to a file that is not in the archive", quote(name));
       }
       contents = target->second;
-    } else if (type != '0' && type != '\0' && type != '7' && type != '2') {
+    } else if (type == '2') {
+      contents = {};  // An empty file, so that one named like an image fails aloud.
+    } else if (type != '0' && type != '\0' && type != '7') {
       return;
     }
-    // A symbolic link is an empty file here, so that one named like an image fails aloud.
     if (remembers_) files_[name] = contents;
     visit_(name, contents);
   }

@@ -23,8 +23,8 @@ struct Damaged : std::exception {};
 
 std::string format_mark(const RunMark& mark) {
   return fmt::format(
-      R"({{"taken": {}, "failed": {}, "array_bytes": {}, "index_bytes": {}, "stamp": "{:016x}"}})",
-      mark.taken, mark.failed, mark.array_bytes, mark.index_bytes, mark.stamp);
+      R"({{"taken":{},"failed":{},"array":{},"index":{},"stamp":"{:016x}","results":"{:016x}"}})",
+      mark.taken, mark.failed, mark.array_bytes, mark.index_bytes, mark.stamp, mark.results);
 }
 
 int64_t count_in(const Json& json, int64_t most = kMostCount) {
@@ -52,8 +52,12 @@ Enum choice_in(const Json& json) {
 
 RunMark mark_in(const Json& json) {
   const int64_t taken = count_in(json.at("taken"));
-  return {taken, count_in(json.at("failed"), taken), count_in(json.at("array_bytes")),
-          count_in(json.at("index_bytes")), hash_in(json.at("stamp"))};
+  return {taken,
+          count_in(json.at("failed"), taken),
+          count_in(json.at("array")),
+          count_in(json.at("index")),
+          hash_in(json.at("stamp")),
+          hash_in(json.at("results"))};
 }
 
 Shape shape_in(const Json& json) {

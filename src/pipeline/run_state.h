@@ -1,5 +1,5 @@
 // What the command saves of a run, for `--resume`. Every later release must read what a released
-// one wrote; docs/command.md has the format.
+// one wrote; docs/architecture.md has the format.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +34,8 @@ struct RunMark {
   int64_t failed = 0;
   int64_t array_bytes = 0;
   int64_t index_bytes = 0;
-  uint64_t stamp = 0;  ///< Of those inputs' sizes and times.
+  uint64_t stamp = 0;    ///< Of those inputs' sizes and times.
+  uint64_t results = 0;  ///< The same of their results, if each is a file.
 
   bool operator==(const RunMark&) const = default;
 };

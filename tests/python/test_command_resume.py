@@ -259,7 +259,7 @@ def test_after_a_restart_only_what_was_synced_counts(inputs):
     kill_at([*job(), "--resume"], inputs[190])
     edit_state(boot="0", synced=early)
     with open("out/t.npy.resume.partial", "r+b") as file:
-        file.seek(early["array_bytes"])
+        file.seek(early["array"])
         file.write(b"\xff" * 99_000)
     assert resume(job())["resumed"] == early["taken"] > 0
     assert contents("out") == expected
@@ -273,8 +273,8 @@ def test_a_state_of_version_1_is_read(inputs):
     Path("out").mkdir()
     Path("out/t.npy.resume.partial").write_bytes(expected["t.npy"][:600])
     Path("out/t.jsonl.resume.partial").write_bytes(expected["t.jsonl"][:60])
-    mark = """{"taken": 1, "failed": 0, "array_bytes": 560, "index_bytes": 49,
-        "stamp": "2a74cb657ead5706"}"""
+    mark = """{"taken": 1, "failed": 0, "array": 560, "index": 49,
+        "stamp": "2a74cb657ead5706", "results": "0"}"""
     head = f"""{{"pixlane_run": 1, "boot": "0", "written": {mark}, "synced": {mark},
         "row": [12, 12, 3, "uint8", "hwc"], "result": null,"""
     rest = r""""overwrites": false, "inputs": 2, "keys": "0016b5c086d85e64",
@@ -381,26 +381,89 @@ def test_a_bad_input_can_be_mended(inputs):
     assert resumed == uninterrupted(arguments)
 
 
-def test_without_resume_a_run_starts_afresh(inputs):
-    for output in OUTPUTS:
-        expected = uninterrupted(job(output, size=8))
-        kill_at(job(output), inputs[140])
-        if output == "out/":
-            assert "or --resume" in command(*job(output, size=8), status=1).stderr
-        run(*job(output, size=8), *(["--overwrite"] if output == "out/" else []))
-        assert contents("out") == expected
-        shutil.rmtree("out")
-
-
-@pytest.mark.parametrize(
-    ("flags", "goes_on"), [([], True), (["--overwrite"], False), (["--seed=1"], False)]
-)
-def test_a_long_run_is_not_lost_by_forgetting_to_resume(inputs, flags, goes_on):
-    expected = uninterrupted([*job(), *flags])
-    kill_at(job(), inputs[140])
-    edit_state(synced=json.loads(state_file().read_text())["written"])
-    assert ("resumed after" in run(*job(), *flags).stdout) == goes_on
+def test_on_error_may_change_until_an_input_has_failed(inputs):
+    Path("list").write_text("".join(f"{file}\n" for file in inputs[1:]))
+    expected = uninterrupted(job(on_error="skip"))
+    assert "--on-error skip --resume would" in run(*job(on_error="raise"), "--resume").stderr
+    kill_at([*job(on_error="skip"), "--resume"], inputs[140])
+    assert "was skip and is now mark" in run(*job(), "--resume").stderr
+    assert resume(job(on_error="skip"))["resumed"] > 64
     assert contents("out") == expected
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_an_unfinished_run_is_discarded_only_on_request(inputs, output):
+    expected = uninterrupted(job(output, size=8))
+    kill_at(job(output), inputs[140])
+    before = contents("out")
+    taken = json.loads(state_file().read_text())["written"]["taken"]
+    message = f"has {taken} of 200 inputs; add --resume, or --overwrite to discard it"
+    mistyped = [job(source="typo.png")] if output.endswith(".npy") else []
+    for arguments in (job(output), job(output, size=8), *mistyped):
+        assert message in command(*arguments, status=1).stderr
+        assert contents("out") == before
+    run(*job(output, size=8), "--overwrite")
+    assert contents("out") == expected
+
+
+def test_a_short_run_that_failed_can_be_run_again(inputs):
+    Path("list").write_text("".join(f"{file}\n" for file in inputs[1:]))
+    assert "(--on-error skip would go on)" in run(*job(on_error="raise")).stderr
+    assert "195 images" in run(*job(on_error="skip")).stdout
+
+
+def test_another_runs_results_are_not_taken_for_its_own(inputs):
+    expected = uninterrupted(job("out/"))
+    kill_at(job("out/"), inputs[140])
+    run(*job("out/", "./in", size=8), "--overwrite")
+    theirs = Path("out/0/001.bmp").read_bytes()
+    assert "is not this run's result" in command(*job("out/"), "--resume", status=1).stderr
+    assert Path("out/0/001.bmp").read_bytes() == theirs
+    assert resume(job("out/"), "--overwrite")["resumed"] < 2
+    assert contents("out") == expected
+
+
+@pytest.mark.parametrize("flags", [[], ["--format=tif", "--memory=64M"], ["--format=npy"]])
+def test_a_file_that_another_put_in_the_folder_is_kept(inputs, flags):
+    arguments = [*job("out/"), *flags]
+    expected = uninterrupted(arguments)
+    kill_at(arguments, inputs[140])
+    empty, mine = (Path("out", name) for name in sorted(expected)[-2:])
+    mine.parent.mkdir(exist_ok=True)
+    empty.touch()
+    mine.write_text("mine")
+    assert f"{mine}: it exists" in command(*arguments, "--resume", status=1).stderr
+    assert mine.read_text() == "mine"
+    mine.unlink()
+    assert resume(arguments)["resumed"] > 140
+    assert contents("out") == expected
+    assert not list(Path("out").glob("*.partial"))
+
+
+def test_earlier_failures_are_mentioned():
+    run(*job())
+    assert "5 inputs had failed; see out/t.jsonl" in command(*job(), "--resume").stderr
+
+
+@pytest.mark.parametrize("flag", ["--resume", "--shard=0/2"])
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_run_that_may_be_retried_is_synced_before_it_is_finished(output, flag):
+    tracer = injecting("/sync", "error=EIO")
+    result = subprocess.run([*tracer, COMMAND, *job(output), flag], capture_output=True, text=True)
+    assert "Input/output error (once that is mended, --resume would go on)" in result.stderr
+    assert resume(job(output), flag)["resumed"] == 0
+
+
+def test_an_interruption_mentions_resuming_if_it_can(inputs):
+    for count, mentions in [(2, False), (40, True)]:
+        os.mkfifo(f"{count}.bmp")
+        arguments = [COMMAND, "flip", *inputs[1:count], f"{count}.bmp", "-o=t.npy", "--threads=1"]
+        with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+            with open(f"{count}.bmp", "wb"):
+                time.sleep(0.1)
+                process.terminate()
+                process.wait(60)
+            assert ("--resume" in process.stderr.read()) == mentions
 
 
 def test_resuming_replaces_only_what_the_first_run_could(inputs):

@@ -131,6 +131,39 @@ def test_a_folder_with_images_says_that_its_shards_are_not_read(shards, tmp_path
     assert "set/s-09.tar: shards are passed over" in result.stderr
 
 
+def test_what_a_folder_of_shards_does_not_give_is_named(tmp_path):
+    names = ["cat.png", "cat.v2.png", "dog.1.png", "dog.jpg", "dog.png"]
+    inner = shard(tmp_path / "a.tar", [(name, png(0)) for name in names])
+    shard(tmp_path / "b.tar", [("inner.tar", inner.read_bytes())])
+    (tmp_path / "c.tgz").write_bytes(b"\x1f\x8b")
+    result = command("check", tmp_path)
+    assert "3 files in" in result.stdout
+    assert "a.tar: 2 images are passed over, such as 'cat.v2.png' beside 'cat.png'" in result.stderr
+    assert "b.tar: it has no images" in result.stderr
+    assert "c.tgz: it is passed over" in result.stderr
+
+
+def test_a_symbolic_link_in_a_shard_is_a_bad_input(tmp_path):
+    with tarfile.open(shard(tmp_path / "s.tar", [("a.png", png(0))]), "a") as archive:
+        link = tarfile.TarInfo("b.png")
+        link.type, link.linkname = tarfile.SYMTYPE, "a.png"
+        archive.addfile(link)
+    result = command("flip", "s.tar", "-o", "out", "--on-error=skip", cwd=tmp_path, status=1)
+    assert "s.tar/b.png: it is a symbolic link" in result.stderr
+    assert list(contents(tmp_path / "out")) == ["a.png"]
+
+
+@pytest.mark.parametrize("name", ["sharpness -o t.npy --overwrite", "sharpness", "check"])
+def test_parts_say_where_they_belong(shards, tmp_path, name):
+    def summary(part):
+        return json.loads(run_part(*name.split(), "set", "--json", part=part))
+
+    first, last = summary("0/3"), summary("2/3")
+    assert (first["inputs"], first["range"], last["range"]) == (6, [0, 2], [4, 6])
+    (tmp_path / "set/s-10.tar").rename("set/s-11.tar")
+    assert first["keys"] == last["keys"] != summary("0/3")["keys"]
+
+
 def test_check_and_rankings_name_members(shards):
     assert "set/s-10.tar/bad.png: damaged: the PNG" in command("check", "set", status=1).stdout
     report = json.loads(command("sharpness", "set", "--on-error=skip", "--json", status=1).stdout)

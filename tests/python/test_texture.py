@@ -295,6 +295,29 @@ def test_the_command_keeps_rows_and_keys_together(tmp_path, scales):
     assert_same(np.load(out), np.stack(expected))
 
 
+def test_the_command_keeps_codes_exact(tmp_path):
+    (tmp_path / "in").mkdir()
+    pxl.write(tmp_path / "in/a.jpg", picture(30, 40))
+    command("lbp", "in", "-o", "codes/", cwd=tmp_path)
+    assert_same(
+        pxl.read(tmp_path / "codes/a.png", "native"), pxl.lbp(pxl.read(tmp_path / "in/a.jpg"))
+    )
+    for output in ("a.jpg", "out --format=jpeg", "a.webp --quality=90"):
+        assert "lossy" in command("lbp", "in", "-o", *output.split(), cwd=tmp_path, status=2).stderr
+
+
+def test_the_command_reads_textures_at_their_own_depth(tmp_path):
+    (tmp_path / "in").mkdir()
+    image = np.random.default_rng(0).integers(0, 200, (9, 9), np.uint16)
+    pxl.write(tmp_path / "in/a.png", image)
+    command("lbp", "in", "-o", "t.npy", cwd=tmp_path)
+    assert_same(np.load(tmp_path / "t.npy")[0], pxl.lbp(image))
+    for name in ("lbp", "lbp-histogram"):
+        assert "rgb for a folder" not in command(name, "--help").stdout
+    refusal = command("lbp-histogram", "in", "-o", "f.csv", cwd=tmp_path, status=2).stderr
+    assert "must end in .npy, or" in refusal
+
+
 def test_the_command_writes_codes(tmp_path):
     image = picture(30, 40)
     pxl.write(tmp_path / "in.png", image)
