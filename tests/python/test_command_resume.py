@@ -61,7 +61,7 @@ def resume(arguments, *more):
 
 
 def assert_only_whole_files(expected):
-    named = {name: data for name, data in contents("out").items() if not name.endswith(".partial")}
+    named = {name: data for name, data in contents("out").items() if ".partial" not in name}
     assert named.items() <= expected.items()
 
 
