@@ -27,12 +27,15 @@ def test_a_wheel_built_from_the_repository(photos, expected, tmp_path):
     environment = tmp_path / "environment"
     run(sys.executable, "-m", "venv", environment)
     pip = [environment / "bin/python", "-m", "pip"]
-    # Each build is in new temporary folders; with paths relative to them, ccache serves the next.
+    # With the checkout's compiler, warnings and relative paths, ccache has the objects already.
+    settings = (ROOT / "build/release/CMakeCache.txt").read_text().splitlines()
+    shared = ("CMAKE_CXX_COMPILER:", "PIXLANE_WERROR:")
     caching = {
+        "CMAKE_ARGS": " ".join(f"-D{line}" for line in settings if line.startswith(shared)),
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
         "CCACHE_BASEDIR": str(tmp_path),
         "TMPDIR": str(tmp_path),
-        "SKBUILD_BUILD_DIR": "build",
+        "SKBUILD_BUILD_DIR": "build/release",
     }
     run(
         *pip,
