@@ -29,6 +29,10 @@ ANNOTATIONS = {
     "fill_or_noise": 'float | Sequence[float] | Literal["random"]',
     "weights": "Matrix",
     "scales": "Sequence[tuple[int, float]]",
+    "optional_number": "float | None",
+    "text": "str | None",
+    "colours": "Palette | None",
+    "tone": "Tone",
 }
 VALUES = {
     "bool": "true or false",
@@ -41,6 +45,10 @@ VALUES = {
     "fill_or_noise": "number, one per channel, or `random`",
     "weights": "a list of numbers, or rows of them",
     "scales": "pairs of points and radius",
+    "optional_number": "number, or none",
+    "text": "text, or none",
+    "colours": "grays, RGB triples or hex colours; a file; or none",
+    "tone": "`encoded`, `linear`, a file, or pairs of gray and measurement",
 }
 CALL_DOCS = [
     "out: An array of the result's shape and type, to fill and return.",
@@ -55,7 +63,7 @@ from typing import Literal
 
 from . import _core
 from ._step import Step
-from ._types import Encoded, ImageLike, Matrix, Output, Result
+from ._types import Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
 '''
 
 

@@ -30,9 +30,29 @@ struct FileInfo {
   int orientation = 1;  ///< The EXIF code, 1 to 8.
 };
 
+/// Which of black and white a set bit stands for.
+enum class Polarity : uint8_t { kBlackIsOne, kWhiteIsOne };
+/// Where in a byte its leftmost pixel is.
+enum class BitOrder : uint8_t { kMsbFirst, kLsbFirst };
+
+namespace detail {
+template <>
+inline constexpr auto kWords<Polarity> =
+    std::to_array<std::string_view>({"black_is_one", "white_is_one"});
+template <>
+inline constexpr auto kWords<BitOrder> =
+    std::to_array<std::string_view>({"msb_first", "lsb_first"});
+}  // namespace detail
+
 struct WriteOptions {
   std::optional<int> quality{};  ///< 1 to 100. Without it, JPEG has 95 and WebP is lossless.
-  std::optional<double> dpi{};   ///< The resolution, for JPEG, PNG, TIFF and BMP.
+  std::optional<double> dpi{};   ///< The resolution, for JPEG, PNG, TIFF, BMP and PBM.
+  /// For a halftone, one of these, as it was made. The file then takes the fewest bits that it can.
+  std::optional<int> levels{};
+  Colours palette{};
+  /// For raw bits and Group 4 TIFF. The defaults are the first of each.
+  std::optional<Polarity> polarity{};
+  std::optional<BitOrder> bit_order{};
 };
 
 /// Decodes a JPEG, PNG, WebP, TIFF, BMP, PNM, GIF or .npy file, whatever its name.
@@ -43,7 +63,8 @@ void read(const Source& source, const Decode& options, const MutableImageView& o
 /// Describes a file without decoding its pixels.
 FileInfo info(const Source& source);
 
-/// Writes any of those but GIF, chosen by the extension. The file appears whole or not at all.
+/// Writes any of those but GIF, or a halftone's raw bits, chosen by the extension. The file appears
+/// whole or not at all.
 void write(const std::filesystem::path& path, const ImageView& image,
            const WriteOptions& options = {});
 

@@ -10,6 +10,7 @@
 #include "pixlane/ops/enhance.h"
 #include "pixlane/ops/filters.h"
 #include "pixlane/ops/geometry.h"
+#include "pixlane/ops/halftone.h"
 #include "pixlane/ops/measures.h"
 #include "pixlane/ops/random.h"
 #include "pixlane/ops/rank.h"
@@ -26,7 +27,7 @@ using Step =
                  RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
                  RandomRotation, RandomAffine, RandomPerspective, RandomErasing, Filter2D,
                  SeparableFilter, GaussianBlur, BoxBlur, Median, Histogram, Equalize, Clahe,
-                 LocalEnhance, Sharpness, Integral, Scan, Lbp, LbpHistogram>;
+                 LocalEnhance, Sharpness, Integral, Scan, Lbp, LbpHistogram, Halftone, PrintSize>;
 
 namespace detail {
 
@@ -84,5 +85,7 @@ inline constexpr detail::Function<Sharpness> sharpness;
 inline constexpr detail::Function<Integral> integral;
 inline constexpr detail::Function<Lbp> lbp;
 inline constexpr detail::Function<LbpHistogram> lbp_histogram;
+inline constexpr detail::Function<Halftone> halftone;
+inline constexpr detail::Function<PrintSize> print_size;
 
 }  // namespace pixlane

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -114,6 +115,23 @@ struct LbpScale {
   double radius = 1;
 
   bool operator==(const LbpScale&) const = default;
+};
+
+/// A device's palette: grays as `{0, 85, 170, 255}`, RGB as `{{0, 0, 0}, {200, 30, 30}}`, or none.
+struct Colours {
+  std::vector<std::vector<int>> entries;
+
+  Colours() = default;
+  Colours(std::initializer_list<int> grays) {
+    for (const int gray : grays) entries.push_back({gray});
+  }
+  Colours(std::initializer_list<std::initializer_list<int>> each)
+      : entries(each.begin(), each.end()) {}
+  explicit Colours(std::vector<std::vector<int>> each) : entries(std::move(each)) {}
+
+  /// From a CSV file that has one on each line.
+  static Colours load(const std::filesystem::path& path);
+  bool operator==(const Colours&) const = default;
 };
 
 /// A fill, or `std::nullopt` for noise.

@@ -103,10 +103,21 @@ nb::tuple read_info(nb::handle source) {
 }
 
 void write_image(nb::handle path, nb::handle image, std::optional<int> quality,
-                 std::optional<double> dpi) {
+                 std::optional<double> dpi, const nb::tuple& halftone) {
   const std::filesystem::path name = to_path(path);
   const Borrowed input = Borrowed::image(image);
-  without_gil([&] { write(name, input.view(), {quality, dpi}); });
+  WriteOptions options{quality, dpi};
+  set_halftone_options(halftone, options);
+  without_gil([&] { write(name, input.view(), options); });
+}
+
+std::pair<double, double> quality_of(nb::handle image, nb::handle halftone, nb::handle device) {
+  const std::string name = device_name(device);
+  const Borrowed first = Borrowed::image(image);
+  const Borrowed second = Borrowed::image(halftone);
+  HalftoneQuality found;
+  without_gil([&] { found = halftone_quality(first.view(), second.view(), name); });
+  return {found.mssim, found.tone_psnr};
 }
 
 using NamedSteps = std::vector<std::pair<std::string_view, nb::tuple>>;
@@ -205,7 +216,9 @@ void bind(nb::module_& module) {
              "out"_a.none(), "device"_a.none());
   module.def("info", read_info, "source"_a.none());
   module.def("write", write_image, "path"_a.none(), "image"_a.none(), "quality"_a.none(),
-             "dpi"_a.none());
+             "dpi"_a.none(), "halftone"_a);
+  module.def("halftone_quality", quality_of, "image"_a.none(), "halftone"_a.none(),
+             "device"_a.none());
   module.def("checked", [](std::string_view name, const nb::tuple& values) {
     const Step step = to_step(name, values);
     detail::check(step);

@@ -1,5 +1,7 @@
 #include "steps.h"
 
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -7,7 +9,8 @@
 #include <array>
 
 #include "core/fail.h"
-#include "ops/registry.h"
+#include "core/text.h"
+#include "ops/halftone_fields.h"
 
 namespace pixlane::python {
 
@@ -34,6 +37,9 @@ Value to_value(nb::handle object, int depth = 0) {
   }
   if (std::string_view text; PyUnicode_Check(raw)) {
     return nb::try_cast(object, text) ? Value{std::string(text)} : text_of(object);
+  }
+  if (nb::hasattr(object, "__fspath__") && !PyType_Check(raw)) {
+    return {(std::filesystem::path(".") / nb::cast<std::filesystem::path>(object)).string()};
   }
   if (depth >= kMaxValueDepth) return {"..."};
   if ((PyTuple_Check(raw) || PyList_Check(raw)) && PySequence_Size(raw) <= kLongestList) {
@@ -65,7 +71,27 @@ nb::object from_value(const Value& value) {
       value.content);
 }
 
+/// Nothing for None.
+template <class T>
+std::optional<T> option_of(std::string_view name, nb::handle object) {
+  if (object.is_none()) return std::nullopt;
+  const Value value = to_value(object);
+  if (auto typed = FieldType<T>::read(value)) return typed;
+  if constexpr (std::is_enum_v<T>) {
+    fail("{} is {}; it must be {}", name, show(value), list_of(kWords<T>));
+  } else {
+    fail("{} is {}; it must be {}", name, show(value), FieldType<T>::kAllowed);
+  }
+}
+
 }  // namespace
+
+void set_halftone_options(const nb::tuple& values, WriteOptions& options) {
+  options.levels = nb::cast<std::optional<int>>(values[0]);
+  options.palette = option_of<Colours>("palette", values[1]).value_or(Colours());
+  options.polarity = option_of<Polarity>("polarity", values[2]);
+  options.bit_order = option_of<BitOrder>("bit_order", values[3]);
+}
 
 Step to_step(std::string_view name, const nb::tuple& values) {
   const Operator& op = find_operator(name);
@@ -88,9 +114,10 @@ nb::tuple values_of(const Step& step) {
 nb::list describe_operators() {
   constexpr std::array kRoles{"function", "random", "source", "measure"};
   constexpr std::array kUses{"required", "optional", "keyword", "step_only"};
-  constexpr std::array kKinds{"bool",          "integer",       "number",  "choice",
-                              "size",          "optional_size", "range",   "per_channel",
-                              "fill_or_noise", "numbers",       "weights", "scales"};
+  constexpr std::array kKinds{
+      "bool",        "integer",       "number",  "choice",  "size",   "optional_size",   "range",
+      "per_channel", "fill_or_noise", "numbers", "weights", "scales", "optional_number", "text",
+      "colours",     "tone"};
   nb::list all;
   for (const Operator& op : operators()) {
     nb::list parameters;

@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "pixlane/files.h"
 #include "pixlane/operators.h"
 
 namespace pixlane::python {
@@ -14,6 +15,9 @@ namespace nb = nanobind;
 /// The step is not yet checked.
 Step to_step(std::string_view name, const nb::tuple& values);
 nb::tuple values_of(const Step& step);
+
+/// `values` are levels, palette, polarity and bit order, each of which may be None.
+void set_halftone_options(const nb::tuple& values, WriteOptions& options);
 
 /// Every operator's field list, from which the typed wrappers and the reference are generated.
 nb::list describe_operators();

@@ -14,6 +14,7 @@ from ._core import DeviceArray
 from ._devices import DeviceInfo, devices, release_memory, synchronize, to_device, to_numpy
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
 from ._files import FileInfo, info, write
+from ._halftone_quality import halftone_quality
 from ._loader import Loader
 from ._operators import *  # noqa: F403
 from ._pipeline import Batch, Pipeline
@@ -39,6 +40,7 @@ __all__ = [
     "Step",
     "devices",
     "get_threads",
+    "halftone_quality",
     "info",
     "instruction_set",
     "release_memory",

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Literal
 
 from . import _core
 from ._errors import InvalidArgument, whole_number
-from ._types import Encoded, ImageLike, Path
+from ._types import Encoded, ImageLike, Palette, Path
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,35 @@ def info(source: Encoded) -> FileInfo:
 
 
 def write(
-    path: Path, image: ImageLike, quality: int | None = None, dpi: float | None = None
+    path: Path,
+    image: ImageLike,
+    quality: int | None = None,
+    dpi: float | None = None,
+    *,
+    levels: int | None = None,
+    palette: Palette | None = None,
+    polarity: Literal["black_is_one", "white_is_one"] | None = None,
+    bit_order: Literal["msb_first", "lsb_first"] | None = None,
 ) -> None:
     """Write an image file, in the format of its extension. It appears whole or not at all.
 
     Args:
-        path: The JPEG, PNG, WebP, TIFF, BMP, PNM or .npy file to create or replace.
+        path: The JPEG, PNG, WebP, TIFF, BMP, PNM or .npy file to create or replace; or .raw or
+            .bin, for a halftone's packed bits.
         image: TIFF and .npy hold any image. The others refuse what they cannot hold.
         quality: 1 to 100. Without it, JPEG has 95 and WebP is lossless.
-        dpi: The resolution, for JPEG, PNG, TIFF and BMP.
+        dpi: The resolution, for JPEG, PNG, TIFF, BMP and PBM.
+        levels: For a halftone, as it was made. A PNG then takes the fewest bits that it can, and
+            a TIFF of two levels is Group 4.
+        palette: The same, for one that was made with a palette.
+        polarity: For raw bits and Group 4. The default is "black_is_one".
+        bit_order: Likewise: where in a byte its leftmost pixel is. The default is "msb_first".
     """
     if quality is not None:
         quality = whole_number("quality", quality, 1, 100)
     if dpi is not None and not isinstance(dpi, Real):
         raise InvalidArgument(f"dpi is {dpi!r}; it must be a number")
-    _core.write(path, image, quality, None if dpi is None else float(dpi))
+    if levels is not None:
+        levels = whole_number("levels", levels, 2, 256)
+    halftone = (levels, palette, polarity, bit_order)
+    _core.write(path, image, quality, None if dpi is None else float(dpi), halftone)

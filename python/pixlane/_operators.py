@@ -6,7 +6,7 @@ from typing import Literal
 
 from . import _core
 from ._step import Step
-from ._types import Encoded, ImageLike, Matrix, Output, Result
+from ._types import Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
 
 __all__ = [
     "AdjustBrightness",
@@ -27,6 +27,7 @@ __all__ = [
     "Flip",
     "GaussianBlur",
     "Grayscale",
+    "Halftone",
     "Histogram",
     "Integral",
     "Lbp",
@@ -36,6 +37,7 @@ __all__ = [
     "Median",
     "Pad",
     "Perspective",
+    "PrintSize",
     "RandomAffine",
     "RandomCrop",
     "RandomErasing",
@@ -69,6 +71,7 @@ __all__ = [
     "flip",
     "gaussian_blur",
     "grayscale",
+    "halftone",
     "histogram",
     "integral",
     "lbp",
@@ -78,6 +81,7 @@ __all__ = [
     "median",
     "pad",
     "perspective",
+    "print_size",
     "read",
     "resize",
     "rot90",
@@ -765,6 +769,68 @@ class LbpHistogram(Step, name="lbp_histogram"):
     norm: Literal["l1", "hellinger", "none"] = "l1"
     _: KW_ONLY
     compat: Literal["exact", "skimage"] = "exact"
+
+
+@dataclass(frozen=True)
+class Halftone(Step, name="halftone"):
+    """Turn the image into dots of a few grays or colours.
+
+    Args:
+        method: Five kinds of error diffusion, three screens, and a search that keeps fine detail.
+        levels: How many grays, evenly spaced from 0 to 255.
+        palette: In place of levels: the device's own grays or colours.
+        tone: Match the image's numbers, match its light, or undo a measured curve.
+        serpentine: For error diffusion: take every other row from right to left.
+        seed: For blue_noise and structure_aware.
+        structure_weight: For structure_aware: more keeps more detail and less tone. 0 is direct
+            binary search.
+        sweeps: For structure_aware: how often each dot may move.
+        dpi: The device's dots to the inch. Without it, clustered takes 600.
+        lines_per_inch: For clustered: the screen's frequency. None is an eighth of dpi.
+        angle_degrees: For clustered: the screen's angle, anticlockwise.
+    """
+
+    method: Literal[
+        "floyd_steinberg",
+        "jarvis",
+        "stucki",
+        "atkinson",
+        "sierra",
+        "bayer",
+        "blue_noise",
+        "clustered",
+        "structure_aware",
+    ] = "floyd_steinberg"
+    levels: int = 2
+    palette: Palette | None = None
+    tone: Tone = "encoded"
+    serpentine: bool = False
+    seed: int = 0
+    _: KW_ONLY
+    structure_weight: float = 0.0048
+    sweeps: int = 10
+    dpi: float | None = None
+    lines_per_inch: float | None = None
+    angle_degrees: float = 45.0
+
+
+@dataclass(frozen=True)
+class PrintSize(Step, name="print_size"):
+    """Resize the image to a physical size, keeping its proportions.
+
+    Args:
+        dpi: The device's dots to the inch. Lengths in px need none.
+        paper: A white page to centre it on: A4, letter, A3-landscape, 100x150mm and so on.
+        width: The most that the picture may measure across, such as 100mm, 4in or 384px.
+        height: The same, down.
+        margin: What is left blank at each edge of the paper.
+    """
+
+    dpi: float | None = None
+    paper: str | None = None
+    width: str | None = None
+    height: str | None = None
+    margin: str | None = None
 
 
 def read(
@@ -1476,3 +1542,98 @@ def lbp_histogram(
             result lives there either way.
     """
     return _core.apply("lbp_histogram", (scales, method, grid, norm, compat), image, out, device)
+
+
+def halftone(
+    image: ImageLike,
+    method: Literal[
+        "floyd_steinberg",
+        "jarvis",
+        "stucki",
+        "atkinson",
+        "sierra",
+        "bayer",
+        "blue_noise",
+        "clustered",
+        "structure_aware",
+    ] = "floyd_steinberg",
+    levels: int = 2,
+    palette: Palette | None = None,
+    tone: Tone = "encoded",
+    serpentine: bool = False,
+    seed: int = 0,
+    *,
+    structure_weight: float = 0.0048,
+    sweeps: int = 10,
+    dpi: float | None = None,
+    lines_per_inch: float | None = None,
+    angle_degrees: float = 45.0,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Turn the image into dots of a few grays or colours.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        method: Five kinds of error diffusion, three screens, and a search that keeps fine detail.
+        levels: How many grays, evenly spaced from 0 to 255.
+        palette: In place of levels: the device's own grays or colours.
+        tone: Match the image's numbers, match its light, or undo a measured curve.
+        serpentine: For error diffusion: take every other row from right to left.
+        seed: For blue_noise and structure_aware.
+        structure_weight: For structure_aware: more keeps more detail and less tone. 0 is direct
+            binary search.
+        sweeps: For structure_aware: how often each dot may move.
+        dpi: The device's dots to the inch. Without it, clustered takes 600.
+        lines_per_inch: For clustered: the screen's frequency. None is an eighth of dpi.
+        angle_degrees: For clustered: the screen's angle, anticlockwise.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply(
+        "halftone",
+        (
+            method,
+            levels,
+            palette,
+            tone,
+            serpentine,
+            seed,
+            structure_weight,
+            sweeps,
+            dpi,
+            lines_per_inch,
+            angle_degrees,
+        ),
+        image,
+        out,
+        device,
+    )
+
+
+def print_size(
+    image: ImageLike,
+    dpi: float | None = None,
+    paper: str | None = None,
+    width: str | None = None,
+    height: str | None = None,
+    margin: str | None = None,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Resize the image to a physical size, keeping its proportions.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        dpi: The device's dots to the inch. Lengths in px need none.
+        paper: A white page to centre it on: A4, letter, A3-landscape, 100x150mm and so on.
+        width: The most that the picture may measure across, such as 100mm, 4in or 384px.
+        height: The same, down.
+        margin: What is left blank at each edge of the paper.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("print_size", (dpi, paper, width, height, margin), image, out, device)

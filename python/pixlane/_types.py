@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import IO, Any, Protocol, TypeAlias
+from typing import IO, Any, Literal, Protocol, TypeAlias
 
 import numpy.typing as npt
 
@@ -27,5 +27,7 @@ ImageLike: TypeAlias = Array | SupportsDLPack | SupportsArrayInterface
 Output: TypeAlias = Array | SupportsDLPack
 Matrix: TypeAlias = Array | Sequence[float] | Sequence[Sequence[float]]
 Path: TypeAlias = str | os.PathLike[str]
+Palette: TypeAlias = Array | Sequence[int | str | Sequence[int]] | Path
+Tone: TypeAlias = Literal["encoded", "linear"] | Path | Array | Sequence[Sequence[float]]
 Encoded: TypeAlias = Path | bytes | bytearray | memoryview | IO[bytes] | Array
 Source: TypeAlias = Encoded | ImageLike

@@ -1,13 +1,11 @@
 // The command line's grammar. Each operator's subcommand and options come from its field list.
-#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 #include <map>
 
-#include "cli/request.h"
-#include "cli/values.h"
-#include "core/budget.h"
+#include "cli/formats.h"
+#include "cli/halftones.h"
+#include "cli/options.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/threads.h"
@@ -15,7 +13,7 @@
 #include "io/codec.h"
 #include "io/shard.h"
 #include "pipeline/presets.h"
-#include "pipeline/task.h"
+#include "pipeline/reading.h"
 
 namespace pixlane::cli {
 
@@ -32,159 +30,17 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run recipe.json huge.tif -o out.tif --memory 512M
   pixlane run imagenet-eval shards/ -o part-3.npy --shard 3/16 --resume
   pixlane sharpness photos/
+  pixlane halftone in.jpg -o page.tif --method structure_aware --paper A4 --dpi 600
   pixlane check photos/
   pixlane devices --check
 
 `pixlane COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 an input or the run failed, 2 wrong usage.)";
 
-constexpr const char* kOutputHelp =
-    "x.npy: one array in input order, with the index x.jsonl. x.png, x.tif and so on: one "
-    "image. "
-    "A folder: a file for each input, in the same tree.";
-
-/// Adds each of an operator's parameters as an option that sets it in `step`.
-void add_parameters(CLI::App& app, Step& step, const std::string& group, bool show_defaults) {
-  for (const Parameter& parameter : operator_of(step).parameters) {
-    if (parameter.use == Use::kStepOnly) continue;
-    const std::string name = dashed(parameter.name);
-    std::string doc(parameter.doc);
-    if (parameter.use != Use::kRequired && show_defaults) {
-      doc += fmt::format(" Default: {}.", as_typed(parameter.get(step)));
-    }
-    CLI::Option* option = nullptr;
-    if (parameter.kind == Kind::kBool) {
-      option = app.add_flag_callback("--" + name, [&] { parameter.set(step, {true}); }, doc);
-      app.add_flag_callback(
-             "--no-" + name, [&] { parameter.set(step, {false}); }, "Do not.")
-          ->group(group);
-    } else {
-      option = app.add_option_function<std::string>(
-          "--" + name,
-          [&](const std::string& text) { parameter.set(step, parse_value(text, parameter.kind)); },
-          doc);
-      option->type_name(placeholder(parameter))->required(parameter.use == Use::kRequired);
-    }
-    option->group(group);
-  }
-}
-
-/// CLI11 would take -1 for an unsigned number, and 010 for 8.
-template <class Target, class Number = Target>
-CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least,
-                        const std::string& doc) {
-  const auto set = [&target, name, least](const std::string& text) {
-    Number number{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size() || number < least) {
-      fail("{} is {}; it must be a {}number, {} or more", name, quote(text),
-           std::is_integral_v<Number> ? "whole " : "", least);
-    }
-    target = number;
-  };
-  return app.add_option_function<std::string>(name, set, doc)->type_name("N");
-}
-
-template <class Target>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
-                        const std::vector<std::pair<std::string_view, Target>>& choices,
-                        const std::string& doc) {
-  Parameter listed{};
-  listed.kind = Kind::kChoice;
-  for (const auto& choice : choices) listed.choices.push_back(choice.first);
-  const auto set = [&target, name, choices, words = listed.choices](const std::string& text) {
-    const auto found = std::ranges::find(words, lower_case(text));
-    if (found == words.end()) fail("{} is {}; {}", name, quote(text), suggest(text, words));
-    target = choices[found - words.begin()].second;
-  };
-  return app.add_option_function<std::string>(name, set, doc)->type_name(placeholder(listed));
-}
-
-void add_shard_option(CLI::App& app, Part& part) {
-  const auto set = [&part](const std::string& text) {
-    const size_t slash = text.find('/');
-    const auto index = parse_whole_text<int64_t>(trim(std::string_view(text).substr(0, slash)));
-    const auto count = parse_whole_text<int64_t>(trim(std::string_view(text).substr(slash + 1)));
-    if (slash == std::string::npos || !index || !count || *count < 1) {
-      fail("--shard is {}; it must be I/N, such as 0/4 for the first of 4 parts", quote(text));
-    }
-    if (*index < 0 || *index >= *count) {
-      fail("--shard is {}; parts are counted from 0, so it must be from 0/{} to {}/{}", quote(text),
-           *count, *count - 1, *count);
-    }
-    part = {*index, *count, true};
-  };
-  app.add_option_function<std::string>("--shard", set,
-                                       "Take only part I of N of the inputs, counting from 0.")
-      ->type_name("I/N");
-}
-
-void add_common_options(CLI::App& app, Request& request) {
-  app.add_option("inputs", request.inputs,
-                 "Image files, folders (searched recursively, in sorted order), .tar shards and "
-                 "@list files.")
-      ->type_name("")
-      ->required();
-  app.option_defaults()->group("Output");
-  app.add_option("-o,--output", request.output, kOutputHelp)->type_name("PATH")->required();
-  add_choice<std::string>(app, "--format", request.format,
-                          {{"jpg", ".jpg"},
-                           {"jpeg", ".jpeg"},
-                           {"png", ".png"},
-                           {"webp", ".webp"},
-                           {"tif", ".tif"},
-                           {"tiff", ".tiff"},
-                           {"bmp", ".bmp"},
-                           {"pnm", ".pnm"},
-                           {"pbm", ".pbm"},
-                           {"pgm", ".pgm"},
-                           {"ppm", ".ppm"},
-                           {"npy", ".npy"}},
-                          "For a folder. Default: each input's extension, or npy for tensors.");
-  add_number(app, "--quality", request.write.quality, 1,
-             "1 to 100. Default: 95 for JPEG, and lossless for WebP.");
-  add_number(app, "--dpi", request.write.dpi, 1.0, "The resolution to record in image files.");
-  app.add_flag("--overwrite", request.overwrite, "Replace existing outputs, but never an input.");
-  app.option_defaults()->group("Running");
-  add_choice(app, "--on-error", request.on_error,
-             {{"raise", OnError::kRaise}, {"skip", OnError::kSkip}, {"mark", OnError::kMark}},
-             "For a bad input: stop (the default), leave it out, or keep its row as zeros.");
-  add_shard_option(app, request.part);
-  app.add_flag("--resume", request.resume,
-               "Go on from where the same command stopped, or start if it has not run.");
-  add_number(app, "--threads", request.pipeline.threads, 0, "Default: every processor allowed.");
-  app.add_option_function<std::string>(
-         "--memory",
-         [&request](const std::string& text) {
-           request.memory = parse_size(text).value_or(0);
-           if (request.memory > 0) return;
-           fail("--memory is {}; it must be a size with its unit, such as 512M or 1.5G",
-                quote(text));
-         },
-         "Take no more than this, such as 512M or 2G. A TIFF of any size is streamed.")
-      ->type_name("SIZE");
-  add_number(app, "--seed", request.pipeline.seed, uint64_t{0}, "For random steps. Default: 0.");
-  add_number(app, "--epoch", request.epoch, uint64_t{0}, "For random steps. Default: 0.");
-  app.add_option("--device", request.pipeline.device, "cpu (the default), cuda[:n] or opencl[:n].")
-      ->type_name("NAME");
-  app.add_option("--trace", request.trace, "Write what ran when, for Perfetto or chrome://tracing.")
-      ->type_name("FILE");
-  app.add_flag("--json", request.json, "Print the summary as JSON.");
-  app.add_flag("-q,--quiet", request.quiet, "Print nothing but errors.");
-}
-
-OutputKind kind_of(const std::string& output) {
-  const fs::path path = output;
-  std::error_code ignored;
-  if (output.empty() || output == "-") fail("the output must be the name of a file or a folder");
-  if (!path.has_extension() || fs::is_directory(path, ignored)) return OutputKind::kFolder;
-  if (lower_case(path.extension().native()) == ".npy") return OutputKind::kArray;
-  return OutputKind::kImage;
-}
-
 /// Whether an operator reads files as they are stored even when they must fit one array.
 bool always_reads_native(const Step& step) {
-  return is_measure(step) || std::holds_alternative<Lbp>(step);
+  return is_measure(step) || std::holds_alternative<Lbp>(step) ||
+         std::holds_alternative<Halftone>(step);
 }
 
 class Parser {
@@ -200,9 +56,9 @@ class Parser {
                    "A recipe file, or a preset: " + list_of(preset_names()) + ".")
         ->type_name("")
         ->required();
-    add_shared(
-        run,
-        "Reading (default: as the recipe says, or else rgb, but native for a TIFF or a measure)");
+    add_shared(run,
+               "Reading (default: as the recipe says, or else rgb, but native for a TIFF, a "
+               "measure or a halftone)");
     run.get_option("--output")->required(false);
     add_check_command();
     add_devices_command();
@@ -225,6 +81,7 @@ class Parser {
                      "For an input of one axis: a .npy file that is true where a segment starts.")
         ->type_name("FILE")
         ->group("Parameters");
+    add_halftone_commands();
   }
 
   std::optional<Command> parse(std::vector<std::string> arguments) {
@@ -256,6 +113,11 @@ class Parser {
       check_threads(check_.threads);
       return check_;
     }
+    if (app_.got_subcommand("halftone-quality")) {
+      if (!quality_.device.empty()) find_device(quality_.device);
+      return quality_;
+    }
+    if (app_.got_subcommand("step-wedge")) return complete_wedge();
     complete(*app_.get_subcommands().front());
     return request_;
   }
@@ -291,6 +153,71 @@ class Parser {
                      "Run every operator on each device, and compare its bytes with the CPU's.");
     command.add_option("--device", devices_.device, "Only this one.")->type_name("NAME");
     command.add_flag("--json", devices_.json, "Print JSON.");
+  }
+
+  void add_halftone_commands() {
+    CLI::App& quality = add_command(
+        "halftone-quality", "Say how much structure and tone a halftone has kept.", "Commands");
+    quality.add_option("image", quality_.image, "The picture.")->type_name("")->required();
+    quality.add_option("halftone", quality_.halftone, "Its dots, of the same size.")
+        ->type_name("")
+        ->required();
+    quality.add_option("--device", quality_.device, "As for operators.")->type_name("NAME");
+    quality.add_flag("--json", quality_.json, "Print JSON.");
+
+    CLI::App& wedge = add_command(
+        "step-wedge", "Make gray patches to print and measure, for --tone.", "Commands");
+    add_number(wedge, "--patches", patches_, 2, "From black to white. Default: 17.");
+    add_number(wedge, "--seed", request_.pipeline.seed, uint64_t{0}, "As for halftone.");
+    add_parameters(wedge, steps_[&wedge] = Halftone{}, "Parameters", true);
+    wedge.option_defaults()->group("Output");
+    wedge
+        .add_option("-o,--output", request_.output,
+                    "An image file. A .csv to fill in goes beside it.")
+        ->type_name("FILE")
+        ->required();
+    add_file_options(wedge, request_);
+    wedge.add_flag("-q,--quiet", request_.quiet, "Print nothing but errors.");
+
+    for (const char* name : {"halftone", "step-wedge"}) {
+      add_parameters(*app_.get_subcommand(name), print_size_, "Size (default: unchanged)", false);
+    }
+    for (const char* name : {"halftone", "step-wedge", "run"}) {
+      add_bit_options(*app_.get_subcommand(name), request_.write);
+    }
+    for (const char* name : {"halftone", "run"}) {
+      app_.get_subcommand(name)
+          ->add_option("--preview", request_.preview,
+                       "Also write what the eye would see of a halftone: a file, or a folder.")
+          ->type_name("PATH")
+          ->group("Output");
+    }
+  }
+
+  /// An operator's own step, after a `PrintSize` if that was asked for.
+  std::vector<Step> operator_steps(const CLI::App& command) {
+    std::vector<Step> steps{steps_[&command]};
+    if (print_size_ != Step(PrintSize{})) steps.insert(steps.begin(), print_size_);
+    for (Step& step : steps) {
+      if (auto* size = std::get_if<PrintSize>(&step)) size->dpi = request_.write.dpi;
+      if (auto* dots = std::get_if<Halftone>(&step)) {
+        dots->dpi = request_.write.dpi;
+        dots->seed = static_cast<int64_t>(request_.pipeline.seed);
+      }
+    }
+    return steps;
+  }
+
+  WedgeRequest complete_wedge() {
+    if (patches_ > 256) fail("--patches is {}; it must be from 2 to 256", patches_);
+    request_.kind = kind_of(request_.output);
+    if (request_.kind != OutputKind::kImage)
+      fail("the output must be an image file, such as wedge.png");
+    request_.steps = Pipeline(operator_steps(*app_.get_subcommand("step-wedge"))).steps();
+    describe_results(request_.steps, request_.write);
+    check_write_options(request_.write);
+    settle_format(request_);
+    return {request_, patches_};
   }
 
   void add_shared(CLI::App& command, const std::string& reading_group) {
@@ -376,18 +303,16 @@ class Parser {
   void complete(const CLI::App& command) {
     request_.kind =
         command.count("--output") == 0 ? OutputKind::kRanking : kind_of(request_.output);
-    check_write_options(request_.write);
     if (!request_.format.empty() && request_.kind != OutputKind::kFolder) {
       fail("--format is for a folder; a file's format comes from its extension");
     }
     std::vector<Step>& steps = request_.steps;
-    steps = steps_.contains(&command)
-                ? std::vector<Step>{operator_decode(steps_[&command]), steps_[&command]}
-                : recipe_steps();
+    steps = steps_.contains(&command) ? operator_steps(command) : recipe_steps();
+    if (steps_.contains(&command)) steps.insert(steps.begin(), operator_decode(steps.back()));
     const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
     if (!has_decode) {
-      const bool measures = !steps.empty() && is_measure(steps.back());
-      steps.insert(steps.begin(), Decode{.mode = measures ? Mode::kNative : Mode::kRgb});
+      const bool is_native = ends_in_measure(steps) || prints(steps);
+      steps.insert(steps.begin(), Decode{.mode = is_native ? Mode::kNative : Mode::kRgb});
     }
     for (const Parameter& parameter : operator_of(decode_).parameters) {
       if (parameter.use == Use::kStepOnly) continue;
@@ -406,48 +331,19 @@ class Parser {
         request_.pipeline.device != "cpu") {
       fail("--memory runs on the CPU, as a driver's memory cannot be bounded; leave out --device");
     }
+    check_write_options(request_.write);
     const Pipeline valid(steps, request_.pipeline);
-
-    check_kind();
-  }
-
-  /// Results that are not images go to .npy files.
-  void check_kind() {
-    const Step& last = request_.steps.back();
-    if (request_.kind == OutputKind::kRanking) {
-      const auto* const sharpness = std::get_if<Sharpness>(&last);
-      if (sharpness == nullptr) fail("--output is required, unless the last step is sharpness");
-      if (sharpness->grid) fail("a grid gives a map of scores; add -o maps.npy");
-      return;
-    }
-    const bool are_images = !is_measure(last) && tensor_step(request_.steps) == nullptr;
-    if (request_.kind == OutputKind::kImage && !has_writable_extension(request_.output)) {
-      fail("the output {} must end in {}, or in / for a folder", quote(request_.output),
-           are_images ? writable_extensions() : ".npy");
-    }
-    if (are_images) {
-      if (request_.makes_codes()) check_lossless();
-      return;
-    }
-    if (request_.kind == OutputKind::kFolder && request_.format.empty()) request_.format = ".npy";
-    if (request_.kind != OutputKind::kArray && request_.format != ".npy") {
-      fail("the results are {}, which an image file cannot hold; write a .npy file",
-           is_measure(last) ? "measures" : "tensors");
-    }
-  }
-
-  void check_lossless() const {
-    const fs::path name =
-        request_.kind == OutputKind::kImage ? request_.output : "x" + request_.format;
-    if (is_named_for(name, kJpeg) || (is_named_for(name, kWebp) && request_.write.quality)) {
-      fail("the results are codes, which a lossy format would change; write PNG, TIFF or .npy");
-    }
+    describe_results(steps, request_.write);
+    settle_format(request_);
   }
 
   CLI::App app_{"Turn image files into tensors and images, fast and bit-exact.", "pixlane"};
   Request request_;
   DevicesRequest devices_;
   CheckRequest check_;
+  QualityRequest quality_;
+  int patches_ = WedgeRequest{}.patches;
+  Step print_size_ = PrintSize{};
   std::string recipe_;
   Step decode_ = Decode{};  // Only the fields that were given are used.
   std::map<const CLI::App*, Step> steps_;

@@ -9,12 +9,14 @@
 #include <map>
 #include <unordered_set>
 
+#include "cli/halftones.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
 #include "io/codec.h"
 #include "io/npy.h"
 #include "io/tiff_writer.h"
 #include "pipeline/likeness.h"
+#include "pipeline/preview.h"
 #include "pipeline/task.h"
 
 namespace pixlane::cli {
@@ -85,7 +87,7 @@ fs::path FileOutput::path_for(int64_t index) const {
     const bool is_lossy = is_named_for(path, kJpeg) || is_named_for(path, kWebp);
     // Most operators give a bitmap shades of gray, which PBM cannot hold.
     if (has_writable_extension(path) && &codec_for_name(path) != &kPbm &&
-        (!is_lossy || !request_.makes_codes())) {
+        (!is_lossy || (!request_.makes_codes() && !request_.makes_dots()))) {
       return path;
     }
     extension = ".png";
@@ -159,6 +161,7 @@ fs::path FileOutput::image_path(int64_t index) const {
 }
 
 void FileOutput::prepare(Outcome& outcome) {
+  if (!is_compared(outcome.index)) write_companions(outcome.index, outcome.image);
   // Otherwise it was streamed.
   if (!outcome.image.empty()) write_result(outcome.index, std::move(outcome.image));
   if (is_compared(outcome.index)) compare(outcome.index);
@@ -172,6 +175,23 @@ uint64_t FileOutput::result_stamp(int64_t index) const {
 void FileOutput::complete() {
   std::error_code ignored;
   if (!is_occupied_.empty()) fs::remove_all(comparing_folder(), ignored);
+}
+
+fs::path FileOutput::preview_path(int64_t index) const {
+  if (request_.kind == OutputKind::kImage) return request_.preview;
+  fs::path path = request_.preview / path_for(index).lexically_relative(request_.output);
+  return is_named_for(path, kPng) ? path : path += ".png";
+}
+
+void FileOutput::write_companions(int64_t index, const Image& image) const {
+  if (!request_.preview.empty()) {
+    const WriteOptions& options = request_.write;
+    write(with_folders(preview_path(index)),
+          preview_of(image, halftone_of(request_.steps)->tone, options.dpi), {.dpi = options.dpi});
+  }
+  if (const fs::path path = path_for(index); is_raw(path)) {
+    write_description(with_folders(path), image.shape(), request_.write);
+  }
 }
 
 void FileOutput::write_result(int64_t index, Image image) const {
@@ -207,7 +227,7 @@ void FileOutput::write_like_input(int64_t index, Image& image, const fs::path& p
     return;
   }
   AtomicFile file(path);
-  TiffWriter writer(image.shape(), std::move(metadata), request_.write.dpi,
+  TiffWriter writer(image.shape(), std::move(metadata), request_.write,
                     [&](int64_t offset, ByteSpan bytes) { file.write_at(offset, bytes); });
   writer.write(image, request_.pipeline.threads);
   writer.finish();
@@ -234,7 +254,11 @@ std::vector<fs::path> FileOutput::other_states() const {
 }
 
 void FileOutput::check(OverwriteGuard& guard) const {
-  for_each_path(inputs_.end(), [&](int64_t /*index*/, const fs::path& path) { guard.check(path); });
+  for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
+    guard.check(path);
+    if (is_raw(path)) guard.check(description_path(path));
+    if (!request_.preview.empty()) guard.check(preview_path(index));
+  });
 }
 
 bool FileOutput::holds(const RunMark& mark) const {

@@ -42,6 +42,9 @@ class FileOutput final : public SavedOutput {
   void for_each_path(int64_t end, const Visit& visit) const;
   [[nodiscard]] uint64_t stamp_before(int64_t end) const;
   void remove_temporaries() const;
+  [[nodiscard]] std::filesystem::path preview_path(int64_t index) const;
+  /// The files that go with a halftone. They come first, so that a result implies them.
+  void write_companions(int64_t index, const Image& image) const;
   void write_result(int64_t index, Image image) const;
   void write_like_input(int64_t index, Image& image, const std::filesystem::path& path) const;
 

@@ -44,6 +44,7 @@ struct Request {
   OutputKind kind = OutputKind::kFolder;
   std::string format;  ///< For a folder: the extension to write, or empty to keep each input's.
   WriteOptions write;
+  std::string preview;  ///< For a halftone: the file or folder of what the eye would see, or empty.
   OnError on_error = OnError::kRaise;
   uint64_t epoch = 0;
   int64_t memory = 0;  ///< The budget in bytes, or 0 for none.
@@ -55,6 +56,7 @@ struct Request {
 
   /// Whether the results are codes, which a lossy format would turn into other codes.
   [[nodiscard]] bool makes_codes() const { return std::holds_alternative<Lbp>(steps.back()); }
+  [[nodiscard]] bool makes_dots() const { return write.levels.has_value(); }
 
   /// For an input's random steps.
   [[nodiscard]] detail::RandomKey key(int64_t index) const {
@@ -79,7 +81,21 @@ struct CheckRequest {
   bool quiet = false;
 };
 
-using Command = std::variant<Request, DevicesRequest, CheckRequest>;
+/// `pixlane halftone-quality`.
+struct QualityRequest {
+  std::string image;
+  std::string halftone;
+  std::string device;
+  bool json = false;
+};
+
+/// `pixlane step-wedge`.
+struct WedgeRequest {
+  Request job;  ///< With no inputs.
+  int patches = 17;
+};
+
+using Command = std::variant<Request, DevicesRequest, CheckRequest, QualityRequest, WedgeRequest>;
 
 /// Reads the arguments after the program's name. Returns nothing once it has printed the help or
 /// the version.

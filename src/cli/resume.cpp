@@ -39,6 +39,11 @@ RunJob job_of(const Request& request, const Inputs& inputs) {
   add("--format", !request.format.empty(), request.format.substr(request.format.empty() ? 0 : 1));
   add("--quality", request.write.quality.has_value(), request.write.quality.value_or(0));
   add("--dpi", request.write.dpi.has_value(), request.write.dpi.value_or(0));
+  add("--polarity", request.write.polarity.has_value(),
+      word(request.write.polarity.value_or(Polarity{})));
+  add("--bit-order", request.write.bit_order.has_value(),
+      word(request.write.bit_order.value_or(BitOrder{})));
+  add("--preview", !request.preview.empty(), request.preview);
   const bool writes_images = request.kind != OutputKind::kArray && request.format != ".npy";
   add("--mode", writes_images && request.tiff_steps != request.steps, "left to the format");
   return job;

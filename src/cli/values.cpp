@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "ops/measurements.h"
 
 namespace pixlane::cli {
 
@@ -45,6 +46,22 @@ Value parse_pairs(std::string_view text) {
   return parse_rows(rows);
 }
 
+/// Grays, colours in hexadecimal, or rows. Anything else is the name of a file.
+Value parse_palette(std::string_view text) {
+  if (text.find_first_of("./") != std::string_view::npos) return {std::string(text)};
+  Value::List words;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(",; "));
+    if (parse_hex_colour(word)) words.push_back({std::string(word)});
+    if (!word.empty() && !parse_hex_colour(word)) {
+      const size_t end = text.find_first_of(":;])");
+      return end >= text.size() - 1 ? parse_value(text, Kind::kPerChannel) : parse_pairs(text);
+    }
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+  return {std::move(words)};
+}
+
 }  // namespace
 
 std::string dashed(std::string_view name) {
@@ -64,8 +81,9 @@ bool is_number_or_pair(std::string_view text) {
 }
 
 bool takes_a_list(Kind kind) {
-  return kind != Kind::kBool && kind != Kind::kInteger && kind != Kind::kNumber &&
-         kind != Kind::kChoice;
+  constexpr std::array kSingle{Kind::kBool,           Kind::kInteger, Kind::kNumber, Kind::kChoice,
+                               Kind::kOptionalNumber, Kind::kText,    Kind::kTone};
+  return std::ranges::count(kSingle, kind) == 0;
 }
 
 Value parse_value(std::string_view text, Kind kind) {
@@ -75,8 +93,11 @@ Value parse_value(std::string_view text, Kind kind) {
     std::ranges::replace(word, '-', '_');
     return {word};
   }
-  if (!takes_a_list(kind)) return parse_number(text);
+  if (kind == Kind::kInteger || kind == Kind::kNumber) return parse_number(text);
   if (lower_case(text) == "none") return {};
+  if (kind == Kind::kOptionalNumber) return parse_number(text);
+  if (kind == Kind::kText || kind == Kind::kTone) return {std::string(text)};
+  if (kind == Kind::kColours) return parse_palette(text);
   if (kind == Kind::kWeights) return parse_rows(text);
   if (kind == Kind::kScales) return parse_pairs(text);
   Value::List list;
@@ -110,7 +131,11 @@ std::string as_typed(const Value& value) {
 std::string placeholder(const Parameter& parameter) {
   switch (parameter.kind) {
     case Kind::kInteger: return "N";
+    case Kind::kOptionalNumber:
     case Kind::kNumber: return "X";
+    case Kind::kText: return "TEXT";
+    case Kind::kColours: return "GRAY,...|R,G,B;...|RRGGBB,...|FILE";
+    case Kind::kTone: return "encoded|linear|FILE";
     case Kind::kSize:
     case Kind::kOptionalSize: return "N|HxW";
     case Kind::kRange: return "LOW,HIGH";

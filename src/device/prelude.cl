@@ -14,6 +14,7 @@
 #endif
 
 typedef uchar uint8_t;
+typedef short int16_t;
 typedef ushort uint16_t;
 typedef int int32_t;
 typedef uint uint32_t;
@@ -63,6 +64,7 @@ FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
 #define HAS_DOUBLES
 
 typedef unsigned char uint8_t;
+typedef short int16_t;
 typedef unsigned short uint16_t;
 typedef int int32_t;
 typedef unsigned int uint32_t;

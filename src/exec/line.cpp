@@ -3,21 +3,56 @@
 #include <algorithm>
 
 #include "core/interrupt.h"
+#include "core/threads.h"
 #include "stages/survey.h"
 
 namespace pixlane::detail {
 
-Runner::Runner(const Stage& stage, RowSource& in) : stage_(stage), in_(in) {
+Runner::Runner(const Stage& stage, RowSource& in, int threads) : stage_(stage), in_(in) {
   if (const int64_t bytes = stage.scratch_bytes(); bytes > 0) scratch_ = Buffer(bytes);
   workspace_.scratch = scratch_.data();
+  workspace_.threads = threads;
 }
 
-Line::Line(Stages stages, RowSource& source, std::span<const int64_t> most_rows) : end_(&source) {
+void Runner::run(int64_t top, const MutableImageView& out) {
+  if (stage_.is_serial()) {
+    // Rows that are passed over must be made all the same.
+    for (int64_t y = top < next_row_ ? 0 : next_row_; y < top; y += out.shape.height) {
+      InterruptScope::poll();
+      stage_.run(in_, y, rows_of(out, 0, std::min(out.shape.height, top - y)), workspace_);
+    }
+    next_row_ = top + out.shape.height;
+  }
+  stage_.run(in_, top, out, workspace_);
+}
+
+Line::Line(Stages stages, RowSource& source, int threads, std::span<const int64_t> most_rows)
+    : end_(&source) {
   links_.reserve(stages.size());
   for (size_t i = 0; i < stages.size(); ++i) {
-    end_ = &links_.emplace_back(*stages[i], *end_);
+    end_ = &links_.emplace_back(*stages[i], *end_, threads);
     if (!most_rows.empty()) links_.back().reserve(most_rows[i]);
   }
+}
+
+SharedRows::SharedRows(Stages stages, const ImageView& in, int threads)
+    : RowWindow(stages.back()->output(), 0, stages.back()->output().width),
+      strip_rows_(strip_rows_of(stages)) {
+  for (int i = 0; i < threads; ++i) shares_.emplace_back(stages, in);
+}
+
+void SharedRows::produce(int64_t top, const MutableImageView& out) {
+  const int64_t height = out.shape.height;
+  const int64_t count = std::min(std::ssize(shares_), height);
+  parallel_for(count, static_cast<int>(count), [&](int64_t i) {
+    const int64_t first = height * i / count;
+    run_in_strips(shares_[i].last, top + first,
+                  rows_of(out, first, height * (i + 1) / count - first), strip_rows_);
+  });
+}
+
+size_t first_serial(Stages stages) {
+  return std::ranges::find_if(stages, &Stage::is_serial) - stages.begin();
 }
 
 int64_t strip_rows_of(Stages stages) {

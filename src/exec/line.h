@@ -1,6 +1,7 @@
 // One thread's use of a run of stages, each of which pulls its rows from the one before.
 #pragma once
 
+#include <deque>
 #include <span>
 
 #include "exec/plan.h"
@@ -13,20 +14,22 @@ using Stages = std::span<const std::unique_ptr<Stage>>;
 /// One thread's use of a stage.
 class Runner {
  public:
-  Runner(const Stage& stage, RowSource& in);
-  void run(int64_t top, const MutableImageView& out) { stage_.run(in_, top, out, workspace_); }
+  /// `threads` is for a serial stage, here and below.
+  Runner(const Stage& stage, RowSource& in, int threads = 1);
+  void run(int64_t top, const MutableImageView& out);
 
  private:
   const Stage& stage_;
   RowSource& in_;
   Buffer scratch_;
   Workspace workspace_;
+  int64_t next_row_ = 0;
 };
 
 class Line {
  public:
   /// `most_rows` may say, for each stage, how many of its rows will be asked for at once.
-  Line(Stages stages, RowSource& source, std::span<const int64_t> most_rows = {});
+  Line(Stages stages, RowSource& source, int threads = 1, std::span<const int64_t> most_rows = {});
 
   /// The last stage's rows, or the source's if there is none.
   [[nodiscard]] RowSource& rows() const { return *end_; }
@@ -34,8 +37,8 @@ class Line {
  private:
   class StageRows final : public RowWindow {
    public:
-    StageRows(const Stage& stage, RowSource& in)
-        : RowWindow(stage.output(), 0, stage.output().width), runner_(stage, in) {}
+    StageRows(const Stage& stage, RowSource& in, int threads)
+        : RowWindow(stage.output(), 0, stage.output().width), runner_(stage, in, threads) {}
 
    private:
     void produce(int64_t top, const MutableImageView& out) override { runner_.run(top, out); }
@@ -45,6 +48,32 @@ class Line {
   std::vector<StageRows> links_;
   RowSource* end_;
 };
+
+/// The rows of some stages on an image in memory, which several threads make together.
+class SharedRows final : public RowWindow {
+ public:
+  SharedRows(Stages stages, const ImageView& in, int threads);
+
+ private:
+  struct Share {
+    Share(Stages stages, const ImageView& in)
+        : source(in),
+          line(stages.first(stages.size() - 1), source),
+          last(*stages.back(), line.rows()) {}
+
+    MemoryRows source;
+    Line line;
+    Runner last;
+  };
+
+  void produce(int64_t top, const MutableImageView& out) override;
+
+  std::deque<Share> shares_;
+  int64_t strip_rows_;
+};
+
+/// The index of the first serial stage, or the number of stages.
+size_t first_serial(Stages stages);
 
 /// How many rows the last of `stages` should make at once.
 int64_t strip_rows_of(Stages stages);

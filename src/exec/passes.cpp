@@ -18,6 +18,8 @@ constexpr int64_t kMostBandBytes = int64_t{64} << 20;
 constexpr int64_t kBytesPerThread = int64_t{1} << 20;
 /// Where rows cannot be skipped, every thread decodes them all, so more would only burn time.
 constexpr int kMostRepeatingThreads = 4;
+/// The most that a serial stage takes for each further thread.
+constexpr int64_t kHelperBytes = int64_t{1} << 20;
 /// For each buffer's last page, a stage's small tables, and so on.
 constexpr int64_t kSlackBytes = int64_t{16} << 10;
 
@@ -31,11 +33,12 @@ int64_t rows_asked(const Stage& stage, int64_t count) {
 /// One thread's source and stages.
 class Passes::Worker final : public RowSource {
  public:
-  Worker(const Passes& owner, const Pass& pass, const Image& held)
+  Worker(const Passes& owner, const Pass& pass, const Image& held, int threads)
       : owner_(owner),
         pass_(pass),
         held_(held),
-        line_(pass.stages.first(pass.stages.size() - 1), *this,
+        threads_(threads),
+        line_(pass.stages.first(pass.stages.size() - 1), *this, threads,
               std::span(pass.most_rows).subspan(1)) {}
 
   /// The stream is opened only now, as a measure may make its result from its survey alone.
@@ -55,7 +58,7 @@ class Passes::Worker final : public RowSource {
   }
 
   void make(int64_t top, const MutableImageView& out) {
-    if (!last_) last_.emplace(*pass_.stages.back(), line_.rows());
+    if (!last_) last_.emplace(*pass_.stages.back(), line_.rows(), threads_);
     run_in_strips(*last_, top, out, strip_rows_of(pass_.stages));
   }
 
@@ -67,6 +70,7 @@ class Passes::Worker final : public RowSource {
   const Passes& owner_;
   const Pass& pass_;
   const Image& held_;
+  int threads_;  // For serial stages.
   std::unique_ptr<RowStream> stream_;
   std::optional<StreamRows> decoded_;
   Line line_;
@@ -176,6 +180,13 @@ Image Passes::run(const Pass& pass, const Image& held, int64_t bytes, int thread
   const int64_t step = fewest_band_rows(pass);
   const int64_t steps = divide_up(height, step);
   const int64_t work = pass.stages.front()->input().bytes() + pass.result.bytes();
+  int helpers = 1;
+  if (first_serial(pass.stages) < pass.stages.size()) {
+    const int64_t spare = (bytes - thread_bytes(pass, step)) / (2 * kHelperBytes);
+    helpers = static_cast<int>(std::clamp<int64_t>(1 + spare, 1, threads));
+    bytes -= (helpers - 1) * kHelperBytes;
+    threads = 1;
+  }
   if (pass.reads_origin && !origin_.skips) threads = std::min(threads, kMostRepeatingThreads);
   // A thread should have room for a band as large as what it holds anyway, or halos take over.
   const int64_t worthwhile =
@@ -196,7 +207,7 @@ Image Passes::run(const Pass& pass, const Image& held, int64_t bytes, int thread
   Image result = pass.goal == Goal::kHold ? Image(pass.result) : Image();
   std::atomic<int64_t> next{0};
   parallel_for(workers, threads, [&](int64_t /*worker*/) {
-    Worker worker(*this, pass, held);
+    Worker worker(*this, pass, held, helpers);
     const Buffer room(
         pass.goal == Goal::kSink ? divide_up(steps, bands) * step * pass.result.row_bytes() : 0);
     for (int64_t band = next++; band < bands; band = next++) {

@@ -28,10 +28,19 @@ class Executor {
     const int64_t height = out.shape.height;
     const int64_t bands = band_count(stages, height);
     if (stages.front()->surveys()) survey(stages.first(1), in);
-    parallel_for(bands, threads_, [&](int64_t band) {
+    const size_t serial = first_serial(stages);
+    if (serial == stages.size()) {
+      parallel_for(bands, threads_, [&](int64_t band) {
+        MemoryRows rows(in);
+        run_band(stages, rows, out, height * band / bands, height * (band + 1) / bands);
+      });
+    } else if (serial == 0) {
       MemoryRows rows(in);
-      run_band(stages, rows, out, height * band / bands, height * (band + 1) / bands);
-    });
+      run_band(stages, rows, out, 0, height);
+    } else {
+      SharedRows rows(stages.first(serial), in, static_cast<int>(bands));
+      run_band(stages.subspan(serial), rows, out, 0, height);
+    }
   }
 
   void from_stream(Stages stages, RowStream& stream, const Rect& needed,
@@ -45,8 +54,7 @@ class Executor {
     StreamRows rows(stream, needed, delivered);
     // Threads cannot share a stream, so they get the decoded image. So does a stage that needs all
     // of its input.
-    if (stages.empty() || band_count(stages, out.shape.height) > 1 ||
-        needs_whole_input(*stages.front())) {
+    if (stages.empty() || shares_input(stages) || needs_whole_input(*stages.front())) {
       const ImageView decoded = rows.rows(0, needed.height);
       stream.finish();
       stages.empty() ? copy_pixels(decoded, out) : from_memory(stages, decoded, out);
@@ -69,6 +77,13 @@ class Executor {
     return index;
   }
 
+  /// Stages before one that spares memory get threads only to enlarge the image.
+  [[nodiscard]] bool shares_input(Stages stages) const {
+    const auto sparing = std::ranges::find_if(stages, &Stage::spares_memory);
+    return band_count(stages, stages.back()->output().height) > 1 &&
+           (sparing == stages.end() || (*sparing)->input().width > stages[0]->input().width);
+  }
+
   /// Shows `in` to the one stage of `stages`.
   void survey(Stages stages, const ImageView& in) const {
     const int64_t height = in.shape.height;
@@ -82,17 +97,19 @@ class Executor {
 
   [[nodiscard]] int64_t band_count(Stages stages, int64_t height) const {
     int64_t bytes = 0;
-    for (const auto& stage : stages) bytes += stage->input().bytes() + stage->output().bytes();
+    for (const auto& stage : stages) bytes += stage->work_bytes();
     const int64_t worthwhile = strip_rows_ > 0 ? height : bytes / kBytesPerThread;
     if (worthwhile < 2) return 1;
     return std::min({worthwhile, height, int64_t{usable_threads(threads_)}});
   }
 
-  /// Makes rows [top, bottom) of `out` on this thread.
+  /// Makes rows [top, bottom) of `out` on this thread, with others' help in serial stages.
   void run_band(Stages stages, RowSource& source, const MutableImageView& out, int64_t top,
                 int64_t bottom) const {
-    const Line line(stages.first(stages.size() - 1), source);
-    Runner last(*stages.back(), line.rows());
+    const auto threads = static_cast<int>(
+        first_serial(stages) < stages.size() ? band_count(stages, kMaxThreads) : 1);
+    const Line line(stages.first(stages.size() - 1), source, threads);
+    Runner last(*stages.back(), line.rows(), threads);
     run_in_strips(last, top, rows_of(out, top, bottom - top),
                   strip_rows_ > 0 ? strip_rows_ : strip_rows_of(stages));
   }

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "io/packing.h"
 
 namespace pixlane::detail {
 namespace {
@@ -125,6 +126,24 @@ void check_write_options(const WriteOptions& options) {
   }
   if (options.dpi && (std::isnan(*options.dpi) || *options.dpi < 1 || *options.dpi > 65535)) {
     fail("dpi is {}; it must be from 1 to 65535", *options.dpi);
+  }
+  if (is_halftone(options)) inks_of(options);
+}
+
+void check_halftone_options(const std::filesystem::path& path, const WriteOptions& options) {
+  const bool is_lossy = is_named_for(path, kJpeg) || (is_named_for(path, kWebp) && options.quality);
+  if (is_halftone(options) && is_lossy) {
+    fail("a lossy format would change a halftone's dots; write PNG, TIFF, PBM or raw bits");
+  }
+  if (is_named_for(path, kTiff) && is_bilevel(options)) return;
+  if (is_raw(path)) {
+    if (!options.polarity || options.palette.entries.empty()) return;
+    fail("polarity is for levels; a palette's raw numbers are the places of its entries");
+  }
+  const bool is_pbm = find_by_name(path) == &kPbm;
+  const Polarity own = is_pbm ? Polarity::kBlackIsOne : Polarity::kWhiteIsOne;
+  if (options.polarity.value_or(own) != own || options.bit_order == BitOrder::kLsbFirst) {
+    fail("only raw bits and a TIFF of black and white have a choice of polarity and bit order");
   }
 }
 

@@ -109,6 +109,8 @@ extern const Codec kPpm;
 std::string colour_of(int channels);
 
 void check_write_options(const WriteOptions& options);
+/// Throws unless a file named like `path` can do as the options for a halftone say.
+void check_halftone_options(const std::filesystem::path& path, const WriteOptions& options);
 
 /// How much of a file's start the functions below look at.
 inline constexpr int64_t kSignatureBytes = 512;

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/numbers.h"
 #include "core/text.h"
+#include "io/packing.h"
 #include "io/row_decoder.h"
 #include "io/samples.h"
 
@@ -198,24 +199,19 @@ std::vector<std::byte> encode_levels(const ImageView& image, int channels) {
   return bytes;
 }
 
-std::vector<std::byte> encode_bitmap(const ImageView& image, const WriteOptions& /*options*/) {
+std::vector<std::byte> encode_bitmap(const ImageView& image, const WriteOptions& options) {
   const Shape& shape = image.shape;
-  if (shape.dtype != DType::kUint8 || shape.channels != 1) {
+  if (shape.dtype != DType::kUint8 || (shape.channels != 1 && !is_bilevel(options))) {
     fail("the image is {}, but PBM holds one channel of uint8, all 0 or 255", describe(shape));
   }
-  const std::string header = fmt::format("P4\n{} {}\n", shape.width, shape.height);
-  const auto pitch = divide_up<int64_t>(shape.width, 8);
-  std::vector<std::byte> bytes = header_and_room(header, pitch * shape.height);
+  // The format has no field for the resolution.
+  const std::string comment = options.dpi ? fmt::format("# dpi {}\n", *options.dpi) : "";
+  const std::string header = fmt::format("P4\n{}{} {}\n", comment, shape.width, shape.height);
+  const Packer packer(shape, Inks(2, {255, 0}), BitOrder::kMsbFirst,
+                      "PBM holds only 0 and 255; PGM holds gray");
+  std::vector<std::byte> bytes = header_and_room(header, packer.row_bytes() * shape.height);
   for (int64_t y = 0; y < shape.height; ++y) {
-    InterruptScope::poll();
-    std::byte* to = &bytes[header.size() + y * pitch];
-    for (int64_t x = 0; x < shape.width; ++x) {
-      const auto value = value_at<uint8_t>(image, y, x, 0);
-      if (value != 0 && value != 255) {
-        fail("the image has the value {}, but PBM holds only 0 and 255; PGM holds gray", value);
-      }
-      if (value == 0) to[x / 8] |= std::byte{0x80} >> x % 8;
-    }
+    packer.pack(image.at(y), &bytes[header.size() + y * packer.row_bytes()]);
   }
   return bytes;
 }

@@ -4,11 +4,11 @@
 #include <array>
 #include <cmath>
 
+#include "core/cells.h"
 #include "core/fail.h"
 #include "core/file.h"
 #include "core/interrupt.h"
 #include "core/text.h"
-#include "io/cells.h"
 #include "io/codec.h"
 
 namespace pixlane::detail {

@@ -445,7 +445,7 @@ class TiffDecoder final : public RowDecoder {
 
 std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
   std::vector<std::byte> file;
-  TiffWriter writer(image.shape, {}, options.dpi, [&](int64_t offset, ByteSpan bytes) {
+  TiffWriter writer(image.shape, {}, options, [&](int64_t offset, ByteSpan bytes) {
     file.resize(std::max(file.size(), offset + bytes.size()));
     std::ranges::copy(bytes, file.begin() + offset);
   });

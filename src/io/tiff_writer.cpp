@@ -12,6 +12,7 @@
 #include "core/interrupt.h"
 #include "core/numbers.h"
 #include "core/threads.h"
+#include "io/group4.h"
 
 namespace pixlane::detail {
 namespace {
@@ -22,6 +23,8 @@ constexpr int64_t kStripBytes = int64_t{256} << 10;
 constexpr int kCompressionLevel = 3;
 /// What libdeflate allocates at that level, rounded up.
 constexpr int64_t kCompressorBytes = int64_t{1} << 20;
+/// What libtiff allocates for each pixel of a row that it codes as Group 4, rounded up.
+constexpr int64_t kRunBytes = 20;
 /// Noise grows a little when it is deflated, so this is short of 4 GiB.
 constexpr int64_t kMostClassicBytes = 4'000'000'000;
 /// BigTIFF's. The other kind leaves half of it unused.
@@ -103,21 +106,34 @@ class Directory {
 
 }  // namespace
 
-TiffWriter::TiffWriter(const Shape& shape, Metadata metadata, std::optional<double> dpi, Put put)
+TiffWriter::TiffWriter(const Shape& shape, Metadata metadata, const WriteOptions& options, Put put)
     : shape_(shape),
       metadata_(std::move(metadata)),
       put_(std::move(put)),
       strip_rows_(std::clamp<int64_t>(kStripBytes / shape.row_bytes(), 1, shape.height)),
       big_(shape.bytes() + std::ssize(metadata_.profile) > kMostClassicBytes),
+      is_black_one_(options.polarity != Polarity::kWhiteIsOne),
+      is_lsb_first_(options.bit_order == BitOrder::kLsbFirst),
       end_(kHeaderBytes) {
-  if (!dpi) return;
-  metadata_.resolution = {*dpi, *dpi};
+  if (is_bilevel(options)) {
+    packer_.emplace(shape, Inks(2, is_black_one_ ? Colours{255, 0} : Colours{0, 255}));
+    metadata_.profile = {};
+    big_ = shape.height * most_group4_bytes(shape.width) > kMostClassicBytes;
+  }
+  if (!options.dpi) return;
+  metadata_.resolution = {*options.dpi, *options.dpi};
   metadata_.unit = RESUNIT_INCH;
 }
 
+int64_t TiffWriter::strip_room() const {
+  return packer_ ? strip_rows_ * most_group4_bytes(shape_.width)
+                 : most_deflated(strip_rows_ * shape_.row_bytes());
+}
+
 int64_t TiffWriter::working_bytes(int64_t rows) const {
-  const int64_t strip = strip_rows_ * shape_.row_bytes();
-  return kCompressorBytes + strip + divide_up(rows, strip_rows_) * most_deflated(strip);
+  const int64_t runs = packer_ ? kRunBytes * shape_.width : 0;
+  return kCompressorBytes + runs + strip_rows_ * shape_.row_bytes() +
+         divide_up(rows, strip_rows_) * strip_room();
 }
 
 /// A vector may take three times its size as it grows.
@@ -125,23 +141,44 @@ int64_t TiffWriter::held_bytes() const {
   return 72 * divide_up(shape_.height, strip_rows_) + 4 * std::ssize(metadata_.profile);
 }
 
-void TiffWriter::write(int64_t top, const ImageView& band) {
+std::vector<uint64_t> TiffWriter::deflate(const ImageView& band, std::byte* to) const {
   const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
       libdeflate_alloc_compressor(kCompressionLevel), libdeflate_free_compressor);
   if (compressor == nullptr) throw std::bad_alloc();
   const int64_t pitch = shape_.row_bytes();
-  const int64_t room = most_deflated(strip_rows_ * pitch);
   const Buffer strip(strip_rows_ * pitch);
-  const Buffer deflated(divide_up(band.shape.height, strip_rows_) * room);
   std::vector<uint64_t> sizes;
-  size_t total = 0;
   for (int64_t first = 0; first < band.shape.height; first += strip_rows_) {
     InterruptScope::poll();
     const int64_t rows = std::min(strip_rows_, band.shape.height - first);
     for (int64_t y = 0; y < rows; ++y) predict(band, first + y, strip.data() + y * pitch);
-    total += sizes.emplace_back(libdeflate_zlib_compress(
-        compressor.get(), strip.data(), rows * pitch, deflated.data() + total, room));
+    to += sizes.emplace_back(
+        libdeflate_zlib_compress(compressor.get(), strip.data(), rows * pitch, to, strip_room()));
   }
+  return sizes;
+}
+
+std::vector<uint64_t> TiffWriter::code_bits(const ImageView& band, const Packer& packer,
+                                            std::byte* to) const {
+  const int64_t pitch = packer.row_bytes();
+  const Buffer strip(strip_rows_ * pitch);
+  std::vector<uint64_t> sizes;
+  for (int64_t first = 0; first < band.shape.height; first += strip_rows_) {
+    const int64_t rows = std::min(strip_rows_, band.shape.height - first);
+    for (int64_t y = 0; y < rows; ++y) packer.pack(band.at(first + y), strip.data() + y * pitch);
+    const size_t size = encode_group4({strip.data(), static_cast<size_t>(rows * pitch)},
+                                      shape_.width, {to, static_cast<size_t>(strip_room())});
+    if (is_lsb_first_) TIFFReverseBits(reinterpret_cast<uint8_t*>(to), static_cast<tmsize_t>(size));
+    to += sizes.emplace_back(size);
+  }
+  return sizes;
+}
+
+void TiffWriter::write(int64_t top, const ImageView& band) {
+  const Buffer coded(divide_up(band.shape.height, strip_rows_) * strip_room());
+  const std::vector<uint64_t> sizes =
+      packer_ ? code_bits(band, *packer_, coded.data()) : deflate(band, coded.data());
+  const size_t total = std::reduce(sizes.begin(), sizes.end());
 
   std::unique_lock lock(mutex_);
   // Polling ends the wait if a band above has failed.
@@ -149,7 +186,7 @@ void TiffWriter::write(int64_t top, const ImageView& band) {
       !advanced_.wait_for(lock, std::chrono::milliseconds(20), [&] { return next_row_ == top; })) {
     InterruptScope::poll();
   }
-  put_(end_, {deflated.data(), total});
+  put_(end_, {coded.data(), total});
   end_ += static_cast<int64_t>(total);
   next_row_ += band.shape.height;
   sizes_.insert(sizes_.end(), sizes.begin(), sizes.end());
@@ -165,7 +202,9 @@ void TiffWriter::write(const ImageView& image, int threads) {
 
 void TiffWriter::finish() {
   const auto one = [](int64_t value) { return std::array{value}; };
-  const auto each = [&](int64_t value) { return std::vector<int64_t>(shape_.channels, value); };
+  const int channels = packer_ ? 1 : shape_.channels;
+  const auto each = [&](int64_t value) { return std::vector<int64_t>(channels, value); };
+  const int gray = packer_ && is_black_one_ ? PHOTOMETRIC_MINISWHITE : PHOTOMETRIC_MINISBLACK;
   const bool is_float = shape_.dtype == DType::kFloat32;
   const bool has_resolution = std::ranges::min(metadata_.resolution) > 0;
   const TIFFDataType wide = big_ ? TIFF_LONG8 : TIFF_LONG;
@@ -176,12 +215,16 @@ void TiffWriter::finish() {
   Directory tags(big_, start);
   tags.add(TIFFTAG_IMAGEWIDTH, TIFF_LONG, one(shape_.width));
   tags.add(TIFFTAG_IMAGELENGTH, TIFF_LONG, one(shape_.height));
-  tags.add(TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, each(8 * size_of(shape_.dtype)));
-  tags.add(TIFFTAG_COMPRESSION, TIFF_SHORT, one(COMPRESSION_ADOBE_DEFLATE));
-  tags.add(TIFFTAG_PHOTOMETRIC, TIFF_SHORT,
-           one(shape_.channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB));
+  tags.add(TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, each(packer_ ? 1 : 8 * size_of(shape_.dtype)));
+  tags.add(TIFFTAG_COMPRESSION, TIFF_SHORT,
+           one(packer_ ? COMPRESSION_CCITTFAX4 : COMPRESSION_ADOBE_DEFLATE));
+  tags.add(TIFFTAG_PHOTOMETRIC, TIFF_SHORT, one(channels < 3 ? gray : PHOTOMETRIC_RGB));
+  if (packer_) {
+    tags.add(TIFFTAG_FILLORDER, TIFF_SHORT,
+             one(is_lsb_first_ ? FILLORDER_LSB2MSB : FILLORDER_MSB2LSB));
+  }
   tags.add(TIFFTAG_STRIPOFFSETS, wide, offsets);
-  tags.add(TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, one(shape_.channels));
+  tags.add(TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, one(channels));
   tags.add(TIFFTAG_ROWSPERSTRIP, TIFF_LONG, one(strip_rows_));
   tags.add(TIFFTAG_STRIPBYTECOUNTS, wide, sizes_);
   if (has_resolution) {
@@ -190,7 +233,7 @@ void TiffWriter::finish() {
   }
   tags.add(TIFFTAG_PLANARCONFIG, TIFF_SHORT, one(PLANARCONFIG_CONTIG));
   if (has_resolution) tags.add(TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, one(metadata_.unit));
-  if (!is_float) tags.add(TIFFTAG_PREDICTOR, TIFF_SHORT, one(PREDICTOR_HORIZONTAL));
+  if (!is_float && !packer_) tags.add(TIFFTAG_PREDICTOR, TIFF_SHORT, one(PREDICTOR_HORIZONTAL));
   if (shape_.channels % 2 == 0) {
     tags.add(TIFFTAG_EXTRASAMPLES, TIFF_SHORT, one(EXTRASAMPLE_UNASSALPHA));
   }

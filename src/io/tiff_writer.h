@@ -6,18 +6,19 @@
 #include <mutex>
 
 #include "io/codec.h"
+#include "io/packing.h"
 
 namespace pixlane::detail {
 
-/// Deflate, which every reader has, of the differences between neighbouring integers. The tags come
-/// last.
+/// Deflate, which every reader has, of the differences between neighbouring integers; or Group 4
+/// for a halftone in black and white. The tags come last.
 class TiffWriter {
  public:
   /// Stores bytes at an offset in the file. One thread calls it at a time.
   using Put = std::function<void(int64_t, ByteSpan)>;
 
-  /// `dpi` takes the place of the metadata's resolution.
-  TiffWriter(const Shape& shape, Metadata metadata, std::optional<double> dpi, Put put);
+  /// The options' `dpi` takes the place of the metadata's resolution.
+  TiffWriter(const Shape& shape, Metadata metadata, const WriteOptions& options, Put put);
 
   /// These three are as in `RowSink`.
   [[nodiscard]] int64_t strip_rows() const { return strip_rows_; }
@@ -32,11 +33,20 @@ class TiffWriter {
   void finish();
 
  private:
+  [[nodiscard]] int64_t strip_room() const;
+  /// Returns the sizes of the strips, which it puts one after another at `to`.
+  [[nodiscard]] std::vector<uint64_t> deflate(const ImageView& band, std::byte* to) const;
+  [[nodiscard]] std::vector<uint64_t> code_bits(const ImageView& band, const Packer& packer,
+                                                std::byte* to) const;
+
   Shape shape_;
   Metadata metadata_;
   Put put_;
   int64_t strip_rows_;
   bool big_;
+  std::optional<Packer> packer_;  // For Group 4.
+  bool is_black_one_;
+  bool is_lsb_first_;
 
   std::mutex mutex_;
   std::condition_variable advanced_;

@@ -57,6 +57,35 @@ struct FieldType<double> {
   static bool is_valid(double number) { return std::isfinite(number); }
 };
 
+/// Nothing is null.
+template <>
+struct FieldType<std::optional<double>> {
+  static constexpr Kind kKind = Kind::kOptionalNumber;
+  static constexpr std::string_view kAllowed = FieldType<double>::kAllowed;
+  static std::optional<std::optional<double>> read(const Value& value) {
+    const auto number = FieldType<double>::read(value);
+    return number || value.get_if<std::monostate>() != nullptr ? std::make_optional(number)
+                                                               : std::nullopt;
+  }
+  static Value write(std::optional<double> number) { return number ? Value{*number} : Value{}; }
+  static bool is_valid(std::optional<double> number) { return std::isfinite(number.value_or(0)); }
+};
+
+/// Empty is null. A number is taken as its text, for the operator to say what it lacks.
+template <>
+struct FieldType<std::string> {
+  static constexpr Kind kKind = Kind::kText;
+  static constexpr std::string_view kAllowed = "text";
+  static std::optional<std::string> read(const Value& value) {
+    if (value.get_if<std::monostate>() != nullptr) return "";
+    if (FieldType<double>::read(value)) return show(value);
+    const auto* text = value.get_if<std::string>();
+    return text != nullptr ? std::optional(*text) : std::nullopt;
+  }
+  static Value write(const std::string& text) { return text.empty() ? Value{} : Value{text}; }
+  static bool is_valid(const std::string& /*text*/) { return true; }
+};
+
 /// `Pair` made from a list of exactly two `Item`s.
 template <class Pair, class Item>
 std::optional<Pair> read_pair(const Value& value) {

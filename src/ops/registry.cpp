@@ -5,7 +5,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "ops/field_types.h"
+#include "ops/halftone_fields.h"
 #include "stages/lbp/circle.h"
 
 namespace pixlane::detail {

@@ -24,7 +24,11 @@ enum class Kind : uint8_t {
   kFillOrNoise,
   kNumbers,
   kWeights,
-  kScales
+  kScales,
+  kOptionalNumber,
+  kText,
+  kColours,
+  kTone
 };
 
 struct Parameter {

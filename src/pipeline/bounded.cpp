@@ -31,7 +31,7 @@ class TiffOutput final : public RowSink {
  public:
   TiffOutput(const BoundedTask& task, const Shape& shape, Metadata metadata, uint32_t white)
       : white_(white),
-        writer_(shape, std::move(metadata), task.write.dpi,
+        writer_(shape, std::move(metadata), task.write,
                 [this](int64_t offset, ByteSpan bytes) { file_->write_at(offset, bytes); }) {}
 
   [[nodiscard]] int64_t strip_rows() const override { return writer_.strip_rows(); }

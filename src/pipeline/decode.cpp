@@ -32,7 +32,7 @@ void convert_channels(Chain& chain, int channels) {
 
 }  // namespace
 
-OpenImage::OpenImage(const Source& source, const Decode& options) : options_(options) {
+OpenImage::OpenImage(const Source& source, const Reading& options) : options_(options) {
   if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
     bytes_ = image_bytes(file_.emplace(*path));
   } else if (const auto* encoded = std::get_if<ByteSpan>(&source)) {
@@ -44,14 +44,14 @@ OpenImage::OpenImage(const Source& source, const Decode& options) : options_(opt
   decoder_ = reopen();
 }
 
-OpenImage::OpenImage(const StoredFile& stored, const Decode& options)
+OpenImage::OpenImage(const StoredFile& stored, const Reading& options)
     : options_(options),
       file_(std::in_place, stored),
       bytes_(image_bytes(*file_)),
       codec_(&codec_for_content(bytes_)),
       decoder_(reopen()) {}
 
-OpenImage::OpenImage(const StoredFile& stored, const Decode& options, int64_t most_bytes)
+OpenImage::OpenImage(const StoredFile& stored, const Reading& options, int64_t most_bytes)
     : options_(options), frugal_(true) {
   options_.max_pixels = kMostStreamedPixels;
   InputFile& file = file_.emplace(stored);
@@ -80,7 +80,7 @@ std::unique_ptr<Decoder> OpenImage::reopen() const {
   const DecoderOptions wanted{.partial = options_.partial,
                               .native = native,
                               .alpha = rgba || native,
-                              .key_alpha = rgba,
+                              .key_alpha = rgba || (native && options_.shows_keys),
                               .frugal = frugal_,
                               .max_pixels = options_.max_pixels};
   auto decoder = file_ && bytes_.empty() ? open_tiff(*file_, wanted) : codec_->open(bytes_, wanted);

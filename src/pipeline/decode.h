@@ -6,6 +6,7 @@
 
 #include "io/codec.h"
 #include "ops/chain.h"
+#include "pipeline/reading.h"
 
 namespace pixlane::detail {
 
@@ -15,12 +16,12 @@ inline constexpr std::string_view kOrientation = "orientation";
 /// A path or encoded bytes, with its header read.
 class OpenImage {
  public:
-  OpenImage(const Source& source, const Decode& options);
-  OpenImage(const StoredFile& stored, const Decode& options);
+  OpenImage(const Source& source, const Reading& options);
+  OpenImage(const StoredFile& stored, const Reading& options);
   /// For a budget. A TIFF file stays on the disk. Anything else is held, and if `held_bytes()` is
   /// more than `most_bytes` it must not be decoded. The decoder is frugal, and `max_pixels` is left
   /// to the caller.
-  OpenImage(const StoredFile& stored, const Decode& options, int64_t most_bytes);
+  OpenImage(const StoredFile& stored, const Reading& options, int64_t most_bytes);
 
   /// False if too little was read for a header. Only the next two may then be called.
   [[nodiscard]] bool is_open() const { return decoder_ != nullptr; }
@@ -45,7 +46,7 @@ class OpenImage {
   void lower(Chain& chain, bool as_stored) const;
 
  private:
-  Decode options_;
+  Reading options_;
   bool frugal_ = false;
   int64_t held_bytes_ = 0;
   mutable bool keeps_premultiplied_ = false;

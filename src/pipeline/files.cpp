@@ -1,6 +1,7 @@
 #include "pixlane/files.h"
 
 #include "core/fail.h"
+#include "io/packing.h"
 #include "pipeline/decode.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/task.h"
@@ -28,15 +29,16 @@ FileInfo info(const Source& source) {
 void write(const std::filesystem::path& path, const ImageView& image, const WriteOptions& options) {
   std::vector<std::byte> encoded;
   try {
-    const Codec& codec = codec_for_name(path);
+    const auto encode = is_raw(path) ? encode_raw : codec_for_name(path).encode;
     check_image(image);
     check_write_options(options);
+    check_halftone_options(path, options);
     Image packed;
     if (image.memory != nullptr || !is_packed(image)) {
       packed = Image(image.shape.layout == Layout::kHw ? image.shape : interleaved(image.shape));
       move_pixels(image, packed.mutable_view());
     }
-    encoded = codec.encode(packed.empty() ? image : packed.view(), options);
+    encoded = encode(packed.empty() ? image : packed.view(), options);
   } catch (...) {
     rethrow_about(path.native());
   }

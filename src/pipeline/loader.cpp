@@ -101,7 +101,7 @@ class BatchMaker {
     const auto equalises = [](const Step& step) {
       return std::holds_alternative<Equalize>(step) || std::holds_alternative<Clahe>(step);
     };
-    if (chain.white() != UINT16_MAX && std::ranges::any_of(steps, equalises)) {
+    if (chain.white() != UINT16_MAX && (std::ranges::any_of(steps, equalises) || prints(steps))) {
       use(file.bytes());
       return;
     }

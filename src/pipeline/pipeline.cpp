@@ -33,7 +33,7 @@ Pipeline Pipeline::load(const std::filesystem::path& recipe, const PipelineOptio
   const std::string text = read_text(recipe, kMaxRecipeBytes);
   std::vector<Step> steps;
   try {
-    steps = parse_recipe(text);
+    steps = parse_recipe(text, recipe.parent_path());
   } catch (...) {
     rethrow_about(recipe.native());
   }

@@ -10,9 +10,10 @@ namespace {
 /// The strides of the rows that pass between stages, or come from a stream.
 ImageView packed_view(const Shape& shape) { return {nullptr, interleaved(shape)}; }
 
-/// What is left of `wanted` once `done`, which has the same rectangle, has been applied.
+/// What is left of `wanted` once `done`, whose rectangle holds its own, has been applied.
 Cut remainder(const Cut& wanted, const Cut& done) {
-  return {{0, 0, wanted.rect.height, wanted.rect.width},
+  return {{wanted.rect.top - done.rect.top, wanted.rect.left - done.rect.left, wanted.rect.height,
+           wanted.rect.width},
           wanted.flip_x != done.flip_x,
           wanted.flip_y != done.flip_y,
           wanted.transpose != done.transpose};

@@ -6,7 +6,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "ops/registry.h"
+#include "ops/halftone_fields.h"
 #include "pipeline/program.h"
 
 namespace pixlane::detail {
@@ -75,14 +75,18 @@ std::string format_value(const Value& value) {
       value.content);
 }
 
-Step parse_step(const Json& json) {
+Step parse_step(const Json& json, const std::filesystem::path& folder) {
   if (!json.is_object() || !json.contains("op") || !json["op"].is_string()) {
     fail(R"(a step must be an object with an "op", such as {{"op": "resize", "size": 256}})");
   }
   const Operator& op = find_operator(json["op"].get<std::string>());
   Step step = op.defaults;
-  for (const auto& [key, value] : json.items()) {
-    if (key != "op") op.parameter(key).set(step, value_of(value));
+  for (const auto& [key, given] : json.items()) {
+    if (key == "op") continue;
+    const Parameter& parameter = op.parameter(key);
+    Value value = value_of(given);
+    if (names_file(parameter.kind, value)) value = {(folder / given.get<std::string>()).string()};
+    parameter.set(step, value);
   }
   for (const Parameter& parameter : op.parameters) {
     if (parameter.use == Use::kRequired && !json.contains(parameter.name)) {
@@ -115,7 +119,7 @@ void check_envelope(const Json& recipe) {
 
 }  // namespace
 
-std::vector<Step> parse_recipe(std::string_view text) {
+std::vector<Step> parse_recipe(std::string_view text, const std::filesystem::path& folder) {
   if (std::ssize(text) > kMaxRecipeBytes) {
     fail<LimitError>("the recipe is larger than the limit of {} bytes", kMaxRecipeBytes);
   }
@@ -125,7 +129,7 @@ std::vector<Step> parse_recipe(std::string_view text) {
   std::vector<Step> steps;
   for (const Json& step : recipe["steps"]) {
     try {
-      steps.push_back(parse_step(step));
+      steps.push_back(parse_step(step, folder));
     } catch (...) {
       rethrow_about(fmt::format("step {}", steps.size() + 1));
     }

@@ -13,8 +13,9 @@ namespace pixlane::detail {
 inline constexpr int kRecipeVersion = 1;
 inline constexpr int64_t kMaxRecipeBytes = int64_t{4} << 20;
 
-/// Returns checked steps. Errors say which step is at fault.
-std::vector<Step> parse_recipe(std::string_view text);
+/// Returns checked steps. Errors say which step is at fault. The files that it names are in
+/// `folder`.
+std::vector<Step> parse_recipe(std::string_view text, const std::filesystem::path& folder = {});
 
 /// One step on each line, with every default written out.
 std::string format_recipe(std::span<const Step> steps);

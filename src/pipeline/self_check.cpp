@@ -90,12 +90,35 @@ Value any_value(const Operator& op, const Parameter& parameter, Random& random) 
     case Kind::kFillOrNoise:
       if (random.below(2) == 0) return {"random"};
       break;
-    case Kind::kPerChannel: break;
+    default: break;
   }
   return random.below(2) == 0 ? Value{random.below(256)} : Value{random.uniform(0.1, 1)};
 }
 
+/// Few of its parameters go together, so they are not drawn blindly.
+Halftone any_halftone(Random& random) {
+  Halftone op{.method = static_cast<HalftoneMethod>(random.below(9)), .seed = random.below(100)};
+  if (random.below(3) == 0) op.levels = 2 + random.below(random.below(2) == 0 ? 15 : 255);
+  if (op.levels == 2 && random.below(2) == 0) {
+    const size_t channels = 1 + 2 * random.below(2);
+    op.palette.entries.assign(2 + random.below(8), std::vector<int>(channels));
+    for (std::vector<int>& entry : op.palette.entries) {
+      for (int& value : entry) value = static_cast<int>(random.below(256));
+    }
+  }
+  op.tone = std::array{Tone{}, Tone{}, Tone{true},
+                       Tone{.curve = {{0, 5}, {128, 30}, {255, 90}}}}[random.below(4)];
+  op.serpentine = op.method <= HalftoneMethod::kSierra && random.below(3) == 0;
+  if (op.method == HalftoneMethod::kStructureAware) op.sweeps = random.below(3);
+  if (op.method == HalftoneMethod::kClustered) op.angle_degrees = random.uniform(0, 90);
+  return op;
+}
+
 Step any_step(const Operator& op, Random& random) {
+  if (std::holds_alternative<Halftone>(op.defaults)) return any_halftone(random);
+  if (std::holds_alternative<PrintSize>(op.defaults)) {
+    return PrintSize{.dpi = random.uniform(5, 30), .paper = "A5", .margin = "1cm"};
+  }
   Step step = op.defaults;
   for (const Parameter& parameter : op.parameters) {
     if (parameter.use == Use::kRequired || random.below(4) > 0) {
@@ -267,6 +290,30 @@ CheckResult check_vector_scans(const Device& device) {
   return row;
 }
 
+CheckResult check_halftone_quality(const Device& device) {
+  CheckResult row{"halftone_quality"};
+  Random random({}, 0);
+  for (int i = 0; i < 8; ++i) {
+    if (!device.has_doubles()) {
+      ++row.refused;
+      continue;
+    }
+    const Shape shape{10 + any_side(random), 10 + any_side(random), 1 + i % 4,
+                      static_cast<DType>(i / 4)};
+    const Image image = noise(shape, random);
+    const Image dots = halftone(image);
+    ++row.cases;
+    try {
+      if (halftone_quality(image, dots, name_of(&device)) != halftone_quality(image, dots)) {
+        row.failure = "different figures for " + describe(shape);
+      }
+    } catch (const Error& error) {
+      row.failure = error.what();
+    }
+  }
+  return row;
+}
+
 }  // namespace
 
 void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) {
@@ -275,6 +322,7 @@ void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) 
                      [&](Random& random) { return case_of({any_step(op, random)}, random); }));
   }
   report(check_vector_scans(device));
+  report(check_halftone_quality(device));
   report(check_row(device, "chains of steps", 2 * kCases,
                    [](Random& random) { return chain_case(random); }));
   report(check_row(device, "batches of mixed sizes", 6,

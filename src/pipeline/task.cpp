@@ -43,7 +43,7 @@ Call call_of(const Step& step, const Source& source, std::string_view device) {
 
 Matrix run_unnamed(std::span<const Step> steps, const Source& source, const RandomKey& key,
                    Dispatcher& dispatcher, Destination destination) {
-  const Decode decode = decode_step(steps);
+  const Reading decode = decode_step(steps);
   if (const auto* pixels = std::get_if<ImageView>(&source)) {
     check_image(*pixels);
     Chain chain(pixels->shape, key);
@@ -89,11 +89,6 @@ Image run_step(const Step& step, const Source& source, std::string_view device) 
 void run_step(const Step& step, const Source& source, std::string_view device,
               const MutableImageView& out) {
   call_of(step, source, device).run(out);
-}
-
-Decode decode_step(std::span<const Step> steps) {
-  const Decode* first = steps.empty() ? nullptr : std::get_if<Decode>(&steps.front());
-  return first != nullptr ? *first : Decode{};
 }
 
 bool erases(const Step& step) {

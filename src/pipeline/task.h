@@ -6,6 +6,7 @@
 #include "core/function_ref.h"
 #include "core/matrix.h"
 #include "core/random.h"
+#include "pipeline/reading.h"
 #include "pixlane/files.h"
 #include "pixlane/operators.h"
 
@@ -46,8 +47,6 @@ void run_step(const Step& step, const Source& source, std::string_view device,
 
 bool source_overlaps(const Source& source, const ImageView& out);
 
-/// How `steps` read files.
-Decode decode_step(std::span<const Step> steps);
 /// Whether the step is one of those that can follow any `ToTensor`.
 bool erases(const Step& step);
 /// The step that gives the result its layout and type, or null if the result is an image.

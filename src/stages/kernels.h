@@ -37,6 +37,7 @@ Families rank_families();
 Families enhance_families();
 Families measure_families();
 Families lbp_families();
+Families halftone_families();
 
 std::vector<Variant> variants_of(const Families& families);
 std::vector<Variant> all_variants();

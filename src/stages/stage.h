@@ -29,10 +29,12 @@ struct Workspace {
   /// For the stage's own use: which rows the scratch holds. Both start at 0.
   int64_t held_begin = 0;
   int64_t held_end = 0;
+  int threads = 1;  ///< How many a serial stage may use.
 };
 
 /// A stage is made by an operator, narrowed once by the planner, and is constant while it runs, so
-/// that threads share it. Running it on the CPU neither validates, allocates nor starts threads.
+/// that threads share it. Running it on the CPU does not validate, and unless the stage is serial
+/// it neither allocates nor starts threads.
 class Stage {
  public:
   Stage(const Shape& input, const Shape& output) : input_(input), output_(output) {}
@@ -46,7 +48,8 @@ class Stage {
   [[nodiscard]] std::string_view origin() const { return origin_; }
   void set_origin(std::string_view step) { origin_ = step; }
 
-  /// The part of `wanted` that the stage can produce at no cost: the rectangle, and perhaps more.
+  /// The part of `wanted` that the stage can produce at no cost: the rectangle, or one around it,
+  /// and perhaps more.
   [[nodiscard]] virtual Cut absorbable(const Cut& wanted) const { return {wanted.rect}; }
 
   /// Makes the stage produce only the absorbable cut `wanted` of its output, and builds its tables.
@@ -60,6 +63,12 @@ class Stage {
 
   /// Whether later strips never need earlier input rows. If not, the whole input is made first.
   [[nodiscard]] virtual bool reads_in_order() const { return true; }
+  /// Whether its rows depend on those that it has made before. It is then run with one workspace,
+  /// on every row from the top, and shares out each strip among threads itself.
+  [[nodiscard]] virtual bool is_serial() const { return false; }
+  /// Whether it would rather follow a decoder on one thread than have the decoded image held for
+  /// several.
+  [[nodiscard]] virtual bool spares_memory() const { return is_serial(); }
   /// Whether the kernels take views with these strides. Every stage takes two packed ones.
   [[nodiscard]] virtual bool accepts(const ImageView& in, const ImageView& out) const {
     return is_packed(in) && is_packed(out);
@@ -76,6 +85,8 @@ class Stage {
   [[nodiscard]] virtual int64_t held_bytes() const { return 0; }
   /// The most rows that it asks for at once while it makes or surveys `count`.
   [[nodiscard]] virtual int64_t rows_asked(int64_t count) const { return count; }
+  /// Its work as so many bytes moved, which decides how many threads it is worth.
+  [[nodiscard]] virtual int64_t work_bytes() const { return input_.bytes() + output_.bytes(); }
   /// How many rows the stage likes to make at once, if it is the last.
   [[nodiscard]] virtual int64_t fewest_strip_rows() const { return 16; }
   /// Whether the stage must see all of its input before it can run.

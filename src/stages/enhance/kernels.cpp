@@ -1,6 +1,5 @@
 #include "stages/enhance/kernels.h"
 
-#include "core/numbers.h"
 #include "stages/kernels.h"
 
 namespace pixlane::detail {
@@ -34,15 +33,6 @@ Families enhance_families() {
 
 Variant variant_of(EnhanceKernel kernel) {
   return families()[static_cast<size_t>(kernel)].variant({});
-}
-
-int64_t room_for(const Shape& part) { return round_up<int64_t>(part.bytes(), 16); }
-
-ImageView take_from(ImageView& scratch, const Shape& part) {
-  ImageView view(scratch.data, part);
-  view.memory = scratch.memory;
-  scratch.data += room_for(part);
-  return view;
 }
 
 }  // namespace pixlane::detail

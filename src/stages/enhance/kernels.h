@@ -1,8 +1,9 @@
-// The enhancements' device kernels, and the scratch that their jobs pass results through.
+// The enhancements' device kernels.
 #pragma once
 
 #include "device/kernel.h"
 #include "device/launches.h"
+#include "stages/scratch.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
@@ -22,10 +23,5 @@ enum class EnhanceKernel : uint8_t {
 };
 
 Variant variant_of(EnhanceKernel kernel);
-
-/// The room that a part of a stage's scratch takes, so that the next is aligned.
-int64_t room_for(const Shape& part);
-/// Takes a part off the front of `scratch`.
-ImageView take_from(ImageView& scratch, const Shape& part);
 
 }  // namespace pixlane::detail

@@ -22,7 +22,8 @@ class GrayRows final : public RowSource {
       : gray_(gray), colour_(colour), room_(room), held_(held) {}
 
   ImageView rows(int64_t top, int64_t count) override {
-    auto& [scratch, begin, end] = held_;
+    int64_t& begin = held_.held_begin;
+    int64_t& end = held_.held_end;
     colour_.rows(top, count);  // So that it holds them all, for the colours to be read too.
     if (top < begin || top >= end) {
       begin = end = top;

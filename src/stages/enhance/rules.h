@@ -2,15 +2,10 @@
 // the kernels compile, so that nothing has to leave a device between the two passes.
 #pragma once
 
+#include "stages/dialect_rules.h"
 #include "stages/enhance/enhance_job.h"
 
-#ifdef DEVICE_CODE
-#define RULE FUNCTION
-#define TABLE GLOBAL
-#else
-#include <core/numbers.h>  // Not in quotes, which would build it into the kernels.
-#define RULE inline
-#define TABLE
+#ifndef DEVICE_CODE
 namespace pixlane::detail {
 #endif
 // NOLINTBEGIN(modernize-avoid-c-arrays, modernize-loop-convert, modernize-use-auto)

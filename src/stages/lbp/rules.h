@@ -2,20 +2,11 @@
 // the reference applies it to every sample, and the others to those that an estimate cannot settle.
 #pragma once
 
+#include "stages/dialect_rules.h"
 #include "stages/lbp/lbp_job.h"
 
-#ifdef DEVICE_CODE
-#define RULE FUNCTION
-#define TABLE GLOBAL
-#else
-#include <bit>
-#include <cmath>
-#define RULE inline
-#define TABLE
+#ifndef DEVICE_CODE
 namespace pixlane::detail {
-inline uint32_t bits_of_float(float value) { return std::bit_cast<uint32_t>(value); }
-inline int count_ones(uint32_t bits) { return std::popcount(bits); }
-using std::sqrt;
 #endif
 // NOLINTBEGIN(modernize-avoid-c-arrays, modernize-loop-convert, modernize-use-auto)
 // NOLINTBEGIN(modernize-avoid-c-style-cast, readability-use-std-min-max)
@@ -154,8 +145,6 @@ RULE int64_t pixels_in_cell(struct LbpGrid grid, int cell) {
 
 // NOLINTEND(modernize-avoid-c-style-cast, readability-use-std-min-max)
 // NOLINTEND(modernize-avoid-c-arrays, modernize-loop-convert, modernize-use-auto)
-#undef RULE
-#undef TABLE
 #ifndef DEVICE_CODE
 }  // namespace pixlane::detail
 #endif

@@ -1,4 +1,4 @@
-#include "io/cells.h"
+#include "core/cells.h"
 
 #include <algorithm>
 

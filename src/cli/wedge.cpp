@@ -1,0 +1,109 @@
+#include "cli/wedge.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/console.h"
+#include "cli/halftones.h"
+#include "cli/output.h"
+#include "core/fail.h"
+#include "core/numbers.h"
+#include "core/views.h"
+#include "io/packing.h"
+
+namespace pixlane::cli {
+
+using namespace detail;
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// The chart is laid out in units. A cell has a framed patch, and the patch's gray below it.
+constexpr int64_t kPatch = 40;
+constexpr int64_t kGap = 4;
+constexpr int64_t kDigitHeight = 7;
+constexpr int64_t kCellWidth = kPatch + kGap;
+constexpr int64_t kCellHeight = kPatch + 2 + kDigitHeight + kGap;
+/// So that a patch is 20 mm, which an instrument's aperture fits.
+constexpr double kUnitsPerInch = 50;
+constexpr double kUsualDpi = 150;
+constexpr double kMostDpi = 4800;
+
+/// A digit's seven segments: the top, clockwise round, and the middle.
+constexpr auto kSegments = std::to_array<Rect>({{0, 0, 1, 4},
+                                                {0, 3, 4, 1},
+                                                {3, 3, 4, 1},
+                                                {6, 0, 1, 4},
+                                                {3, 0, 4, 1},
+                                                {0, 0, 4, 1},
+                                                {3, 0, 1, 4}});
+constexpr std::array kLit{0x3F, 0x06, 0x5B, 0x4F, 0x66, 0x6D, 0x7D, 0x07, 0x7F, 0x6F};
+
+int gray_of(int patch, int patches) { return (510 * patch / (patches - 1) + 1) / 2; }
+
+Image draw_chart(int patches, int64_t unit) {
+  const auto across = static_cast<int64_t>(std::ceil(std::sqrt(patches)));
+  const auto down = divide_up<int64_t>(patches, across);
+  Image chart({unit * (down * kCellHeight + kGap), unit * (across * kCellWidth + kGap), 1,
+               DType::kUint8, Layout::kHw});
+  std::fill_n(chart.data(), chart.shape().bytes(), std::byte{255});
+  const auto fill = [&](const Rect& rect, int gray) {
+    for (int64_t y = unit * rect.top; y < unit * rect.bottom(); ++y) {
+      std::fill_n(chart.mutable_view().at(y, unit * rect.left), unit * rect.width,
+                  static_cast<std::byte>(gray));
+    }
+  };
+  for (int patch = 0; patch < patches; ++patch) {
+    const int64_t top = kGap + patch / across * kCellHeight;
+    int64_t left = kGap + patch % across * kCellWidth;
+    fill({top, left, kPatch, kPatch}, 0);
+    fill({top + 1, left + 1, kPatch - 2, kPatch - 2}, gray_of(patch, patches));
+    for (const char digit : std::to_string(gray_of(patch, patches))) {
+      for (size_t i = 0; i < kSegments.size(); ++i) {
+        const auto [y, x, height, width] = kSegments[i];
+        if ((kLit[digit - '0'] >> i & 1) != 0)
+          fill({top + kPatch + 2 + y, left + x, height, width}, 0);
+      }
+      left += 6;
+    }
+  }
+  return chart;
+}
+
+}  // namespace
+
+int64_t run(const WedgeRequest& request) {
+  const Request& job = request.job;
+  const auto refuse_to_replace = [&](const fs::path& path) {
+    if (job.overwrite || !fs::exists(path)) return;
+    fail<Error>("{}: it exists; add --overwrite to replace it", path.native());
+  };
+  refuse_to_replace(job.output);
+  if (is_raw(job.output)) refuse_to_replace(description_path(job.output));
+  const double dpi = std::min(job.write.dpi.value_or(kUsualDpi), kMostDpi);
+  const int64_t unit = std::max<int64_t>(round_even(dpi / kUnitsPerInch), 1);
+  const Image dots = Pipeline(job.steps)(draw_chart(request.patches, unit).view());
+  write(with_folders(job.output), dots, job.write);
+  if (is_raw(job.output)) write_description(job.output, dots.shape(), job.write);
+
+  // A form that is there may have been filled in, so nothing replaces it.
+  const fs::path form = fs::path(job.output).replace_extension(".csv");
+  const bool has_form = fs::exists(form);
+  if (!has_form) {
+    std::string text = "gray,measured\n";
+    for (int patch = 0; patch < request.patches; ++patch) {
+      text += fmt::format("{},\n", gray_of(patch, request.patches));
+    }
+    write_file(form, as_bytes(text));
+  }
+  if (job.quiet) return 0;
+  print_summary(fmt::format(
+      "{}: {} patches. Print it unscaled, enter what you measure in {}{}, and give that file as "
+      "--tone.\n",
+      one_line(job.output), request.patches, one_line(form.native()),
+      has_form ? " (which was there, and is unchanged)" : ""));
+  return 0;
+}
+
+}  // namespace pixlane::cli
