@@ -1,4 +1,5 @@
 #include "../fuzz/parsers.h"
+#include "../fuzz/print_parsers.h"
 #include "io/codec.h"
 #include "io/exif.h"
 #include "support.h"
@@ -136,6 +137,11 @@ TEST(Parsers, OfRunStatesSurviveMutations) {
     }
   }
   mutate(run_state_fuzz_seeds(), 1500, parse_as_run_state);
+}
+
+TEST(Parsers, OfCurvesPalettesAndLengthsSurviveMutations) {
+  for (const std::string& seed : print_fuzz_seeds()) EXPECT_TRUE(parse_for_printing(seed)) << seed;
+  mutate(print_fuzz_seeds(), 300, parse_for_printing);
 }
 
 TEST(Parsers, OfLongStripsSurviveMutations) {

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "parsers.h"
+#include "print_parsers.h"
 
 // NOLINTBEGIN(readability-identifier-naming): libFuzzer fixes these names.
 
@@ -12,7 +13,8 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   int number = 0;
   for (const auto& seeds :
        {pixlane::test::fuzz_seeds(), pixlane::test::loader_fuzz_seeds(),
-        pixlane::test::strip_fuzz_seeds(), pixlane::test::run_state_fuzz_seeds()}) {
+        pixlane::test::strip_fuzz_seeds(), pixlane::test::run_state_fuzz_seeds(),
+        pixlane::test::print_fuzz_seeds()}) {
     for (const std::string& seed : seeds) {
       pixlane::detail::write_file(corpus / std::to_string(number++),
                                   pixlane::detail::as_bytes(seed));
@@ -26,6 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   pixlane::test::parse_for_loader({reinterpret_cast<const char*>(data), size});
   pixlane::test::parse_as_strip({reinterpret_cast<const char*>(data), size});
   pixlane::test::parse_as_run_state({reinterpret_cast<const char*>(data), size});
+  pixlane::test::parse_for_printing({reinterpret_cast<const char*>(data), size});
   return 0;
 }
 

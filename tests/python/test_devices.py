@@ -40,6 +40,8 @@ CALLS = [
     (pxl.sharpness, ("robust", 2)),
     (pxl.integral, ()),
     (pxl.lbp, (24, 3)),
+    (pxl.halftone, ("structure_aware",)),
+    (pxl.print_size, (10, "A5")),
     (pxl.lbp_histogram, ([(8, 1), (16, 2)],)),
 ]
 

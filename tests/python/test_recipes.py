@@ -50,6 +50,9 @@ EVERY_STEP = [
     pxl.RandomErasing(value="random"),
 ]
 LAST_STEPS = [
+    pxl.Halftone(palette=[(0, 0, 0), "#fff", (200, 30, 30)], tone="linear", serpentine=True),
+    pxl.Halftone("clustered", 4, None, [(0, 5), (1, 90.5)], dpi=300, lines_per_inch=50),
+    pxl.PrintSize(600, "A4", "100mm", margin="1cm"),
     pxl.Histogram(),
     pxl.Sharpness("robust", (2, 3)),
     pxl.Integral(dtype="int32"),

@@ -1,0 +1,354 @@
+"""What surrounds a halftone: sizes, measurements in files, the printer's formats and the command."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import pixlane as pxl
+from support import assert_same, command, contents, noise, picture
+
+INKS = ((0, 0, 0), (255, 255, 255), (200, 30, 30))
+CURVE = ((0, 4.5), (50, 31), (100, 93))
+
+
+@pytest.fixture(autouse=True)
+def photo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pxl.write("in.png", picture())
+    return picture()
+
+
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [
+        ({"dpi": 600, "paper": "A4"}, (7016, 4961)),
+        ({"dpi": 100, "paper": "Letter landscape"}, (850, 1100)),
+        ({"dpi": 100, "paper": "a5-landscape"}, (583, 827)),
+        ({"dpi": 254, "paper": "100 x 150 mm"}, (1500, 1000)),
+        ({"dpi": 100, "paper": "4inx6in"}, (600, 400)),
+        ({"paper": "800x480px"}, (480, 800)),
+        ({"paper": "800pxx480px"}, (480, 800)),
+        ({"dpi": 254, "width": "100mm"}, (750, 1000)),
+        ({"dpi": 254, "width": "2,4 cm"}, (180, 240)),
+        ({"dpi": 144, "height": "48pt"}, (96, 128)),
+        ({"dpi": 100, "width": '4"', "height": "1.5in"}, (150, 200)),
+        ({"width": "384px"}, (288, 384)),
+    ],
+)
+def test_sizes(photo, options, size):
+    assert pxl.print_size(photo[..., 0], **options).shape == size
+
+
+def test_the_picture_is_pillows_bicubic_in_the_middle_of_a_white_page(photo):
+    page = Image.new("RGB", (400, 600), "white")
+    page.paste(Image.fromarray(photo).resize((300, 225), Image.Resampling.BICUBIC), (50, 187))
+    assert_same(pxl.print_size(photo, 100, "4x6in", margin="0.5in"), page)
+    assert_same(pxl.print_size(photo, 100, "4x6in", width="3in"), page)
+    assert pxl.print_size(np.zeros((2, 2, 4), np.float32), 10, "A4")[0, 0].tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dpi": 300}, "give paper, width or height"),
+        ({"paper": "A4"}, "needs dpi"),
+        ({"dpi": 300, "paper": "A44"}, "A0 to A7"),
+        ({"dpi": 300, "width": 100}, "a number with mm"),
+        ({"dpi": 300, "width": "-5mm"}, "a number with mm"),
+        ({"dpi": 300, "width": "0.01mm"}, "under a pixel"),
+        ({"dpi": 300, "width": "99999999999in"}, "the limit"),
+        ({"dpi": 300, "paper": "A4", "width": "30cm"}, "more than the paper"),
+        ({"dpi": 300, "paper": "A4", "margin": "11cm"}, "leaves nothing"),
+        ({"dpi": 300, "width": "1in", "margin": "1cm"}, "margin needs paper"),
+    ],
+)
+def test_bad_sizes_are_named(options, message):
+    with pytest.raises((pxl.InvalidArgument, pxl.LimitError), match=message):
+        pxl.PrintSize(**options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,4.5\n50,31\n100,93",
+        "gray,measured\r\n0, 4.5\r\n\r\n50, 31\r\n100, 93,\r\n,,\r\n",
+        "sep=;\nGrau;Helligkeit\n0;4,5\n50;31\n100;93\n",
+        '"0%","4,5"\n"50%","31"\n"100%","93"\n',
+        "# Wedge 3, glossy\n0\t4.5\r50\t31\r100\t93\r",
+        "  0   4.5\n 50  31\n100  93\n",
+        "patch,gray,L*,a*\n1,0,4.5,0.1\n2,50,31,0.2\n3,100,93,0\n",
+        "name,level,measured gray\nA,0,4.5\nB,50,31\nC,100,93\n",
+        "Ink %,L*\n100,4.5\n50,31\n0,93\n",
+    ],
+)
+def test_curves_as_people_save_them(text, encoding):
+    Path("a curve").write_bytes(text.encode(encoding))
+    assert pxl.Halftone(tone=Path("a curve")).tone == CURVE
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,0,0\n255,255,255\n200,30,30\n",
+        "index;name;R;G;B\r\n0;black;0;0;0\r\n1;white;255;255;255\r\n2;red;199,6;30;30,2\r\n",
+        "GIMP Palette\nName: Panel 2\nColumns: 3\n#\n  0   0   0\tBlack\n255 255 255\tWhite\n200  30  30\tRed\n",
+        "000000\nFFFFFF\nc81e1e\n",
+        "black,#000\nwhite,#fff\nred,#C81E1E\n",
+    ],
+)
+def test_palettes_as_people_save_them(text):
+    Path("inks.csv").write_text(text, newline="")
+    assert pxl.Halftone(palette="inks.csv").palette == INKS
+
+
+@pytest.mark.parametrize("text", ["gray\n20\n130\n240\n", "20,130,240\n"])
+def test_palettes_of_grays(text):
+    Path("inks.csv").write_text(text)
+    assert pxl.Halftone(palette="inks.csv").palette == (20, 130, 240)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("tone", "", "no lines of a gray"),
+        ("tone", "gray,measured\n0,\n255,\n", "line 2: 0 has no number"),
+        ("tone", "0,5\n128,n/a\n255,90\n", "line 2: 128 has no number"),
+        ("tone", "0,5\nhalf,30\n255,90\n", "line 2"),
+        ("tone", "0,5\n128,30\n", "from 0 to 128"),
+        ("tone", "0,5\n" * 300_000, "limit"),
+        ("palette", "r,g,b\n", "no lines"),
+        ("palette", "0,0,0\n255,255\n", "line 2"),
+        ("palette", "0,0,0\n255,255,300\n", "line 2 has 300"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_measurements_name_their_file(name, text, message):
+    Path("bad.csv").write_text(text)
+    with pytest.raises(pxl.Error, match=f"bad.csv.*{message}"):
+        pxl.Halftone(**{name: "bad.csv"})
+    with pytest.raises(FileNotFoundError):
+        pxl.Halftone(**{name: "missing.csv"})
+
+
+def test_a_recipe_names_files_beside_it_and_is_saved_without_them(photo):
+    Path("job").mkdir()
+    Path("job/tone.csv").write_text("0,4.5\n50,31\n100,93")
+    steps = [
+        {"op": "print_size", "dpi": 200, "width": "1in"},
+        {"op": "halftone", "tone": "tone.csv"},
+        {"op": "rot90"},
+    ]
+    Path("job/r.json").write_text(json.dumps({"pixlane": 1, "steps": steps}))
+    pipe = pxl.Pipeline.load("job/r.json")
+    command("run", "job/r.json", "in.png", "-o", "out.tif")
+    with Image.open("out.tif") as file:
+        assert (file.mode, file.info["dpi"]) == ("1", (200, 200))
+        assert_same(pipe(photo), file.convert("L"))
+    Path("job/tone.csv").unlink()
+    pipe.save("again.json")
+    assert pxl.Pipeline.load("again.json").steps[1].tone == CURVE
+
+
+@pytest.mark.parametrize(
+    ("inks", "depth", "colour"),
+    [
+        ({"levels": 2}, 1, "gray"),
+        ({"levels": 3}, 2, "palette"),
+        ({"levels": 4}, 2, "gray"),
+        ({"levels": 16}, 4, "gray"),
+        ({"levels": 17}, 8, "palette"),
+        ({"palette": [255, 0]}, 1, "palette"),
+        ({"palette": INKS}, 2, "palette"),
+        ({"palette": noise((256, 3))}, 8, "palette"),
+    ],
+)
+def test_a_png_takes_the_fewest_bits(inks, depth, colour):
+    dots = pxl.halftone(picture(20, 37), **inks)
+    pxl.write("a.png", dots, dpi=300, **inks)
+    assert (pxl.info("a.png").depth, pxl.info("a.png").colour) == (depth, colour)
+    with Image.open("a.png") as file:
+        assert file.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+        assert_same(dots, file.convert("L" if dots.ndim == 2 else "RGB"))
+
+
+@pytest.mark.parametrize("bit_order", ["msb_first", "lsb_first"])
+@pytest.mark.parametrize("polarity", ["black_is_one", "white_is_one"])
+@pytest.mark.parametrize("size", [(1, 1), (700, 1001), (3, 70_001)])
+def test_group_4(size, polarity, bit_order):
+    dots = noise(size, seed=3)
+    dots[::3] = np.resize(np.uint8([0, 255]), size[1])
+    pxl.write("a.tif", dots, dpi=600, levels=2, polarity=polarity, bit_order=bit_order)
+    with Image.open("a.tif") as file:
+        assert (file.info["compression"], file.info["dpi"]) == ("group4", (600, 600))
+        assert (file.tag_v2[262], file.tag_v2[266]) == (
+            polarity == "white_is_one",
+            1 + (bit_order == "lsb_first"),
+        )
+        assert_same(dots, file.convert("L"))
+    assert_same(pxl.read("a.tif", "gray"), dots)
+
+
+def test_pbm_has_its_resolution_in_a_comment():
+    dots = noise((5, 13), seed=3)
+    pxl.write("a.pbm", dots, dpi=203)
+    assert Path("a.pbm").read_bytes() == b"P4\n# dpi 203\n13 5\n" + np.packbits(~dots, 1).tobytes()
+    assert_same(dots, Image.open("a.pbm").convert("L"))
+
+
+@given(st.integers(1, 40), st.sampled_from([(2, 1), (3, 2), (4, 2), (16, 4), (256, 8)]), st.data())
+def test_raw_bits(tmp_path_factory, width, form, drawn):
+    path = tmp_path_factory.getbasetemp() / "a.bin"
+    levels, bits = form
+    dots = pxl.halftone(noise((3, width)), levels=levels)
+    polarity = drawn.draw(st.sampled_from([None, "black_is_one", "white_is_one"]))
+    order = drawn.draw(st.sampled_from([None, "msb_first", "lsb_first"]))
+    pxl.write(path, dots, levels=levels, polarity=polarity, bit_order=order)
+    numbers = np.rint(dots / 255 * (levels - 1)).astype(int)
+    numbers = numbers if polarity == "white_is_one" else levels - 1 - numbers
+    shifts = np.arange(0, 8, bits)[:: 1 if order == "lsb_first" else -1]
+    padded = np.pad(numbers, ((0, 0), (0, -width % len(shifts)))).reshape(-1, len(shifts))
+    assert list(path.read_bytes()) == (padded << shifts).sum(1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("a.png", {"levels": 2}, "the value 85, but that is not among the levels"),
+        ("a.tif", {"levels": 2}, "the value 85"),
+        ("a.raw", {}, "the value 85"),
+        ("a.pbm", {"levels": 4}, "PBM holds only 0 and 255"),
+        ("a.jpg", {"levels": 4}, "lossy"),
+        ("a.png", {"levels": 4, "bit_order": "lsb_first"}, "only raw bits"),
+        ("a.tif", {"levels": 4, "polarity": "black_is_one"}, "only raw bits"),
+        ("a.raw", {"palette": [0, 85], "polarity": "black_is_one"}, "polarity is for levels"),
+        ("a.raw", {"polarity": "inverted"}, "black_is_one or white_is_one"),
+    ],
+)
+def test_what_a_format_cannot_hold_is_refused(name, options, message):
+    with pytest.raises(pxl.InvalidArgument, match=message):
+        pxl.write(name, np.full((4, 4), 85, np.uint8), **options)
+    assert list(contents(".")) == ["in.png"]
+
+
+def test_the_command_makes_a_page(photo):
+    arguments = ["--method=structure-aware", "--paper=A6", "--dpi=150", "--margin=5mm", "--seed=3"]
+    command("halftone", "in.png", "-o", "page.tif", *arguments, "--preview", "seen.png")
+    page = pxl.print_size(photo, 150, "A6", margin="5mm")
+    with Image.open("page.tif") as file:
+        assert (file.info["compression"], file.info["dpi"]) == ("group4", (150, 150))
+        assert_same(pxl.halftone(page, "structure_aware", seed=3), file.convert("L"))
+    assert pxl.read("seen.png", "native").shape == page.shape[:2]
+    for method in ("structure_aware", "stucki", "clustered"):
+        arguments[0] = f"--method={method}"
+        command("halftone", "in.png", "-o", f"{method}.tif", *arguments)
+        command(
+            "halftone", "in.png", "-o", "bounded.tif", *arguments, "--memory=64M", "--overwrite"
+        )
+        assert Path("bounded.tif").read_bytes() == Path(f"{method}.tif").read_bytes()
+
+
+def test_a_page_larger_than_the_budget_is_streamed(photo):
+    arguments = ["halftone", "in.png", "--width=9000px", "--memory=40M"]
+    command(*arguments, "-o", "a.tif")
+    assert_same(pxl.read("a.tif", "gray"), pxl.halftone(pxl.print_size(photo, width="9000px")))
+    refusal = command(*arguments, "-o", "b.tif", "--method=structure_aware", status=1)
+    assert "it needs --memory" in refusal.stderr
+
+
+@pytest.mark.parametrize(("tone", "seen"), [("linear", 128), ("encoded", 188), ("tone.csv", 128)])
+def test_the_preview_mixes_light(tone, seen):
+    Path("tone.csv").write_text("0,4.5\n50,31\n100,93")
+    pxl.write("gray.png", np.full((99, 99), 128, np.uint8))
+    command("halftone", "gray.png", "-o", "a.png", "--tone", tone, "--dpi=600", "--preview=b.png")
+    preview = pxl.read("b.png", "gray")[20:-20, 20:-20]
+    assert np.abs(preview.astype(int) - seen).max() <= 3
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["0,0,0;255,255,255;200,30,30", "#000,#fff,#C81E1E", "000000 ffffff c81e1e", "inks.csv"],
+)
+def test_raw_bits_come_with_a_description(photo, typed):
+    Path("inks.csv").write_text("#000\n#fff\n#c81e1e\n")
+    command("halftone", "in.png", "-o", "a.bin", "--palette", typed, "--bit-order=lsb-first")
+    assert json.loads(Path("a.bin.json").read_text()) == {
+        "height": 96,
+        "width": 128,
+        "dpi": None,
+        "bits": 2,
+        "row_bytes": 32,
+        "bit_order": "lsb_first",
+        "palette": [list(ink) for ink in INKS],
+    }
+    numbers = np.fromfile("a.bin", np.uint8)[:, None] >> np.arange(0, 8, 2) & 3
+    assert_same(np.uint8(INKS)[numbers.reshape(96, 128)], pxl.halftone(photo, palette=INKS))
+
+
+def test_a_folder_is_written_without_loss(photos):
+    folder, files = photos
+    command("halftone", folder, "-o", "out/", "--palette", "0", "120", "255", "--preview", "seen/")
+    names = ["a.png", "b.png", "cats/c.png", "cats/d.png", "e.png"]
+    assert list(contents("out")) == list(contents("seen")) == names
+    expected = pxl.halftone(pxl.read(files[3]), palette=[0, 120, 255])
+    assert_same(pxl.read("out/cats/d.png", "gray"), expected)
+
+
+def test_a_file_of_twelve_bits_has_its_own_white():
+    Path("deep.pgm").write_bytes(b"P5 12 12 4095 " + b"\x0f\xff" * 144)
+    command("halftone", "deep.pgm", "-o", "a.png", "--paper=20x30px")
+    assert pxl.read("a.png").min() == 255
+
+
+def test_companions_replace_nothing():
+    Path("a.raw.json").write_text("mine")
+    assert "it exists" in command("halftone", "in.png", "-o", "a.raw", status=1).stderr
+    arguments = ["halftone", "in.png", "-o", "a.png", "--overwrite"]
+    assert "inputs" in command(*arguments, "--preview=in.png", status=1).stderr
+    assert "both" in command(*arguments, "--preview=./a.png", status=2).stderr
+    assert list(contents(".")) == ["a.raw.json", "in.png"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-o", "a.jpg"], "lossy"),
+        (["-o", "a.png", "--paper=A4"], "needs dpi"),
+        (["-o", "a.png", "--width=100", "--dpi=300"], "a number with mm"),
+        (["-o", "a.png", "--polarity=black_is_one"], "only raw bits"),
+        (["-o", "a.png", "--method=bayer", "--palette=#000,#fff,#f00"], "serves grays"),
+        (["-o", "a.npy", "--preview=b.png"], "--preview is for"),
+        (["-o", "out/", "--preview=b.png"], "must be one too"),
+    ],
+)
+def test_wrong_usage(arguments, message):
+    assert message in command("halftone", "in.png", *arguments, status=2).stderr
+
+
+def test_a_step_wedge_is_measured_and_read_back():
+    command("step-wedge", "-o", "wedge.png", "--patches=6", "--method=blue_noise", "--dpi=200")
+    grays = [0, 51, 102, 153, 204, 255]
+    assert Path("wedge.csv").read_text() == "gray,measured\n" + "".join(f"{g},\n" for g in grays)
+    dots = pxl.read("wedge.png", "gray")
+    patches = [dots[32 + 212 * y :, 32 + 176 * x :][:128, :128] for y, x in np.ndindex(2, 3)]
+    assert [patch.mean() for patch in patches] == pytest.approx(grays, abs=0.3)
+
+    filled = "gray,measured\n" + "".join(f"{g},{g * g}\n" for g in grays)
+    Path("wedge.csv").write_text(filled)
+    assert "it exists" in command("step-wedge", "-o", "wedge.png", status=1).stderr
+    command("step-wedge", "-o", "wedge.png", "--overwrite", "--tone=wedge.csv", "--paper=90x99px")
+    assert Path("wedge.csv").read_text() == filled
+    assert pxl.read("wedge.png", "gray").shape == (99, 90)
+
+
+def test_the_command_judges_a_halftone(photo):
+    command("halftone", "in.png", "-o", "dots.tif")
+    mssim, tone_psnr = pxl.halftone_quality(photo, pxl.halftone(photo))
+    result = command("halftone-quality", "in.png", "dots.tif", "--json")
+    assert json.loads(result.stdout) == {"mssim": mssim, "tone_psnr": tone_psnr}
+    assert f"MSSIM {mssim:.4f}" in command("halftone-quality", "in.png", "dots.tif").stdout
