@@ -44,6 +44,7 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "gaussian_blur": {"sigma": 1, "size": 5},
     "box_blur": {"size": 5},
     "median": {"size": 5},
+    "print_size": {"dpi": 150, "paper": "A5"},
 }
 TARGETS = {
     "flip": 0.75,
@@ -95,6 +96,7 @@ def works() -> Iterator[Work]:
     yield Work("resize with alpha", [pxl.Resize((224, 224))], channels=4)
     yield Work("sharpness of gray", [pxl.Sharpness()], 0.6, channels=1)
     yield Work("sharpness of gray, robust", [pxl.Sharpness("robust")], channels=1)
+    yield Work("halftone of gray, blue_noise", [pxl.Halftone("blue_noise")], channels=1)
     yield Work("gray to RGB", [pxl.Decode("rgb")], channels=1)
 
 
@@ -225,6 +227,19 @@ class Bench:
         seconds = self.seconds(lambda: pxl.local_enhance(image, out=out, device=self.device))
         return f"{seconds * 1e3:.3g} ms" + (" MISSED" if seconds >= 5e-3 else "")
 
+    def search(self, shape: tuple[int, int], limit: float) -> str:
+        """Time one structure-aware halftone, from the host and back."""
+        if self.device.driver.startswith("Portable Computing Language") and max(shape) > 1000:
+            return "not run on a CPU"
+        image = pictures((*shape, 1), 0)
+        run = partial(pxl.halftone, image, "structure_aware")
+        out = run(device=self.device)
+        np.testing.assert_array_equal(out, run())
+        seconds = self.seconds(lambda: run(out=out, device=self.device), 1)
+        on_host = self.seconds(lambda: run(out=out), 1)
+        missed = " MISSED" if seconds >= limit else ""
+        return f"{seconds * 1e3:.3g} ms{missed}; the CPU takes {on_host * 1e3:.3g} ms"
+
     def correlation(self, shape: tuple[int, int]) -> str:
         """Time a kernel of this shape on gray frames, and on CUDA those of `cupy_filters`."""
         kernel = np.random.default_rng(0).random(shape)
@@ -340,6 +355,9 @@ def rows() -> Iterator[Row]:
         name = f"1080p gray: filter2d {shape[0]}x{shape[1]}"
         yield name, "5x CuPy" * (shape == (15, 15)), partial(Bench.correlation, shape=shape)
     yield "3241x3685: local_enhance, with transfers", "5 ms", Bench.local_enhance
+    for size, limit in (((512, 512), 5), ((7016, 4961), 200)):
+        name = f"{size[0]}x{size[1]}: structure_aware halftone, with transfers"
+        yield name, f"{limit} ms", partial(Bench.search, shape=size, limit=limit / 1000)
     yield "Mixed sizes to tensors", "5x", Bench.mixed_sizes
     yield "Mixed sizes to LBP histograms, with transfers", "2000x", Bench.textures
     yield "Hidden by double buffering", "80%", Bench.double_buffering

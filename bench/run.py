@@ -14,6 +14,7 @@ import torchvision
 import augmentations
 import filters
 import formats
+import halftones
 import harness
 import loader
 import main_job
@@ -39,7 +40,9 @@ def main() -> None:
     """Run the rows that were asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=Path, default=DEFAULT_IMAGES, help="a folder of JPEGs")
-    parser.add_argument("--only", default="", help="a pattern for the rows' names, or 'memory'")
+    parser.add_argument(
+        "--only", default="", help="a pattern for the rows' names, 'memory' or 'pages'"
+    )
     arguments = parser.parse_args()
     files = sorted(
         path for path in arguments.images.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg")
@@ -60,6 +63,7 @@ def main() -> None:
         filters.rows(photo),
         medians.rows(photo),
         textures.rows(files),
+        halftones.rows(photo),
         measures.rows(photo),
         formats.rows(files),
         loader.rows(files, arguments.only),
@@ -68,6 +72,8 @@ def main() -> None:
             print(harness.report(row, harness.measure(row)), flush=True)
     if re.search(arguments.only, "memory"):
         print(f"\n{memory.report(files)}\n{loader.memory_report(files)}")
+    if re.search(arguments.only, "halftone pages"):
+        print(f"\n{halftones.page_report(files[0])}")
 
 
 if __name__ == "__main__":
