@@ -1,4 +1,4 @@
-"""What surrounds a halftone: sizes, measurements in files, the printer's formats and the command."""
+"""What surrounds a halftone: sizes, measurements, printers' formats and the command."""
 
 import json
 from pathlib import Path
@@ -97,7 +97,8 @@ def test_curves_as_people_save_them(text, encoding):
     [
         "0,0,0\n255,255,255\n200,30,30\n",
         "index;name;R;G;B\r\n0;black;0;0;0\r\n1;white;255;255;255\r\n2;red;199,6;30;30,2\r\n",
-        "GIMP Palette\nName: Panel 2\nColumns: 3\n#\n  0   0   0\tBlack\n255 255 255\tWhite\n200  30  30\tRed\n",
+        "GIMP Palette\nName: Panel 2\nColumns: 3\n#\n"
+        "  0   0   0\tBlack\n255 255 255\tWhite\n200  30  30\tRed\n",
         "000000\nFFFFFF\nc81e1e\n",
         "black,#000\nwhite,#fff\nred,#C81E1E\n",
     ],
