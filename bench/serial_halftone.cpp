@@ -123,8 +123,9 @@ class Search {
       for (int64_t y = 0; y < height_; ++y) {
         for (int64_t d = -reach; d <= reach; ++d) {
           const float weight = kernel.line(d);
-          for (int64_t i = cell(y, 0); i < cell(y, width_); ++i)
+          for (int64_t i = cell(y, 0); i < cell(y, width_); ++i) {
             out[i] += weight * in[i + d * step];
+          }
         }
       }
       in = std::move(out);

@@ -48,7 +48,7 @@ struct WriteOptions {
   std::optional<int> quality{};  ///< 1 to 100. Without it, JPEG has 95 and WebP is lossless.
   std::optional<double> dpi{};   ///< The resolution, for JPEG, PNG, TIFF, BMP and PBM.
   /// For a halftone, one of these, as it was made. The file then takes the fewest bits that it can.
-  std::optional<int> levels{};
+  std::optional<int64_t> levels{};
   Colours palette{};
   /// For raw bits and Group 4 TIFF. The defaults are the first of each.
   std::optional<Polarity> polarity{};

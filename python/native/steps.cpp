@@ -1,7 +1,6 @@
 #include "steps.h"
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -87,7 +86,7 @@ std::optional<T> option_of(std::string_view name, nb::handle object) {
 }  // namespace
 
 void set_halftone_options(const nb::tuple& values, WriteOptions& options) {
-  options.levels = nb::cast<std::optional<int>>(values[0]);
+  options.levels = option_of<int64_t>("levels", values[0]);
   options.palette = option_of<Colours>("palette", values[1]).value_or(Colours());
   options.polarity = option_of<Polarity>("polarity", values[2]);
   options.bit_order = option_of<BitOrder>("bit_order", values[3]);

@@ -66,7 +66,5 @@ def write(
         quality = whole_number("quality", quality, 1, 100)
     if dpi is not None and not isinstance(dpi, Real):
         raise InvalidArgument(f"dpi is {dpi!r}; it must be a number")
-    if levels is not None:
-        levels = whole_number("levels", levels, 2, 256)
     halftone = (levels, palette, polarity, bit_order)
     _core.write(path, image, quality, None if dpi is None else float(dpi), halftone)

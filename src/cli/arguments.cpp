@@ -211,10 +211,14 @@ class Parser {
   WedgeRequest complete_wedge() {
     if (patches_ > 256) fail("--patches is {}; it must be from 2 to 256", patches_);
     request_.kind = kind_of(request_.output);
-    if (request_.kind != OutputKind::kImage)
+    if (request_.kind != OutputKind::kImage) {
       fail("the output must be an image file, such as wedge.png");
+    }
     request_.steps = Pipeline(operator_steps(*app_.get_subcommand("step-wedge"))).steps();
     describe_results(request_.steps, request_.write);
+    if (!request_.write.dpi && request_.steps.size() == 1) {
+      request_.write.dpi = WedgeRequest::kUsualDpi;
+    }
     check_write_options(request_.write);
     settle_format(request_);
     return {request_, patches_};
@@ -247,6 +251,7 @@ class Parser {
     }
     for (size_t i = 1; i < arguments.size() && arguments[i] != "--"; ++i) {
       if (!arguments[i].starts_with("--")) continue;
+      if (arguments[i].starts_with("--lpi")) arguments[i].replace(0, 5, "--lines-per-inch");
       const std::string name = dashed(arguments[i].substr(0, arguments[i].find('=')));
       if (std::ranges::count(options, name) == 0) {
         const std::vector<std::string_view> known(options.begin(), options.end());
@@ -311,8 +316,8 @@ class Parser {
     if (steps_.contains(&command)) steps.insert(steps.begin(), operator_decode(steps.back()));
     const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
     if (!has_decode) {
-      const bool is_native = ends_in_measure(steps) || prints(steps);
-      steps.insert(steps.begin(), Decode{.mode = is_native ? Mode::kNative : Mode::kRgb});
+      const Mode mode = ends_in_measure(steps) ? Mode::kNative : decode_step(steps).mode;
+      steps.insert(steps.begin(), Decode{.mode = mode});
     }
     for (const Parameter& parameter : operator_of(decode_).parameters) {
       if (parameter.use == Use::kStepOnly) continue;

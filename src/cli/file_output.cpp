@@ -161,7 +161,7 @@ fs::path FileOutput::image_path(int64_t index) const {
 }
 
 void FileOutput::prepare(Outcome& outcome) {
-  if (!is_compared(outcome.index)) write_companions(outcome.index, outcome.image);
+  write_companions(outcome.index, outcome.image);
   // Otherwise it was streamed.
   if (!outcome.image.empty()) write_result(outcome.index, std::move(outcome.image));
   if (is_compared(outcome.index)) compare(outcome.index);
@@ -184,12 +184,16 @@ fs::path FileOutput::preview_path(int64_t index) const {
 }
 
 void FileOutput::write_companions(int64_t index, const Image& image) const {
-  if (!request_.preview.empty()) {
+  // A resumed run that may replace nothing keeps those that are there.
+  const auto is_due = [&](const fs::path& path) {
+    return is_occupied_.empty() || !fs::exists(path);
+  };
+  if (!request_.preview.empty() && is_due(preview_path(index))) {
     const WriteOptions& options = request_.write;
     write(with_folders(preview_path(index)),
           preview_of(image, halftone_of(request_.steps)->tone, options.dpi), {.dpi = options.dpi});
   }
-  if (const fs::path path = path_for(index); is_raw(path)) {
+  if (const fs::path path = path_for(index); is_raw(path) && is_due(description_path(path))) {
     write_description(with_folders(path), image.shape(), request_.write);
   }
 }

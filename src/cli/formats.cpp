@@ -1,5 +1,7 @@
 #include "cli/formats.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/text.h"
 #include "io/codec.h"
@@ -23,8 +25,11 @@ void check_preview(const Request& request) {
   if (request.kind == OutputKind::kFolder && kind_of(request.preview) != OutputKind::kFolder) {
     fail("the output is a folder, so --preview must be one too");
   }
-  if (request.kind == OutputKind::kImage && !has_writable_extension(request.preview)) {
-    fail("the preview {} must end in {}", quote(request.preview), writable_extensions());
+  if (request.kind == OutputKind::kImage &&
+      std::ranges::none_of(
+          std::array{&kPng, &kJpeg, &kTiff, &kWebp, &kBmp},
+          [&](const Codec* codec) { return is_named_for(request.preview, *codec); })) {
+    fail("the preview {} must end in .png, .jpg, .tif, .webp or .bmp", quote(request.preview));
   }
   const auto place = [](const fs::path& path) {
     return fs::weakly_canonical(fs::absolute(path)) / "";

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <algorithm>
 
-#include "cli/console.h"
+#include "core/fail.h"
 #include "core/file.h"
 #include "io/packing.h"
-#include "pipeline/likeness.h"
+#include "ops/halftone.h"
 
 namespace pixlane::cli {
 
@@ -20,35 +20,47 @@ bool is_one_of(const Step& step) {
   return (std::holds_alternative<Ops>(step) || ...);
 }
 
-/// Full-range, whatever depth the file declares.
-Image read_native(const std::string& path) {
-  Image image = read(path, {.mode = Mode::kNative});
-  if (image.shape().dtype == DType::kUint16) {
-    stretch_to_16_bits(image.mutable_view(), (1U << std::min(info(path).depth, 16)) - 1);
-  }
-  return image;
+/// Whether the step's result has the inks of `dots` if its input does.
+bool keeps_inks(const Step& step, const Halftone& dots) {
+  const auto* const pad = std::get_if<Pad>(&step);
+  if (pad == nullptr) return is_one_of<Crop, CenterCrop, Flip, Transpose, Rot90>(step);
+  const Inks inks(dots.levels, dots.palette);
+  const auto is_fill = [&](int32_t ink) {
+    const size_t last = pad->fill.values.size() - 1;
+    return std::ranges::all_of(std::array<size_t, 3>{0, 1, 2}, [&](size_t c) {
+      return pad->fill.values[std::min(c, last)] == (ink >> 8 * c & 255);
+    });
+  };
+  return pad->border != Border::kConstant || std::ranges::any_of(inks.words, is_fill);
 }
 
 }  // namespace
 
 const Halftone* halftone_of(std::span<const Step> steps) {
-  while (!steps.empty() && is_one_of<Crop, CenterCrop, Flip, Transpose, Rot90>(steps.back())) {
-    steps = steps.first(steps.size() - 1);
+  for (size_t i = steps.size(); i-- > 0;) {
+    const auto* const dots = std::get_if<Halftone>(&steps[i]);
+    if (dots == nullptr) continue;
+    const auto keeps = [&](const Step& step) { return keeps_inks(step, *dots); };
+    return std::ranges::all_of(steps.subspan(i + 1), keeps) ? dots : nullptr;
   }
-  return steps.empty() ? nullptr : std::get_if<Halftone>(&steps.back());
+  return nullptr;
 }
 
 void describe_results(std::span<const Step> steps, WriteOptions& options) {
   std::optional<double> dpi;
   for (const Step& step : steps) {
-    if (is_one_of<Resize>(step)) dpi.reset();
-    if (const auto* size = std::get_if<PrintSize>(&step)) dpi = size->dpi;
-    if (const auto* dots = std::get_if<Halftone>(&step); dots != nullptr && dots->dpi)
-      dpi = dots->dpi;
+    const auto* const size = std::get_if<PrintSize>(&step);
+    const auto* const dots = std::get_if<Halftone>(&step);
+    if (size != nullptr && size->dpi) dpi = size->dpi;
+    if (dots != nullptr && dots->dpi) dpi = dots->dpi;
+    if (dots != nullptr && dots->lines_per_inch && !dpi) dpi = kUsualDpi;
   }
-  if (!options.dpi) options.dpi = dpi;
+  if (dpi && options.dpi && dpi != options.dpi) {
+    fail("--dpi is {}, but the recipe's steps are for {}; change it there", *options.dpi, *dpi);
+  }
+  if (dpi) options.dpi = dpi;
   if (const Halftone* const dots = halftone_of(steps)) {
-    options.levels = static_cast<int>(dots->levels);
+    options.levels = dots->levels;
     options.palette = dots->palette;
   }
 }
@@ -62,6 +74,7 @@ void write_description(const std::filesystem::path& raw, const Shape& shape,
   const Inks inks = inks_of(options);
   const int bits = bits_for(inks);
   std::vector<std::string> entries;
+  entries.reserve(options.palette.entries.size());
   for (const std::vector<int>& entry : options.palette.entries) {
     entries.push_back(entry.size() == 1 ? fmt::to_string(entry[0])
                                         : fmt::format("[{}]", fmt::join(entry, ", ")));
@@ -78,16 +91,6 @@ void write_description(const std::filesystem::path& raw, const Shape& shape,
           shape.height, shape.width, options.dpi ? fmt::to_string(*options.dpi) : "null", bits,
           (shape.width * bits + 7) / 8, word(options.bit_order.value_or(BitOrder::kMsbFirst)),
           meaning)));
-}
-
-int64_t run(const QualityRequest& request) {
-  const auto [mssim, tone_psnr] =
-      halftone_quality(read_native(request.image), read_native(request.halftone), request.device);
-  print_summary(request.json
-                    ? fmt::format("{{\"mssim\": {}, \"tone_psnr\": {}}}\n", mssim,
-                                  std::isfinite(tone_psnr) ? fmt::to_string(tone_psnr) : "null")
-                    : fmt::format("MSSIM {:.4f}, tone PSNR {:.2f} dB\n", mssim, tone_psnr));
-  return 0;
 }
 
 }  // namespace pixlane::cli

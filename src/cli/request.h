@@ -91,6 +91,8 @@ struct QualityRequest {
 
 /// `pixlane step-wedge`.
 struct WedgeRequest {
+  static constexpr double kUsualDpi = 150;
+
   Request job;  ///< With no inputs.
   int patches = 17;
 };

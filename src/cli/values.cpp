@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "ops/measurements.h"
+#include "ops/number_table.h"
 
 namespace pixlane::cli {
 
@@ -46,20 +46,14 @@ Value parse_pairs(std::string_view text) {
   return parse_rows(rows);
 }
 
-/// Grays, colours in hexadecimal, or rows. Anything else is the name of a file.
+/// Grays, or rows. Colours in hexadecimal and the name of a file stay text.
 Value parse_palette(std::string_view text) {
-  if (text.find_first_of("./") != std::string_view::npos) return {std::string(text)};
-  Value::List words;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(",; "));
-    if (parse_hex_colour(word)) words.push_back({std::string(word)});
-    if (!word.empty() && !parse_hex_colour(word)) {
-      const size_t end = text.find_first_of(":;])");
-      return end >= text.size() - 1 ? parse_value(text, Kind::kPerChannel) : parse_pairs(text);
-    }
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  if (text.find_first_not_of("0123456789.,:;()[] -") != std::string_view::npos ||
+      parse_hex_colour(text.substr(0, text.find_first_of(",; ")))) {
+    return {std::string(text)};
   }
-  return {std::move(words)};
+  const bool has_rows = text.find_first_of(":;])") < text.size() - 1;
+  return has_rows ? parse_pairs(text) : parse_value(text, Kind::kPerChannel);
 }
 
 }  // namespace

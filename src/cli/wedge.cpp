@@ -25,9 +25,8 @@ constexpr int64_t kGap = 4;
 constexpr int64_t kDigitHeight = 7;
 constexpr int64_t kCellWidth = kPatch + kGap;
 constexpr int64_t kCellHeight = kPatch + 2 + kDigitHeight + kGap;
-/// So that a patch is 20 mm, which an instrument's aperture fits.
+/// So that a patch is about 20 mm, which an instrument's aperture fits.
 constexpr double kUnitsPerInch = 50;
-constexpr double kUsualDpi = 150;
 constexpr double kMostDpi = 4800;
 
 /// A digit's seven segments: the top, clockwise round, and the middle.
@@ -41,6 +40,14 @@ constexpr auto kSegments = std::to_array<Rect>({{0, 0, 1, 4},
 constexpr std::array kLit{0x3F, 0x06, 0x5B, 0x4F, 0x66, 0x6D, 0x7D, 0x07, 0x7F, 0x6F};
 
 int gray_of(int patch, int patches) { return (510 * patch / (patches - 1) + 1) / 2; }
+
+std::string form_for(int patches) {
+  std::string text = "gray,measured\n";
+  for (int patch = 0; patch < patches; ++patch) {
+    text += fmt::format("{},\n", gray_of(patch, patches));
+  }
+  return text;
+}
 
 Image draw_chart(int patches, int64_t unit) {
   const auto across = static_cast<int64_t>(std::ceil(std::sqrt(patches)));
@@ -62,13 +69,24 @@ Image draw_chart(int patches, int64_t unit) {
     for (const char digit : std::to_string(gray_of(patch, patches))) {
       for (size_t i = 0; i < kSegments.size(); ++i) {
         const auto [y, x, height, width] = kSegments[i];
-        if ((kLit[digit - '0'] >> i & 1) != 0)
+        if ((kLit[digit - '0'] >> i & 1) != 0) {
           fill({top + kPatch + 2 + y, left + x, height, width}, 0);
+        }
       }
       left += 6;
     }
   }
   return chart;
+}
+
+bool is_blank(const fs::path& form) {
+  if (!fs::is_regular_file(form)) return false;
+  InputFile file(form);
+  const std::string_view text = as_text(file.head(4096));
+  for (int patches = 2; patches <= 256; ++patches) {
+    if (text == form_for(patches)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -81,28 +99,22 @@ int64_t run(const WedgeRequest& request) {
   };
   refuse_to_replace(job.output);
   if (is_raw(job.output)) refuse_to_replace(description_path(job.output));
-  const double dpi = std::min(job.write.dpi.value_or(kUsualDpi), kMostDpi);
+  const double dpi = std::min(job.write.dpi.value_or(WedgeRequest::kUsualDpi), kMostDpi);
   const int64_t unit = std::max<int64_t>(round_even(dpi / kUnitsPerInch), 1);
   const Image dots = Pipeline(job.steps)(draw_chart(request.patches, unit).view());
   write(with_folders(job.output), dots, job.write);
   if (is_raw(job.output)) write_description(job.output, dots.shape(), job.write);
 
-  // A form that is there may have been filled in, so nothing replaces it.
+  // Nothing replaces a form that has been filled in.
   const fs::path form = fs::path(job.output).replace_extension(".csv");
-  const bool has_form = fs::exists(form);
-  if (!has_form) {
-    std::string text = "gray,measured\n";
-    for (int patch = 0; patch < request.patches; ++patch) {
-      text += fmt::format("{},\n", gray_of(patch, request.patches));
-    }
-    write_file(form, as_bytes(text));
-  }
+  const bool has_form = fs::exists(form) && !is_blank(form);
+  if (!has_form) write_file(form, as_bytes(form_for(request.patches)));
   if (job.quiet) return 0;
   print_summary(fmt::format(
       "{}: {} patches. Print it unscaled, enter what you measure in {}{}, and give that file as "
       "--tone.\n",
       one_line(job.output), request.patches, one_line(form.native()),
-      has_form ? " (which was there, and is unchanged)" : ""));
+      has_form ? " (unchanged, as it is not blank)" : ""));
   return 0;
 }
 

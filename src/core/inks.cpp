@@ -1,6 +1,7 @@
 #include "core/inks.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/fail.h"
 
@@ -41,6 +42,9 @@ Inks::Inks(int64_t levels, const Colours& palette) {
   }
   if (std::ranges::count(words, words.front()) == count) {
     fail("palette must have at least two different entries");
+  }
+  if (channels == 1 && count % 3 == 0 && std::ssize(std::set(words.begin(), words.end())) < count) {
+    fail("palette has the same gray twice; if it is red, green and blue in turn, group each three");
   }
   if (std::ranges::all_of(words, [](int32_t word) { return (word & 0xFEFEFE) == 0; })) {
     fail("palette has only 0 and 1, which are both black; white is 255");

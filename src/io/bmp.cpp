@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "core/numbers.h"
+#include "io/packing.h"
 #include "io/row_decoder.h"
 #include "io/samples.h"
 
@@ -301,9 +302,12 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& option
          describe(shape));
   }
   const int64_t header_bytes = shape.channels == 4 ? kV4HeaderBytes : kInfoHeaderBytes;
-  const int64_t colours = shape.channels == 1 ? 256 : 0;
+  std::optional<Packer> packer;
+  if (is_bilevel(options)) packer.emplace(shape, Inks(2, {}));
+  const int bits = packer ? 1 : 8 * shape.channels;
+  const int64_t colours = bits <= 8 ? 1 << bits : 0;
   const int64_t start = kFileHeaderBytes + header_bytes + 4 * colours;
-  const int64_t pitch = pitch_of(shape.width, 8 * shape.channels);
+  const int64_t pitch = pitch_of(shape.width, bits);
   const int64_t total = start + pitch * shape.height;
   if (std::cmp_greater(total, std::numeric_limits<uint32_t>::max())) {
     fail<LimitError>("the image is {}, but a BMP holds at most 4 GiB", describe(shape));
@@ -316,15 +320,19 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& option
   };
   const int64_t per_metre = options.dpi ? std::lround(*options.dpi / 0.0254) : 0;
   std::ranges::copy(as_bytes("BM"), bytes.begin());
-  put(2, {total, 0, start, header_bytes, shape.width, shape.height, 1 | 8 * shape.channels << 16,
+  put(2, {total, 0, start, header_bytes, shape.width, shape.height, 1 | bits << 16,
           shape.channels == 4 ? kFields : kPlain, total - start, per_metre, per_metre, colours});
   constexpr int64_t kTables = kFileHeaderBytes + kInfoHeaderBytes;
   constexpr int64_t kSrgb = 0x73524742;
   if (shape.channels == 4) put(kTables, {0xFF0000, 0xFF00, 0xFF, 0xFF000000, kSrgb});
-  for (int64_t i = 0; i < colours; ++i) put(kTables + 4 * i, {i * 0x010101});
+  for (int64_t i = 0; i < colours; ++i) put(kTables + 4 * i, {i * (packer ? 0xFFFFFF : 0x010101)});
   for (int64_t y = 0; y < shape.height; ++y) {
     InterruptScope::poll();
     std::byte* to = &bytes[start + (shape.height - 1 - y) * pitch];
+    if (packer) {
+      packer->pack(image.at(y), to);
+      continue;
+    }
     std::ranges::copy(packed_row(image, y), to);
     if (shape.channels == 1) continue;
     for (int64_t i = 0; i < shape.row_bytes(); i += shape.channels) std::swap(to[i], to[i + 2]);

@@ -141,8 +141,11 @@ void check_halftone_options(const std::filesystem::path& path, const WriteOption
     fail("polarity is for levels; a palette's raw numbers are the places of its entries");
   }
   const bool is_pbm = find_by_name(path) == &kPbm;
-  const Polarity own = is_pbm ? Polarity::kBlackIsOne : Polarity::kWhiteIsOne;
-  if (options.polarity.value_or(own) != own || options.bit_order == BitOrder::kLsbFirst) {
+  if (is_pbm && is_halftone(options) && !is_bilevel(options)) {
+    fail("PBM holds only 0 and 255; PNG and raw bits hold other levels and palettes");
+  }
+  if ((options.polarity && (!is_pbm || options.polarity != Polarity::kBlackIsOne)) ||
+      options.bit_order == BitOrder::kLsbFirst) {
     fail("only raw bits and a TIFF of black and white have a choice of polarity and bit order");
   }
 }

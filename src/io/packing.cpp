@@ -82,8 +82,9 @@ void Packer::pack(const std::byte* row, std::byte* to) const {
   pack_with([&](int64_t x) {
     const uint8_t* const rgb = values + 3 * x;
     const int32_t number = numbers_[slot_of(rgb[0] | rgb[1] << 8 | rgb[2] << 16)];
-    if (number < 0)
+    if (number < 0) {
       fail("the image has the colour ({}, {}, {}), but {}", rgb[0], rgb[1], rgb[2], objection_);
+    }
     return number;
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -59,6 +60,10 @@ class Chain {
   [[nodiscard]] uint32_t white() const { return white_; }
   void set_white(uint32_t white) { white_ = white; }
 
+  /// The resolution of the device that the image has been sized for.
+  [[nodiscard]] std::optional<double> dpi() const { return dpi_; }
+  void set_dpi(std::optional<double> dpi) { dpi_ = dpi; }
+
   /// The draws of the next random step. Each such step calls this once, whatever it then does.
   Random random() { return {key_, random_steps_++}; }
 
@@ -72,6 +77,7 @@ class Chain {
   RandomKey key_;
   uint64_t random_steps_ = 0;
   uint32_t white_ = UINT16_MAX;
+  std::optional<double> dpi_;
   std::string_view origin_;
   std::vector<Link> links_;
 };

@@ -18,7 +18,6 @@ using namespace detail;
 
 namespace {
 
-constexpr double kUsualDpi = 600;
 constexpr double kUsualPeriod = 8;
 constexpr int64_t kMostSweeps = 1000;
 
@@ -27,6 +26,17 @@ bool diffuses(HalftoneMethod method) { return method <= HalftoneMethod::kSierra;
 /// The distance between a clustered screen's dots, in pixels.
 double period_of(const Halftone& op) {
   return op.lines_per_inch ? op.dpi.value_or(kUsualDpi) / *op.lines_per_inch : kUsualPeriod;
+}
+
+DType whole_type_of(const Chain& chain) {
+  return chain.shape().dtype == DType::kUint8 ? DType::kUint8 : DType::kUint16;
+}
+
+void check_period(const Halftone& op) {
+  if (const double period = period_of(op); period >= 2 && period <= 128) return;
+  const double dpi = op.dpi.value_or(kUsualDpi);
+  fail("lines_per_inch is {}; at {} dpi it must be from {} to {}", op.lines_per_inch.value_or(0),
+       dpi, dpi / 128, dpi / 2);
 }
 
 void lower_onto_white(Chain& chain, DType dtype) {
@@ -50,8 +60,9 @@ struct Tables {
 };
 
 Mask mask_of(const Halftone& op) {
-  if (op.method == HalftoneMethod::kClustered)
+  if (op.method == HalftoneMethod::kClustered) {
     return clustered_mask(period_of(op), op.angle_degrees);
+  }
   return op.method == HalftoneMethod::kBayer ? bayer_mask() : blue_noise_mask();
 }
 
@@ -96,7 +107,8 @@ Tables tables_for(const Halftone& op, DType dtype) {
 }
 
 void lower_method(const Halftone& op, const Tables& tables, Chain& chain) {
-  const auto seed = static_cast<uint32_t>(op.seed ^ op.seed >> 32);
+  const auto seed =
+      static_cast<uint32_t>(op.seed) ^ static_cast<uint32_t>(op.seed >> 32) * 0x9E3779B1U;
   if (tables.screen) {
     const int shift = op.method == HalftoneMethod::kBlueNoise ? origin_of(seed, 0) : 0;
     chain.add<ScreenStage>(chain.shape(), tables.screen, tables.rungs, shift / kMaskSide,
@@ -131,8 +143,16 @@ void check_uses(const Halftone& op) {
 
 }  // namespace
 
+void detail::lower_onto_paper(Chain& chain) {
+  if (chain.shape().channels % 2 == 1) return;
+  lower_onto_white(chain, whole_type_of(chain));
+  Shape opaque = chain.shape();
+  --opaque.channels;
+  chain.add<ChannelStage>(chain.shape(), opaque, ChannelStage::Sources{0, 1, 2});
+}
+
 void detail::lower_to_paper_gray(Chain& chain) {
-  lower_onto_white(chain, chain.shape().dtype == DType::kUint8 ? DType::kUint8 : DType::kUint16);
+  lower_onto_white(chain, whole_type_of(chain));
   Grayscale{}.lower(chain);
 }
 
@@ -142,11 +162,8 @@ void Halftone::check() const {
   if (sweeps < 0) fail("sweeps is {}; it must be 0 or more", sweeps);
   if (sweeps > kMostSweeps) fail<LimitError>("sweeps is {}; the limit is {}", sweeps, kMostSweeps);
   if (dpi) check_between("dpi", *dpi, 1, 1e6);
-  if (const double period = period_of(*this); period < 2 || period > 128) {
-    const double dots = dpi.value_or(kUsualDpi);
-    fail("lines_per_inch is {}; at {} dpi it must be from {} to {}", lines_per_inch.value_or(0),
-         dots, dots / 128, dots / 2);
-  }
+  // Otherwise an earlier step may yet say what the resolution is.
+  if (dpi || lines_per_inch <= 0) check_period(*this);
   if (!tone.curve.empty()) {
     if (tone.linear) fail("tone is both linear and a curve; it must be one of them");
     static_cast<void>(Response(tone.curve));
@@ -166,11 +183,15 @@ void Halftone::check() const {
 }
 
 void Halftone::lower(Chain& chain) const {
-  const DType dtype = chain.shape().dtype == DType::kUint8 ? DType::kUint8 : DType::kUint16;
-  std::pair key{*this, dtype};
+  if (dpi && chain.dpi() && dpi != chain.dpi()) {
+    fail("dpi is {}, but print_size's is {}", *dpi, chain.dpi().value_or(0));
+  }
+  std::pair key{*this, whole_type_of(chain)};
   key.first.seed = 0;
-  const auto tables =
-      recent<Tables>(key, [&] { return std::make_shared<Tables>(tables_for(*this, dtype)); });
+  if (!dpi) key.first.dpi = chain.dpi();
+  check_period(key.first);
+  const auto tables = recent<Tables>(
+      key, [&] { return std::make_shared<Tables>(tables_for(key.first, key.second)); });
   if (tables->distances) {
     lower_onto_white(chain, DType::kUint8);
     if (const Shape input = chain.shape(); input.channels != 3) {

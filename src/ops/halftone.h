@@ -5,6 +5,12 @@
 
 namespace pixlane::detail {
 
+/// What a screen takes if nothing says otherwise.
+inline constexpr double kUsualDpi = 600;
+
+/// Composites an image that has alpha on white, and drops that channel.
+void lower_onto_paper(Chain& chain);
+
 /// Makes the image one channel of full-range uint8 or uint16, as it looks on white paper.
 void lower_to_paper_gray(Chain& chain);
 

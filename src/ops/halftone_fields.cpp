@@ -1,7 +1,7 @@
 #include "ops/halftone_fields.h"
 
 #include "core/text.h"
-#include "ops/measurements.h"
+#include "ops/number_table.h"
 
 namespace pixlane::detail {
 namespace {
@@ -18,6 +18,20 @@ std::optional<std::vector<int>> read_entry(const Value& value) {
   return entry;
 }
 
+/// Such as "#000,#fff".
+std::optional<Colours> read_hex_list(std::string_view text) {
+  Colours colours;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find_first_of(",; "));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (word.empty()) continue;
+    const auto colour = parse_hex_colour(word);
+    if (!colour) return std::nullopt;
+    colours.entries.push_back(*colour);
+  }
+  return colours.entries.empty() ? std::nullopt : std::optional(colours);
+}
+
 }  // namespace
 
 bool names_file(Kind kind, const Value& value) {
@@ -30,6 +44,7 @@ bool names_file(Kind kind, const Value& value) {
 std::optional<Colours> FieldType<Colours>::read(const Value& value) {
   if (value.get_if<std::monostate>() != nullptr) return Colours();
   if (names_file(kKind, value)) return Colours::load(*value.get_if<std::string>());
+  if (const auto* text = value.get_if<std::string>()) return read_hex_list(*text);
   const auto* list = value.get_if<Value::List>();
   if (list == nullptr || list->empty()) return std::nullopt;
   Colours colours;

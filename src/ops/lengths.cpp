@@ -45,13 +45,17 @@ constexpr auto kPapers = std::to_array<Paper>({
     {"tabloid", "11x17in"},
 });
 
-/// In lower case, without spaces, and with a decimal point for a comma.
+/// In lower case, without spaces, and with a decimal point for a comma, unless that may be for
+/// thousands.
 std::string plain(std::string_view text) {
   std::string result = lower_case(text);
   std::erase(result, ' ');
-  std::ranges::replace(result, ',', '.');
-  for (size_t at = 0; (at = result.find("\u00D7")) != std::string::npos;)
+  for (size_t at = 0; (at = result.find(',', at)) != std::string::npos; ++at) {
+    if (result.find_first_not_of("0123456789", at + 1) != at + 4) result[at] = '.';
+  }
+  for (size_t at = 0; (at = result.find("\u00D7")) != std::string::npos;) {
     result.replace(at, 2, "x");
+  }
   return result;
 }
 
@@ -68,6 +72,9 @@ std::optional<int64_t> pixels_of(std::string_view length, std::optional<double> 
   const auto* const unit =
       std::ranges::find(kUnits, length.substr(unit_start(length)), &Unit::name);
   if (!number || unit == kUnits.end()) return std::nullopt;
+  if (unit->to_the_inch == 0 && *number != std::floor(*number)) {
+    fail("{}; pixels must be whole", subject);
+  }
   if (unit->to_the_inch > 0 && !dpi) fail("{}, which needs dpi", subject);
   const double pixels =
       unit->to_the_inch > 0 ? *number * dpi.value_or(0) / unit->to_the_inch : *number;
@@ -105,7 +112,7 @@ Size pixels_of_paper(std::string_view text, std::optional<double> dpi) {
     fail(
         "{}; it must be A0 to A7, B4, B5, letter, legal or tabloid, perhaps with '-landscape', or "
         "a "
-        "width and height such as '100x150mm'",
+        "width and height such as '100x150mm' or '800x480px'",
         subject);
   }
   const bool turns = landscape ? *height > *width : portrait && *width > *height;

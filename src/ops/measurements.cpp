@@ -1,117 +1,119 @@
 #include "ops/measurements.h"
 
 #include <algorithm>
-#include <functional>
 
-#include "core/cells.h"
 #include "core/fail.h"
 #include "core/file.h"
 #include "core/inks.h"
 #include "core/numbers.h"
-#include "core/text.h"
+#include "ops/number_table.h"
 #include "ops/tone.h"
 
 namespace pixlane {
 namespace detail {
 namespace {
 
+using Entries = std::vector<std::vector<int>>;
+
 constexpr int64_t kMostBytes = int64_t{1} << 20;
 
-/// It may have a decimal comma, or a percent sign.
-std::optional<double> number_in(std::string_view cell) {
-  std::string text(trim(cell.substr(0, cell.size() - (cell.ends_with('%') ? 1 : 0))));
-  if (text.starts_with(',') || text.ends_with(',')) return std::nullopt;
-  std::ranges::replace(text, ',', '.');
-  const auto number = parse_whole_text<double>(text);
-  return number && std::isfinite(*number) ? number : std::nullopt;
+bool counts_ink(const NumberTable& table, size_t column) {
+  return table.is_titled(column, {"ink", "coverage", "k", "black", "dot", "tint", "power"});
 }
 
-struct Row {
-  int64_t line;
-  std::vector<std::string> cells;
-
-  [[nodiscard]] std::optional<double> number(size_t column) const {
-    return column < cells.size() ? number_in(cells[column]) : std::nullopt;
-  }
-  [[nodiscard]] std::vector<size_t> columns_of_numbers() const {
-    std::vector<size_t> columns;
-    for (size_t column = 0; column < cells.size(); ++column) {
-      if (number(column)) columns.push_back(column);
-    }
-    return columns;
-  }
-  /// The first column whose title has one of these words.
-  [[nodiscard]] std::optional<size_t> titled(std::initializer_list<std::string_view> words) const {
-    const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
-    for (size_t column = 0; column < cells.size(); ++column) {
-      std::string title = " " + lower_case(cells[column]) + " ";
-      std::ranges::replace_if(title, std::not_fn(is_letter), ' ');
-      for (const std::string_view word : words) {
-        if (title.find(fmt::format(" {} ", word)) != std::string::npos) return column;
-      }
-    }
-    return std::nullopt;
-  }
-};
-
-std::vector<std::string> words_of(std::string_view line) {
-  std::vector<std::string> words;
-  for (; !line.empty(); line = trim(line.substr(words.back().size()))) {
-    words.emplace_back(line.substr(0, line.find_first_of(" \t")));
-  }
-  return words;
+bool counts_light(const NumberTable& table, size_t column) {
+  return table.is_titled(column, {"gray", "grey", "white"});
 }
 
-/// Without comments. Whole lines are split at spaces.
-std::vector<Row> split(std::string_view text, char separator) {
-  std::vector<Row> rows;
-  for (CellReader reader(text, separator); reader.next();) {
-    Row row{reader.line(), reader.cells()};
-    if (separator == CellReader::kWholeLines) row.cells = words_of(trim(row.cells.front()));
-    if (row.cells.empty()) continue;
-    const std::string& first = row.cells.front();
-    if (!first.starts_with('#') || parse_hex_colour(first)) rows.push_back(std::move(row));
-  }
-  return rows;
+/// The columns of what was printed, and of what was measured.
+std::array<size_t, 2> curve_columns(const NumberTable& table) {
+  std::vector<size_t> columns = table.rows.front().columns_of_numbers();
+  if (columns.empty()) return {0, 1};
+  const auto measured = table.titled({"measured"});
+  if (measured) std::erase(columns, *measured);
+  if (columns.empty()) fail("it must have a column of grays beside the measurements");
+  const auto titled = std::ranges::find_if(columns, [&](size_t column) {
+    return counts_light(table, column) || counts_ink(table, column) ||
+           table.is_titled(column, {"level", "input"});
+  });
+  const bool has_choice = columns.size() > (measured ? 1 : 2);
+  const size_t printed = has_choice && titled != columns.end() ? *titled : columns.front();
+  return {printed, measured.value_or(printed + 1)};
 }
 
-/// With the separator that makes the most sense of it.
-std::vector<Row> rows_of_text(std::string_view text) {
-  std::vector<Row> best;
-  int64_t most = -1;
-  for (const char separator : {';', '\t', ',', CellReader::kWholeLines}) {
-    std::vector<Row> rows = split(text, separator);
-    int64_t values = 0;
-    for (const Row& row : rows) {
-      values += std::ranges::count_if(row.cells, [](const std::string& cell) {
-        return number_in(cell) || parse_hex_colour(cell);
-      });
-    }
-    if (values <= most) continue;
-    most = values;
-    best = std::move(rows);
-  }
-  return best;
-}
-
-/// Empty if the row has no colour. `red` is the column with that title.
-std::vector<int> colour_in(const Row& row, std::optional<size_t> red) {
-  std::vector<size_t> columns = row.columns_of_numbers();
-  if (red) columns = {*red, *red + 1, *red + 2};
-  for (const std::string& cell : row.cells) {
-    const auto hex = parse_hex_colour(cell);
-    if (hex && columns.size() != 3) return *hex;
-  }
-  std::vector<int> colour;
+std::vector<int> bytes_in(const TableRow& row, std::span<const size_t> columns) {
+  std::vector<int> values;
   for (const size_t column : columns) {
     const auto number = row.number(column);
-    if (!number) return {};
-    if (*number < 0 || *number > UINT8_MAX) {
-      fail("line {} has {}; values must be from 0 to 255", row.line, *number);
+    if (!number) fail("line {}: it must have numbers for red, green and blue", row.line);
+    if (*number < 0 || *number > UINT8_MAX || row.cells[column].ends_with('%')) {
+      fail("line {} has {}; values must be from 0 to 255", row.line, row.cells[column]);
     }
-    colour.push_back(static_cast<int>(round_even(*number)));
+    values.push_back(static_cast<int>(round_even(*number)));
   }
-  return colour;
+  return values;
+}
+
+/// GIMP's and Paint Shop Pro's: after the heading, each line starts with three numbers.
+Entries painters_entries(std::string_view text) {
+  const std::vector<TableRow> rows = rows_of_words(text);
+  const size_t heading = std::min<size_t>(text.starts_with("JASC") ? 3 : 1, rows.size());
+  Entries entries;
+  for (const TableRow& row : std::span(rows).subspan(heading)) {
+    const std::string& first = row.cells.front();
+    if (first.starts_with('#') || first.ends_with(':')) continue;
+    entries.push_back(bytes_in(row, std::array<size_t, 3>{0, 1, 2}));
+  }
+  return entries;
+}
+
+Entries hex_entries(const TableRow& row) {
+  Entries entries;
+  for (const std::string& cell : row.cells) {
+    if (const auto colour = parse_hex_colour(cell)) {
+      entries.push_back(*colour);
+    } else if (cell.starts_with('#') && entries.empty()) {
+      break;
+    }
+  }
+  if (entries.empty()) fail("line {}: it must have a colour such as #c81e1e", row.line);
+  return entries;
+}
+
+/// Every row must have the form of the first.
+Entries tabled_entries(const NumberTable& table) {
+  if (table.rows.empty()) return {};
+  const TableRow& first = table.rows.front();
+  const std::array rgb{table.titled({"r", "red"}), table.titled({"g", "green"}),
+                       table.titled({"b", "blue"})};
+  const bool is_titled = rgb[0] && rgb[1] && rgb[2] && rgb[0] != rgb[1];
+  if (!is_titled && table.titled({"l"}) && table.titled({"a"})) {
+    fail("it has L*a*b* colours; they must be sRGB, from 0 to 255");
+  }
+  const size_t numbers = first.columns_of_numbers().size();
+  const bool is_hex =
+      !is_titled && numbers != 3 && std::ranges::any_of(first.cells, [](const std::string& cell) {
+        return cell.starts_with('#') || parse_hex_colour(cell);
+      });
+  Entries entries;
+  for (const TableRow& row : table.rows) {
+    const std::vector<size_t> columns =
+        is_titled ? std::vector{rgb[0].value_or(0), rgb[1].value_or(0), rgb[2].value_or(0)}
+                  : row.columns_of_numbers();
+    if (is_hex) {
+      std::ranges::move(hex_entries(row), std::back_inserter(entries));
+    } else if (table.rows.size() == 1 && !is_titled) {
+      for (const int gray : bytes_in(row, columns)) entries.push_back({gray});
+    } else if (is_titled || (columns.size() == numbers && (numbers == 1 || numbers == 3))) {
+      entries.push_back(bytes_in(row, columns));
+    } else {
+      fail(
+          "line {} has {} numbers; every line must have one gray, or every line red, green and "
+          "blue",
+          row.line, columns.size());
+    }
+  }
+  return entries;
 }
 
 template <class Parse>
@@ -126,69 +128,32 @@ auto load_with(const std::filesystem::path& path, const Parse& parse) {
 
 }  // namespace
 
-std::optional<std::vector<int>> parse_hex_colour(std::string_view text) {
-  const bool marked = text.starts_with('#');
-  text.remove_prefix(marked ? 1 : 0);
-  int rgb = 0;
-  if (text.starts_with('-') || (text.size() != 6 && (text.size() != 3 || !marked)) ||
-      std::from_chars(text.data(), text.data() + text.size(), rgb, 16).ptr !=
-          text.data() + text.size()) {
-    return std::nullopt;
-  }
-  if (text.size() == 3) return {{17 * (rgb >> 8), 17 * (rgb >> 4 & 15), 17 * (rgb & 15)}};
-  return {{rgb >> 16, rgb >> 8 & 255, rgb & 255}};
-}
-
 Tone parse_tone(std::string_view text) {
-  const std::vector<Row> rows = rows_of_text(text);
-  const auto first = std::ranges::find_if(
-      rows, [](const Row& row) { return row.columns_of_numbers().size() >= 2 || row.number(0); });
-  if (first == rows.end()) fail("it has no lines of a gray and its measurement, such as 128,47.5");
-  const Row titles = first == rows.begin() ? Row{} : first[-1];
-  const auto ink = titles.titled({"ink", "coverage"});
-  const auto gray = titles.titled({"gray", "grey", "input"});
-  const size_t given =
-      std::min(ink.value_or(SIZE_MAX), gray.value_or(ink.value_or(first->columns_of_numbers()[0])));
-  const size_t measured = titles.titled({"measured"}).value_or(given + 1);
-  // In "level,measured gray" the titles do not name the printed column.
-  const size_t printed = given == measured ? first->columns_of_numbers()[0] : given;
-
-  if (printed == measured) fail("it must have a column of grays beside the measurements");
-
+  const NumberTable table(text);
+  if (table.rows.empty()) fail("it has no lines of a gray and its measurement, such as 128,47.5");
+  const auto [printed, measured] = curve_columns(table);
   Tone tone;
-  for (const Row& row : std::span(first, rows.end())) {
+  for (const TableRow& row : table.rows) {
     const auto from = row.number(printed);
     const auto to = row.number(measured);
     if (!from) fail("line {}: it must have a gray and its measurement, as numbers", row.line);
     if (!to) fail("line {}: {} has no number for its measurement", row.line, *from);
     tone.curve.push_back({*from, *to});
   }
-  if (ink == printed) {
-    const double full = std::ranges::max(tone.curve)[0];
-    for (auto& point : tone.curve) point[0] = full - point[0];
-  }
   static_cast<void>(Response(tone.curve));
+  if (counts_light(table, printed)) return tone;
+  const double full = std::ranges::max(tone.curve)[0];
+  if (counts_ink(table, printed)) {
+    for (auto& point : tone.curve) point[0] = full - point[0];
+  } else if (full == 100) {
+    fail("0% could be black or white; title that column 'gray' if it is black, or 'ink' if not");
+  }
   return tone;
 }
 
 Colours parse_palette(std::string_view text) {
-  const std::vector<Row> rows = rows_of_text(text);
-  Colours palette;
-  std::optional<size_t> red;
-  for (const Row& row : rows) {
-    const bool is_setting = row.cells.front().find(':') != std::string::npos;  // As GIMP writes.
-    const std::vector<int> colour = is_setting ? std::vector<int>() : colour_in(row, red);
-    if (colour.empty() && palette.entries.empty()) {
-      red = row.titled({"r", "red"});
-    } else if (palette.entries.empty() && &row == &rows.back()) {
-      for (const int gray : colour) palette.entries.push_back({gray});
-    } else if (colour.size() == 1 || colour.size() == 3) {
-      palette.entries.push_back(colour);
-    } else {
-      fail("line {}: it must have a gray; or red, green and blue; or a colour such as #c81e1e",
-           row.line);
-    }
-  }
+  const bool is_painters = text.starts_with("GIMP Palette") || text.starts_with("JASC-PAL");
+  Colours palette(is_painters ? painters_entries(text) : tabled_entries(NumberTable(text)));
   if (palette.entries.empty()) fail("it has no lines of a gray, or of red, green and blue");
   static_cast<void>(Inks(2, palette));
   return palette;

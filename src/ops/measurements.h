@@ -2,7 +2,6 @@
 // them.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "pixlane/ops/halftone.h"
@@ -12,8 +11,5 @@ namespace pixlane::detail {
 /// Both throw unless the result is valid.
 Tone parse_tone(std::string_view text);
 Colours parse_palette(std::string_view text);
-
-/// "#rgb", "#rrggbb" or "rrggbb".
-std::optional<std::vector<int>> parse_hex_colour(std::string_view text);
 
 }  // namespace pixlane::detail

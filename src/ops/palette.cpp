@@ -14,8 +14,9 @@ namespace {
 
 /// Measured grays are never quite neutral. This is how far their channels may differ.
 constexpr int kMostTint = 24;
-/// How much an error in each channel counts.
-constexpr std::array kWeights{3, 6, 1};
+/// How much an error in each channel counts. They are as large as 16 bits allow, since distances
+/// lose their last 8.
+constexpr std::array kWeights{12, 24, 4};
 
 using Rgb = std::array<int, 3>;
 
@@ -46,10 +47,8 @@ Ladder ladder_of(const Inks& inks) {
     const auto [least, most] = std::ranges::minmax(channels_of(word));
     return most - least <= kMostTint;
   };
-  if (std::set(inks.words.begin(), inks.words.end()).size() > 2 &&
-      !std::ranges::all_of(inks.words, is_neutral)) {
-    return {};
-  }
+  const size_t different = std::set(inks.words.begin(), inks.words.end()).size();
+  if (different > 2 && !std::ranges::all_of(inks.words, is_neutral)) return {};
   std::map<int, int32_t> by_gray;
   for (const int32_t word : inks.words) by_gray.emplace(gray_of(word), word);
   Ladder ladder;
@@ -57,7 +56,7 @@ Ladder ladder_of(const Inks& inks) {
     ladder.grays.push_back(gray);
     ladder.words.push_back(word);
   }
-  return by_gray.size() > 1 ? ladder : Ladder{};
+  return by_gray.size() == different ? ladder : Ladder{};
 }
 
 // An error that no mix of the inks can cancel would pile up, and smear far past its edge.

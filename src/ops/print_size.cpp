@@ -60,6 +60,7 @@ void PrintSize::lower(Chain& chain) const {
                         ? Size(room.height, scaled(input.width, room.height, input.height))
                         : Size(scaled(input.height, room.width, input.width), room.width);
   Resize{size, Filter::kBicubic}.lower(chain);
+  if (dpi) chain.set_dpi(dpi);
   if (!page) return;
   const int64_t top = (page->height - size.height) / 2;
   const int64_t left = (page->width - size.width) / 2;

@@ -75,8 +75,8 @@ Response::Response(std::vector<std::array<double, 2>> points) {
   const double black = measured.front();
   const double range = measured.back() - black;
   if (range == 0) fail("the curve has the same measurement, {}, for black and white", black);
-  std::vector<double> shares;
-  for (const double each : measured) shares.push_back((each - black) / range);
+  std::vector<double> shares = measured;
+  for (double& each : shares) each = (each - black) / range;
   looks_ = never_falling(shares);
   looks_.front() = 0;
   looks_.back() = 1;

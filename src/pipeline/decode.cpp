@@ -5,6 +5,7 @@
 #include "core/budget.h"
 #include "core/fail.h"
 #include "io/tiff.h"
+#include "ops/halftone.h"
 #include "pixlane/ops/colour.h"
 #include "stages/point/point.h"
 
@@ -80,7 +81,7 @@ std::unique_ptr<Decoder> OpenImage::reopen() const {
   const DecoderOptions wanted{.partial = options_.partial,
                               .native = native,
                               .alpha = rgba || native,
-                              .key_alpha = rgba || (native && options_.shows_keys),
+                              .key_alpha = rgba || (native && options_.is_on_paper),
                               .frugal = frugal_,
                               .max_pixels = options_.max_pixels};
   auto decoder = file_ && bytes_.empty() ? open_tiff(*file_, wanted) : codec_->open(bytes_, wanted);
@@ -116,6 +117,7 @@ void OpenImage::lower(Chain& chain, bool as_stored) const {
   lower_mode(options_.mode, chain);
   if (chain.shape().dtype == DType::kUint16) chain.set_white(decoder_->white());
   if (options_.mode == Mode::kNative && stored.channels == 1) chain.set_layout(Layout::kHw);
+  if (options_.mode == Mode::kNative && options_.is_on_paper) lower_onto_paper(chain);
 }
 
 ByteSpan image_bytes(InputFile& file) {

@@ -26,7 +26,7 @@ Image gray_on(Device* device, const ImageView& image) {
 }
 
 std::vector<QualitySums> sums_on(Device& device, const Compared& grays) {
-  Image sums = new_image(quality_sums_shape(grays[0].shape), &device);
+  const Image sums = new_image(quality_sums_shape(grays[0].shape), &device);
   Jobs jobs(device);
   add_quality(jobs, grays, sums);
   run_jobs(device, std::move(jobs),

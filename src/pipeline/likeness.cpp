@@ -10,7 +10,7 @@ namespace pixlane::detail {
 Chain chain_of(const OpenImage& file, std::span<const Step> steps, const RandomKey& key) {
   Chain chain(file.decoder().shape(), key);
   chain.set_origin(kOrientation);
-  file.lower(chain, steps.size() == 1);
+  file.lower(chain, only_reads(steps));
   for (const Step& step : steps) {
     chain.set_origin(operator_of(step).name);
     lower(step, chain);

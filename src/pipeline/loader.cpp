@@ -96,7 +96,7 @@ class BatchMaker {
     const std::span<const Step> steps = pipeline_.steps();
     const OpenImage file(encoded, decode_step(steps));
     Chain chain(file.decoder().shape());
-    file.lower(chain, steps.size() == 1);
+    file.lower(chain, only_reads(steps));
     // Pixels alone would not say how many bits their file declares, which these steps go by.
     const auto equalises = [](const Step& step) {
       return std::holds_alternative<Equalize>(step) || std::holds_alternative<Clahe>(step);

@@ -56,7 +56,7 @@ Matrix run_unnamed(std::span<const Step> steps, const Source& source, const Rand
   }
   const OpenImage file(source, decode);
   Chain chain(file.decoder().shape(), key);
-  file.lower(chain, steps.size() == 1);
+  file.lower(chain, only_reads(steps));
   return run_chain(steps, source, std::move(chain), &file.decoder(), dispatcher, destination);
 }
 

@@ -125,6 +125,7 @@ def test_a_pipeline_puts_a_transparent_file_on_white(mode):
     key = {"P": {"transparency": 0}, "L": {"transparency": 0}, "RGB": {"transparency": (0, 0, 0)}}
     file = encode(Image.new(mode, (9, 7)), "PNG", **key.get(mode, {}))
     assert pxl.Pipeline([pxl.Halftone()])(file).min() == 255
+    assert pxl.Pipeline([pxl.Grayscale(), pxl.Halftone()])(file).min() == 255
 
 
 def test_sixteen_bits_show_between_the_grays_of_eight():
@@ -165,6 +166,12 @@ def test_inks_white_and_black_stay_pure_in_a_colour_picture():
     pure = [*PANEL, (0, 0, 0), (255, 255, 255)]
     image[::8, :8] = pure
     assert_same(pxl.halftone(image, palette=PANEL)[8, :8], np.uint8([*PANEL, *PANEL[:2]]))
+
+
+@pytest.mark.parametrize("method", ["floyd_steinberg", "jarvis", "stucki", "sierra"])
+def test_gray_stays_neutral_beside_red(method):
+    dots = pxl.halftone(flat(110), method, palette="#000,#fff,#c81e1e")
+    assert (dots[..., 0] == 200).mean() < 0.01
 
 
 def test_a_colour_out_of_gamut_does_not_smear():
@@ -341,6 +348,7 @@ def test_quality_takes_what_other_libraries_make(device_or_cpu):
         ({"levels": 3, "palette": [0, 255]}, "only one of them"),
         ({"palette": [7]}, "two different"),
         ({"palette": []}, "a list of grays"),
+        ({"palette": [0, 0, 0, 200, 30, 30]}, "group each three"),
         ({"palette": [0, 1]}, "white is 255"),
         ({"palette": [0, 0.5]}, "whole numbers"),
         ({"palette": [0, 256]}, "entry 2 of palette has 256"),

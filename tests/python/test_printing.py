@@ -13,7 +13,7 @@ import pixlane as pxl
 from support import assert_same, command, contents, noise, picture
 
 INKS = ((0, 0, 0), (255, 255, 255), (200, 30, 30))
-CURVE = ((0, 4.5), (50, 31), (100, 93))
+CURVE = ((0, 4.5), (51, 31), (255, 93))
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +60,8 @@ def test_the_picture_is_pillows_bicubic_in_the_middle_of_a_white_page(photo):
         ({"dpi": 300, "paper": "A44"}, "A0 to A7"),
         ({"dpi": 300, "width": 100}, "a number with mm"),
         ({"dpi": 300, "width": "-5mm"}, "a number with mm"),
+        ({"width": "1,200px"}, "a number with mm"),
+        ({"width": "1.5px"}, "must be whole"),
         ({"dpi": 300, "width": "0.01mm"}, "under a pixel"),
         ({"dpi": 300, "width": "99999999999in"}, "the limit"),
         ({"dpi": 300, "paper": "A4", "width": "30cm"}, "more than the paper"),
@@ -76,15 +78,19 @@ def test_bad_sizes_are_named(options, message):
 @pytest.mark.parametrize(
     "text",
     [
-        "0,4.5\n50,31\n100,93",
-        "gray,measured\r\n0, 4.5\r\n\r\n50, 31\r\n100, 93,\r\n,,\r\n",
-        "sep=;\nGrau;Helligkeit\n0;4,5\n50;31\n100;93\n",
-        '"0%","4,5"\n"50%","31"\n"100%","93"\n',
-        "# Wedge 3, glossy\n0\t4.5\r50\t31\r100\t93\r",
-        "  0   4.5\n 50  31\n100  93\n",
-        "patch,gray,L*,a*\n1,0,4.5,0.1\n2,50,31,0.2\n3,100,93,0\n",
-        "name,level,measured gray\nA,0,4.5\nB,50,31\nC,100,93\n",
-        "Ink %,L*\n100,4.5\n50,31\n0,93\n",
+        "0,4.5\n51,31\n255,93",
+        "gray,measured\r\n0, 4.5\r\n\r\n51, 31\r\n255, 93,\r\n,,\r\n",
+        "sep=;\nGrau;Helligkeit\n0;4,5\n51;31\n255;93\n",
+        '"0","4,5"\n"51","31%"\n"255","93"\n',
+        "# Wedge 3, glossy\n0\t4.5\r51\t31\r255\t93\r",
+        "Black ink on film\nlevel,ink density\n0,4.5\n51,31\n255,93",
+        "  0   4.5\n 51  31\n255  93\n",
+        "patch,gray,L*,a*\n1,0,4.5,0.1\n2,51,31,0.2\n3,255,93,0\n",
+        "level,scan gray,stddev\n0,4.5,1\n51,31,2\n255,93,1\n",
+        "name,level,measured gray\nA,0,4.5\nB,51,31\nC,255,93\n",
+        "measured,gray\n4.5,0\n31,51\n93,255\n",
+        "Ink,L*\n(level),(D50)\n255,4.5\n204,31\n0,93\n",
+        "# K L*\n255 4.5\n204 31\n0 93\n",
     ],
 )
 def test_curves_as_people_save_them(text, encoding):
@@ -99,6 +105,10 @@ def test_curves_as_people_save_them(text, encoding):
         "index;name;R;G;B\r\n0;black;0;0;0\r\n1;white;255;255;255\r\n2;red;199,6;30;30,2\r\n",
         "GIMP Palette\nName: Panel 2\nColumns: 3\n#\n"
         "  0   0   0\tBlack\n255 255 255\tWhite\n200  30  30\tRed\n",
+        "GIMP Palette\n0 0 0 Index 0\n255 255 255 Gray 100\n200 30 30 Index 2\n",
+        "JASC-PAL\r\n0100\r\n3\r\n0 0 0\r\n255 255 255\r\n200 30 30\r\n",
+        "b,g,r\n0,0,0\n255,255,255\n30,30,200\n",
+        "# Two to a line\n#000000 #ffffff\n#c81e1e\n",
         "000000\nFFFFFF\nc81e1e\n",
         "black,#000\nwhite,#fff\nred,#C81E1E\n",
     ],
@@ -108,7 +118,9 @@ def test_palettes_as_people_save_them(text):
     assert pxl.Halftone(palette="inks.csv").palette == INKS
 
 
-@pytest.mark.parametrize("text", ["gray\n20\n130\n240\n", "20,130,240\n"])
+@pytest.mark.parametrize(
+    "text", ["Panel 3 grays\n20\n130\n240\n", "gray\n20\n130\n240\n", "20,130,240\n"]
+)
 def test_palettes_of_grays(text):
     Path("inks.csv").write_text(text)
     assert pxl.Halftone(palette="inks.csv").palette == (20, 130, 240)
@@ -123,6 +135,13 @@ def test_palettes_of_grays(text):
         ("tone", "0,5\nhalf,30\n255,90\n", "line 2"),
         ("tone", "0,5\n128,30\n", "from 0 to 128"),
         ("tone", "0,5\n" * 300_000, "limit"),
+        ("tone", "input %,dot area %\n0,0\n50,70\n100,100\n", "black or white"),
+        ("palette", "r,g,b\n0,n/a,0\n9,9,9\n255,0,0\n", "line 2"),
+        ("palette", "#000000\n#fffff\n#ff0000\n", "line 2"),
+        ("palette", "Panel 7 colour\n0 0 0\n9 9 9\n255 0 0\n", "line 2"),
+        ("palette", "#bad measurements\n0 0 0\n9 9 9\n255 0 0\n", "line 2"),
+        ("palette", "L,a,b\n5,0,0\n90,1,1\n", "must be sRGB"),
+        ("palette", "0%\n50%\n100%\n", "line 1 has 0%"),
         ("palette", "r,g,b\n", "no lines"),
         ("palette", "0,0,0\n255,255\n", "line 2"),
         ("palette", "0,0,0\n255,255,300\n", "line 2 has 300"),
@@ -139,11 +158,12 @@ def test_bad_measurements_name_their_file(name, text, message):
 
 def test_a_recipe_names_files_beside_it_and_is_saved_without_them(photo):
     Path("job").mkdir()
-    Path("job/tone.csv").write_text("0,4.5\n50,31\n100,93")
+    Path("job/tone.csv").write_text("0,4.5\n51,31\n255,93")
     steps = [
         {"op": "print_size", "dpi": 200, "width": "1in"},
         {"op": "halftone", "tone": "tone.csv"},
         {"op": "rot90"},
+        {"op": "pad", "top": 0, "bottom": 0, "left": 0, "right": 9, "fill": 255},
     ]
     Path("job/r.json").write_text(json.dumps({"pixlane": 1, "steps": steps}))
     pipe = pxl.Pipeline.load("job/r.json")
@@ -151,6 +171,8 @@ def test_a_recipe_names_files_beside_it_and_is_saved_without_them(photo):
     with Image.open("out.tif") as file:
         assert (file.mode, file.info["dpi"]) == ("1", (200, 200))
         assert_same(pipe(photo), file.convert("L"))
+    refusal = command("run", "job/r.json", "in.png", "-o", "b.tif", "--dpi=600", status=2)
+    assert "are for 200" in refusal.stderr
     Path("job/tone.csv").unlink()
     pipe.save("again.json")
     assert pxl.Pipeline.load("again.json").steps[1].tone == CURVE
@@ -193,6 +215,34 @@ def test_group_4(size, polarity, bit_order):
         )
         assert_same(dots, file.convert("L"))
     assert_same(pxl.read("a.tif", "gray"), dots)
+
+
+def test_a_bmp_of_black_and_white_has_one_bit():
+    dots = noise((5, 37), seed=3)
+    pxl.write("a.bmp", dots, dpi=254, levels=2)
+    with Image.open("a.bmp") as file:
+        assert (file.mode, round(file.info["dpi"][0])) == ("1", 254)
+        assert_same(dots, file.convert("L"))
+
+
+def test_inks_are_not_taken_for_transparency(photo):
+    Image.fromarray(photo).convert("CMYK").save("inks.tif")
+    dots = pxl.Pipeline([pxl.Halftone()])("inks.tif")
+    assert_same(dots, pxl.halftone(pxl.read("inks.tif")))
+    pxl.write("dots.png", dots)
+    result = command("halftone-quality", "inks.tif", "dots.png", "--json")
+    assert json.loads(result.stdout)["tone_psnr"] > 38
+
+
+def test_a_screen_has_the_resolution_that_its_file_records(photo):
+    size, screen = pxl.PrintSize(300, width="128px"), pxl.Halftone("clustered", lines_per_inch=60)
+    expected = pxl.halftone(photo, "clustered", dpi=300, lines_per_inch=60)
+    assert_same(pxl.Pipeline([size, screen])(photo), expected)
+    with pytest.raises(pxl.InvalidArgument, match="print_size's is 300"):
+        pxl.Pipeline([size, pxl.Halftone(dpi=600)])(photo)
+    pxl.write("in.tif", photo, dpi=1200)
+    command("halftone", "in.tif", "-o", "a.tif", "--method=clustered", "--lpi=60")
+    assert Image.open("a.tif").info["dpi"] == (600, 600)
 
 
 def test_pbm_has_its_resolution_in_a_comment():
@@ -264,7 +314,7 @@ def test_a_page_larger_than_the_budget_is_streamed(photo):
 
 @pytest.mark.parametrize(("tone", "seen"), [("linear", 128), ("encoded", 188), ("tone.csv", 128)])
 def test_the_preview_mixes_light(tone, seen):
-    Path("tone.csv").write_text("0,4.5\n50,31\n100,93")
+    Path("tone.csv").write_text("0,4.5\n51,31\n255,93")
     pxl.write("gray.png", np.full((99, 99), 128, np.uint8))
     command("halftone", "gray.png", "-o", "a.png", "--tone", tone, "--dpi=600", "--preview=b.png")
     preview = pxl.read("b.png", "gray")[20:-20, 20:-20]
@@ -332,6 +382,7 @@ def test_wrong_usage(arguments, message):
 
 
 def test_a_step_wedge_is_measured_and_read_back():
+    command("step-wedge", "-o", "wedge.tif")
     command("step-wedge", "-o", "wedge.png", "--patches=6", "--method=blue_noise", "--dpi=200")
     grays = [0, 51, 102, 153, 204, 255]
     assert Path("wedge.csv").read_text() == "gray,measured\n" + "".join(f"{g},\n" for g in grays)

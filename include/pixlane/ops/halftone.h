@@ -80,7 +80,7 @@ struct Halftone {
         Field{"sweeps", &Halftone::sweeps, Use::kKeyword,
               "For structure_aware: how often each dot may move."},
         Field{"dpi", &Halftone::dpi, Use::kKeyword,
-              "The device's dots to the inch. Without it, clustered takes 600."},
+              "The device's dots to the inch. Without it, clustered takes print_size's, or 600."},
         Field{"lines_per_inch", &Halftone::lines_per_inch, Use::kKeyword,
               "For clustered: the screen's frequency. None is an eighth of dpi."},
         Field{"angle_degrees", &Halftone::angle_degrees, Use::kKeyword,

@@ -14,14 +14,14 @@ constexpr int64_t kTilesBehind = kRowLag + 1;
 /// One thread does a serpentine, so launches are kept short enough for a display's watchdog.
 constexpr int64_t kSerialPixels = int64_t{1} << 17;
 
+static_assert(kMostColourError * std::ranges::max(kShares, {}, &Shares::whole).whole <= INT16_MAX);
+
 }  // namespace
 
 Diffuser::Diffuser(size_t method, int rule, Rungs rungs, bool serpentine, Table palette)
     : method(method),
-      // With that limit on errors, their sums fit 16 bits.
       diffusion{kShares[method], rungs, rule,
-                palette ? static_cast<int32_t>(palette->size() / 4) : 0,
-                INT16_MAX / kShares[method].whole},
+                palette ? static_cast<int32_t>(palette->size() / 4) : 0},
       serpentine(serpentine),
       palette(std::move(palette)) {}
 
@@ -70,15 +70,15 @@ void Diffuser::encode(Jobs& jobs, const ImageView& in, const ImageView& out,
     jobs.next_phase();
   };
   if (serpentine) {
-    const int64_t rows = divide_up(kSerialPixels, out.shape.width);
+    const int64_t rows = divide_up(kSerialPixels / (1 + diffusion.colours / 4), out.shape.width);
     for (int64_t y = 0; y < height; y += rows) {
       add(halftone_kernels().serpentine.variant({}), y, std::min(rows, height - y), 1);
     }
     return;
   }
   const Variant variant = halftone_kernels().wavefront.variant({diffusion.rule});
-  const int64_t bands = divide_up<int64_t>(height, kFrontSide);
-  const int64_t along =
+  const auto bands = divide_up<int64_t>(height, kFrontSide);
+  const auto along =
       divide_up<int64_t>(out.shape.width + int64_t{kRowLag} * (kFrontSide - 1), kFrontSide);
   for (int64_t phase = 0; phase < along + kTilesBehind * (bands - 1); ++phase) {
     const int64_t first = divide_up(std::max<int64_t>(phase - along + 1, 0), kTilesBehind);

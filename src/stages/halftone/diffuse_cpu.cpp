@@ -47,7 +47,8 @@ HWY_INLINE Shorts reaching(const History& errors, int64_t at, Shorts last) {
   static constexpr Shares kOf = kShares[kMethod];
   Shorts sum = plus_times<kOf.before[1]>(splat<int16_t>(0), errors[0].at(at - 2));
   [&]<int... kAlong>(std::integer_sequence<int, kAlong...>) HWY_ATTR {
-    ((sum = plus_times<kOf.above[1][kAlong]>(sum, errors[2].at(at - 2 * kRowLag - 2 + kAlong))),
+    ((sum = plus_times<kOf.above[1][kAlong]>(sum,
+                                             errors[2].at(at - int64_t{2} * kRowLag - 2 + kAlong))),
      ...);
     ((sum = plus_times<kOf.above[0][kAlong]>(sum, errors[1].at(at - kRowLag - 2 + kAlong))), ...);
   }(std::make_integer_sequence<int, 5>());
@@ -122,7 +123,7 @@ HWY_INLINE Shorts colour_dots(const Diffuser& diffuser, Shorts low, Shorts high,
     best[half + 2] = hn::GatherIndex(Tag<int32_t>(), palette, hn::ShiftLeft<2>(best[half]));
   }
   const auto pure = hn::TestBit(high, splat<int16_t>(kPureColour >> 16));
-  const Shorts most = splat(static_cast<int16_t>(diffuser.diffusion.most_error));
+  const Shorts most = splat<int16_t>(kMostColourError);
   for (int c = 0; c < 3; ++c) {
     const Shorts error =
         hn::IfThenElse(pure, errors[c], hn::Sub(level[c], channel_of(best[2], best[3], c)));
@@ -176,7 +177,8 @@ void take_steps(const Chunk& chunk, Front& front) {
       front.errors[c][0].set(at, errors[c]);
       front.errors[c][1].set(at, above);
       if (kMethod == 0) continue;
-      front.errors[c][2].set(at, lanes_down(above, carry.row(c, 1)[first + step + 2 * kRowLag]));
+      front.errors[c][2].set(
+          at, lanes_down(above, carry.row(c, 1)[first + step + int64_t{2} * kRowLag]));
     }
     return dots;
   };

@@ -146,8 +146,9 @@ void results_of(Rungs rungs, const ImageView& positions, const ImageView& dots,
     const auto* HWY_RESTRICT const from = reinterpret_cast<const uint16_t*>(positions.at(y));
     const auto* HWY_RESTRICT const dot = reinterpret_cast<const uint8_t*>(dots.at(y));
     auto* HWY_RESTRICT const to = reinterpret_cast<uint8_t*>(out.at(y));
-    for (int64_t x = 0; x < width; ++x)
+    for (int64_t x = 0; x < width; ++x) {
       to[x] = static_cast<uint8_t>(searched(rungs, from[x], dot[x]));
+    }
   }
 }
 

@@ -13,8 +13,10 @@ enum {
   kLevelBits = 10,
   kLevelStep = 1 << kLevelBits,
 
-  /// A colour is a word of three numbers from 0 to this, 10 bits each, red lowest.
-  kFullColour = 1020,
+  /// A colour is a word of three numbers from 0 to this, 10 bits each, red lowest. With more,
+  /// the sums of errors that gray needs among colours would not fit 16 bits.
+  kFullColour = 510,
+  kMostColourError = 682,
   /// Or this, and the index of the palette entry that it must become.
   kPureColour = 1 << 30,
   kGamutNodes = 17,
@@ -100,7 +102,6 @@ struct Diffusion {
   struct Rungs rungs;
   int32_t rule;
   int32_t colours;
-  int32_t most_error;  ///< For colours.
 };
 
 /// `work.out` is the result, and `errors` a plane of int16 for each channel in the same buffer.

@@ -7,7 +7,7 @@
 #ifndef DEVICE_CODE
 namespace pixlane::detail {
 #endif
-// NOLINTBEGIN(modernize-avoid-c-arrays, modernize-use-auto, modernize-avoid-c-style-cast)
+// NOLINTBEGIN(modernize-*)
 
 /// From 0 to 1. A NaN is 0.
 RULE float unit_of(float value, float scale) {
@@ -113,7 +113,7 @@ RULE int colour_dot(const TABLE struct Diffusion* diffusion, const TABLE int32_t
     for (int c = 0; c < 3; ++c) errors[c] -= palette[(int64_t)4 * index] >> 10 * c & 1023;
   }
   for (int c = 0; c < 3; ++c) {
-    errors[c] = clamped(errors[c], -diffusion->most_error, diffusion->most_error);
+    errors[c] = clamped(errors[c], -kMostColourError, kMostColourError);
   }
   return index;
 }
@@ -143,7 +143,7 @@ RULE int errors_reaching(const TABLE struct Shares* shares, const TABLE int16_t*
   return sum;
 }
 
-// NOLINTEND(modernize-avoid-c-arrays, modernize-use-auto, modernize-avoid-c-style-cast)
+// NOLINTEND(modernize-*)
 #ifndef DEVICE_CODE
 }  // namespace pixlane::detail
 #endif

@@ -10,6 +10,7 @@ namespace {
 template <class T, class LiftOf>
 void fill(Screen& screen, const Mask& mask, const LiftOf& lift_of) {
   std::vector<int32_t> lifts;
+  lifts.reserve(mask.ranks.size());
   for (const int64_t rank : mask.ranks) {
     lifts.push_back(
         lift_of(static_cast<int32_t>((2 * rank + 1) * (kLevelStep / 2) / std::ssize(mask.ranks))));

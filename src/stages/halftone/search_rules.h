@@ -12,7 +12,7 @@
 #ifndef DEVICE_CODE
 namespace pixlane::detail {
 #endif
-// NOLINTBEGIN(modernize-avoid-c-arrays, modernize-use-auto, modernize-avoid-c-style-cast)
+// NOLINTBEGIN(modernize-*)
 
 RULE uint32_t mixed(uint32_t seed, int more) {
   uint32_t bits = (seed + (uint32_t)more + 1) * 0x9E3779B1U;
@@ -130,7 +130,7 @@ RULE int searched(struct Rungs rungs, int position, int dot) {
   return ((position >> rungs.bits) + (dot >> 1)) * rungs.gain;
 }
 
-// NOLINTEND(modernize-avoid-c-arrays, modernize-use-auto, modernize-avoid-c-style-cast)
+// NOLINTEND(modernize-*)
 #ifndef DEVICE_CODE
 }  // namespace pixlane::detail
 #endif
