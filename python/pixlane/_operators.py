@@ -785,7 +785,7 @@ class Halftone(Step, name="halftone"):
         structure_weight: For structure_aware: more keeps more detail and less tone. 0 is direct
             binary search.
         sweeps: For structure_aware: how often each dot may move.
-        dpi: The device's dots to the inch. Without it, clustered takes 600.
+        dpi: The device's dots to the inch. Without it, clustered takes print_size's, or 600.
         lines_per_inch: For clustered: the screen's frequency. None is an eighth of dpi.
         angle_degrees: For clustered: the screen's angle, anticlockwise.
     """
@@ -1584,7 +1584,7 @@ def halftone(
         structure_weight: For structure_aware: more keeps more detail and less tone. 0 is direct
             binary search.
         sweeps: For structure_aware: how often each dot may move.
-        dpi: The device's dots to the inch. Without it, clustered takes 600.
+        dpi: The device's dots to the inch. Without it, clustered takes print_size's, or 600.
         lines_per_inch: For clustered: the screen's frequency. None is an eighth of dpi.
         angle_degrees: For clustered: the screen's angle, anticlockwise.
         out: An array of the result's shape and type, to fill and return.

@@ -242,7 +242,8 @@ def test_a_screen_has_the_resolution_that_its_file_records(photo):
         pxl.Pipeline([size, pxl.Halftone(dpi=600)])(photo)
     pxl.write("in.tif", photo, dpi=1200)
     command("halftone", "in.tif", "-o", "a.tif", "--method=clustered", "--lpi=60")
-    assert Image.open("a.tif").info["dpi"] == (600, 600)
+    with Image.open("a.tif") as file:
+        assert file.info["dpi"] == (600, 600)
 
 
 def test_pbm_has_its_resolution_in_a_comment():
