@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-     core/*.cpp device/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp io/*.cpp pipeline/*.cpp)
+     core/*.cpp device/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp io/*.cpp mesh/*.cpp pipeline/*.cpp)
 
 # Device kernels are compiled at run time, so the library carries their source.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *job.h *rules.h)

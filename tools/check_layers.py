@@ -14,6 +14,7 @@ BELOW = {
     "ops": {"core", "stages"},
     "exec": {"core", "device", "stages"},
     "io": {"core"},
+    "mesh": {"core"},
     "pipeline": {"core", "device", "stages", "ops", "exec", "io"},
     "cli": {"core", "device", "ops", "io", "pipeline"},
 }

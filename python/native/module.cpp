@@ -16,7 +16,9 @@
 #include "device_array.h"
 #include "forms.h"
 #include "interpreter.h"
+#include "kernels.h"
 #include "ops/registry.h"
+#include "paths.h"
 #include "pipeline/program.h"
 #include "pipeline/task.h"
 #include "pixlane/pixlane.h"
@@ -236,6 +238,8 @@ void bind(nb::module_& module) {
   bind_samples(module);
   bind_forms(module);
   bind_devices(module);
+  bind_kernels(module);
+  bind_paths(module);
 }
 
 }  // namespace

@@ -15,8 +15,11 @@ from ._devices import DeviceInfo, devices, release_memory, synchronize, to_devic
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
 from ._files import FileInfo, info, write
 from ._halftone_quality import halftone_quality
+from ._kernel import DeviceKernel, zeros
 from ._loader import Loader
+from ._mesh import Curvature, Mesh
 from ._operators import *  # noqa: F403
+from ._paths import Graph, geodesic_distance, shortest_paths, trace_path
 from ._pipeline import Batch, Pipeline
 from ._runtime import get_threads, instruction_set, set_threads
 from ._scan import scan
@@ -26,19 +29,24 @@ __version__: str = _core.version()
 
 __all__ = [
     "Batch",
+    "Curvature",
     "DecodeError",
     "DeviceArray",
     "DeviceError",
     "DeviceInfo",
+    "DeviceKernel",
     "Error",
     "FileError",
     "FileInfo",
+    "Graph",
     "InvalidArgument",
     "LimitError",
     "Loader",
+    "Mesh",
     "Pipeline",
     "Step",
     "devices",
+    "geodesic_distance",
     "get_threads",
     "halftone_quality",
     "info",
@@ -46,9 +54,12 @@ __all__ = [
     "release_memory",
     "scan",
     "set_threads",
+    "shortest_paths",
     "synchronize",
     "to_device",
     "to_numpy",
+    "trace_path",
     "write",
+    "zeros",
 ]
 __all__ += _operators.__all__

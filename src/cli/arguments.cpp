@@ -6,6 +6,7 @@
 #include "cli/formats.h"
 #include "cli/halftones.h"
 #include "cli/options.h"
+#include "cli/paths_options.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/threads.h"
@@ -31,6 +32,7 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run imagenet-eval shards/ -o part-3.npy --shard 3/16 --resume
   pixlane sharpness photos/
   pixlane halftone in.jpg -o page.tif --method structure_aware --paper A4 --dpi 600
+  pixlane paths lh.pial --from 0 --to 1394
   pixlane check photos/
   pixlane devices --check
 
@@ -62,6 +64,9 @@ class Parser {
     run.get_option("--output")->required(false);
     add_check_command();
     add_devices_command();
+    add_paths_options(
+        add_command("paths", "Find distances or a path on a mesh, or across an image.", "Commands"),
+        paths_);
     for (const Operator& op : operators()) {
       if (op.role == Role::kSource) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
@@ -116,6 +121,11 @@ class Parser {
     if (app_.got_subcommand("halftone-quality")) {
       if (!quality_.device.empty()) find_device(quality_.device);
       return quality_;
+    }
+    if (app_.got_subcommand("paths")) {
+      check_threads(paths_.threads);
+      if (!paths_.options.device.empty()) find_device(paths_.options.device);
+      return paths_;
     }
     if (app_.got_subcommand("step-wedge")) return complete_wedge();
     complete(*app_.get_subcommands().front());
@@ -347,6 +357,7 @@ class Parser {
   DevicesRequest devices_;
   CheckRequest check_;
   QualityRequest quality_;
+  PathsRequest paths_;
   int patches_ = WedgeRequest{}.patches;
   Step print_size_ = PrintSize{};
   std::string recipe_;

@@ -7,6 +7,7 @@
 #include "cli/check.h"
 #include "cli/console.h"
 #include "cli/devices.h"
+#include "cli/paths.h"
 #include "cli/quality.h"
 #include "cli/run.h"
 #include "cli/wedge.h"

@@ -97,7 +97,22 @@ struct WedgeRequest {
   int patches = 17;
 };
 
-using Command = std::variant<Request, DevicesRequest, CheckRequest, QualityRequest, WedgeRequest>;
+/// `pixlane paths`.
+struct PathsRequest {
+  std::string input;
+  std::vector<int64_t> from;
+  std::optional<int64_t> to;
+  GraphOptions graph;
+  PathOptions options;
+  std::string output;
+  int threads = 0;
+  bool overwrite = false;
+  bool json = false;
+  bool quiet = false;
+};
+
+using Command =
+    std::variant<Request, DevicesRequest, CheckRequest, QualityRequest, WedgeRequest, PathsRequest>;
 
 /// Reads the arguments after the program's name. Returns nothing once it has printed the help or
 /// the version.

@@ -32,7 +32,18 @@ Device::Device(Backend backend, int index, DeviceInfo info, std::unique_ptr<Driv
       pinned_pool_(*driver_, true,
                    {max_buffer_bytes(), info_.max_allocation_bytes,
                     std::min(kMostIdlePinnedBytes, max_buffer_bytes() / kIdleShare)}),
-      programs_(*driver_, info_) {}
+      programs_(*driver_, info_) {
+  // It is there to find overruns, which a pool's spare bytes would hide.
+  if (info_.driver.find("Oclgrind") != std::string::npos) use_exact_blocks();
+}
+
+void Device::require_exact_floats(std::string_view what) const {
+  if (info_.exact_floats) return;
+  fail<UnsuitedSample>(
+      "{} does not round divisions correctly or keep denormal numbers, so it cannot give the "
+      "CPU's bytes for {}; use the CPU for that",
+      info_.name, what);
+}
 
 bool Device::is_inherited() const { return fork_token_ != fork_token(); }
 
@@ -97,6 +108,17 @@ Event Device::submit(std::vector<Memory> used, FunctionRef<Stream(Driver&)> enqu
     const std::scoped_lock pending_lock(mutex_);
     pending_.push_back({done, std::move(used)});
   });
+  return done;
+}
+
+Event Device::compute(std::vector<Memory> used, FunctionRef<void(Driver&)> enqueue) {
+  const bool is_private = std::ranges::all_of(
+      used, [](const Memory& memory) { return memory->sharing() == Sharing::kPrivate; });
+  Event done = submit(std::move(used), [&](Driver& driver) {
+    enqueue(driver);
+    return Stream::kCompute;
+  });
+  if (!is_private) wait(done);
   return done;
 }
 

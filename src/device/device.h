@@ -29,6 +29,9 @@ class Device {
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
   [[nodiscard]] bool has_doubles() const { return driver_->has_doubles(); }
 
+  /// Throws unless it can give the CPU's bytes for `what`, which divides or takes floats.
+  void require_exact_floats(std::string_view what) const;
+
   /// Whether this process was forked after the device was opened. Then `check_usable` throws, and
   /// so does every function below.
   [[nodiscard]] bool is_inherited() const;
@@ -49,6 +52,8 @@ class Device {
   /// Calls `enqueue`, which adds work to the streams and returns the one where that work ends.
   /// `used` is kept until then. If too much earlier work is unfinished, this waits first.
   Event submit(std::vector<Memory> used, FunctionRef<Stream(Driver&)> enqueue);
+  /// The same for work that ends on the compute stream. It waits if any memory is not private.
+  Event compute(std::vector<Memory> used, FunctionRef<void(Driver&)> enqueue);
   void wait(const Event& event);
   void synchronize();
   /// The same, while other threads are kept from adding work, which could go on for ever.

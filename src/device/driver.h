@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "pixlane/devices.h"
+#include "pixlane/error.h"
 
 namespace pixlane::detail {
 
@@ -41,14 +42,24 @@ struct Block {
   [[nodiscard]] Address address_of(const std::byte* place) const {
     return {buffer, buffer == nullptr ? reinterpret_cast<int64_t>(place) : place - data};
   }
+  /// What a kernel's pointer to `place` takes. In a `buffer`, that must be its start.
+  [[nodiscard]] void* pointer_to(const std::byte* place) const {
+    return buffer != nullptr ? buffer : const_cast<std::byte*>(place);
+  }
 };
 
 /// Marks a point in a stream.
 using Event = std::shared_ptr<void>;
 /// A loaded kernel.
 using Kernel = std::shared_ptr<void>;
-/// A kernel's argument: an `Address::buffer`, or a number.
-using Argument = std::variant<void*, uint32_t>;
+/// A kernel's argument: an `Address::buffer`, or a number's bits.
+using Argument = std::variant<void*, uint32_t, uint64_t>;
+
+/// Source that does not compile. The message has the compiler's log.
+class CompileError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
 
 /// Any thread may call any function. Each throws `DeviceError` if the back end reports a failure.
 class Driver {

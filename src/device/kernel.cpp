@@ -76,6 +76,13 @@ std::string KernelFamily::source() const {
   return text;
 }
 
+std::string dialect_source() {
+  std::string text;
+  std::vector<std::string_view> seen;
+  append_file("device/dialect.cl", seen, text);
+  return text;
+}
+
 std::vector<std::string> Variant::defines(int group_size) const {
   std::vector<std::string> options{fmt::format("-DGROUP_SIZE={}", group_size)};
   for (const std::string& setting : settings_of(*this)) options.push_back("-D" + setting);

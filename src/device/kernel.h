@@ -42,6 +42,9 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
+/// The start of every user's kernel.
+std::string dialect_source();
+
 struct EmbeddedFile {
   std::string_view name;
   std::string_view text;

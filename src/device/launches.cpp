@@ -107,11 +107,7 @@ void Jobs::add(const Variant& variant, std::span<const std::byte> job, const Ima
 }
 
 void Jobs::require_exact_floats(std::string_view what) const {
-  if (device_->info().exact_floats) return;
-  fail<UnsuitedSample>(
-      "{} does not round divisions correctly or keep denormal numbers, so it cannot give the "
-      "CPU's bytes for {}; use the CPU for that",
-      device_->info().name, what);
+  device_->require_exact_floats(what);
 }
 
 void Jobs::require_doubles(std::string_view what) const {
@@ -192,7 +188,7 @@ void Launches::enqueue(const Launch& launch, const DeviceMemory& control, int gr
   const Block& block = control.block();
   // Unlike the images, the control buffer is passed as itself even where there is one address
   // space.
-  const std::array<Argument, 6> arguments{block.buffer != nullptr ? block.buffer : block.data,
+  const std::array<Argument, 6> arguments{block.pointer_to(block.data),
                                           launch.buffers[0],
                                           launch.buffers[1],
                                           launch.buffers[2],

@@ -1,42 +1,11 @@
-// The dialect that every kernel is written in: OpenCL C 1.2 that is also CUDA C++. All that differs
-// between the two is here. GROUP_SIZE, a power of two from 64 to 256, comes from the host,
-// which puts this file before every kernel.
-#define DEVICE_CODE
+// What the host puts before each of our own kernels: the dialect, and the rest of what differs
+// between OpenCL and CUDA. GROUP_SIZE is a power of two from 64 to 256.
+#include "device/dialect.cl"
 
 #ifdef __OPENCL_VERSION__
 
-// A fused multiply-add rounds once instead of twice. CUDA is told the same by an option.
-#pragma OPENCL FP_CONTRACT OFF
-
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define HAS_DOUBLES
-#endif
-
-typedef uchar uint8_t;
-typedef short int16_t;
-typedef ushort uint16_t;
-typedef int int32_t;
-typedef uint uint32_t;
-typedef long int64_t;
-typedef ulong uint64_t;
-
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define KERNEL_FOR(groups) KERNEL
-#define FUNCTION static inline __attribute__((always_inline))
-#define GLOBAL __global
-#define LOCAL __local        // Of a pointer.
-#define LOCAL_ARRAY __local  // Of an array that the group shares.
-#define RESTRICT restrict
 
-FUNCTION int thread_index(void) { return (int)get_local_id(0); }
-FUNCTION uint32_t group_index(void) { return (uint32_t)get_group_id(0); }
-FUNCTION void group_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
-FUNCTION void add_to_local(LOCAL uint32_t* count, uint32_t more) { atomic_add(count, more); }
-FUNCTION void add_to_global(GLOBAL uint32_t* count, uint32_t more) { atomic_add(count, more); }
-
-FUNCTION float float_of_bits(uint32_t bits) { return as_float(bits); }
-FUNCTION uint32_t bits_of_float(float value) { return as_uint(value); }
 FUNCTION int round_even(float value) { return convert_int_sat_rte(value); }
 FUNCTION int count_ones(uint32_t bits) { return (int)popcount(bits); }
 FUNCTION int add_product24(int sum, int a, int b) { return mad24(a, b, sum); }
@@ -61,35 +30,9 @@ FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
 
 #else
 
-#define HAS_DOUBLES
-
-typedef unsigned char uint8_t;
-typedef short int16_t;
-typedef unsigned short uint16_t;
-typedef int int32_t;
-typedef unsigned int uint32_t;
-typedef long long int64_t;
-typedef unsigned long long uint64_t;
-
-#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
 /// For a kernel that the compiler would spill from, to fit more than this many groups on a unit.
 #define KERNEL_FOR(groups) extern "C" __global__ void __launch_bounds__(GROUP_SIZE, groups)
-#define FUNCTION static __device__ __forceinline__
-#define GLOBAL
-#define LOCAL
-#define LOCAL_ARRAY __shared__
-#define RESTRICT __restrict__
 
-FUNCTION int thread_index(void) { return (int)threadIdx.x; }
-FUNCTION uint32_t group_index(void) { return blockIdx.x; }
-/// Orders the group's use of its local arrays. Every thread of the group must reach it.
-FUNCTION void group_barrier(void) { __syncthreads(); }
-/// Atomically.
-FUNCTION void add_to_local(uint32_t* count, uint32_t more) { atomicAdd(count, more); }
-FUNCTION void add_to_global(uint32_t* count, uint32_t more) { atomicAdd(count, more); }
-
-FUNCTION float float_of_bits(uint32_t bits) { return __uint_as_float(bits); }
-FUNCTION uint32_t bits_of_float(float value) { return __float_as_uint(value); }
 /// With ties to even, and clamped to the range of an int.
 FUNCTION int round_even(float value) { return __float2int_rn(value); }
 FUNCTION int count_ones(uint32_t bits) { return __popc(bits); }

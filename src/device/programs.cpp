@@ -24,7 +24,23 @@ Programs::Slot& Programs::slot_of(const Variant& variant) {
 const Kernel& Programs::kernel(const Variant& variant) {
   Slot& slot = slot_of(variant);
   const std::scoped_lock lock(slot.mutex);
-  if (!slot.kernel) slot.kernel = build(variant);
+  if (!slot.kernel) {
+    slot.kernel = build(std::string(variant.family->entry), variant.family->source(),
+                        variant.defines(group_size_), group_size_);
+  }
+  return slot.kernel;
+}
+
+const Kernel& Programs::kernel(const std::string& entry, const std::string& source,
+                               int group_size) {
+  std::unique_lock lock(mutex_);
+  Slot& slot = users_slots_[{entry, source, group_size}];
+  lock.unlock();
+  const std::scoped_lock slot_lock(slot.mutex);
+  if (!slot.kernel) {
+    const std::array defines{fmt::format("-DGROUP_SIZE={}", group_size)};
+    slot.kernel = build(entry, source, defines, group_size);
+  }
   return slot.kernel;
 }
 
@@ -34,21 +50,19 @@ bool Programs::has_loaded(const Variant& variant) {
   return slot.kernel != nullptr;
 }
 
-Kernel Programs::build(const Variant& variant) {
-  const std::string entry(variant.family->entry);
-  const std::string source = variant.family->source();
-  const std::vector<std::string> defines = variant.defines(group_size_);
+Kernel Programs::build(const std::string& entry, const std::string& source,
+                       std::span<const std::string> defines, int group_size) {
   const CacheEntry cached(
       cache_folder(), entry,
       fmt::format("{}\n{}\n{}", driver_.compiler(), fmt::join(defines, " "), source));
   if (const std::optional<std::string> binary = cached.read()) {
     try {
-      return driver_.load(*binary, entry, group_size_);
+      return driver_.load(*binary, entry, group_size);
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a driver may disown old output.
     }
   }
   const std::string binary = driver_.compile(source, defines);
-  Kernel kernel = driver_.load(binary, entry, group_size_);
+  Kernel kernel = driver_.load(binary, entry, group_size);
   cached.write(binary);
   return kernel;
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "device/driver.h"
@@ -20,6 +21,8 @@ class Programs {
   /// Any thread may ask, and different kernels compile at the same time. The result stays valid.
   const Kernel& kernel(const Variant& variant);
   [[nodiscard]] bool has_loaded(const Variant& variant);
+  /// The same for a user's kernel.
+  const Kernel& kernel(const std::string& entry, const std::string& source, int group_size);
 
  private:
   struct Slot {
@@ -28,12 +31,14 @@ class Programs {
   };
 
   Slot& slot_of(const Variant& variant);
-  Kernel build(const Variant& variant);
+  Kernel build(const std::string& entry, const std::string& source,
+               std::span<const std::string> defines, int group_size);
 
   Driver& driver_;
   int group_size_;
   std::mutex mutex_;
   std::map<Variant, Slot> slots_;
+  std::map<std::tuple<std::string, std::string, int>, Slot> users_slots_;
 };
 
 }  // namespace pixlane::detail

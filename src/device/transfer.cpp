@@ -29,17 +29,9 @@ Address advanced(Address address, int64_t bytes) {
   return address;
 }
 
-/// Submits work that ends on the compute stream.
 Event compute(std::vector<Memory> used, FunctionRef<void(Driver&)> enqueue) {
   Device& device = used.front()->device();
-  const bool is_private = std::ranges::all_of(
-      used, [](const Memory& memory) { return memory->sharing() == Sharing::kPrivate; });
-  Event done = device.submit(std::move(used), [&](Driver& driver) {
-    enqueue(driver);
-    return Stream::kCompute;
-  });
-  if (!is_private) device.wait(done);
-  return done;
+  return device.compute(std::move(used), enqueue);
 }
 
 void upload(const std::byte* from, const MutableImageView& to, int64_t bytes, int threads) {

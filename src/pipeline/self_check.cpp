@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/fail.h"
 #include "core/matrix.h"
@@ -11,6 +10,7 @@
 #include "device/device.h"
 #include "io/codec.h"
 #include "ops/registry.h"
+#include "pipeline/direct_checks.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/presets.h"
 #include "pipeline/recipe.h"
@@ -22,8 +22,6 @@ namespace {
 constexpr int64_t kCases = 60;
 /// Parameters are drawn blindly, and drawn again until the CPU accepts them.
 constexpr int kMostDraws = 200;
-
-int64_t any_side(Random& random) { return 1 + random.below(random.below(3) == 0 ? 300 : 40); }
 
 /// Six or more are a matrix, which is near the identity so that much of the image stays in view.
 Value any_numbers(int count, Random& random) {
@@ -128,18 +126,6 @@ Step any_step(const Operator& op, Random& random) {
   return step;
 }
 
-Image noise(const Shape& shape, Random& random) {
-  Image image(shape);
-  with_type(shape.dtype, [&]<class T>(T) {
-    for (T& value : std::span(reinterpret_cast<T*>(image.data()), shape.bytes() / sizeof(T))) {
-      const auto level = static_cast<uint16_t>(random.bits());
-      value = static_cast<T>(level);
-      if constexpr (std::is_same_v<T, float>) value /= 65535;
-    }
-  });
-  return image;
-}
-
 /// Steps, and a batch for them.
 struct Case {
   std::vector<Step> steps;
@@ -150,7 +136,7 @@ struct Case {
   bool starts_on_device = false;
 
   void add_image(const Shape& shape, Random& random) {
-    images.push_back(noise(shape, random));
+    images.push_back(any_image(shape, random));
     const int64_t left = random.below(2) * random.below(std::min<int64_t>(shape.width, 4));
     const bool turned = random.below(4) == 0;
     cuts.push_back(Cut{{0, left, shape.height, shape.width - left}});
@@ -211,12 +197,6 @@ Case preset_case(Random& random) {
   return drawn;
 }
 
-bool same_bytes(const Image& on_device, const Image& expected) {
-  const Image fetched = copy_to(nullptr, on_device);
-  return fetched.shape() == expected.shape() &&
-         std::equal(fetched.data(), fetched.data() + fetched.shape().bytes(), expected.data());
-}
-
 /// The result of one case, as a row of its own.
 CheckResult check_case(Device& device, FunctionRef<Case(Random&)> draw, Random random) {
   for (int attempt = 0; attempt < kMostDraws; ++attempt) {
@@ -255,65 +235,6 @@ CheckResult check_row(Device& device, std::string_view name, int64_t cases,
   return row;
 }
 
-/// These are not steps. They are long enough for several blocks.
-CheckResult check_vector_scans(const Device& device) {
-  CheckResult row{"scans of vectors"};
-  Random random({}, 0);
-  const std::string_view name = name_of(&device);
-  for (int i = 0; i < 12; ++i) {
-    const DType dtype = std::array{DType::kInt32, DType::kInt64, DType::kFloat32}[i % 3];
-    if (dtype == DType::kFloat32 && !device.info().exact_floats) {
-      ++row.refused;
-      continue;
-    }
-    Image values({1, 1 + random.below(60'000), 1, dtype, Layout::kVector});
-    Image heads({1, values.shape().width, 1, DType::kUint8, Layout::kVector});
-    for (int64_t x = 0; x < values.shape().width; ++x) {
-      // As floats, these are ordinary numbers.
-      const uint64_t bits = (random.bits() & ~uint64_t{0x4000'0000}) | 0x3800'0000;
-      std::memcpy(values.data() + x * size_of(dtype), &bits, size_of(dtype));
-      heads.data()[x] = static_cast<std::byte>(random.below(5000) == 0);
-    }
-    const Scan op{i >= 6};
-    const auto on = [&](std::string_view where) {
-      return i % 2 == 0 ? scan(values, op, where) : scan(values, heads, op, where);
-    };
-    ++row.cases;
-    try {
-      if (!same_bytes(on(name), on("cpu"))) {
-        row.failure = "different bytes for " + describe(values.shape());
-      }
-    } catch (const Error& error) {
-      row.failure = error.what();
-    }
-  }
-  return row;
-}
-
-CheckResult check_halftone_quality(const Device& device) {
-  CheckResult row{"halftone_quality"};
-  Random random({}, 0);
-  for (int i = 0; i < 8; ++i) {
-    if (!device.has_doubles()) {
-      ++row.refused;
-      continue;
-    }
-    const Shape shape{10 + any_side(random), 10 + any_side(random), 1 + i % 4,
-                      static_cast<DType>(i / 4)};
-    const Image image = noise(shape, random);
-    const Image dots = halftone(image);
-    ++row.cases;
-    try {
-      if (halftone_quality(image, dots, name_of(&device)) != halftone_quality(image, dots)) {
-        row.failure = "different figures for " + describe(shape);
-      }
-    } catch (const Error& error) {
-      row.failure = error.what();
-    }
-  }
-  return row;
-}
-
 }  // namespace
 
 void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) {
@@ -323,6 +244,7 @@ void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) 
   }
   report(check_vector_scans(device));
   report(check_halftone_quality(device));
+  report(check_paths(device));
   report(check_row(device, "chains of steps", 2 * kCases,
                    [](Random& random) { return chain_case(random); }));
   report(check_row(device, "batches of mixed sizes", 6,

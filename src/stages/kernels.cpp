@@ -16,7 +16,7 @@ std::vector<Variant> all_variants() {
   Families all;
   for (const Families& folder :
        {geometry_and_colour_families(), convolve_families(), rank_families(), enhance_families(),
-        measure_families(), lbp_families(), halftone_families()}) {
+        measure_families(), lbp_families(), halftone_families(), path_families()}) {
     all.insert(all.end(), folder.begin(), folder.end());
   }
   return variants_of(all);

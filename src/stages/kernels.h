@@ -38,6 +38,7 @@ Families enhance_families();
 Families measure_families();
 Families lbp_families();
 Families halftone_families();
+Families path_families();
 
 std::vector<Variant> variants_of(const Families& families);
 std::vector<Variant> all_variants();

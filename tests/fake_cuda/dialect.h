@@ -7,6 +7,27 @@ extern "C" {
 FakeThread fake_thread;
 }
 
+template <auto kKernel>
+struct FakeCaller;
+
+template <class... Parameters, void (*kKernel)(Parameters...)>
+struct FakeCaller<kKernel> {
+  static constexpr unsigned long kSizes[] = {sizeof(Parameters)..., 0};
+
+  template <class T>
+  static T take(const unsigned long long*& values) {
+    T value;
+    __builtin_memcpy(&value, values++, sizeof(T));
+    return value;
+  }
+  // Braces take their values in order.
+  struct Call {
+    Call(Parameters... values) { kKernel(values...); }
+  };
+  static void call(const unsigned long long* values) { Call{take<Parameters>(values)...}; }
+  static constexpr FakeEntry kEntry{kSizes, call};
+};
+
 struct Index {
   unsigned x;
 };
@@ -15,6 +36,7 @@ struct Index {
 
 #define __global__
 #define __device__
+#define __constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __shared__ static
@@ -32,7 +54,12 @@ struct alignas(16) int4 {
 
 inline void __syncthreads() { fake_thread.barrier(); }
 // Threads take turns, at barriers alone.
-inline void atomicAdd(unsigned* to, unsigned more) { *to += more; }
+inline unsigned atomicAdd(unsigned* to, unsigned more) { return (*to += more) - more; }
+inline unsigned atomicMin(unsigned* to, unsigned most) {
+  const unsigned old = *to;
+  if (most < old) *to = most;
+  return old;
+}
 
 inline int min(int a, int b) { return a < b ? a : b; }
 inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
@@ -48,6 +75,10 @@ inline unsigned __vmaxu2(unsigned a, unsigned b) {
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline float fabs(float value) { return __builtin_fabsf(value); }
+inline double fabs(double value) { return __builtin_fabs(value); }
+inline double exp(double value) { return __builtin_exp(value); }
+inline double expm1(double value) { return __builtin_expm1(value); }
+inline double cbrt(double value) { return __builtin_cbrt(value); }
 inline double sqrt(double value) { return __builtin_sqrt(value); }
 
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }

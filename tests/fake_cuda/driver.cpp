@@ -387,9 +387,10 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   return call([&] {
-    *function = new CUfunc_st{{reinterpret_cast<fake::Function::Entry>(dlsym(module, name)),
-                               static_cast<FakeThread*>(dlsym(module, "fake_thread"))},
-                              current()};
+    *function = new CUfunc_st{
+        {static_cast<const FakeEntry*>(dlsym(module, fmt::format("{}_entry", name).c_str())),
+         static_cast<FakeThread*>(dlsym(module, "fake_thread"))},
+        current()};
     // The kernels named here do nothing, so that a test can get wrong bytes.
     const char* const skipped = std::getenv("FAKE_CUDA_SKIPS");  // NOLINT(concurrency-mt-unsafe)
     (*function)->is_skipped = skipped != nullptr && std::strstr(skipped, name) != nullptr;
@@ -401,10 +402,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned groups_y,
                         unsigned threads, unsigned threads_y, unsigned threads_z,
                         unsigned shared_bytes, CUstream stream, void** values, void** extra) {
   return call([&] {
-    const fake::Arguments arguments{
-        *static_cast<void**>(values[0]),    *static_cast<void**>(values[1]),
-        *static_cast<void**>(values[2]),    *static_cast<void**>(values[3]),
-        *static_cast<uint32_t*>(values[4]), *static_cast<uint32_t*>(values[5])};
+    fake::Arguments arguments;
+    for (const unsigned long* size = function->entry->sizes; *size != 0; ++size, ++values) {
+      std::memcpy(&arguments.emplace_back(), *values, *size);
+    }
     const bool is_valid = function->context == current() && groups > 0 && extra == nullptr &&
                           groups_y * groups_z * threads_y * threads_z == 1 && shared_bytes == 0;
     if (!is_valid || !enqueue(stream, [=] {

@@ -20,7 +20,7 @@ struct Scheduler {
   const Function* function;
   const Arguments* arguments;
   ucontext_t context;
-  std::array<Fiber, 256> fibers;
+  std::array<Fiber, 1024> fibers;
 };
 
 Scheduler& scheduler() {
@@ -30,10 +30,7 @@ Scheduler& scheduler() {
 
 Fiber& current() { return scheduler().fibers.at(scheduler().function->thread->thread); }
 
-void run_thread() {
-  const auto [control, in, side, out, list, list_log2] = *scheduler().arguments;
-  scheduler().function->entry(control, in, side, out, list, list_log2);
-}
+void run_thread() { scheduler().function->entry->call(scheduler().arguments->data()); }
 
 [[noreturn]] void diverged() {
   std::fputs("fake CUDA: only some threads of a group reached a barrier\n", stderr);

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <span>
 #include <sstream>
 #include <string>
@@ -24,6 +25,20 @@ std::string contents_of(const std::filesystem::path& file) {
   std::ostringstream text;
   text << std::ifstream(file).rdbuf();
   return text.str();
+}
+
+std::string entries_for(const std::string& source) {
+  std::set<std::string> names;
+  std::istringstream lines(source);
+  for (std::string word, name; lines >> word; std::getline(lines, word)) {
+    if (word.starts_with("KERNEL") && std::getline(lines >> std::ws, name, '(')) names.insert(name);
+  }
+  std::string entries;
+  for (const std::string& name : names) {
+    entries +=
+        fmt::format("\nextern \"C\" const FakeEntry {0}_entry = FakeCaller<{0}>::kEntry;", name);
+  }
+  return entries;
 }
 
 nvrtcResult give(const std::string& bytes, char* to) {
@@ -70,11 +85,11 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   if (flags.find("contract") == std::string::npos) return NVRTC_ERROR_INVALID_OPTION;
   std::string name = std::filesystem::temp_directory_path() / "fake-nvrtc-XXXXXX";
   const std::filesystem::path folder = mkdtemp(name.data());
-  std::ofstream(folder / "kernel.cpp") << program->source;
+  std::ofstream(folder / "kernel.cpp") << program->source << entries_for(program->source);
   const std::string command = fmt::format(
       "cd '{}' && '{}' -std=c++17 -O1 -shared -fPIC -fno-strict-aliasing -fno-sanitize-recover=all "
       "-fsanitize=alignment,bounds,shift,signed-integer-overflow,integer-divide-by-zero "
-      "-include '{}/dialect.h'{} kernel.cpp -o kernel.so 2> log",
+      "-Wl,-Bsymbolic -include '{}/dialect.h'{} kernel.cpp -o kernel.so 2> log",
       name, FAKE_COMPILER, FAKE_FOLDER, flags);
   // NOLINTNEXTLINE(bugprone-command-processor, concurrency-mt-unsafe): glibc's is safe.
   const bool compiled = std::system(command.c_str()) == 0;

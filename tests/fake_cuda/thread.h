@@ -6,3 +6,9 @@ struct FakeThread {
   unsigned group;
   void (*barrier)();
 };
+
+/// How to call a kernel. The fake compiler exports one for each, as NAME_entry.
+struct FakeEntry {
+  const unsigned long* sizes;  ///< Of its parameters, and then 0.
+  void (*call)(const unsigned long long* values);
+};

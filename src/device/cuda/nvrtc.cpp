@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "device/driver.h"
 
 namespace pixlane::detail::cuda {
 namespace {
@@ -148,7 +149,7 @@ Nvrtc::Compiled Nvrtc::compile(const std::string& source,
   Compiled compiled{{}, fetch(api_.log_size, api_.log, "nvrtcGetProgramLog")};
   std::erase(compiled.log, '\0');
   if (status != kSuccess) {
-    fail<DeviceError>("{} failed with {}:\n{}", version_, api_.error_text(status), compiled.log);
+    fail<CompileError>("{} failed with {}:\n{}", version_, api_.error_text(status), compiled.log);
   }
   compiled.binary = fetch(api_.cubin_size, api_.cubin, "nvrtcGetCUBIN");
   if (compiled.binary.empty()) compiled.binary = fetch(api_.ptx_size, api_.ptx, "nvrtcGetPTX");

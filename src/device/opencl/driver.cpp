@@ -55,8 +55,7 @@ class OpenclDriver final : public Driver {
       queue = create("clCreateCommandQueue", api_.clCreateCommandQueue, context_, device_,
                      CL_QUEUE_PROFILING_ENABLE);
     }
-    // Without -w, some drivers print a count of their warnings.
-    options_ = "-cl-std=CL1.2 -w";
+    options_ = "-cl-std=CL1.2";
     if (info_.exact_floats) options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
     has_doubles_ = text_info("clGetDeviceInfo", api_.clGetDeviceInfo, device_, CL_DEVICE_EXTENSIONS)
                        .find("cl_khr_fp64") != std::string::npos;
@@ -183,6 +182,9 @@ class OpenclDriver final : public Driver {
 
   std::string compile(const std::string& source, std::span<const std::string> defines) override {
     std::string options = fmt::format("{} {}", options_, fmt::join(defines, " "));
+    // Some drivers print a count of their warnings. But this also undoes a source's own choice of
+    // errors.
+    if (source.find("#pragma clang diagnostic") == std::string::npos) options += " -w";
     // PoCL 3.1 packs a binary from its own cache's folder for the source and options, and aborts if
     // another process is writing there. This gives the build a folder to itself.
     if (info_.driver.starts_with("Portable Computing Language")) {
@@ -263,9 +265,9 @@ class OpenclDriver final : public Driver {
     const cl_int status =
         api_.clBuildProgram(handle, 1, &device_, options.c_str(), nullptr, nullptr);
     if (status != CL_SUCCESS) {
-      fail<DeviceError>("{}: clBuildProgram failed with {}:\n{}", info_.name, name_of(status),
-                        text_info("clGetProgramBuildInfo", api_.clGetProgramBuildInfo, handle,
-                                  device_, CL_PROGRAM_BUILD_LOG));
+      fail<CompileError>("{}: clBuildProgram failed with {}:\n{}", info_.name, name_of(status),
+                         text_info("clGetProgramBuildInfo", api_.clGetProgramBuildInfo, handle,
+                                   device_, CL_PROGRAM_BUILD_LOG));
     }
     return program;
   }
