@@ -81,7 +81,7 @@ generate: build $(VENV)/lint.installed ## Rewrite the Python wrappers and the op
 	$(BIN)/python tools/generate.py $(BUILD)
 
 bench: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
-	cmake --build $(BUILD) --target bare_jpeg serial_halftone
+	cmake --build $(BUILD) --target bare_jpeg serial_halftone sinoatrial_node
 	@$(BIN)/python bench/run.py $(if $(IMAGES),--images "$(IMAGES)") $(if $(ONLY),--only "$(ONLY)")
 
 bench-devices: build ## Time batches on CUDA and OpenCL; BATCH=n sets their size.

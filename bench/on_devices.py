@@ -15,6 +15,7 @@ import numpy as np
 
 import cupy_filters
 import pixlane as pxl
+import surfaces
 from pixlane._step import STEP_TYPES
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -240,6 +241,21 @@ class Bench:
         missed = " MISSED" if seconds >= limit else ""
         return f"{seconds * 1e3:.3g} ms{missed}; the CPU takes {on_host * 1e3:.3g} ms"
 
+    def many_sources(self) -> str:
+        """Time distances from four sources for each of a batch, from the host and back."""
+        graph = surfaces.cortex_like().graph()
+        sources = np.linspace(0, graph.shape[0] - 1, 4 * self.batch).astype(int)
+        run = partial(pxl.shortest_paths, graph, sources, device=self.device)
+        np.testing.assert_array_equal(run()[-2:], pxl.shortest_paths(graph, sources[-2:]))
+        ours = self.seconds(run, 1) / len(sources)
+        cell = f"{ours * 1e3:.3g} ms for each of {len(sources)}"
+        if not importlib.util.find_spec("scipy"):
+            return f"{cell}; SciPy is not installed"
+        matrix = importlib.import_module("scipy.sparse").csr_array(graph, graph.shape, np.float64)
+        rival = importlib.import_module("scipy.sparse.csgraph").dijkstra
+        ratio = self.seconds(lambda: rival(matrix, indices=sources[:4]), 1) / 4 / ours
+        return f"{cell}, {ratio:.0f}x SciPy{' MISSED' if ratio < 50 else ''}"
+
     def correlation(self, shape: tuple[int, int]) -> str:
         """Time a kernel of this shape on gray frames, and on CUDA those of `cupy_filters`."""
         kernel = np.random.default_rng(0).random(shape)
@@ -358,6 +374,7 @@ def rows() -> Iterator[Row]:
     for size, limit in (((512, 512), 5), ((7016, 4961), 200)):
         name = f"{size[0]}x{size[1]}: structure_aware halftone, with transfers"
         yield name, f"{limit} ms", partial(Bench.search, shape=size, limit=limit / 1000)
+    yield "163,842 vertices: shortest_paths, with transfers", "50x", Bench.many_sources
     yield "Mixed sizes to tensors", "5x", Bench.mixed_sizes
     yield "Mixed sizes to LBP histograms, with transfers", "2000x", Bench.textures
     yield "Hidden by double buffering", "80%", Bench.double_buffering

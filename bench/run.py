@@ -22,7 +22,9 @@ import measures
 import medians
 import memory
 import operators
+import paths
 import pixlane as pxl
+import strands
 import textures
 
 DEFAULT_IMAGES = Path(__file__).resolve().parents[2] / "shared/data/imagenet"
@@ -41,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=Path, default=DEFAULT_IMAGES, help="a folder of JPEGs")
     parser.add_argument(
-        "--only", default="", help="a pattern for the rows' names, 'memory' or 'pages'"
+        "--only", default="", help="a pattern for the rows' names, 'memory', 'pages' or 'strands'"
     )
     arguments = parser.parse_args()
     files = sorted(
@@ -64,6 +66,7 @@ def main() -> None:
         medians.rows(photo),
         textures.rows(files),
         halftones.rows(photo),
+        paths.rows(photo),
         measures.rows(photo),
         formats.rows(files),
         loader.rows(files, arguments.only),
@@ -74,6 +77,8 @@ def main() -> None:
         print(f"\n{memory.report(files)}\n{loader.memory_report(files)}")
     if re.search(arguments.only, "halftone pages"):
         print(f"\n{halftones.page_report(files[0])}")
+    if re.search(arguments.only, "strands"):
+        print(f"\n{strands.report(DEFAULT_IMAGES.parent / 'sinoatrial/garny_2003.cellml')}")
 
 
 if __name__ == "__main__":

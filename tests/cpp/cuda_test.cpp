@@ -1,6 +1,7 @@
 // The CUDA back end against NVIDIA's own headers, stub library and compiler. None needs a GPU.
 #include <optional>
 
+#include "core/file.h"
 #include "core/threads.h"
 #include "device/cuda/api.h"
 #include "device/cuda/nvrtc.h"
@@ -85,6 +86,18 @@ TEST_F(RealNvrtc, ANewerCardGetsPtxWithNothingFused) {
   EXPECT_THAT(ptx, testing::HasSubstr("div.rn.f32"));
   EXPECT_THAT(ptx,
               testing::Not(testing::ContainsRegex("fma\\.|\\.approx|\\.ftz|(mul|add|sub)\\.f32")));
+}
+
+TEST_F(RealNvrtc, TheExamplesKernelAndTheDialectsConstantsCompile) {
+  const std::filesystem::path folder = PIXLANE_SOURCE_DIR "/examples/sinoatrial_node";
+  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "the source is not here";
+  const std::string source =
+      dialect_source() + read_text(folder / "cell.h", 1 << 20) +
+      read_text(folder / "strand.cl", 1 << 20) +
+      "CONSTANT float kTable[2] = {FLT_MAX, M_PI};\n"
+      "KERNEL k(GLOBAL float* x, int i) { x[0] = i < INT_MAX ? kTable[i] + NAN : INFINITY; }";
+  EXPECT_THAT(compile(source, 90, {"-DGROUP_SIZE=128", "-DHALO=8", "-DTISSUE=false"}).log,
+              testing::Not(testing::ContainsRegex("[1-9][0-9]* bytes spill")));
 }
 
 TEST_F(RealNvrtc, FaultsAreNamed) {

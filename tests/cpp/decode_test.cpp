@@ -1,3 +1,4 @@
+#include "../fuzz/mesh_parsers.h"
 #include "../fuzz/parsers.h"
 #include "../fuzz/print_parsers.h"
 #include "io/codec.h"
@@ -142,6 +143,13 @@ TEST(Parsers, OfRunStatesSurviveMutations) {
 TEST(Parsers, OfCurvesPalettesAndLengthsSurviveMutations) {
   for (const std::string& seed : print_fuzz_seeds()) EXPECT_TRUE(parse_for_printing(seed)) << seed;
   mutate(print_fuzz_seeds(), 300, parse_for_printing);
+}
+
+TEST(Parsers, OfMeshesAndKernelsSurviveMutations) {
+  for (const std::string& seed : mesh_fuzz_seeds()) EXPECT_TRUE(parse_as_mesh(seed)) << seed;
+  mutate(mesh_fuzz_seeds(), 1000, parse_as_mesh);
+  for (const std::string& seed : kernel_fuzz_seeds()) EXPECT_TRUE(parse_as_kernel(seed)) << seed;
+  mutate(kernel_fuzz_seeds(), 2000, parse_as_kernel);
 }
 
 TEST(Parsers, OfLongStripsSurviveMutations) {

@@ -81,6 +81,14 @@ def test_find_package_serves_a_recipe_saved_from_python(photos, tmp_path):
         assert raw == pipe.batch(photos[1]).images.tobytes()
     assert run(prefix / "bin/pixlane", "--version").startswith(b"pixlane ")
 
+    # It has only the installed headers.
+    node = ROOT / "examples/sinoatrial_node"
+    run("cmake", "-S", node, "-B", tmp_path / "node", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path / "node")
+    assert b"cycle length 320." in run(
+        tmp_path / "node/sinoatrial_node", "--cells=1", "--seconds=9", cwd=tmp_path
+    )
+
 
 def test_missing_dependencies_are_named(tmp_path):
     hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "PNG")]

@@ -39,6 +39,15 @@ def test_every_kernel_is_clean(group_size, tmp_path):
     assert "[  FAILED  ]" not in output
 
 
+def test_a_users_overrun_is_found():
+    code = """
+import pixlane as pxl
+kernel = pxl.DeviceKernel("KERNEL k(GLOBAL float* x) { x[global_index()] = 1; }", "k", "opencl")
+kernel.launch(250, pxl.zeros(250, "float32", "opencl"))
+"""
+    assert "Invalid write" in python(code, **SIMULATOR).stderr
+
+
 def test_a_missing_barrier_is_found(tmp_path):
     _, findings = simulate(
         "ResultsLiveWhereTheInputDid",

@@ -99,6 +99,7 @@ def build() -> None:
         "pixlane_command",
         "pixlane_tests",
         "_core",
+        "sinoatrial_node",
     )
 
 
@@ -118,11 +119,15 @@ def assemble(bundle: Path) -> None:
     )
     for folder in ("bin", "lib", "licences"):
         (bundle / folder).mkdir()
-    for program in (BUILD / "pixlane", BUILD / "tests/cpp/pixlane_tests"):
+    for program in (
+        BUILD / "pixlane",
+        BUILD / "tests/cpp/pixlane_tests",
+        BUILD / "examples/sinoatrial_node/sinoatrial_node",
+    ):
         shutil.copy(program, bundle / "bin")
     for script in ("check.py", "command_job.py", "round_trip.py"):
         shutil.copy(ROOT / "tools/gpu_check" / script, bundle)
-    for script in ("on_devices.py", "cupy_filters.py"):
+    for script in ("on_devices.py", "cupy_filters.py", "surfaces.py", "strands.py"):
         shutil.copy(ROOT / "bench" / script, bundle)
     shutil.copy(ROOT / "LICENSE", bundle / "licences/pixlane.txt")
     (bundle / "VERSION").write_text(

@@ -189,6 +189,14 @@ def main() -> None:
             )
         timings.append(report.run(f"{name}: benchmarks", *script("on_devices.py"), name, *sizes))
         report.sections["Benchmarks"] = side_by_side(timings)
+        strand = [
+            str(Path(COMMAND).with_name("sinoatrial_node")),
+            name,
+            *(["--brief"] * bool(sizes)),
+        ]
+        report.sections[f"The sinoatrial node on {name}"] = report.run(
+            f"{name}: a user's kernel", *script("strands.py"), *strand
+        )
         report.run(
             f"{name}: conformance", TESTS, f"--gtest_filter=*/{name}", must_print="PASSED  ] [1-9]"
         )
