@@ -25,7 +25,8 @@ using Values = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 template <class Item, class T>
 std::vector<Item> items_of(const Values<T>& values) {
   const auto* const first = reinterpret_cast<const Item*>(values.data());
-  return {first, first + values.nbytes() / sizeof(Item)};
+  const size_t count = values.nbytes() / sizeof(Item);
+  return {first, first + count};
 }
 
 /// A copy, with a row for each item if that is several values.

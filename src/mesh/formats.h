@@ -16,8 +16,9 @@ namespace pixlane::detail {
 struct MeshParts {
   /// As a fan of triangles. Fewer than three corners make none.
   void add_polygon(std::span<const int32_t> corners) {
-    for (size_t i = 2; i < corners.size(); ++i)
+    for (size_t i = 2; i < corners.size(); ++i) {
       faces.push_back({corners[0], corners[i - 1], corners[i]});
+    }
   }
 
   std::vector<Mesh::Vertex> vertices;

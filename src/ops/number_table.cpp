@@ -99,8 +99,9 @@ std::vector<TableRow> rows_of_words(std::string_view text) {
 NumberTable::NumberTable(std::string_view text) {
   std::vector<TableRow> best = split(text, ';');
   for (const char separator : {'\t', ','}) {
-    if (auto other = split(text, separator); values_in(other) > values_in(best))
+    if (auto other = split(text, separator); values_in(other) > values_in(best)) {
       best = std::move(other);
+    }
   }
   // Spaces must do far better, or they would find a value in a title such as "Panel 3".
   if (auto other = rows_of_words(text); 2 * values_in(other) > 3 * values_in(best)) {

@@ -11,6 +11,7 @@ namespace {
 using namespace detail;
 
 constexpr float kWall = std::numeric_limits<float>::infinity();
+constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
 /// Some kinds have ties, and some weights that are far too short or too long for the buckets.
 float any_weight(int64_t kind, Dice& dice) {
@@ -92,8 +93,8 @@ TEST_P(Conformance, GeodesicDistances) {
 
 TEST_P(Conformance, EveryKernelOfPaths) {
   Dice dice(3);
-  compare_on_graph(devices, 70, kWall, dice);
-  compare_on_grid(devices, {13, 20, 1, DType::kFloat32}, kWall, dice);
+  compare_on_graph(devices, 70, kNoLimit, dice);
+  compare_on_grid(devices, {13, 20, 1, DType::kFloat32}, kNoLimit, dice);
   if (devices.front() == nullptr || devices.front()->info().exact_floats) {
     expect_loaded(path_families());
   }

@@ -388,7 +388,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   return call([&] {
     *function = new CUfunc_st{
-        {static_cast<const FakeEntry*>(dlsym(module, fmt::format("{}_entry", name).c_str())),
+        {static_cast<const FakeEntry*>(dlsym(module, fmt::format("{}_fake_entry", name).c_str())),
          static_cast<FakeThread*>(dlsym(module, "fake_thread"))},
         current()};
     // The kernels named here do nothing, so that a test can get wrong bytes.

@@ -35,8 +35,8 @@ std::string entries_for(const std::string& source) {
   }
   std::string entries;
   for (const std::string& name : names) {
-    entries +=
-        fmt::format("\nextern \"C\" const FakeEntry {0}_entry = FakeCaller<{0}>::kEntry;", name);
+    entries += fmt::format(
+        "\nextern \"C\" const FakeEntry {0}_fake_entry = FakeCaller<{0}>::kEntry;", name);
   }
   return entries;
 }
