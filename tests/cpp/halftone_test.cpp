@@ -22,6 +22,8 @@ Colours any_colours(Dice& dice, int64_t count, size_t channels) {
   }
   palette.entries[0].assign(channels, 3);
   palette.entries[1].assign(channels, 250);
+  // Threes of grays with one twice are refused, as likely to be colours.
+  if (channels == 1 && count % 3 == 0) palette.entries.push_back({128});
   return palette;
 }
 

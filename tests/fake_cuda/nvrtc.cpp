@@ -31,7 +31,9 @@ std::string entries_for(const std::string& source) {
   std::set<std::string> names;
   std::istringstream lines(source);
   for (std::string word, name; lines >> word; std::getline(lines, word)) {
-    if (word.starts_with("KERNEL") && std::getline(lines >> std::ws, name, '(')) names.insert(name);
+    if (!word.starts_with("KERNEL")) continue;
+    if (word.starts_with("KERNEL_FOR(") && !word.ends_with(')')) std::getline(lines, word, ')');
+    if (std::getline(lines >> std::ws, name, '(')) names.insert(name);
   }
   std::string entries;
   for (const std::string& name : names) {
