@@ -11,10 +11,10 @@ SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-v
   libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev zlib1g-dev \
   libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev \
   ocl-icd-libopencl1 pocl-opencl-icd
-CXX_FILES = $(shell find include src python tests bench examples -name '*.h' -o -name '*.cpp' \
+CXX_FILES = $(shell find include src python sim tests bench examples -name '*.h' -o -name '*.cpp' \
   -o -name '*.cl')
 
-.PHONY: help system configure build demo test test-frameworks test-install lint format generate \
+.PHONY: help system configure build sim demo test test-frameworks test-install lint format generate \
   bench bench-devices bench-cluster gpu-check fuzz clean
 .NOTPARALLEL:
 
@@ -46,6 +46,10 @@ configure: system $(VENV)/build.installed
 
 build: configure ## Build the library, the command and the Python package.
 	cmake --build $(BUILD) -j $(JOBS) --target pixlane_command _core
+
+sim: configure ## Build the simulator, pixlane-sim.
+	cmake --build $(BUILD) -j $(JOBS) --target pixlane-sim
+	@ln -sf "$(CURDIR)/$(BUILD)/pixlane-sim" $(BIN)/pixlane-sim
 
 demo: build $(VENV)/demo.installed ## Run the main job on sample photos, or on IMAGES=folder.
 	@$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")

@@ -1,4 +1,4 @@
-"""Fail if an include points the wrong way between the layers of src/."""
+"""Fail if an include points the wrong way between the layers of src/ and sim/."""
 
 import re
 import sys
@@ -18,12 +18,16 @@ BELOW = {
     "pipeline": {"core", "device", "stages", "ops", "exec", "io"},
     "cli": {"core", "device", "ops", "io", "pipeline"},
 }
+# The simulator stands on the library, and each of its layers on those before it.
+SIMULATOR = ["kernel", "modules", "machines", "schedule", "command", "tests"]
+BELOW |= {layer: {*SIMULATOR[:i], *(BELOW if i else ())} for i, layer in enumerate(SIMULATOR)}
 
 
 def main() -> None:
     """Print each offending include."""
     faults = []
-    for file in sorted([*ROOT.glob("src/*/**/*.*"), *ROOT.glob("include/*/**/*.h")]):
+    patterns = ("src/*/**/*.*", "sim/*/*.*", "include/*/**/*.h")
+    for file in sorted(file for pattern in patterns for file in ROOT.glob(pattern)):
         path = file.relative_to(ROOT)
         layer = path.parts[1]
         allowed = {"pixlane", layer, *BELOW.get(layer, ())}

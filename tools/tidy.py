@@ -14,7 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("src", "python", "tests", "bench", "examples")
+FOLDERS = ("src", "python", "sim", "tests", "bench", "examples")
 TIDY = Path(sys.executable).parent / "clang-tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pixlane/tidy"
 # For the fuzzer and the example, which other builds compile.
@@ -25,7 +25,7 @@ PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/src", f'-DPIXLANE_S
 def included_by(file: Path) -> frozenset[Path]:
     """Return the project's files that `file` includes directly."""
     names = re.findall(r'#include ["<](.+)[">]', file.read_text())
-    places = (file.parent, ROOT / "src", ROOT / "include")
+    places = (file.parent, ROOT / "src", ROOT / "include", ROOT / "sim")
     return frozenset(
         (place / name).resolve() for name in names for place in places if (place / name).is_file()
     )

@@ -49,6 +49,7 @@ def test_a_wheel_built_from_the_repository(photos, expected, tmp_path):
 
     program = environment / "bin/pixlane"
     assert program.read_bytes().startswith(b"\x7fELF")
+    assert not list(environment.rglob("pixlane-sim*"))
     run(program, "run", "imagenet-eval", photos[0], "-o", "command.npy", cwd=tmp_path)
     assert_same(np.load(tmp_path / "command.npy"), expected)
     code = """

@@ -60,9 +60,11 @@ class AdjustStage final : public Stage {
   [[nodiscard]] int64_t device_scratch_bytes() const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
+  [[nodiscard]] std::span<const AdjustProgram::Step> steps() const { return steps_; }
+  [[nodiscard]] std::span<const AdjustProgram::Step> before_contrast() const;
+
  private:
   Cut plan(const Cut& wanted) override;
-  [[nodiscard]] std::span<const AdjustProgram::Step> before_contrast() const;
   /// The mean, to the nearest level, of grays whose levels add up to `sum`.
   [[nodiscard]] float mean_of(int64_t sum) const;
 
