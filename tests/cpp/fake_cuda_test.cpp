@@ -85,7 +85,8 @@ TEST_F(FakeCuda, UploadsAreQueuedBesideEarlierKernels) {
 
 TEST_F(FakeCuda, ASteadyLoadStopsAllocating) {
   make_pictures(8, 100);
-  const Pipeline pipeline({Resize{50}}, {.device = "cuda"});
+  // With more threads, how the samples fall into chunks varies, and a rare split needs a new block.
+  const Pipeline pipeline({Resize{50}}, {.device = "cuda", .threads = 1});
   const auto run = [&](int rounds) {
     for (int round = 0; round < rounds; ++round) std::ignore = pipeline.batch(sources);
     return count("allocations");
