@@ -3,9 +3,10 @@
 
 #include "conformance.h"
 #include "core/views.h"
-#include "device/registry.h"
+#include "device/device.h"
 #include "ops/hull.h"
 #include "ops/registry.h"
+#include "pipeline/dispatcher.h"
 #include "stages/halftone/masks.h"
 #include "stages/halftone/schedule.h"
 
@@ -108,10 +109,10 @@ void compare_quality(std::span<Device* const> devices, const Image& image, const
     const IsaScope scope(Isa::kReference);
     return halftone_quality(image, dots);
   }();
-  for (const Device* device : devices) {
+  for (Device* device : devices) {
     if (device != nullptr && !device->has_doubles()) continue;
     const IsaScope scope(device == nullptr ? std::get<Isa>(Conformance::GetParam()) : active_isa());
-    EXPECT_EQ(halftone_quality(image, dots, name_of(device)), expected) << describe(image.shape());
+    EXPECT_EQ(halftone_quality(copy_to(device, image), dots), expected) << describe(image.shape());
   }
 }
 
