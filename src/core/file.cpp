@@ -85,6 +85,19 @@ ByteSpan InputFile::head(int64_t limit) {
   return {buffer_.data(), static_cast<size_t>(std::min(size_, limit))};
 }
 
+ByteSpan InputFile::all() {
+  // Plain tar can describe no more.
+  constexpr int64_t kMostMemberBytes = int64_t{8} << 30;
+  if (start_ && expected_ > kMostMemberBytes) {
+    fail<LimitError>("it has {} bytes; the limit for a tar member is 8 GiB", expected_);
+  }
+  if (expected_ >= max_buffer_bytes()) {
+    fail<LimitError>("it has {} MB; this process may have {} MB", expected_ / 1'000'000,
+                     max_buffer_bytes() / 1'000'000);
+  }
+  return head(max_buffer_bytes());
+}
+
 int64_t InputFile::read_at(int64_t offset, std::span<std::byte> to) const {
   if (start_) {
     if (offset < 0 || offset >= expected_) return 0;
@@ -105,8 +118,9 @@ int64_t InputFile::read_at(int64_t offset, std::span<std::byte> to) const {
 
 std::string read_text(const fs::path& path, int64_t max_bytes) {
   InputFile file(path);
-  std::string_view text = as_text(file.head(max_bytes + 1));
-  if (std::ssize(text) > max_bytes) {
+  const bool is_too_long = file.length() > max_bytes;
+  std::string_view text = is_too_long ? "" : as_text(file.head(max_bytes + 1));
+  if (is_too_long || std::ssize(text) > max_bytes) {
     fail<LimitError>("{}: it is larger than the limit of {} bytes", path.native(), max_bytes);
   }
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {

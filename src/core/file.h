@@ -45,7 +45,8 @@ class InputFile {
 
   /// The first `limit` bytes, or all if there are fewer. Valid until the next call.
   ByteSpan head(int64_t limit);
-  ByteSpan all() { return head(max_buffer_bytes()); }
+  /// Throws `LimitError`, before reading, for a member or a file that is too large.
+  ByteSpan all();
 
   /// The length of an ordinary file, or 0 for a pipe.
   [[nodiscard]] int64_t length() const { return expected_; }

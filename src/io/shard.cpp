@@ -36,10 +36,10 @@ class Group {
   void take(std::string_view name, const Extent& contents) {
     while (name.starts_with("./")) name.remove_prefix(2);
     const fs::path path(name);
-    if (std::ranges::any_of(
-            path, [](const fs::path& part) { return part != ".." && is_clutter(part.native()); })) {
-      return;
-    }
+    const auto is_hidden = [](const fs::path& part) {
+      return part != "." && part != ".." && is_clutter(part.native());
+    };
+    if (std::ranges::any_of(path, is_hidden)) return;
     const std::string_view stem = name.substr(0, name.find('.', name.rfind('/') + 1));
     if (stem != stem_) finish();
     stem_ = stem;
