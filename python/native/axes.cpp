@@ -63,8 +63,8 @@ Axes Axes::operator[](int64_t index) const {
   Axes item = *this;
   item.data += index * strides[0];
   --item.count;
-  std::ranges::rotate(item.lengths, item.lengths.begin() + 1);
-  std::ranges::rotate(item.strides, item.strides.begin() + 1);
+  std::copy_n(lengths.begin() + 1, kMostAxes - 1, item.lengths.begin());
+  std::copy_n(strides.begin() + 1, kMostAxes - 1, item.strides.begin());
   return item;
 }
 

@@ -140,7 +140,11 @@ class Reader {
     return std::ranges::any_of(
         std::array<Tokens, 4>{
             {{"ifndef", macro}, {"ifdef", macro}, {"defined", macro}, {"defined", "(", macro}}},
-        [&](const Tokens& test) { return !std::ranges::search(tokens_, test).empty(); });
+        [&](const Tokens& test) {
+          // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile libstdc++'s subrange.
+          return std::search(tokens_.begin(), tokens_.end(), test.begin(), test.end()) !=
+                 tokens_.end();
+        });
   }
 
   [[nodiscard]] Tokens expanded(std::span<const std::string_view> words) const {

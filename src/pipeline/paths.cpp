@@ -82,7 +82,8 @@ std::vector<int32_t> cells_of(std::span<const std::array<int64_t, 2>> sources, c
     cells.push_back(grid.cell_of(y, x));
   }
   std::ranges::sort(cells);
-  cells.erase(std::ranges::unique(cells).begin(), cells.end());
+  // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile libstdc++'s subrange.
+  cells.erase(std::unique(cells.begin(), cells.end()), cells.end());
   return cells;
 }
 
