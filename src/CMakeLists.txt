@@ -30,7 +30,8 @@ target_include_directories(
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(highway "HWY_DISABLED_TARGETS=~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3)")
   if(PIXLANE_ONE_TARGET)
-    set(highway "HWY_DISABLED_TARGETS=~(HWY_EMU128|HWY_AVX2)")
+    set(highway HWY_COMPILE_ONLY_STATIC)
+    target_compile_options(pixlane PRIVATE -march=x86-64-v3)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(highway HWY_COMPILE_ONLY_STATIC)
@@ -43,9 +44,11 @@ target_compile_definitions(
                   PIXLANE_VERSION="${PROJECT_VERSION}")
 
 if(PIXLANE_FUZZ)
-  # Kernels parse nothing, and instrumenting their inlined portable target takes Clang very long.
+  # Kernels parse nothing, so tracing their branches would only slow the fuzzer.
   file(GLOB kernels stages/*/*_cpu.cpp)
-  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-g0")
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+  # Instrumenting its unrolled networks takes Clang many minutes.
+  set_source_files_properties(stages/rank/network_cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 endif()
 
 if(PIXLANE_CLI)

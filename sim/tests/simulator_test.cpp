@@ -218,31 +218,5 @@ TEST(Links, DeliverEveryValue) {
   }
 }
 
-/// Each gives a result, or an error of ours.
-TEST(Parsers, OfMachinesAndProgramsSurviveMutations) {
-  std::mt19937 dice(1);  // NOLINT(bugprone-random-generator-seed): tests are seeded.
-  const ArraySpec array = machine_of("remap").array.value_or(ArraySpec{});
-  std::array<int, 2> outcomes{};
-  for (const std::string name : {"mlu370", "remap", "conv3x3", "sad", "h264"}) {
-    const bool is_machine = name == "mlu370" || name == "remap";
-    for (int i = 0; i < 1500; ++i) {
-      std::string text = preset_or_file(name, is_machine ? ".json" : ".txt");
-      for (auto left = 1 + dice() % 3; left > 0; --left) {
-        text[dice() % text.size()] =
-            static_cast<char>(dice() % 2 == 0 ? dice() : '0' + dice() % 10);
-      }
-      try {
-        EXPECT_GT(is_machine ? Machine(text).clusters
-                             : Mapping(ArrayProgram(text), array).cycles_for(1, 1),
-                  0);
-        ++outcomes[0];
-      } catch (const InvalidArgument&) {
-        ++outcomes[1];
-      }
-    }
-  }
-  EXPECT_THAT(outcomes, testing::Each(testing::Gt(200)));
-}
-
 }  // namespace
 }  // namespace pixlane::sim

@@ -16,8 +16,19 @@
 namespace pixlane::detail {
 namespace {
 
+#ifdef PIXLANE_EXACT_BUFFERS
+// For AddressSanitizer, which cannot see an overrun into a pooled block's or an alignment's slack.
+constexpr int64_t kSmallestPooled = int64_t{4} << 20;
+void* allocate_small(size_t bytes) {
+  void* memory = nullptr;
+  return posix_memalign(&memory, Buffer::kAlignment, bytes) == 0 ? memory : nullptr;
+}
+#else
 // Below this size malloc already reuses its pages, and is quicker than a lock.
 constexpr int64_t kSmallestPooled = int64_t{32} << 10;
+void* allocate_small(size_t bytes) { return std::malloc(bytes + Buffer::kAlignment); }
+#endif
+
 constexpr size_t kMaxIdleBlocks = 512;
 constexpr int64_t kPage = 4096;
 constexpr int64_t kHugePage = int64_t{2} << 20;
@@ -118,7 +129,7 @@ class Pool {
 Buffer::Buffer(int64_t bytes) {
   Block block;
   if (bytes < kSmallestPooled) {
-    block = {static_cast<std::byte*>(std::malloc(static_cast<size_t>(bytes + kAlignment))), bytes};
+    block = {static_cast<std::byte*>(allocate_small(static_cast<size_t>(bytes))), bytes};
   } else if (bytes <= max_buffer_bytes()) {
     block = Pool::instance().take(bytes);
   }

@@ -1,6 +1,3 @@
-#include "../fuzz/mesh_parsers.h"
-#include "../fuzz/parsers.h"
-#include "../fuzz/print_parsers.h"
 #include "io/codec.h"
 #include "io/exif.h"
 #include "support.h"
@@ -92,72 +89,6 @@ TEST(Exif, ReadsBothByteOrdersAndSurvivesDamage) {
     EXPECT_EQ(exif_orientation(as_bytes(little.substr(0, length))), 1);
   }
   EXPECT_EQ(exif_orientation(as_bytes("MM\0*\xFF\xFF\xFF\xFF"s)), 1);
-}
-
-/// The fuzzer's own body, on seeded mutations: each input gives a result or a typed error.
-void mutate(const std::vector<std::string>& seeds, int rounds, const auto& parse) {
-  Dice dice(8);
-  int accepted = 0;
-  int refused = 0;
-  for (const std::string& seed : seeds) {
-    for (int i = 0; i < rounds; ++i) {
-      std::string bytes = seed;
-      for (int64_t changes = dice.between(1, 3); changes > 0; --changes) {
-        const auto at = static_cast<size_t>(dice.between(0, std::ssize(bytes) - 1));
-        if (dice.one_in(4)) {
-          bytes.erase(at, 1);
-        } else {
-          bytes[at] =
-              static_cast<char>(dice.one_in(2) ? dice.between(0, 255) : dice.between('0', '9'));
-        }
-      }
-      ++(parse(bytes) ? accepted : refused);
-    }
-  }
-  EXPECT_GT(accepted, 200);
-  EXPECT_GT(refused, 200);
-}
-
-TEST(Parsers, SurviveMutations) {
-  for (const std::string& seed : fuzz_seeds()) {
-    EXPECT_TRUE(seed.starts_with('{') || !read(as_bytes(seed)).empty());
-  }
-  mutate(fuzz_seeds(), 1500, parse_anything);
-}
-
-TEST(Parsers, OfTheLoaderSurviveMutations) {
-  for (const std::string& seed : loader_fuzz_seeds()) EXPECT_TRUE(parse_for_loader(seed)) << seed;
-  mutate(loader_fuzz_seeds(), 1000, parse_for_loader);
-}
-
-TEST(Parsers, OfRunStatesSurviveMutations) {
-  for (const std::string& seed : run_state_fuzz_seeds()) {
-    EXPECT_TRUE(parse_as_run_state(seed)) << seed;
-    for (size_t length = 0; length + 1 < seed.size(); ++length) {
-      EXPECT_FALSE(parse_as_run_state(seed.substr(0, length))) << length;
-    }
-  }
-  mutate(run_state_fuzz_seeds(), 1500, parse_as_run_state);
-}
-
-TEST(Parsers, OfCurvesPalettesAndLengthsSurviveMutations) {
-  for (const std::string& seed : print_fuzz_seeds()) EXPECT_TRUE(parse_for_printing(seed)) << seed;
-  mutate(print_fuzz_seeds(), 300, parse_for_printing);
-}
-
-TEST(Parsers, OfMeshesAndKernelsSurviveMutations) {
-  for (const std::string& seed : mesh_fuzz_seeds()) EXPECT_TRUE(parse_as_mesh(seed)) << seed;
-  mutate(mesh_fuzz_seeds(), 1000, parse_as_mesh);
-  for (const std::string& seed : kernel_fuzz_seeds()) EXPECT_TRUE(parse_as_kernel(seed)) << seed;
-  mutate(kernel_fuzz_seeds(), 2000, parse_as_kernel);
-}
-
-TEST(Parsers, OfLongStripsSurviveMutations) {
-  for (const std::string& seed : strip_fuzz_seeds()) {
-    const int whole = parse_as_strip(seed);
-    EXPECT_GE(whole, 3);
-    mutate({seed}, 6000, [&](std::string_view bytes) { return parse_as_strip(bytes) >= whole; });
-  }
 }
 
 }  // namespace

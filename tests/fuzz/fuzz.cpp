@@ -1,38 +1,42 @@
-// The libFuzzer target; see `make fuzz`.
+// pixlane_fuzz --target=NAME [libFuzzer's options] FOLDER or FILE. Without a target, it lists them.
+#include <algorithm>
 #include <filesystem>
+#include <iostream>
+#include <span>
 
-#include "mesh_parsers.h"
-#include "parsers.h"
-#include "print_parsers.h"
+#include "core/file.h"
+#include "targets.h"
+
+namespace {
+
+pixlane::test::FuzzTarget target;
+
+}  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): libFuzzer fixes these names.
 
-/// Writes the seeds into the corpus folder, which is the last argument.
+/// Writes the seeds into the folder.
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
-  const std::filesystem::path corpus = (*argv)[*argc - 1];
-  if (!std::filesystem::is_directory(corpus)) return 0;
-  int number = 0;
-  for (const auto& seeds :
-       {pixlane::test::fuzz_seeds(), pixlane::test::loader_fuzz_seeds(),
-        pixlane::test::strip_fuzz_seeds(), pixlane::test::run_state_fuzz_seeds(),
-        pixlane::test::print_fuzz_seeds(), pixlane::test::mesh_fuzz_seeds(),
-        pixlane::test::kernel_fuzz_seeds()}) {
-    for (const std::string& seed : seeds) {
-      pixlane::detail::write_file(corpus / std::to_string(number++),
-                                  pixlane::detail::as_bytes(seed));
-    }
+  const std::span<char* const> words(*argv, *argc);
+  const auto targets = pixlane::test::fuzz_targets();
+  for (const auto& each : targets) {
+    if (std::ranges::count(words, "--target=" + each.name) > 0) target = each;
+  }
+  if (!target.parse) {
+    for (const auto& each : targets) std::cout << each.name << '\n';
+    std::cout.flush();
+    std::_Exit(words.size() == 1 ? 0 : 2);
+  }
+  const std::filesystem::path corpus = words.back();
+  for (size_t i = 0; i < target.seeds.size() && std::filesystem::is_directory(corpus); ++i) {
+    pixlane::detail::write_file(corpus / std::to_string(i),
+                                pixlane::detail::as_bytes(target.seeds[i]));
   }
   return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  pixlane::test::parse_anything({reinterpret_cast<const char*>(data), size});
-  pixlane::test::parse_for_loader({reinterpret_cast<const char*>(data), size});
-  pixlane::test::parse_as_strip({reinterpret_cast<const char*>(data), size});
-  pixlane::test::parse_as_run_state({reinterpret_cast<const char*>(data), size});
-  pixlane::test::parse_as_mesh({reinterpret_cast<const char*>(data), size});
-  pixlane::test::parse_as_kernel({reinterpret_cast<const char*>(data), size});
-  pixlane::test::parse_for_printing({reinterpret_cast<const char*>(data), size});
+  target.parse({reinterpret_cast<const char*>(data), size});
   return 0;
 }
 

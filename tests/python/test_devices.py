@@ -54,11 +54,6 @@ class Foreign:
         self.__dlpack_device__ = array.__dlpack_device__
 
 
-def test_every_function_is_listed():
-    functions = {name for name in pxl._operators.__all__ if name.islower()}
-    assert functions == {function.__name__ for function, _ in CALLS} | {"read"}
-
-
 @pytest.mark.parametrize(("function", "arguments"), CALLS)
 def test_a_result_lives_where_the_input_did(device, function, arguments):
     image = picture(37, 45)

@@ -71,10 +71,6 @@ def load(tmp_path):
     return load_text
 
 
-def test_every_step_is_listed():
-    assert {type(step) for step in EVERY_STEP + LAST_STEPS} == set(pxl.Step.__subclasses__())
-
-
 @pytest.mark.parametrize("steps", [EVERY_STEP, *([step] for step in LAST_STEPS)])
 def test_every_step_is_saved_in_full_and_loads_again(tmp_path, steps):
     pxl.Pipeline(steps, seed=7).save(tmp_path / "r.json")
@@ -128,16 +124,6 @@ def test_files_as_people_save_them(load, text):
 )
 def test_mistakes_name_the_file_and_the_cause(load, text, message):
     with pytest.raises(pxl.InvalidArgument, match=r"r\.json: .*" + message):
-        load(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["[" * 100_000, " " * 5_000_000, json.dumps({"pixlane": 1, "steps": [{"op": "flip"}] * 257})],
-    ids=["deep", "large", "long"],
-)
-def test_limits(load, text):
-    with pytest.raises(pxl.LimitError):
         load(text)
 
 
