@@ -15,7 +15,7 @@ PYTHON = ROOT / "build/gpu-check/venv/bin/python"
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     built = subprocess.run(
-        [sys.executable, ROOT / "tools/gpu_check/bundle.py"], capture_output=True, text=True
+        [sys.executable, ROOT / "tools/make_gpu_check.py"], capture_output=True, text=True
     )
     if "set PYTHON312" in built.stderr:
         pytest.skip(built.stderr)

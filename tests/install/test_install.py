@@ -1,6 +1,7 @@
 """Pixlane as others get it: each way of installing must run the main job outside the checkout."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -22,11 +23,7 @@ def expected(photos):
     return pxl.Pipeline.preset("imagenet-eval").batch(photos[1]).images
 
 
-def test_a_wheel_built_from_the_repository(photos, expected, tmp_path):
-    """`pip install git+file://...` is these same two steps."""
-    environment = tmp_path / "environment"
-    run(sys.executable, "-m", "venv", environment)
-    pip = [environment / "bin/python", "-m", "pip"]
+def test_the_wheel_of_the_source_archive(photos, expected, tmp_path):
     # With the checkout's compiler, warnings and relative paths, ccache has the objects already.
     settings = (ROOT / "build/release/CMakeCache.txt").read_text().splitlines()
     shared = ("CMAKE_CXX_COMPILER:", "PIXLANE_WERROR:")
@@ -37,19 +34,24 @@ def test_a_wheel_built_from_the_repository(photos, expected, tmp_path):
         "TMPDIR": str(tmp_path),
         "SKBUILD_BUILD_DIR": "build/release",
     }
-    run(
-        *pip,
-        "wheel",
-        "--no-deps",
-        f"git+file://{ROOT}",
-        cwd=tmp_path,
-        env={**os.environ, **caching},
-    )
-    run(*pip, "install", *tmp_path.glob("pixlane-*.whl"))
+    run(sys.executable, ROOT / "tools/make_wheel.py", tmp_path, env={**os.environ, **caching})
+    environment = tmp_path / "environment"
+    run(sys.executable, "-m", "venv", environment)
+    run(environment / "bin/pip", "install", *tmp_path.glob("pixlane-*manylinux*.whl"))
+    assert not list(environment.rglob("pixlane-sim*"))
+
+    # Of the system it takes only what every Linux has.
+    (site,) = environment.glob("lib/*/site-packages")
+    found = run("ldd", *site.glob("pixlane/*.so"), site / "pixlane.scripts/pixlane").decode()
+    outside = set(re.findall(rf"(\S+)\.so\S* => (?!{site}/)", found))
+    assert outside <= {"libc", "libm", "libstdc++", "libgcc_s", "libz"}
+    licences = " ".join(file.name for file in site.glob("pixlane-*/licenses/bundled/*"))
+    bundled = [re.match("lib[A-Za-z]+", file.name)[0] for file in site.glob("pixlane.libs/*")]
+    assert {"libjpeg", "libtiff"} < set(bundled)
+    for name in [*bundled, "libhwy", "nlohmann", "libcli11", "nanobind", "Apache-2.0"]:
+        assert name.lower() in licences.lower()
 
     program = environment / "bin/pixlane"
-    assert program.read_bytes().startswith(b"\x7fELF")
-    assert not list(environment.rglob("pixlane-sim*"))
     run(program, "run", "imagenet-eval", photos[0], "-o", "command.npy", cwd=tmp_path)
     assert_same(np.load(tmp_path / "command.npy"), expected)
     code = """

@@ -10,7 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from licences import write_licences
+
+ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build/gpu-check"
 NAME = "pixlane-gpu-check"
 MOST_BYTES = 25_000_000
@@ -103,14 +105,6 @@ def build() -> None:
     )
 
 
-def add_library(library: Path, bundle: Path) -> None:
-    """Copy a system library, and its licence where Debian keeps that."""
-    shutil.copy(library, bundle / "lib")
-    package = output_of("dpkg", "--search", f"*/{library.name}").split(":")[0]
-    if (licence := Path("/usr/share/doc", package, "copyright")).exists():
-        shutil.copy(licence, bundle / f"licences/{package}.txt")
-
-
 def assemble(bundle: Path) -> None:
     """Lay the files out. Each binary looks for its libraries in ../lib."""
     shutil.rmtree(bundle, ignore_errors=True)
@@ -139,9 +133,10 @@ def assemble(bundle: Path) -> None:
     libraries = set(map(Path, re.findall(r"=> (/\S+)", output_of("ldd", *binaries))))
     # OpenCL's loader is no part of a GPU's driver.
     libraries |= set(Path("/usr/lib").glob("*/libOpenCL.so.1"))
-    for library in libraries:
-        if not library.name.startswith(ON_EVERY_MACHINE):
-            add_library(library, bundle)
+    carried = [library for library in libraries if not library.name.startswith(ON_EVERY_MACHINE)]
+    for library in carried:
+        shutil.copy(library, bundle / "lib")
+    write_licences([library.name for library in carried], bundle / "licences")
 
 
 def main() -> None:
