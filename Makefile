@@ -5,17 +5,17 @@ BIN := $(VENV)/bin
 BUILD := build/release
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
-FUZZ_SECONDS ?= 120
+FUZZ_SECONDS ?= 300
 
-SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv libhwy-dev \
-  libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev zlib1g-dev \
-  libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev \
+LIBRARIES := libhwy-dev libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev \
+  zlib1g-dev libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev
+SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv $(LIBRARIES) \
   ocl-icd-libopencl1 pocl-opencl-icd
 CXX_FILES = $(shell find include src python sim tests bench examples -name '*.h' -o -name '*.cpp' \
   -o -name '*.cl')
 
 .PHONY: help system configure build sim demo test test-frameworks test-install lint format generate \
-  bench bench-devices bench-cluster gpu-check fuzz clean
+  bench bench-devices bench-cluster gpu-check fuzz soak test-arm wheel clean
 .NOTPARALLEL:
 
 help: ## List these targets.
@@ -63,16 +63,18 @@ test: $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.insta
 test-frameworks: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Test against the frameworks, a download of several GB.
 	$(BIN)/python -m pytest tests/frameworks
 
-test-install: build $(VENV)/test.installed ## Test the wheel of the last commit, `cmake --install` and the GPU bundle.
+test-install: build $(VENV)/test.installed $(VENV)/wheel.installed ## Test the source archive, the wheel, `cmake --install` and the GPU bundle.
 	@tools/install-packages git
 	$(BIN)/python -m pytest tests/install
 
-lint: build $(VENV)/test.installed $(VENV)/lint.installed ## Check formatting, types, and that generated files are current.
+lint: build sim $(VENV)/test.installed $(VENV)/lint.installed ## Check formatting, types, and that generated files are current.
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/python -m mypy
 	$(BIN)/python tools/generate.py $(BUILD) --check
+	@tools/install-packages universal-ctags
+	$(BIN)/python tools/public_names.py
 	$(BIN)/python tools/check_layers.py
 	$(BIN)/python tools/tidy.py $(BUILD)
 
@@ -81,8 +83,10 @@ format: $(VENV)/lint.installed ## Format the code.
 	$(BIN)/ruff check --select I --fix --quiet
 	$(BIN)/ruff format
 
-generate: build $(VENV)/lint.installed ## Rewrite the Python wrappers and the operator reference.
+generate: build sim $(VENV)/lint.installed ## Rewrite the Python wrappers and the operator reference, and list new public names.
+	@tools/install-packages universal-ctags
 	$(BIN)/python tools/generate.py $(BUILD)
+	$(BIN)/python tools/public_names.py --add
 
 bench: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
 	cmake --build $(BUILD) --target bare_jpeg serial_halftone sinoatrial_node
@@ -94,15 +98,27 @@ bench-devices: build ## Time batches on CUDA and OpenCL; BATCH=n sets their size
 bench-cluster: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time a feature job here and through Ray.
 	@$(BIN)/python bench/cluster.py $(if $(IMAGES),--images "$(IMAGES)")
 
-gpu-check: system $(BIN)/python ## Build the bundle that proves and times a GPU on another machine.
-	@$(BIN)/python tools/gpu_check/bundle.py
+gpu-check: system $(VENV)/build.installed ## Build the bundle that proves and times a GPU on another machine.
+	@$(BIN)/python tools/make_gpu_check.py
 
-fuzz: system ## Fuzz the parsers for FUZZ_SECONDS.
+fuzz: system ## Fuzz each parser, or ONLY=name, for FUZZ_SECONDS.
 	@tools/install-packages clang libclang-rt-dev
 	cmake --preset fuzz
 	cmake --build build/fuzz -j $(JOBS)
-	mkdir -p build/fuzz/corpus
-	cd build/fuzz && tests/fuzz/pixlane_fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=4096 corpus
+	tests/fuzz/run build/fuzz $(FUZZ_SECONDS) $(JOBS) $(ONLY)
+
+soak: build $(VENV)/test.installed ## Take 200,000 images through eight threads, with damaged files and forks.
+	SOAK_IMAGES=200000 $(BIN)/python -m pytest -s tests/python/test_soak.py
+
+test-arm: system ## Cross-build for aarch64, and run the C++ tests under qemu.
+	@tools/install-packages g++-aarch64-linux-gnu qemu-user
+	tools/arm-root build/arm-root libstdc++6 $(LIBRARIES)
+	cmake --preset arm --log-level=WARNING $(CMAKE_OPTIONS)
+	cmake --build build/arm -j $(JOBS) --target pixlane_tests
+	ctest --test-dir build/arm/tests/cpp -j $(JOBS) --output-on-failure
+
+wheel: system $(VENV)/build.installed $(VENV)/wheel.installed ## Put the source archive, and a wheel that carries its libraries, in dist.
+	$(BIN)/python tools/make_wheel.py dist
 
 clean: ## Remove what was built, but keep .venv.
-	rm -rf build demo
+	rm -rf build demo dist
