@@ -1,4 +1,4 @@
-// GIF's first frame, through giflib.
+// GIF's first frame. giflib reads the blocks, and checks later frames without holding them.
 #include <gif_lib.h>
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "io/gif_codes.h"
 #include "io/row_decoder.h"
 #include "io/samples.h"
 
@@ -43,7 +44,10 @@ class GifDecoder final : public RowDecoder {
     while (find_frame()) {
       row.resize(static_cast<size_t>(gif_->Image.Width));
       if (row.empty() || gif_->Image.Height == 0) return "a later frame has no pixels";
-      for (int y = 0; y < gif_->Image.Height; ++y) read_line(row.data());
+      for (int y = 0; y < gif_->Image.Height; ++y) {
+        InterruptScope::poll();
+        check(DGifGetLine(gif_.get(), row.data(), gif_->Image.Width));
+      }
     }
     return ran_out_ ? "it has no end marker" : "";
   }
@@ -119,9 +123,22 @@ class GifDecoder final : public RowDecoder {
     if (transparent_ != NO_TRANSPARENT_COLOR) palette_[transparent_][3] = 0;
   }
 
-  void read_line(GifPixelType* to) const {
-    InterruptScope::poll();
-    check(DGifGetLine(gif_.get(), to, gif_->Image.Width));
+  /// Fills `indices_`, and returns how many are there.
+  int64_t read_indices() {
+    std::vector<uint8_t> codes;
+    int root_bits = 0;
+    GifByteType* block = nullptr;
+    int status = DGifGetCode(gif_.get(), &root_bits, &block);
+    for (; status == GIF_OK && block != nullptr; status = DGifGetCodeNext(gif_.get(), &block)) {
+      codes.insert(codes.end(), block + 1, block + 1 + block[0]);
+    }
+    if (!partial_) check(status);
+    if (root_bits > 8) fail_with(D_GIF_ERR_IMAGE_DEFECT);
+    const int64_t count = frame_.height * frame_.width;
+    indices_ = Buffer(count + kGifSpareBytes);
+    const int64_t made = expand_gif_codes(codes, root_bits, stored_row(0), count);
+    if (made < count && !partial_) fail_with(D_GIF_ERR_IMAGE_DEFECT);
+    return made;
   }
 
   void prepare(const Rect& /*needed*/, Rect& /*delivered*/) override {
@@ -130,37 +147,33 @@ class GifDecoder final : public RowDecoder {
       int64_t step;
     };
     static constexpr auto kPasses = std::to_array<Pass>({{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}});
-    indices_ = Buffer(frame_.height * frame_.width);
-    has_row_.resize(static_cast<size_t>(frame_.height));
     // Around the frame, as in Pillow, is the transparent index or else the first.
     line_.resize(static_cast<size_t>(shape().width),
                  static_cast<uint8_t>(std::max(transparent_, 0)));
+    rows_.resize(static_cast<size_t>(frame_.height));
+    const int64_t whole_rows = read_indices() / frame_.width;
     const std::span<const Pass> passes = kPasses;
-    try {
-      for (const Pass& pass : gif_->Image.Interlace ? passes.subspan(1) : passes.first(1)) {
-        for (int64_t y = pass.first; y < frame_.height; y += pass.step) {
-          read_line(frame_row(y));
-          has_row_[y] = true;
-        }
+    int64_t stored = 0;
+    for (const Pass& pass : gif_->Image.Interlace ? passes.subspan(1) : passes.first(1)) {
+      for (int64_t y = pass.first; y < frame_.height && stored < whole_rows; y += pass.step) {
+        rows_[y] = stored_row(stored++);
       }
-    } catch (const DecodeError&) {
-      if (!partial_) throw;
     }
   }
 
-  [[nodiscard]] uint8_t* frame_row(int64_t y) const {
-    return reinterpret_cast<uint8_t*>(indices_.data()) + y * frame_.width;
+  [[nodiscard]] uint8_t* stored_row(int64_t i) const {
+    return reinterpret_cast<uint8_t*>(indices_.data()) + i * frame_.width;
   }
 
   bool read_row(int64_t y, std::byte* to) override {
     const Shape size = shape();
     const bool in_frame = y >= frame_.top && y < frame_.bottom();
-    if (in_frame && !has_row_[y - frame_.top]) return false;
+    if (in_frame && rows_[y - frame_.top] == nullptr) return false;
     if (!in_frame || frame_.width < size.width) {
       palette_.expand(line_.data(), size.width, size.channels, to);
     }
     if (in_frame) {
-      palette_.expand(frame_row(y - frame_.top), frame_.width, size.channels,
+      palette_.expand(rows_[y - frame_.top], frame_.width, size.channels,
                       to + frame_.left * size.channels);
     }
     return true;
@@ -174,7 +187,7 @@ class GifDecoder final : public RowDecoder {
   int transparent_ = NO_TRANSPARENT_COLOR;
   Palette palette_;
   Buffer indices_;
-  std::vector<bool> has_row_;
+  std::vector<const uint8_t*> rows_;  // Of the frame. Null where the data has run out.
   std::vector<uint8_t> line_;
 };
 

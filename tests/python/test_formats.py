@@ -354,3 +354,44 @@ def test_quality_and_dpi(tmp_path):
         pxl.write(tmp_path / name, image, dpi=254.5)
         with Image.open(tmp_path / name) as written:
             assert written.info["dpi"] == pytest.approx((254.5, 254.5), abs=0.02)
+
+
+def gif_of(indices, root_bits, clears):
+    """Unless it `clears` a full table, the encoder goes on with it, as the standard allows."""
+    clear = 1 << root_bits
+    table, codes, string = {}, [(clear, root_bits + 1)], int(indices.flat[0])
+    for index in [*indices.ravel().tolist()[1:], None]:
+        if (string, index) in table:
+            string = table[string, index]
+            continue
+        free = clear + 2 + len(table)
+        codes.append((string, min((free - 1).bit_length(), 12)))
+        if free < 4096:
+            table[string, index] = free
+        elif clears:
+            codes.append((clear, 12))
+            table = {}
+        string = index
+    bits = "".join(f"{code:0{width}b}"[::-1] for code, width in codes)
+    data = np.packbits(list(map(int, bits)), bitorder="little").tobytes()
+    size = struct.pack("<HH", *indices.shape[::-1])
+    blocks = [data[at : at + 200] for at in range(0, len(data), 200)]
+    return b"".join(
+        [b"GIF89a", size, b"\x87\0\0", noise(768).tobytes(), b",\0\0\0\0", size, b"\0"]
+        + [bytes([root_bits])]
+        + [bytes([len(block)]) + block for block in blocks]
+        + [b"\0;"]
+    )
+
+
+@pytest.mark.parametrize("clears", [True, False])
+@pytest.mark.parametrize("root_bits", [2, 3, 5, 8])
+def test_gif_codes(root_bits, clears):
+    indices = noise((250, 301)) >> (8 - root_bits)
+    indices[5:80] = 1  # Each of these strings is the newest in the table, and they grow long.
+    indices[100:140] = indices[100, :7].tolist() * 43
+    data = gif_of(indices, root_bits, clears)
+    assert_same(pxl.read(data), noise(768).reshape(256, 3)[indices])
+    assert_same(pxl.read(data), pillow(data, "RGB"))
+    with pytest.raises(pxl.DecodeError, match="GIF is damaged"):
+        pxl.read(data.replace(struct.pack("<HH", 301, 250), struct.pack("<HH", 301, 251)))
