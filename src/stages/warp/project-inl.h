@@ -1,4 +1,4 @@
-// `SourceMap::exactly` for vectors of pixels.
+// What both kernels of warps share: `SourceMap::exactly` for vectors of pixels, and the edges.
 
 // Highway includes this file once for each target, so it has a toggle for a guard.
 #if defined(PIXLANE_STAGES_WARP_PROJECT_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -8,8 +8,13 @@
 #define PIXLANE_STAGES_WARP_PROJECT_INL_H
 #endif
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
 #include "core/simd-inl.h"
-#include "stages/warp/source_map.h"
+#include "stages/warp/warp.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -55,6 +60,62 @@ template <class T>
 HWY_INLINE void store_narrowed(Doubles v, T* to) {
   const hn::Rebind<T, Tag<double>> narrow;
   hn::StoreU(hn::DemoteTo(narrow, v), narrow, to);
+}
+
+/// Kernels hold offsets as int32.
+HWY_INLINE bool offsets_fit(const ImageView& in) {
+  return std::abs(in.strides.row_bytes) * in.shape.height + in.shape.row_bytes() <= INT32_MAX;
+}
+
+template <class Mask>
+HWY_INLINE uint64_t bits_of(Mask mask) {
+  std::array<uint8_t, 8> bits{};
+  hn::StoreMaskBits(Tag<int32_t>(), mask, bits.data());
+  return bits[0];
+}
+
+/// A run, and room for what a kernel spoils after it.
+using RunOfPixels = std::array<std::byte, (kRun + 1) * sizeof(Pixel)>;
+
+/// Makes the pixels of a run that vectors cannot.
+class Edges {
+ public:
+  Edges(const WarpStage& stage, const ImageView& in)
+      : stage_(stage), in_(in), step_(in.shape.pixel_bytes()) {
+    for (int64_t i = 0; i < kRun; ++i) {
+      std::memcpy(&fill_[i * step_], stage.request().fill.data(), sizeof(Pixel));
+    }
+  }
+
+  HWY_INLINE void fill(int64_t count, std::byte* out) const {
+    std::copy_n(fill_.data(), count * step_, out);
+  }
+
+  /// There is a bit for each pixel from (y, x) that is outside, or whose loads would be.
+  HWY_INLINE void mend(int64_t y, int64_t x, uint64_t outside, uint64_t unsafe,
+                       std::byte* out) const {
+    while (outside != 0) {
+      const int first = std::countr_zero(outside);
+      fill(std::countr_one(outside >> first), out + first * step_);
+      outside &= outside + (uint64_t{1} << first);
+    }
+    for (; unsafe != 0; unsafe &= unsafe - 1) {
+      const int i = std::countr_zero(unsafe);
+      std::copy_n(stage_.pixel_at(in_, y, x + i).data(), step_, out + i * step_);
+    }
+  }
+
+ private:
+  const WarpStage& stage_;
+  ImageView in_;
+  int64_t step_;
+  RunOfPixels fill_;
+};
+
+/// Asks for the run of `step`-byte pixels that is `bytes` from `near`.
+HWY_INLINE void prefetch_run(const std::byte* near, int64_t bytes, int64_t step) {
+  static_assert(kRun == 64, "a run has a cache line for each byte of a pixel");
+  for (int64_t line = 0; line < step; ++line) prefetch(near, bytes + 64 * line);
 }
 
 }  // namespace pixlane::detail::HWY_NAMESPACE

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <cstring>
 
 #include "core/dispatch.h"
@@ -155,7 +154,7 @@ struct Positions {
 class Warper {
  public:
   Warper(const WarpStage& stage, const ImageView& in)
-      : stage_(stage),
+      : edges_(stage, in),
         map_(stage.map()),
         in_(in),
         pixel_bytes_(in.shape.pixel_bytes()),
@@ -175,16 +174,12 @@ class Warper {
     if (in.strides.row_bytes == shape.row_bytes()) {
       safe_rows_ = shape.height - stage.request().taps();
     }
-    suits_vectors_ = safe_columns_ > 0 && shape.height > 1 &&
-                     std::abs(in.strides.row_bytes) * shape.height + shape.row_bytes() <= INT32_MAX;
+    suits_vectors_ = safe_columns_ > 0 && shape.height > 1 && offsets_fit(in);
     if (map_.has_tables()) {
       columns_ = map_.columns->data();
       rows_ = map_.rows->data();
     }
     are_halves_ = map_.shift == 16 && std::in_range<int16_t>(in.strides.row_bytes);
-    for (int64_t i = 0; i < kRun; ++i) {
-      std::memcpy(&fill_[i * pixel_bytes_], stage.request().fill.data(), sizeof(Pixel));
-    }
   }
 
   void run(int64_t top, const MutableImageView& out) {
@@ -221,12 +216,12 @@ class Warper {
     }
     const int64_t bytes = block.width * pixel_bytes_;
     for (int64_t y = block.top; y < block.bottom(); ++y, out += out_pitch) {
-      prefetch_run(out, 4 * out_pitch);
+      prefetch_run(out, 4 * out_pitch, pixel_bytes_);
       std::byte* const to = has_room || side == Side::kOutside ? out : spare_.data();
       if (is_plain) {
         make_inside<kBlend>(y, y + 1, block.left, to, 0);
       } else if (side == Side::kOutside) {
-        std::copy_n(fill_.data(), bytes, to);
+        edges_.fill(block.width, to);
       } else {
         make_run<kBlend>(y, block.left, block.width, to);
       }
@@ -238,15 +233,10 @@ class Warper {
   HWY_NOINLINE void make_inside(int64_t top, int64_t bottom, int64_t x, std::byte* out,
                                 int64_t out_pitch) {
     for (int64_t y = top; y < bottom; ++y, out += out_pitch) {
-      prefetch_run(out, 4 * out_pitch);
+      prefetch_run(out, 4 * out_pitch, pixel_bytes_);
       locate<false, kBlend>(y, x, kRun);
       sample_(taps_, in_.data, in_.strides.row_bytes, kRun, out);
     }
-  }
-
-  HWY_INLINE void prefetch_run(const std::byte* near, int64_t bytes) const {
-    static_assert(kRun == 64, "a run has a cache line for each byte of a pixel");
-    for (int64_t line = 0; line < pixel_bytes_; ++line) prefetch(near, bytes + 64 * line);
   }
 
   enum class Side : uint8_t { kInside, kOutside, kBoth, kUnknown };
@@ -276,16 +266,7 @@ class Warper {
       taps_.unsafe &= all;
       if (taps_.outside != all) sample_(taps_, in_.data, in_.strides.row_bytes, padded, out);
     }
-    for (uint64_t bits = taps_.outside; bits != 0;) {
-      const int first = std::countr_zero(bits);
-      const int length = std::countr_one(bits >> first);
-      std::copy_n(fill_.data(), length * pixel_bytes_, out + first * pixel_bytes_);
-      bits &= bits + (uint64_t{1} << first);
-    }
-    for (uint64_t bits = taps_.unsafe; bits != 0; bits &= bits - 1) {
-      const int i = std::countr_zero(bits);
-      std::copy_n(stage_.pixel_at(in_, y, x + i).data(), pixel_bytes_, out + i * pixel_bytes_);
-    }
+    edges_.mend(y, x, taps_.outside, taps_.unsafe, out);
   }
 
   template <bool kNearEdge, bool kBlend>
@@ -321,13 +302,6 @@ class Warper {
       pixel = hn::ShiftRight<kBlendBits>(position);
       return hn::And(position, splat(kOne - 1));
     }
-  }
-
-  template <class Mask>
-  static HWY_INLINE uint64_t bits_of(Mask mask) {
-    std::array<uint8_t, 8> bits{};
-    hn::StoreMaskBits(Tag<int32_t>(), mask, bits.data());
-    return bits[0];
   }
 
   template <bool kNearEdge, bool kBlend>
@@ -393,7 +367,7 @@ class Warper {
   Taps taps_;
   alignas(64) RunOfInts xs_;
   alignas(64) RunOfInts ys_;
-  const WarpStage& stage_;
+  Edges edges_;
   const SourceMap& map_;
   ImageView in_;
   int64_t pixel_bytes_;
@@ -408,8 +382,7 @@ class Warper {
   // The map's tables, or null.
   const int32_t* columns_ = nullptr;
   const int32_t* rows_ = nullptr;
-  std::array<std::byte, (kRun + 1) * sizeof(Pixel)> fill_;
-  std::array<std::byte, (kRun + 1) * sizeof(Pixel)> spare_;
+  RunOfPixels spare_;
 };
 
 void warp(const WarpStage& stage, const ImageView& in, int64_t top, const MutableImageView& out) {

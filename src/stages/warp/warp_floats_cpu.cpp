@@ -1,4 +1,4 @@
-// The CPU kernel of the warps that interpolate in float32. A lane is a channel of one pixel.
+// The CPU kernel of the warps that interpolate in float32.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -18,44 +18,45 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
-using PixelTag = hn::FixedTag<float, 4>;
-using PixelIntsTag = hn::FixedTag<int32_t, 4>;
-using Channels = hn::Vec<PixelTag>;
-
+/// Four values from `first` in block 0, and from `second` in block 1 if there is one.
 template <class T>
-HWY_INLINE Channels load_channels(const std::byte* from) {
-  const auto values = hn::LoadU(hn::FixedTag<T, 4>(), reinterpret_cast<const T*>(from));
+HWY_INLINE Floats load_fours(const std::byte* first, [[maybe_unused]] const std::byte* second) {
   if constexpr (std::is_same_v<T, float>) {
-    return values;
+    return as<float>(load_blocks(first, second));
   } else {
-    return hn::ConvertTo(PixelTag(), hn::PromoteTo(PixelIntsTag(), values));
+#if PIXLANE_X86_256
+    const hn::FixedTag<T, 4> four;
+    const auto both =
+        hn::Combine(hn::FixedTag<T, 8>(), hn::LoadU(four, reinterpret_cast<const T*>(second)),
+                    hn::LoadU(four, reinterpret_cast<const T*>(first)));
+    return hn::ConvertTo(Tag<float>(), hn::PromoteTo(Tag<int32_t>(), both));
+#else
+    return load_as_floats<T>(first);
+#endif
   }
 }
 
+/// Pillow truncates to bytes, and the rest is rounded.
 template <class T>
-HWY_INLINE void store_channels(Channels values, std::byte* to) {
-  const hn::FixedTag<T, 4> narrow;
-  if constexpr (std::is_same_v<T, float>) {
-    hn::StoreU(values, narrow, reinterpret_cast<T*>(to));
+HWY_INLINE void store_values(Floats values, std::byte* to) {
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    store_as<T>(hn::ConvertTo(Tag<int32_t>(), values), to);
   } else {
-    const auto whole =
-        std::is_same_v<T, uint8_t> ? hn::ConvertTo(PixelIntsTag(), values) : hn::NearestInt(values);
-    hn::StoreU(hn::DemoteTo(narrow, whole), narrow, reinterpret_cast<T*>(to));
+    store_as<T>(values, to);
   }
 }
 
 template <int kTaps, class Tap>
-HWY_INLINE Channels interpolate(const Tap& tap, float fraction) {
-  const Channels t = hn::Set(PixelTag(), fraction);
-  const Channels a = tap(0);
-  const Channels b = tap(1);
+HWY_INLINE Floats interpolate(const Tap& tap, Floats t) {
+  const Floats a = tap(0);
+  const Floats b = tap(1);
   if constexpr (kTaps == 2) {
     return hn::Add(a, hn::Mul(hn::Sub(b, a), t));
   } else {
-    const Channels c = tap(2);
-    const Channels fall = hn::Sub(a, b);
-    const Channels rise = hn::Sub(tap(3), c);
-    const Channels bend =
+    const Floats c = tap(2);
+    const Floats fall = hn::Sub(a, b);
+    const Floats rise = hn::Sub(tap(3), c);
+    const Floats bend =
         hn::Add(hn::Sub(hn::Add(fall, fall), rise), hn::Mul(t, hn::Sub(rise, fall)));
     return hn::Add(b, hn::Mul(t, hn::Add(hn::Sub(c, a), hn::Mul(t, bend))));
   }
@@ -75,52 +76,134 @@ struct Axis {
   }
 };
 
-template <class T, int kTaps>
-void warp_run(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x, int64_t count,
-              int64_t ahead, std::byte* out) {
+/// Where the pixels of a run are.
+struct Taps {
   Axis across;
   Axis down;
+  alignas(64) std::array<int32_t, kRun> offsets;  ///< Of first taps; 0 where either bit is set.
+  uint64_t outside = 0;
+  uint64_t unsafe = 0;
+  int64_t ahead = 0;  ///< See `SourceMap::step_down`.
+};
+
+/// `count` is a multiple of `kLanes`.
+void locate(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x, int64_t count,
+            Taps& taps) {
   project<true>(stage.map(), y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
-    across.set(i, at_x);
-    down.set(i, at_y);
+    taps.across.set(i, at_x);
+    taps.down.set(i, at_y);
   });
-  const int64_t step = in.shape.pixel_bytes();
-  const int64_t pitch = in.strides.row_bytes;
-  const int64_t last_left = in.shape.width + 1 - kTaps - divide_up(4, in.shape.channels);
-  const int64_t last_top = in.shape.height - kTaps;
-  // Each pixel spoils those after it.
-  alignas(64) std::array<std::byte, (kRun + 1) * sizeof(Pixel)> run;
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t left = across.pixel[i] + 1 - kTaps / 2;
-    const int64_t top = down.pixel[i] + 1 - kTaps / 2;
-    std::byte* const to = &run[i * step];
-    if (left < 0 || top < 0 || left > last_left || top > last_top) {
-      const Pixel pixel = down.pixel[i] == -2 ? stage.request().fill : stage.pixel_at(in, y, x + i);
-      std::memcpy(to, pixel.data(), sizeof(Pixel));
-      continue;
-    }
-    const std::byte* const first = in.data + top * pitch + left * step;
-    prefetch(first, ahead);
-    const auto row = [&](int64_t j) HWY_ATTR {
-      const auto tap = [&](int64_t k)
-                           HWY_ATTR { return load_channels<T>(first + j * pitch + k * step); };
-      return interpolate<kTaps>(tap, across.fraction[i]);
-    };
-    store_channels<T>(interpolate<kTaps>(row, down.fraction[i]), to);
+  const auto each = [](int64_t value) HWY_ATTR { return splat(static_cast<int32_t>(value)); };
+  // Each load has four values. For gray, one holds a whole row of taps.
+  const int length = stage.request().taps();
+  const int channels = in.shape.channels;
+  const Ints last_left =
+      each(in.shape.width - (channels == 1 ? 4 : length - 1 + divide_up(4, channels)));
+  const Ints last_top = each(offsets_fit(in) ? in.shape.height - length : -1);
+  const Ints back = each(length / 2 - 1);
+  const Ints pitch = each(in.strides.row_bytes);
+  const Ints step = each(in.shape.pixel_bytes());
+  uint64_t outside = 0;
+  uint64_t unusable = 0;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Ints row = load<int32_t>(&taps.down.pixel[i]);
+    const Ints left = hn::Sub(load<int32_t>(&taps.across.pixel[i]), back);
+    const Ints top = hn::Sub(row, back);
+    const auto is_bad = hn::Or(hn::Lt(hn::Or(left, top), splat(0)),
+                               hn::Or(hn::Gt(left, last_left), hn::Gt(top, last_top)));
+    outside |= bits_of(hn::Eq(row, splat(-2))) << i;
+    unusable |= bits_of(is_bad) << i;
+    store(hn::Add(hn::Mul(hn::IfThenZeroElse(is_bad, top), pitch),
+                  hn::Mul(hn::IfThenZeroElse(is_bad, left), step)),
+          &taps.offsets[i]);
   }
-  std::copy_n(run.data(), count * step, out);
+  taps.outside = outside;
+  taps.unsafe = unusable & ~outside;
+}
+
+/// A lane for each pixel.
+template <class T, int kTaps>
+void blend_gray(const Taps& taps, const ImageView& in, int64_t count, std::byte* out) {
+  const std::byte* const data = in.data;
+  const int64_t pitch = in.strides.row_bytes;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const int32_t* const offsets = &taps.offsets[i];
+    prefetch(data + offsets[0], taps.ahead);
+    const auto row = [&](int64_t j) HWY_ATTR {
+      const auto pixels = [&](int64_t k) HWY_ATTR {
+        return as<int32_t>(load_fours<T>(data + j * pitch + offsets[k],
+                                         data + j * pitch + offsets[k + kLanes - 4]));
+      };
+      const Four<Ints> values = transpose({{pixels(0), pixels(1), pixels(2), pixels(3)}});
+      return interpolate<kTaps>([&](int64_t k) HWY_ATTR { return as<float>(values[k]); },
+                                load<float>(&taps.across.fraction[i]));
+    };
+    store_values<T>(interpolate<kTaps>(row, load<float>(&taps.down.fraction[i])),
+                    out + i * sizeof(T));
+  }
+}
+
+/// A block for each pixel, and a lane for each channel. Each pixel spoils those after it.
+template <class T, int kTaps>
+void blend_colour(const Taps& taps, const ImageView& in, int64_t count, std::byte* out) {
+  const std::byte* const data = in.data;
+  const int64_t pitch = in.strides.row_bytes;
+  const int64_t step = in.shape.pixel_bytes();
+  const int64_t ahead = taps.ahead;
+  for (int64_t i = 0; i < count; i += kBlocks, out += kBlocks * step) {
+    const std::byte* const first = data + taps.offsets[i];
+    const std::byte* const second = data + taps.offsets[i + kBlocks - 1];
+    prefetch(first, ahead);
+    const auto fractions = [&](const Axis& axis) HWY_ATTR {
+      return hn::ConcatUpperLower(Tag<float>(), splat(axis.fraction[i + kBlocks - 1]),
+                                  splat(axis.fraction[i]));
+    };
+    const Floats across = fractions(taps.across);
+    const auto row = [&](int64_t j) HWY_ATTR {
+      const auto tap = [&](int64_t k) HWY_ATTR {
+        return load_fours<T>(first + j * pitch + k * step, second + j * pitch + k * step);
+      };
+      return interpolate<kTaps>(tap, across);
+    };
+    const Floats values = interpolate<kTaps>(row, fractions(taps.down));
+    if constexpr (std::is_same_v<T, float>) {
+      store_blocks(values, out, out + step);
+    } else {
+      alignas(16) std::array<std::byte, kLanes * sizeof(T)> narrow;
+      store_values<T>(values, narrow.data());
+      for (int64_t k = 0; k < kBlocks; ++k)
+        std::memcpy(out + k * step, &narrow[k * 4 * sizeof(T)], 4 * sizeof(T));
+    }
+  }
 }
 
 void warp(const WarpStage& stage, const ImageView& in, int64_t top, const MutableImageView& out) {
-  const auto kernel = with_type(in.shape.dtype, [&]<class T>(T) {
-    return stage.request().taps() == 2 ? &warp_run<T, 2> : &warp_run<T, 4>;
+  const auto blend = with_type(in.shape.dtype, [&]<class T>(T) {
+    const bool is_linear = stage.request().taps() == 2;
+    if (in.shape.channels == 1) return is_linear ? &blend_gray<T, 2> : &blend_gray<T, 4>;
+    return is_linear ? &blend_colour<T, 2> : &blend_colour<T, 4>;
   });
-  int64_t ahead = 0;
+  const int64_t step = in.shape.pixel_bytes();
+  const Edges edges(stage, in);
+  Taps taps;
+  RunOfPixels spare;
   for (int64_t first = 0; first < out.shape.height; first += kRun) {
     for (int64_t x = 0; x < out.shape.width; x += kRun) {
-      ahead = stage.map().step_down(in, top + first, x).value_or(ahead);
+      taps.ahead = stage.map().step_down(in, top + first, x).value_or(taps.ahead);
+      const int64_t count = std::min(kRun, out.shape.width - x);
+      const int64_t padded = round_up(count, kLanes);
+      const uint64_t all = ~uint64_t{0} >> (64 - count);
+      // What a run spoils belongs to the next, if there is one.
+      const bool has_room = x + kRun < out.shape.width;
       for (int64_t y = first; y < std::min(first + kRun, out.shape.height); ++y) {
-        kernel(stage, in, top + y, x, std::min(kRun, out.shape.width - x), ahead, out.at(y, x));
+        std::byte* const to = out.at(y, x);
+        prefetch_run(to, 2 * out.strides.row_bytes, step);
+        locate(stage, in, top + y, x, padded, taps);
+        if ((~(taps.outside | taps.unsafe) & all) != 0) {
+          blend(taps, in, padded, has_room ? to : spare.data());
+          if (!has_room) std::copy_n(spare.data(), count * step, to);
+        }
+        edges.mend(top + y, x, taps.outside & all, taps.unsafe & all, to);
       }
     }
   }
