@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,11 @@ def shared(name):
     if not path.exists():
         pytest.skip(f"the shared test data has no {name}; PIXLANE_TEST_DATA says where it is")
     return path
+
+
+def examples_in(page, language):
+    """Return the code blocks of a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def noise(shape, dtype=np.uint8, seed=0):

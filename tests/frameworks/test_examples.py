@@ -1,6 +1,5 @@
 """The ResNet-18 examples, those in the manual, and shards as WebDataset writes them."""
 
-import re
 import subprocess
 import sys
 
@@ -8,7 +7,7 @@ import pytest
 import webdataset
 
 import pixlane as pxl
-from support import ROOT, assert_same, picture, shared
+from support import ROOT, assert_same, examples_in, picture, shared
 
 
 @pytest.fixture
@@ -52,9 +51,7 @@ def test_the_examples_on_moving_to_pixlane(tmp_path, monkeypatch):
         (tmp_path / "train" / name).mkdir(parents=True)
         pxl.write(f"train/{name}/a.jpg", picture())
     names = {"pxl": pxl}
-    for code in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/migrating.md").read_text(), re.DOTALL
-    ):
+    for code in examples_in("docs/migrating.md", "python"):
         exec(code, names)
         assert list(names["images"].shape) == [2, 3, 224, 224]
     assert names["pixel_values"].shape == (1, 3, 224, 224)

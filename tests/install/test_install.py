@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pixlane as pxl
-from support import ROOT, assert_same
+from support import ROOT, assert_same, examples_in, picture
 
 
 def run(*arguments, **options):
@@ -64,19 +64,56 @@ numpy.save("python.npy", pixlane.Pipeline.preset("imagenet-eval").batch(sys.argv
     assert_same(np.load(tmp_path / "python.npy"), expected)
 
 
-def test_find_package_serves_a_recipe_saved_from_python(photos, tmp_path):
-    prefix, build = tmp_path / "prefix", tmp_path / "build"
-    run("cmake", "--install", ROOT / "build/release", "--prefix", prefix)
-    run(
-        "cmake",
-        "-S",
-        ROOT / "examples/cpp",
-        "-B",
-        build,
-        "-GNinja",
-        f"-DCMAKE_PREFIX_PATH={prefix}",
-    )
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    run("cmake", "--install", ROOT / "build/release", "--prefix", folder)
+    return folder
+
+
+def build_against(prefix, source, build):
+    run("cmake", "-S", source, "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", build)
+
+
+def test_the_manuals_cpp(prefix, tmp_path):
+    (first,), (loading,), (launching,) = (
+        examples_in(f"docs/{page}.md", "cpp") for page in ("installing", "loader", "kernels")
+    )
+    include, first = first.split("\n", 1)
+    source = examples_in("docs/kernels.md", "python")[0].split('"""')[1]
+    (tmp_path / "app.cpp").write_text(f"""{include}
+#include <pixlane/devices.h>
+#include <pixlane/kernel.h>
+int batches = 0;
+void train(const auto&, const auto&) {{ ++batches; }}
+int main() {{
+  static unsigned char room[1080 * 1920 * 3];
+  {{ const auto* pixels = room; {first} }}
+  {{ {loading} }}
+  const char* source = R"({source})";
+  const char* device = "opencl";
+  const pixlane::Image image = pixlane::read("cat.jpg");
+  const int count = static_cast<int>(image.shape().bytes());
+  {launching}
+  return batches == 1 ? 0 : 1;
+}}""")
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nadd_executable(app app.cpp)\n"
+        + examples_in("docs/installing.md", "cmake")[0]
+    )
+    (tmp_path / "train/cat").mkdir(parents=True)
+    for name in ("cat.jpg", "train/cat/a.jpg"):
+        pxl.write(tmp_path / name, picture(300, 400))
+    pxl.Pipeline.preset("imagenet-train").save(tmp_path / "recipe.json")
+    build_against(prefix, tmp_path, tmp_path / "build")
+    run(tmp_path / "build/app", cwd=tmp_path)
+    assert pxl.read(tmp_path / "small.png").shape == (256, 341, 3)
+
+
+def test_find_package_serves_a_recipe_saved_from_python(prefix, photos, tmp_path):
+    build = tmp_path / "build"
+    build_against(prefix, ROOT / "examples/cpp", build)
     for preset in ("imagenet-eval", "imagenet-train"):
         pipe = pxl.Pipeline.preset(preset)
         pipe.save(tmp_path / "recipe.json")
@@ -85,9 +122,7 @@ def test_find_package_serves_a_recipe_saved_from_python(photos, tmp_path):
     assert run(prefix / "bin/pixlane", "--version").startswith(b"pixlane ")
 
     # It has only the installed headers.
-    node = ROOT / "examples/sinoatrial_node"
-    run("cmake", "-S", node, "-B", tmp_path / "node", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", tmp_path / "node")
+    build_against(prefix, ROOT / "examples/sinoatrial_node", tmp_path / "node")
     assert b"cycle length 320." in run(
         tmp_path / "node/sinoatrial_node", "--cells=1", "--seconds=9", cwd=tmp_path
     )

@@ -1,13 +1,12 @@
 """Users' own kernels."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import pixlane as pxl
-from support import ROOT, assert_same, fake_cuda, noise, python
+from support import assert_same, examples_in, fake_cuda, noise, python
 
 AXPY = """\
 #ifndef T
@@ -129,7 +128,7 @@ def test_the_manuals_kernel_runs_unchanged_on_cuda(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "demo/photos").mkdir(parents=True)
     pxl.write("demo/photos/rocket.jpg", noise((40, 50, 3)))
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/kernels.md").read_text(), re.DOTALL)[1]
+    code = examples_in("docs/kernels.md", "python")[0]
     result = python(code, **fake_cuda())
     assert result.returncode == 0, result.stderr
     assert "cuda:0" in result.stdout

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import pixlane as pxl
-from support import COMMAND, MEAN, ROOT, STD, assert_same, noise, picture
+from support import COMMAND, MEAN, ROOT, STD, assert_same, examples_in, noise, picture
 
 IMAGE = picture(75, 131)
 GRAY = pxl.grayscale(IMAGE).reshape(75, 131)
@@ -261,7 +261,7 @@ def test_wrong_bytes_are_not_written():
 
 
 def test_the_manuals_program_as_notepad_saves_it():
-    (text,) = re.findall(r"```text\n(.*?)```", (ROOT / "docs/simulator.md").read_text(), re.DOTALL)
+    (text,) = examples_in("docs/simulator.md", "text")
     Path("edges.txt").write_text(text, "utf-8-sig", newline="\r\n")
     wider = np.pad(GRAY, ((0, 0), (0, 1)), "reflect").astype(int)
     assert_same(result_of("--program=edges.txt", "in.png"), np.uint8(np.abs(np.diff(wider))))
