@@ -95,10 +95,6 @@ CheckResult check_paths(const Device& device) {
   Random random({}, 0);
   const std::string name(name_of(&device));
   for (int i = 0; i < 4; ++i) {
-    if (!device.info().exact_floats) {
-      ++row.refused;
-      continue;
-    }
     const Image costs = any_image({any_side(random), any_side(random), 1, DType::kFloat32}, random);
     const int64_t count = 1 + random.below(5000);
     std::vector<float> data(3 * count);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "conformance.h"
+#include "core/fail.h"
 #include "core/views.h"
 #include "device/registry.h"
 
@@ -44,9 +45,12 @@ void expect_as_reference(std::span<Device* const> devices, const auto& run) {
     return run("cpu");
   }();
   for (const Device* device : devices) {
-    if (device != nullptr && !device->info().exact_floats) continue;
     const IsaScope scope(device == nullptr ? std::get<Isa>(Conformance::GetParam()) : active_isa());
-    EXPECT_TRUE(same_pixels(run(std::string(name_of(device))), expected));
+    try {
+      EXPECT_TRUE(same_pixels(run(std::string(name_of(device))), expected));
+    } catch (const UnsuitedSample&) {
+      EXPECT_FALSE(find_device(name_of(device))->info().exact_floats);
+    }
   }
 }
 
@@ -95,8 +99,12 @@ TEST_P(Conformance, EveryKernelOfPaths) {
   Dice dice(3);
   compare_on_graph(devices, 70, kNoLimit, dice);
   compare_on_grid(devices, {13, 20, 1, DType::kFloat32}, kNoLimit, dice);
-  if (devices.front() == nullptr || devices.front()->info().exact_floats) {
-    expect_loaded(path_families());
+  // Paths find their device by name, so Oclgrind's trusted twin has run nothing.
+  for (const Device* device : devices) {
+    if (device == nullptr) continue;
+    for (const Variant& variant : variants_of(path_families())) {
+      EXPECT_TRUE(find_device(name_of(device))->programs().has_loaded(variant)) << variant.name();
+    }
   }
 }
 

@@ -95,3 +95,14 @@ assert np.array_equal(pxl.to_tensor(image, device="opencl"), pxl.to_tensor(image
 pxl.to_tensor(image.astype(np.uint16), device="opencl")
 """
     assert "DeviceError: opencl:0 does not round divisions" in python(code, **SIMULATOR).stderr
+
+
+def test_it_refuses_only_the_paths_that_have_denormal_weights():
+    code = """
+import numpy as np, pixlane as pxl
+for cost in (1, 1e-40):
+    print(pxl.geodesic_distance(np.full((1, 3), cost, np.float32), (0, 0), device="opencl"))
+"""
+    result = python(code, **SIMULATOR, PIXLANE_THREADS="1")
+    assert result.stdout == "[[0. 1. 2.]]\n"
+    assert "paths with denormal weights" in result.stderr

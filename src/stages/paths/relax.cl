@@ -61,7 +61,8 @@ KERNEL paths_relax(const GLOBAL int64_t* indptr, const GLOBAL int32_t* indices,
       const uint32_t to = item - vertex + (uint32_t)indices[edge];
       const float through = distance + data[edge];
 #endif
-      if (through < beyond &&
+      // After a limit of 0, `beyond` is denormal, and some devices would compare it as 0.
+      if (bits_of_float(through) < bits_of_float(beyond) &&
           bits_of_float(through) < min_to_global(distances + to, bits_of_float(through))) {
         queue_once(marks, next_queue, next, round, to);
         least = min(least, bits_of_float(through));

@@ -1,5 +1,6 @@
 // The searches on a device: a launch for each round, until the queue is empty.
 #include <bit>
+#include <cmath>
 
 #include "core/numbers.h"
 #include "device/device.h"
@@ -42,6 +43,14 @@ Memory uploaded(Device& device, std::span<const T> values) {
 }
 
 void* pointer_to(const Memory& memory) { return memory->block().pointer_to(memory->data()); }
+
+/// Every device adds correctly, and only a denormal weight can give a denormal distance.
+void check_weights(const Device& device, std::span<const float> weights) {
+  const auto is_denormal = [](float weight) { return std::fpclassify(weight) == FP_SUBNORMAL; };
+  if (!device.info().exact_floats && std::ranges::any_of(weights, is_denormal)) {
+    device.require_exact_floats("paths with denormal weights");
+  }
+}
 
 class Search {
  public:
@@ -129,7 +138,7 @@ Families path_families() { return {&path_kernels().forget, &path_kernels().relax
 
 void search_on_device(Device& device, const Graph& graph, std::span<const int32_t> sources,
                       float beyond, float* distances) {
-  device.require_exact_floats("shortest paths");
+  check_weights(device, graph.data());
   const int64_t width = graph.vertex_count();
   const int64_t room = std::min(
       {kMostItems, device.info().memory_bytes / 64, device.info().max_allocation_bytes / 4});
@@ -150,9 +159,10 @@ void search_on_device(Device& device, const Graph& graph, std::span<const int32_
 
 void search_on_device(Device& device, const Grid& grid, std::span<const int32_t> sources,
                       float beyond, float* distances) {
-  device.require_exact_floats("shortest paths");
   const int64_t cells = grid.vertex_count();
-  const Memory halves = uploaded<float>(device, {grid.halves(), static_cast<size_t>(cells)});
+  const std::span<const float> weights(grid.halves(), static_cast<size_t>(cells));
+  check_weights(device, weights);
+  const Memory halves = uploaded(device, weights);
   Search(device, {halves, halves, halves, grid.pitch(), true, typical_weight(grid)}, cells, beyond)
       .run(std::vector<uint32_t>(sources.begin(), sources.end()), cells, distances);
 }
