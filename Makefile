@@ -15,7 +15,7 @@ CXX_FILES = $(shell find include src python sim tests bench examples -name '*.h'
   -o -name '*.cl')
 
 .PHONY: help system configure build sim demo test test-frameworks test-install lint format generate \
-  bench bench-devices bench-cluster gpu-check fuzz soak test-arm wheel clean
+  bench bench-docs bench-devices bench-cluster gpu-check fuzz sanitize soak test-arm test-clang wheel clean
 .NOTPARALLEL:
 
 help: ## List these targets.
@@ -35,7 +35,10 @@ $(VENV)/%.installed: requirements/%.txt | $(BIN)/python
 	  "$(realpath $(VENV))/bin/python" -m pip install --quiet --disable-pip-version-check -r $< $(PIP_OPTIONS); }
 	@cp $< $@
 $(VENV)/test.installed: | $(VENV)/demo.installed
+$(VENV)/frameworks.installed: PIP_OPTIONS := --no-compile
 $(VENV)/pillow12.installed: PIP_OPTIONS := --upgrade --target $(VENV)/pillow12
+$(VENV)/pillow-simd.installed: PIP_OPTIONS := --upgrade --no-cache-dir --target $(VENV)/pillow-simd
+$(VENV)/pillow-simd.installed: export CC := cc -mavx2
 
 # This also makes `import pixlane` and the `pixlane` command work in the environment.
 configure: system $(VENV)/build.installed
@@ -88,9 +91,13 @@ generate: build sim $(VENV)/lint.installed ## Rewrite the Python wrappers and th
 	$(BIN)/python tools/generate.py $(BUILD)
 	$(BIN)/python tools/public_names.py --add
 
-bench: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
+bench: build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
+	-@$(MAKE) --silent --keep-going $(VENV)/dali.installed $(VENV)/pillow-simd.installed
 	cmake --build $(BUILD) --target bare_jpeg serial_halftone sinoatrial_node
 	@$(BIN)/python bench/run.py $(if $(IMAGES),--images "$(IMAGES)") $(if $(ONLY),--only "$(ONLY)")
+
+bench-docs: $(VENV)/bench.installed ## Put the last figures in docs/performance.md.
+	$(BIN)/python bench/publish.py
 
 bench-devices: build ## Time batches on CUDA and OpenCL; BATCH=n sets their size.
 	@$(BIN)/python bench/on_devices.py $(if $(BATCH),--batch $(BATCH))
@@ -106,6 +113,22 @@ fuzz: system ## Fuzz each parser, or ONLY=name, for FUZZ_SECONDS.
 	cmake --preset fuzz
 	cmake --build build/fuzz -j $(JOBS)
 	tests/fuzz/run build/fuzz $(FUZZ_SECONDS) $(JOBS) $(ONLY)
+
+# Builds a preset, and runs its C++ tests after an optional prefix.
+define test_preset
+	cmake --preset $(1) --log-level=WARNING $(CMAKE_OPTIONS)
+	cmake --build build/$(1) -j $(JOBS)
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" $(2) ctest --test-dir build/$(1) -j $(JOBS) --output-on-failure
+endef
+
+# ThreadSanitizer cannot start where addresses are as random as new kernels make them.
+sanitize: system ## Run the C++ tests under the address, undefined-behaviour and thread sanitizers.
+	$(call test_preset,address)
+	$(call test_preset,thread,setarch -R)
+
+test-clang: system ## Build with Clang, and run the C++ tests.
+	@tools/install-packages clang
+	$(call test_preset,clang)
 
 soak: build $(VENV)/test.installed ## Take 200,000 images through eight threads, with damaged files and forks.
 	SOAK_IMAGES=200000 $(BIN)/python -m pytest -s tests/python/test_soak.py

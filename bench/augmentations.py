@@ -1,6 +1,6 @@
 """Warps, colour and transposes; and twelve operators against both of PaddlePaddle's back ends."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,15 +13,10 @@ from torchvision import transforms
 from torchvision.transforms import functional, v2
 
 import pixlane as pxl
-from harness import Rival, Row, equal, within
-from operators import Array, copy_of, into
+from harness import Array, Rival, Row, alike, equal, into, within
+from others import by_dali, by_kornia, by_simd, by_vips
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
-
-
-def _alike(ours: Any, theirs: Any) -> None:
-    """OpenCV's warps round positions and blend edges their own way."""
-    np.testing.assert_array_less(np.abs(ours.astype(int) - theirs).mean(), 3)
 
 
 def _paddle_row(
@@ -31,6 +26,7 @@ def _paddle_row(
     image: Array,
     on_array: Callable[[], Any] | None = None,
     checks: tuple[Any, Any] = (equal, equal),
+    more: Sequence[Rival] = (),
 ) -> Row:
     """`on_array` stands in where PaddlePaddle's OpenCV back end would do other work."""
     # For these the target is instead to be within 1.5 times a plain copy.
@@ -51,8 +47,10 @@ def _paddle_row(
                 1,
                 checks[1],
             ),
-            *([copy_of(ours(), 1.5)] if only_moves else []),
+            *more,
         ],
+        image if name == "grayscale" else ours(),
+        most_copies=1.5 if only_moves else None,
     )
 
 
@@ -64,12 +62,14 @@ def _paddle_warp_rows(image: Array) -> Iterator[Row]:
     matrix = np.reshape(paddle._get_affine_matrix([960, 540], 15, **shape), (2, 3))
     # OpenCV counts from the centre of the first pixel.
     for_opencv = np.c_[matrix[:, :2], matrix @ [0.5, 0.5, 1] - 0.5]
+    forwards = cv2.invertAffineTransform(for_opencv).ravel()
+    onto = cv2.getPerspectiveTransform(np.array(starts, "f"), np.array(ends, "f")).ravel()
     filter: Any
     for filter, flag, close in (
         ("nearest", cv2.INTER_NEAREST, equal),
         ("bilinear", cv2.INTER_LINEAR, within(1)),
     ):
-        row = partial(_paddle_row, image=image, checks=(close, _alike))
+        row = partial(_paddle_row, image=image, checks=(close, alike))
         yield row(
             f"rotate, {filter}",
             partial(pxl.rotate, image, 30, filter),
@@ -82,24 +82,29 @@ def _paddle_warp_rows(image: Array) -> Iterator[Row]:
             on_array=partial(
                 cv2.warpAffine, image, for_opencv, (1920, 1080), flags=flag | cv2.WARP_INVERSE_MAP
             ),
+            more=by_kornia("warp_affine", image, forwards, (1080, 1920), filter, out=True),
         )
         yield row(
             f"perspective, {filter}",
             partial(pxl.perspective, image, projection, filter=filter),
             partial(paddle.perspective, startpoints=starts, endpoints=ends, interpolation=filter),
+            more=by_kornia("warp_perspective", image, onto, (1080, 1920), filter, out=True),
         )
 
 
-def _paddle_rows(image: Array) -> Iterator[Row]:
+def paddle_rows(photo: Array) -> Iterator[Row]:
+    """Yield the rows against PaddlePaddle."""
+    image = pxl.resize(photo, (1080, 1920), "lanczos")
     row = partial(_paddle_row, image=image)
     pil = Image.fromarray(image)
     for compat, fed, target in (("pillow", pil, 3.4), ("opencv", image, 1)):
         rival = f"Paddle on {'Pillow' if fed is pil else 'OpenCV'}"
         call: Any = partial(pxl.resize, image, (224, 224), compat=compat)  # type: ignore[arg-type]
         yield Row(
-            "paddle: resize to 224x224",
+            f"paddle: resize to 224x224, {compat}",
             into(call),
             [Rival(rival, partial(paddle.resize, fed, (224, 224)), target, equal)],
+            image,
         )
     middle = (40, 460, 1000, 1000)
     # On arrays, PaddlePaddle's crop is a view, and moves no pixel.
@@ -139,6 +144,13 @@ def _paddle_rows(image: Array) -> Iterator[Row]:
         "normalise",
         partial(pxl.to_tensor, image, MEAN, STD, "hwc", scale=False),
         partial(paddle.normalize, mean=MEAN, std=STD, data_format="HWC"),
+        more=by_kornia(
+            "normalize_mean_std",
+            image,
+            np.divide(MEAN, 255),
+            np.divide(STD, 255),
+            check=within(1e-5),
+        ),
     )
 
 
@@ -162,6 +174,7 @@ def _jitter_row(image: Array) -> Row:
             ),
             Rival("torchvision v2 on tensors", eight(v2.ColorJitter(*amounts), tensor), 6),
         ],
+        image,
         8,
         rounds=5,
     )
@@ -171,7 +184,6 @@ def rows(photo: Array) -> Iterator[Row]:
     """Yield the rows, on versions of one RGB photograph."""
     image = pxl.resize(photo, (1080, 1920), "lanczos")
     pil = Image.fromarray(image)
-    yield from _paddle_rows(image)
 
     turn = cv2.getRotationMatrix2D((959.5, 539.5), 30, 1)
     for pixels, name, target in (
@@ -180,10 +192,25 @@ def rows(photo: Array) -> Iterator[Row]:
         (image.astype(np.float32), "RGB float32", None),
     ):
         opencv = into(partial(cv2.warpAffine, pixels, turn, (1920, 1080)), "dst")
+        rivals = [Rival("OpenCV", opencv, target, alike)]
+        if pixels is image:
+            rivals += by_kornia(
+                "warp_affine", image, turn.ravel(), (1080, 1920), "bilinear", out=True
+            )
+            rivals += by_vips(
+                image,
+                lambda x: x.affine(
+                    list(turn[:, :2].flat), odx=turn[0, 2], ody=turn[1, 2], oarea=[0, 0, 1920, 1080]
+                ),
+            )
+            rivals += by_dali(
+                [image], lambda fn, x: fn.rotate(x, angle=30, keep_size=True, fill_value=0)
+            )
         yield Row(
             f"rotate {name}, bilinear",
             into(partial(pxl.rotate, pixels, 30, "bilinear")),
-            [Rival("OpenCV", opencv, target, _alike)],
+            rivals,
+            pixels,
         )
     yield _jitter_row(image)
     square = pxl.resize(pxl.grayscale(photo), (4096, 4096)).astype(np.float32)
@@ -196,19 +223,25 @@ def rows(photo: Array) -> Iterator[Row]:
         yield Row(
             f"transpose {name}",
             into(partial(pxl.transpose, pixels)),
-            [Rival("OpenCV", opencv, target, equal), copy_of(pixels)],
+            [Rival("OpenCV", opencv, target, equal)],
+            pixels,
         )
     opencv = into(partial(cv2.rotate, image, cv2.ROTATE_90_COUNTERCLOCKWISE), "dst")
-    yield Row("rot90", into(partial(pxl.rot90, image)), [Rival("OpenCV", opencv, None, equal)])
+    rivals = [
+        Rival("OpenCV", opencv, None, equal),
+        *by_simd(image, lambda x: x.rotate(90, expand=True)),
+        *by_vips(image, lambda x: x.rot270()),
+    ]
+    yield Row("rot90", into(partial(pxl.rot90, image)), rivals, image)
     boxed = Rival(
         "Pillow",
         lambda: functional.pad(pil.resize((640, 360), Image.Resampling.BILINEAR), [0, 140]),
         None,
         equal,
     )
-    yield Row("letterbox to 640x640", into(partial(pxl.letterbox, image, 640)), [boxed])
+    yield Row("letterbox to 640x640", into(partial(pxl.letterbox, image, 640)), [boxed], image)
     for name, amount in (("adjust_saturation", 1.3), ("adjust_hue", 0.1), ("adjust_gamma", 2.2)):
         rival = Rival(
             "torchvision on Pillow", partial(getattr(functional, name), pil, amount), None, equal
         )
-        yield Row(name, into(partial(getattr(pxl, name), image, amount)), [rival])
+        yield Row(name, into(partial(getattr(pxl, name), image, amount)), [rival], image)

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 import pixlane as pxl
-from harness import Rival, Row, equal, within
-from operators import Array, copy_of, into
+from harness import Array, Rival, Row, equal, into, within
+from others import by_dali, by_kornia, by_simd, by_vips
 
 PAPER_SIZE = (3241, 3685)
 
@@ -37,7 +37,9 @@ def _convolutions(image: Array) -> Iterator[Row]:
             call = partial(cv2.sepFilter2D, image, -1, *(each.astype(np.float32) for each in taps))
             rivals.append(Rival("OpenCV sepFilter2D", into(call, "dst"), target, check))
         step = pxl.Pipeline([pxl.Filter2D(kernel)])
-        yield Row(f"filter2d {rows}x{columns}, {_kind(image)}", into(partial(step, image)), rivals)
+        yield Row(
+            f"filter2d {rows}x{columns}, {_kind(image)}", into(partial(step, image)), rivals, image
+        )
     for side in (5, 15):
         along, down = _weights(1, side), _weights(side, 1)
         call = partial(cv2.sepFilter2D, image, -1, along, down)
@@ -45,23 +47,52 @@ def _convolutions(image: Array) -> Iterator[Row]:
             f"separable_filter {side}x{side}, {_kind(image)}",
             into(partial(pxl.separable_filter, image, along, down)),
             [Rival("OpenCV", into(call, "dst"), target, check)],
+            image,
         )
+
+
+def _other_gaussians(image: Array, side: int) -> list[Rival]:
+    """The window of libvips ends where the weights fall to `min_ampl` of the middle one."""
+    sigma = side / 6
+    least = np.exp(-((side / 2 / sigma) ** 2) / 2)
+    return [
+        *by_kornia("gaussian_blur", image, (side, side), (sigma, sigma)),
+        *by_vips(image, lambda x: x.gaussblur(sigma, min_ampl=least)),
+        *by_dali([image], lambda fn, x: fn.gaussian_blur(x, sigma=sigma, window_size=side)),
+    ]
+
+
+def _other_boxes(image: Array, side: int) -> list[Rival]:
+    return [
+        *(by_kornia("box_blur", image, (side, side)) if side < 100 else []),  # Then it is wrong.
+        *by_simd(image, lambda x: x._new(x.im.box_blur((side // 2, side // 2)))),
+    ]
 
 
 def _blurs(image: Array) -> Iterator[Row]:
     check = {"uint8": equal, "uint16": within(2)}.get(image.dtype.name, within(1e-2))
+    is_rgb = image.ndim == 3
     for side in (3, 5, 15, 31):
         call = partial(cv2.GaussianBlur, image, (side, side), side / 6)
         yield Row(
             f"gaussian_blur {side}, {_kind(image)}",
             into(partial(pxl.gaussian_blur, image, side / 6, side)),
-            [Rival("OpenCV", into(call, "dst"), 1.3, check)],
+            [
+                Rival("OpenCV", into(call, "dst"), 1.3, check),
+                *(_other_gaussians(image, side) if is_rgb else []),
+            ],
+            image,
         )
     for side in (3, 5, 15, 31, 101):
+        call = partial(cv2.blur, image, (side, side))
         yield Row(
             f"box_blur {side}, {_kind(image)}",
             into(partial(pxl.box_blur, image, side)),
-            [Rival("OpenCV", into(partial(cv2.blur, image, (side, side)), "dst"), 1.3, check)],
+            [
+                Rival("OpenCV", into(call, "dst"), 1.3, check),
+                *(_other_boxes(image, side) if is_rgb else []),
+            ],
+            image,
         )
 
 
@@ -92,24 +123,42 @@ def _nearly_all_equal(ours: Array, theirs: Array) -> None:
         raise AssertionError("the results differ")
 
 
-def _enhancements(gray: Array) -> Iterator[Row]:
+def enhancement_rows(photo: Array) -> Iterator[Row]:
+    """Yield the rows of histograms and enhancements."""
+    gray = pxl.grayscale(pxl.resize(photo, (1080, 1920), "bicubic"))
     count = partial(cv2.calcHist, [gray], [0], None, [256], [0, 256])
     yield Row(
         "histogram, gray",
         into(partial(pxl.histogram, gray)),
-        [Rival("OpenCV", into(count, "hist"), 1, lambda ours, theirs: equal(ours, theirs.ravel()))],
+        [
+            Rival(
+                "OpenCV", into(count, "hist"), 1, lambda ours, theirs: equal(ours, theirs.ravel())
+            ),
+            *by_kornia("compute_histogram", gray, 256),
+            *by_vips(gray, lambda x: x.hist_find()),
+        ],
+        gray,
     )
     yield Row(
         "equalize, gray",
         into(partial(pxl.equalize, gray)),
-        [Rival("OpenCV", into(partial(cv2.equalizeHist, gray), "dst"), 1, equal), copy_of(gray)],
+        [
+            Rival("OpenCV", into(partial(cv2.equalizeHist, gray), "dst"), 1, equal),
+            *by_kornia("equalize_hist", gray),
+            *by_vips(gray, lambda x: x.hist_equal()),
+        ],
+        gray,
     )
     for image in (gray, gray.astype(np.uint16) * 257):
         call = partial(cv2.createCLAHE(2, (8, 8)).apply, image)
         yield Row(
             f"clahe, {_kind(image)}",
             into(partial(pxl.clahe, image)),
-            [Rival("OpenCV", into(call, "dst"), 1.3, equal if image is gray else None)],
+            [
+                Rival("OpenCV", into(call, "dst"), 1.3, equal if image is gray else None),
+                *(by_kornia("clahe", gray, 2, out=True) if image is gray else []),
+            ],
+            image,
         )
     large = pxl.resize(gray, PAPER_SIZE, "bicubic")
     for window in (3, 15, 101):
@@ -118,6 +167,7 @@ def _enhancements(gray: Array) -> Iterator[Row]:
             f"local_enhance {window}, gray 3241x3685",
             into(partial(pxl.local_enhance, large, window)),
             [Rival("OpenCV's calls", rival, 3.5 if window <= 15 else None, _nearly_all_equal)],
+            large,
             rounds=10,
         )
 
@@ -129,4 +179,3 @@ def rows(photo: Array) -> Iterator[Row]:
     for image in (gray, rgb, gray.astype(np.uint16) * 257, gray.astype(np.float32)):
         yield from _convolutions(image)
         yield from _blurs(image)
-    yield from _enhancements(gray)

@@ -1,4 +1,4 @@
-"""Decoding the formats other than JPEG, from bytes in memory."""
+"""Decoding each format, from bytes in memory."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -8,15 +8,15 @@ from typing import Any
 
 import cv2
 import numpy as np
-import numpy.typing as npt
 from PIL import Image
 
+import others
 import pixlane as pxl
-from harness import Rival, Row, equal
+from harness import Array, Rival, Row, equal
 
-Array = npt.NDArray[Any]
 # Each file is as Pillow saves it with these options. The number is the target against Pillow.
 FORMATS: dict[str, tuple[dict[str, Any], float | None]] = {
+    "JPEG": ({"format": "JPEG", "quality": 90}, None),
     "PNG": ({"format": "PNG"}, 1),
     "WebP, lossy": ({"format": "WEBP"}, 1),
     "WebP, lossless": ({"format": "WEBP", "lossless": True, "exact": True}, 1),
@@ -60,7 +60,8 @@ def _row(name: str, image: Array) -> Row:
     return Row(
         f"decode {name}, {image.shape[1]}x{image.shape[0]} {mode}",
         partial(pxl.read, data, "rgba" if has_alpha else "rgb"),
-        rivals,
+        rivals + others.decoders(data, image.shape),
+        image,
     )
 
 

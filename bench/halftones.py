@@ -16,10 +16,9 @@ from skimage import data
 from skimage.metrics import structural_similarity
 
 import pixlane as pxl
-from harness import Rival, Row, equal
+from harness import Array, Rival, Row, equal, into
 from main_job import BUILD
 from memory import peak_megabytes
-from operators import Array, copy_of, into
 
 PANEL = [(25, 30, 33), (232, 232, 232), (33, 87, 186), (18, 95, 32), (178, 19, 24), (239, 222, 68)]
 MOST_SWEEPS = 10
@@ -55,8 +54,9 @@ def _search_row(name: str, image: Array) -> Row:
         ours,
         [
             Rival("Pillow's Floyd-Steinberg", _pillow(image), 60, at_most=True),
-            Rival(f"Serial search, {sweeps} sweeps", partial(serial_search, image, sweeps), 20),
+            Rival(f"a serial search of {sweeps} sweeps", partial(serial_search, image, sweeps), 20),
         ],
+        image,
         rounds=8,
     )
 
@@ -75,6 +75,7 @@ def _quality_row(image: Array) -> Row:
         "halftone_quality, 512x512",
         partial(pxl.halftone_quality, image, dots),
         [Rival("scikit-image's SSIM", theirs, None, lambda a, b: equal(round(a[0] - b, 9), 0))],
+        image,
     )
 
 
@@ -83,9 +84,11 @@ def rows(photo: Array) -> Iterator[Row]:
     colour = pxl.resize(photo, (1080, 1920), "bicubic")
     gray = pxl.grayscale(colour)
 
-    def row(name: str, image: Array, rival: Rival, *arguments: Any, **options: Any) -> Row:
+    def row(name: str, image: Array, rival: Rival | None, *arguments: Any, **options: Any) -> Row:
         run = into(partial(pxl.halftone, image, *arguments, **options))
-        return Row(f"halftone {name}", run, [rival])
+        if rival is None:
+            return Row(f"halftone {name}", run, [], image, most_copies=3)
+        return Row(f"halftone {name}", run, [rival], image)
 
     for name, image in (("512x512", data.camera()), ("1080p", gray)):
         same = Rival("Pillow", _pillow(image), 3, lambda a, b: equal(a > 0, b))
@@ -101,10 +104,9 @@ def rows(photo: Array) -> Iterator[Row]:
         "Pillow's quantize", partial(Image.fromarray(colour).quantize, palette=palette)
     )
     yield row("floyd_steinberg, 6 colours, 1080p", colour, quantize, palette=PANEL)
-    copy = copy_of(gray, 3)
     for method in ("bayer", "blue_noise", "clustered"):
-        yield row(f"{method}, 1080p", gray, copy, method)
-    yield row("blue_noise, 16 levels, 1080p", gray, copy, "blue_noise", 16)
+        yield row(f"{method}, 1080p", gray, None, method)
+    yield row("blue_noise, 16 levels, 1080p", gray, None, "blue_noise", 16)
     yield _search_row("camera", data.camera())
     yield _search_row("grass", data.grass())
     yield _quality_row(data.camera())

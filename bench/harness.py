@@ -2,12 +2,17 @@
 
 import ctypes
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
+from results import Outcome, Result
+
+Array = npt.NDArray[Any]
 ROUNDS = 40
 TURN_SECONDS = 0.01
 
@@ -21,7 +26,8 @@ class Rival:
         run: Does the row's work once.
         target: Its time over ours must be at least this. None if it is only for reference.
         check: Given our result and its own, raises unless they agree as they should.
-        at_most: The target is instead a ceiling on our time over its time.
+        at_most: It is a yardstick, which does less work. The target is a ceiling on our time over
+            its time.
     """
 
     name: str
@@ -33,16 +39,41 @@ class Rival:
 
 @dataclass
 class Row:
-    """One piece of work. Times are reported for each of its `items`.
+    """One piece of work.
 
-    Work that takes seconds may have fewer `rounds`.
+    Attributes:
+        name: For the table, where no other row has it.
+        run: Does the work once.
+        rivals: What it is compared with.
+        copied: For the plain copy: the larger of an item's input and output.
+        items: How many things a run does. Times are reported for each.
+        rounds: Work that takes seconds may have fewer.
+        most_copies: The target, if it is a ceiling on our time over the plain copy's.
     """
 
     name: str
     run: Callable[[], Any]
     rivals: list[Rival]
+    copied: Array
     items: int = 1
     rounds: int = ROUNDS
+    most_copies: float | None = None
+
+
+def into(call: Callable[..., Array], keyword: str = "out") -> Callable[[], Array]:
+    """Return `call` with an output made beforehand."""
+    return partial(call, **{keyword: call()})
+
+
+def each(work: Callable[[Any], Any], inputs: Sequence[Any]) -> Callable[[], Any]:
+    """Return a run over all inputs. It keeps only the last result, as a consumer would."""
+
+    def run() -> Any:
+        for item in inputs:
+            result = work(item)
+        return result
+
+    return run
 
 
 def equal(ours: Any, theirs: Any) -> None:
@@ -55,6 +86,12 @@ def within(tolerance: float) -> Callable[[Any, Any], None]:
     return lambda ours, theirs: np.testing.assert_allclose(
         np.asarray(ours, np.float64), np.asarray(theirs, np.float64), rtol=0, atol=tolerance
     )
+
+
+def alike(ours: Any, theirs: Any) -> None:
+    """Raise unless they are the same picture, but for roundings of positions, and for edges."""
+    difference = np.float64(ours) - np.reshape(np.asarray(theirs), ours.shape)
+    np.testing.assert_array_less(np.abs(difference).mean(), 3)
 
 
 def keep_freed_memory() -> None:
@@ -72,45 +109,31 @@ def _seconds(run: Callable[[], Any], calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def measure(row: Row) -> list[float]:
-    """Return the seconds for each item, ours and then each rival's, in the best of its turns.
+def measure(family: str, row: Row) -> Result:
+    """Return the seconds for each item, in the best of each contender's turns.
 
     Other work on the machine only ever adds time, so the best turn is the most repeatable.
     """
     for rival in row.rivals:
         if rival.check:
             rival.check(row.run(), rival.run())
-    runs = [row.run, *(rival.run for rival in row.rivals)]
+    copy = partial(np.copyto, row.copied.copy(), row.copied)
+    runs = [row.run, copy, *(rival.run for rival in row.rivals)]
     warm_ups = range(3 if row.rounds == ROUNDS else 1)
     calls = [max(1, round(TURN_SECONDS / min(_seconds(run, 1) for _ in warm_ups))) for run in runs]
     rounds = [
         [_seconds(*turn) for turn in zip(runs, calls, strict=True)] for _ in range(row.rounds)
     ]
-    return [min(times) / row.items for times in zip(*rounds, strict=True)]
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
-
-
-HEADING = "| Work | Pixlane | Against | Its time | Result | Target |\n|---|---|---|---|---|---|"
-
-
-def report(row: Row, times: list[float]) -> str:
-    """Return the row's lines of a Markdown table."""
-    ours = times[0]
-    lines: list[str] = []
-    for rival, theirs in zip(row.rivals, times[1:], strict=True):
-        ratio = ours / theirs if rival.at_most else theirs / ours
-        result = f"{ratio:.2f}x " + ("its time" if rival.at_most else "as fast")
-        target = ""
-        if rival.target is not None:
-            met = ratio <= rival.target if rival.at_most else ratio >= rival.target
-            target = f"{'≤' if rival.at_most else '≥'} {rival.target:g}" + (
-                "" if met else " MISSED"
+    ours, copied, *theirs = map(min, zip(*rounds, strict=True))
+    return Result(
+        family,
+        row.name,
+        ours / row.items,
+        Outcome("plain copy", ours / row.items / copied, row.most_copies, True),
+        [
+            Outcome(
+                rival.name, ours / its if rival.at_most else its / ours, rival.target, rival.at_most
             )
-        work = ["", ""] if lines else [row.name, _duration(ours)]
-        lines.append(
-            "| " + " | ".join([*work, rival.name, _duration(theirs), result, target]) + " |"
-        )
-    return "\n".join(lines)
+            for rival, its in zip(row.rivals, theirs, strict=True)
+        ],
+    )

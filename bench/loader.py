@@ -15,7 +15,7 @@ from torchvision import datasets, transforms
 
 import pixlane as pxl
 from harness import Rival, Row
-from main_job import BUILD, stock
+from main_job import BUILD, TENSOR, stock
 
 FILES = 10_000
 BATCH = 64
@@ -58,11 +58,12 @@ def rows(files: list[Path], pattern: str) -> Iterator[Row]:
                 lambda ours=ours: _epoch(torch.from_dlpack(batch.images) for batch in ours),  # type: ignore[misc]
                 [
                     Rival(
-                        "DataLoader, two workers",
+                        "DataLoader with two workers",
                         lambda: _epoch(images for images, _ in theirs),
                         target,
                     )
                 ],
+                TENSOR,
                 FILES,
                 rounds=2,
             )

@@ -3,7 +3,7 @@
 import ctypes
 import io
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,13 @@ from torchvision import transforms
 from torchvision.io import ImageReadMode, decode_jpeg
 from torchvision.transforms import v2
 
+import others
 import pixlane as pxl
-from harness import Rival, Row, equal, within
+from harness import Rival, Row, alike, each, equal, within
+from others import MEAN, STD
 
 BUILD = Path(__file__).resolve().parent.parent / "build/release"
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+TENSOR = np.ones((3, 224, 224), np.float32)
 
 
 def stock(module: Any, preset: str) -> Any:
@@ -31,20 +33,14 @@ def stock(module: Any, preset: str) -> Any:
     return module.Compose([*geometry, scale, module.Normalize(MEAN, STD)])
 
 
-def _each(work: Callable[[Any], Any], inputs: Sequence[Any]) -> Callable[[], Any]:
-    """Return a run over all inputs. It keeps only the last result, as a consumer would."""
-
-    def run() -> Any:
-        for item in inputs:
-            result = work(item)
-        return result
-
-    return run
-
-
 def _same_shape(ours: Any, theirs: Any) -> None:
     """Random pipelines draw from different generators."""
     equal(ours.shape, theirs.shape)
+
+
+def _same_picture(ours: Any, theirs: Any) -> None:
+    """Other libraries round the crop their own way. A unit is about 58 levels; this allows 9."""
+    alike(ours * 20, np.asarray(theirs) * 20)
 
 
 def _bare_decode(largest_bytes: int) -> Callable[[bytes], None]:
@@ -74,18 +70,21 @@ def _preset_rows(preset: str, encoded: list[bytes]) -> Iterator[Row]:
     bare = _bare_decode(max(array.nbytes for array in arrays))
     yield Row(
         f"JPEG bytes to tensor, {preset}",
-        _each(pipe, encoded),
+        each(pipe, encoded),
         [
-            Rival("torchvision on Pillow", _each(with_pillow, encoded), 2.5, exact),
-            Rival("torchvision v2 on tensors", _each(with_tensors, byte_tensors), 1.6, close),
-            Rival("bare libjpeg-turbo decode", _each(bare, encoded), 1.2, at_most=True),
+            Rival("torchvision on Pillow", each(with_pillow, encoded), 2.5, exact),
+            Rival("torchvision v2 on tensors", each(with_tensors, byte_tensors), 1.6, close),
+            *others.main_job(preset, encoded, _same_picture if preset == "eval" else _same_shape),
+            Rival("a bare libjpeg-turbo decode", each(bare, encoded), 1.2, at_most=True),
         ],
+        TENSOR,
         len(encoded),
     )
     yield Row(
         f"Array to tensor, {preset}",
-        _each(pipe, arrays),
-        [Rival("torchvision v2", _each(on_tensors, tensors), 3, close)],
+        each(pipe, arrays),
+        [Rival("torchvision v2", each(on_tensors, tensors), 3, close)],
+        TENSOR,
         len(encoded),
     )
 
@@ -102,6 +101,7 @@ def rows(files: list[Path]) -> Iterator[Row]:
     yield Row(
         f"Batch of {len(batch)} JPEGs, eval, two threads",
         lambda: two.batch(batch, out=outs[0]).images,
-        [Rival("Pixlane, one thread", lambda: one.batch(batch, out=outs[1]).images, 1.8, equal)],
+        [Rival("Pixlane on one thread", lambda: one.batch(batch, out=outs[1]).images, 1.8, equal)],
+        TENSOR,
         len(batch),
     )

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 import pixlane as pxl
-from harness import Rival, Row, equal
-from operators import Array, copy_of, into
+from harness import Array, Rival, Row, equal, into
 
 SCANNED = 2**24
 SCAN_ROUNDS = 7
@@ -33,15 +32,17 @@ def _sharpness(gray: Array) -> Iterator[Row]:
     yield Row(
         "sharpness, laplacian_variance",
         partial(pxl.sharpness, gray, "laplacian_variance"),
-        [opencv(gray, cv2.CV_16S, 8), copy_of(gray)],
+        [opencv(gray, cv2.CV_16S, 8)],
+        gray,
     )
     for image in (gray.astype(np.uint16) * 257, gray.astype(np.float32) / 255):
         yield Row(
             f"sharpness {image.dtype}, laplacian_variance",
             partial(pxl.sharpness, image, "laplacian_variance"),
             [opencv(image, cv2.CV_32F, None)],
+            image,
         )
-    yield Row("sharpness, robust", partial(pxl.sharpness, gray, "robust"), [copy_of(gray)])
+    yield Row("sharpness, robust", partial(pxl.sharpness, gray, "robust"), [], gray)
 
 
 def _integral(name: str, image: Array, dtype: Any) -> Row:
@@ -51,7 +52,8 @@ def _integral(name: str, image: Array, dtype: Any) -> Row:
     return Row(
         f"integral of {name}, {dtype}",
         into(partial(pxl.integral, image, dtype=dtype)),
-        [Rival(f"OpenCV, {its_type}", theirs, 1 if dtype == its_type else None, _close(1e-12))],
+        [Rival(f"OpenCV in {its_type}", theirs, 1 if dtype == its_type else None, _close(1e-12))],
+        theirs(),
     )
 
 
@@ -78,14 +80,15 @@ def _scans(dtype: str) -> Iterator[Row]:
             Rival(
                 "PyTorch", into(partial(torch.cumsum, tensor, 0, dtype=tensor.dtype)), 1.3, equal
             ),
-            copy_of(values),
         ],
+        values,
         rounds=SCAN_ROUNDS,
     )
     yield Row(
         f"segmented scan of 16M {dtype}",
         into(partial(pxl.scan, values, heads)),
         [Rival("NumPy", partial(_numpy_segmented, values, heads, values.copy()), 3, equal)],
+        values,
         rounds=SCAN_ROUNDS,
     )
 

@@ -5,12 +5,11 @@ from functools import partial
 
 import cv2
 import numpy as np
-import pyvips
 from scipy import ndimage
 
 import pixlane as pxl
-from harness import ROUNDS, Rival, Row, equal
-from operators import Array, copy_of, into
+from harness import ROUNDS, Array, Rival, Row, equal, into
+from others import by_kornia, by_vips
 
 
 def _name(image: Array, size: int) -> str:
@@ -20,14 +19,10 @@ def _name(image: Array, size: int) -> str:
 def _against_opencv(image: Array, size: int, target: float | None) -> Row:
     opencv = Rival("OpenCV", into(partial(cv2.medianBlur, image, size), "dst"), target, equal)
     ours = into(partial(pxl.median, image, size))
-    return Row(_name(image, size), ours, [opencv, copy_of(image)], rounds=ROUNDS if size < 7 else 5)
-
-
-def _libvips(image: Array, size: int, target: float | None) -> Rival:
-    pyvips.concurrency_set(1)
-    pyvips.cache_set_max(0)
-    source = pyvips.Image.new_from_array(image)
-    return Rival("libvips", lambda: source.median(size).numpy(), target, equal)
+    more = (
+        by_kornia("median_blur", image, size, out=True) if size <= 5 and image.itemsize == 1 else []
+    )
+    return Row(_name(image, size), ours, [opencv, *more], image, rounds=ROUNDS if size < 7 else 5)
 
 
 def rows(photo: Array) -> Iterator[Row]:
@@ -45,10 +40,10 @@ def rows(photo: Array) -> Iterator[Row]:
         for size in (3, 5):
             yield _against_opencv(image, size, None)
     scipy = partial(ndimage.median_filter, deep, 15, output=deep.copy(), mode="nearest")
-    rivals = [Rival("SciPy", scipy, 20, equal), _libvips(deep, 15, 20)]
-    yield Row(_name(deep, 15), into(partial(pxl.median, deep, 15)), rivals, rounds=2)
+    rivals = [Rival("SciPy", scipy, 20, equal), *by_vips(deep, lambda x: x.median(15), equal, 20)]
+    yield Row(_name(deep, 15), into(partial(pxl.median, deep, 15)), rivals, deep, rounds=2)
     # The rivals would take minutes.
     for image in (deep, floats):
         for size in (101, 255):
             ours = into(partial(pxl.median, image, size))
-            yield Row(_name(image, size), ours, [copy_of(image)], rounds=3)
+            yield Row(_name(image, size), ours, [], image, rounds=3)

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import cv2
 import numpy as np
-import numpy.typing as npt
 import torch
 from PIL import Image
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional
 
+import others
 import pixlane as pxl
-from harness import Rival, Row, equal, within
+from harness import Array, Rival, Row, equal, into, within
+from others import by_kornia, by_simd, by_vips
 
-Array = npt.NDArray[Any]
 OPENCV_FILTERS = {
     "nearest": cv2.INTER_NEAREST,
     "bilinear": cv2.INTER_LINEAR,
@@ -24,27 +23,20 @@ OPENCV_FILTERS = {
 }
 
 
-def into(call: Callable[..., Array], keyword: str = "out") -> Callable[[], Array]:
-    """Return `call` with an output made beforehand."""
-    return partial(call, **{keyword: call()})
-
-
-def copy_of(array: Array, target: float | None = None) -> Rival:
-    """Return a plain copy of `array`, as a rival."""
-    return Rival("plain copy", partial(np.copyto, array.copy(), array), target, at_most=True)
-
-
 def _resize(
     image: Array, size: tuple[int, int], filter: str, compat: str, target: float | None
 ) -> Row:
-    rival: Rival
+    more = []
     if compat == "pillow":
         run = partial(Image.fromarray(image).resize, size[::-1], Image.Resampling[filter.upper()])
         rival = Rival("Pillow", run, target, equal if image.dtype == np.uint8 else within(1e-3))
+        more = others.antialiased(image, size, filter)
     elif compat == "opencv":
         call = partial(cv2.resize, image, size[::-1], interpolation=OPENCV_FILTERS[filter])
         exact = filter != "bicubic" and image.dtype == np.uint8
         rival = Rival("OpenCV", into(call, "dst"), target, equal if exact else within(1))
+        if filter != "area" and image.dtype == np.uint8:
+            more = by_kornia("resize", image, size, filter, False)
     else:
         tensor = torch.from_numpy(image).permute(2, 0, 1)
         rival = Rival(
@@ -53,15 +45,20 @@ def _resize(
             target,
             lambda ours, theirs: equal(ours, theirs.permute(1, 2, 0)),
         )
-    kind = "" if image.dtype == np.uint8 else f" {image.dtype}"
+    kind = " gray" * (image.ndim == 2) + f" {image.dtype}" * (image.dtype != np.uint8)
+    sizes = f"{image.shape[1]}x{image.shape[0]} to {size[1]}x{size[0]}"
+    ours = into(partial(pxl.resize, image, size, filter, compat=compat))  # type: ignore[arg-type]
     return Row(
-        f"resize{kind} {image.shape[1]}x{image.shape[0]} to {size[1]}x{size[0]}, {filter}",
-        into(partial(pxl.resize, image, size, filter, compat=compat)),  # type: ignore[arg-type]
-        [rival, copy_of(image)],
+        f"resize{kind} {sizes}, {rival.name}'s {filter}",
+        ours,
+        [rival, *more],
+        max(image, ours(), key=np.size),
     )
 
 
-def _resize_rows(large: Array, small: Array) -> Iterator[Row]:
+def resize_rows(photo: Array) -> Iterator[Row]:
+    """Yield the rows of resizes, each with the `compat` of its first rival."""
+    large, small = (pxl.resize(photo, size, "lanczos") for size in ((1080, 1920), (375, 500)))
     for image, size in ((large, (224, 224)), (small, (256, 341))):
         for filter in ("bilinear", "bicubic"):
             for compat, target in (("pillow", 4), ("torchvision_tensor", 1.2), ("opencv", 1)):
@@ -71,8 +68,9 @@ def _resize_rows(large: Array, small: Array) -> Iterator[Row]:
     yield _resize(large, (540, 960), "area", "opencv", None)
     yield _resize(large, (720, 1280), "nearest", "opencv", None)
     yield _resize(small, (1080, 1440), "bilinear", "opencv", None)
-    yield _resize(large.astype(np.uint16) * 257, (720, 1280), "bilinear", "opencv", None)
-    yield _resize(large.astype(np.float32), (720, 1280), "bilinear", "opencv", None)
+    for image in (large, pxl.grayscale(large)):
+        yield _resize(image.astype(np.uint16) * 257, (720, 1280), "bilinear", "opencv", None)
+        yield _resize(image.astype(np.float32), (720, 1280), "bilinear", "opencv", None)
 
 
 def _large_rows(image: Array) -> Iterator[Row]:
@@ -84,36 +82,50 @@ def _large_rows(image: Array) -> Iterator[Row]:
             Rival(
                 "OpenCV blobFromImage", blob, 3, lambda ours, theirs: within(1e-6)(ours, theirs[0])
             ),
-            copy_of(pxl.to_tensor(image)),
         ],
+        pxl.to_tensor(image),
     )
     gray = into(partial(cv2.cvtColor, image, cv2.COLOR_RGB2GRAY), "dst")
     yield Row(
         "grayscale",
         into(partial(pxl.grayscale, image, compat="opencv")),
-        [Rival("OpenCV", gray, 1.7, equal), copy_of(image)],
+        [
+            Rival("OpenCV", gray, 1.7, equal),
+            *by_kornia("gray_from_rgb", image),
+            *by_simd(image, lambda x: x.convert("L")),
+        ],
+        image,
     )
     border = partial(cv2.copyMakeBorder, image, 16, 16, 16, 16)
-    moves: list[tuple[str, Callable[..., Array], Callable[..., Array]]] = [
-        ("flip, horizontal", partial(pxl.flip, image), partial(cv2.flip, image, 1)),
-        ("flip, vertical", partial(pxl.flip, image, "vertical"), partial(cv2.flip, image, 0)),
+    moves: list[tuple[str, Callable[..., Array], Callable[..., Array], list[Rival]]] = [
+        (
+            "flip, horizontal",
+            partial(pxl.flip, image),
+            partial(cv2.flip, image, 1),
+            by_kornia("horizontal_flip", image) + by_vips(image, lambda x: x.fliphor()),
+        ),
+        (
+            "flip, vertical",
+            partial(pxl.flip, image, "vertical"),
+            partial(cv2.flip, image, 0),
+            by_kornia("vertical_flip", image) + by_vips(image, lambda x: x.flipver()),
+        ),
         (
             "pad by 16, constant",
             partial(pxl.pad, image, 16, 16, 16, 16),
             partial(border, cv2.BORDER_CONSTANT),
+            by_vips(image, lambda x: x.embed(16, 16, 1952, 1112)),
         ),
         (
             "pad by 16, reflect",
             partial(pxl.pad, image, 16, 16, 16, 16, "reflect"),
             partial(border, cv2.BORDER_REFLECT),
+            by_vips(image, lambda x: x.embed(16, 16, 1952, 1112, extend="mirror")),
         ),
     ]
-    for name, ours, theirs in moves:
-        yield Row(
-            name,
-            into(ours),
-            [copy_of(ours(), 1.5), Rival("OpenCV", into(theirs, "dst"), None, equal)],
-        )
+    for name, ours, theirs, more in moves:
+        opencv = Rival("OpenCV", into(theirs, "dst"), None, equal)
+        yield Row(name, into(ours), [opencv, *more], ours(), most_copies=1.5)
     middle = image[40:1040, 460:1460]
     for name, ours in (
         ("crop", partial(pxl.crop, image, 40, 460, 1000, 1000)),
@@ -123,7 +135,12 @@ def _large_rows(image: Array) -> Iterator[Row]:
         numpy = Rival(
             "NumPy", partial(np.copyto, out, middle), None, lambda ours, _: equal(ours, middle)
         )
-        yield Row(f"{name} to 1000x1000", into(ours), [numpy])
+        yield Row(
+            f"{name} to 1000x1000",
+            into(ours),
+            [numpy, *by_kornia("crop", image, 460, 40, 1000, 1000)],
+            out,
+        )
 
 
 def _tiny_rows(image: Array) -> Iterator[Row]:
@@ -152,16 +169,12 @@ def _tiny_rows(image: Array) -> Iterator[Row]:
         ),
     ]
     for name, ours, theirs in calls:
-        yield Row(f"32x32 call: {name}", ours, [Rival("OpenCV", theirs, 3, equal, at_most=True)])
-    blob = Rival(
-        "OpenCV", lambda: cv2.dnn.blobFromImage(image, 1 / 255)[0], 3, within(1e-6), at_most=True
-    )
-    yield Row("32x32 call: to_tensor", lambda: pxl.to_tensor(image), [blob])
+        yield Row(f"32x32 call: {name}", ours, [Rival("OpenCV", theirs, 1 / 3, equal)], image)
+    blob = Rival("OpenCV", lambda: cv2.dnn.blobFromImage(image, 1 / 255)[0], 1 / 3, within(1e-6))
+    yield Row("32x32 call: to_tensor", lambda: pxl.to_tensor(image), [blob], image)
 
 
 def rows(photo: Array) -> Iterator[Row]:
-    """Yield the rows, on versions of one RGB photograph."""
-    large = pxl.resize(photo, (1080, 1920), "lanczos")
-    yield from _resize_rows(large, pxl.resize(photo, (375, 500), "lanczos"))
-    yield from _large_rows(large)
+    """Yield the other rows, on versions of one RGB photograph."""
+    yield from _large_rows(pxl.resize(photo, (1080, 1920), "lanczos"))
     yield from _tiny_rows(pxl.resize(photo, (32, 32)))

@@ -10,8 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from skimage.graph import MCP_Geometric
 
 import pixlane as pxl
-from harness import Rival, Row
-from operators import Array
+from harness import Array, Rival, Row
 from surfaces import cortex_like
 
 ROUNDS = 7
@@ -39,11 +38,12 @@ def rows(photo: Array) -> Iterator[Row]:
         sources = np.arange(count) * 20_000
         theirs = Rival("SciPy", partial(dijkstra, matrix, indices=sources), 2, _close)
         ours = partial(pxl.shortest_paths, graph, sources)
-        yield Row(f"shortest_paths, {name}", ours, [theirs], count, ROUNDS)
+        yield Row(f"shortest_paths, {name}", ours, [theirs], graph.data, count, ROUNDS)
     yield Row(
         "shortest_paths, the same with predecessors",
         partial(ours, predecessors=True),
         [Rival("SciPy", partial(dijkstra, matrix, True, sources, True), 2)],
+        graph.data,
         count,
         ROUNDS,
     )
@@ -56,5 +56,6 @@ def rows(photo: Array) -> Iterator[Row]:
             f"geodesic_distance, 1000x1000, {name}",
             partial(pxl.geodesic_distance, costs, (500, 500)),
             [Rival("MCP_Geometric", partial(_scikit_image, costs, (500, 500)), 4, _close)],
+            costs,
             rounds=ROUNDS,
         )

@@ -1,7 +1,6 @@
-"""Time Pixlane beside its rivals, and print the table in docs/performance.md."""
+"""Time Pixlane beside its rivals. The rows are printed, and kept for publish.py."""
 
 import argparse
-import itertools
 import re
 import sys
 from pathlib import Path
@@ -22,10 +21,12 @@ import measures
 import medians
 import memory
 import operators
+import others
 import paths
 import pixlane as pxl
 import strands
 import textures
+from results import HEADING, Results
 
 DEFAULT_IMAGES = Path(__file__).resolve().parents[2] / "shared/data/imagenet"
 
@@ -34,7 +35,8 @@ def _machine() -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{processor[1] if processor else 'Unknown processor'}, {pxl.instruction_set()}; "
-        f"Pillow {PIL.__version__}, torchvision {torchvision.__version__}, OpenCV {cv2.__version__}"
+        f"Pillow {PIL.__version__}, torchvision {torchvision.__version__}, "
+        f"OpenCV {cv2.__version__}, " + ", ".join(others.versions())
     )
 
 
@@ -56,23 +58,33 @@ def main() -> None:
     pxl.set_threads(1)
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    print(f"{_machine()}; {len(files)} files.\n\n{harness.HEADING}")
+    machine = f"{_machine()}; {len(files)} JPEG files"
+    print(f"{machine}.\n\n{HEADING}")
+    results = Results.load()
+    if not arguments.only or results.machine != machine:
+        results = Results(machine)
     photo = pxl.read(files[0])
-    for row in itertools.chain(
-        main_job.rows(files),
-        operators.rows(photo),
-        augmentations.rows(photo),
-        filters.rows(photo),
-        medians.rows(photo),
-        textures.rows(files),
-        halftones.rows(photo),
-        paths.rows(photo),
-        measures.rows(photo),
-        formats.rows(files),
-        loader.rows(files, arguments.only),
-    ):
-        if re.search(arguments.only, row.name):
-            print(harness.report(row, harness.measure(row)), flush=True)
+    for family, rows in {
+        "The main job": main_job.rows(files),
+        "The loader": loader.rows(files, arguments.only),
+        "Decoding": formats.rows(files),
+        "Resizing": operators.resize_rows(photo),
+        "Tensors, flips, pads and crops": operators.rows(photo),
+        "Warps and colour": augmentations.rows(photo),
+        "PaddlePaddle's operators": augmentations.paddle_rows(photo),
+        "Convolution": filters.rows(photo),
+        "The median": medians.rows(photo),
+        "Enhancement": filters.enhancement_rows(photo),
+        "Measures": measures.rows(photo),
+        "Texture": textures.rows(files),
+        "Halftones": halftones.rows(photo),
+        "Shortest paths": paths.rows(photo),
+    }.items():
+        for row in rows:
+            if re.search(arguments.only, row.name):
+                result = harness.measure(family, row)
+                results.add(result)
+                print(result.line(), flush=True)
     if re.search(arguments.only, "memory"):
         print(f"\n{memory.report(files)}\n{loader.memory_report(files)}")
     if re.search(arguments.only, "halftone pages"):

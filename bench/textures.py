@@ -10,8 +10,7 @@ from PIL import Image
 from skimage.feature import local_binary_pattern
 
 import pixlane as pxl
-from harness import Rival, Row, equal, within
-from operators import Array
+from harness import Array, Rival, Row, equal, within
 
 ROUNDS = 5
 PICTURES = 16
@@ -40,6 +39,7 @@ def _codes(
         f"lbp {name}{scale}, {method}, {compat}",
         lambda: [pxl.lbp(gray, *scale, method, compat=compat) for gray in grays],
         [Rival("scikit-image", lambda: [rival(g, *scale, method) for g in grays], target, check)],
+        grays[0],
         len(grays),
         ROUNDS,
     )
@@ -77,6 +77,7 @@ def rows(files: list[Path]) -> Iterator[Row]:
                 Rival("Pillow with scikit-image", stock, 12, within(0.1 * (compat == "exact"))),
                 Rival("Pixlane's decode alone", partial(_each, pxl.read, files), at_most=True),
             ],
+            grays[0],
             len(files),
             2 * ROUNDS,
         )
