@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "io/gif_codes.h"
+#include "io/lzw.h"
 #include "io/row_decoder.h"
 #include "io/samples.h"
 
@@ -135,8 +135,9 @@ class GifDecoder final : public RowDecoder {
     if (!partial_) check(status);
     if (root_bits > 8) fail_with(D_GIF_ERR_IMAGE_DEFECT);
     const int64_t count = frame_.height * frame_.width;
-    indices_ = Buffer(count + kGifSpareBytes);
-    const int64_t made = expand_gif_codes(codes, root_bits, stored_row(0), count);
+    indices_ = Buffer(count);
+    const int64_t made = expand_gif_codes(std::as_bytes(std::span(codes)), root_bits,
+                                          {indices_.data(), static_cast<size_t>(count)});
     if (made < count && !partial_) fail_with(D_GIF_ERR_IMAGE_DEFECT);
     return made;
   }

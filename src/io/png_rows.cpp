@@ -59,12 +59,13 @@ std::optional<PngChunk> PngChunks::next() {
 }
 
 PngRows::PngRows(int64_t height, int64_t row_bytes, int pixel_bytes)
-    : row_bytes_(row_bytes),
+    : height_(height),
+      row_bytes_(row_bytes),
       pixel_bytes_(pixel_bytes),
       filtered_(height * (row_bytes + 1) + kUnfilterSlack),
-      plain_(2 * (row_bytes + kUnfilterSlack)) {
+      plain_(3 * (row_bytes + kUnfilterSlack)) {
   std::fill_n(filtered(height), kUnfilterSlack, std::byte{0});
-  std::fill_n(plain_.data(), 2 * (row_bytes + kUnfilterSlack), std::byte{0});
+  std::fill_n(plain_.data(), 3 * (row_bytes + kUnfilterSlack), std::byte{0});
 }
 
 std::optional<PngRows> PngRows::inflate(ByteSpan file, int64_t height, int64_t width,
@@ -84,14 +85,21 @@ std::optional<PngRows> PngRows::inflate(ByteSpan file, int64_t height, int64_t w
 }
 
 std::byte* PngRows::plain(int64_t y) const {
-  return plain_.data() + y % 2 * (row_bytes_ + kUnfilterSlack);
+  return plain_.data() + y % 3 * (row_bytes_ + kUnfilterSlack);
 }
 
 const std::byte* PngRows::row(int64_t y) {
+  const auto filter_of = [&](int64_t row) { return static_cast<RowFilter>(*filtered(row)); };
   for (; next_ <= y; ++next_) {
-    const std::byte* from = filtered(next_);
-    unfilter(static_cast<RowFilter>(*from), pixel_bytes_, from + 1, plain(next_ + 1), row_bytes_,
-             plain(next_));
+    const std::byte* const from = filtered(next_) + 1;
+    if (pixel_bytes_ <= 4 && next_ + 1 < height_ && filter_of(next_) == RowFilter::kPaeth &&
+        filter_of(next_ + 1) == RowFilter::kPaeth) {
+      unfilter_two(pixel_bytes_, {from, filtered(next_ + 1) + 1}, plain(next_ + 2), row_bytes_,
+                   {plain(next_), plain(next_ + 1)});
+      ++next_;
+    } else {
+      unfilter(filter_of(next_), pixel_bytes_, from, plain(next_ + 2), row_bytes_, plain(next_));
+    }
   }
   return plain(y);
 }

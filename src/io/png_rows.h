@@ -50,10 +50,11 @@ class PngRows {
   }
   [[nodiscard]] std::byte* plain(int64_t y) const;
 
+  int64_t height_;
   int64_t row_bytes_;
   int pixel_bytes_;
   Buffer filtered_;
-  Buffer plain_;  // Two rows, in turns.
+  Buffer plain_;  // Three rows, in turns.
   int64_t next_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include "core/interrupt.h"
 #include "core/numbers.h"
 #include "core/views.h"
+#include "io/lzw.h"
 
 namespace pixlane::detail {
 namespace {
@@ -276,7 +277,7 @@ void TiffBlocks::decode(int64_t index, std::byte* to) {
   InterruptScope::poll();
   check_length(index);
   if (inflater_) inflate(index, to);
-  if (!needs_libtiff_) {
+  if (!needs_libtiff_ || expand_lzw(index, to)) {
     for (int64_t y = 0, rows = rows_in(index); y < rows; ++y) undo_prediction(to + y * row_bytes_);
     return;
   }
@@ -329,6 +330,18 @@ bool TiffBlocks::inflate(int64_t index, std::byte* to) {
                       index);
   }
   return made > needed;
+}
+
+bool TiffBlocks::expand_lzw(int64_t index, std::byte* to) {
+  if (compression_ != COMPRESSION_LZW || bytes_ != height_ * row_bytes_ || !read_predictor() ||
+      file_.tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB) {
+    return false;
+  }
+  // The standard's streams start with a code of 256. Those of TIFF 5 have their bits the other way.
+  const ByteSpan codes = stored(index);
+  const int64_t size = rows_in(index) * row_bytes_;
+  return !codes.empty() && codes[0] == std::byte{0x80} &&
+         expand_tiff_codes(codes, {to, static_cast<size_t>(size)}) == size;
 }
 
 void TiffBlocks::undo_prediction(std::byte* row) {

@@ -74,6 +74,8 @@ class TiffBlocks {
   /// Fills up to `bytes()` bytes, or throws. Returns whether the stream has more than the block's
   /// rows.
   bool inflate(int64_t index, std::byte* to);
+  /// Returns false if the block is not plain, sound LZW, and so is left to libtiff.
+  bool expand_lzw(int64_t index, std::byte* to);
   void undo_prediction(std::byte* row);
 
   TiffFile& file_;

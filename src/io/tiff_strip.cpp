@@ -105,7 +105,7 @@ class PackBits final : public StripReader {
   bool repeats_ = false;
 };
 
-/// TIFF 6.0, section 13.
+/// TIFF 6.0, section 13. Unlike lzw.h, it needs none of its earlier output.
 class Lzw final : public StripReader {
  public:
   Lzw(const TiffFile& file, uint32_t strip) : stored_(file, strip) {
