@@ -12,6 +12,8 @@ class RowSource {
  public:
   /// Rows [top, top + count). The view is valid until the next call.
   virtual ImageView rows(int64_t top, int64_t count) = 0;
+  /// Whether the other rows lie around those of a view, where they can be prefetched.
+  [[nodiscard]] virtual bool is_in_memory() const { return false; }
 
  protected:
   ~RowSource() = default;

@@ -234,10 +234,12 @@ HWY_INLINE void store_as(Floats v, void* to) {
   }
 }
 
-/// Asks for the cache line `bytes` from `near`. It need not exist.
+/// Asks for the cache line `bytes` from `near`, into the first or second cache. It need not exist.
+template <int kCache = 1>
 HWY_INLINE void prefetch(const void* near, int64_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<intptr_t>(near) + bytes));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<intptr_t>(near) + bytes), 0,
+                     4 - kCache);
 }
 
 /// Calls `body(i)` for i = 0, kStep, 2 * kStep and so on. The last call is moved back so that it

@@ -10,6 +10,7 @@ class MemoryRows final : public RowSource {
  public:
   explicit MemoryRows(const ImageView& image) : image_(image) {}
   ImageView rows(int64_t top, int64_t count) override { return rows_of(image_, top, count); }
+  [[nodiscard]] bool is_in_memory() const override { return true; }
 
  private:
   ImageView image_;

@@ -19,6 +19,27 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
+/// Asks for the next batch a little at a time, so that memory is busy while the kernel computes.
+/// The wide kernel gains nothing by it.
+class Lookahead {
+ public:
+  /// For the rows from `first` on, which the kernel takes in `steps` steps.
+  HWY_INLINE Lookahead(const RowBatch& batch, int64_t first, int64_t steps)
+      : rows_(&batch.soon[first]), step_(divide_up(batch.soon_bytes, steps)) {}
+
+  HWY_INLINE void step() {
+    for (due_ += step_; asked_ < due_; asked_ += 64) {
+      for (int64_t i = 0; i < 2 * kBlocks; ++i) prefetch<2>(rows_[i], asked_);
+    }
+  }
+
+ private:
+  const std::byte* const* rows_;
+  int64_t step_;
+  int64_t due_ = 0;
+  int64_t asked_ = 0;
+};
+
 /// Stores a run of 16 sums for each block's row, in the form that the vertical pass takes.
 template <Arithmetic kArithmetic>
 HWY_INLINE void store_run(const Four<Ints>& sums, int64_t at, std::byte* first, std::byte* second) {
@@ -46,7 +67,9 @@ void narrow(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch
                         batch.in[row + 2 * kBlocks - 1]};
     const int32_t* offsets = tables.narrow.offsets.data();
     const int32_t* table = tables.narrow.groups.data();
+    Lookahead ahead(batch, row, divide_up(values, kRunValues));
     for (int64_t at = 0; at < values; at += kRunValues) {
+      ahead.step();
       Four<Ints> upper{};
       Four<Ints> lower{};
 #pragma GCC unroll 4
@@ -178,13 +201,14 @@ struct WideIntegers {
   }
 };
 
-/// A float sum as the vertical pass takes it.
 template <class In>
-HWY_INLINE Floats between(const ResamplePlan& plan, Floats sum) {
-  if constexpr (std::is_same_v<In, uint16_t>) {
-    if (plan.rounds_between) return hn::ConvertTo(Tag<float>(), round_to<In>(sum));
-  }
-  return sum;
+HWY_INLINE bool rounds_between(const ResamplePlan& plan) {
+  return std::is_same_v<In, uint16_t> && plan.rounds_between;
+}
+
+/// A float sum as the vertical pass takes it.
+HWY_INLINE Floats between(bool rounds, Floats sum) {
+  return rounds ? hn::ConvertTo(Tag<float>(), round_to<uint16_t>(sum)) : sum;
 }
 
 /// What it does for floats: vectors hold single taps, and no tap is padding, so a NaN spreads no
@@ -223,7 +247,8 @@ struct WideFloats {
       }
       from += kChannels * kVectorBytes;
     } while (--steps > 0);
-    for (int c = 0; c < kChannels; ++c) store(between<In>(plan, sums[c]), to + c * kVectorBytes);
+    for (int c = 0; c < kChannels; ++c)
+      store(between(rounds_between<In>(plan), sums[c]), to + c * kVectorBytes);
   }
 };
 
@@ -252,58 +277,49 @@ void wide(const CpuTables& tables, const RowBatch& batch, std::byte* scratch) {
   }
 }
 
-/// Adds the pixel at byte `from` of each row, times `weight`.
-template <class In>
-HWY_INLINE void add_pixel(const LaneRows<const std::byte>& in, int64_t from, int64_t last_safe,
-                          Floats weight, Four<Floats>& sums) {
-  constexpr int64_t kSize = sizeof(In);
-  static constexpr auto kWiden = [] {
-    std::array<uint8_t, 16> order{};
-    for (int i = 0; i < 16; ++i) order[i] = i % 4 < kSize ? i / 4 * kSize + i % 4 : 0x80;
-    return order;
-  }();
-  const Bytes widen = load_repeated(kWiden.data());
-  const auto add = [&](int64_t at, const auto& arrange) HWY_ATTR {
-    for (int64_t i = 0; i < 4; ++i) {
-      const Bytes bits = arrange(load_blocks(in.first(i) + at, in.second(i) + at));
-      const Floats values =
-          kSize == 4 ? as<float>(bits) : hn::ConvertTo(Tag<float>(), as<int32_t>(bits));
-      sums[i] = hn::Add(sums[i], hn::Mul(weight, values));
+/// A block holds a group of one row, so nothing is transposed.
+template <class In, int kLoads, int kTaps>
+void picking(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+  const int64_t group_bytes = 4 * tables.picked.group_values;
+  const int64_t end = 4 * tables.row_values;
+  const bool rounds = rounds_between<In>(tables.plan);
+  for (int64_t row = 0; row < batch.count; row += 2 * kBlocks) {
+    const std::array in{batch.in[row], batch.in[row + kBlocks - 1], batch.in[row + kBlocks],
+                        batch.in[row + 2 * kBlocks - 1]};
+    const std::array out{batch.out[row], batch.out[row + kBlocks - 1], batch.out[row + kBlocks],
+                         batch.out[row + 2 * kBlocks - 1]};
+    const int32_t* offsets = tables.picked.offsets.data();
+    const int32_t* step = tables.picked.steps.data();
+    Lookahead ahead(batch, row, divide_up(end, group_bytes));
+    for (int64_t to = 0; to < end; to += group_bytes) {
+      ahead.step();
+      Floats upper = splat(0.0F);
+      Floats lower = upper;
+#pragma GCC unroll 4
+      for (int64_t tap = 0; tap < kTaps; ++tap, offsets += kLoads, step += 4 * (kLoads + 1)) {
+        const auto weighted = [&](const std::byte* first, const std::byte* second) HWY_ATTR {
+          Bytes bits = splat<uint8_t>(0);
+          for (int64_t i = 0; i < kLoads; ++i) {
+            bits = hn::Or(bits, shuffle(load_blocks(first + offsets[i], second + offsets[i]),
+                                        load_repeated(step + 4 * i)));
+          }
+          return hn::Mul(
+              as<float>(load_repeated(step + int64_t{4} * kLoads)),
+              sizeof(In) == 4 ? as<float>(bits) : hn::ConvertTo(Tag<float>(), as<int32_t>(bits)));
+        };
+        upper = hn::Add(upper, weighted(in[0], in[1]));
+        lower = hn::Add(lower, weighted(in[2], in[3]));
+      }
+      store_blocks(between(rounds, upper), out[0] + to, out[1] + to);
+      store_blocks(between(rounds, lower), out[2] + to, out[3] + to);
     }
-  };
-  if (HWY_LIKELY(from <= last_safe)) {
-    add(from, [&](Bytes v) HWY_ATTR { return kSize == 4 ? v : shuffle(v, widen); });
-  } else {
-    const Bytes later = hn::Add(widen, splat(static_cast<uint8_t>(from - last_safe)));
-    add(last_safe,
-        [&](Bytes v) HWY_ATTR { return shuffle(v, hn::And(later, splat<uint8_t>(0x8F))); });
   }
 }
 
-/// For short float filters on 3 or 4 channels. A block holds one pixel of one row, so nothing is
-/// transposed. With 3 channels its last lane is spare, and the next pixel's store covers it.
-template <class In>
-void pixelwise(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
-  const Shape input = tables.plan.request.input;
-  const int64_t pixel_bytes = input.pixel_bytes();
-  const int64_t last_safe = tables.readable_bytes - 16;
-  for (int64_t row = 0; row < batch.count; row += kLanes) {
-    const LaneRows in(batch.in, row);
-    const LaneRows out(batch.out, row);
-    const float* weight = tables.pixelwise.weights.data();
-    int64_t to = 0;
-    for (const PixelwiseTable::Output output : tables.pixelwise.outputs) {
-      const Floats zero = splat(0.0F);
-      Four<Floats> sums{{zero, zero, zero, zero}};
-      for (int64_t from = output.first_byte; from < output.end_byte; from += pixel_bytes) {
-        add_pixel<In>(in, from, last_safe, splat(*weight++), sums);
-      }
-      for (int64_t i = 0; i < 4; ++i) {
-        store_blocks(between<In>(tables.plan, sums[i]), out.first(i) + to, out.second(i) + to);
-      }
-      to += int64_t{4} * input.channels;
-    }
-  }
+template <class In, int kTaps>
+HorizontalKernel picking_kernel(int64_t loads) {
+  if (loads == 1) return picking<In, 1, kTaps>;
+  return loads == 2 ? picking<In, 2, kTaps> : picking<In, 4, kTaps>;
 }
 
 template <Arithmetic kArithmetic>
@@ -330,7 +346,9 @@ HorizontalKernel horizontal_kernel(const CpuTables& tables) {
     case Arithmetic::kOpencvBox: return integer_kernel<Arithmetic::kOpencvInteger>(tables);
     default:
       return with_type(input.dtype, [&]<class In>(In) {
-        if (!tables.pixelwise.outputs.empty()) return HorizontalKernel{pixelwise<In>};
+        if (const PickedTable& picked = tables.picked; picked.loads > 0) {
+          return (picked.taps == 2 ? picking_kernel<In, 2> : picking_kernel<In, 4>)(picked.loads);
+        }
         return with_channels(input.channels, [](auto channels) {
           return HorizontalKernel{wide<WideFloats<In, channels()>>};
         });

@@ -12,6 +12,7 @@ namespace pixlane::detail {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
+constexpr int64_t kSecondCacheBytes = int64_t{1} << 20;
 /// Taps that reach more than this are accumulated. It is slower while they fit the last cache.
 constexpr int64_t kMostTapBytes = int64_t{16} << 20;
 /// With fewer taps, the sums would take nearly as much. No filter of OpenCV's but area has so many.
@@ -46,7 +47,7 @@ void ResampleStage::prepare_for_cpu() {
   const auto take = [this](int64_t bytes) {
     return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kCacheLine));
   };
-  // A row has one value more, for the pixelwise kernel's spare lane. It takes an odd number of
+  // A row has one value more, for the picking kernel's spare lane. It takes an odd number of
   // cache lines, so that the rows do not compete for the same sets.
   scratch_.ring_pitch = round_up(round_up(tables_->row_values + 1, kWidestVector) *
                                      value_bytes_between(plan.arithmetic),
@@ -77,9 +78,8 @@ int64_t ResampleStage::held_bytes() const {
   };
   return of(plan_->rows) + of(plan_->columns) +
          bytes_in(tables.gather, tables.narrow.offsets, tables.narrow.groups, tables.wide.tiles,
-                  tables.wide.outputs, tables.wide.weights, tables.pixelwise.outputs,
-                  tables.pixelwise.weights, tables.source_rows, tables.first_slot,
-                  tables.row_pairs);
+                  tables.wide.outputs, tables.wide.weights, tables.picked.offsets,
+                  tables.picked.steps, tables.source_rows, tables.first_slot, tables.row_pairs);
 }
 
 int64_t ResampleStage::longest_run() const {
@@ -107,6 +107,13 @@ void ResampleStage::reference(const ImageView& in, const MutableImageView& out) 
   resample_reference(*plan_, in, out);
 }
 
+bool ResampleStage::reads_ahead() const {
+  const int64_t row_bytes = input().row_bytes();
+  const bool skips_lines = row_bytes > kCacheLine * plan_->columns.size();
+  return input().bytes() > kSecondCacheBytes && kBatchRows * row_bytes < kSecondCacheBytes / 4 &&
+         !skips_lines;
+}
+
 void ResampleStage::extend_ring(RowSource& in, Workspace& workspace) const {
   const CpuTables& tables = *tables_;
   const int32_t* const wanted = tables.source_rows.data() + workspace.held_end;
@@ -115,6 +122,13 @@ void ResampleStage::extend_ring(RowSource& in, Workspace& workspace) const {
       std::min<int64_t>(kBatchRows, std::ssize(tables.source_rows) - workspace.held_end));
   while (wanted[batch.count - 1] - wanted[0] >= longest_run()) --batch.count;
   const ImageView rows = in.rows(wanted[0], wanted[batch.count - 1] - wanted[0] + 1);
+
+  if (in.is_in_memory() && reads_ahead() &&
+      workspace.held_end + batch.count + kBatchRows <= std::ssize(tables.source_rows)) {
+    for (int i = 0; i < kBatchRows; ++i)
+      batch.soon[i] = rows.at(wanted[batch.count + i] - wanted[0]);
+    batch.soon_bytes = rows.shape.row_bytes();
+  }
 
   int64_t slot = workspace.held_end % scratch_.ring_rows;
   for (int i = 0; i < batch.count; ++i) {

@@ -65,6 +65,8 @@ class ResampleStage final : public ResizingStage {
   Rect build(const ResampleRequest& request) override;
   /// The longest run of the input that is asked for by choice.
   [[nodiscard]] int64_t longest_run() const;
+  /// Whether the next batch of a source in memory is worth prefetching.
+  [[nodiscard]] bool reads_ahead() const;
   /// Adds the next batch of rows to the ring.
   void extend_ring(RowSource& in, Workspace& workspace) const;
   /// `run` when there is no horizontal pass, and so no ring.

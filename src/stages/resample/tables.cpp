@@ -10,7 +10,7 @@ namespace {
 
 /// Up to these lengths of filter, transposing is no quicker (measured on RGB with AVX2).
 constexpr int64_t kMostNarrowPairs = 4;
-constexpr int64_t kMostPixelwiseTaps = 4;
+constexpr int64_t kMostPickedTaps = 4;
 /// A tile's transposed source, in 32-byte vectors. It leaves half of a 32 kB L1 cache free.
 constexpr int64_t kTileVectors = 512;
 
@@ -151,16 +151,47 @@ void build_wide(CpuTables& tables) {
   }
 }
 
-void build_pixelwise(CpuTables& tables) {
+/// Adds a tap for the values from `first`, unless they lie too far apart.
+bool add_picks(const CpuTables& tables, int64_t first, int64_t tap, PickedTable& table) {
   const Taps& taps = tables.plan.columns;
-  const auto pixel_bytes = static_cast<int32_t>(tables.plan.request.input.pixel_bytes());
-  PixelwiseTable& table = tables.pixelwise;
-  for (int64_t x = 0; x < taps.size(); ++x) {
-    const int64_t i = tables.plan.column_for(x);
-    table.outputs.push_back(
-        {taps.first[i] * pixel_bytes, (taps.first[i] + taps.count[i]) * pixel_bytes});
-    table.weights.insert(table.weights.end(), taps.real_of(i), taps.real_of(i) + taps.count[i]);
+  const Shape& input = tables.plan.request.input;
+  const int64_t size = size_of(input.dtype);
+  constexpr int64_t kNone = INT64_MAX;
+  std::array<int64_t, 4> bytes{kNone, kNone, kNone, kNone};
+  std::array<int32_t, 4> weights{};
+  for (int64_t lane = 0; lane < std::min(table.group_values, tables.row_values - first); ++lane) {
+    const int64_t i = tables.plan.column_for((first + lane) / input.channels);
+    if (tap >= taps.count[i]) continue;
+    bytes[lane] = ((taps.first[i] + tap) * input.channels + (first + lane) % input.channels) * size;
+    weights[lane] = std::bit_cast<int32_t>(taps.real_of(i)[tap]);
   }
+  const int64_t last_offset = std::max<int64_t>(taps.source_length * input.pixel_bytes() - 16, 0);
+  for (int64_t load = 0; load < table.loads; ++load) {
+    const int64_t offset = std::min(std::ranges::min(bytes), last_offset);
+    table.offsets.push_back(static_cast<int32_t>(offset));
+    for (int64_t& byte : bytes) {
+      std::array<uint8_t, 4> order{0x80, 0x80, 0x80, 0x80};
+      if (byte - offset <= 16 - size) {
+        for (int64_t i = 0; i < 4; ++i) order[i] = i < size ? byte - offset + i : 0x80;
+        byte = kNone;
+      }
+      table.steps.push_back(std::bit_cast<int32_t>(order));
+    }
+  }
+  table.steps.insert(table.steps.end(), weights.begin(), weights.end());
+  return std::ranges::min(bytes) == kNone;
+}
+
+bool build_picked(CpuTables& tables, int64_t loads, int64_t group_values) {
+  PickedTable table{
+      loads, round_up<int64_t>(tables.plan.columns.max_count, 2), group_values, {}, {}};
+  for (int64_t first = 0; first < tables.row_values; first += group_values) {
+    for (int64_t tap = 0; tap < table.taps; ++tap) {
+      if (!add_picks(tables, first, tap, table)) return false;
+    }
+  }
+  tables.picked = std::move(table);
+  return true;
 }
 
 void build_horizontal(CpuTables& tables) {
@@ -169,8 +200,12 @@ void build_horizontal(CpuTables& tables) {
   const int64_t row_bytes = taps.source_length * input.pixel_bytes();
   if (row_bytes < 16) tables.staged_bytes = 16;
   if (tables.plan.arithmetic == Arithmetic::kFloat) {
-    input.channels >= 3 && taps.max_count <= kMostPixelwiseTaps ? build_pixelwise(tables)
-                                                                : build_wide(tables);
+    const bool is_picked =
+        taps.max_count <= kMostPickedTaps &&
+        (build_picked(tables, 1, 4) ||
+         (input.channels == 3 ? build_picked(tables, 1, 3)
+                              : build_picked(tables, 2, 4) || build_picked(tables, 4, 4)));
+    if (!is_picked) build_wide(tables);
   } else {
     const bool is_short = taps.max_count <= 2 * kMostNarrowPairs;
     const bool has_gaps = taps.source_length > taps.size() * taps.max_count;

@@ -29,7 +29,7 @@ struct NarrowTable {
   std::vector<int32_t> groups;
 };
 
-/// For long filters, and most float ones. A tile of columns is transposed, so that each lane of a
+/// For long filters. A tile of columns is transposed, so that each lane of a
 /// vector holds another row and one weight serves them all.
 struct WideTable {
   struct Tile {
@@ -49,14 +49,16 @@ struct WideTable {
   std::vector<int32_t> weights;  ///< One output's after another's. Floats are stored as their bits.
 };
 
-/// For short float filters on colour, where one pixel nearly fills a block.
-struct PixelwiseTable {
-  struct Output {
-    int32_t first_byte;
-    int32_t end_byte;
-  };
-  std::vector<Output> outputs;  ///< Empty if this table is not in use.
-  std::vector<float> weights;   ///< One output's after another's.
+/// For short float filters. A group is a few neighbouring values of the output. For each of their
+/// taps, one, two or four loads and shuffles pick the values from the source.
+struct PickedTable {
+  int64_t loads = 0;             ///< 0 if this table is not in use.
+  int64_t taps = 0;              ///< 2 or 4.
+  int64_t group_values = 0;      ///< 4; or 3, and the next group's store covers the spare lane.
+  std::vector<int32_t> offsets;  ///< For each group, tap and load, where its 16 bytes start.
+  /// For each group and tap, four int32 for each load's shuffle, and then four weights' bits. A
+  /// missing tap picks 0, so a NaN spreads no further than it must.
+  std::vector<int32_t> steps;
 };
 
 struct CpuTables {
@@ -78,7 +80,7 @@ struct CpuTables {
   int64_t readable_bytes = 0;  ///< In the row that the horizontal kernel gets.
   NarrowTable narrow;
   WideTable wide;
-  PixelwiseTable pixelwise;
+  PickedTable picked;
 
   /// The source rows that some tap reaches. OpenCV's filters skip many as they shrink.
   std::vector<int32_t> source_rows;
@@ -92,6 +94,9 @@ struct RowBatch {
   std::array<const std::byte*, kBatchRows> in;
   std::array<std::byte*, kBatchRows> out;
   int count;
+  /// The source rows of the next batch, of which the kernel asks the cache for so many bytes.
+  std::array<const std::byte*, kBatchRows> soon;
+  int64_t soon_bytes;
 };
 
 /// Reads `readable_bytes` of each row, and may write on to the next multiple of `kRunValues`.
