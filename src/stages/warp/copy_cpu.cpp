@@ -83,6 +83,10 @@ void copy_row(const std::byte* in, std::byte* out, int64_t bytes) {
   store(load<uint8_t>(in), out);
   const auto skew = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(out) % kVectorBytes);
   for_each_step<kStep>(bytes - skew, [=](int64_t at) HWY_ATTR {
+    for (int64_t line = 0; line < kStep; line += 64) {
+      prefetch(in + at + line, 1024);
+      prefetch(out + at + line, 1024);
+    }
     for (int64_t i = 0; i < kStep; i += kVectorBytes) {
       store(load<uint8_t>(in + skew + at + i), out + skew + at + i);
     }
@@ -121,7 +125,10 @@ void mirror_triples(const ImageView& in, const MutableImageView& out) {
     std::byte* const to = out.at(y);
     const auto mirror_step = [=, pitch = in.strides.row_bytes](int64_t first) HWY_ATTR {
       // Fetching the next row forwards made 1080p RGB 7% quicker on Zen 3.
-      for (int64_t at = 0; at < kStep; at += 48) prefetch(from + first, pitch + at);
+      for (int64_t at = 0; at < kStep; at += 48) {
+        prefetch(from + first, pitch + at);
+        prefetch(to + first, 1024 + at);
+      }
 #pragma GCC unroll 3
       for (int64_t v = 2; v >= 0; --v) {
         const std::byte* const at = from + bytes - first - kStep + v * kVectorBytes;

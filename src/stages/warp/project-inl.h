@@ -24,43 +24,80 @@ inline constexpr int64_t kRun = 64;
 
 using Doubles = Vector<double>;
 
-/// Calls `body(i, x, y)` with the positions of the pixels from `left + i` of row `row`, until it
-/// has done `count`. Both coordinates are -1 for a pixel outside the input, of which there may be
-/// none unless `kNearEdge`.
-template <bool kNearEdge, class Body>
-HWY_INLINE void project(const SourceMap& map, int64_t row, int64_t left, int64_t count,
-                        const Body& body) {
+/// Calls `body(i, x, y, w)` with the homogeneous positions of the pixels from `left + i` of row
+/// `row`, until it has done `count`, a multiple of `kLanes`.
+template <class Body>
+HWY_INLINE HWY_FLATTEN void transform_run(const SourceMap& map, int64_t row, int64_t left,
+                                          int64_t count, const Body& body) {
   constexpr int64_t kStep = kLanes / 2;
   const Matrix m = map.matrix;
-  const bool divides = m[6] != 0 || m[7] != 0 || m[8] != 1;
   const double down = static_cast<double>(map.top + row) + 0.5;
-  const Doubles width = splat(static_cast<double>(map.in_width));
-  const Doubles height = splat(static_cast<double>(map.in_height));
   Doubles across =
       hn::Add(hn::Iota(Tag<double>(), 0), splat(static_cast<double>(map.left + left) + 0.5));
-  for (int64_t i = 0; i < count; i += kStep, across = hn::Add(across, splat<double>(kStep))) {
+  const auto step = [&](int64_t i) HWY_ATTR {
     const auto sum = [&](size_t k) HWY_ATTR {
       return hn::Add(hn::Add(hn::Mul(splat(m[k]), across), splat(m[k + 1] * down)),
                      splat(m[k + 2]));
     };
-    const Doubles x = divides ? hn::Div(sum(0), sum(6)) : sum(0);
-    const Doubles y = divides ? hn::Div(sum(3), sum(6)) : sum(3);
-    if constexpr (!kNearEdge) {
-      body(i, x, y);
-      continue;
-    }
-    const auto inside = hn::And(hn::And(hn::Ge(x, splat(0.0)), hn::Lt(x, width)),
-                                hn::And(hn::Ge(y, splat(0.0)), hn::Lt(y, height)));
-    body(i, hn::IfThenElse(inside, x, splat(-1.0)), hn::IfThenElse(inside, y, splat(-1.0)));
+    body(i, sum(0), sum(3), sum(6));
+    across = hn::Add(across, splat<double>(kStep));
+  };
+  for (int64_t i = 0; i < count; i += kLanes) {
+    step(i);
+    step(i + kStep);
   }
 }
 
-/// Stores each lane as a float, or truncated to an int32_t.
-template <class T>
-HWY_INLINE void store_narrowed(Doubles v, T* to) {
-  const hn::Rebind<T, Tag<double>> narrow;
-  hn::StoreU(hn::DemoteTo(narrow, v), narrow, to);
+HWY_INLINE bool divides(const SourceMap& map) {
+  return map.matrix[6] != 0 || map.matrix[7] != 0 || map.matrix[8] != 1;
 }
+
+/// The same, for `body(i, x, y)` with the positions. Both coordinates are -1 for a pixel outside
+/// the input, of which there may be none unless `kNearEdge`.
+template <bool kNearEdge, class Body>
+HWY_INLINE void project(const SourceMap& map, int64_t row, int64_t left, int64_t count,
+                        const Body& body) {
+  const bool is_divided = divides(map);
+  const Doubles width = splat(static_cast<double>(map.in_width));
+  const Doubles height = splat(static_cast<double>(map.in_height));
+  transform_run(map, row, left, count, [&](int64_t i, Doubles x, Doubles y, Doubles w) HWY_ATTR {
+    if (is_divided) {
+      x = hn::Div(x, w);
+      y = hn::Div(y, w);
+    }
+    if (kNearEdge) {
+      const auto inside = hn::And(hn::And(hn::Ge(x, splat(0.0)), hn::Lt(x, width)),
+                                  hn::And(hn::Ge(y, splat(0.0)), hn::Lt(y, height)));
+      x = hn::IfThenElse(inside, x, splat(-1.0));
+      y = hn::IfThenElse(inside, y, splat(-1.0));
+    }
+    body(i, x, y);
+  });
+}
+
+/// Fills an array with doubles as floats, or truncated to int32_t. It stores whole vectors, since a
+/// load of two half ones would wait for every earlier store to reach the cache.
+template <class T>
+class Narrower {
+ public:
+  HWY_INLINE explicit Narrower(std::array<T, kRun>& to)
+      : to_(to.data()), lower_(hn::Zero(Half())) {}
+
+  /// Each call goes on from the last.
+  HWY_INLINE void operator()(int64_t i, Doubles v) {
+    if ((i & (kLanes / 2)) == 0) {
+      lower_ = hn::DemoteTo(Half(), v);
+    } else {
+      store(hn::Combine(Tag<T>(), hn::DemoteTo(Half(), v), lower_), to_ + i - kLanes / 2);
+    }
+  }
+
+ private:
+  using Half = hn::Half<Tag<T>>;
+
+  T* to_;
+  hn::Vec<Half> lower_;
+};
 
 /// Kernels hold offsets as int32.
 HWY_INLINE bool offsets_fit(const ImageView& in) {

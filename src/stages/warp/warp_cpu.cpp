@@ -151,7 +151,7 @@ struct Positions {
   int32_t row_y = 0;
 };
 
-class Warper {
+class Warper {  // NOLINT(clang-analyzer-optin.performance.Padding): there is one at a time.
  public:
   Warper(const WarpStage& stage, const ImageView& in)
       : edges_(stage, in),
@@ -283,10 +283,37 @@ class Warper {
   template <bool kNearEdge>
   HWY_NOINLINE void project_run(int64_t y, int64_t x, int64_t count) {
     const Doubles unit = splat<double>(1 << map_.shift);
+    if (!kNearEdge && divides(map_) && project_by_reciprocals(y, x, count, unit)) return;
+    Narrower put_x(xs_);
+    Narrower put_y(ys_);
     project<kNearEdge>(map_, y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
-      store_narrowed(hn::Mul(at_x, unit), &xs_[i]);
-      store_narrowed(hn::Mul(at_y, unit), &ys_[i]);
+      put_x(i, hn::Mul(at_x, unit));
+      put_y(i, hn::Mul(at_y, unit));
     });
+  }
+
+  /// One division serves both coordinates, where two would take most of the time on Intel. The
+  /// results are below 2^31, and so within 2^-19 of the exact ones. Returns false if any is near
+  /// enough to a whole number for that to matter.
+  HWY_INLINE bool project_by_reciprocals(int64_t y, int64_t x, int64_t count, Doubles unit) {
+    constexpr double kMargin = 0x1p-16;
+    Vector<uint32_t> least = splat(~0U);
+    Narrower put_x(xs_);
+    Narrower put_y(ys_);
+    const auto watched = [&](Doubles position) HWY_ATTR {
+      // This leaves 20 bits of the fraction in the lowest bits.
+      const Doubles fixed = hn::Add(position, splat(0x1p32 + kMargin));
+      least = hn::Min(least, hn::ShiftLeft<12>(as<uint32_t>(fixed)));
+      return position;
+    };
+    transform_run(map_, y, x, count,
+                  [&](int64_t i, Doubles at_x, Doubles at_y, Doubles w) HWY_ATTR {
+                    const Doubles scale = hn::Div(unit, w);
+                    put_x(i, watched(hn::Mul(at_x, scale)));
+                    put_y(i, watched(hn::Mul(at_y, scale)));
+                  });
+    const auto is_near = hn::Lt(least, splat(static_cast<uint32_t>(2 * kMargin * 0x1p32)));
+    return (bits_of(hn::RebindMask(Tag<int32_t>(), is_near)) & 0x55) == 0;
   }
 
   /// Turns a position into the first of its two pixels, and returns the weight of the second.

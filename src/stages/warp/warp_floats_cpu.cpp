@@ -67,13 +67,23 @@ HWY_INLINE Floats interpolate(const Tap& tap, Floats t) {
 struct Axis {
   alignas(64) std::array<int32_t, kRun> pixel;
   alignas(64) std::array<float, kRun> fraction;
+};
 
-  HWY_INLINE void set(int64_t i, Doubles position) {
+/// Fills an axis from its positions, as `project` gives them.
+class AxisFiller {
+ public:
+  HWY_INLINE explicit AxisFiller(Axis& axis) : pixel_(axis.pixel), fraction_(axis.fraction) {}
+
+  HWY_INLINE void operator()(int64_t i, Doubles position) {
     const Doubles from_centre = hn::Sub(position, splat(0.5));
     const Doubles before = hn::Floor(from_centre);
-    store_narrowed(before, &pixel[i]);
-    store_narrowed(hn::Sub(from_centre, before), &fraction[i]);
+    pixel_(i, before);
+    fraction_(i, hn::Sub(from_centre, before));
   }
+
+ private:
+  Narrower<int32_t> pixel_;
+  Narrower<float> fraction_;
 };
 
 /// Where the pixels of a run are.
@@ -89,9 +99,11 @@ struct Taps {
 /// `count` is a multiple of `kLanes`.
 void locate(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x, int64_t count,
             Taps& taps) {
+  AxisFiller put_x(taps.across);
+  AxisFiller put_y(taps.down);
   project<true>(stage.map(), y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
-    taps.across.set(i, at_x);
-    taps.down.set(i, at_y);
+    put_x(i, at_x);
+    put_y(i, at_y);
   });
   const auto each = [](int64_t value) HWY_ATTR { return splat(static_cast<int32_t>(value)); };
   // Each load has four values. For gray, one holds a whole row of taps.
@@ -177,34 +189,38 @@ void blend_colour(const Taps& taps, const ImageView& in, int64_t count, std::byt
   }
 }
 
-void warp(const WarpStage& stage, const ImageView& in, int64_t top, const MutableImageView& out) {
-  const auto blend = with_type(in.shape.dtype, [&]<class T>(T) {
-    const bool is_linear = stage.request().taps() == 2;
-    if (in.shape.channels == 1) return is_linear ? &blend_gray<T, 2> : &blend_gray<T, 4>;
+auto blend_for(const Shape& shape, bool is_linear) {
+  return with_type(shape.dtype, [&]<class T>(T) {
+    if (shape.channels == 1) return is_linear ? &blend_gray<T, 2> : &blend_gray<T, 4>;
     return is_linear ? &blend_colour<T, 2> : &blend_colour<T, 4>;
   });
+}
+
+void warp(const WarpStage& stage, const ImageView& in, int64_t top, const MutableImageView& out) {
+  const auto blend = blend_for(in.shape, stage.request().taps() == 2);
   const int64_t step = in.shape.pixel_bytes();
   const Edges edges(stage, in);
   Taps taps;
   RunOfPixels spare;
+  const auto make_run = [&](int64_t y, int64_t x) HWY_ATTR {
+    const int64_t count = std::min(kRun, out.shape.width - x);
+    const int64_t padded = round_up(count, kLanes);
+    const uint64_t all = ~uint64_t{0} >> (64 - count);
+    std::byte* const to = out.at(y, x);
+    prefetch_run(to, 2 * out.strides.row_bytes, step);
+    locate(stage, in, top + y, x, padded, taps);
+    if ((~(taps.outside | taps.unsafe) & all) != 0) {
+      // What a run spoils belongs to the next, if there is one.
+      const bool has_room = x + kRun < out.shape.width;
+      blend(taps, in, padded, has_room ? to : spare.data());
+      if (!has_room) std::copy_n(spare.data(), count * step, to);
+    }
+    edges.mend(top + y, x, taps.outside & all, taps.unsafe & all, to);
+  };
   for (int64_t first = 0; first < out.shape.height; first += kRun) {
     for (int64_t x = 0; x < out.shape.width; x += kRun) {
       taps.ahead = stage.map().step_down(in, top + first, x).value_or(taps.ahead);
-      const int64_t count = std::min(kRun, out.shape.width - x);
-      const int64_t padded = round_up(count, kLanes);
-      const uint64_t all = ~uint64_t{0} >> (64 - count);
-      // What a run spoils belongs to the next, if there is one.
-      const bool has_room = x + kRun < out.shape.width;
-      for (int64_t y = first; y < std::min(first + kRun, out.shape.height); ++y) {
-        std::byte* const to = out.at(y, x);
-        prefetch_run(to, 2 * out.strides.row_bytes, step);
-        locate(stage, in, top + y, x, padded, taps);
-        if ((~(taps.outside | taps.unsafe) & all) != 0) {
-          blend(taps, in, padded, has_room ? to : spare.data());
-          if (!has_room) std::copy_n(spare.data(), count * step, to);
-        }
-        edges.mend(top + y, x, taps.outside & all, taps.unsafe & all, to);
-      }
+      for (int64_t y = first; y < std::min(first + kRun, out.shape.height); ++y) make_run(y, x);
     }
   }
 }
