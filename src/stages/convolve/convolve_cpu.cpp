@@ -13,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "stages/convolve/convolve_cpu.cpp"
 #include <hwy/foreach_target.h>
 
+#include "core/wide-inl.h"
 #include "stages/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -280,35 +281,36 @@ HWY_FLATTEN void from_shorts(const RowPairFilter& filter, Rows rows, int64_t cou
 }
 
 template <class Real, class In>
-HWY_INLINE Vector<Real> load_real(const In* from) {
+HWY_INLINE Wide<Real> load_real(const In* from) {
+  const WideTag<Real> d;
   if constexpr (std::is_same_v<In, Real>) {
-    return load<Real>(from);
+    return hn::LoadU(d, from);
   } else {
-    const Tag<double> d;
-    return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int32_t, Tag<double>>(),
-                                          hn::LoadU(hn::Rebind<In, Tag<double>>(), from)));
+    return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int32_t, WideTag<Real>>(),
+                                          hn::LoadU(hn::Rebind<In, WideTag<Real>>(), from)));
   }
 }
 
 template <class T>
 void to_doubles(Rows from, int64_t count, std::byte* to, int64_t /*pitch*/) {
-  const std::byte* const row = from[0];
-  for (int64_t i = 0; i < count; i += kLanes / 2) {
-    store(load_real<double>(reinterpret_cast<const T*>(row) + i), to + 8 * i);
+  const auto* const row = reinterpret_cast<const T*>(from[0]);
+  for (int64_t i = 0; i < count; i += kWideBytes / 8) {
+    store_wide<double>(load_real<double>(row + i), to + 8 * i);
   }
 }
 
 /// Doubles are rounded to even.
 template <class Real, class Out>
-HWY_INLINE void store_real(Vector<Real> v, Out* to) {
+HWY_INLINE void store_real(Wide<Real> v, Out* to) {
+  const WideTag<Real> d;
   if constexpr (std::is_same_v<Real, float>) {
-    store(v, to);
+    hn::StoreU(v, d, to);
   } else if constexpr (std::is_same_v<Out, double>) {
-    store(hn::Round(v), to);
+    hn::StoreU(hn::Round(v), d, to);
   } else {
-    const hn::Rebind<Out, Tag<double>> narrow;
-    v = hn::Round(hn::Min(hn::Max(v, splat(0.0)), splat<double>(hwy::LimitsMax<Out>())));
-    hn::StoreU(hn::DemoteTo(narrow, hn::DemoteTo(hn::Rebind<int32_t, Tag<double>>(), v)), narrow,
+    const hn::Rebind<Out, WideTag<Real>> narrow;
+    v = hn::Round(hn::Min(hn::Max(v, hn::Zero(d)), hn::Set(d, hwy::LimitsMax<Out>())));
+    hn::StoreU(hn::DemoteTo(narrow, hn::DemoteTo(hn::Rebind<int32_t, WideTag<Real>>(), v)), narrow,
                to);
   }
 }
@@ -322,8 +324,8 @@ template <Form kForm, class Real, class In = Real, class Out = Real>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers.
 HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
                           const Targets& out) {
-  constexpr int64_t kEach = kVectorBytes / sizeof(Real);
-  using Reals = Vector<Real>;
+  using Reals = Wide<Real>;
+  constexpr int64_t kEach = kWideBytes / sizeof(Real);
   const int64_t height = kForm == Form::kRow ? 1 : filter.pass->height;
   const int64_t step = kForm == Form::kColumn ? 1 : filter.channels;
   const int64_t reach = kForm == Form::kColumn ? 1 : filter.pass->width * step;
@@ -344,17 +346,17 @@ HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
   };
   fill_rows<Out, 4 * kEach, HWY_MIN(sizeof(In), sizeof(Out))>(
       count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
-        const Reals zero = splat<Real>(0);
+        const Reals zero = splat_wide<Real>(0);
         Four<Reals> upper{{zero, zero, zero, zero}};
         Four<Reals> lower = upper;
         const Real* weights = table;
         for (int64_t top = 0; top < height; top += block) {
           const int64_t bottom = HWY_MIN(top + block, height);
           for (int64_t x = i; x < i + reach; x += step) {
-            Reals weight = splat(*weights++);
+            Reals weight = splat_wide(*weights++);
             for (int v = 0; v < 4; ++v) add(upper[v], weight, value(rows[top], x, v));
             for (int64_t y = top + 1; y < bottom; ++y) {
-              const Reals next = splat(*weights++);
+              const Reals next = splat_wide(*weights++);
               for (int v = 0; v < 4; ++v) {
                 const Reals values = value(rows[y], x, v);
                 add(lower[v], weight, values);

@@ -10,7 +10,7 @@ namespace pixlane::detail {
 
 /// Kernels read whole runs of at most this many values, so each row that they are given must be
 /// readable as if it had that many results. They write no more than they are asked to.
-inline constexpr int64_t kRunValues = 32;
+inline constexpr int64_t kRunValues = 64;
 
 struct Targets {
   std::array<std::byte*, 4> rows;  ///< The first `RowPairFilter::rows_made`.

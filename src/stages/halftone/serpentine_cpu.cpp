@@ -40,6 +40,8 @@ void diffuse_each(const Diffuser& diffuser, const Carry& carry, const ImageView&
   const Diffusion diffusion = diffuser.diffusion;
   const int32_t* const palette = diffuser.entries();
   const int reciprocal = reciprocal_of(diffusion.shares.whole);
+  // Each pixel waits for the last, so the reciprocal is folded into the weights.
+  const int last_share = diffusion.shares.before[0] * reciprocal;
   const int64_t width = in.shape.width;
   for (int64_t y = top; y < top + in.shape.height; ++y) {
     std::array<int16_t*, kChannels> rows{};
@@ -56,12 +58,11 @@ void diffuse_each(const Diffuser& diffuser, const Carry& carry, const ImageView&
       for (int c = 0; c < kChannels; ++c) {
         const int others = rows[c][x] + diffusion.shares.before[1] * earlier[c];
         earlier[c] = errors[c];
-        errors[c] = others + diffusion.shares.before[0] * errors[c];
+        errors[c] = others * reciprocal + last_share * errors[c];
       }
       Value value = 0;
       std::memcpy(&value, from + x * sizeof(Value), sizeof(Value));
-      to[x] = static_cast<std::byte>(
-          diffused(kRule, &diffusion, palette, value, reciprocal, errors.data()));
+      to[x] = static_cast<std::byte>(diffused(kRule, &diffusion, palette, value, 1, errors.data()));
       for (int c = 0; c < kChannels; ++c) rows[c][x] = static_cast<int16_t>(errors[c]);
     }
   }

@@ -209,15 +209,32 @@ void sum_floats(const IntegralRows& rows, int64_t top) {
     out[y] = std::fill_n(reinterpret_cast<double*>(rows.out->at(top + y)), kChannels, 0.0);
   }
   std::array<std::array<double, kChannels>, kRows> sums{};
-  for (int64_t i = 0; i < count; i += kChannels) {
+  // Vectors add down the columns of a span, and its sums along the rows are then made in place.
+  constexpr int64_t kSpan = int64_t{8} * kChannels;
+  const auto add_along = [&](int64_t i) HWY_ATTR {
     for (int c = 0; c < kChannels; ++c) {
-      double column = columns[i + c];
-      for (int y = 0; y < kRows; ++y) {
-        column += in[y][i + c];
-        out[y][i + c] = sums[y][c] += column;
-      }
-      columns[i + c] = column;
+      for (int y = 0; y < kRows; ++y) out[y][i + c] = sums[y][c] += out[y][i + c];
     }
+  };
+  int64_t i = 0;
+  for (; i + kSpan <= count; i += kSpan) {
+    for (int64_t at = i; at < i + kSpan; at += kStep<double>) {
+      Vector<double> column = load<double>(columns + at);
+      for (int y = 0; y < kRows; ++y) {
+        column = hn::Add(column, load_as_sums<double>(in[y] + at));
+        store(column, out[y] + at);
+        prefetch(in[y] + at, 512);
+        prefetch(out[y] + at, 1024);
+      }
+      store(column, columns + at);
+    }
+    for (int64_t at = i; at < i + kSpan; at += kChannels) add_along(at);
+  }
+  for (; i < count; i += kChannels) {
+    for (int64_t at = i; at < i + kChannels; ++at) {
+      for (int y = 0; y < kRows; ++y) out[y][at] = columns[at] += in[y][at];
+    }
+    add_along(i);
   }
   for (int y = 0; y < kRows; ++y) {
     // A NaN lasts to the end of its row.

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "stages/rank/network_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "core/wide-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -19,39 +19,52 @@ namespace {
 
 // Floats are int32_t here, and their keys are signed: those of keys.h with the top bit flipped.
 
-HWY_INLINE Ints flip_if_negative(Ints v) {
-  return hn::Xor(v, as<int32_t>(hn::ShiftRight<1>(as<uint32_t>(hn::BroadcastSignBit(v)))));
+HWY_INLINE Wide<int32_t> flip_if_negative(Wide<int32_t> v) {
+  return hn::Xor(v, hn::And(hn::BroadcastSignBit(v), splat_wide(INT32_MAX)));
+}
+
+/// The sum wraps.
+HWY_INLINE Wide<int32_t> plus(Wide<int32_t> v, uint32_t term) {
+  return hn::BitCast(WideTag<int32_t>(),
+                     hn::Add(hn::BitCast(WideTag<uint32_t>(), v), splat_wide(term)));
 }
 
 template <class T>
-HWY_INLINE Vector<T> load_keys(const std::byte* from) {
+HWY_INLINE Wide<T> load_keys(const std::byte* from) {
   if constexpr (std::is_same_v<T, int32_t>) {
-    const auto flipped = as<uint32_t>(flip_if_negative(load<T>(from)));
-    return as<T>(hn::Sub(flipped, splat<uint32_t>(kNegativeNans)));
+    return plus(flip_if_negative(load_wide<T>(from)), 0U - kNegativeNans);
   } else {
-    return load<T>(from);
+    return load_wide<T>(from);
   }
 }
 
 template <class T>
-HWY_INLINE void store_keys(Vector<T> keys, std::byte* to) {
-  if constexpr (std::is_same_v<T, int32_t>) {
-    keys = flip_if_negative(as<T>(hn::Add(as<uint32_t>(keys), splat<uint32_t>(kNegativeNans))));
-  }
-  store(keys, to);
+HWY_INLINE void store_keys(Wide<T> keys, std::byte* to) {
+  if constexpr (std::is_same_v<T, int32_t>) keys = flip_if_negative(plus(keys, kNegativeNans));
+  store_wide<T>(keys, to);
 }
 
 // The portable target takes too long to compile these, so it runs programs for every size.
 #if HWY_TARGET != HWY_EMU128
 
 /// Each input has one reader, which loads it.
-template <class T, int kSide, bool kIsInput>
-HWY_INLINE Vector<T> read(const Vector<T>* wires, int wire, const NetworkTile& tile, int64_t x) {
+template <class T, int kSide, bool kIsPlain, bool kIsInput>
+HWY_INLINE Wide<T> read(const Wide<T>* wires, int wire, const NetworkTile& tile, int64_t x) {
   if constexpr (kIsInput) {
-    return load_keys<T>(tile.in[wire / kSide] + (x + wire % kSide * tile.pixel_bytes));
+    const std::byte* const from = tile.in[wire / kSide] + (x + wire % kSide * tile.pixel_bytes);
+    return kIsPlain ? load_wide<T>(from) : load_keys<T>(from);
   } else {
     return wires[wire];
   }
+}
+
+/// Whether a float is negative in the vectors at byte `x` of the first `kRows` rows.
+template <int kRows>
+HWY_INLINE bool any_negative(const NetworkTile& tile, int64_t x) {
+  Wide<int32_t> all = splat_wide(0);
+#pragma GCC unroll 16
+  for (int y = 0; y < kRows; ++y) all = hn::Or(all, load_wide<int32_t>(tile.in[y] + x));
+  return !hn::AllFalse(WideTag<int32_t>(), hn::Lt(all, splat_wide(0)));
 }
 
 template <class V>
@@ -61,9 +74,11 @@ HWY_INLINE bool swap(V a, V b, V& low, V& high) {
   return true;
 }
 
-/// The compiler keeps the wires in registers, and drops those that are not used.
-template <class T, int kSide, size_t... kI>
-HWY_INLINE void run_unrolled(const NetworkTile tile, std::index_sequence<kI...> /*swaps*/) {
+/// The compiler keeps the wires in registers, and drops those that are not used. It goes on from
+/// byte `x`. If `kIsPlain`, floats are their own keys, and it returns where it met a negative one.
+template <class T, int kSide, bool kIsPlain, size_t... kI>
+HWY_NOINLINE int64_t run_unrolled(const NetworkTile tile, int64_t x,
+                                  std::index_sequence<kI...> /*swaps*/) {
   constexpr int kRows = compiled_rows(kSide);
   constexpr int kInputs = (kRows + kSide - 1) * kSide;
   constexpr const auto& kNet = kCompiled<kSide>;
@@ -72,23 +87,36 @@ HWY_INLINE void run_unrolled(const NetworkTile tile, std::index_sequence<kI...> 
   for (int y = 0; y < kRows; ++y) {
     out[y] = tile.out + HWY_MIN(y, tile.out_rows - 1) * tile.out_pitch;
   }
-  const int64_t last = tile.out_bytes - kVectorBytes;
-  for (int64_t x = 0;; x = HWY_MIN(x + kVectorBytes, last)) {
-    Vector<T> wires[kInputs + 2 * sizeof...(kI)];  // NOLINT(modernize-avoid-c-arrays)
+  const int64_t last = tile.out_bytes - kWideBytes;
+  const int64_t reach = (kSide - 1) * tile.pixel_bytes;
+  for (int64_t at = 0; kIsPlain && at < reach; at += kWideBytes) {
+    if (any_negative<kRows + kSide - 1>(tile, at)) return x;
+  }
+  for (;; x = HWY_MIN(x + kWideBytes, last)) {
+    if (kIsPlain && any_negative<kRows + kSide - 1>(tile, x + reach)) return x;
+    Wide<T> wires[kInputs + 2 * sizeof...(kI)];  // NOLINT(modernize-avoid-c-arrays)
     // Clang allows no fold expression as long as this list.
-    [[maybe_unused]] const std::initializer_list<bool> done{
-        swap(read<T, kSide, (kNet.swaps[kI].a < kInputs)>(wires, kNet.swaps[kI].a, tile, x),
-             read<T, kSide, (kNet.swaps[kI].b < kInputs)>(wires, kNet.swaps[kI].b, tile, x),
-             wires[kNet.swaps[kI].low], wires[kNet.swaps[kI].high])...};
+    [[maybe_unused]] const std::initializer_list<bool> done{swap(
+        read<T, kSide, kIsPlain, (kNet.swaps[kI].a < kInputs)>(wires, kNet.swaps[kI].a, tile, x),
+        read<T, kSide, kIsPlain, (kNet.swaps[kI].b < kInputs)>(wires, kNet.swaps[kI].b, tile, x),
+        wires[kNet.swaps[kI].low], wires[kNet.swaps[kI].high])...};
 #pragma GCC unroll 8
-    for (int y = kRows - 1; y >= 0; --y) store_keys<T>(wires[kNet.medians[y]], out[y] + x);
-    if (x == last) return;
+    for (int y = kRows - 1; y >= 0; --y) {
+      const Wide<T> median = wires[kNet.medians[y]];
+      kIsPlain ? store_wide<T>(median, out[y] + x) : store_keys<T>(median, out[y] + x);
+    }
+    if (x == last) return tile.out_bytes;
   }
 }
 
 template <class T, int kSide>
 void run_compiled(const NetworkTile& tile) {
-  run_unrolled<T, kSide>(tile, std::make_index_sequence<std::size(kCompiled<kSide>.swaps)>());
+  constexpr std::make_index_sequence<std::size(kCompiled<kSide>.swaps)> kSwaps;
+  int64_t x = 0;  // NOLINT(misc-const-correctness): one form of this function changes it.
+  // Only in the smallest network do the keys take as long as the swaps.
+  if constexpr (std::is_same_v<T, int32_t> && kSide == 3)
+    x = run_unrolled<T, kSide, true>(tile, x, kSwaps);
+  if (x < tile.out_bytes) run_unrolled<T, kSide, false>(tile, x, kSwaps);
 }
 
 template <int kSide>
@@ -110,11 +138,11 @@ NetworkKernel find_compiled([[maybe_unused]] int side, [[maybe_unused]] DType dt
 
 template <class T>
 HWY_INLINE void run_step(NetworkProgram::Step step, std::byte* slots) {
-  for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
-    const Vector<T> a = load<T>(slots + i + step.a);
-    const Vector<T> b = load<T>(slots + i + step.b);
-    store(hn::Min(a, b), slots + i + step.low);
-    store(hn::Max(a, b), slots + i + step.high);
+  for (int64_t i = 0; i < kSlotBytes; i += kWideBytes) {
+    const Wide<T> a = load_wide<T>(slots + i + step.a);
+    const Wide<T> b = load_wide<T>(slots + i + step.b);
+    store_wide<T>(hn::Min(a, b), slots + i + step.low);
+    store_wide<T>(hn::Max(a, b), slots + i + step.high);
   }
 }
 
@@ -129,15 +157,15 @@ void run_as(const NetworkProgram& program, const NetworkTile& tile, std::byte* s
       const std::byte* from = tile.in[y] + x;
       for (const uint16_t* const end = input + width; input < end; ++input, from += pixel_bytes) {
         std::byte* const to = slots + *input;
-        for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
-          store(load_keys<T>(from + i), to + i);
+        for (int64_t i = 0; i < kSlotBytes; i += kWideBytes) {
+          store_wide<T>(load_keys<T>(from + i), to + i);
         }
       }
     }
     for (const NetworkProgram::Step step : program.steps) run_step<T>(step, slots);
     for (int64_t y = 0; y < tile.out_rows; ++y) {
-      for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
-        store_keys<T>(load<T>(slots + i + program.medians[y]),
+      for (int64_t i = 0; i < kSlotBytes; i += kWideBytes) {
+        store_keys<T>(load_wide<T>(slots + i + program.medians[y]),
                       tile.out + y * tile.out_pitch + x + i);
       }
     }
