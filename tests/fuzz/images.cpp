@@ -1,6 +1,7 @@
 // Image files. Where a library decodes, our own code reads its rows, strips or frames.
 #include "io/codec.h"
 #include "io/exif.h"
+#include "io/lzw.h"
 #include "io/npy.h"
 #include "io/tiff_strip.h"
 #include "pipeline/decode.h"
@@ -64,7 +65,7 @@ std::string tiff_around(std::string_view stored, uint32_t compression) {
 }
 
 /// Takes the input for a long strip, in LZW and in PackBits, and returns how many rows it gave. As
-/// far as libtiff reads LZW too, the two must agree.
+/// far as libtiff reads LZW too, both of our decoders must agree with it.
 int parse_as_strip(std::string_view input) {
   int rows = 0;
   for (const uint32_t compression : {COMPRESSION_LZW, COMPRESSION_PACKBITS}) {
@@ -77,9 +78,14 @@ int parse_as_strip(std::string_view input) {
     std::vector<std::byte> row(kStripSide);
     std::vector<std::byte> expected(kStripSide);
     bool compares = compression == COMPRESSION_LZW;
+    std::vector<std::byte> whole(size_t{kStripSide} * kStripSide);
+    const int64_t made = detail::expand_tiff_codes(detail::as_bytes(input), whole);
     for (uint32_t y = 0; y < kStripSide && ours->read(row); ++y, ++rows) {
       compares = compares && theirs->read(expected);
       require(!compares || row == expected);
+      const int64_t at = int64_t{y} * kStripSide;
+      require(!compares || at + kStripSide > made ||
+              std::equal(row.begin(), row.end(), &whole[at]));
     }
   }
   return rows;

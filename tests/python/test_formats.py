@@ -1,6 +1,7 @@
 """WebP, BMP, PNM, GIF and .npy, and what every format must do alike."""
 
 import io
+import itertools
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -130,7 +131,7 @@ def test_huge_declared_sizes_are_refused():
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_every_png_filter(channels, dtype):
-    for width, seed in [(1, 0), (2, 1), (3, 2), (37, 3), (300, 4)]:
+    for width, seed in itertools.product([1, 2, 3, 37, 300], range(10)):
         image = noise((20, width, channels), dtype, seed)
         rows = (
             image.astype(image.dtype.newbyteorder(">")).view(np.uint8).reshape(20, -1).astype(int)
@@ -141,7 +142,8 @@ def test_every_png_filter(channels, dtype):
         near = np.stack([left, up, corner])
         paeth = np.choose(np.abs(near - (left + up - corner)).argmin(0), near)
         guesses = [0 * left, left, up, (left + up) // 2, paeth]
-        codes = [(y + seed) % 5 for y in range(20)]
+        # Rows of Paeth's filter are undone in pairs, so half of the files have runs of them.
+        codes = [min((y + seed) % (5 if seed < 5 else seed + 1), 4) for y in range(20)]
         lines = [bytes([code, *(rows[y] - guesses[code][y]) % 256]) for y, code in enumerate(codes)]
         header = struct.pack(">IIBB3x", width, 20, 8 * image.itemsize, [0, 4, 2, 6][channels - 1])
         stream = zlib.compress(b"".join(lines))

@@ -78,6 +78,15 @@ def test_nan_is_above_every_number_whatever_its_sign(size):
     assert_same(pxl.median(image, size), expected)
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_a_few_negative_floats_among_positive_ones(channels):
+    image = np.abs(noise((12, 150, channels), np.float32)) + 1
+    for x in range(image.shape[1] - 1):
+        dented = image.copy()
+        dented[x % 9 : x % 9 + 3, x : x + 2] *= -1
+        assert_same(pxl.median(dented, 3), by_scipy(dented, 3))
+
+
 def test_the_median_keeps_its_bits():
     def median_of(*bits):
         row = np.array([bits], np.uint32).view(np.float32)

@@ -210,6 +210,17 @@ def test_a_blank_page_is_not_too_short(compression):
     assert_same(pxl.read(data, "gray"), blank)
 
 
+@pytest.mark.parametrize("levels", [1, 2, 5, 256])
+@pytest.mark.parametrize("predictor", [1, 2])
+def test_lzw_with_long_strings_and_full_tables(levels, predictor):
+    image = np.random.default_rng(levels).integers(0, levels, (301, 403), np.uint8)
+    for rows in (1, 7, 301):
+        data = encode(
+            image, "TIFF", compression="tiff_lzw", strip_size=403 * rows, tiffinfo={317: predictor}
+        )
+        assert_same(pxl.read(data, "gray"), image)
+
+
 def test_premultiplied_alpha_is_undone_except_in_a_native_read():
     stored = np.array([[[1000, 2000, 0, 4000], [0, 0, 0, 0]]], np.uint16)
     data = tiff(stored, photometric="rgb", extrasamples=["assocalpha"])
