@@ -14,7 +14,10 @@ using namespace detail;
 constexpr float kWall = std::numeric_limits<float>::infinity();
 constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
-/// Some kinds have ties, and some weights that are far too short or too long for the buckets.
+constexpr int64_t kKinds = 4;
+
+/// Some kinds have ties, and some weights that are far too short or too long for the buckets. The
+/// last has denormal ones, which a device may refuse.
 float any_weight(int64_t kind, Dice& dice) {
   if (kind == 0) return static_cast<float>(dice.between(0, 3));
   if (kind == 1) return static_cast<float>(dice.between(1, 1000)) / 77;
@@ -22,8 +25,7 @@ float any_weight(int64_t kind, Dice& dice) {
   return dice.pick({0.0F, -0.0F, 1e-42F, 1.0F, 1.0F, 1.5F, 1e9F, 2e38F, kWall});
 }
 
-Graph any_graph(int64_t count, Dice& dice) {
-  const int64_t kind = dice.between(0, 3);
+Graph any_graph(int64_t count, int64_t kind, Dice& dice) {
   const auto reach = dice.pick<int64_t>({20, count});
   std::vector<float> data;
   std::vector<int32_t> indices;
@@ -56,8 +58,9 @@ void expect_as_reference(std::span<Device* const> devices, const auto& run) {
 
 double any_limit(Dice& dice) { return dice.pick({0.0, 4.0, 33.3, 1e300, 1e300, 1e300}); }
 
-void compare_on_graph(std::span<Device* const> devices, int64_t count, double limit, Dice& dice) {
-  const Graph graph = any_graph(count, dice);
+void compare_on_graph(std::span<Device* const> devices, int64_t count, int64_t kind, double limit,
+                      Dice& dice) {
+  const Graph graph = any_graph(count, kind, dice);
   std::vector<int64_t> sources(dice.between(1, 4));
   for (int64_t& source : sources) source = dice.between(0, count - 1);
   expect_as_reference(devices, [&](const std::string& device) {
@@ -65,10 +68,9 @@ void compare_on_graph(std::span<Device* const> devices, int64_t count, double li
   });
 }
 
-void compare_on_grid(std::span<Device* const> devices, const Shape& shape, double limit,
-                     Dice& dice) {
+void compare_on_grid(std::span<Device* const> devices, const Shape& shape, int64_t kind,
+                     double limit, Dice& dice) {
   Image costs(shape);
-  const int64_t kind = dice.between(0, 3);
   for (float& cost :
        std::span(reinterpret_cast<float*>(costs.data()), shape.height * shape.width)) {
     cost = any_weight(kind, dice);
@@ -84,21 +86,25 @@ void compare_on_grid(std::span<Device* const> devices, const Shape& shape, doubl
 
 TEST_P(Conformance, ShortestPaths) {
   Dice dice(1);
-  for (int i = 0; i < 40; ++i) compare_on_graph(devices, dice.side(1500), any_limit(dice), dice);
+  for (int i = 0; i < 40; ++i) {
+    compare_on_graph(devices, dice.side(1500), i % kKinds, any_limit(dice), dice);
+  }
 }
 
 TEST_P(Conformance, GeodesicDistances) {
   Dice dice(2);
   for (int i = 0; i < 40; ++i) {
-    compare_on_grid(devices, {dice.side(60), dice.side(90), 1, DType::kFloat32}, any_limit(dice),
-                    dice);
+    compare_on_grid(devices, {dice.side(60), dice.side(90), 1, DType::kFloat32}, i % kKinds,
+                    any_limit(dice), dice);
   }
 }
 
 TEST_P(Conformance, EveryKernelOfPaths) {
   Dice dice(3);
-  compare_on_graph(devices, 70, kNoLimit, dice);
-  compare_on_grid(devices, {13, 20, 1, DType::kFloat32}, kNoLimit, dice);
+  for (int64_t kind = 0; kind < kKinds; ++kind) {
+    compare_on_graph(devices, 70, kind, kNoLimit, dice);
+    compare_on_grid(devices, {13, 20, 1, DType::kFloat32}, kind, kNoLimit, dice);
+  }
   // Paths find their device by name, so Oclgrind's trusted twin has run nothing.
   for (const Device* device : devices) {
     if (device == nullptr) continue;
@@ -111,7 +117,7 @@ TEST_P(Conformance, EveryKernelOfPaths) {
 TEST(Paths, PredecessorsLeadBackAtTheDistance) {
   Dice dice(4);
   for (int i = 0; i < 200; ++i) {
-    const Graph graph = any_graph(dice.side(100), dice);
+    const Graph graph = any_graph(dice.side(100), i % kKinds, dice);
     const int64_t source = dice.between(0, graph.vertex_count() - 1);
     const Paths paths = shortest_paths(graph, {&source, 1}, {any_limit(dice), true});
     const std::span before(reinterpret_cast<const int32_t*>(paths.predecessors.data()),
