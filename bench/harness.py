@@ -118,7 +118,7 @@ def measure(family: str, row: Row) -> Result:
         if rival.check:
             rival.check(row.run(), rival.run())
     copy = partial(np.copyto, row.copied.copy(), row.copied)
-    runs = [row.run, copy, *(rival.run for rival in row.rivals)]
+    runs: list[Callable[[], Any]] = [row.run, copy, *(rival.run for rival in row.rivals)]
     warm_ups = range(3 if row.rounds == ROUNDS else 1)
     calls = [max(1, round(TURN_SECONDS / min(_seconds(run, 1) for _ in warm_ups))) for run in runs]
     rounds = [

@@ -1,5 +1,7 @@
 #include "device/registry.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -34,7 +36,7 @@ class BackendState {
     if (device == nullptr) {
       const Found& found = found_[index];
       device = new Device(backend_, static_cast<int>(index), found.info, found.open());
-      // Handlers run in reverse, so this one runs before those of the driver.
+      // For an exit from another thread than the main one. Handlers run in reverse.
       std::ignore = std::atexit(finish_devices);
     }
     return *device;
@@ -97,6 +99,15 @@ std::array<BackendState, 2>& backends() {
                                        {Backend::kOpencl, "opencl", find_opencl_devices}}};
   return *all;
 }
+
+// A driver may still be compiling as the program ends, and LLVM registers destructors as it goes,
+// which would run before any handler of ours. Only those of the exiting thread come sooner.
+[[maybe_unused]] const bool kMainThreadFinishesDevices = []() noexcept {
+  if (gettid() != getpid()) return false;
+  const auto finish = [](const void* /*unused*/) { finish_devices(); };
+  thread_local const std::unique_ptr<const void, decltype(finish)> at_exit(&backends(), finish);
+  return true;
+}();
 
 DeviceInfo cpu_info() {
   return {.name = "cpu",

@@ -107,7 +107,9 @@ int main() {{
         pxl.write(tmp_path / name, picture(300, 400))
     pxl.Pipeline.preset("imagenet-train").save(tmp_path / "recipe.json")
     build_against(prefix, tmp_path, tmp_path / "build")
-    run(tmp_path / "build/app", cwd=tmp_path)
+    # With nothing cached, it ends while PoCL is still compiling its kernel.
+    caches = dict.fromkeys(("PIXLANE_CACHE", "POCL_CACHE_DIR"), str(tmp_path / "cache"))
+    run(tmp_path / "build/app", cwd=tmp_path, env={**os.environ, **caches})
     assert pxl.read(tmp_path / "small.png").shape == (256, 341, 3)
 
 
