@@ -102,12 +102,11 @@ std::array<BackendState, 2>& backends() {
 
 // A driver may still be compiling as the program ends, and LLVM registers destructors as it goes,
 // which would run before any handler of ours. Only those of the exiting thread come sooner.
-[[maybe_unused]] const bool kMainThreadFinishesDevices = []() noexcept {
-  if (gettid() != getpid()) return false;
+[[gnu::constructor]] void finish_devices_with_main_thread() {
+  if (gettid() != getpid()) return;
   const auto finish = [](const void* /*unused*/) { finish_devices(); };
   thread_local const std::unique_ptr<const void, decltype(finish)> at_exit(&backends(), finish);
-  return true;
-}();
+}
 
 DeviceInfo cpu_info() {
   return {.name = "cpu",

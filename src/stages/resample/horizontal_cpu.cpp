@@ -247,8 +247,9 @@ struct WideFloats {
       }
       from += kChannels * kVectorBytes;
     } while (--steps > 0);
-    for (int c = 0; c < kChannels; ++c)
+    for (int c = 0; c < kChannels; ++c) {
       store(between(rounds_between<In>(plan), sums[c]), to + c * kVectorBytes);
+    }
   }
 };
 
@@ -296,7 +297,8 @@ void picking(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratc
       Floats upper = splat(0.0F);
       Floats lower = upper;
 #pragma GCC unroll 4
-      for (int64_t tap = 0; tap < kTaps; ++tap, offsets += kLoads, step += 4 * (kLoads + 1)) {
+      for (int64_t tap = 0; tap < kTaps;
+           ++tap, offsets += kLoads, step += int64_t{4} * (kLoads + 1)) {
         const auto weighted = [&](const std::byte* first, const std::byte* second) HWY_ATTR {
           Bytes bits = splat<uint8_t>(0);
           for (int64_t i = 0; i < kLoads; ++i) {

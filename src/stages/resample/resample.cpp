@@ -125,8 +125,9 @@ void ResampleStage::extend_ring(RowSource& in, Workspace& workspace) const {
 
   if (in.is_in_memory() && reads_ahead() &&
       workspace.held_end + batch.count + kBatchRows <= std::ssize(tables.source_rows)) {
-    for (int i = 0; i < kBatchRows; ++i)
+    for (int i = 0; i < kBatchRows; ++i) {
       batch.soon[i] = rows.at(wanted[batch.count + i] - wanted[0]);
+    }
     batch.soon_bytes = rows.shape.row_bytes();
   }
 

@@ -183,8 +183,9 @@ void blend_colour(const Taps& taps, const ImageView& in, int64_t count, std::byt
     } else {
       alignas(16) std::array<std::byte, kLanes * sizeof(T)> narrow;
       store_values<T>(values, narrow.data());
-      for (int64_t k = 0; k < kBlocks; ++k)
+      for (int64_t k = 0; k < kBlocks; ++k) {
         std::memcpy(out + k * step, &narrow[k * 4 * sizeof(T)], 4 * sizeof(T));
+      }
     }
   }
 }
