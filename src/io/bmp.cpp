@@ -38,8 +38,9 @@ uint32_t number_at(ByteSpan bytes, int64_t offset, int64_t size) {
 
 int64_t pitch_of(int64_t width, int bits) { return divide_up<int64_t>(width * bits, 32) * 4; }
 
-/// Five pixels at a time, each byte taken from its own place or from two before or after.
-void swap_red_and_blue(const std::byte* from, int64_t width, std::byte* to) {
+/// Five pixels at a time, each byte taken from its own place or from two before or after. Rows go
+/// backwards in most files, which no hardware foresees, so the next, `soon`, is fetched meanwhile.
+void swap_red_and_blue(const std::byte* from, int64_t width, const std::byte* soon, std::byte* to) {
   using Bytes = uint8_t __attribute__((vector_size(16)));
   constexpr Bytes kRed{255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255};
   constexpr Bytes kBlue{0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0};
@@ -51,6 +52,7 @@ void swap_red_and_blue(const std::byte* from, int64_t width, std::byte* to) {
   std::reverse_copy(from, from + 3, to);
   int64_t i = 3;
   for (; i + 18 <= 3 * width; i += 15) {
+    __builtin_prefetch(soon + i);
     const Bytes swapped =
         (load(i + 2) & kRed) | (load(i - 2) & kBlue) | (load(i) & ~(kRed | kBlue));
     std::memcpy(to + i, &swapped, sizeof(swapped));
@@ -262,7 +264,8 @@ class BmpDecoder final : public RowDecoder {
       unpack_indices(from, bits_, size.width, indices);
       palette_.expand(indices, size.width, size.channels, to);
     } else if (bits_ == 24 && compression_ == kPlain) {
-      swap_red_and_blue(from, size.width, to);
+      const int64_t back = top_down_ || row == 0 ? 0 : pitch_of(size.width, bits_);
+      swap_red_and_blue(from, size.width, from - back, to);
     } else if (bits_ == 32 &&
                std::ranges::all_of(std::span(fields_).first(size.channels), &BitField::is_byte)) {
       for (int c = 0; c < size.channels; ++c) {
