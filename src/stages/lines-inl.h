@@ -40,19 +40,19 @@ HWY_INLINE void accumulate(V& sum, V term) {
   sum = held(hn::Add(sum, term));
 }
 
-/// Fills `count` values with `run(i, from, to)`, which makes `kVectorBytes` of them from the i-th.
+/// Fills `count` values with `run(i, from, to)`, which makes `kRun` of them from the i-th.
 /// The runs come in order, and the last may be of a copy. `in` may be null if they do not read it.
-template <class T, class Run>
+template <class T, int64_t kRun = kVectorBytes, class Run>
 HWY_INLINE void in_runs(const T* in, int64_t count, T* out, const Run& run) {
-  alignas(64) std::array<T, 2 * kVectorBytes> spare{};
-  const int64_t whole = count - count % kVectorBytes;
+  alignas(64) std::array<T, 2 * kRun> spare{};
+  const int64_t whole = count - count % kRun;
   if (in == nullptr) in = out;
   std::copy_n(in + whole, count - whole, spare.begin());
-  for (int64_t i = 0; i < count; i += kVectorBytes) {
+  for (int64_t i = 0; i < count; i += kRun) {
     prefetch(out + i, 1024);
-    run(i, i < whole ? in + i : spare.data(), i < whole ? out + i : &spare[kVectorBytes]);
+    run(i, i < whole ? in + i : spare.data(), i < whole ? out + i : &spare[kRun]);
   }
-  std::copy_n(&spare[kVectorBytes], count - whole, out + whole);
+  std::copy_n(&spare[kRun], count - whole, out + whole);
 }
 
 /// Stores four vectors of uint8 or uint16 values, in order.

@@ -71,7 +71,7 @@ void BoxStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   const DType dtype = input().dtype;
   std::byte* const first = workspace.scratch + 64;
   // So that `move_box` stores whole vectors.
-  const int64_t skew = -margins_.place() * (mean_.form == BoxMean::Form::kSmall ? 2 : 4) & 31;
+  const int64_t skew = -margins_.place() * (mean_.form == BoxMean::Form::kSmall ? 2 : 4) & 63;
   const BoxLines lines{first, first + line_bytes() + skew, first + 2 * line_bytes()};
   const Rows rows = rows_for(in, top, out.shape.height);
   const auto row = [&](int64_t y) {

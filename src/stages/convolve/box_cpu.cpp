@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "stages/convolve/box_cpu.cpp"
 #include <hwy/foreach_target.h>
 
+#include "core/wide-inl.h"
 #include "stages/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -13,20 +14,20 @@ namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
 using Form = BoxMean::Form;
-using Halves = Vector<uint16_t>;
+using Halves = Wide<uint16_t>;
 
 template <class T, class Sum>
 void move(const T* entering, const T* leaving, int64_t count, Sum* columns, Sum* line) {
-  constexpr int64_t kStep = kVectorBytes / sizeof(Sum);
+  constexpr int64_t kStep = kWideBytes / sizeof(Sum);
   const auto widened = [](const T* from) HWY_ATTR {
-    return hn::PromoteTo(Tag<Sum>(), hn::LoadU(hn::Rebind<T, Tag<Sum>>(), from));
+    return hn::PromoteTo(WideTag<Sum>(), hn::LoadU(hn::Rebind<T, WideTag<Sum>>(), from));
   };
   int64_t i = 0;
   for (; leaving != nullptr && i + kStep <= count; i += kStep) {
     prefetch(entering + i, 2048);
-    const Vector<Sum> sum = hn::Add(load<Sum>(columns + i), widened(entering + i));
-    store(sum, line + i);
-    store(hn::Sub(sum, widened(leaving + i)), columns + i);
+    const Wide<Sum> sum = hn::Add(load_wide<Sum>(columns + i), widened(entering + i));
+    store_wide<Sum>(sum, line + i);
+    store_wide<Sum>(hn::Sub(sum, widened(leaving + i)), columns + i);
   }
   for (; leaving != nullptr && i < count; ++i) {
     line[i] = static_cast<Sum>(columns[i] + entering[i]);
@@ -51,37 +52,39 @@ void move_columns(const BoxMean& mean, DType dtype, const std::byte* entering,
 /// A window is its whole fours of pixels, which are summed first if that saves loads, and the rest.
 void small_means(const BoxMean& mean, int64_t count, int64_t channels, int64_t width,
                  const BoxLines& lines, uint8_t* out) {
-  constexpr int64_t kHalves = kVectorBytes / 2;
+  constexpr int64_t kHalves = kWideBytes / 2;
   const auto* const line = reinterpret_cast<const uint16_t*>(lines.line);
   auto* const fours = reinterpret_cast<uint16_t*>(lines.spare);
   const int64_t grouped = width < 8 ? 0 : width / 4 * 4 * channels;
   for (int64_t i = 0; grouped > 0 && i < count + grouped - 4 * channels; i += kHalves) {
-    const auto at = [&](int64_t x) HWY_ATTR { return load<uint16_t>(line + i + x * channels); };
-    store(hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))), fours + i);
+    const auto at = [&](int64_t x)
+                        HWY_ATTR { return load_wide<uint16_t>(line + i + x * channels); };
+    store_wide<uint16_t>(hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))), fours + i);
   }
   const int64_t reach = width * channels;
-  const Halves start = splat(static_cast<uint16_t>(mean.start));
-  const Halves area = splat(static_cast<uint16_t>(mean.area));
-  const Halves inverse = splat(static_cast<uint16_t>(65536 / mean.area));
-  const Shorts most_left = splat(static_cast<int16_t>(mean.area - 1));
+  const Halves start = splat_wide(static_cast<uint16_t>(mean.start));
+  const Halves area = splat_wide(static_cast<uint16_t>(mean.area));
+  const Halves inverse = splat_wide(static_cast<uint16_t>(65536 / mean.area));
+  const auto most_left = splat_wide(static_cast<int16_t>(mean.area - 1));
   // The estimate is the quotient, or one less.
   const auto divided = [&](Halves sum) HWY_ATTR {
     const Halves estimate = hn::MulHigh(sum, inverse);
-    const Shorts left = as<int16_t>(hn::Sub(sum, hn::Mul(estimate, area)));
-    return hn::Sub(as<int16_t>(estimate), hn::VecFromMask(Tag<int16_t>(), hn::Gt(left, most_left)));
+    const auto left = as_wide<int16_t>(hn::Sub(sum, hn::Mul(estimate, area)));
+    return hn::Sub(as_wide<int16_t>(estimate),
+                   hn::VecFromMask(WideTag<int16_t>(), hn::Gt(left, most_left)));
   };
-  in_runs<uint8_t>(nullptr, count, out,
-                   [&](int64_t i, const uint8_t* /*from*/, uint8_t* to) HWY_ATTR {
-                     Halves low = start;
-                     Halves high = start;
-                     const auto add = [&](const uint16_t* from) HWY_ATTR {
-                       low = hn::Add(low, load<uint16_t>(from));
-                       high = hn::Add(high, load<uint16_t>(from + kHalves));
-                     };
-                     for (int64_t k = 0; k < grouped; k += 4 * channels) add(fours + i + k);
-                     for (int64_t k = grouped; k < reach; k += channels) add(line + i + k);
-                     store(pack_in_order(divided(low), divided(high)), to);
-                   });
+  in_runs<uint8_t, kWideBytes>(
+      nullptr, count, out, [&](int64_t i, const uint8_t* /*from*/, uint8_t* to) HWY_ATTR {
+        Halves low = start;
+        Halves high = start;
+        const auto add = [&](const uint16_t* from) HWY_ATTR {
+          low = hn::Add(low, load_wide<uint16_t>(from));
+          high = hn::Add(high, load_wide<uint16_t>(from + kHalves));
+        };
+        for (int64_t k = 0; k < grouped; k += 4 * channels) add(fours + i + k);
+        for (int64_t k = grouped; k < reach; k += channels) add(line + i + k);
+        store_wide<uint8_t>(pack_in_order(divided(low), divided(high)), to);
+      });
 }
 
 /// The sums of `pixels` windows of several channels, a pixel in each block of four lanes.

@@ -50,54 +50,60 @@ HWY_INLINE void fill_rows(int64_t count, const Targets& out, const Run& run) {
 }
 
 /// `Pass::result` for sums that began at its start.
+template <class D = Tag<int32_t>>
 class Rounding {
  public:
-  HWY_INLINE explicit Rounding(const Pass& pass)
-      : shift_(splat(pass.shift)), bits_(pass.shift), ties_to_even_(pass.ties_to_even) {}
+  using Sums = hn::Vec<D>;
 
-  [[nodiscard]] HWY_INLINE Four<Ints> each(Four<Ints> sums) const {
-    if (ties_to_even_) {
-      for (int v = 0; v < 4; ++v) sums[v] = hn::Sub(sums[v], hn::And(shifted(sums[v]), splat(1)));
+  HWY_INLINE explicit Rounding(const Pass& pass)
+      : shift_(hn::Set(D(), pass.shift)), bits_(pass.shift), ties_to_even_(pass.ties_to_even) {}
+
+  [[nodiscard]] HWY_INLINE Four<Sums> each(Four<Sums> sums) const {
+    for (int v = 0; ties_to_even_ && v < 4; ++v) {
+      sums[v] = hn::Sub(sums[v], hn::And(shifted(sums[v]), hn::Set(D(), 1)));
     }
     return {{shifted(sums[0]), shifted(sums[1]), shifted(sums[2]), shifted(sums[3])}};
   }
 
   /// In each block, the results of `sums[0]` and `sums[1]`, and those of the other two.
-  HWY_INLINE void operator()(const Four<Ints>& sums, Shorts& low, Shorts& high) const {
-    const Four<Ints> results = each(sums);
+  template <class Halves>
+  HWY_INLINE void operator()(const Four<Sums>& sums, Halves& low, Halves& high) const {
+    const Four<Sums> results = each(sums);
     low = pack(results[0], results[1]);
     high = pack(results[2], results[3]);
   }
 
  private:
-  [[nodiscard]] HWY_INLINE Ints shifted(Ints v) const {
+  [[nodiscard]] HWY_INLINE Sums shifted(Sums v) const {
     return PIXLANE_X86_256 ? hn::Shr(v, shift_) : hn::ShiftRightSame(v, bits_);
   }
 
-  Ints shift_;
+  Sums shift_;
   int bits_;
   bool ties_to_even_;
 };
 
 /// Each value of `a` beside that of `b`, as int16, in the order that `Rounding` undoes.
-HWY_INLINE Four<Bytes> paired(Bytes a, Bytes b) {
-  const Tag<uint8_t> d;
-  const Bytes left = hn::InterleaveLower(d, a, b);
-  const Bytes right = hn::InterleaveUpper(d, a, b);
+HWY_INLINE Four<Wide<uint8_t>> paired(const std::byte* a, const std::byte* b) {
+  const WideTag<uint8_t> d;
+  const auto left = hn::InterleaveLower(d, load_wide<uint8_t>(a), load_wide<uint8_t>(b));
+  const auto right = hn::InterleaveUpper(d, load_wide<uint8_t>(a), load_wide<uint8_t>(b));
   return {{hn::InterleaveLower(d, left, hn::Zero(d)), hn::InterleaveUpper(d, left, hn::Zero(d)),
            hn::InterleaveLower(d, right, hn::Zero(d)), hn::InterleaveUpper(d, right, hn::Zero(d))}};
 }
 
+using WideRounding = Rounding<WideTag<int32_t>>;
+using WideSums = Four<Wide<int32_t>>;
+
 template <class Out>
-HWY_INLINE void store_sums(const Rounding& round, const Four<Ints>& sums, Out* to) {
-  Shorts low;
-  Shorts high;
+HWY_INLINE void store_sums(const WideRounding& round, const WideSums& sums, Out* to) {
+  Wide<int16_t> low;
+  Wide<int16_t> high;
   round(sums, low, high);
   if constexpr (sizeof(Out) == 1) {
-    store(pack(low, high), to);
+    store_wide<uint8_t>(pack(low, high), to);
   } else {
-    store_blocks(low, to, to + 16);
-    store_blocks(high, to + 8, to + 24);
+    store_blocks_in_turn(low, high, to);
   }
 }
 
@@ -105,17 +111,17 @@ HWY_INLINE void store_sums(const Rounding& round, const Four<Ints>& sums, Out* t
 template <class Out>
 HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
                             const Targets& out) {
-  const Ints start = splat(static_cast<int32_t>(filter.pass->start));
-  const Rounding round(*filter.pass);
+  const auto start = splat_wide(static_cast<int32_t>(filter.pass->start));
+  const WideRounding round(*filter.pass);
   const int64_t height = filter.pass->height;
   const int32_t* const table = filter.pairs.data();
-  fill_rows<Out, kVectorBytes>(count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
-    Four<Ints> upper{{start, start, start, start}};
-    Four<Ints> lower = upper;
+  fill_rows<Out, kWideBytes>(count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
+    WideSums upper{{start, start, start, start}};
+    WideSums lower = upper;
     for (int64_t y = 0; y <= height; y += 2) {
-      const Four<Bytes> pairs = paired(load<uint8_t>(rows[y] + i), load<uint8_t>(rows[y + 1] + i));
-      const Ints for_upper = splat(table[y]);
-      const Ints for_lower = splat(table[y + 1]);
+      const auto pairs = paired(rows[y] + i, rows[y + 1] + i);
+      const auto for_upper = splat_wide(table[y]);
+      const auto for_lower = splat_wide(table[y + 1]);
       for (int v = 0; v < 4; ++v) {
         accumulate(upper[v], dot_pairs(pairs[v], for_upper));
         accumulate(lower[v], dot_pairs(pairs[v], for_lower));
@@ -160,27 +166,26 @@ HWY_FLATTEN void down_bytes_exactly(const RowPairFilter& filter, Rows rows, int6
 /// One row. Bytes of neighbouring pixels are paired, and an odd last one with itself.
 HWY_FLATTEN void along_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
                              const Targets& out) {
-  const Ints start = splat(static_cast<int32_t>(filter.pass->start));
-  const Rounding round(*filter.pass);
+  const auto start = splat_wide(static_cast<int32_t>(filter.pass->start));
+  const WideRounding round(*filter.pass);
   const int64_t step = filter.channels;
   const int64_t last = (filter.pass->width - 1) * step;
   const int32_t* const table = filter.pairs.data();
   const auto make = [&](const std::byte* from, uint8_t* to) HWY_ATTR {
-    Four<Ints> sums{{start, start, start, start}};
+    WideSums sums{{start, start, start, start}};
     const int32_t* weights = table;
     for (int64_t x = 0; x <= last; x += 2 * step) {
-      const Four<Bytes> pairs =
-          paired(load<uint8_t>(from + x), load<uint8_t>(from + HWY_MIN(x + step, last)));
-      const Ints pair = splat(*weights++);
+      const auto pairs = paired(from + x, from + HWY_MIN(x + step, last));
+      const auto pair = splat_wide(*weights++);
       for (int v = 0; v < 4; ++v) accumulate(sums[v], dot_pairs(pairs[v], pair));
     }
     store_sums(round, sums, to);
   };
-  fill_rows<uint8_t, kVectorBytes>(count, out,
-                                   [&](int64_t i, uint8_t* upper, uint8_t* lower) HWY_ATTR {
-                                     make(rows[0] + i, upper);
-                                     make(rows[1] + i, lower);
-                                   });
+  fill_rows<uint8_t, kWideBytes>(count, out,
+                                 [&](int64_t i, uint8_t* upper, uint8_t* lower) HWY_ATTR {
+                                   make(rows[0] + i, upper);
+                                   make(rows[1] + i, lower);
+                                 });
 }
 
 /// Row 2k becomes P(k), which pairs the values of rows 2k and 2k + 1, and row 2k + 1 becomes
@@ -202,7 +207,7 @@ void pair_rows(Rows from, int64_t count, std::byte* to, int64_t pitch) {
 HWY_FLATTEN void from_pairs(const RowPairFilter& filter, Rows rows, int64_t count,
                             const Targets& out) {
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
-  const Rounding round(*filter.pass);
+  const Rounding<> round(*filter.pass);
   const int64_t height = filter.pass->height;
   const int64_t step = filter.channels;
   const int64_t reach = filter.pass->width * step;
@@ -247,7 +252,7 @@ HWY_FLATTEN void from_shorts(const RowPairFilter& filter, Rows rows, int64_t cou
                              const Targets& out) {
   const Tag<int16_t> d;
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
-  const Rounding round(*filter.pass);
+  const Rounding<> round(*filter.pass);
   const int64_t step = filter.channels;
   const std::span table(filter.pairs);
   const auto* const upper_line = reinterpret_cast<const int16_t*>(rows[0]);

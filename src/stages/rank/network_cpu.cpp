@@ -25,8 +25,7 @@ HWY_INLINE Wide<int32_t> flip_if_negative(Wide<int32_t> v) {
 
 /// The sum wraps.
 HWY_INLINE Wide<int32_t> plus(Wide<int32_t> v, uint32_t term) {
-  return hn::BitCast(WideTag<int32_t>(),
-                     hn::Add(hn::BitCast(WideTag<uint32_t>(), v), splat_wide(term)));
+  return as_wide<int32_t>(hn::Add(as_wide<uint32_t>(v), splat_wide(term)));
 }
 
 template <class T>
@@ -92,7 +91,16 @@ HWY_NOINLINE int64_t run_unrolled(const NetworkTile tile, int64_t x,
   for (int64_t at = 0; kIsPlain && at < reach; at += kWideBytes) {
     if (any_negative<kRows + kSide - 1>(tile, at)) return x;
   }
-  for (;; x = HWY_MIN(x + kWideBytes, last)) {
+  // After the first vector, stores are aligned.
+  const int64_t skew = bytes_to_wide(tile.out);
+  for (;; x = HWY_MIN(((x - skew) | (kWideBytes - 1)) + 1 + skew, last)) {
+    if constexpr (kSide == 3) {
+#pragma GCC unroll 8
+      for (int y = 0; y < kRows; ++y) {
+        prefetch(tile.in[y + 2] + x, 256);
+        prefetch(out[y] + x, 256);
+      }
+    }
     if (kIsPlain && any_negative<kRows + kSide - 1>(tile, x + reach)) return x;
     Wide<T> wires[kInputs + 2 * sizeof...(kI)];  // NOLINT(modernize-avoid-c-arrays)
     // Clang allows no fold expression as long as this list.
@@ -136,13 +144,14 @@ NetworkKernel find_compiled([[maybe_unused]] int side, [[maybe_unused]] DType dt
   return nullptr;
 }
 
+/// Half-width vectors are forwarded from store to load sooner, and that is what steps wait for.
 template <class T>
 HWY_INLINE void run_step(NetworkProgram::Step step, std::byte* slots) {
-  for (int64_t i = 0; i < kSlotBytes; i += kWideBytes) {
-    const Wide<T> a = load_wide<T>(slots + i + step.a);
-    const Wide<T> b = load_wide<T>(slots + i + step.b);
-    store_wide<T>(hn::Min(a, b), slots + i + step.low);
-    store_wide<T>(hn::Max(a, b), slots + i + step.high);
+  for (int64_t i = 0; i < kSlotBytes; i += kVectorBytes) {
+    const Vector<T> a = load<T>(slots + i + step.a);
+    const Vector<T> b = load<T>(slots + i + step.b);
+    store(hn::Min(a, b), slots + i + step.low);
+    store(hn::Max(a, b), slots + i + step.high);
   }
 }
 
