@@ -144,13 +144,7 @@ def paddle_rows(photo: Array) -> Iterator[Row]:
         "normalise",
         partial(pxl.to_tensor, image, MEAN, STD, "hwc", scale=False),
         partial(paddle.normalize, mean=MEAN, std=STD, data_format="HWC"),
-        more=by_kornia(
-            "normalize_mean_std",
-            image,
-            np.divide(MEAN, 255),
-            np.divide(STD, 255),
-            check=within(1e-5),
-        ),
+        more=by_kornia("normalize_mean_std", image, MEAN, STD, check=within(1e-5)),
     )
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 import pixlane as pxl
-from harness import Array, Rival, Row, equal, into, within
+from harness import Array, Rival, Row, alike, equal, into, within
 from others import by_dali, by_kornia, by_simd, by_vips
 
 PAPER_SIZE = (3241, 3685)
@@ -52,12 +52,12 @@ def _convolutions(image: Array) -> Iterator[Row]:
 
 
 def _other_gaussians(image: Array, side: int) -> list[Rival]:
-    """The window of libvips ends where the weights fall to `min_ampl` of the middle one."""
+    """The window of libvips ends at `min_ampl` of the middle weight. Its rounding darkens."""
     sigma = side / 6
     least = np.exp(-((side / 2 / sigma) ** 2) / 2)
     return [
         *by_kornia("gaussian_blur", image, (side, side), (sigma, sigma)),
-        *by_vips(image, lambda x: x.gaussblur(sigma, min_ampl=least)),
+        *by_vips(image, lambda x: x.gaussblur(sigma, min_ampl=least), partial(alike, levels=4)),
         *by_dali([image], lambda fn, x: fn.gaussian_blur(x, sigma=sigma, window_size=side)),
     ]
 

@@ -88,10 +88,10 @@ def within(tolerance: float) -> Callable[[Any, Any], None]:
     )
 
 
-def alike(ours: Any, theirs: Any) -> None:
+def alike(ours: Any, theirs: Any, levels: float = 3) -> None:
     """Raise unless they are the same picture, but for roundings of positions, and for edges."""
     difference = np.float64(ours) - np.reshape(np.asarray(theirs), ours.shape)
-    np.testing.assert_array_less(np.abs(difference).mean(), 3)
+    np.testing.assert_array_less(np.abs(difference).mean(), levels)
 
 
 def keep_freed_memory() -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from results import HEADING, Results
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/performance.md"
-CHART = PAGE.parent / "images/speed.svg"
+CHART = PAGE.parent / "pictures/speed.svg"
 MARK = "<!-- The rest of this page is written by bench/publish.py. -->\n"
 
 
