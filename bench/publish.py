@@ -51,7 +51,7 @@ def draw(results: Results) -> None:
             if races := [one for one in row.rivals if not one.at_most]:
                 closest = min(races, key=lambda one: one.ratio)
                 colour, shape = ("#d55e00", "x") if closest.is_loss else ("#0072b2", "o")
-                speed.scatter(closest.ratio, height, 18, colour, shape)
+                speed.scatter(closest.ratio, height, 18, colour, marker=shape)
     speed.set_yticks(range(len(families)), families)
     speed.invert_yaxis()
     for axes, label in (
