@@ -40,7 +40,7 @@ def _same_shape(ours: Any, theirs: Any) -> None:
 
 def _same_picture(ours: Any, theirs: Any) -> None:
     """Other libraries round the crop their own way. A unit is about 58 levels; this allows 9."""
-    alike(ours * 20, np.asarray(theirs) * 20)
+    alike(ours, theirs, levels=0.15)
 
 
 def _bare_decode(largest_bytes: int) -> Callable[[bytes], None]:

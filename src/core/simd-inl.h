@@ -64,6 +64,12 @@ HWY_INLINE void store(V v, void* to) {
   hn::StoreU(as<uint8_t>(v), Tag<uint8_t>(), static_cast<uint8_t*>(to));
 }
 
+/// How far it is from `address` to a multiple of `kBytes`, where no store straddles cache lines.
+template <int64_t kBytes = kVectorBytes>
+HWY_INLINE int64_t bytes_to_aligned(const void* address) {
+  return static_cast<int64_t>(-reinterpret_cast<uintptr_t>(address) % kBytes);
+}
+
 /// The same 16 bytes in every block.
 HWY_INLINE Bytes load_repeated(const void* from) {
   return hn::LoadDup128(Tag<uint8_t>(), static_cast<const uint8_t*>(from));

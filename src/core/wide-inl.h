@@ -43,12 +43,6 @@ HWY_INLINE void store_wide(Wide<T> v, void* to) {
   hn::StoreU(v, WideTag<T>(), static_cast<T*>(to));
 }
 
-/// How far it is from `address` to the start of a vector. Every other access to 64 bytes takes two
-/// cache lines.
-HWY_INLINE int64_t bytes_to_wide(const void* address) {
-  return static_cast<int64_t>(-reinterpret_cast<uintptr_t>(address) % kWideBytes);
-}
-
 /// Stores the first block of `a`, the first of `b`, the second of `a`, and so on.
 HWY_INLINE void store_blocks_in_turn(Wide<int16_t> a, Wide<int16_t> b, int16_t* to) {
 #if PIXLANE_X86_512

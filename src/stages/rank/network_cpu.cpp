@@ -92,7 +92,7 @@ HWY_NOINLINE int64_t run_unrolled(const NetworkTile tile, int64_t x,
     if (any_negative<kRows + kSide - 1>(tile, at)) return x;
   }
   // After the first vector, stores are aligned.
-  const int64_t skew = bytes_to_wide(tile.out);
+  const int64_t skew = bytes_to_aligned<kWideBytes>(tile.out);
   for (;; x = HWY_MIN(((x - skew) | (kWideBytes - 1)) + 1 + skew, last)) {
     if constexpr (kSide == 3) {
 #pragma GCC unroll 8

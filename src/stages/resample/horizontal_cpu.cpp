@@ -40,6 +40,14 @@ class Lookahead {
   int64_t asked_ = 0;
 };
 
+/// The rows in the first and last blocks of two vectors, from row `first` of a batch.
+template <class Byte>
+HWY_INLINE std::array<Byte*, 4> block_rows(const std::array<Byte*, kBatchRows>& rows,
+                                           int64_t first) {
+  return {rows[first], rows[first + kBlocks - 1], rows[first + kBlocks],
+          rows[first + 2 * kBlocks - 1]};
+}
+
 /// Stores a run of 16 sums for each block's row, in the form that the vertical pass takes.
 template <Arithmetic kArithmetic>
 HWY_INLINE void store_run(const Four<Ints>& sums, int64_t at, std::byte* first, std::byte* second) {
@@ -63,8 +71,7 @@ void narrow(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch
   const int64_t pair_bytes = 2 * int64_t{tables.plan.request.input.channels};
   const int64_t values = tables.row_values;
   for (int64_t row = 0; row < batch.count; row += 2 * kBlocks) {
-    const std::array in{batch.in[row], batch.in[row + kBlocks - 1], batch.in[row + kBlocks],
-                        batch.in[row + 2 * kBlocks - 1]};
+    const auto in = block_rows(batch.in, row);
     const int32_t* offsets = tables.narrow.offsets.data();
     const int32_t* table = tables.narrow.groups.data();
     Lookahead ahead(batch, row, divide_up(values, kRunValues));
@@ -285,10 +292,8 @@ void picking(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratc
   const int64_t end = 4 * tables.row_values;
   const bool rounds = rounds_between<In>(tables.plan);
   for (int64_t row = 0; row < batch.count; row += 2 * kBlocks) {
-    const std::array in{batch.in[row], batch.in[row + kBlocks - 1], batch.in[row + kBlocks],
-                        batch.in[row + 2 * kBlocks - 1]};
-    const std::array out{batch.out[row], batch.out[row + kBlocks - 1], batch.out[row + kBlocks],
-                         batch.out[row + 2 * kBlocks - 1]};
+    const auto in = block_rows(batch.in, row);
+    const auto out = block_rows(batch.out, row);
     const int32_t* offsets = tables.picked.offsets.data();
     const int32_t* step = tables.picked.steps.data();
     Lookahead ahead(batch, row, divide_up(end, group_bytes));

@@ -81,7 +81,7 @@ void copy_row(const std::byte* in, std::byte* out, int64_t bytes) {
     return;
   }
   store(load<uint8_t>(in), out);
-  const auto skew = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(out) % kVectorBytes);
+  const int64_t skew = bytes_to_aligned(out);
   for_each_step<kStep>(bytes - skew, [=](int64_t at) HWY_ATTR {
     for (int64_t line = 0; line < kStep; line += 64) {
       prefetch(in + at + line, 1024);
@@ -140,7 +140,7 @@ void mirror_triples(const ImageView& in, const MutableImageView& out) {
     std::copy_n(from + bytes - kPixel, kPixel, to);
     mirror_step(kPixel);
     // Go on from a pixel that starts on a vector's boundary.
-    auto first = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kVectorBytes);
+    int64_t first = bytes_to_aligned(to);
     while (first == 0 || first % 3 != 0) first += kVectorBytes;
     first = HWY_MIN(first, bytes - kPixel - kStep);
     for_each_step<kStep>(bytes - kPixel - first,
