@@ -176,6 +176,28 @@ HWY_INLINE Bytes pack_in_order(Ints a, Ints b, Ints c, Ints d) {
 #endif
 }
 
+/// Puts `v` in a register, here. GCC 12 would otherwise load a value again for each use, or make
+/// all of a loop's products before its sums, and spill.
+template <class V>
+HWY_INLINE V held(V v) {
+#if PIXLANE_X86_128 || PIXLANE_X86_256
+  asm volatile("" : "+x"(v.raw));
+#endif
+  return v;
+}
+
+template <class V>
+HWY_INLINE void accumulate(V& sum, V term) {
+#if PIXLANE_X86_256
+  // It would also copy each sum back to its register, which costs a seventh of a 15x15 kernel.
+  if constexpr (std::is_same_v<V, Ints>) {
+    asm volatile("vpaddd %1, %0, %0" : "+x"(sum.raw) : "x"(term.raw));
+    return;
+  }
+#endif
+  sum = held(hn::Add(sum, term));
+}
+
 /// Four vectors. An array of them would lose their alignment attributes.
 template <class V>
 struct Four {

@@ -50,18 +50,19 @@ void move_columns(const BoxMean& mean, DType dtype, const std::byte* entering,
 }
 
 /// A window is its whole fours of pixels, which are summed first if that saves loads, and the rest.
-void small_means(const BoxMean& mean, int64_t count, int64_t channels, int64_t width,
+/// `width` may be a constant.
+template <class Width>
+void small_means(const BoxMean& mean, int64_t count, int64_t channels, Width width,
                  const BoxLines& lines, uint8_t* out) {
   constexpr int64_t kHalves = kWideBytes / 2;
   const auto* const line = reinterpret_cast<const uint16_t*>(lines.line);
   auto* const fours = reinterpret_cast<uint16_t*>(lines.spare);
-  const int64_t grouped = width < 8 ? 0 : width / 4 * 4 * channels;
-  for (int64_t i = 0; grouped > 0 && i < count + grouped - 4 * channels; i += kHalves) {
+  const int64_t grouped = width < 8 ? 0 : width / 4 * 4;
+  for (int64_t i = 0; grouped > 0 && i < count + (grouped - 4) * channels; i += kHalves) {
     const auto at = [&](int64_t x)
                         HWY_ATTR { return load_wide<uint16_t>(line + i + x * channels); };
     store_wide<uint16_t>(hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))), fours + i);
   }
-  const int64_t reach = width * channels;
   const Halves start = splat_wide(static_cast<uint16_t>(mean.start));
   const Halves area = splat_wide(static_cast<uint16_t>(mean.area));
   const Halves inverse = splat_wide(static_cast<uint16_t>(65536 / mean.area));
@@ -81,8 +82,8 @@ void small_means(const BoxMean& mean, int64_t count, int64_t channels, int64_t w
           low = hn::Add(low, load_wide<uint16_t>(from));
           high = hn::Add(high, load_wide<uint16_t>(from + kHalves));
         };
-        for (int64_t k = 0; k < grouped; k += 4 * channels) add(fours + i + k);
-        for (int64_t k = grouped; k < reach; k += channels) add(line + i + k);
+        for (int64_t k = 0; k < grouped; k += 4) add(fours + i + k * channels);
+        for (int64_t k = grouped; k < width; ++k) add(line + i + k * channels);
         store_wide<uint8_t>(pack_in_order(divided(low), divided(high)), to);
       });
 }
@@ -167,10 +168,17 @@ void means(const BoxMean& mean, const Shape& shape, int64_t width, const BoxLine
                                : large_means(mean, shape, width, lines, to);
   };
   auto* const bytes = reinterpret_cast<uint8_t*>(out);
-  if (mean.form == Form::kSmall) {
-    small_means(mean, shape.width * shape.channels, shape.channels, width, lines, bytes);
-  } else {
+  const auto small = [&](auto pixels) HWY_ATTR {
+    small_means(mean, shape.width * shape.channels, shape.channels, pixels, lines, bytes);
+  };
+  if (mean.form != Form::kSmall) {
     shape.dtype == DType::kUint8 ? as_type(bytes) : as_type(reinterpret_cast<uint16_t*>(out));
+  } else if (width == 3) {
+    small(std::integral_constant<int64_t, 3>());
+  } else if (width == 5) {
+    small(std::integral_constant<int64_t, 5>());
+  } else {
+    small(width);
   }
 }
 

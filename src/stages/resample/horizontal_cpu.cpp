@@ -20,16 +20,16 @@ namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
 /// Asks for the next batch a little at a time, so that memory is busy while the kernel computes.
-/// The wide kernel gains nothing by it.
+template <int64_t kRows>
 class Lookahead {
  public:
-  /// For the rows from `first` on, which the kernel takes in `steps` steps.
+  /// For `kRows` rows from `first` on, which the kernel takes in `steps` steps.
   HWY_INLINE Lookahead(const RowBatch& batch, int64_t first, int64_t steps)
       : rows_(&batch.soon[first]), step_(divide_up(batch.soon_bytes, steps)) {}
 
   HWY_INLINE void step() {
     for (due_ += step_; asked_ < due_; asked_ += 64) {
-      for (int64_t i = 0; i < 2 * kBlocks; ++i) prefetch<2>(rows_[i], asked_);
+      for (int64_t i = 0; i < kRows; ++i) prefetch<2>(rows_[i], asked_);
     }
   }
 
@@ -74,7 +74,7 @@ void narrow(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch
     const auto in = block_rows(batch.in, row);
     const int32_t* offsets = tables.narrow.offsets.data();
     const int32_t* table = tables.narrow.groups.data();
-    Lookahead ahead(batch, row, divide_up(values, kRunValues));
+    Lookahead<2 * kBlocks> ahead(batch, row, divide_up(values, kRunValues));
     for (int64_t at = 0; at < values; at += kRunValues) {
       ahead.step();
       Four<Ints> upper{};
@@ -199,7 +199,7 @@ struct WideIntegers {
     do {
       const auto weights = Sum::all_lanes(table);
       for (int c = 0; c < kChannels; ++c) {
-        sums[c].add(load<uint8_t>(from + c * kVectorBytes), weights);
+        sums[c].add(held(load<uint8_t>(from + c * kVectorBytes)), weights);
       }
       table += Sum::kParts;
       from += kChannels * kVectorBytes;
@@ -271,11 +271,13 @@ void wide(const CpuTables& tables, const RowBatch& batch, std::byte* scratch) {
     const LaneRows out(batch.out, row);
     const int32_t* weights = table.weights.data();
     const WideTable::Output* output = table.outputs.data();
+    Lookahead<kLanes> ahead(batch, row, width);
     int64_t left = 0;
     for (const WideTable::Tile& tile : table.tiles) {
       Method::load_tile(tables, tile, in, scratch);
       const int64_t count = HWY_MIN(table.tile_outputs, width - left);
       for (int64_t x = 0; x < count; ++x, ++output) {
+        ahead.step();
         Method::filter(tables.plan, scratch + output->first_vector * kVectorBytes, output->steps,
                        weights, sums + x * kChannels * kVectorBytes);
       }
@@ -296,7 +298,7 @@ void picking(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratc
     const auto out = block_rows(batch.out, row);
     const int32_t* offsets = tables.picked.offsets.data();
     const int32_t* step = tables.picked.steps.data();
-    Lookahead ahead(batch, row, divide_up(end, group_bytes));
+    Lookahead<2 * kBlocks> ahead(batch, row, divide_up(end, group_bytes));
     for (int64_t to = 0; to < end; to += group_bytes) {
       ahead.step();
       Floats upper = splat(0.0F);
@@ -317,8 +319,12 @@ void picking(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratc
         upper = hn::Add(upper, weighted(in[0], in[1]));
         lower = hn::Add(lower, weighted(in[2], in[3]));
       }
-      store_blocks(between(rounds, upper), out[0] + to, out[1] + to);
-      store_blocks(between(rounds, lower), out[2] + to, out[3] + to);
+      if (rounds) [[unlikely]] {
+        upper = between(true, upper);
+        lower = between(true, lower);
+      }
+      store_blocks(upper, out[0] + to, out[1] + to);
+      store_blocks(lower, out[2] + to, out[3] + to);
     }
   }
 }

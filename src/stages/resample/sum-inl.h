@@ -41,8 +41,8 @@ class PairSum {
 
   /// Each 32-bit lane of `taps` holds two pixels' values as int16.
   HWY_INLINE void add(Bytes taps, const Weights& weights) {
-    if constexpr (kParts == 2) high_ = hn::Add(high_, dot_pairs(taps, weights.high));
-    low_ = hn::Add(low_, dot_pairs(taps, weights.low));
+    if constexpr (kParts == 2) accumulate(high_, dot_pairs(taps, weights.high));
+    accumulate(low_, dot_pairs(taps, weights.low));
   }
 
   /// The sum, shifted as the arithmetic says but not yet clamped.

@@ -129,14 +129,25 @@ void from_ints(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
 }
 
 template <class Out>
-void from_floats(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
+HWY_FLATTEN void from_floats(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
   const float* const weights = tables.plan.rows.real_of(y);
-  const int64_t count = tables.plan.rows.count[y];
-  fill_row<Out>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
-    for (size_t line = 0; line < kVectorBytes * sizeof(Out); line += 64) prefetch(to + line, 1024);
-    const Four<Floats> sums = weigh(rows, weights, count, i, 0.0F);
-    for (int64_t v = 0; v < 4; ++v) store_as<Out>(sums[v], to + v * kLanes * int64_t{sizeof(Out)});
-  });
+  const auto fill = [&](Rows from, const float* by, auto count) HWY_ATTR {
+    fill_row<Out>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
+      for (size_t line = 0; line < kVectorBytes * sizeof(Out); line += 64)
+        prefetch(to + line, 1024);
+      const Four<Floats> sums = weigh(from, by, count, i, 0.0F);
+      for (int64_t v = 0; v < 4; ++v)
+        store_as<Out>(sums[v], to + v * kLanes * int64_t{sizeof(Out)});
+    });
+  };
+  if (const int64_t count = tables.plan.rows.count[y]; count != 2) {
+    fill(rows, weights, count);
+  } else {
+    // No store can change these copies, so they stay in registers.
+    const std::array two_rows{rows[0], rows[1]};
+    const std::array two_weights{weights[0], weights[1]};
+    fill(two_rows.data(), two_weights.data(), std::integral_constant<int64_t, 2>());
+  }
 }
 
 VerticalKernel vertical_kernel(const CpuTables& tables) {

@@ -73,8 +73,9 @@ void move_channels_of_any_type(const ImageView& in, const MutableImageView& out)
   if (size == 4) move_channels_of_type<uint32_t, kSplit>(in, out);
 }
 
-/// With aligned stores, padding a 1080p image is about a tenth quicker than with memcpy on Zen 3.
+/// With aligned stores, padding a 1080p image is about a tenth quicker than with memcpy.
 void copy_row(const std::byte* in, std::byte* out, int64_t bytes) {
+  constexpr bool kPrefetches = HWY_TARGET != HWY_AVX3;  // Zen 3 gains by it; Zen 4 loses a fifth.
   constexpr int64_t kStep = 4 * kVectorBytes;
   if (bytes < 2 * kStep) {
     std::copy_n(in, bytes, out);
@@ -83,7 +84,7 @@ void copy_row(const std::byte* in, std::byte* out, int64_t bytes) {
   store(load<uint8_t>(in), out);
   const int64_t skew = bytes_to_aligned(out);
   for_each_step<kStep>(bytes - skew, [=](int64_t at) HWY_ATTR {
-    for (int64_t line = 0; line < kStep; line += 64) {
+    for (int64_t line = 0; kPrefetches && line < kStep; line += 64) {
       prefetch(in + at + line, 1024);
       prefetch(out + at + line, 1024);
     }

@@ -99,6 +99,21 @@ class Narrower {
   hn::Vec<Half> lower_;
 };
 
+enum class Side : uint8_t { kInside, kOutside, kBoth, kUnknown };
+
+/// Where a block's positions are. Inside is a pixel from every edge, and in the first `columns`.
+HWY_INLINE Side side_of(const SourceMap& map, const Rect& block, int64_t columns) {
+  if (!map.is_steady) return Side::kUnknown;
+  const Rect reach = map.reach_of(block);
+  if (reach.left > 0 && reach.top > 0 && reach.right() <= columns &&
+      reach.bottom() < map.in_height) {
+    return Side::kInside;
+  }
+  const bool is_outside = reach.right() <= 0 || reach.bottom() <= 0 || reach.left >= map.in_width ||
+                          reach.top >= map.in_height;
+  return is_outside ? Side::kOutside : Side::kBoth;
+}
+
 /// Kernels hold offsets as int32.
 HWY_INLINE bool offsets_fit(const ImageView& in) {
   return std::abs(in.strides.row_bytes) * in.shape.height + in.shape.row_bytes() <= INT32_MAX;

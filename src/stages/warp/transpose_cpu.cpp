@@ -105,15 +105,14 @@ void transpose_plainly(const ImageView& in, const MutableImageView& out, int64_t
 template <int64_t kPixel>
 constexpr int64_t kBandRows = std::clamp<int64_t>(4 * Squares<kPixel>::kSide, 4, 32);
 
-/// The same for `kBandRows` rows. No hardware prefetcher follows that many rows on either side:
-/// asking for both made 1080p RGB a tenth quicker on Zen 3, and far more when the last cache was
-/// busy.
+/// The same for `kBandRows` rows. No hardware prefetcher follows that many rows on either side.
+/// Asking for a later band's source made 1080p RGB from memory 1.8 times as quick on Zen 4 as
+/// asking for later rows of this band's. Bytes gain nothing by it.
 template <int64_t kPixel>
 HWY_NOINLINE void transpose_band(const std::byte* in, int64_t in_pitch, std::byte* out,
                                  int64_t out_pitch, int64_t columns) {
   using Kernel = Squares<kPixel>;
   constexpr int64_t kRows = kBandRows<kPixel>;
-  constexpr int64_t kRowsAhead = std::max<int64_t>(16, Kernel::kColumns);
   constexpr int64_t kBytesAhead = 160;
   for (int64_t step = 0; step < columns; step += Kernel::kColumns) {
     const int64_t x = std::min(step, columns - Kernel::kColumns);
@@ -121,7 +120,11 @@ HWY_NOINLINE void transpose_band(const std::byte* in, int64_t in_pitch, std::byt
     std::byte* to = out + x * kPixel;
 #pragma GCC unroll 8
     for (int64_t i = 0; i < Kernel::kColumns; ++i) {
-      prefetch(from, (kRowsAhead + i) * in_pitch + kRows * kPixel);
+      if constexpr (kPixel == 1) {
+        prefetch(from, (Kernel::kColumns + i) * in_pitch + kRows);
+      } else {
+        prefetch<2>(from, i * in_pitch + 2 * kRows * kPixel);
+      }
     }
     // A step writes half a line of each row at most, so odd and even rows take turns.
     const int64_t ahead =

@@ -77,7 +77,7 @@ void copy_nearest(const Taps& taps, const std::byte* in, int64_t /*pitch*/, int6
 #pragma GCC unroll 1
   for (int64_t first = 0; first < count; first += kLanes, out += kLanes * kPixel) {
     const int32_t* const offsets = &taps.offsets[first];
-    prefetch(in + offsets[0], ahead);
+    for (int64_t i = 0; i < kLanes; i += 4) prefetch(in + offsets[i], ahead);
     if constexpr (kPixel == 3) {
       store_blocks(shuffle(as<uint8_t>(gather_words(in, offsets)), closing_order<3>()), out,
                    out + 12);
@@ -201,7 +201,7 @@ class Warper {  // NOLINT(clang-analyzer-optin.performance.Padding): there is on
   /// Halves the block until each part is wholly inside, wholly outside, or a few rows.
   template <bool kBlend>
   void make_block(const Rect& block, std::byte* out, int64_t out_pitch, bool has_room) {
-    const Side side = suits_vectors_ && map_.is_steady ? side_of(block) : Side::kUnknown;
+    const Side side = suits_vectors_ ? side_of(map_, block, safe_columns_) : Side::kUnknown;
     if (side == Side::kBoth && block.height > 4) {
       const int64_t half = block.height / 2;
       make_block<kBlend>({block.top, block.left, half, block.width}, out, out_pitch, has_room);
@@ -237,20 +237,6 @@ class Warper {  // NOLINT(clang-analyzer-optin.performance.Padding): there is on
       locate<false, kBlend>(y, x, kRun);
       sample_(taps_, in_.data, in_.strides.row_bytes, kRun, out);
     }
-  }
-
-  enum class Side : uint8_t { kInside, kOutside, kBoth, kUnknown };
-
-  /// Inside is well inside: every tap exists, and every load is safe.
-  [[nodiscard]] Side side_of(const Rect& block) const {
-    const Rect reach = map_.reach_of(block);
-    if (reach.left > 0 && reach.top > 0 && reach.right() <= safe_columns_ &&
-        reach.bottom() < map_.in_height) {
-      return Side::kInside;
-    }
-    const bool is_outside = reach.right() <= 0 || reach.bottom() <= 0 ||
-                            reach.left >= map_.in_width || reach.top >= map_.in_height;
-    return is_outside ? Side::kOutside : Side::kBoth;
   }
 
   /// Any run at all.

@@ -97,11 +97,12 @@ struct Taps {
 };
 
 /// `count` is a multiple of `kLanes`.
-void locate(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x, int64_t count,
-            Taps& taps) {
+template <bool kNearEdge>
+HWY_FLATTEN void locate(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x,
+                        int64_t count, Taps& taps) {
   AxisFiller put_x(taps.across);
   AxisFiller put_y(taps.down);
-  project<true>(stage.map(), y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
+  project<kNearEdge>(stage.map(), y, x, count, [&](int64_t i, Doubles at_x, Doubles at_y) HWY_ATTR {
     put_x(i, at_x);
     put_y(i, at_y);
   });
@@ -198,18 +199,23 @@ auto blend_for(const Shape& shape, bool is_linear) {
 }
 
 void warp(const WarpStage& stage, const ImageView& in, int64_t top, const MutableImageView& out) {
+  constexpr int64_t kBlockRows = 16;
   const auto blend = blend_for(in.shape, stage.request().taps() == 2);
   const int64_t step = in.shape.pixel_bytes();
   const Edges edges(stage, in);
   Taps taps;
   RunOfPixels spare;
-  const auto make_run = [&](int64_t y, int64_t x) HWY_ATTR {
+  const auto make_run = [&](int64_t y, int64_t x, Side side) HWY_ATTR {
     const int64_t count = std::min(kRun, out.shape.width - x);
     const int64_t padded = round_up(count, kLanes);
     const uint64_t all = ~uint64_t{0} >> (64 - count);
     std::byte* const to = out.at(y, x);
     prefetch_run(to, 2 * out.strides.row_bytes, step);
-    locate(stage, in, top + y, x, padded, taps);
+    if (side == Side::kOutside) {
+      edges.fill(count, to);
+      return;
+    }
+    (side == Side::kInside ? locate<false> : locate<true>)(stage, in, top + y, x, padded, taps);
     if ((~(taps.outside | taps.unsafe) & all) != 0) {
       // What a run spoils belongs to the next, if there is one.
       const bool has_room = x + kRun < out.shape.width;
@@ -221,7 +227,15 @@ void warp(const WarpStage& stage, const ImageView& in, int64_t top, const Mutabl
   for (int64_t first = 0; first < out.shape.height; first += kRun) {
     for (int64_t x = 0; x < out.shape.width; x += kRun) {
       taps.ahead = stage.map().step_down(in, top + first, x).value_or(taps.ahead);
-      for (int64_t y = first; y < std::min(first + kRun, out.shape.height); ++y) make_run(y, x);
+      const int64_t end = std::min(first + kRun, out.shape.height);
+      for (int64_t y = first; y < end; y += kBlockRows) {
+        const Rect block{top + y, x, std::min(kBlockRows, end - y),
+                         std::min(kRun, out.shape.width - x)};
+        Side side = side_of(stage.map(), block, in.shape.width - 1);
+        // The padding of a short run may be anywhere.
+        if (side == Side::kInside && block.width < kRun) side = Side::kBoth;
+        for (int64_t row = y; row < y + block.height; ++row) make_run(row, x, side);
+      }
     }
   }
 }
