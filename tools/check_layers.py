@@ -1,4 +1,4 @@
-"""Fail if an include points the wrong way between the layers of src/ and sim/."""
+"""Fail if an include points the wrong way, between layers or between the folders of stages."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # What each layer may include, besides itself and the public headers.
-BELOW = {
+LIBRARY: dict[str, set[str]] = {
     "core": set(),
     "device": {"core"},
     "stages": {"core", "device"},
@@ -16,26 +16,41 @@ BELOW = {
     "io": {"core"},
     "mesh": {"core"},
     "pipeline": {"core", "device", "stages", "ops", "exec", "io"},
-    "cli": {"core", "device", "ops", "io", "pipeline"},
 }
+FRONT_END = {"core", "device", "ops", "io", "pipeline"}
 # The simulator stands on the library, and each of its layers on those before it.
 SIMULATOR = ["kernel", "modules", "machines", "schedule", "command", "tests"]
-BELOW |= {layer: {*SIMULATOR[:i], *(BELOW if i else ())} for i, layer in enumerate(SIMULATOR)}
+BELOW = (
+    LIBRARY
+    | {"cli": FRONT_END, "native": FRONT_END, "pixlane": set()}
+    | {layer: {*SIMULATOR[:i], *(LIBRARY if i else ())} for i, layer in enumerate(SIMULATOR)}
+)
+# So does each folder of stages. The files beside the folders come first.
+STAGES = [
+    *("", "copy", "point", "adjust", "resample", "warp", "convolve", "rank"),
+    *("enhance", "measure", "lbp", "halftone", "paths"),
+]
+
+
+def may_include(file: tuple[str, ...], used: tuple[str, ...]) -> bool:
+    """Return whether it points downwards. Both paths start with their layers."""
+    if file[0] == used[0] == "stages":
+        own, other = (STAGES.index("/".join(path[1:-1])) for path in (file, used))
+        return other <= own
+    return used[0] in {"pixlane", file[0], *BELOW[file[0]]}
 
 
 def main() -> None:
     """Print each offending include."""
-    faults = []
-    patterns = ("src/*/**/*.*", "sim/*/*.*", "include/*/**/*.h")
-    for file in sorted(file for pattern in patterns for file in ROOT.glob(pattern)):
-        path = file.relative_to(ROOT)
-        layer = path.parts[1]
-        allowed = {"pixlane", layer, *BELOW.get(layer, ())}
-        faults += [
-            f"{path} includes {used}/, which {layer}/ may not use"
-            for used in re.findall(r'#include "(\w+)/', file.read_text())
-            if used not in allowed
-        ]
+    patterns = ("src/*/**/*.*", "sim/*/*.*", "include/*/**/*.h", "python/native/*.*")
+    files = sorted(file.relative_to(ROOT) for pattern in patterns for file in ROOT.glob(pattern))
+    faults = [
+        f"{file} may not include {used}"
+        for file in files
+        for mark, used in re.findall(r'#include (["<])([\w.]+/[^">]+)', (ROOT / file).read_text())
+        if (mark == '"' or used.split("/")[0] in BELOW)
+        and not may_include(file.parts[1:], tuple(used.split("/")))
+    ]
     if faults:
         sys.exit("\n".join(faults))
 

@@ -13,6 +13,7 @@
 #include "core/text.h"
 #include "interpreter.h"
 #include "io/data_set.h"
+#include "io/folders.h"
 #include "io/listing.h"
 #include "io/shard.h"
 

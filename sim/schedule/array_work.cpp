@@ -3,7 +3,7 @@
 #include "core/fail.h"
 #include "pixlane/files.h"
 #include "pixlane/pipeline.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::sim {
 

@@ -5,11 +5,11 @@
 #include "stages/convolve/box.h"
 #include "stages/convolve/convolve.h"
 #include "stages/convolve/float_box.h"
+#include "stages/copy/copy.h"
+#include "stages/copy/erase.h"
+#include "stages/copy/pad.h"
 #include "stages/point/point.h"
 #include "stages/resample/resample.h"
-#include "stages/warp/copy.h"
-#include "stages/warp/erase.h"
-#include "stages/warp/pad.h"
 #include "stages/warp/warp.h"
 
 namespace pixlane::sim {

@@ -7,7 +7,7 @@
 #include "core/interrupt.h"
 #include "core/numbers.h"
 #include "exec/device_plan.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/numbers.h"
+#include "stages/copy/copy_device.h"
 #include "stages/store.h"
-#include "stages/warp/copy_device.h"
 
 namespace pixlane::detail {
 

@@ -4,7 +4,7 @@
 
 #include "core/threads.h"
 #include "exec/line.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "exec/whole.h"
 
 #include "core/interrupt.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::detail {
 

@@ -8,6 +8,7 @@
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "io/codec.h"
+#include "io/folders.h"
 #include "io/listing.h"
 #include "io/shard.h"
 #include "io/table.h"

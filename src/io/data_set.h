@@ -7,15 +7,12 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "core/file.h"
+#include "io/label.h"
 
 namespace pixlane::detail {
-
-/// None, a number, or the name of a class.
-using Label = std::variant<std::monostate, int64_t, std::string_view>;
 
 class DataSet {
  public:

@@ -87,20 +87,6 @@ class Listing {
 /// `path` as one that stays within any folder that it is joined to. ".." becomes "__".
 std::string confined(std::string_view path);
 
-/// Whether a file or folder of this name is passed over.
-bool is_clutter(std::string_view name);
-/// A folder's folders, files and broken links, sorted and without clutter. Pipes and devices are
-/// left out, as reading one could hang.
-std::vector<std::pair<std::string, std::filesystem::file_type>> folder_entries(
-    const std::filesystem::path& folder);
-/// Whether such an entry, which is not a folder, is one of the folder's images.
-bool counts_as_image(const std::filesystem::path& path, std::filesystem::file_type type);
-/// Whether it is an array that could be an image, but beside others is likelier their boxes or
-/// features. There it is passed over.
-bool is_side_file(const std::filesystem::path& path);
-/// By its name, or else its content.
-bool holds_image(const std::filesystem::path& path);
-
 /// The lines of a list that are not blank, without their line ends.
 std::vector<std::string_view> list_lines(std::string_view text);
 

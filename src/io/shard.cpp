@@ -12,7 +12,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "io/codec.h"
-#include "io/listing.h"
+#include "io/folders.h"
 
 namespace pixlane::detail {
 namespace {

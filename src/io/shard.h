@@ -8,7 +8,7 @@
 
 #include "core/file.h"
 #include "core/function_ref.h"
-#include "io/data_set.h"
+#include "io/label.h"
 #include "io/tar.h"
 
 namespace pixlane::detail {

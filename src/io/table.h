@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/function_ref.h"
-#include "io/data_set.h"
+#include "io/label.h"
 
 namespace pixlane::detail {
 

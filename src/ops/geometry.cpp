@@ -6,8 +6,8 @@
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/fill.h"
-#include "stages/warp/erase.h"
-#include "stages/warp/pad.h"
+#include "stages/copy/erase.h"
+#include "stages/copy/pad.h"
 
 namespace pixlane {
 

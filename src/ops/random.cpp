@@ -8,7 +8,7 @@
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/fill.h"
-#include "stages/warp/erase.h"
+#include "stages/copy/erase.h"
 
 namespace pixlane {
 

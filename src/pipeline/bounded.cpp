@@ -9,7 +9,7 @@
 #include "pipeline/likeness.h"
 #include "pipeline/planner.h"
 #include "pipeline/task.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::detail {
 namespace {

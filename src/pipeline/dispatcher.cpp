@@ -8,7 +8,7 @@
 #include "exec/strips.h"
 #include "exec/whole.h"
 #include "pipeline/planner.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane {
 namespace detail {

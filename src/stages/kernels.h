@@ -7,31 +7,16 @@
 
 namespace pixlane::detail {
 
-struct Kernels {
-  KernelFamily copy_rows;
-  KernelFamily copy_tiles;
-  KernelFamily transpose;
-  KernelFamily gather;
-  KernelFamily paste;
-  KernelFamily warp_bytes;
-  KernelFamily warp_values;
-  KernelFamily adjust_bytes;
-  KernelFamily adjust_values;
-  KernelFamily mean;
-  KernelFamily gray;
-  KernelFamily alpha;
-  KernelFamily tensor;
-  KernelFamily resample_across;
-  KernelFamily resample_across_directly;
-  KernelFamily resample_down;
-};
+inline KernelFamily::Macro each_value_size() { return {"VALUE_BYTES", {1, 2, 4}}; }
+inline KernelFamily::Macro each_channel_count() { return {"CHANNELS", {1, 2, 3, 4}}; }
 
-/// The kernels of geometry and colour, which share stages.
-const Kernels& kernels();
-
-/// Each other folder of stages keeps a list of its own, in its kernels.cpp.
+/// Each folder of stages keeps a list of its own, in its kernels.cpp.
 using Families = std::vector<const KernelFamily*>;
-Families geometry_and_colour_families();
+Families copy_families();
+Families warp_families();
+Families adjust_families();
+Families point_families();
+Families resample_families();
 Families convolve_families();
 Families rank_families();
 Families enhance_families();

@@ -353,7 +353,10 @@ TEST_P(Conformance, EveryKernelOfGeometryAndColour) {
     compare(pixels, format,
             [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });
   }
-  expect_loaded(geometry_and_colour_families());
+  for (const Families& folder : {copy_families(), warp_families(), adjust_families(),
+                                 point_families(), resample_families()}) {
+    expect_loaded(folder);
+  }
 }
 
 }  // namespace

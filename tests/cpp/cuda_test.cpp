@@ -7,6 +7,7 @@
 #include "device/cuda/nvrtc.h"
 #include "device/job.h"
 #include "stages/kernels.h"
+#include "stages/point/kernels.h"
 #include "support.h"
 
 namespace pixlane::test {
@@ -79,7 +80,7 @@ TEST_F(RealNvrtc, AnArrayOutsideRegistersIsNoticed) {
 }
 
 TEST_F(RealNvrtc, ANewerCardGetsPtxWithNothingFused) {
-  const Variant variant = kernels().tensor.variant({4, 3});
+  const Variant variant = point_kernels().tensor.variant({4, 3});
   const std::string ptx =
       compile(variant.family->source(), 990, variant.defines(kLargestGroup)).binary;
   EXPECT_THAT(ptx, testing::HasSubstr(".entry tensor("));

@@ -6,7 +6,7 @@
 #include "io/tiff_writer.h"
 #include "ops/registry.h"
 #include "pipeline/planner.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 #include "stages/window.h"
 #include "support.h"
 

@@ -10,7 +10,7 @@
 #include "core/numbers.h"
 #include "core/text.h"
 #include "core/views.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::test {
 

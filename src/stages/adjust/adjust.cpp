@@ -6,7 +6,7 @@
 #include "core/numbers.h"
 #include "device/launches.h"
 #include "stages/adjust/adjust_job.h"
-#include "stages/kernels.h"
+#include "stages/adjust/kernels.h"
 #include "stages/survey.h"
 
 namespace pixlane::detail {
@@ -99,8 +99,8 @@ void AdjustStage::encode(Jobs& jobs, const DeviceViews& views) const {
   const bool bytes = shape.dtype == DType::kUint8;
   if (!bytes) jobs.require_exact_floats("adjusting the colour of a uint16 or float32 image");
   const auto variant = [&](int survey) {
-    return bytes ? kernels().adjust_bytes.variant({survey, shape.channels})
-                 : kernels().adjust_values.variant({survey});
+    return bytes ? adjust_kernels().adjust_bytes.variant({survey, shape.channels})
+                 : adjust_kernels().adjust_values.variant({survey});
   };
   AdjustJob job{};
   for (size_t i = 0; i < steps_.size(); ++i) {
@@ -124,7 +124,7 @@ void AdjustStage::encode(Jobs& jobs, const DeviceViews& views) const {
     jobs.next_phase();
     const MeanJob division{work_in_tiles(sums, mean, 1, 1), shape.height * shape.width,
                            static_cast<int32_t>(job.work.tiles), 1 / job.levels_per_unit};
-    jobs.add(kernels().mean.variant({}), division, sums, mean);
+    jobs.add(adjust_kernels().mean.variant({}), division, sums, mean);
     jobs.next_phase();
   }
   const ImageView in = cut_view(views.in, {made_});

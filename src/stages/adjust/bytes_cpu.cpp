@@ -5,7 +5,7 @@
 #include "core/dispatch.h"
 #include "stages/adjust/adjust.h"
 #include "stages/adjust/adjust_job.h"
-#include "stages/adjust/planes.h"
+#include "stages/copy/planes.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stages/adjust/bytes_cpu.cpp"

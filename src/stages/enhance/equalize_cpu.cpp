@@ -1,6 +1,6 @@
 // Looking levels up in tables.
 #include "core/dispatch.h"
-#include "stages/adjust/planes.h"
+#include "stages/copy/planes.h"
 #include "stages/enhance/counts.h"
 #include "stages/enhance/histogram.h"
 

@@ -1,6 +1,6 @@
 // `chroma_scale` and `relit` for planes.
 #include "core/dispatch.h"
-#include "stages/adjust/planes.h"
+#include "stages/copy/planes.h"
 #include "stages/enhance/enhance_job.h"
 #include "stages/enhance/luminance.h"
 

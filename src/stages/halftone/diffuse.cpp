@@ -1,10 +1,10 @@
 #include "stages/halftone/diffuse.h"
 
+#include "stages/copy/copy_device.h"
 #include "stages/halftone/kernels.h"
 #include "stages/halftone/rules.h"
 #include "stages/halftone/screen.h"
 #include "stages/scratch.h"
-#include "stages/warp/copy_device.h"
 
 namespace pixlane::detail {
 namespace {

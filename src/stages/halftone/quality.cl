@@ -1,7 +1,7 @@
 // The sums of SSIM and of squared tone errors in each tile. The halftone is the side input.
 #include "device/reduce.cl"
 #include "device/tiles.cl"
-#include "stages/measure/doubles.cl"
+#include "stages/doubles.cl"
 
 #ifdef HAS_DOUBLES
 #include "stages/halftone/quality_rules.h"

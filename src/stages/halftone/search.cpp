@@ -1,13 +1,13 @@
 #include "stages/halftone/search.h"
 
 #include "core/interrupt.h"
+#include "stages/copy/copy.h"
 #include "stages/halftone/gaussians.h"
 #include "stages/halftone/kernels.h"
 #include "stages/halftone/schedule.h"
 #include "stages/halftone/screen.h"
 #include "stages/halftone/search_rules.h"
 #include "stages/scratch.h"
-#include "stages/warp/copy.h"
 
 namespace pixlane::detail {
 namespace {

@@ -4,8 +4,8 @@
 // A thread takes a few rows of a column, which share the loads of each sample's weights. It
 // estimates in floats, and follows the rule only where an estimate is too near 0 to trust.
 #include "device/tiles.cl"
+#include "stages/doubles.cl"
 #include "stages/lbp/rules.h"
-#include "stages/measure/doubles.cl"
 #include "stages/window.cl"
 
 #define ROWS 4

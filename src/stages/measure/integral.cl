@@ -1,7 +1,7 @@
 // What the integral's two passes share. They wait on memory, so one kernel serves every type: a sum
 // is 64 bits, whatever they mean.
 #include "device/tiles.cl"
-#include "stages/measure/doubles.cl"
+#include "stages/doubles.cl"
 #include "stages/measure/measure_job.h"
 
 FUNCTION int64_t add_sums(int sum, int64_t a, int64_t b) {

@@ -8,11 +8,11 @@
 #include "core/numbers.h"
 #include "core/threads.h"
 #include "device/launches.h"
+#include "stages/copy/copy.h"
+#include "stages/copy/copy_device.h"
 #include "stages/measure/kernels.h"
 #include "stages/measure/measure_job.h"
 #include "stages/measure/sums.h"
-#include "stages/warp/copy.h"
-#include "stages/warp/copy_device.h"
 
 namespace pixlane::detail {
 namespace {

@@ -1,6 +1,6 @@
 // Turns the patches' sums into a score for each tile, as `score_of` in sharpness.cpp does.
 #include "device/tiles.cl"
-#include "stages/measure/doubles.cl"
+#include "stages/doubles.cl"
 #include "stages/measure/measure_job.h"
 
 #ifdef HAS_DOUBLES

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/dispatch.h"
+#include "stages/copy/copy.h"
 #include "stages/point/point.h"
-#include "stages/warp/copy.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stages/point/colour_cpu.cpp"

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::detail {
 namespace {

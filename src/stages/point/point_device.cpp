@@ -4,11 +4,11 @@
 #include <tuple>
 
 #include "core/numbers.h"
-#include "stages/kernels.h"
+#include "stages/copy/copy_device.h"
+#include "stages/point/kernels.h"
 #include "stages/point/point.h"
 #include "stages/point/point_job.h"
 #include "stages/store.h"
-#include "stages/warp/copy_device.h"
 
 namespace pixlane::detail {
 namespace {
@@ -72,7 +72,7 @@ void GrayStage::encode(Jobs& jobs, const DeviceViews& views) const {
   std::ranges::copy(weights_.fixed, job.fixed);
   std::ranges::copy(weights_.real, job.real);
   job.in_float = weights_.in_float ? 1 : 0;
-  add_job(jobs, kernels().gray, job, views.in, views.out, 16 / output().pixel_bytes());
+  add_job(jobs, point_kernels().gray, job, views.in, views.out, 16 / output().pixel_bytes());
 }
 
 void AlphaStage::encode(Jobs& jobs, const DeviceViews& views) const {
@@ -84,7 +84,7 @@ void AlphaStage::encode(Jobs& jobs, const DeviceViews& views) const {
   AlphaJob job{};
   job.action = static_cast<int32_t>(action_);
   job.out_value_bytes = static_cast<int32_t>(size_of(output().dtype));
-  add_job(jobs, kernels().alpha, job, views.in, views.out);
+  add_job(jobs, point_kernels().alpha, job, views.in, views.out);
 }
 
 bool TensorStage::Formula::same_bits(const Formula& other) const {
@@ -120,7 +120,7 @@ void TensorStage::encode(Jobs& jobs, const DeviceViews& views) const {
   const auto add = [&](const ImageView& in, const ImageView& out, int first_channel) {
     TensorJob job{{}, own.sink_for(out, jobs)};
     job.sink.first_channel = first_channel;
-    add_job(jobs, kernels().tensor, job, in, out, 4, own.table);
+    add_job(jobs, point_kernels().tensor, job, in, out, 4, own.table);
   };
   if (is_packed(views.in)) {
     add(views.in, views.out, 0);

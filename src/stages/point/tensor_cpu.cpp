@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "core/dispatch.h"
+#include "stages/copy/copy.h"
 #include "stages/point/point.h"
-#include "stages/warp/copy.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stages/point/tensor_cpu.cpp"

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "stages/copy/copy.h"
 #include "stages/resample/resample.h"
-#include "stages/warp/copy.h"
 
 namespace pixlane::detail {
 

@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "core/numbers.h"
+#include "stages/copy/copy.h"
 #include "stages/resample/remembered.h"
 #include "stages/resample/tables.h"
-#include "stages/warp/copy.h"
 
 namespace pixlane::detail {
 namespace {

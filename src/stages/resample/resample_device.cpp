@@ -4,12 +4,12 @@
 #include <bit>
 
 #include "core/numbers.h"
-#include "stages/kernels.h"
+#include "stages/copy/copy_device.h"
+#include "stages/resample/kernels.h"
 #include "stages/resample/remembered.h"
 #include "stages/resample/resample.h"
 #include "stages/resample/resample_job.h"
 #include "stages/store.h"
-#include "stages/warp/copy_device.h"
 
 namespace pixlane::detail {
 namespace {
@@ -186,8 +186,8 @@ void ResampleStage::encode(Jobs& jobs, const DeviceViews& views) const {
     const bool tiled = job.tile_columns > 0;
     job.work = tiled ? work_in_tiles(views.in, between, kAcrossRows, job.tile_columns)
                      : work_in_items(views.in, between, between.shape.width);
-    jobs.add(tiled ? kernels().resample_across.variant({input().channels})
-                   : kernels().resample_across_directly.variant({size_of(input().dtype)}),
+    jobs.add(tiled ? resample_kernels().resample_across.variant({input().channels})
+                   : resample_kernels().resample_across_directly.variant({size_of(input().dtype)}),
              job, views.in, between, {tables->across_table});
     jobs.next_phase();
   }
@@ -196,8 +196,9 @@ void ResampleStage::encode(Jobs& jobs, const DeviceViews& views) const {
   DownJob job = tables->down;
   job.work = work_in_quads(between, views.out);
   job.sink = store.sink_for(views.out, jobs);
-  jobs.add(kernels().resample_down.variant({between_of(plan_->arithmetic), input().channels}), job,
-           between, views.out, {tables->down_table, store.table});
+  jobs.add(
+      resample_kernels().resample_down.variant({between_of(plan_->arithmetic), input().channels}),
+      job, between, views.out, {tables->down_table, store.table});
 }
 
 void NearestStage::encode(Jobs& jobs, const DeviceViews& views) const {

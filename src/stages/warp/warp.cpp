@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/numbers.h"
-#include "stages/kernels.h"
+#include "stages/warp/kernels.h"
 #include "stages/warp/warp_job.h"
 
 namespace pixlane::detail {
@@ -128,8 +128,8 @@ void WarpStage::encode(Jobs& jobs, const DeviceViews& views) const {
   }
   job.work = as_bytes ? work_in_tiles(views.in, views.out, kSquareSide, kSquareSide)
                       : work_in_items(views.in, views.out, shape.width);
-  jobs.add(as_bytes ? kernels().warp_bytes.variant({job.taps - 1, size})
-                    : kernels().warp_values.variant({size}),
+  jobs.add(as_bytes ? warp_kernels().warp_bytes.variant({job.taps - 1, size})
+                    : warp_kernels().warp_values.variant({size}),
            job, views.in, views.out, {map_.columns, map_.rows});
 }
 

@@ -1,7 +1,7 @@
 // Transposes packed pixels of up to four bytes. A square passes through local memory, a word for
 // each pixel, so that both sides move whole quads along their own rows.
 #include "device/tiles.cl"
-#include "stages/warp/warp_job.h"
+#include "stages/copy/copy_job.h"
 
 #define ITEMS (kTileItems / GROUP_SIZE)
 

@@ -1,11 +1,11 @@
-#include "stages/warp/pad.h"
+#include "stages/copy/pad.h"
 
 #include <algorithm>
 #include <cstring>
 #include <span>
 
-#include "stages/warp/copy.h"
-#include "stages/warp/copy_cpu.h"
+#include "stages/copy/copy.h"
+#include "stages/copy/copy_cpu.h"
 #include "stages/window.h"
 
 namespace pixlane::detail {

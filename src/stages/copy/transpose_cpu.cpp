@@ -8,10 +8,10 @@
 
 #include "core/dispatch.h"
 #include "core/views.h"
-#include "stages/warp/copy_cpu.h"
+#include "stages/copy/copy_cpu.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "stages/warp/transpose_cpu.cpp"
+#define HWY_TARGET_INCLUDE "stages/copy/transpose_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "core/simd-inl.h"

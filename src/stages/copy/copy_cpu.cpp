@@ -1,4 +1,4 @@
-#include "stages/warp/copy_cpu.h"
+#include "stages/copy/copy_cpu.h"
 
 #include <algorithm>
 #include <array>
@@ -6,10 +6,10 @@
 
 #include "core/dispatch.h"
 #include "core/numbers.h"
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "stages/warp/copy_cpu.cpp"
+#define HWY_TARGET_INCLUDE "stages/copy/copy_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "core/simd-inl.h"

@@ -1,11 +1,11 @@
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
 
-#include "stages/warp/copy_cpu.h"
+#include "stages/copy/copy_cpu.h"
 
 namespace pixlane::detail {
 namespace {

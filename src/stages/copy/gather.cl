@@ -2,7 +2,7 @@
 // changes of channels, and strided views. VALUE_BYTES and CHANNELS are the output's. An item is a
 // quad.
 #include "device/tiles.cl"
-#include "stages/warp/warp_job.h"
+#include "stages/copy/copy_job.h"
 #include "stages/window.cl"
 
 /// The input's position for output `i`, or a negative number for the fill.

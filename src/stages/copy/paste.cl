@@ -1,6 +1,6 @@
 // Writes the values of the job's table, with any strides. An item is a pixel.
 #include "device/tiles.cl"
-#include "stages/warp/warp_job.h"
+#include "stages/copy/copy_job.h"
 
 KERNEL paste(LAUNCH_PARAMETERS) {
   FIND_TILE(PasteJob);

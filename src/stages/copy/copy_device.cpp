@@ -1,13 +1,13 @@
-#include "stages/warp/copy_device.h"
+#include "stages/copy/copy_device.h"
 
 #include <cstdlib>
 #include <cstring>
 
 #include "core/numbers.h"
-#include "stages/kernels.h"
+#include "stages/copy/copy.h"
+#include "stages/copy/kernels.h"
+#include "stages/copy/pad.h"
 #include "stages/store.h"
-#include "stages/warp/copy.h"
-#include "stages/warp/pad.h"
 
 namespace pixlane::detail {
 namespace {
@@ -28,7 +28,7 @@ void add_rows(Jobs& jobs, ImageView in, ImageView out, bool mirror) {
     const bool aligned = (address_of(to).offset | pitch) % kItemBytes == 0;
     const RowsJob job{work_in_items(from, to, divide_up(bytes, kItemBytes) + (aligned ? 0 : 1)),
                       static_cast<int32_t>(bytes)};
-    jobs.add(kernels().copy_rows.variant({mirror ? shape.pixel_bytes() : 0}), job, from, to);
+    jobs.add(copy_kernels().copy_rows.variant({mirror ? shape.pixel_bytes() : 0}), job, from, to);
   }
 }
 
@@ -46,7 +46,7 @@ void add_tiles(Jobs& jobs, const ImageView& in, const ImageView& out) {
                      out.shape.channels,
                      is_transposed(in) ? 1 : 0,
                      is_transposed(out) ? 1 : 0};
-  jobs.add(kernels().copy_tiles.variant({size_of(out.shape.dtype)}), job, in, out);
+  jobs.add(copy_kernels().copy_tiles.variant({size_of(out.shape.dtype)}), job, in, out);
 }
 
 /// Adds a job for transpose.cl, if the columns of `in` are the rows of a packed image that suits
@@ -56,7 +56,7 @@ bool try_transposing(Jobs& jobs, const ImageView& in, const ImageView& out) {
   const int64_t pixel_bytes = out.shape.pixel_bytes();
   if (!is_packed(source) || !is_packed(result) || pixel_bytes > 4) return false;
   const TransposeJob job{work_in_tiles(source, result, kSquareSide, kSquareSide)};
-  jobs.add(kernels().transpose.variant({pixel_bytes}), job, source, result);
+  jobs.add(copy_kernels().transpose.variant({pixel_bytes}), job, source, result);
   return true;
 }
 
@@ -100,8 +100,8 @@ Gather::Gather(const ImageView& from, const ImageView& to) : in(from), out(to) {
 }
 
 void Gather::add_to(Jobs& jobs) const {
-  jobs.add(kernels().gather.variant({size_of(out.shape.dtype), out.shape.channels}), job, in, out,
-           {columns, rows});
+  jobs.add(copy_kernels().gather.variant({size_of(out.shape.dtype), out.shape.channels}), job, in,
+           out, {columns, rows});
 }
 
 void CopyStage::encode(Jobs& jobs, const DeviceViews& views) const {

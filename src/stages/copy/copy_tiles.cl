@@ -1,7 +1,7 @@
 // Copies between any strides, transposes among them. A square of pixels passes through local
 // memory, so that each side can be walked in the direction in which its pixels are closest.
 #include "device/tiles.cl"
-#include "stages/warp/warp_job.h"
+#include "stages/copy/copy_job.h"
 
 /// Pixel `i` of the square, counting down its columns if `by_columns`.
 FUNCTION struct Place pixel_of(int i, int by_columns) {

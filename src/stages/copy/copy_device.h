@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/launches.h"
-#include "stages/warp/warp_job.h"
+#include "stages/copy/copy_job.h"
 
 namespace pixlane::detail {
 

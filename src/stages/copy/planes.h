@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "stages/warp/copy.h"
+#include "stages/copy/copy.h"
 
 namespace pixlane::detail {
 

@@ -1,11 +1,11 @@
-#include "stages/warp/erase.h"
+#include "stages/copy/erase.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "stages/kernels.h"
-#include "stages/warp/copy.h"
-#include "stages/warp/copy_device.h"
+#include "stages/copy/copy.h"
+#include "stages/copy/copy_device.h"
+#include "stages/copy/kernels.h"
 
 namespace pixlane::detail {
 namespace {
@@ -110,7 +110,7 @@ void EraseStage::encode(Jobs& jobs, const DeviceViews& views) const {
                      repeats ? 0 : shape.channels,
                      shape.channels,
                      static_cast<int32_t>(size_of(shape.dtype))};
-  jobs.add(kernels().paste.variant({}), job, views.in, out,
+  jobs.add(copy_kernels().paste.variant({}), job, views.in, out,
            {std::make_shared<const std::vector<int32_t>>(std::move(words))});
 }
 

@@ -1,7 +1,7 @@
 // Copies packed rows, and mirrors them if MIRROR_BYTES, the size of a pixel, is not 0. An item is
 // 16 aligned bytes of the output, so stores are as wide as they can be wherever a row starts.
 #include "device/tiles.cl"
-#include "stages/warp/warp_job.h"
+#include "stages/copy/copy_job.h"
 
 #if MIRROR_BYTES > 0
 /// How far into a pixel an item can start and take the quick way, and the pixels that it touches.

@@ -1,0 +1,16 @@
+// The device kernels of colour adjustments.
+#pragma once
+
+#include "device/kernel.h"
+
+namespace pixlane::detail {
+
+struct AdjustKernels {
+  KernelFamily adjust_bytes;
+  KernelFamily adjust_values;
+  KernelFamily mean;
+};
+
+const AdjustKernels& adjust_kernels();
+
+}  // namespace pixlane::detail
