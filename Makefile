@@ -121,9 +121,10 @@ define test_preset
 	VIRTUAL_ENV="$(CURDIR)/$(VENV)" $(2) ctest --test-dir build/$(1) -j $(JOBS) --output-on-failure
 endef
 
+# Before GCC 14, LeakSanitizer may crash on the thread-local storage of loaded libraries.
 # ThreadSanitizer cannot start where addresses are as random as new kernels make them.
 sanitize: system ## Run the C++ tests under the address, undefined-behaviour and thread sanitizers.
-	$(call test_preset,address)
+	$(call test_preset,address,ASAN_OPTIONS=intercept_tls_get_addr=0)
 	$(call test_preset,thread,setarch -R)
 
 test-clang: system ## Build with Clang, and run the C++ tests.

@@ -3,6 +3,8 @@
 Only NumPy is needed. With torchvision or CuPy, they are timed too.
 """
 
+import contextlib
+import itertools
 import argparse
 import importlib.util
 import time
@@ -20,18 +22,18 @@ from pixlane._step import STEP_TYPES
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 FRAME = (1080, 1920)
-# A value for a required parameter of each kind.
-REQUIRED = {
-    "size": (224, 224),
-    "integer": 200,
-    "number": 1.5,
-    "range": (0.5, 1),
-    "per_channel": 1,
-    "bool": True,
-    "numbers": 30,
-    "weights": np.arange(25).reshape(5, 5) % 7 / 69,
+# Values to try for a required parameter of each kind.
+REQUIRED: dict[str, list[Any]] = {
+    "size": [(224, 224), 5],
+    "integer": [200, 5, 2],
+    "number": [1.5, 0.25],
+    "range": [(0.5, 1)],
+    "per_channel": [1],
+    "bool": [True],
+    "numbers": [30],
+    "weights": [np.arange(25).reshape(5, 5) % 7 / 69],
 }
-# And those that such a value does not suit.
+# And those that would be refused, or do no work.
 SPECIAL: dict[str, dict[str, Any]] = {
     "adjust_hue": {"factor": 0.1},
     "rotate": {"angle_degrees": 30},
@@ -78,18 +80,24 @@ class Work:
     channels: int = 3
 
 
+def _usual_step(name: str, parameters: Any) -> pxl.Step:
+    options = {
+        field: choices if kind == "choice" else REQUIRED[kind]
+        for field, _, use, kind, choices, _ in parameters
+        if use == "required"
+    } | {field: [value] for field, value in SPECIAL.get(name, {}).items()}
+    for values in itertools.product(*options.values()):
+        with contextlib.suppress(pxl.InvalidArgument, pxl.LimitError):
+            return STEP_TYPES[name](**dict(zip(options, values, strict=True)))
+    raise ValueError(f"no usual values suit {name}; give it some in SPECIAL")
+
+
 def works() -> Iterator[Work]:
     """Yield every operator with its defaults, and then the stages that those leave out."""
     for name, _, role, parameters in pxl._core.operators():
         if role != "source":
-            values = {
-                field: choices[0] if kind == "choice" else REQUIRED[kind]
-                for field, _, use, kind, choices, _ in parameters
-                if use == "required"
-            } | SPECIAL.get(name, {})
-            yield Work(
-                name, [STEP_TYPES[name](**values)], TARGETS.get(name), 1 if name in WIDENING else 3
-            )
+            step = _usual_step(name, parameters)
+            yield Work(name, [step], TARGETS.get(name), 1 if name in WIDENING else 3)
     yield Work("rotate, bilinear", [pxl.Rotate(30, "bilinear")])
     yield Work("resize, bicubic", [pxl.Resize((224, 224), "bicubic")], 0.25)
     yield Work("resize, nearest", [pxl.Resize((540, 960), "nearest")])

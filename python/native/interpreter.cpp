@@ -117,6 +117,8 @@ nb::object to_exception(const std::exception_ptr& error) {
     return make("DeviceError", cause);
   } catch (const Error& cause) {
     return make("Error", cause);
+  } catch (const std::bad_alloc&) {
+    return make("LimitError", detail::out_of_memory());
   }
 }
 

@@ -20,6 +20,7 @@
 #include "ops/registry.h"
 #include "paths.h"
 #include "pipeline/program.h"
+#include "pipeline/recipe.h"
 #include "pipeline/task.h"
 #include "pixlane/pixlane.h"
 #include "samples.h"
@@ -180,7 +181,11 @@ void bind_pipeline(const nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def_static("of", make_pipeline)
       .def_static("preset", Pipeline::preset)
-      .def_static("from_json", Pipeline::from_json)
+      // For pickles, which may be larger than a recipe's file.
+      .def_static("from_json",
+                  [](const std::string& recipe, const PipelineOptions& options) {
+                    return Pipeline(detail::parse_recipe(recipe), options);
+                  })
       .def_static(
           "load",
           [](nb::handle path, const PipelineOptions& options) {

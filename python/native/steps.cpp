@@ -17,7 +17,7 @@ using namespace detail;
 
 namespace {
 
-/// Longer than any parameter's list, and short enough that an image given by mistake fails at once.
+/// As long as any parameter's list, and short enough that an image given by mistake fails at once.
 constexpr Py_ssize_t kLongestList = 4096;
 
 Value text_of(nb::handle object) {
@@ -41,7 +41,11 @@ Value to_value(nb::handle object, int depth = 0) {
     return {(std::filesystem::path(".") / nb::cast<std::filesystem::path>(object)).string()};
   }
   if (depth >= kMaxValueDepth) return {"..."};
-  if ((PyTuple_Check(raw) || PyList_Check(raw)) && PySequence_Size(raw) <= kLongestList) {
+  if (PyTuple_Check(raw) || PyList_Check(raw)) {
+    if (const Py_ssize_t length = PySequence_Size(raw); length > kLongestList) {
+      fail<LimitError>("a parameter has a list of {} entries; the limit is {}", length,
+                       kLongestList);
+    }
     Value::List list;
     for (const nb::handle item : object) list.push_back(to_value(item, depth + 1));
     return {std::move(list)};

@@ -7,14 +7,14 @@
 #include "cli/halftones.h"
 #include "cli/options.h"
 #include "cli/paths_options.h"
+#include "cli/steps.h"
 #include "core/fail.h"
+#include "core/file.h"
 #include "core/text.h"
 #include "core/threads.h"
 #include "device/registry.h"
 #include "io/codec.h"
-#include "io/shard.h"
 #include "pipeline/presets.h"
-#include "pipeline/reading.h"
 
 namespace pixlane::cli {
 
@@ -38,12 +38,6 @@ constexpr const char* kExamples = R"(Examples:
 
 `pixlane COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 an input or the run failed, 2 wrong usage.)";
-
-/// Whether an operator reads files as they are stored even when they must fit one array.
-bool always_reads_native(const Step& step) {
-  return is_measure(step) || std::holds_alternative<Lbp>(step) ||
-         std::holds_alternative<Halftone>(step);
-}
 
 class Parser {
  public:
@@ -90,6 +84,7 @@ class Parser {
   }
 
   std::optional<Command> parse(std::vector<std::string> arguments) {
+    const TextsRead documents(request_.documents);
     if (!arguments.empty() && arguments.front() == "help") {
       arguments.erase(arguments.begin());
       arguments.emplace_back("--help");
@@ -287,34 +282,6 @@ class Parser {
                                });
   }
 
-  std::vector<Step> recipe_steps() {
-    std::error_code ignored;
-    const bool is_preset = std::ranges::count(preset_names(), recipe_) > 0;
-    if (!is_preset && fs::is_directory(recipe_, ignored)) {
-      fail("{} is a folder; a recipe or a preset comes first", quote(recipe_));
-    }
-    if (is_preset || (!fs::exists(recipe_, ignored) && !fs::path(recipe_).has_extension())) {
-      return preset_steps(recipe_);
-    }
-    if (has_image_extension(recipe_)) {
-      fail("{} is an image; a recipe or a preset comes first", quote(recipe_));
-    }
-    request_.recipe_file = recipe_;
-    return Pipeline::load(recipe_).steps();
-  }
-
-  /// An operator keeps depth and channels, unless a collection of images must fit one array.
-  [[nodiscard]] Decode operator_decode(const Step& step) const {
-    const bool collection = std::ranges::any_of(request_.inputs, [](const std::string& input) {
-      std::error_code ignored;
-      return input.starts_with('@') || is_shard(input) || fs::is_directory(input, ignored) ||
-             (!fs::exists(input, ignored) && !expand_range(input).empty());
-    });
-    const bool must_agree =
-        collection && request_.kind == OutputKind::kArray && !always_reads_native(step);
-    return {.mode = must_agree ? Mode::kRgb : Mode::kNative};
-  }
-
   void complete(const CLI::App& command) {
     request_.kind =
         command.count("--output") == 0 ? OutputKind::kRanking : kind_of(request_.output);
@@ -322,26 +289,16 @@ class Parser {
       fail("--format is for a folder; a file's format comes from its extension");
     }
     std::vector<Step>& steps = request_.steps;
-    steps = steps_.contains(&command) ? operator_steps(command) : recipe_steps();
-    if (steps_.contains(&command)) steps.insert(steps.begin(), operator_decode(steps.back()));
-    const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
-    if (!has_decode) {
-      const Mode mode = ends_in_measure(steps) ? Mode::kNative : decode_step(steps).mode;
-      steps.insert(steps.begin(), Decode{.mode = mode});
-    }
+    steps = steps_.contains(&command) ? operator_steps(command) : recipe_steps(recipe_);
+    if (steps_.contains(&command)) steps.insert(steps.begin(), operator_decode(request_));
+    std::vector<const Parameter*> given;
     for (const Parameter& parameter : operator_of(decode_).parameters) {
       if (parameter.use == Use::kStepOnly) continue;
       const std::string name = dashed(parameter.name);
       const bool negated = parameter.kind == Kind::kBool && command.count("--no-" + name) > 0;
-      if (command.count("--" + name) == 0 && !negated) continue;
-      parameter.set(steps.front(), parameter.get(decode_));
+      if (command.count("--" + name) > 0 || negated) given.push_back(&parameter);
     }
-    request_.tiff_steps = steps;
-    if (!has_decode && command.count("--mode") == 0) {
-      std::get<Decode>(request_.tiff_steps.front()).mode = Mode::kNative;
-      // With no step at all, inks would be left as they are stored, and pass for RGBA.
-      if (steps.size() == 1) request_.tiff_steps.emplace_back(Pad{});
-    }
+    settle_reading(request_, decode_, given);
     if (request_.memory > 0 && !request_.pipeline.device.empty() &&
         request_.pipeline.device != "cpu") {
       fail("--memory runs on the CPU, as a driver's memory cannot be bounded; leave out --device");
@@ -371,6 +328,10 @@ std::optional<Command> parse_arguments(std::vector<std::string> arguments) {
   try {
     return Parser().parse(std::move(arguments));
   } catch (const InvalidArgument& error) {
+    throw UsageError(error.what());
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const LimitError& error) {
     throw UsageError(error.what());
   }
 }

@@ -118,11 +118,11 @@ Notes examine(const Inputs& inputs, int64_t index, const Decode& options) {
   } catch (const DecodeError& error) {
     add_failure(Finding::kDamaged, error.what());
   } catch (const FileError& error) {
+    if (!is_of_one_sample(error)) throw;
     add_failure(Finding::kUnreadable, error.code().message());
   } catch (const Error& error) {
+    if (!is_of_one_sample(error)) throw;
     add_failure(Finding::kUnreadable, error.what());
-  } catch (const std::bad_alloc&) {
-    add_failure(Finding::kUnreadable, "out of memory");
   }
   return notes;
 }

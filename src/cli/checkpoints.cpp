@@ -164,7 +164,9 @@ bool Checkpoints::stop(bool by_an_input) noexcept {
   const bool is_much = stored_.taken >= kFewInputs || output_.has_named_any();
   const bool keeps = kind_ == Start::Kind::kResumed || state_.synced.taken > 0 ||
                      (request_.resume && has_any) || (!by_an_input && is_much);
-  if (!keeps) {
+  // Then the next try should read them all again.
+  const bool all_failed = by_an_input && stored_.failed == inputs_.part_size();
+  if (!keeps || all_failed) {
     output_.discard();
     file_.remove();
     return false;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <functional>
 #include <map>
 #include <unordered_set>
 
@@ -13,7 +14,6 @@
 #include "core/fail.h"
 #include "core/interrupt.h"
 #include "io/codec.h"
-#include "io/npy.h"
 #include "io/tiff_writer.h"
 #include "pipeline/likeness.h"
 #include "pipeline/preview.h"
@@ -76,7 +76,8 @@ FileOutput::FileOutput(const Request& request, const Inputs& inputs)
     if (key.ends_with(".png")) png_members_.push_back(hash_of(key));
   }
   std::ranges::sort(png_members_);
-  check_distinct();
+  check_distinct(&FileOutput::path_for);
+  if (!request.preview.empty()) check_distinct(&FileOutput::preview_path);
 }
 
 fs::path FileOutput::path_for(int64_t index) const {
@@ -87,7 +88,7 @@ fs::path FileOutput::path_for(int64_t index) const {
     const bool is_lossy = is_named_for(path, kJpeg) || is_named_for(path, kWebp);
     // Most operators give a bitmap shades of gray, which PBM cannot hold.
     if (has_writable_extension(path) && &codec_for_name(path) != &kPbm &&
-        (!is_lossy || (!request_.makes_codes() && !request_.makes_dots()))) {
+        (!is_lossy || (!request_.has_step<Lbp>() && !request_.has_step<Halftone>()))) {
       return path;
     }
     extension = ".png";
@@ -106,20 +107,21 @@ bool FileOutput::has_png_beside(int64_t index) const {
 }
 
 /// Among all the shards' results, since they may go to one folder.
-void FileOutput::check_distinct() const {
+void FileOutput::check_distinct(Namer namer) const {
+  const auto path_of = std::bind_front(namer, this);
   std::vector<std::pair<uint64_t, int64_t>> names;
   names.reserve(inputs_.size());
   for (int64_t index = 0; index < inputs_.size(); ++index) {
     InterruptScope::poll();
-    if (!inputs_.is_fault(index)) names.emplace_back(hash_of(path_for(index).native()), index);
+    if (!inputs_.is_fault(index)) names.emplace_back(hash_of(path_of(index).native()), index);
   }
   std::ranges::sort(names);
-  const auto twin = std::ranges::adjacent_find(names, [this](const auto& a, const auto& b) {
-    return a.first == b.first && path_for(a.second) == path_for(b.second);
+  const auto twin = std::ranges::adjacent_find(names, [&](const auto& a, const auto& b) {
+    return a.first == b.first && path_of(a.second) == path_of(b.second);
   });
   if (twin == names.end()) return;
   fail<Error>("{} and {} would both be written to {}", inputs_.key(twin[0].second),
-              inputs_.key(twin[1].second), path_for(twin->second).native());
+              inputs_.key(twin[1].second), path_of(twin->second).native());
 }
 
 template <class Visit>
@@ -201,10 +203,7 @@ void FileOutput::write_companions(int64_t index, const Image& image) const {
 void FileOutput::write_result(int64_t index, Image image) const {
   const fs::path path = with_folders(destination(index));
   if (request_.format == ".npy") {
-    AtomicFile file(path);
-    file.append(as_bytes(npy_header(image.shape())));
-    file.append({image.data(), static_cast<size_t>(image.shape().bytes())});
-    file.commit();
+    write_array(path, image.shape(), image.data());
   } else if (request_.memory > 0 || is_named_for(path, kNpy)) {
     write(path, image, request_.write);
   } else {

@@ -36,7 +36,8 @@ class FileOutput final : public SavedOutput {
   [[nodiscard]] std::filesystem::path comparing_folder() const;
   void compare(int64_t index) const;
   [[nodiscard]] bool has_png_beside(int64_t index) const;
-  void check_distinct() const;
+  using Namer = std::filesystem::path (FileOutput::*)(int64_t) const;
+  void check_distinct(Namer namer) const;
   /// Calls `visit(index, path)` for the part's inputs before `end` that can have a result.
   template <class Visit>
   void for_each_path(int64_t end, const Visit& visit) const;

@@ -44,7 +44,7 @@ void check_image_format(const Request& request) {
   check_halftone_options(name, request.write);
   const bool is_lossy =
       is_named_for(name, kJpeg) || (is_named_for(name, kWebp) && request.write.quality);
-  if (is_lossy && request.makes_codes()) {
+  if (is_lossy && request.has_step<Lbp>()) {
     fail("the results are codes, which a lossy format would change; write PNG, TIFF or .npy");
   }
 }

@@ -20,18 +20,26 @@ bool is_one_of(const Step& step) {
   return (std::holds_alternative<Ops>(step) || ...);
 }
 
-/// Whether the step's result has the inks of `dots` if its input does.
-bool keeps_inks(const Step& step, const Halftone& dots) {
-  const auto* const pad = std::get_if<Pad>(&step);
-  if (pad == nullptr) return is_one_of<Crop, CenterCrop, Flip, Transpose, Rot90>(step);
-  const Inks inks(dots.levels, dots.palette);
-  const auto is_fill = [&](int32_t ink) {
-    const size_t last = pad->fill.values.size() - 1;
+bool is_an_ink(const PerChannel& fill, const Halftone& dots) {
+  return std::ranges::any_of(Inks(dots.levels, dots.palette).words, [&](int32_t ink) {
     return std::ranges::all_of(std::array<size_t, 3>{0, 1, 2}, [&](size_t c) {
-      return pad->fill.values[std::min(c, last)] == (ink >> 8 * c & 255);
+      return fill.values[std::min(c, fill.values.size() - 1)] == (ink >> 8 * c & 255);
     });
-  };
-  return pad->border != Border::kConstant || std::ranges::any_of(inks.words, is_fill);
+  });
+}
+
+/// Whether the step's result is known to have the inks of `dots` if its input does. Other results
+/// are written with a byte for each value.
+bool keeps_inks(const Step& step, const Halftone& dots) {
+  if (const auto* const pad = std::get_if<Pad>(&step)) {
+    return pad->border != Border::kConstant || is_an_ink(pad->fill, dots);
+  }
+  if (const auto* const crop = std::get_if<RandomCrop>(&step)) {
+    return crop->padding_mode != PaddingMode::kConstant || is_an_ink(crop->fill, dots) ||
+           (crop->padding.values.empty() && !crop->pad_if_needed);
+  }
+  return is_one_of<Crop, CenterCrop, Flip, Transpose, Rot90, RandomHorizontalFlip,
+                   RandomVerticalFlip>(step);
 }
 
 }  // namespace

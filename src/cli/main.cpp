@@ -11,6 +11,7 @@
 #include "cli/quality.h"
 #include "cli/run.h"
 #include "cli/wedge.h"
+#include "core/fail.h"
 #include "core/interrupt.h"
 
 namespace {
@@ -59,6 +60,8 @@ int main(int argc, char** argv) {
     return kFailed;
   } catch (const UsageError& error) {
     return report(error, kWrongUsage);
+  } catch (const std::bad_alloc&) {
+    return report(pixlane::detail::out_of_memory(), kFailed);
   } catch (const std::exception& error) {
     return report(error, kFailed);
   }

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include "core/fail.h"
+#include "io/npy.h"
 
 namespace pixlane::cli {
 
@@ -13,6 +14,13 @@ fs::path with_folders(fs::path file) {
   if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
   if (error) fail_file(file.parent_path(), "create the folder", error.value());
   return file;
+}
+
+void write_array(const fs::path& path, const Shape& shape, const void* values) {
+  AtomicFile file(with_folders(path));
+  file.append(as_bytes(npy_header(shape)));
+  file.append({static_cast<const std::byte*>(values), static_cast<size_t>(shape.bytes())});
+  file.commit();
 }
 
 fs::path beside(const fs::path& output, std::string_view ending) {

@@ -79,6 +79,9 @@ class SavedOutput : public Output {
 
 /// Creates the folders that `file` needs, and returns it.
 std::filesystem::path with_folders(std::filesystem::path file);
+
+/// Writes contiguous values as a .npy file, in any layout, and makes its folders.
+void write_array(const std::filesystem::path& path, const Shape& shape, const void* values);
 /// The name of an unfinished file beside `output`, or beside the file that it is a link to.
 std::filesystem::path beside(const std::filesystem::path& output, std::string_view ending);
 

@@ -22,7 +22,23 @@ std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path) {
   return std::pair{status.st_dev, status.st_ino};
 }
 
+[[noreturn]] void refuse_to_replace(std::string_view output, std::string_view more_advice = "") {
+  fail<Error>("{}: it exists; add --overwrite to replace it{}", output, more_advice);
+}
+
+[[noreturn]] void refuse_to_replace_input(std::string_view output) {
+  fail<Error>("{}: it is one of the inputs, and inputs are never replaced", output);
+}
+
 }  // namespace
+
+void check_replacing(const std::string& output, bool overwrite,
+                     std::span<const std::string> inputs) {
+  const auto identity = identity_of(output);
+  if (!identity) return;
+  if (std::ranges::count(inputs, identity, identity_of) > 0) refuse_to_replace_input(output);
+  if (!overwrite) refuse_to_replace(output);
+}
 
 OverwriteGuard::OverwriteGuard(const Request& request, const Inputs& inputs)
     : request_(request), inputs_(inputs), may_replace_(request.overwrite) {
@@ -33,8 +49,7 @@ OverwriteGuard::OverwriteGuard(const Request& request, const Inputs& inputs)
 
 void OverwriteGuard::check(const std::string& output) {
   if (!exists_but_is_no_input(output) || may_replace_) return;
-  fail<Error>("{}: it exists; add --overwrite to replace it{}", output,
-              can_resume_ ? ", or --resume to go on with the unfinished run" : "");
+  refuse_to_replace(output, can_resume_ ? ", or --resume to go on with the unfinished run" : "");
 }
 
 void OverwriteGuard::check_own(const std::string& output) { exists_but_is_no_input(output); }
@@ -46,9 +61,7 @@ bool OverwriteGuard::exists_but_is_no_input(const std::string& output) {
   const auto identity = identity_of(output);
   if (!identity) return false;
   if (known_.empty()) learn_inputs();
-  if (std::ranges::binary_search(known_, *identity)) {
-    fail<Error>("{}: it is one of the inputs, and inputs are never replaced", output);
-  }
+  if (std::ranges::binary_search(known_, *identity)) refuse_to_replace_input(output);
   return true;
 }
 
@@ -66,7 +79,7 @@ void OverwriteGuard::learn_inputs() {
   for (const std::string& argument : request_.inputs) {
     learn(argument.starts_with('@') ? argument.substr(1) : argument);
   }
-  learn(request_.recipe_file);
+  std::ranges::for_each(request_.documents, learn);
   learn(request_.heads);
   known_.emplace_back();  // No file's, so that this is done once even if every input is missing.
   std::ranges::sort(known_);

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,10 @@
 #include "cli/inputs.h"
 
 namespace pixlane::cli {
+
+/// As `OverwriteGuard::check`, for a command that reads only these few files.
+void check_replacing(const std::string& output, bool overwrite,
+                     std::span<const std::string> inputs);
 
 /// Files are known by identity, not by name, so links and other spellings of a path are caught.
 class OverwriteGuard {

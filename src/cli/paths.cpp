@@ -11,15 +11,12 @@
 #include "core/text.h"
 #include "core/views.h"
 #include "io/codec.h"
-#include "io/npy.h"
 
 namespace pixlane::cli {
 
 using namespace detail;
 
 namespace {
-
-namespace fs = std::filesystem;
 
 bool ends_in(const std::string& path, std::string_view extension) {
   return lower_case(path).ends_with(extension);
@@ -47,20 +44,7 @@ void check_request(const PathsRequest& request, bool is_image) {
     fail<UsageError>("the output {} must end in .npy or {}", quote(output),
                      is_image ? ".tif" : ".csv");
   }
-  std::error_code ignored;
-  if (fs::equivalent(request.input, output, ignored)) {
-    fail<Error>("{}: it is the input, and inputs are never replaced", output);
-  }
-  if (!request.overwrite && fs::exists(output, ignored)) {
-    fail<Error>("{}: it exists; add --overwrite to replace it", output);
-  }
-}
-
-void write_array(const std::string& path, const Shape& shape, const void* values) {
-  AtomicFile file(with_folders(path));
-  file.append(as_bytes(npy_header(shape)));
-  file.append({static_cast<const std::byte*>(values), static_cast<size_t>(shape.bytes())});
-  file.commit();
+  check_replacing(output, request.overwrite, {&request.input, 1});
 }
 
 /// A line for each of `vertices`, with its place and its distance from each source.

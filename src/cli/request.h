@@ -1,6 +1,7 @@
 // What the user asked the command to do.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -36,7 +37,7 @@ struct Request {
   std::vector<Step> steps;
   std::vector<Step> tiff_steps;  ///< In their place where the result is a TIFF. Often the same.
   PipelineOptions pipeline;
-  std::string recipe_file;  ///< Empty for a preset or an operator.
+  std::vector<std::string> documents;  ///< The files of the recipe, and of curves and palettes.
   std::vector<std::string> inputs;
   Part part;
   std::string heads;  ///< For a scan: the file that says where segments start, or empty.
@@ -54,8 +55,12 @@ struct Request {
   bool json = false;
   bool quiet = false;
 
-  /// Whether the results are codes, which a lossy format would turn into other codes.
-  [[nodiscard]] bool makes_codes() const { return std::holds_alternative<Lbp>(steps.back()); }
+  template <class Op>
+  [[nodiscard]] bool has_step() const {
+    return std::ranges::any_of(steps,
+                               [](const Step& step) { return std::holds_alternative<Op>(step); });
+  }
+
   [[nodiscard]] bool makes_dots() const { return write.levels.has_value(); }
 
   /// For an input's random steps.

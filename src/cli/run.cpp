@@ -13,6 +13,7 @@
 #include "core/budget.h"
 #include "core/fail.h"
 #include "core/ordered.h"
+#include "pipeline/decode.h"
 
 namespace pixlane::cli {
 
@@ -52,7 +53,7 @@ Inputs list_inputs(const Request& request) {
 /// What to try next, when the input `key` has ended a run of `count`.
 std::string advice(const Request& request, std::string_view key, std::string_view error,
                    int64_t count, bool is_long) {
-  if (request.memory == 0 && error.find("more than max_pixels") != std::string_view::npos) {
+  if (request.memory == 0 && error.find(kPastMaxPixels) != std::string_view::npos) {
     return " (raise --max-pixels, or stream it with --memory 1G)";
   }
   if (key.ends_with(".txt")) return fmt::format(" (for a list of images, write @{})", key);
@@ -176,6 +177,7 @@ class Run {
     } catch (const FileError&) {
       throw;
     } catch (const Error& error) {
+      if (!is_of_one_sample(error)) throw;
       outcome.error = fmt::format("{} -> {} (see --mode and --format)", key, error.what());
     }
   }
@@ -261,6 +263,9 @@ Tally write_rest(const Request& request, const Inputs& inputs, SavedOutput& outp
     // A file that is in the way has its own advice.
     if (!can_resume || error.code() == std::errc::file_exists) throw;
     fail<Error>("{} (once that is mended, --resume would go on)", error.what());
+  } catch (const OutOfMemory& error) {
+    fail<Error>("{} (fewer --threads take less{})", error.what(),
+                checkpoints.stop(false) ? ", and --resume would go on" : "");
   } catch (...) {
     checkpoints.stop(run.was_ended_by_an_input());
     throw;

@@ -1,7 +1,5 @@
 #include "cli/scan.h"
 
-#include <algorithm>
-
 #include "cli/console.h"
 #include "cli/output.h"
 #include "core/fail.h"
@@ -11,26 +9,6 @@
 namespace pixlane::cli {
 
 using namespace detail;
-
-namespace {
-
-/// Integers of any width are true unless they are 0.
-Image read_heads(const std::string& path) {
-  Image given = read_vector(path);
-  const DType dtype = given.shape().dtype;
-  if (dtype != DType::kUint16 && dtype != DType::kInt32 && dtype != DType::kUint32 &&
-      dtype != DType::kInt64) {
-    return given;
-  }
-  Image heads({1, given.shape().width, 1, DType::kUint8, Layout::kVector});
-  for (int64_t i = 0; i < heads.shape().width; ++i) {
-    const std::span bytes(given.data() + i * size_of(dtype), size_of(dtype));
-    heads.data()[i] = std::ranges::max(bytes);
-  }
-  return heads;
-}
-
-}  // namespace
 
 bool scans_a_vector(const Request& request) {
   if (request.steps.size() != 2 || !std::holds_alternative<Scan>(request.steps.back())) {
@@ -60,11 +38,8 @@ void scan_vector(const Request& request) {
   const Scan& op = std::get<Scan>(request.steps.back());
   const std::string& device = request.pipeline.device;
   const Image sums = request.heads.empty() ? scan(values, op, device)
-                                           : scan(values, read_heads(request.heads), op, device);
-  AtomicFile file(with_folders(request.output));
-  file.append(as_bytes(npy_header(sums.shape())));
-  file.append({sums.data(), static_cast<size_t>(sums.shape().bytes())});
-  file.commit();
+                                           : scan(values, read_flags(request.heads), op, device);
+  write_array(request.output, sums.shape(), sums.data());
 
   if (request.json) {
     print_summary(fmt::format(

@@ -133,10 +133,7 @@ Buffer::Buffer(int64_t bytes) {
   } else if (bytes <= max_buffer_bytes()) {
     block = Pool::instance().take(bytes);
   }
-  if (block.memory == nullptr) {
-    fail<LimitError>("cannot allocate {} MB; this process may have {} MB", bytes / 1'000'000,
-                     max_buffer_bytes() / 1'000'000);
-  }
+  if (block.memory == nullptr) fail_to_allocate(bytes);
   block_ = block.memory;
   capacity_ = block.bytes;
 }

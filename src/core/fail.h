@@ -18,6 +18,12 @@ class UnsuitedSample : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+/// The process is short of memory, which is no fault of the sample that found it so.
+class OutOfMemory : public LimitError {
+ public:
+  using LimitError::LimitError;
+};
+
 template <class Exception = InvalidArgument, class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> text, Args&&... args) {
   throw Exception(fmt::format(text, std::forward<Args>(args)...));
@@ -26,11 +32,16 @@ template <class Exception = InvalidArgument, class... Args>
 /// Throws a `FileError` such as "a.jpg: cannot open: No such file or directory".
 [[noreturn]] void fail_file(const std::filesystem::path& path, std::string_view action, int code);
 
+/// For a `std::bad_alloc`, which does not say how much was wanted.
+OutOfMemory out_of_memory();
+/// Throws `OutOfMemory`, or a plain `LimitError` if the request is itself too much for the process.
+[[noreturn]] void fail_to_allocate(int64_t bytes);
+
 /// Whether `error` is of one sample alone, so that the others can go on.
 bool is_of_one_sample(const Error& error);
 
 /// Inside a handler: rethrows the current error, of the same type, as "subject: message".
-/// A `FileError` already names its file, and a failed allocation becomes a `LimitError`.
+/// A `FileError` already names its file, and a failed allocation becomes `OutOfMemory`.
 [[noreturn]] void rethrow_about(std::string_view subject);
 
 }  // namespace pixlane::detail

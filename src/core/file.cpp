@@ -32,18 +32,19 @@ void check_name(const fs::path& path) {
   if (path.native().find('\0') != std::string::npos) fail("a file name cannot hold a zero byte");
 }
 
-std::string from_utf16(std::string text, const fs::path& path) {
-  std::string converted(2 * text.size(), '\0');
+/// Nothing unless all of `text` is in that encoding.
+std::optional<std::string> to_utf8(std::string text, const char* encoding) {
+  std::string converted(3 * text.size(), '\0');
   char* in = text.data();
   char* out = converted.data();
   size_t in_left = text.size();
   size_t out_left = converted.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<intptr_t>(converter) != -1) {
     iconv(converter, &in, &in_left, &out, &out_left);
     iconv_close(converter);
   }
-  if (in_left > 0) fail("{}: cannot be read as UTF-16; save it as UTF-8", path.native());
+  if (in_left > 0) return std::nullopt;
   converted.resize(converted.size() - out_left);
   return converted;
 }
@@ -118,16 +119,24 @@ int64_t InputFile::read_at(int64_t offset, std::span<std::byte> to) const {
 
 std::string read_text(const fs::path& path, int64_t max_bytes) {
   InputFile file(path);
+  TextsRead::add(path);
   const bool is_too_long = file.length() > max_bytes;
   std::string_view text = is_too_long ? "" : as_text(file.head(max_bytes + 1));
   if (is_too_long || std::ssize(text) > max_bytes) {
     fail<LimitError>("{}: it is larger than the limit of {} bytes", path.native(), max_bytes);
   }
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    return from_utf16(std::string(text), path);
+    if (auto converted = to_utf8(std::string(text), "UTF-16")) return *std::move(converted);
+    fail("{}: cannot be read as UTF-16; save it as UTF-8", path.native());
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   return std::string(text);
+}
+
+std::optional<std::string> from_windows_1252(std::string_view text) {
+  const bool is_ascii = std::ranges::all_of(text, [](uint8_t byte) { return byte < 128; });
+  if (is_ascii || to_utf8(std::string(text), "UTF-8")) return std::nullopt;
+  return to_utf8(std::string(text), "WINDOWS-1252");
 }
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), target_(path_) {

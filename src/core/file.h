@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/buffer.h"
 
@@ -66,6 +67,25 @@ class InputFile {
 /// A text file as UTF-8, without its byte-order mark. One that starts with UTF-16's is converted.
 /// Throws `LimitError` past `max_bytes`.
 std::string read_text(const std::filesystem::path& path, int64_t max_bytes);
+
+/// As UTF-8, what Excel and Notepad may have saved. Nothing if `text` is UTF-8 already.
+std::optional<std::string> from_windows_1252(std::string_view text);
+
+/// While it lives, each file that this thread gives to `read_text` is added to `paths`.
+class TextsRead {
+ public:
+  explicit TextsRead(std::vector<std::string>& paths) { current = &paths; }
+  ~TextsRead() { current = nullptr; }
+  TextsRead(const TextsRead&) = delete;
+  TextsRead& operator=(const TextsRead&) = delete;
+
+  static void add(const std::filesystem::path& path) {
+    if (current != nullptr) current->push_back(path);
+  }
+
+ private:
+  static inline constinit thread_local std::vector<std::string>* current = nullptr;
+};
 
 /// A file that takes its name only once it is complete. Until `commit` it has a temporary name
 /// ending in ".partial", and is removed if the object is destroyed.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,6 +81,15 @@ std::optional<int64_t> address_space() {
   int64_t pages = 0;
   if (!(std::ifstream("/proc/self/statm") >> pages)) return std::nullopt;
   return pages * sysconf(_SC_PAGESIZE);
+}
+
+std::optional<int64_t> address_space_limit() {
+  rlim_t least = RLIM_INFINITY;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) least = std::min(least, limit.rlim_cur);
+  }
+  return least > INT64_MAX ? std::nullopt : Limit(least);
 }
 
 std::string processor_name() {

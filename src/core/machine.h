@@ -14,6 +14,8 @@ int available_processors();
 int64_t available_memory();
 /// The bytes that this process has mapped, if the system says.
 std::optional<int64_t> address_space();
+/// The most that it may map, as `ulimit -v` and `ulimit -d` say.
+std::optional<int64_t> address_space_limit();
 
 /// Its maker's name for it, or "CPU" if the system does not say.
 std::string processor_name();

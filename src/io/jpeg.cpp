@@ -255,8 +255,12 @@ class JpegDecoder final : public Decoder {
       case JERR_SOF_UNSUPPORTED:
         fail<Unsupported>("{} JPEG is not supported",
                           detail % 4 == 3 ? "this kind of lossless" : "hierarchical");
-      case JERR_IMAGE_TOO_BIG:
-      case JERR_OUT_OF_MEMORY: fail<LimitError>("the JPEG is too large: {}", message);
+      case JERR_IMAGE_TOO_BIG: fail<LimitError>("the JPEG is too large: {}", message);
+      case JERR_OUT_OF_MEMORY:
+        // A progressive file's coefficients are held whole.
+        if (jpeg_.progressive_mode == FALSE) throw std::bad_alloc();
+        fail_to_allocate(int64_t{2} * jpeg_.image_height * jpeg_.image_width *
+                         jpeg_.num_components);
       default: fail<DecodeError>("the JPEG is damaged: {}", message);
     }
   }

@@ -63,7 +63,8 @@ class FolderWalk {
 };
 
 /// The file that a line means, if it is there. The line as it stands comes first, since any byte
-/// may be in a name; then without the spaces, quotes and backslashes that people and programs add.
+/// may be in a name; then without the spaces, quotes and backslashes that people and programs add;
+/// and last in Windows' encoding.
 std::optional<fs::path> find_file(std::string_view line, const fs::path& base) {
   std::string_view bare = trim(line);
   if (bare.size() > 2 && bare.front() == '"' && bare.back() == '"') {
@@ -74,6 +75,8 @@ std::optional<fs::path> find_file(std::string_view line, const fs::path& base) {
   for (const std::string_view name : {line, bare, std::string_view(forward)}) {
     if (is_present(base / name)) return base / name;
   }
+  const auto converted = from_windows_1252(forward);
+  if (converted && is_present(base / *converted)) return base / *converted;
   return std::nullopt;
 }
 
@@ -247,7 +250,8 @@ void Listing::add_shard(const std::string& shard, const std::string& place) {
       add(name, extent);
     };
     list_shard(shard, visit, passed);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (!is_of_one_sample(error)) throw;
     origins_.push_back({Origin::Kind::kShard, shard, place, std::current_exception()});
     add("");
   }

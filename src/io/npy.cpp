@@ -172,6 +172,37 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& /*opti
 constexpr std::array kSignatures{kSignature};
 constexpr auto kExtensions = std::to_array<std::string_view>({".npy"});
 
+struct StoredVector {
+  std::shared_ptr<std::byte> values;
+  SampleType type;
+  int64_t length;
+
+  /// As NumPy spells it, without the byte order.
+  [[nodiscard]] std::string code() const {
+    return fmt::format("{}{}", "uif"[static_cast<int>(type.kind)], type.bits / 8);
+  }
+  [[nodiscard]] std::span<std::byte> bytes_of(int64_t i) const {
+    return {values.get() + i * (type.bits / 8), static_cast<size_t>(type.bits / 8)};
+  }
+};
+
+/// `convert` may change the values in place.
+Image with_vector(const std::filesystem::path& path, Image (*convert)(const StoredVector&)) {
+  const auto file = std::make_shared<InputFile>(path);
+  const ByteSpan bytes = file->all();
+  try {
+    if (!as_text(bytes).starts_with(kSignature)) fail<DecodeError>("it is not a .npy file");
+    const Header header(bytes);
+    const std::vector<int64_t> axes = header.axes();
+    if (axes.size() != 1) fail("the array is ({}); it must have one axis", fmt::join(axes, ", "));
+    const SampleType type = header.sample_type();
+    if (std::ssize(header.values) / (type.bits / 8) < axes[0]) fail_truncated();
+    return convert({{file, const_cast<std::byte*>(header.values.data())}, type, axes[0]});
+  } catch (...) {
+    rethrow_about(path.native());
+  }
+}
+
 }  // namespace
 
 std::string npy_header(const Shape& shape, std::optional<int64_t> count) {
@@ -183,31 +214,28 @@ std::string npy_header(const Shape& shape, std::optional<int64_t> count) {
 }
 
 Image read_vector(const std::filesystem::path& path) {
-  const auto file = std::make_shared<InputFile>(path);
-  const ByteSpan bytes = file->all();
-  try {
-    if (!as_text(bytes).starts_with(kSignature)) fail<DecodeError>("it is not a .npy file");
-    const Header header(bytes);
-    const std::vector<int64_t> axes = header.axes();
-    if (axes.size() != 1) fail("the array is ({}); it must have one axis", fmt::join(axes, ", "));
-    const SampleType type = header.sample_type();
-    const int size = type.bits / 8;
-    const std::string code = fmt::format("{}{}", "uif"[static_cast<int>(type.kind)], size);
-    const auto* const found =
-        std::ranges::find(kTypes, code, [](std::string_view each) { return each.substr(1); });
+  return with_vector(path, [](const StoredVector& stored) -> Image {
+    const auto* const found = std::ranges::find(
+        kTypes, stored.code(), [](std::string_view each) { return each.substr(1); });
     if (found == kTypes.end()) {
-      fail<Unsupported>("a vector of the type {} is not supported", quote(code));
+      fail<Unsupported>("a vector of the type {} is not supported", quote(stored.code()));
     }
-    if (std::ssize(header.values) / size < axes[0]) fail_truncated();
-    const Shape shape{1, axes[0], 1, static_cast<DType>(found - kTypes.begin()), Layout::kVector};
-    auto* const values = const_cast<std::byte*>(header.values.data());  // The file's own buffer.
-    for (int64_t i = 0; type.big_endian && i < shape.width; ++i) {
-      std::ranges::reverse(std::span(values + i * size, size));
+    for (int64_t i = 0; stored.type.big_endian && i < stored.length; ++i) {
+      std::ranges::reverse(stored.bytes_of(i));
     }
-    return {{file, values}, shape};
-  } catch (...) {
-    rethrow_about(path.native());
-  }
+    return {stored.values,
+            {1, stored.length, 1, static_cast<DType>(found - kTypes.begin()), Layout::kVector}};
+  });
+}
+
+Image read_flags(const std::filesystem::path& path) {
+  return with_vector(path, [](const StoredVector& stored) -> Image {
+    if (stored.code().starts_with('f')) fail("it holds floats; it must hold bools or integers");
+    for (int64_t i = 0; stored.type.bits > 8 && i < stored.length; ++i) {
+      stored.values.get()[i] = std::ranges::max(stored.bytes_of(i));
+    }
+    return {stored.values, {1, stored.length, 1, DType::kUint8, Layout::kVector}};
+  });
 }
 
 bool is_array_of_numbers(ByteSpan head) try {

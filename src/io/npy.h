@@ -19,6 +19,8 @@ std::string npy_header(const Shape& shape, std::optional<int64_t> count = std::n
 /// A file of one axis, as a `Layout::kVector` of uint8, uint16, uint32, int32, int64, float32 or
 /// float64. Bools become uint8. Errors name the file.
 Image read_vector(const std::filesystem::path& path);
+/// The same for bools or any integers, as bytes that are 0 where those are.
+Image read_flags(const std::filesystem::path& path);
 
 /// Whether a file's start shows it to be an array whose shape is not an image's.
 bool is_other_array(ByteSpan head);

@@ -160,6 +160,7 @@ class PngDecoder final : public Decoder {
  private:
   static void on_error(png_structp png, png_const_charp message) {
     static_cast<PngDecoder*>(png_get_error_ptr(png))->guard_.attempt([&] {
+      if (lower_case(message).ends_with("of memory")) throw std::bad_alloc();
       fail<DecodeError>("the PNG is damaged: {}", message);
     });
   }

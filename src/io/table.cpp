@@ -1,5 +1,7 @@
 #include "io/table.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -26,10 +28,15 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-/// A backslash is part of a name only if there is such a file.
+/// A backslash is part of a name only if there is such a file. So is a byte that is not UTF-8,
+/// unless there is none by either spelling.
 fs::path path_of(std::string cell, const fs::path& base) {
   if (cell.find('\\') != std::string::npos && !is_file(base / cell)) {
     std::ranges::replace(cell, '\\', '/');
+  }
+  if (const auto text = from_windows_1252(cell);
+      text && !is_file(base / cell) && is_file(base / *text)) {
+    return base / *text;
   }
   return base / cell;
 }
@@ -129,12 +136,25 @@ class Table {
   }
 
  private:
+  /// But pandas heads unnamed columns 0, 1 and so on.
+  [[nodiscard]] bool has_numeric_label(const std::vector<std::string>& cells) const {
+    const size_t first = cells.front().empty() ? 1 : 0;
+    bool counts_up = true;
+    bool has_number = false;
+    for (size_t i = first; i < cells.size(); ++i) {
+      counts_up = counts_up && cells[i] == fmt::to_string(i - first);
+      has_number = has_number || (i != form_.path_column && is_number(cells[i]));
+    }
+    return has_number && !counts_up && form_.separator != CellReader::kLastSpace;
+  }
+
   /// Whether a row names an image, or looks as if it was meant to.
   [[nodiscard]] bool is_sample(const std::vector<std::string>& cells) const {
     const std::string cell = cells.size() > form_.path_column ? cells[form_.path_column] : "";
     const fs::path path = path_of(cell, form_.base);
     if (has_image_extension(path) || is_file(path)) return true;
     if (cell.empty()) return std::ranges::any_of(cells, is_number);
+    if (has_numeric_label(cells)) return true;
     const size_t space = cell.find(' ');
     return has_image_extension(cell.substr(0, space)) ||
            (cells.size() > 1 && space == std::string::npos &&

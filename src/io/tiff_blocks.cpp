@@ -109,8 +109,10 @@ TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels)
     return static_cast<double>(a) * static_cast<double>(b);
   };
   if (area(height_, width_) > std::max(kUsualTilePixels, 4 * area(image_height_, image_width))) {
-    fail<LimitError>("the TIFF declares tiles of {}x{} pixels for an image of {}x{}", height_,
-                     width_, image_height_, image_width);
+    fail<LimitError>(
+        "the TIFF declares tiles of {}x{} pixels for an image of {}x{}; the limit is {} pixels, or "
+        "four times the image",
+        height_, width_, image_height_, image_width, kUsualTilePixels);
   }
   // Four samples of 64 bits for each pixel allowed, padding included.
   if (area(down_ * height_, across_ * width_) * area(samples_, std::max(bits_, 8)) >

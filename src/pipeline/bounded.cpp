@@ -157,8 +157,8 @@ class Planned {
     const Held& most = *std::ranges::max_element(held, {}, &Held::pixels);
     if (std::min(most.pixels, pixels_of(file_.decoder().shape())) > limit) {
       throw OverBudget(
-          fmt::format("{}: {}; that holds {} pixels, which is more than max_pixels, {}",
-                      task_.input.name.native(), most.reason, most.pixels, limit),
+          fmt::format("{}: {}; that holds {} pixels, which is {}, {}", task_.input.name.native(),
+                      most.reason, most.pixels, kPastMaxPixels, limit),
           0);
     }
   }

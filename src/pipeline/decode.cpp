@@ -96,8 +96,8 @@ Cut OpenImage::upright() const {
 void OpenImage::check_size() const {
   const Shape stored = decoder_->shape();
   if (stored.height > options_.max_pixels / stored.width) {
-    fail<LimitError>("it declares {}x{} pixels, which is more than max_pixels, {}", stored.height,
-                     stored.width, options_.max_pixels);
+    fail<LimitError>("it declares {}x{} pixels, which is {}, {}", stored.height, stored.width,
+                     kPastMaxPixels, options_.max_pixels);
   }
   check_sides(stored);
 }
@@ -137,7 +137,11 @@ void rethrow_for(const Source& source) {
     rethrow_about(path->native());
   }
   if (std::holds_alternative<ByteSpan>(source)) rethrow_about("<bytes>");
-  throw;
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw out_of_memory();
+  }
 }
 
 }  // namespace detail

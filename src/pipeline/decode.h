@@ -10,6 +10,9 @@
 
 namespace pixlane::detail {
 
+/// Part of each such refusal, by which the command knows what to advise.
+inline constexpr std::string_view kPastMaxPixels = "more than max_pixels";
+
 /// The origin of the links that set a picture upright.
 inline constexpr std::string_view kOrientation = "orientation";
 

@@ -97,11 +97,8 @@ class BatchMaker {
     const OpenImage file(encoded, decode_step(steps));
     Chain chain(file.decoder().shape());
     file.lower(chain, only_reads(steps));
-    // Pixels alone would not say how many bits their file declares, which these steps go by.
-    const auto equalises = [](const Step& step) {
-      return std::holds_alternative<Equalize>(step) || std::holds_alternative<Clahe>(step);
-    };
-    if (chain.white() != UINT16_MAX && (std::ranges::any_of(steps, equalises) || prints(steps))) {
+    // Pixels alone would not say how many bits their file declares, which some steps go by.
+    if (chain.white() != UINT16_MAX) {
       use(file.bytes());
       return;
     }

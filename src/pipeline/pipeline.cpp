@@ -20,6 +20,13 @@ Call call_of(Program& program, const Source& source, const Sample& sample) {
       program.options().threads};
 }
 
+std::string_view within_limit(std::string_view recipe) {
+  if (std::ssize(recipe) > kMaxRecipeBytes) {
+    fail<LimitError>("the recipe is larger than the limit of {} bytes", kMaxRecipeBytes);
+  }
+  return recipe;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(std::vector<Step> steps, const PipelineOptions& options)
@@ -41,11 +48,11 @@ Pipeline Pipeline::load(const std::filesystem::path& recipe, const PipelineOptio
 }
 
 Pipeline Pipeline::from_json(std::string_view recipe, const PipelineOptions& options) {
-  return Pipeline(parse_recipe(recipe), options);
+  return Pipeline(parse_recipe(within_limit(recipe)), options);
 }
 
 void Pipeline::save(const std::filesystem::path& recipe) const {
-  write_file(recipe, as_bytes(to_json()));
+  write_file(recipe, as_bytes(within_limit(to_json())));
 }
 
 std::string Pipeline::to_json() const { return format_recipe(steps()); }

@@ -120,9 +120,6 @@ void check_envelope(const Json& recipe) {
 }  // namespace
 
 std::vector<Step> parse_recipe(std::string_view text, const std::filesystem::path& folder) {
-  if (std::ssize(text) > kMaxRecipeBytes) {
-    fail<LimitError>("the recipe is larger than the limit of {} bytes", kMaxRecipeBytes);
-  }
   if (trim(text).empty()) fail("the recipe is empty");
   const Json recipe = parse_json(text);
   check_envelope(recipe);

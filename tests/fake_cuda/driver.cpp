@@ -63,6 +63,7 @@ struct State {
   std::mutex mutex;
   std::array<CUctx_st, 2> contexts;
   std::map<uintptr_t, Allocation> allocations;
+  std::map<CUevent, std::unique_ptr<CUevent_st>> events;  // A lost device cannot destroy its own.
   int64_t free_bytes = kMemoryBytes;
   std::map<std::string, int64_t> counts;
   fake::Marks last_launch;
@@ -328,7 +329,9 @@ CUresult cuStreamSynchronize(CUstream handle) {
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return call([&] {
-    *event = new CUevent_st{current(), flags == CU_EVENT_DEFAULT};
+    auto made = std::make_unique<CUevent_st>(CUevent_st{current(), flags == CU_EVENT_DEFAULT});
+    *event = made.get();
+    state().events.emplace(*event, std::move(made));
     ++state().counts["events"];
     return flags == CU_EVENT_DEFAULT || flags == CU_EVENT_DISABLE_TIMING;
   });
@@ -336,8 +339,8 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
 
 CUresult cuEventDestroy(CUevent event) {
   return call([&] {
-    delete event;
-    return --state().counts["events"] >= 0;
+    --state().counts["events"];
+    return state().events.erase(event) == 1;
   });
 }
 

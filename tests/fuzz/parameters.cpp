@@ -166,6 +166,9 @@ std::vector<std::string> seeds() {
     std::string seed{20, 33, 2, 0, 0, static_cast<char>(op)};
     const size_t fixed = seed.size();
     for (size_t tries = 0; !run_steps(seed); ++tries) {
+      if (tries == 1'000'000) {
+        throw std::logic_error("no seed suits " + std::string(operators()[op].name));
+      }
       seed.resize(fixed + tries % 40);
       std::generate(seed.begin() + static_cast<int64_t>(fixed), seed.end(),
                     [&] { return static_cast<char>(dice() % 7); });

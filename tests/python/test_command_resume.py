@@ -501,3 +501,13 @@ def test_what_is_printed_or_single_can_be_retried(inputs):
         assert run(*arguments, "--resume").stdout == run(*arguments).stdout != ""
     single = ["flip", inputs[1], "-o", "one.png"]
     assert [resume(single)["resumed"] for _ in range(2)] == [0, 1]
+
+
+def test_a_run_whose_inputs_all_failed_starts_afresh(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(b"x")
+    run = ("flip", "a.jpg", "-o", "out.npy", "--on-error=skip", "--resume")
+    command(*run, status=1, cwd=tmp_path)
+    assert list(contents(tmp_path)) == ["a.jpg"]
+    (tmp_path / "a.jpg").write_bytes(encode(noise((8, 8, 3))))
+    command(*run, cwd=tmp_path)
+    assert np.load(tmp_path / "out.npy").shape == (1, 8, 8, 3)

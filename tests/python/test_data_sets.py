@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pixlane as pxl
-from support import encode
+from support import command, encode
 
 PIPE = pxl.Pipeline([pxl.Resize((1, 1))])
 
@@ -250,3 +250,21 @@ def test_other_sources_are_refused_by_name(tmp_path):
     for name in ("gone", "s-{0..3}.tar"):
         with pytest.raises(FileNotFoundError):
             pxl.Loader(tmp_path / name, PIPE)
+
+
+def test_missing_rows_with_numbers_for_labels_are_not_headings(tmp_path):
+    put(tmp_path, "a.png")
+    (tmp_path / "list.csv").write_text("0001,0\n0002,1\na.png,2\n")
+    (batch,) = pxl.Loader(tmp_path / "list.csv", PIPE, on_error="mark")
+    assert batch.ok.tolist() == [False, False, True]
+    (tmp_path / "list.csv").write_text("0,1\na.png,2\n")
+    assert load(tmp_path / "list.csv")[:2] == ([0], [2])
+
+
+def test_lists_in_the_encoding_of_windows(tmp_path):
+    put(tmp_path, "café.png", "5€.png")
+    (tmp_path / "list.csv").write_text("café.png,4\n5€.png,7\n", "cp1252")
+    assert load(tmp_path / "list.csv")[:2] == ([0, 1], [4, 7])
+    (tmp_path / "list.txt").write_text("5€.png\ncafé.png\n", "cp1252")
+    command("flip", "@list.txt", "-o", "out.npy", cwd=tmp_path)
+    assert np.load(tmp_path / "out.npy")[:, 0, 0, 0].tolist() == [1, 0]

@@ -3,13 +3,16 @@
 import io
 import json
 import os
+import pickle
 import resource
 import shutil
 import struct
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -31,7 +34,7 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
 
 
-def refusal(*arguments):
+def refusal(*arguments, status=(1,)):
     """Return what the command says, within 256 MiB and five seconds of a processor."""
     result = subprocess.run(
         [COMMAND, *arguments, "-o", "out.npy", "--threads=1"],
@@ -39,7 +42,7 @@ def refusal(*arguments):
         text=True,
         preexec_fn=cap,
     )
-    assert result.returncode in (1, 2), result.stderr
+    assert result.returncode in status, result.stderr
     assert not Path("out.npy").exists()
     return result.stderr
 
@@ -73,12 +76,12 @@ def sparse(name, head, size):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_parameters(op, field, most, more, message):
-    assert message in refusal(*recipe({"op": op, field: more}))
+    assert message in refusal(*recipe({"op": op, field: more}), status=(1, 2))
     command(*recipe({"op": op, field: most}), "-o", "out.npy")
 
 
 def test_a_result_that_no_memory_holds():
-    assert "this process may have" in refusal(*recipe({"op": "center_crop", "size": 2**24}))
+    assert "this process may have 268 MB" in refusal(*recipe({"op": "center_crop", "size": 2**24}))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +95,7 @@ def test_a_result_that_no_memory_holds():
 )
 def test_recipes(text, message):
     Path("recipe.json").write_text(text)
-    assert message in refusal("run", "recipe.json", "in.png")
+    assert message in refusal("run", "recipe.json", "in.png", status=(2,))
     with pytest.raises(pxl.LimitError):
         pxl.Pipeline.load("recipe.json")
 
@@ -108,7 +111,62 @@ def test_recipes(text, message):
 )
 def test_documents_are_not_read_to_their_end(arguments, message):
     sparse("huge.json", b"", 2**33 + 1)
-    assert message in refusal(*arguments)
+    assert message in refusal(*arguments, status=(1 if arguments[0] == "flip" else 2,))
+
+
+def test_a_recipe_that_could_not_be_loaded_is_not_saved_but_pickles():
+    pipe = pxl.Pipeline([pxl.Filter2d(np.random.default_rng(0).random((255, 255)) / 40000)] * 3)
+    with pytest.raises(pxl.LimitError, match="4194304 bytes"):
+        pipe.save("large.json")
+    assert not Path("large.json").exists()
+    assert pickle.loads(pickle.dumps(pipe)).steps == pipe.steps
+
+
+def test_a_long_list_of_values():
+    with pytest.raises(pxl.LimitError, match="4097 entries; the limit is 4096"):
+        pxl.separable_filter(picture(), horizontal=[1 / 4097] * 4097)
+
+
+SHORT_OF_MEMORY = """
+import os, resource, numpy, pixlane as pxl
+pipe = pxl.Pipeline([pxl.Flip()], threads=1)
+blank = numpy.zeros((600, 600), "u1")
+{limit}
+try:
+    {work}
+except pxl.LimitError as error:
+    print("raised", error)
+"""
+FEW_BYTES = """
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (4 << 20),) * 2)
+"""
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "pipe.batch(['large.png', 'in.png'], on_error='skip')",
+        "list(pxl.Loader(['large.png', 'in.png'], pipe, on_error='skip', prefetch=0))",
+        "pxl.clahe(blank, grid=(512, 512))",
+    ],
+)
+def test_a_shortage_of_memory_is_raised_rather_than_skipped(work):
+    pxl.write("large.png", picture(2000, 2000))
+    code = SHORT_OF_MEMORY.format(limit=FEW_BYTES, work=work)
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout.startswith("raised"), result.stderr
+    assert "this process may have" in result.stdout
+
+
+def test_a_run_that_is_short_of_memory_loses_no_input():
+    pxl.write("large.png", picture(5000, 5000))
+    turns = [{"op": "rotate", "angle_degrees": 5}] * 5
+    run = [*recipe(*turns, {"op": "resize", "size": [8, 8]}), "large.png", "-o", "out.npy"]
+    run += ["--threads=1", "--on-error=skip", "--resume"]
+    assert "--resume would go on" in command(*run, status=1, preexec_fn=cap).stderr
+    command(*run)
+    assert len(np.load("out.npy")) == 2
 
 
 def test_pixels():

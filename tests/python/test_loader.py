@@ -327,3 +327,12 @@ assert started.wait(600)
 """
     result = python(code, files[0], device)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_the_cache_keeps_the_white_of_a_file_of_twelve_bits(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 8 2 4095\n" + bytes(32))
+    pipe = pxl.Pipeline([pxl.Decode("native"), pxl.PrintSize(20, "A5", margin="1cm")])
+    loader = pxl.Loader(tmp_path, pipe, cache_bytes=1e8)
+    for _ in range(2):
+        (batch,) = loader
+        assert batch.images.max() == 4095

@@ -55,10 +55,11 @@ def test_measures_keep_every_bit_and_warn_of_mixed_depths(blurred, tmp_path):
     assert json.loads(report)["shape"] == [3]
 
 
-def test_lists_and_integer_heads_are_scanned(tmp_path):
+@pytest.mark.parametrize("heads", [np.int8(-1), np.int16(256), np.int64(256), np.uint64(2**63)])
+def test_lists_and_integer_heads_are_scanned(tmp_path, heads):
     assert pxl.scan([1, 2, 3], [0, 0, 1]).tolist() == [1, 3, 3]
     np.save(tmp_path / "v.npy", [1, 2, 3])
-    np.save(tmp_path / "h.npy", [0, 0, 256])
+    np.save(tmp_path / "h.npy", np.array([0, 0, heads], heads.dtype))
     command("scan", "v.npy", "--heads", "h.npy", "-o", "s.npy", cwd=tmp_path)
     assert np.load(tmp_path / "s.npy").tolist() == [1, 3, 3]
 

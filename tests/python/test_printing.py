@@ -405,3 +405,44 @@ def test_the_command_judges_a_halftone(photo):
     result = command("halftone-quality", "in.png", "dots.tif", "--json")
     assert json.loads(result.stdout) == {"mssim": mssim, "tone_psnr": tone_psnr}
     assert f"MSSIM {mssim:.4f}" in command("halftone-quality", "in.png", "dots.tif").stdout
+
+
+@pytest.mark.parametrize(
+    ("steps", "mode"),
+    [
+        ([pxl.Halftone(), pxl.RandomHorizontalFlip(), pxl.RandomCrop(16)], "1"),
+        ([pxl.Halftone(), pxl.RandomCrop(16, padding=9, fill=100)], "L"),
+        ([pxl.Lbp(), pxl.CenterCrop(16)], "L"),
+    ],
+)
+def test_later_steps_do_not_make_dots_or_codes_lossy(photo, steps, mode):
+    pxl.write("in.jpg", photo)
+    pipe = pxl.Pipeline(steps)
+    pipe.save("recipe.json")
+    command("run", "recipe.json", "in.jpg", "-o", "out/")
+    assert list(contents(Path("out"))) == ["in.png"]
+    with Image.open("out/in.png") as written:
+        assert written.mode == mode
+        assert_same(np.asarray(written.convert("L")), np.squeeze(pipe("in.jpg", 0)))
+
+
+def test_cropped_codes_are_refused_a_lossy_format():
+    pxl.Pipeline([pxl.Lbp(), pxl.CenterCrop(16)]).save("recipe.json")
+    assert "lossy" in command("run", "recipe.json", "in.png", "-o", "x.jpg", status=2).stderr
+
+
+def test_previews_must_not_share_a_name(photo):
+    for name in ("a.tif", "a.tif.png"):
+        pxl.write(name, photo)
+    result = command("halftone", "a.tif", "a.tif.png", "-o", "out/", "--preview=seen/", status=1)
+    assert "both be written to seen/a.tif.png" in result.stderr
+
+
+@pytest.mark.parametrize("start", [["halftone", "--tone=tone.csv"], ["run", "recipe.json"]])
+def test_a_curve_is_an_input_and_is_never_replaced(start):
+    Path("tone.csv").write_text("0,0\n255,255\n")
+    recipe = {"pixlane": 1, "steps": [{"op": "halftone", "tone": "tone.csv"}]}
+    Path("recipe.json").write_text(json.dumps(recipe))
+    result = command(*start, "in.png", "-o", "x.png", "--trace=tone.csv", "--overwrite", status=1)
+    assert "inputs are never replaced" in result.stderr
+    assert Path("tone.csv").read_text() == "0,0\n255,255\n"

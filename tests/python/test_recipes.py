@@ -72,7 +72,7 @@ def load(tmp_path):
 
 
 @pytest.mark.parametrize("steps", [EVERY_STEP, *([step] for step in LAST_STEPS)])
-def test_every_step_is_saved_in_full_and_loads_again(tmp_path, steps):
+def test_steps_are_saved_in_full_and_load_again(tmp_path, steps):
     pxl.Pipeline(steps, seed=7).save(tmp_path / "r.json")
     recipe = json.loads((tmp_path / "r.json").read_text())
     assert list(recipe) == ["pixlane", "steps"]
