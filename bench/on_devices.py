@@ -3,10 +3,10 @@
 Only NumPy is needed. With torchvision or CuPy, they are timed too.
 """
 
-import contextlib
-import itertools
 import argparse
+import contextlib
 import importlib.util
+import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

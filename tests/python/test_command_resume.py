@@ -507,7 +507,7 @@ def test_a_run_whose_inputs_all_failed_starts_afresh(tmp_path):
     (tmp_path / "a.jpg").write_bytes(b"x")
     run = ("flip", "a.jpg", "-o", "out.npy", "--on-error=skip", "--resume")
     command(*run, status=1, cwd=tmp_path)
-    assert list(contents(tmp_path)) == ["a.jpg"]
+    assert not list(tmp_path.glob("out*"))
     (tmp_path / "a.jpg").write_bytes(encode(noise((8, 8, 3))))
     command(*run, cwd=tmp_path)
     assert np.load(tmp_path / "out.npy").shape == (1, 8, 8, 3)

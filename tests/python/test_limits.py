@@ -115,7 +115,7 @@ def test_documents_are_not_read_to_their_end(arguments, message):
 
 
 def test_a_recipe_that_could_not_be_loaded_is_not_saved_but_pickles():
-    pipe = pxl.Pipeline([pxl.Filter2d(np.random.default_rng(0).random((255, 255)) / 40000)] * 3)
+    pipe = pxl.Pipeline([pxl.Filter2D(np.random.default_rng(0).random((255, 255)) / 40000)] * 3)
     with pytest.raises(pxl.LimitError, match="4194304 bytes"):
         pipe.save("large.json")
     assert not Path("large.json").exists()
