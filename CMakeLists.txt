@@ -27,8 +27,8 @@ function(pixlane_configure target)
   # A fused multiply-add rounds once instead of twice, which changes bytes.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra
                                            $<$<BOOL:${PIXLANE_WERROR}>:-Werror>)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    # GCC 12 sees overlaps in its own std::string that are not there.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 and 14 see overlaps in their own std::string that are not there.
     target_compile_options(${target} PRIVATE -Wno-restrict)
   endif()
 endfunction()

@@ -1,4 +1,6 @@
 // Convolutions and enhancements, on every instruction set and device.
+#include <gmock/gmock.h>
+
 #include "conformance.h"
 #include "core/views.h"
 #include "ops/registry.h"
@@ -79,7 +81,12 @@ TEST_P(Conformance, Filters) {
   compare_many(
       750, [](Dice& dice) { return dice.shape(90); },
       [](Dice& dice, Chain& chain) {
-        lower(any_filter(dice), chain);
+        try {
+          lower(any_filter(dice), chain);
+        } catch (const InvalidArgument& error) {
+          // The largest of these are refused, for integers.
+          EXPECT_THAT(error.what(), testing::HasSubstr("the weights are too large"));
+        }
         add_anything_after(dice, chain);
       });
 }

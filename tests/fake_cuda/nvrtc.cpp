@@ -91,6 +91,9 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   const std::string command = fmt::format(
       "cd '{}' && '{}' -std=c++17 -O1 -shared -fPIC -fno-strict-aliasing -fno-sanitize-recover=all "
       "-fsanitize=alignment,bounds,shift,signed-integer-overflow,integer-divide-by-zero "
+#ifdef __clang__  // It links no sanitizer's library to a shared object.
+      "-fsanitize-trap=all "
+#endif
       "-Wl,-Bsymbolic -include '{}/dialect.h'{} kernel.cpp -o kernel.so 2> log",
       name, FAKE_COMPILER, FAKE_FOLDER, flags);
   // NOLINTNEXTLINE(bugprone-command-processor, concurrency-mt-unsafe): glibc's is safe.
