@@ -58,7 +58,8 @@ demo: build $(VENV)/demo.installed ## Run the main job on sample photos, or on I
 	@$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
 
 test: $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.installed ## Run the C++ and Python tests.
-	@tools/install-packages oclgrind strace
+	@tools/install-packages strace
+	@tools/install-packages --if-offered oclgrind
 	cmake --build $(BUILD) -j $(JOBS)
 	VIRTUAL_ENV="$(CURDIR)/$(VENV)" ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
 	$(BIN)/python -m pytest tests/python

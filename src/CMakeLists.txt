@@ -35,6 +35,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(highway HWY_COMPILE_ONLY_STATIC)
+  if(hwy_VERSION VERSION_LESS 1.0.4)
+    # Its functions ask for this, and GCC cannot inline them into constructors that it writes
+    # without. No such instruction is used.
+    target_compile_options(pixlane PRIVATE -march=armv8-a+crypto)
+  endif()
 else()
   set(highway HWY_COMPILE_ONLY_EMU128)
 endif()

@@ -94,7 +94,7 @@ int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Plan
   const float white = white_of(dtype);
   alignas(64) std::array<int32_t, Planes<T>::kCapacity> levels;
   for (int64_t i = 0; i < planes.count; i += kLanes) {
-    Rgb rgb{};
+    Rgb rgb{{splat(0.0F), splat(0.0F), splat(0.0F), splat(0.0F)}};
     for (int c = 0; c < kColours; ++c) {
       rgb[c] = limited(load_as_floats<T>(&planes.values[c][i]), white);
     }
