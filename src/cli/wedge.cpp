@@ -94,8 +94,9 @@ bool is_blank(const fs::path& form) {
 int64_t run(const WedgeRequest& request) {
   const Request& job = request.job;
   check_replacing(job.output, job.overwrite, job.documents);
-  if (is_raw(job.output))
+  if (is_raw(job.output)) {
     check_replacing(description_path(job.output), job.overwrite, job.documents);
+  }
   const double dpi = std::min(job.write.dpi.value_or(WedgeRequest::kUsualDpi), kMostDpi);
   const int64_t unit = std::max<int64_t>(round_even(dpi / kUnitsPerInch), 1);
   const Image dots = Pipeline(job.steps)(draw_chart(request.patches, unit).view());
