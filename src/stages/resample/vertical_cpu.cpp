@@ -133,11 +133,13 @@ HWY_FLATTEN void from_floats(const CpuTables& tables, int64_t y, Rows rows, std:
   const float* const weights = tables.plan.rows.real_of(y);
   const auto fill = [&](Rows from, const float* by, auto count) HWY_ATTR {
     fill_row<Out>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
-      for (size_t line = 0; line < kVectorBytes * sizeof(Out); line += 64)
+      for (size_t line = 0; line < kVectorBytes * sizeof(Out); line += 64) {
         prefetch(to + line, 1024);
+      }
       const Four<Floats> sums = weigh(from, by, count, i, 0.0F);
-      for (int64_t v = 0; v < 4; ++v)
+      for (int64_t v = 0; v < 4; ++v) {
         store_as<Out>(sums[v], to + v * kLanes * int64_t{sizeof(Out)});
+      }
     });
   };
   if (const int64_t count = tables.plan.rows.count[y]; count != 2) {

@@ -198,6 +198,12 @@ auto blend_for(const Shape& shape, bool is_linear) {
   });
 }
 
+/// The padding of a short run may be anywhere.
+Side side_of_runs(const SourceMap& map, const Rect& block) {
+  const Side side = side_of(map, block, map.in_width - 1);
+  return side == Side::kInside && block.width < kRun ? Side::kBoth : side;
+}
+
 void warp(const WarpStage& stage, const ImageView& in, int64_t top, const MutableImageView& out) {
   constexpr int64_t kBlockRows = 16;
   const auto blend = blend_for(in.shape, stage.request().taps() == 2);
@@ -224,17 +230,17 @@ void warp(const WarpStage& stage, const ImageView& in, int64_t top, const Mutabl
     }
     edges.mend(top + y, x, taps.outside & all, taps.unsafe & all, to);
   };
+  const auto make_block = [&](int64_t y, int64_t x, int64_t height) HWY_ATTR {
+    const Side side =
+        side_of_runs(stage.map(), {top + y, x, height, std::min(kRun, out.shape.width - x)});
+    for (int64_t row = y; row < y + height; ++row) make_run(row, x, side);
+  };
   for (int64_t first = 0; first < out.shape.height; first += kRun) {
     for (int64_t x = 0; x < out.shape.width; x += kRun) {
       taps.ahead = stage.map().step_down(in, top + first, x).value_or(taps.ahead);
       const int64_t end = std::min(first + kRun, out.shape.height);
       for (int64_t y = first; y < end; y += kBlockRows) {
-        const Rect block{top + y, x, std::min(kBlockRows, end - y),
-                         std::min(kRun, out.shape.width - x)};
-        Side side = side_of(stage.map(), block, in.shape.width - 1);
-        // The padding of a short run may be anywhere.
-        if (side == Side::kInside && block.width < kRun) side = Side::kBoth;
-        for (int64_t row = y; row < y + block.height; ++row) make_run(row, x, side);
+        make_block(y, x, std::min(kBlockRows, end - y));
       }
     }
   }
