@@ -57,9 +57,15 @@ class RealNvrtc : public testing::Test {
     });
   }
 
+  /// No array may be on the stack. But NVRTC 13.5 chooses to spill up to four words of some
+  /// kernels.
   static bool stays_in_registers(const std::string& log) {
-    return testing::Value(log, testing::HasSubstr(" 0 bytes stack frame, 0 bytes spill stores")) &&
-           !testing::Value(log, testing::ContainsRegex("[1-9][0-9]* bytes (stack frame|spill)"));
+    using testing::ContainsRegex;
+    const auto is_on_stack =
+        testing::AnyOf(ContainsRegex("[1-9][0-9]* bytes stack frame, 0 bytes spill"),
+                       ContainsRegex("(1[7-9]|[2-9][0-9]|[0-9]{3}) bytes (stack frame|spill)"));
+    return testing::Value(log, testing::HasSubstr(" bytes stack frame, ")) &&
+           !testing::Value(log, is_on_stack);
   }
 
  private:

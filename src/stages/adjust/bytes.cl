@@ -86,7 +86,8 @@ KERNEL adjust_bytes(LAUNCH_PARAMETERS) {
 #pragma unroll
     for (int i = 0; i < 4 * CHANNELS; ++i) values[i] = value_in(words, 1, i);
 #pragma unroll 1
-    for (int step = 0; step < job->count; ++step) {
+    for (int step = 0; step < kMostAdjustments; ++step) {
+      if (step >= job->count) continue;  // As the bound, this aborts PoCL 6.0 with LLVM 18.
       const float pivot = pivot_of(job->kinds[step], side, work);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {

@@ -84,7 +84,8 @@ KERNEL adjust_values(LAUNCH_PARAMETERS) {
                        job->white);
     }
 #pragma unroll 1
-    for (int step = 0; step < job->count; ++step) {
+    for (int step = 0; step < kMostAdjustments; ++step) {
+      if (step >= job->count) continue;  // As the bound, this aborts PoCL 6.0 with LLVM 18.
       const int kind = job->kinds[step];
       adjust(rgb, kind, job->amounts[step], pivot_of(kind, side, work), job->white);
     }
