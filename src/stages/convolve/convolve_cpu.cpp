@@ -321,7 +321,7 @@ HWY_INLINE void store_real(Wide<Real> v, Out* to) {
 }
 
 /// What is known of the weights, which spares short kernels some loops.
-enum class Form : uint8_t { kRow, kColumn, kAny };
+enum class Form : uint8_t { kRow, kColumn, kFiveRows, kAny };
 
 /// Down a column of weights, each row that is loaded serves the upper result with one weight and
 /// the lower with the one before.
@@ -331,7 +331,8 @@ HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
                           const Targets& out) {
   using Reals = Wide<Real>;
   constexpr int64_t kEach = kWideBytes / sizeof(Real);
-  const int64_t height = kForm == Form::kRow ? 1 : filter.pass->height;
+  int64_t height = kForm == Form::kRow ? 1 : filter.pass->height;
+  if (kForm == Form::kFiveRows) height = 5;
   const int64_t step = kForm == Form::kColumn ? 1 : filter.channels;
   const int64_t reach = kForm == Form::kColumn ? 1 : filter.pass->width * step;
   const int64_t block = kForm == Form::kAny ? int64_t{kBlockRows} : height;
@@ -360,6 +361,7 @@ HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
           for (int64_t x = i; x < i + reach; x += step) {
             Reals weight = splat_wide(*weights++);
             for (int v = 0; v < 4; ++v) add(upper[v], weight, value(rows[top], x, v));
+#pragma GCC unroll 4
             for (int64_t y = top + 1; y < bottom; ++y) {
               const Reals next = splat_wide(*weights++);
               for (int v = 0; v < 4; ++v) {
@@ -396,6 +398,7 @@ void choose_kernel(Summing summing, DType dtype, Turn turn, RowPairFilter& filte
   if (summing == Summing::kFloat) {
     filter.kernel = pass.width == 1 ? in_reals<Form::kColumn, float> : in_reals<Form::kAny, float>;
     if (pass.height == 1) filter.kernel = in_reals<Form::kRow, float>;
+    if (pass.height == 5 && pass.width > 1) filter.kernel = in_reals<Form::kFiveRows, float>;
   } else if (summing == Summing::kWide) {
     (dtype == DType::kUint8 ? choose_doubles<uint8_t> : choose_doubles<uint16_t>)(turn, filter);
   } else if (turn == Turn::kFirst) {
