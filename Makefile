@@ -115,18 +115,19 @@ fuzz: system ## Fuzz each parser, or ONLY=name, for FUZZ_SECONDS.
 	cmake --build build/fuzz -j $(JOBS)
 	tests/fuzz/run build/fuzz $(FUZZ_SECONDS) $(JOBS) $(ONLY)
 
-# Builds a preset, and runs its C++ tests after an optional prefix.
+# Builds a preset, and runs its C++ tests with an optional prefix and options.
 define test_preset
 	cmake --preset $(1) --log-level=WARNING $(CMAKE_OPTIONS)
 	cmake --build build/$(1) -j $(JOBS)
-	VIRTUAL_ENV="$(CURDIR)/$(VENV)" $(2) ctest --test-dir build/$(1) -j $(JOBS) --output-on-failure
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" $(2) ctest --test-dir build/$(1) -j $(JOBS) --output-on-failure $(3)
 endef
 
 # Before GCC 14, LeakSanitizer may crash on the thread-local storage of loaded libraries.
-# ThreadSanitizer cannot start where addresses are as random as new kernels make them.
+# ThreadSanitizer cannot start where addresses are as random as new kernels make them. It cannot
+# follow a fork among threads, shadow 16 GB of a scan, or see how NVRTC's threads share a lock.
 sanitize: system ## Run the C++ tests under the address, undefined-behaviour and thread sanitizers.
 	$(call test_preset,address,ASAN_OPTIONS=intercept_tls_get_addr=0)
-	$(call test_preset,thread,setarch -R)
+	$(call test_preset,thread,setarch -R,-E 'AForkedChild|PastTwoBillion|NoVariantSpills')
 
 test-clang: system ## Build with Clang, and run the C++ tests.
 	@tools/install-packages clang
