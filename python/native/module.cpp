@@ -151,6 +151,8 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
                 const std::vector<uint64_t>& indices, uint64_t epoch, nb::handle out) {
   std::vector<Borrowed> inputs;
   std::vector<Source> sources;
+  inputs.reserve(objects.size());
+  sources.reserve(objects.size());
   std::map<size_t, nb::object> unreadable;
   const nb::set ordered;
   for (const nb::handle object : objects) {

@@ -3,6 +3,7 @@
 import errno
 import operator
 import os
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -63,6 +64,14 @@ def file_error(code: int, path: str) -> FileError:
         errno.EISDIR: FolderError,
     }
     return kinds.get(code, FileError)(code, os.strerror(code), path)
+
+
+def whole_numbers(name: str, values: Iterable[Any]) -> list[int]:
+    """Return `whole_number` of each, with no call for each if all are plain ints."""
+    numbers = list(values)
+    if set(map(type, numbers)) == {int} and min(numbers) >= 0 and max(numbers) < 2**64:
+        return numbers
+    return [whole_number(name, number) for number in numbers]
 
 
 def whole_number(name: str, value: Any, least: int = 0, most: int = 2**64 - 1) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _from_huggingface, _from_paddle, _from_torchvision
-from ._errors import Error, InvalidArgument, whole_number
+from ._errors import Error, InvalidArgument, whole_number, whole_numbers
 from ._runtime import thread_count
 from ._step import Step, make_step
 from ._types import Output, Path, Result, Source
@@ -69,6 +69,15 @@ def _torch_worker_seed() -> int | None:
     get_worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
     worker = get_worker_info() if get_worker_info else None
     return None if worker is None else int(worker.seed) % 2**64
+
+
+def _keys_of(sources: list[Any]) -> list[str | int]:
+    """Return each source's path, or else its position."""
+    # Asking each source would take longer than a GPU takes for a simple step.
+    paths = {kind for kind in set(map(type, sources)) if issubclass(kind, (str, os.PathLike))}
+    if not paths:
+        return list(range(len(sources)))
+    return [os.fsdecode(each) if type(each) in paths else i for i, each in enumerate(sources)]
 
 
 class Pipeline:
@@ -264,7 +273,8 @@ class Pipeline:
             out: A contiguous array with room for every source's result. `Batch.images` is then its
                 leading part.
         """
-        if hasattr(sources, "__dlpack__") and (items := _core.split_tensor(sources)) is not None:
+        items = _core.split_tensor(sources) if hasattr(sources, "__dlpack__") else None
+        if items is not None:
             sources = items
         if isinstance(sources, (str, bytes, os.PathLike)) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
@@ -274,7 +284,7 @@ class Pipeline:
         if indices is None:
             self._follow_worker()
         else:
-            numbers = [whole_number("an index", index) for index in indices]
+            numbers = whole_numbers("an index", indices)
             if len(numbers) != len(sources):
                 raise InvalidArgument(
                     f"indices has {len(numbers)} values, but there are {len(sources)} sources"
@@ -285,13 +295,10 @@ class Pipeline:
         if images is None:
             filled: Any = out
             images = filled if len(filled) == len(positions) else filled[: len(positions)]
-        keys: list[str | int] = [
-            os.fsdecode(source) if isinstance(source, (str, os.PathLike)) else position
-            for position, source in enumerate(sources)
-        ]
+        keys = _keys_of(sources)
         return Batch(
             images,
-            [keys[position] for position in positions],
+            [keys[position] for position in positions] if failures else keys,
             np.array(ok, dtype=np.bool_),
             [(position, keys[position], error) for position, error in failures],
             matrices(transforms),

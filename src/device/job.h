@@ -21,7 +21,8 @@ enum {
   kSquareSide = 64,
 };
 
-/// Every job starts with this.
+/// Every job starts with this. Its other places count from `in`, `out` or `side`, so that moving
+/// those gives the job to another image.
 struct Work {
   /// The top left pixels, in bytes from the launch's buffers of the same names.
   int64_t in;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <map>
 #include <tuple>
 #include <unordered_map>
 
@@ -26,10 +27,10 @@ void check_groups(int64_t groups) {
   if (groups > kMostGroups) fail<DeviceError>("the batch is too large for one launch");
 }
 
-Work work_of(const std::vector<std::byte>& job) {
-  Work work{};
-  std::memcpy(&work, job.data(), sizeof(work));
-  return work;
+std::array<Address, 3> starts_of(const SampleViews& views) {
+  return {address_of(views.in),
+          views.scratch.memory != nullptr ? address_of(views.scratch) : Address{},
+          address_of(views.out)};
 }
 
 int64_t padded_bytes(const auto& values) {
@@ -60,9 +61,9 @@ Work work_on(const ImageView& in, const ImageView& out, int64_t tiles_down, int6
 }  // namespace
 
 Work work_in_items(const ImageView& in, const ImageView& out, int64_t items) {
-  const auto across = [&](int log2) { return divide_up(items, int64_t{1} << log2); };
+  const auto across = [&](int log2) { return ((items - 1) >> log2) + 1; };
   const auto down = [&](int log2) {
-    return divide_up(out.shape.height, int64_t{kTileItems} >> log2);
+    return ((out.shape.height - 1) >> (kTileItemsLog2 - log2)) + 1;
   };
   // Neighbouring threads should have neighbouring items, so a tile is 32 wide unless the image is
   // narrower, and wider still where that leaves no more threads idle.
@@ -95,15 +96,44 @@ void join_rows(ImageView& in, ImageView& out) {
   }
 }
 
+Jobs::Jobs(std::shared_ptr<const Jobs> model, const SampleViews& views)
+    : device_(model->device_), model_(std::move(model)), starts_(starts_of(views)) {}
+
+void Jobs::mark_as_made_for(const SampleViews& views) {
+  starts_ = starts_of(views);
+  const std::byte* const out_end = views.out.data + views.out.shape.bytes();
+  for (Entry& entry : entries_) {
+    for (auto& [memory, data, view] : entry.operands) {
+      // The input may be in the result's block.
+      const bool is_out = memory == views.out.memory && data >= views.out.data && data < out_end;
+      view = is_out ? 2 : size_t{memory == views.scratch.memory};
+    }
+  }
+}
+
 void Jobs::add(const Variant& variant, std::span<const std::byte> job, const ImageView& in,
                const ImageView& side, const ImageView& out, std::array<Table, 2> tables) {
   entries_.push_back({variant,
                       &device_->programs().kernel(variant),
-                      {address_of(in).buffer, address_of(side).buffer, address_of(out).buffer},
-                      address_of(side).offset,
+                      {{{in.memory, in.data}, {side.memory, side.data}, {out.memory, out.data}}},
                       phase_,
                       {job.begin(), job.end()},
                       std::move(tables)});
+}
+
+std::pair<Work, Buffers> Jobs::placed(const Entry& entry) const {
+  Work work{};
+  std::memcpy(&work, entry.job.data(), sizeof(work));
+  const Operand& side = entry.operands[1];
+  work.side = side.memory->block().address_of(side.data).offset;
+  const std::array offsets{&work.in, &work.side, &work.out};
+  Buffers buffers{};
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const Operand& operand = entry.operands[i];
+    buffers[i] = model_ ? starts_[operand.view].buffer : operand.memory->block().buffer;
+    if (model_) *offsets[i] += starts_[operand.view].offset - model_->starts_[operand.view].offset;
+  }
+  return {work, buffers};
 }
 
 void Jobs::require_exact_floats(std::string_view what) const {
@@ -119,21 +149,19 @@ void Jobs::require_doubles(std::string_view what) const {
 Launches::Launches(std::span<const Jobs> samples) {
   // Phases are counted from the last, since samples differ mostly in how they start: a gray or
   // rotated file has a stage more than its neighbours, and shares all their other launches.
+  std::map<std::tuple<int, Variant, Buffers>, std::vector<Placed>> by_launch;
+  size_t count = 0;
   for (const Jobs& sample : samples) {
-    for (const Jobs::Entry& entry : sample.entries_) {
-      jobs_.push_back({&entry, entry.phase - sample.entries_.back().phase, work_of(entry.job)});
-      jobs_.back().work.side = entry.side_offset;
+    const auto entries = sample.entries();
+    count += entries.size();
+    for (const Jobs::Entry& entry : entries) {
+      const auto [work, buffers] = sample.placed(entry);
+      by_launch[{entry.phase - entries.back().phase, entry.variant, buffers}].push_back(
+          {&entry, work});
     }
   }
-  const auto launch_of = [](const Placed& job) {
-    return std::tuple(job.phase, job.entry->variant, job.entry->buffers);
-  };
-  std::ranges::sort(jobs_, {}, launch_of);
-  for (auto first = jobs_.begin(); first != jobs_.end();) {
-    const auto end = std::ranges::upper_bound(first, jobs_.end(), launch_of(*first), {}, launch_of);
-    add_launch({first, end});
-    first = end;
-  }
+  jobs_.reserve(count);
+  for (auto& [key, jobs] : by_launch) add_launch(std::get<Buffers>(key), jobs);
 
   const int64_t list_bytes = padded_bytes(lists_);
   for (uint32_t& job : lists_) job += static_cast<uint32_t>(list_bytes);
@@ -152,9 +180,9 @@ Launches::Launches(std::span<const Jobs> samples) {
   }
 }
 
-void Launches::add_launch(std::span<Placed> jobs) {
+void Launches::add_launch(const Buffers& buffers, std::span<Placed> jobs) {
   const Jobs::Entry& first = *jobs.front().entry;
-  Launch launch{first.variant, first.kernel, first.buffers, std::ssize(jobs)};
+  Launch launch{first.variant, first.kernel, buffers, std::ssize(jobs)};
   int64_t tiles = 0;
   for (const Placed& job : jobs) tiles += job.work.tiles;
   launch.list = static_cast<uint32_t>(lists_.size());
@@ -169,6 +197,7 @@ void Launches::add_launch(std::span<Placed> jobs) {
     lists_.insert(lists_.end(), count, static_cast<uint32_t>(job_bytes_));
     launch.groups += count << launch.list_log2;
     job_bytes_ += padded_bytes(job.entry->job);
+    jobs_.push_back(job);
   }
   check_groups(launch.groups);
   launches_.push_back(launch);

@@ -30,10 +30,22 @@ Work work_in_tiles(const ImageView& in, const ImageView& out, int64_t rows, int6
 /// starts aligned, and fills its tiles.
 void join_rows(ImageView& in, ImageView& out);
 
+/// Where one sample's input, scratch and result start. The result has no gaps.
+struct SampleViews {
+  ImageView in;
+  ImageView scratch;
+  ImageView out;
+};
+
 /// The jobs of one sample, in phases. The jobs of a phase do not depend on each other.
 class Jobs {
  public:
   explicit Jobs(Device& device) : device_(&device) {}
+  /// The jobs of `model` again, for a sample whose views differ only by multiples of 16 bytes.
+  Jobs(std::shared_ptr<const Jobs> model, const SampleViews& views);
+
+  /// Makes these a model, once all have been added.
+  void mark_as_made_for(const SampleViews& views);
 
   /// `job` starts with its `Work`, which was made from `in` and `out`. The job may read
   /// `side` too.
@@ -54,11 +66,17 @@ class Jobs {
  private:
   friend class Launches;
 
+  /// One of a job's `in`, `side` and `out`.
+  struct Operand {
+    const DeviceMemory* memory;
+    const std::byte* data;
+    size_t view = 0;  ///< In a model: which of the `SampleViews` it is in.
+  };
+
   struct Entry {
     Variant variant;
     const Kernel* kernel;
-    Buffers buffers;
-    int64_t side_offset;
+    std::array<Operand, 3> operands;
     int phase;
     std::vector<std::byte> job;
     std::array<Table, 2> tables;
@@ -67,9 +85,17 @@ class Jobs {
   void add(const Variant& variant, std::span<const std::byte> job, const ImageView& in,
            const ImageView& side, const ImageView& out, std::array<Table, 2> tables);
 
+  [[nodiscard]] std::span<const Entry> entries() const {
+    return model_ ? model_->entries_ : entries_;
+  }
+  /// The entry's work and buffers, for this sample.
+  [[nodiscard]] std::pair<Work, Buffers> placed(const Entry& entry) const;
+
   Device* device_;
   std::vector<Entry> entries_;
   int phase_ = 0;
+  std::shared_ptr<const Jobs> model_;
+  std::array<Address, 3> starts_{};  // Of the `SampleViews`, in a model or its copy.
 };
 
 /// The jobs of many samples, sorted into launches, and the control buffer that describes them.
@@ -100,11 +126,10 @@ class Launches {
  private:
   struct Placed {
     const Jobs::Entry* entry;
-    int phase;
     Work work;  ///< With the job's place in its launch, and its tables'.
   };
 
-  void add_launch(std::span<Placed> jobs);
+  void add_launch(const Buffers& buffers, std::span<Placed> jobs);
 
   std::vector<Placed> jobs_;
   std::vector<Launch> launches_;

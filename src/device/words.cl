@@ -46,14 +46,18 @@ FUNCTION void store_bytes(GLOBAL uint8_t* to, uint32_t word, int count) {
   }
 }
 
-/// `to` is a multiple of 16.
-FUNCTION void store_four_words(GLOBAL uint8_t* to, const uint32_t* words) {
+FUNCTION uint4 four_of(const uint32_t* words) {
   uint4 four;
   four.x = words[0];
   four.y = words[1];
   four.z = words[2];
   four.w = words[3];
-  *(GLOBAL uint4*)to = four;
+  return four;
+}
+
+/// `to` is a multiple of 16.
+FUNCTION void store_four_words(GLOBAL uint8_t* to, const uint32_t* words) {
+  *(GLOBAL uint4*)to = four_of(words);
 }
 
 /// Stores the first `valid` bytes of `count` words at any offset, and touches no others.

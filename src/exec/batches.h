@@ -30,6 +30,13 @@ class DeviceBatch {
   /// is not needed afterwards, but an output there is written until `finish` returns.
   void add(const Plan& plan, const Input& input, const MutableImageView& out);
 
+  /// From now on `add` remembers the jobs of samples that stay on the device, for `repeat`. Only
+  /// one thread may add samples then.
+  void keep_models() { keeps_models_ = true; }
+  /// Adds a sample with the plan of those before, and the same shapes, by copying the jobs of one
+  /// that lies alike in memory. Returns false if there is none.
+  bool repeat(const ImageView& in, const MutableImageView& out);
+
   /// Lets go of some chunk's memory, waiting if need be. Returns false if no chunk has any.
   bool make_room();
 
@@ -38,6 +45,14 @@ class DeviceBatch {
 
  private:
   using Lock = std::unique_lock<std::mutex>;
+
+  struct Model {
+    ImageView in;
+    ImageView out;
+    Rect source;
+    int64_t scratch_bytes;
+    std::shared_ptr<const Jobs> jobs;
+  };
 
   std::pair<std::shared_ptr<Chunk>, Footprint> reserve(const Footprint& bytes);
   [[nodiscard]] std::shared_ptr<Chunk> try_open(const Footprint& bytes) const;
@@ -49,6 +64,8 @@ class DeviceBatch {
   Device& device_;
   Trace* trace_;
   Timeline timeline_;
+  bool keeps_models_ = false;
+  std::vector<Model> models_;
 
   std::mutex mutex_;
   std::condition_variable chunk_gone_;

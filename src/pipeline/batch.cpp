@@ -58,11 +58,20 @@ class BatchRun {
   }
 
   Batch run() {
-    parallel_for(std::ssize(sources_), only_repeats_a_plan() ? 1 : program_.options().threads,
-                 [this](int64_t i) { run_sample(static_cast<size_t>(i)); });
+    if (only_repeats_a_plan()) {
+      dispatcher_.keep_models();
+      for (size_t i = 0; i < sources_.size(); ++i) {
+        if (!repeat_sample(i)) run_sample(i);
+      }
+    } else {
+      parallel_for(std::ssize(sources_), program_.options().threads,
+                   [this](int64_t i) { run_sample(static_cast<size_t>(i)); });
+    }
     if (first_failure_ != SIZE_MAX) std::rethrow_exception(errors_[first_failure_]);
     dispatcher_.finish();
     Batch batch;
+    batch.images.reserve(sources_.size());
+    batch.transforms.reserve(sources_.size());
     for (size_t i = 0; i < sources_.size(); ++i) {
       if (errors_[i]) {
         batch.errors.push_back({i, errors_[i]});
@@ -110,6 +119,15 @@ class BatchRun {
     }
   }
 
+  /// Gives a sample the jobs of an earlier one, if it can.
+  bool repeat_sample(size_t i) {
+    if (i == 0 || i > first_failure_ || results_[0].empty()) return false;
+    if (!options_.out && !stack_.takes(results_[0].shape())) return false;
+    results_[i] = stack_.slot(i);
+    transforms_[i] = transforms_[0];
+    return dispatcher_.repeat(std::get<ImageView>(sources_[i]), results_[i].mutable_view());
+  }
+
   /// Inside a handler: the current error, with the source's position if it has no path to name it.
   [[nodiscard]] std::exception_ptr located_error(size_t i) const {
     try {
@@ -152,7 +170,7 @@ class BatchRun {
     });
   }
 
-  /// Then a sample costs the host 2 to 3 microseconds, and a second thread only adds to that.
+  /// Then planning each sample would take the host longer than simple kernels take a GPU.
   [[nodiscard]] bool only_repeats_a_plan() const {
     const auto is_random = [](const Step& step) { return operator_of(step).role == Role::kRandom; };
     return program_.device() != nullptr && !sources_.empty() && sources_are_alike() &&

@@ -60,6 +60,12 @@ void Dispatcher::run(Chain chain, Input input, MutableImageView out) {
   in_transit_.emplace_back(std::move(in_transit), destination);
 }
 
+void Dispatcher::keep_models() { batch_->keep_models(); }
+
+bool Dispatcher::repeat(const ImageView& in, const MutableImageView& out) {
+  return is_native(in) && batch_->repeat(in, out);
+}
+
 void Dispatcher::finish() {
   if (batch_) batch_->finish();
   for (const auto& [result, destination] : in_transit_) move_pixels(result, destination);

@@ -26,6 +26,9 @@ class Dispatcher {
   /// Any thread may call this. Each side may be on the host or on any device. `out` may not be
   /// complete until `finish` has returned.
   void run(Chain chain, Input input, MutableImageView out);
+  /// For samples that have one shape and one chain, and stay on the device; see `DeviceBatch`.
+  void keep_models();
+  bool repeat(const ImageView& in, const MutableImageView& out);
   void finish();
   /// Frees some of the memory that work under way holds on the device. Returns false if it has
   /// none.

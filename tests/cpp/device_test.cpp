@@ -133,6 +133,40 @@ TEST_P(OnDevice, MoreSamplesThanAChunkTakes) {
   expect_the_cpus_batch({Crop{0, 0, 3, 3}}, sources_of(images));
 }
 
+/// Most of these samples copy the jobs of an earlier one. Their sizes are odd, so they start at
+/// every alignment; and they are in two blocks, one of which holds the results too.
+TEST_P(OnDevice, AlikeImagesOnTheDevice) {
+  constexpr int kCount = 40;
+  constexpr int64_t kRows = 13;
+  Dice dice(1);
+  const Image stack = noise({4 * kCount * kRows, 21, 3}, dice);
+  for (const std::vector<Step>& steps : std::vector<std::vector<Step>>{
+           {Flip{}},
+           {Crop{1, 2, 9, 17}, Pad{1, 2, 1, 2}},
+           {Resize{{7, 9}}, GaussianBlur{1}},
+           {AdjustContrast{1.5}, LocalEnhance{5, 2, {0, 1}, {0, 1}}},
+           {Median{9}},
+           {Halftone{}},
+           {Halftone{.method = HalftoneMethod::kStructureAware, .sweeps = 1}}}) {
+    const std::array blocks{to_device(stack, name), to_device(stack, name)};
+    std::vector<Source> sources;
+    for (int64_t i = 0; i < kCount; ++i) {
+      const Cut cut{.rect = {i * kRows, 0, kRows, 21}, .flip_y = i % 17 == 16};
+      sources.emplace_back(cut_view(blocks[i % 3 / 2].view(), cut));
+    }
+    expect_the_cpus_batch(steps, sources);
+
+    const Batch expected = Pipeline(steps).batch(sources);
+    const MutableImageView out =
+        blocks[0].view().memory->view(*expected.stacked, stack.shape().bytes() / 2);
+    const Batch batch = Pipeline(steps, {.device = name}).batch(sources, {.out = {{out, kCount}}});
+    for (size_t i = 0; i < kCount; ++i) {
+      ASSERT_TRUE(same_pixels(to_device(batch.images[i], "cpu"), expected.images[i])) << i;
+    }
+    EXPECT_EQ(batch.transforms, expected.transforms);
+  }
+}
+
 TEST_P(OnDevice, BadFilesAreSkippedOrMarked) {
   std::vector<std::vector<std::byte>> files;
   for (const Image& image : pictures(9, 60, 90)) files.push_back(kJpeg.encode(image, {}));

@@ -138,7 +138,8 @@ TEST_P(Conformance, EveryKernelOfConvolution) {
     const Image pixels = noise({35, 23, 3, dtype}, dice);
     for (const Step& step :
          {Step(Filter2D{{{0.1, 0.2, -0.3}, {0.4, 0.5, 0.1}}}), Step(GaussianBlur{0.7}),
-          Step(GaussianBlur{3}), Step(BoxBlur{{18, 17}, Border::kConstant})}) {
+          Step(GaussianBlur{3}), Step(SeparableFilter{{{0.3, 0.9, -0.2}}, {{0.1, 0.7}}}),
+          Step(BoxBlur{{18, 17}, Border::kConstant})}) {
       compare_steps(pixels, {step}, dice);
     }
   }

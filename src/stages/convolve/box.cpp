@@ -33,6 +33,10 @@ void average_plainly(const WindowStage& stage, const BoxMean& mean, const ImageV
   }
 }
 
+Division division_of(const BoxMean& mean) {
+  return {static_cast<int32_t>(mean.area), mean.form == BoxMean::Form::kScaled ? mean.scale : 0};
+}
+
 }  // namespace
 
 BoxMean::BoxMean(int64_t pixels, DType dtype)
@@ -103,13 +107,11 @@ Convolution BoxStage::convolution() const {
 }
 
 int64_t BoxStage::device_scratch_bytes() const {
-  return convolution_scratch_bytes(*this, convolution());
+  return convolution_scratch_bytes(*this, convolution(), division_of(mean_));
 }
 
 void BoxStage::encode(Jobs& jobs, const DeviceViews& views) const {
-  add_convolution(
-      jobs, views, *this, convolution(),
-      {static_cast<int32_t>(mean_.area), mean_.form == BoxMean::Form::kScaled ? mean_.scale : 0});
+  add_convolution(jobs, views, *this, convolution(), division_of(mean_));
 }
 
 }  // namespace pixlane::detail

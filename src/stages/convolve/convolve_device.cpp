@@ -1,5 +1,8 @@
 #include "stages/convolve/convolve_device.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "core/numbers.h"
 #include "device/launches.h"
 #include "stages/convolve/convolve_job.h"
@@ -17,6 +20,12 @@ const KernelFamily& convolve_kernel() {
 
 const KernelFamily& means_kernel() {
   static const auto* const family = new KernelFamily{"means", "stages/convolve/means.cl", {}};
+  return *family;
+}
+
+const KernelFamily& blur_kernel() {
+  static const auto* const family =
+      new KernelFamily{"blur_bytes", "stages/convolve/blur_bytes.cl", {}};
   return *family;
 }
 
@@ -39,35 +48,87 @@ Finish finish_of(const Pass& pass, const Division& division = {}) {
   return {pass.start, pass.shift, pass.ties_to_even ? 1 : 0, division.divisor, division.scale};
 }
 
-ConvolveJob job_of(const ImageView& in, const ImageView& out, const Window& window,
-                   const Finish& finish) {
+/// In tiles whose width counts values.
+Work work_in_values(const ImageView& in, const ImageView& out, int64_t rows, int64_t columns) {
   ImageView values = out;
   values.shape.width *= out.shape.channels;
-  ConvolveJob job{work_in_tiles(in, values, kConvolveRows, kConvolveValues),
-                  window,
-                  {},
-                  finish,
-                  static_cast<int32_t>(size_of(in.shape.dtype)),
-                  static_cast<int32_t>(size_of(out.shape.dtype)),
-                  0};
-  job.work.width = static_cast<int32_t>(out.shape.width);
-  return job;
+  Work work = work_in_tiles(in, values, rows, columns);
+  work.width = static_cast<int32_t>(out.shape.width);
+  return work;
+}
+
+ConvolveJob job_of(const ImageView& in, const ImageView& out, const Window& window,
+                   const Finish& finish) {
+  return {work_in_values(in, out, kConvolveRows, kConvolveValues),
+          window,
+          {},
+          finish,
+          static_cast<int32_t>(size_of(in.shape.dtype)),
+          static_cast<int32_t>(size_of(out.shape.dtype)),
+          0};
+}
+
+/// A convolution as blur_bytes.cl takes it. Its division is a multiplication, and a shift by 24.
+struct Blur {
+  int64_t start;
+  int64_t multiplier;
+};
+
+std::optional<Blur> as_blur(DType dtype, const Convolution& convolution, const Division& division) {
+  const auto& [summing, down, along] = convolution;
+  if (dtype != DType::kUint8 || !along || down.shift != 0 || down.ties_to_even ||
+      along->ties_to_even || division.scale != 0) {
+    return std::nullopt;
+  }
+  const auto total_of = [](const Pass& pass) {
+    return std::accumulate(pass.weights.begin(), pass.weights.end(), int64_t{0});
+  };
+  for (const Pass* pass : {&down, &*along}) {
+    if (std::ssize(pass->weights) > kMostBlurSide || std::ranges::min(pass->weights) < 0 ||
+        255 * total_of(*pass) > UINT16_MAX) {
+      return std::nullopt;
+    }
+  }
+  constexpr int64_t kUnit = 1 << 24;
+  const int64_t divisor = division.divisor != 0 ? division.divisor : int64_t{1} << along->shift;
+  const Blur blur{along->start + down.start * total_of(*along), divide_up(kUnit, divisor)};
+  const int64_t largest = blur.start + 255 * total_of(down) * total_of(*along);
+  const bool is_exact = blur.start >= 0 && largest * blur.multiplier <= UINT32_MAX &&
+                        largest * (blur.multiplier * divisor - kUnit) < kUnit;
+  return is_exact ? std::optional(blur) : std::nullopt;
+}
+
+void add_blur(Jobs& jobs, const DeviceViews& views, const Window& window,
+              const Convolution& convolution, const Blur& blur) {
+  std::vector<int32_t> down = convolution.first.weights;
+  for (int32_t& weight : down) weight = static_cast<int32_t>(weight * blur.multiplier);
+  const BlurJob job{work_in_values(views.in, views.out, blur_tile_rows(window.height), kBlurValues),
+                    window, static_cast<uint32_t>(blur.start * blur.multiplier)};
+  jobs.add(blur_kernel().variant({}), job, views.in, views.out,
+           {std::make_shared<const std::vector<int32_t>>(std::move(down)),
+            std::make_shared<const std::vector<int32_t>>(convolution.second->weights)});
 }
 
 }  // namespace
 
-Families convolve_families() { return {&convolve_kernel(), &means_kernel()}; }
+Families convolve_families() { return {&convolve_kernel(), &blur_kernel(), &means_kernel()}; }
 
 Shape between_shape(const WindowStage& stage) {
   return {stage.output().height, stage.input().width, stage.input().channels, DType::kFloat32};
 }
 
-int64_t convolution_scratch_bytes(const WindowStage& stage, const Convolution& convolution) {
+int64_t convolution_scratch_bytes(const WindowStage& stage, const Convolution& convolution,
+                                  const Division& division) {
+  if (as_blur(stage.input().dtype, convolution, division)) return 0;
   return takes_two_launches(convolution) ? between_shape(stage).bytes() : 0;
 }
 
 void add_convolution(Jobs& jobs, const DeviceViews& views, const WindowStage& stage,
                      const Convolution& convolution, const Division& division) {
+  if (const auto blur = as_blur(stage.input().dtype, convolution, division)) {
+    add_blur(jobs, views, stage.window(), convolution, *blur);
+    return;
+  }
   const auto& [summing, first, second] = convolution;
   if (summing == Summing::kFloat) jobs.require_exact_floats("filtering a float32 image");
   const auto variant = [number = static_cast<int>(summing)](int fused) {

@@ -15,7 +15,8 @@ struct Division {
 
 /// Between two launches: a word for each value of the output's rows and the input's columns.
 Shape between_shape(const WindowStage& stage);
-int64_t convolution_scratch_bytes(const WindowStage& stage, const Convolution& convolution);
+int64_t convolution_scratch_bytes(const WindowStage& stage, const Convolution& convolution,
+                                  const Division& division = {});
 void add_convolution(Jobs& jobs, const DeviceViews& views, const WindowStage& stage,
                      const Convolution& convolution, const Division& division = {});
 void add_means(Jobs& jobs, const DeviceViews& views, const FloatBoxStage& stage);

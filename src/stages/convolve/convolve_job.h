@@ -1,6 +1,7 @@
 // The jobs of the convolutions' kernels. See device/job.h.
 #pragma once
 
+#include "stages/dialect_rules.h"
 #include "stages/window_job.h"
 
 #ifndef DEVICE_CODE
@@ -15,6 +16,10 @@ enum {
   /// A tile of the output. Its width counts values, not pixels.
   kConvolveRows = 32,
   kConvolveValues = 64,
+  /// `blur_bytes` stages this many rows for a tile, which is this many values wide.
+  kBlurRows = 48,
+  kBlurValues = 256,
+  kMostBlurSide = 33,
 };
 
 /// What becomes of a sum of integers, with `start` added: it is multiplied by `scale` as a float,
@@ -39,6 +44,15 @@ struct ConvolveJob {
   int32_t out_value_bytes;
   int32_t zero;  ///< The value outside a constant border.
 };
+
+/// The tables are the weights down, and along. A result is the top byte of `start` and its sum.
+struct BlurJob {
+  struct Work work;
+  struct Window window;
+  uint32_t start;
+};
+
+RULE int blur_tile_rows(int window_height) { return (kBlurRows + 1 - window_height) & ~3; }
 
 /// One direction of a `FloatBoxStage`. The work's height and width count threads.
 struct MeansJob {

@@ -60,8 +60,8 @@ Shape Diffuser::errors_shape(const Shape& shape) const {
 void Diffuser::encode(Jobs& jobs, const ImageView& in, const ImageView& out,
                       const ImageView& errors) const {
   const int64_t height = out.shape.height;
-  DiffuseJob job{work_in_tiles(in, out, height, out.shape.width), diffusion,
-                 address_of(errors).offset, 0, 0};
+  DiffuseJob job{work_in_tiles(in, out, height, out.shape.width), diffusion, errors.data - out.data,
+                 0, 0};
   const auto add = [&](const Variant& variant, int64_t first, int64_t place, int64_t tiles) {
     job.first = static_cast<int32_t>(first);
     job.place = static_cast<int32_t>(place);

@@ -104,7 +104,7 @@ struct Diffusion {
   int32_t colours;
 };
 
-/// `work.out` is the result, and `errors` a plane of int16 for each channel in the same buffer.
+/// `work.out` is the result, and `errors`, from there, a plane of int16 for each channel.
 struct DiffuseJob {
   struct Work work;
   struct Diffusion diffusion;
@@ -133,14 +133,14 @@ struct Search {
   int32_t phases;
 };
 
-/// The planes are in the buffer `out`, and have no gaps. `work.in` is the positions.
+/// `work.in` is the positions, and `work.out` the dots. The planes count from those, and have no
+/// gaps.
 struct SearchJob {
   struct Work work;
   struct Search search;
   int64_t starts;  ///< uint16, for the first diffusion.
   int64_t slopes;  ///< Three of floats.
   int64_t gains;   ///< int16.
-  int64_t dots;    ///< uint8.
   int32_t sweep;
   int32_t odd_rows;
   int32_t odd_columns;

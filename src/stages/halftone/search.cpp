@@ -174,13 +174,12 @@ void SearchStage::encode(Jobs& jobs, const DeviceViews& views) const {
       new Table(table_of({dot_effects().begin(), dot_effects().end()}));
   const HalftoneKernels& kernels = halftone_kernels();
   const DevicePlanes planes(views.scratch, input());
-  const auto offset = [](const ImageView& plane) { return address_of(plane).offset; };
+  const auto offset = [&](const ImageView& plane) { return plane.data - planes.dots.data; };
   SearchJob job{work_in_tiles(views.in, planes.dots, kBlurSide, kBlurSide),
                 search_,
                 offset(planes.starts),
                 offset(planes.slopes),
                 offset(planes.gains),
-                offset(planes.dots),
                 0,
                 0,
                 0};

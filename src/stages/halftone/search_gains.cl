@@ -10,7 +10,7 @@ KERNEL search_gains(LAUNCH_PARAMETERS) {
   LOCAL_ARRAY float values[SIDE * SIDE];
   LOCAL_ARRAY float across[SIDE * kBlurSide];
   const GLOBAL struct Search* search = &job->search;
-  const GLOBAL float* slopes = (const GLOBAL float*)(out + job->slopes);
+  const GLOBAL float* slopes = (const GLOBAL float*)(out + (work.out + job->slopes));
   const int top = tile.y * kBlurSide;
   const int left = tile.x * kBlurSide;
 
@@ -28,7 +28,7 @@ KERNEL search_gains(LAUNCH_PARAMETERS) {
       if (y >= 0 && y < work.height && x >= 0 && x < work.width) {
         const GLOBAL uint16_t* row = (const GLOBAL uint16_t*)(in + work.in + y * work.in_pitch);
         value = plane < 3 ? slopes[(int64_t)plane * work.height * work.width + cell]
-                          : tone_error(search->rungs, row[x], out[job->dots + cell]);
+                          : tone_error(search->rungs, row[x], out[work.out + cell]);
       }
       values[i] = value;
     }
@@ -52,7 +52,7 @@ KERNEL search_gains(LAUNCH_PARAMETERS) {
     const int position = ((const GLOBAL uint16_t*)(in + work.in + y * work.in_pitch))[x];
     const float gain =
         gain_of(search, position, blurs[3][k], blurs[0][k], blurs[1][k], blurs[2][k]);
-    ((GLOBAL int16_t*)(out + job->gains))[(int64_t)y * work.width + x] =
+    ((GLOBAL int16_t*)(out + (work.out + job->gains)))[(int64_t)y * work.width + x] =
         (int16_t)gain_after(round_even(gain), 0);
   }
 }

@@ -47,14 +47,15 @@ KERNEL search_start(LAUNCH_PARAMETERS) {
     const int64_t cell = (int64_t)y * work.width + x;
 #pragma unroll
     for (int plane = 0; plane < 3; ++plane) {
-      ((GLOBAL float*)(out + job->slopes))[(int64_t)plane * work.height * work.width + cell] =
+      ((GLOBAL float*)(out + (work.out +
+                              job->slopes)))[(int64_t)plane * work.height * work.width + cell] =
           has_window(y, x, work.height, work.width) ? three[plane] : 0;
     }
 
     const int site = shifted(y % kMaskSide * kMaskSide + x % kMaskSide,
                              shift_of(search->seed, -1, y / kMaskSide, x / kMaskSide));
     const int position = ((const GLOBAL uint16_t*)(in + work.in + y * work.in_pitch))[x];
-    ((GLOBAL uint16_t*)(out + job->starts))[cell] =
+    ((GLOBAL uint16_t*)(out + (work.out + job->starts)))[cell] =
         (uint16_t)start_of(search->rungs, position, ranks[site]);
   }
 }

@@ -7,7 +7,7 @@ KERNEL serpentine(LAUNCH_PARAMETERS) {
   if (tile.y > 0 || thread_index() > 0) return;
   const GLOBAL struct Diffusion* diffusion = &job->diffusion;
   const GLOBAL int32_t* palette = (const GLOBAL int32_t*)(control + work.tables[0]);
-  GLOBAL int16_t* errors = (GLOBAL int16_t*)(out + job->errors);
+  GLOBAL int16_t* errors = (GLOBAL int16_t*)(out + (work.out + job->errors));
   const int64_t plane = (int64_t)work.height * work.width;
   const int channels = diffusion->rule == kRuleColour ? 3 : 1;
   const int reciprocal = reciprocal_of(diffusion->shares.whole);

@@ -15,7 +15,7 @@ KERNEL wavefront(LAUNCH_PARAMETERS) {
   // A pixel's cell holds its value until its step, and then its error.
   LOCAL_ARRAY int16_t cells[CHANNELS * PLANE];
   const GLOBAL int32_t* palette = (const GLOBAL int32_t*)(control + work.tables[0]);
-  GLOBAL int16_t* errors = (GLOBAL int16_t*)(out + job->errors);
+  GLOBAL int16_t* errors = (GLOBAL int16_t*)(out + (work.out + job->errors));
   const int64_t plane = (int64_t)work.height * work.width;
   const int height = tile.y < (int)work.tiles ? work.height : -2;
   const int top = (job->first + tile.y) * kFrontSide;
