@@ -7,10 +7,14 @@ import argparse
 import contextlib
 import importlib.util
 import itertools
+import math
+import re
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,6 +65,8 @@ TARGETS = {
 # Their results take eight bytes for each of the input's, so they get gray frames.
 WIDENING = {"integral", "scan"}
 SCANNED = 2**24
+# A round has fewer calls if they would take longer than this.
+ROUND_SECONDS = 0.05
 
 
 @dataclass
@@ -146,9 +152,8 @@ class Bench:
         The host plans each call while the device works on the one before, so this is the time of
         whichever is slower.
         """
-        count = calls or self.calls
 
-        def one_round() -> float:
+        def one_round(count: int) -> float:
             start = time.perf_counter()
             for _ in range(count):
                 run()
@@ -159,18 +164,16 @@ class Bench:
                 self.torch.cuda.synchronize(self.torch_device)
             return (time.perf_counter() - start) / count
 
-        one_round()
-        return min(one_round() for _ in range(self.rounds))
-
-    def frames(self, channels: int) -> Any:
-        """Return a batch of frames on the host."""
-        few = [pictures((*FRAME, channels), seed) for seed in range(4)]
-        return np.stack([few[i % len(few)] for i in range(self.batch)])
+        one_round(1)
+        count = min(calls or self.calls, math.ceil(ROUND_SECONDS / one_round(1)))
+        return min(one_round(count) for _ in range(self.rounds))
 
     def resident_frames(self, channels: int) -> Any:
-        """Return them on the device."""
+        """Return a batch of frames on the device."""
         if channels not in self.resident:
-            self.resident = {channels: pxl.to_device(self.frames(channels), self.device)}
+            few = [pxl.to_device(pictures((*FRAME, channels), i), self.device) for i in range(4)]
+            frames = [few[i % len(few)] for i in range(self.batch)]
+            self.resident = {channels: pxl.Pipeline([], device=self.device).batch(frames).images}
         return self.resident[channels]
 
     def timed_batch(
@@ -187,13 +190,13 @@ class Bench:
 
     def plain_copy(self) -> str:
         """Measure the bytes read and written in a second, by the driver's copy or by PyTorch's."""
-        frames = self.frames(3)
-        source, out = pxl.to_device(frames, self.device), pxl.to_device(frames, self.device)
+        source = self.resident_frames(3)
+        out: Any = pxl.Pipeline([], device=self.device).batch(source).images
         best = self.seconds(lambda: pxl._core.copy_into(source, out))
         if self.torch and self.torch_device != "cpu":
             first, second = self.torch.from_dlpack(source), self.torch.from_dlpack(out)
             best = min(best, self.seconds(lambda: second.copy_(first)))
-        self.copy_bandwidth = 2 * frames.nbytes / best
+        self.copy_bandwidth = 2 * source.nbytes / best
         return f"{self.copy_bandwidth / 1e9:.0f} GB/s"
 
     def stage(self, work: Work) -> str:
@@ -285,22 +288,14 @@ class Bench:
                 cell += f", {ratio:.2f}x {name}{' MISSED' if missed else ''}"
         return cell
 
-    def _torchvision(self, images: list[Any]) -> tuple[float, Any]:
-        """Time its best form: resize and crop each image, and normalise them all at once."""
+    def _torchvision(self) -> Callable[[list[Any]], Any]:
+        """Return its best form: resize and crop each image, and normalise them all at once."""
         v2 = importlib.import_module("torchvision.transforms.v2")
         each = v2.Compose([v2.Resize(256), v2.CenterCrop(224)])
         whole = v2.Compose(
             [v2.ToDtype(self.torch.float32, scale=True), v2.Normalize(MEAN, STD, True)]
         )
-        interleaved = [image.permute(2, 0, 1) for image in images]
-        planar = [image.contiguous() for image in interleaved]
-
-        def run(tensors: list[Any]) -> Any:
-            return whole(self.torch.stack([each(tensor) for tensor in tensors]))
-
-        return min(self.seconds(lambda: run(interleaved)), self.seconds(lambda: run(planar))), run(
-            planar
-        )
+        return lambda tensors: whole(self.torch.stack([each(tensor) for tensor in tensors]))
 
     def mixed_sizes(self) -> str:
         """Time decoded images of many sizes, which start on the device, to tensors."""
@@ -312,10 +307,13 @@ class Bench:
         if not self.torch:
             return f"{cell}; torchvision is not installed"
         tensors = [self.torch.from_numpy(image).to(self.torch_device) for image in images]
-        theirs, their_out = self._torchvision(tensors)
+        interleaved = [tensor.permute(2, 0, 1) for tensor in tensors]
+        planar = [tensor.contiguous() for tensor in interleaved]
+        run = self._torchvision()
+        theirs = min(self.seconds(partial(run, each)) for each in (interleaved, planar))
         # On a GPU it resizes in floats, which may move a pixel by a level or two.
         np.testing.assert_allclose(
-            their_out.cpu().numpy(), pxl.to_numpy(out), atol=2.1 / 255 / min(STD)
+            run(planar).cpu().numpy(), pxl.to_numpy(out), atol=2.1 / 255 / min(STD)
         )
         cell += f", {theirs / ours:.2f}x torchvision on {self.torch_device}"
         if self.torch_device == "cpu":
@@ -324,6 +322,27 @@ class Bench:
         return (
             f"{cell}{' MISSED' if theirs < 5 * ours else ''}; {theirs / lent:.2f}x from its tensors"
         )
+
+    def files(self) -> str:
+        """Time the main job: the bytes of JPEG files to tensors on the device, on every core."""
+        sizes = np.random.default_rng(0).integers(300, 641, (self.batch, 2))
+        files = []
+        with tempfile.TemporaryDirectory() as folder:
+            for seed, size in enumerate(sizes):
+                pxl.write(path := Path(folder, "picture.jpg"), pictures((*size, 3), seed), 90)
+                files.append(path.read_bytes())
+        steps = [pxl.Resize(256), pxl.CenterCrop(224), pxl.ToTensor(MEAN, STD)]
+        ours, _ = self.timed_batch(steps, files)
+        on_cpu = pxl.Pipeline(steps)
+        sent = self.seconds(lambda: pxl.to_device(on_cpu.batch(files).images, self.device))
+        cell = f"{ours * 1e3:.3g} ms, {sent / ours:.2f}x our CPU and an upload"
+        if not self.torch or self.torch_device == "cpu":
+            return cell
+        decode = importlib.import_module("torchvision.io").decode_jpeg
+        tensors = [self.torch.frombuffer(bytearray(file), dtype=self.torch.uint8) for file in files]
+        run = self._torchvision()
+        theirs = self.seconds(lambda: run(decode(tensors, device=self.torch_device)))
+        return f"{cell}, {theirs / ours:.2f}x torchvision with nvJPEG"
 
     def textures(self) -> str:
         """Time gray images of many sizes, from the host, to histograms on the host."""
@@ -343,8 +362,8 @@ class Bench:
 
     def double_buffering(self) -> str:
         """Time uploading, computing and both, with the computing made about half as long."""
-        on_host = self.frames(3)
-        on_device = pxl.to_device(on_host, self.device)
+        on_device = self.resident_frames(3)
+        on_host = pxl.to_numpy(on_device)
         pair = [pxl.Resize((1000, 1800), "lanczos"), pxl.Resize(FRAME, "lanczos")]
         copy, _ = self.timed_batch([], on_host, 1)
         once, _ = self.timed_batch(pair, on_device, 1)
@@ -383,6 +402,7 @@ def rows() -> Iterator[Row]:
         name = f"{size[0]}x{size[1]}: structure_aware halftone, with transfers"
         yield name, f"{limit} ms", partial(Bench.search, shape=size, limit=limit / 1000)
     yield "163,842 vertices: shortest_paths, with transfers", "50x", Bench.many_sources
+    yield "JPEG files to tensors", "", Bench.files
     yield "Mixed sizes to tensors", "5x", Bench.mixed_sizes
     yield "Mixed sizes to LBP histograms, with transfers", "2000x", Bench.textures
     yield "Hidden by double buffering", "80%", Bench.double_buffering
@@ -403,6 +423,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=256)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--calls", type=int, default=25, help="in a round")
+    parser.add_argument("--only", default="", help="a pattern for the rows' names")
     arguments = parser.parse_args()
     wanted = [name if ":" in name else f"{name}:0" for name in arguments.devices]
     for name in wanted:
@@ -419,6 +440,8 @@ def main() -> None:
     print("|---" * (2 + len(benches)) + "|")
     failed = False
     for name, target, measure in rows():
+        if name != "Plain copy" and not re.search(arguments.only, name):
+            continue
         cells = [cell_of(bench, measure) for bench in benches]
         failed |= any(cell.startswith("FAILED") for cell in cells)
         print("|", " | ".join([name, target, *cells]), "|", flush=True)

@@ -8,6 +8,20 @@
 
 FUNCTION int round_even(float value) { return convert_int_sat_rte(value); }
 FUNCTION int count_ones(uint32_t bits) { return (int)popcount(bits); }
+#ifdef __NV_CL_C_VERSION
+// NVIDIA's compiler takes PTX, which has the instructions that CUDA uses below.
+FUNCTION int add_product24(int sum, int a, int b) { return sum + a * b; }
+FUNCTION uint32_t funnel(uint32_t low, uint32_t high, int bytes) {
+  uint32_t result;
+  asm("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(8 * bytes));
+  return result;
+}
+FUNCTION uint32_t permute(uint32_t low, uint32_t high, uint32_t choice) {
+  uint32_t result;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(choice));
+  return result;
+}
+#else
 FUNCTION int add_product24(int sum, int a, int b) { return mad24(a, b, sum); }
 FUNCTION uint32_t funnel(uint32_t low, uint32_t high, int bytes) {
   return (uint32_t)(upsample(high, low) >> 8 * bytes);
@@ -21,6 +35,7 @@ FUNCTION uint32_t permute(uint32_t low, uint32_t high, uint32_t choice) {
   }
   return result;
 }
+#endif
 FUNCTION uint32_t min_halves(uint32_t a, uint32_t b) {
   return as_uint(min(as_ushort2(a), as_ushort2(b)));
 }
@@ -30,7 +45,7 @@ FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
 
 #else
 
-/// For a kernel that the compiler would spill from, to fit more than this many groups on a unit.
+/// Sets the registers that the compiler takes: as many as let this many groups share a unit.
 #define KERNEL_FOR(groups) extern "C" __global__ void __launch_bounds__(GROUP_SIZE, groups)
 
 /// With ties to even, and clamped to the range of an int.

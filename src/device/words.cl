@@ -18,14 +18,9 @@ FUNCTION void load_aligned_words(uint32_t* words, int count, const GLOBAL uint8_
   }
 }
 
-/// Loads `count` words from any offset. Only the first `valid` bytes need exist, and the rest of
-/// the result is unspecified. It reads no aligned word that lacks a valid byte.
-FUNCTION void load_words(uint32_t* words, int count, const GLOBAL uint8_t* buffer, int64_t offset,
-                         int valid) {
-  if (valid >= 4 * count && ((int)offset & (count % 4 == 0 ? 15 : 3)) == 0) {
-    load_aligned_words(words, count, buffer + offset);
-    return;
-  }
+/// As `load_words` below, with no branch, so that a thread can have several under way at once.
+FUNCTION void load_skewed_words(uint32_t* words, int count, const GLOBAL uint8_t* buffer,
+                                int64_t offset, int valid) {
   const int skew = (int)offset & 3;
   const GLOBAL uint32_t* from = (const GLOBAL uint32_t*)(buffer + (offset - skew));
   const int end = valid > 0 ? skew + min(valid, 4 * count) : 0;
@@ -35,6 +30,17 @@ FUNCTION void load_words(uint32_t* words, int count, const GLOBAL uint8_t* buffe
     const uint32_t high = 4 * i + 4 < end ? from[i + 1] : 0;
     words[i] = funnel(low, high, skew);
     low = high;
+  }
+}
+
+/// Loads `count` words from any offset. Only the first `valid` bytes need exist, and the rest of
+/// the result is unspecified. It reads no aligned word that lacks a valid byte.
+FUNCTION void load_words(uint32_t* words, int count, const GLOBAL uint8_t* buffer, int64_t offset,
+                         int valid) {
+  if (valid >= 4 * count && ((int)offset & (count % 4 == 0 ? 15 : 3)) == 0) {
+    load_aligned_words(words, count, buffer + offset);
+  } else {
+    load_skewed_words(words, count, buffer, offset, valid);
   }
 }
 

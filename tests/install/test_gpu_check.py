@@ -49,15 +49,15 @@ def test_it_passes_on_opencl(bundle, tmp_path):
     status, report = check(bundle, tmp_path, "--seconds", "3000")
     assert status == 0, report
     for part in (
-        "opencl: conformance | passed",
         "opencl: the main job | passed",
         "1080p: resize, bicubic | 25% |",
         "double buffering",
     ):
         assert part in report
+    assert re.search(r"opencl: conformance.* \| passed", report)
 
 
 def test_running_out_of_time_is_a_failure(bundle, tmp_path):
     status, report = check(bundle, tmp_path, "--seconds", "0", **fake_cuda())
     assert status == 1
-    assert "cuda: conformance | OUT OF TIME" in report
+    assert re.search(r"cuda: conformance.* \| OUT OF TIME", report)

@@ -13,7 +13,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -22,6 +26,8 @@ TESTS = str(HERE / "bin/pixlane_tests")
 # The package knows where Python's own NVRTC is, which the native programs do not.
 FIND_NVRTC = "import pixlane; pixlane.devices(); print(open('/proc/self/maps').read())"
 DISCOVERY_SECONDS = 60
+PASSED = r"PASSED  ] [1-9]"
+CORES = len(os.sched_getaffinity(0))
 
 
 class Report:
@@ -35,10 +41,13 @@ class Report:
         self.environment = dict(os.environ)
         self.rows: list[str] = []
         self.sections: dict[str, str] = {}
-        self.log = ""
+        self.log: list[str] = []
         self.failed = False
+        self.lock = threading.Lock()
 
-    def call(self, command: list[str], seconds: float) -> tuple[int | None, str]:
+    def call(
+        self, command: list[str], seconds: float, environment: dict[str, str] | None = None
+    ) -> tuple[int | None, str]:
         """Return a command's exit status, or None if it runs out of time, and its output."""
         status: int | None = None
         try:
@@ -48,7 +57,7 @@ class Report:
                 stderr=subprocess.STDOUT,
                 timeout=max(seconds, 0.001),
                 cwd=HERE,
-                env=self.environment,
+                env=environment or self.environment,
             )
             status, output = done.returncode, done.stdout
         except subprocess.TimeoutExpired as late:
@@ -57,20 +66,27 @@ class Report:
 
     def note(self, name: str, verdict: str, details: str = "") -> None:
         """Add a step's line. Details are for one that has gone wrong."""
-        print(f"{name}: {verdict}", flush=True)
-        self.rows.append(f"| {name} | {verdict} |")
-        if details:
-            self.sections[name] = f"```\n{details[-3000:]}\n```"
-        self.failed |= not verdict.startswith(("passed", "skipped"))
-        self.write()
+        with self.lock:
+            print(f"{name}: {verdict}", flush=True)
+            self.rows.append(f"| {name} | {verdict} |")
+            if details:
+                self.sections[name] = f"```\n{details[-3000:]}\n```"
+            self.failed |= not verdict.startswith(("passed", "skipped"))
+            self.write()
 
     def run(
-        self, name: str, *command: str, must_print: str = "", skip_on: str | None = None
+        self,
+        name: str,
+        *command: str,
+        must_print: str = "",
+        skip_on: str | None = None,
+        environment: dict[str, str] | None = None,
     ) -> str:
         """Run a step, and return its output."""
         start = time.monotonic()
-        status, output = self.call(list(command), min(self.deadline - start, self.step_seconds))
-        self.log += f"==== {name}\n{output}\n"
+        seconds = min(self.deadline - start, self.step_seconds)
+        status, output = self.call(list(command), seconds, environment)
+        self.log.append(f"==== {name}\n{output}\n")
         took = f"{time.monotonic() - start:.0f} s"
         if skip_on and skip_on in output:
             self.note(name, f"skipped: {skip_on}")
@@ -86,7 +102,7 @@ class Report:
         table = "\n".join([f"# Pixlane {version}\n", "| Step | Result |\n|---|---|", *self.rows])
         sections = "".join(f"\n## {name}\n\n{text}\n" for name, text in self.sections.items())
         (self.folder / "report.md").write_text(f"{table}\n{sections}")
-        (self.folder / "log.txt").write_text(self.log)
+        (self.folder / "log.txt").write_text("".join(self.log))
 
 
 def find_backends(report: Report) -> dict[str, str]:
@@ -123,32 +139,51 @@ def check_round_trip(report: Report) -> None:
     if not importlib.util.find_spec("torch"):
         report.note("cuda: PyTorch round trip", "skipped: PyTorch is not installed")
         return
-    prepared = report.environment
     with tempfile.TemporaryDirectory() as cache:
-        report.environment = {**os.environ, "PIXLANE_CACHE": cache}
-        report.run("cuda: PyTorch round trip", *script("round_trip.py"))
-    report.environment = prepared
+        fresh = {**os.environ, "PIXLANE_CACHE": cache}
+        report.run("cuda: PyTorch round trip", *script("round_trip.py"), environment=fresh)
 
 
-def sanitize(report: Report) -> None:
-    """Run every kernel under compute-sanitizer."""
+def sanitize(report: Report, tool: str) -> None:
+    """Run every kernel under one of compute-sanitizer's tools."""
+    name = f"cuda: compute-sanitizer, {tool}"
     path = f"{os.environ.get('PATH', '')}:/usr/local/cuda/bin"
     sanitizer = shutil.which("compute-sanitizer", path=path)
+    if sanitizer is None:
+        report.note(name, "skipped: it is not installed")
+        return
+    options = ["--tool", tool, "--error-exitcode", "1"]
+    tests = [TESTS, "--gtest_filter=*EveryKernelOf*/cuda"]
+    report.run(name, sanitizer, *options, *tests, must_print=PASSED, skip_on="Device not supported")
+
+
+def proofs(report: Report, backends: list[str]) -> Iterator[Callable[[], object]]:
+    """Yield the steps that may run side by side. Most of their time is the compilers'."""
+    parts = max(min(CORES // 4, 4), 1)
+    for name in backends:
+        yield partial(
+            report.run, f"{name}: every operator", COMMAND, "devices", "--check", "--device", name
+        )
+        job = [*script("command_job.py"), COMMAND, name, str(report.folder / f"trace-{name}.json")]
+        yield partial(report.run, f"{name}: the main job", *job)
+        for part in range(parts):
+            shard = {"GTEST_TOTAL_SHARDS": str(parts), "GTEST_SHARD_INDEX": str(part)}
+            yield partial(
+                report.run,
+                f"{name}: conformance" + (f", part {part + 1}" if parts > 1 else ""),
+                TESTS,
+                f"--gtest_filter=*/{name}",
+                must_print=PASSED,
+                environment=report.environment | shard,
+            )
+    if "cuda" not in backends:
+        report.note(
+            "compute-sanitizer and the PyTorch round trip", "skipped: there is no CUDA device"
+        )
+        return
+    yield partial(check_round_trip, report)
     for tool in ("memcheck", "racecheck", "synccheck"):
-        name = f"cuda: compute-sanitizer, {tool}"
-        if sanitizer is None:
-            report.note(name, "skipped: it is not installed")
-            continue
-        command = [
-            sanitizer,
-            "--tool",
-            tool,
-            "--error-exitcode",
-            "1",
-            TESTS,
-            "--gtest_filter=*EveryKernelOf*/cuda",
-        ]
-        report.run(name, *command, must_print="PASSED  ] 5 ", skip_on="Device not supported")
+        yield partial(sanitize, report, tool)
 
 
 def side_by_side(outputs: list[str]) -> str:
@@ -162,7 +197,7 @@ def side_by_side(outputs: list[str]) -> str:
 
 
 def main() -> None:
-    """Run the steps, the most telling first. Exit with 1 if any fails."""
+    """Run the proofs, and then each benchmark alone. Exit with 1 if any fails."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "folder", type=Path, nargs="?", default=Path("report"), help="for the report"
@@ -176,11 +211,11 @@ def main() -> None:
     if not backends:
         report.note("Devices", "FAILED: there is no accelerator")
 
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(lambda proof: proof(), proofs(report, list(backends))))
+
     timings = []
     for name, driver in backends.items():
-        report.run(f"{name}: every operator", COMMAND, "devices", "--check", "--device", name)
-        trace = str(report.folder / f"trace-{name}.json")
-        report.run(f"{name}: the main job", *script("command_job.py"), COMMAND, name, trace)
         sizes = []
         if driver.startswith("Portable Computing Language"):
             sizes = ["--batch", "4", "--rounds", "1", "--calls", "1"]
@@ -196,16 +231,6 @@ def main() -> None:
         ]
         report.sections[f"The sinoatrial node on {name}"] = report.run(
             f"{name}: a user's kernel", *script("strands.py"), *strand
-        )
-        report.run(
-            f"{name}: conformance", TESTS, f"--gtest_filter=*/{name}", must_print="PASSED  ] [1-9]"
-        )
-        if name == "cuda":
-            check_round_trip(report)
-            sanitize(report)
-    if "cuda" not in backends:
-        report.note(
-            "compute-sanitizer and the PyTorch round trip", "skipped: there is no CUDA device"
         )
     print(f"\n{(report.folder / 'report.md').read_text()}")
     sys.exit(1 if report.failed else 0)

@@ -16,23 +16,38 @@ FUNCTION bool locate_exactly(const GLOBAL struct WarpJob* job, int y, int x, dou
 }
 #endif
 
-/// The same in fixed point. `x` may be in the tables' padding.
-FUNCTION bool locate(const GLOBAL struct WarpJob* job, const GLOBAL uint8_t* control,
-                     struct Work work, int y, int x, struct Place* at) {
+/// The same in fixed point, with a bit for each of `count` pixels side by side. That is 1, or 4
+/// from a multiple of 4. They may be in the tables' padding.
+FUNCTION int locate(const GLOBAL struct WarpJob* job, const GLOBAL uint8_t* control,
+                    struct Work work, int y, int x, int count, struct Place* at) {
+  int insides = 0;
 #ifdef HAS_DOUBLES
   if (work.tables[0] == 0) {
-    double at_y;
-    double at_x;
-    if (!locate_exactly(job, y, x, &at_y, &at_x)) return false;
-    at->y = (int)(at_y * (1 << job->shift));
-    at->x = (int)(at_x * (1 << job->shift));
-    return true;
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      double at_y;
+      double at_x;
+      const bool inside = locate_exactly(job, y, x + i, &at_y, &at_x);
+      at[i].y = inside ? (int)(at_y * (1 << job->shift)) : 0;
+      at[i].x = inside ? (int)(at_x * (1 << job->shift)) : 0;
+      insides |= (int)inside << i;
+    }
+    return insides;
   }
 #endif
-  const GLOBAL uint32_t* columns = (const GLOBAL uint32_t*)(control + work.tables[0]);
-  const GLOBAL uint32_t* rows = (const GLOBAL uint32_t*)(control + work.tables[1]);
-  at->x = (int)(columns[x] + rows[2 * y]);
-  at->y = (int)(columns[job->table_width + x] + rows[2 * y + 1]);
-  return (uint32_t)(at->x >> job->shift) < (uint32_t)job->in_width &&
-         (uint32_t)(at->y >> job->shift) < (uint32_t)job->in_height;
+  const GLOBAL uint8_t* columns = control + work.tables[0] + (int64_t)4 * x;
+  const uint2 row = ((const GLOBAL uint2*)(control + work.tables[1]))[y];
+  uint32_t across[4];
+  uint32_t down[4];
+  load_aligned_words(across, count, columns);
+  load_aligned_words(down, count, columns + (int64_t)4 * job->table_width);
+#pragma unroll
+  for (int i = 0; i < count; ++i) {
+    at[i].x = (int)(across[i] + row.x);
+    at[i].y = (int)(down[i] + row.y);
+    const bool inside = (uint32_t)(at[i].x >> job->shift) < (uint32_t)job->in_width &&
+                        (uint32_t)(at[i].y >> job->shift) < (uint32_t)job->in_height;
+    insides |= (int)inside << i;
+  }
+  return insides;
 }

@@ -65,7 +65,7 @@ KERNEL warp_values(LAUNCH_PARAMETERS) {
     struct Place at = {0, 0};
     float below = 0;
     float right = 0;
-    const bool inside = job->taps == 1 ? locate(job, control, work, place.y, place.x, &at)
+    const bool inside = job->taps == 1 ? locate(job, control, work, place.y, place.x, 1, &at) != 0
                                        : locate_taps(job, place, &at, &below, &right);
     const int64_t to = out_offset(work, place, job->channels * VALUE_BYTES);
 #pragma unroll 1
