@@ -77,18 +77,18 @@ void add_anything_after(Dice& dice, Chain& chain) {
   if (dice.one_in(6)) lower(BoxBlur{3}, chain);
 }
 
+void add_any_filter(Dice& dice, Chain& chain) {
+  try {
+    lower(any_filter(dice), chain);
+  } catch (const InvalidArgument& error) {
+    // The largest of these are refused, for integers.
+    EXPECT_THAT(error.what(), testing::HasSubstr("the weights are too large"));
+  }
+  add_anything_after(dice, chain);
+}
+
 TEST_P(Conformance, Filters) {
-  compare_many(
-      750, [](Dice& dice) { return dice.shape(90); },
-      [](Dice& dice, Chain& chain) {
-        try {
-          lower(any_filter(dice), chain);
-        } catch (const InvalidArgument& error) {
-          // The largest of these are refused, for integers.
-          EXPECT_THAT(error.what(), testing::HasSubstr("the weights are too large"));
-        }
-        add_anything_after(dice, chain);
-      });
+  compare_many(750, [](Dice& dice) { return dice.shape(90); }, add_any_filter);
 }
 
 TEST_P(Conformance, Enhancements) {
@@ -130,6 +130,19 @@ TEST_P(Conformance, EnhancementsOfLongSides) {
               [&](Dice& /*dice*/, Chain& chain) { lower(step, chain); });
     }
   }
+}
+
+/// Devices have quicker ways for tiles that no border reaches.
+TEST_P(Conformance, FiltersOfManyTiles) {
+  compare_many(
+      180,
+      [](Dice& dice) {
+        Shape shape = dice.shape();
+        shape.height = dice.between(90, 130);
+        shape.width = dice.between(560, 700) / shape.channels;
+        return shape;
+      },
+      add_any_filter);
 }
 
 TEST_P(Conformance, EveryKernelOfConvolution) {

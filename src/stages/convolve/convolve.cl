@@ -13,14 +13,19 @@
 /// A small group takes its tile in several parts.
 #define PART_ROWS (RUN * GROUP_SIZE / kConvolveValues)
 #define PITCH (kConvolveValues + 4 * kBlockColumns)
+#define STAGED_ROWS (PART_ROWS + kBlockRows - 1)
+/// This many threads stage a row that needs no border, and each takes this many rows.
+#define LOADERS (kConvolveValues / 4)
+#define LOADS ((STAGED_ROWS * LOADERS + GROUP_SIZE - 1) / GROUP_SIZE)
 
 #if SUMMING == 2
 typedef float Sum;
 FUNCTION Sum add_product(Sum sum, int weight, int value) {
   return sum + float_of_bits(weight) * float_of_bits(value);
 }
-FUNCTION int finished(Sum sum, struct Finish finish, int value_bytes) {
-  return (int)bits_of_float(sum);
+FUNCTION void finish_run(int* results, const Sum* sums, struct Finish finish, int value_bytes) {
+#pragma unroll
+  for (int i = 0; i < RUN; ++i) results[i] = (int)bits_of_float(sums[i]);
 }
 #else
 // Sums wrap, since the rows of a run that lie below the image are made from stale values.
@@ -32,18 +37,29 @@ typedef uint64_t Sum;
 typedef int64_t Total;
 #endif
 FUNCTION Sum add_product(Sum sum, int weight, int value) { return sum + (Sum)weight * (Sum)value; }
-FUNCTION int finished(Sum wrapped, struct Finish finish, int value_bytes) {
-  Total sum = (Total)(wrapped + (Sum)finish.start);
+FUNCTION void finish_run(int* results, const Sum* sums, struct Finish finish, int value_bytes) {
+  Total totals[RUN];
+#pragma unroll
+  for (int i = 0; i < RUN; ++i) totals[i] = (Total)(sums[i] + (Sum)finish.start);
   if (finish.scale != 0) {
-    sum = round_even((float)(int)sum * finish.scale);
+#pragma unroll
+    for (int i = 0; i < RUN; ++i) totals[i] = round_even((float)(int)totals[i] * finish.scale);
   } else if (finish.divisor != 0) {
-    sum /= finish.divisor;
+#pragma unroll
+    for (int i = 0; i < RUN; ++i) totals[i] /= finish.divisor;
   } else {
-    sum = (Total)((Sum)sum - (sum >> finish.shift & finish.ties_to_even)) >> finish.shift;
+#pragma unroll
+    for (int i = 0; i < RUN; ++i) {
+      const Total odd = totals[i] >> finish.shift & finish.ties_to_even;
+      totals[i] = (Total)((Sum)totals[i] - odd) >> finish.shift;
+    }
   }
-  if (value_bytes == 4) return (int)sum;
   const int white = value_bytes == 1 ? 255 : 65535;
-  return sum < 0 ? 0 : sum > white ? white : (int)sum;
+#pragma unroll
+  for (int i = 0; i < RUN; ++i) {
+    const int level = totals[i] < 0 ? 0 : totals[i] > white ? white : (int)totals[i];
+    results[i] = value_bytes == 4 ? (int)totals[i] : level;
+  }
 }
 #endif
 
@@ -70,10 +86,53 @@ FUNCTION void load_extended(uint32_t* values, const GLOBAL uint8_t* in, int64_t 
   }
 }
 
+/// Stages rows that are wholly inside the image, with each thread's loads under way together.
+/// `bytes` is a constant.
+FUNCTION void stage_inside(LOCAL int* source, const GLOBAL uint8_t* in, int64_t from, int64_t pitch,
+                           int rows, int values, int bytes) {
+  const int top = thread_index() / LOADERS;
+#pragma unroll 1
+  for (int x = 4 * (thread_index() % LOADERS); x < values; x += 4 * LOADERS) {
+    uint32_t words[LOADS][4];
+#pragma unroll
+    for (int k = 0; k < LOADS; ++k) {
+      const int y = top + k * (GROUP_SIZE / LOADERS);
+      load_skewed_words(words[k], bytes, in, from + y * pitch + x * bytes,
+                        y < rows ? (values - x) * bytes : 0);
+    }
+#pragma unroll
+    for (int k = 0; k < LOADS; ++k) {
+      const int y = top + k * (GROUP_SIZE / LOADERS);
+      uint32_t quad[4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) quad[i] = value_in(words[k], bytes, i);
+      if (y < rows) *(LOCAL uint4*)(source + y * PITCH + x) = four_of(quad);
+    }
+  }
+}
+
 /// Stages `rows` extended rows from `top`, and `values` of each from `left`. Either may be 0 or
 /// less.
 FUNCTION void stage(LOCAL int* source, const GLOBAL uint8_t* in, int top, int rows, int64_t left,
                     int values, const GLOBAL struct ConvolveJob* job) {
+  const struct Window window = job->window;
+  const int row = window.rows.start + top;
+  const int64_t position = (int64_t)window.columns.start * window.channels + left;
+  if (row >= 0 && row + rows <= window.rows.full_length && position >= 0 &&
+      position + values <= (int64_t)window.columns.full_length * window.channels) {
+    const int bytes = job->in_value_bytes;
+    const int64_t pitch = job->work.in_pitch;
+    const int64_t from = job->work.in + (row - window.rows.first_kept) * pitch +
+                         (position - (int64_t)window.columns.first_kept * window.channels) * bytes;
+    if (SUMMING != 2 && bytes == 1) {
+      stage_inside(source, in, from, pitch, rows, values, 1);
+    } else if (SUMMING != 2 && bytes == 2) {
+      stage_inside(source, in, from, pitch, rows, values, 2);
+    } else {
+      stage_inside(source, in, from, pitch, rows, values, 4);
+    }
+    return;
+  }
   const int first = 4 * (thread_index() % (PITCH / 4));
 #pragma unroll 1
   for (int k = thread_index() / (PITCH / 4); k < rows && first < values;
@@ -130,8 +189,29 @@ FUNCTION void clear(Sum* sums) {
   for (int i = 0; i < RUN; ++i) sums[i] = 0;
 }
 
-KERNEL_FOR(SUMMING == 1 ? 2 : 4) convolve(LAUNCH_PARAMETERS) {
-  LOCAL_ARRAY int source[(PART_ROWS + kBlockRows - 1) * PITCH];
+FUNCTION void keep_between(LOCAL int* column, const Sum* sums,
+                           const GLOBAL struct ConvolveJob* job) {
+  struct Finish shift = job->between;
+  shift.scale = 0;
+  shift.divisor = 0;
+  int results[RUN];
+  finish_run(results, sums, shift, 4);
+#pragma unroll
+  for (int i = 0; i < RUN; ++i) column[i * PITCH] = results[i];
+}
+
+/// `bytes` is a constant.
+FUNCTION void store_run(GLOBAL uint8_t* to, int64_t pitch, const int* results, int rows,
+                        int bytes) {
+#pragma unroll
+  for (int i = 0; i < RUN; ++i, to += pitch) {
+    if (i < rows) store_value(to, results[i], bytes);
+  }
+}
+
+KERNEL_FOR(SUMMING == 0 ? 4 : SUMMING == 2 ? 3 : 2) convolve(LAUNCH_PARAMETERS) {
+  LOCAL_ARRAY uint4 room[STAGED_ROWS * PITCH / 4];
+  LOCAL int* source = (LOCAL int*)room;
   FIND_TILE(ConvolveJob);
   const int height = job->window.height;
   const int width = job->window.width;
@@ -161,11 +241,8 @@ KERNEL_FOR(SUMMING == 1 ? 2 : 4) convolve(LAUNCH_PARAMETERS) {
     if (has_further) add_column(further, own + kConvolveValues, table, height);
     if (y < rows && x < staged) add_column(sums, own, table, height);
     group_barrier();
-#pragma unroll
-    for (int i = 0; i < RUN; ++i) {
-      own[i * PITCH] = finished(sums[i], job->between, 4);
-      if (has_further) own[i * PITCH + kConvolveValues] = finished(further[i], job->between, 4);
-    }
+    keep_between(own, sums, job);
+    if (has_further) keep_between(own + kConvolveValues, further, job);
     group_barrier();
     clear(sums);
     if (has_results) {
@@ -195,12 +272,17 @@ KERNEL_FOR(SUMMING == 1 ? 2 : 4) convolve(LAUNCH_PARAMETERS) {
       }
     } while (first_row < height);
 #endif
-    const int bytes = job->out_value_bytes;
-    const int64_t to = work.out + (top + y) * work.out_pitch + (left + x) * bytes;
-#pragma unroll
-    for (int i = 0; i < RUN; ++i) {
-      if (has_results && y + i < rows) {
-        store_value(out + (to + i * work.out_pitch), finished(sums[i], job->finish, bytes), bytes);
+    if (has_results) {
+      const int bytes = job->out_value_bytes;
+      int results[RUN];
+      finish_run(results, sums, job->finish, bytes);
+      GLOBAL uint8_t* to = out + (work.out + (top + y) * work.out_pitch + (left + x) * bytes);
+      if (SUMMING != 2 && bytes == 1) {
+        store_run(to, work.out_pitch, results, rows - y, 1);
+      } else if (SUMMING != 2 && bytes == 2) {
+        store_run(to, work.out_pitch, results, rows - y, 2);
+      } else {
+        store_run(to, work.out_pitch, results, rows - y, 4);
       }
     }
   }
