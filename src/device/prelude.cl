@@ -47,6 +47,12 @@ FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
 
 /// Sets the registers that the compiler takes: as many as let this many groups share a unit.
 #define KERNEL_FOR(groups) extern "C" __global__ void __launch_bounds__(GROUP_SIZE, groups)
+/// The data centres' cards hold 2,048 threads on a unit, and every card 1,024.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define MOST_GROUPS 8
+#else
+#define MOST_GROUPS 4
+#endif
 
 /// With ties to even, and clamped to the range of an int.
 FUNCTION int round_even(float value) { return __float2int_rn(value); }

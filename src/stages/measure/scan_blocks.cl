@@ -52,7 +52,7 @@ FUNCTION void finish_run(LOCAL Sum* run, uint32_t heads, Sum before, Sum within,
 }
 
 /// With so many on each unit, a large GPU takes 16M values in one turn or two.
-KERNEL_FOR(SUM == kSumInt64 ? 4 : 8) scan_blocks(LAUNCH_PARAMETERS) {
+KERNEL_FOR(SUM == kSumInt64 ? 4 : MOST_GROUPS) scan_blocks(LAUNCH_PARAMETERS) {
   LOCAL_ARRAY Sum values[SLOT(PIECE)];
   LOCAL_ARRAY uint32_t head_words[PIECE / 4];
   LOCAL_ARRAY Sum totals[RUNS];
