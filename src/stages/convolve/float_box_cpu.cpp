@@ -84,6 +84,7 @@ HWY_FLATTEN void along(float* lines, int64_t pitch, const Blocks& blocks,
     sum_blocks(turned, out.shape.width + blocks.side - 1, channels, blocks, tails, heads);
     // Results go back into the lines, since rows that are written side by side are slow to arrive.
     for (int64_t i = 0; i < count; i += 4) {
+      // The rows take turns, so each cache line of the output is asked for once, before the copy.
       for (int64_t y = top + i / 4 % 4; y < HWY_MIN(top + kLanes, out.shape.height); y += 4) {
         prefetch<2>(out.at(y), 4 * i);
       }
