@@ -332,9 +332,11 @@ class Bench:
                 pxl.write(path := Path(folder, "picture.jpg"), pictures((*size, 3), seed), 90)
                 files.append(path.read_bytes())
         steps = [pxl.Resize(256), pxl.CenterCrop(224), pxl.ToTensor(MEAN, STD)]
-        ours, _ = self.timed_batch(steps, files)
-        on_cpu = pxl.Pipeline(steps)
-        sent = self.seconds(lambda: pxl.to_device(on_cpu.batch(files).images, self.device))
+        ours, out = self.timed_batch(steps, files)
+        on_cpu, staged = pxl.Pipeline(steps), pxl.to_numpy(out)
+        sent = self.seconds(
+            lambda: pxl.to_device(on_cpu.batch(files, out=staged).images, self.device)
+        )
         cell = f"{ours * 1e3:.3g} ms, {sent / ours:.2f}x our CPU and an upload"
         if not self.torch or self.torch_device == "cpu":
             return cell
@@ -342,7 +344,9 @@ class Bench:
         tensors = [self.torch.frombuffer(bytearray(file), dtype=self.torch.uint8) for file in files]
         run = self._torchvision()
         theirs = self.seconds(lambda: run(decode(tensors, device=self.torch_device)))
-        return f"{cell}, {theirs / ours:.2f}x torchvision with nvJPEG"
+        errors = run(decode(tensors, device=self.torch_device)).cpu().numpy() - staged
+        levels = np.abs(errors).mean() * 255 * np.mean(STD)
+        return f"{cell}, {theirs / ours:.2f}x torchvision with nvJPEG, {levels:.2f} levels away"
 
     def textures(self) -> str:
         """Time gray images of many sizes, from the host, to histograms on the host."""

@@ -101,11 +101,11 @@ Jobs::Jobs(std::shared_ptr<const Jobs> model, const SampleViews& views)
 
 void Jobs::mark_as_made_for(const SampleViews& views) {
   starts_ = starts_of(views);
-  const std::byte* const out_end = views.out.data + views.out.shape.bytes();
   for (Entry& entry : entries_) {
-    for (auto& [memory, data, view] : entry.operands) {
+    for (auto& [memory, address, view] : entry.operands) {
       // The input may be in the result's block.
-      const bool is_out = memory == views.out.memory && data >= views.out.data && data < out_end;
+      const int64_t into = address.offset - starts_[2].offset;
+      const bool is_out = memory == views.out.memory && into >= 0 && into < views.out.shape.bytes();
       view = is_out ? 2 : size_t{memory == views.scratch.memory};
     }
   }
@@ -115,7 +115,7 @@ void Jobs::add(const Variant& variant, std::span<const std::byte> job, const Ima
                const ImageView& side, const ImageView& out, std::array<Table, 2> tables) {
   entries_.push_back({variant,
                       &device_->programs().kernel(variant),
-                      {{{in.memory, in.data}, {side.memory, side.data}, {out.memory, out.data}}},
+                      {Operand(in), Operand(side), Operand(out)},
                       phase_,
                       {job.begin(), job.end()},
                       std::move(tables)});
@@ -124,13 +124,12 @@ void Jobs::add(const Variant& variant, std::span<const std::byte> job, const Ima
 std::pair<Work, Buffers> Jobs::placed(const Entry& entry) const {
   Work work{};
   std::memcpy(&work, entry.job.data(), sizeof(work));
-  const Operand& side = entry.operands[1];
-  work.side = side.memory->block().address_of(side.data).offset;
+  work.side = entry.operands[1].address.offset;
   const std::array offsets{&work.in, &work.side, &work.out};
   Buffers buffers{};
   for (size_t i = 0; i < buffers.size(); ++i) {
     const Operand& operand = entry.operands[i];
-    buffers[i] = model_ ? starts_[operand.view].buffer : operand.memory->block().buffer;
+    buffers[i] = model_ ? starts_[operand.view].buffer : operand.address.buffer;
     if (model_) *offsets[i] += starts_[operand.view].offset - model_->starts_[operand.view].offset;
   }
   return {work, buffers};

@@ -68,8 +68,10 @@ class Jobs {
 
   /// One of a job's `in`, `side` and `out`.
   struct Operand {
-    const DeviceMemory* memory;
-    const std::byte* data;
+    explicit Operand(const ImageView& image) : memory(image.memory), address(address_of(image)) {}
+
+    const void* memory;  ///< Only to tell blocks apart: a model outlives its scratch.
+    Address address;
     size_t view = 0;  ///< In a model: which of the `SampleViews` it is in.
   };
 

@@ -47,7 +47,7 @@ FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
 
 /// Sets the registers that the compiler takes: as many as let this many groups share a unit.
 #define KERNEL_FOR(groups) extern "C" __global__ void __launch_bounds__(GROUP_SIZE, groups)
-/// The data centres' cards hold 2,048 threads on a unit, and every card 1,024.
+/// The A100, H100 and B200 hold 2,048 threads on a unit, and every card 1,024.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 #define MOST_GROUPS 8
 #else
@@ -64,6 +64,7 @@ FUNCTION uint32_t funnel(uint32_t low, uint32_t high, int bytes) {
   return __funnelshift_r(low, high, 8 * bytes);
 }
 /// Of the same eight bytes, the four that the hexadecimal digits of `choice` name, lowest first.
+/// Each is from 0 to 7.
 FUNCTION uint32_t permute(uint32_t low, uint32_t high, uint32_t choice) {
   return __byte_perm(low, high, choice);
 }

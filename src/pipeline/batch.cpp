@@ -58,15 +58,11 @@ class BatchRun {
   }
 
   Batch run() {
-    if (only_repeats_a_plan()) {
-      dispatcher_.keep_models();
-      for (size_t i = 0; i < sources_.size(); ++i) {
-        if (!repeat_sample(i)) run_sample(i);
-      }
-    } else {
-      parallel_for(std::ssize(sources_), program_.options().threads,
-                   [this](int64_t i) { run_sample(static_cast<size_t>(i)); });
-    }
+    const bool repeats = only_repeats_a_plan();
+    if (repeats) dispatcher_.keep_models();
+    parallel_for(std::ssize(sources_), repeats ? 1 : program_.options().threads, [&](int64_t i) {
+      if (!repeats || !repeat_sample(static_cast<size_t>(i))) run_sample(static_cast<size_t>(i));
+    });
     if (first_failure_ != SIZE_MAX) std::rethrow_exception(errors_[first_failure_]);
     dispatcher_.finish();
     Batch batch;

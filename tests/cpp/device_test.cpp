@@ -167,6 +167,18 @@ TEST_P(OnDevice, AlikeImagesOnTheDevice) {
   }
 }
 
+/// The chunk of the sample whose jobs are copied is long gone by the last.
+TEST_P(OnDevice, AlikeImagesInManyChunks) {
+  constexpr int64_t kCount = 6000;
+  Dice dice(1);
+  const Image stack = noise({2 * kCount, 8}, dice);
+  const Image there = to_device(stack, name);
+  std::vector<Source> sources;
+  sources.reserve(kCount);
+  for (int64_t i = 0; i < kCount; ++i) sources.emplace_back(rows_of(there.view(), 2 * i, 2));
+  expect_the_cpus_batch({AdjustContrast{1.5}}, sources);
+}
+
 TEST_P(OnDevice, BadFilesAreSkippedOrMarked) {
   std::vector<std::vector<std::byte>> files;
   for (const Image& image : pictures(9, 60, 90)) files.push_back(kJpeg.encode(image, {}));

@@ -4,12 +4,14 @@ It needs Python 3.12 and NumPy.
 """
 
 import argparse
+import contextlib
 import importlib.util
 import itertools
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -27,7 +29,12 @@ TESTS = str(HERE / "bin/pixlane_tests")
 FIND_NVRTC = "import pixlane; pixlane.devices(); print(open('/proc/self/maps').read())"
 DISCOVERY_SECONDS = 60
 PASSED = r"PASSED  ] [1-9]"
-CORES = len(os.sched_getaffinity(0))
+
+
+def kill(group: int) -> None:
+    """End a step with all that it has started, which would slow the benchmarks."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
 
 
 class Report:
@@ -44,25 +51,35 @@ class Report:
         self.log: list[str] = []
         self.failed = False
         self.lock = threading.Lock()
+        self.running: set[int] = set()
 
     def call(
         self, command: list[str], seconds: float, environment: dict[str, str] | None = None
     ) -> tuple[int | None, str]:
         """Return a command's exit status, or None if it runs out of time, and its output."""
-        status: int | None = None
-        try:
-            done = subprocess.run(
-                command,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                timeout=max(seconds, 0.001),
-                cwd=HERE,
-                env=environment or self.environment,
-            )
-            status, output = done.returncode, done.stdout
-        except subprocess.TimeoutExpired as late:
-            output = late.stdout or b""
-        return status, output.decode(errors="replace")
+        with subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=HERE,
+            env=environment or self.environment,
+            process_group=0,
+        ) as process:
+            self.running.add(process.pid)
+            try:
+                output = process.communicate(timeout=max(seconds, 0.001))[0]
+                return process.returncode, output.decode(errors="replace")
+            except subprocess.TimeoutExpired as late:
+                return None, (late.stdout or b"").decode(errors="replace")
+            finally:
+                self.running.remove(process.pid)
+                kill(process.pid)
+
+    def stop(self, number: int, _frame: object) -> None:
+        """End every step and then this process, for a signal."""
+        for group in list(self.running):
+            kill(group)
+        os._exit(128 + number)
 
     def note(self, name: str, verdict: str, details: str = "") -> None:
         """Add a step's line. Details are for one that has gone wrong."""
@@ -157,15 +174,13 @@ def sanitize(report: Report, tool: str) -> None:
     report.run(name, sanitizer, *options, *tests, must_print=PASSED, skip_on="Device not supported")
 
 
-def proofs(report: Report, backends: list[str]) -> Iterator[Callable[[], object]]:
+def proofs(report: Report, backends: list[str], cores: int) -> Iterator[Callable[[], object]]:
     """Yield the steps that may run side by side. Most of their time is the compilers'."""
-    parts = max(min(CORES // 4, 4), 1)
+    parts = max(min(cores // 4, 4), 1)
     for name in backends:
         yield partial(
             report.run, f"{name}: every operator", COMMAND, "devices", "--check", "--device", name
         )
-        job = [*script("command_job.py"), COMMAND, name, str(report.folder / f"trace-{name}.json")]
-        yield partial(report.run, f"{name}: the main job", *job)
         for part in range(parts):
             shard = {"GTEST_TOTAL_SHARDS": str(parts), "GTEST_SHARD_INDEX": str(part)}
             yield partial(
@@ -207,15 +222,20 @@ def main() -> None:
     if sys.version_info[:2] != (3, 12):
         sys.exit("the bundle is built for Python 3.12")
     report = Report(arguments.folder, arguments.seconds)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, report.stop)
     backends = find_backends(report)
     if not backends:
         report.note("Devices", "FAILED: there is no accelerator")
 
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda proof: proof(), proofs(report, list(backends))))
+    cores = importlib.import_module("pixlane").get_threads()
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(lambda proof: proof(), proofs(report, list(backends), cores)))
 
     timings = []
     for name, driver in backends.items():
+        trace = str(report.folder / f"trace-{name}.json")
+        report.run(f"{name}: the main job", *script("command_job.py"), COMMAND, name, trace)
         sizes = []
         if driver.startswith("Portable Computing Language"):
             sizes = ["--batch", "4", "--rounds", "1", "--calls", "1"]
