@@ -14,6 +14,10 @@ namespace {
 /// The most that libtiff may allocate at once for a small file, whatever its tags declare.
 constexpr int64_t kMostAllocatedBytes = int64_t{512} << 20;
 
+/// libtiff 4.7 does not try to read what is larger than the file. It warns of that, and then gives
+/// this as the reason.
+constexpr std::string_view kTagNotRead = "Out of memory reading";
+
 bool mentions(std::string_view message, std::initializer_list<std::string_view> phrases) {
   return std::ranges::any_of(
       phrases, [&](auto phrase) { return message.find(phrase) != std::string_view::npos; });
@@ -111,7 +115,8 @@ void TiffFile::open_luma_as_gray() {
 
 void TiffFile::fail_damaged() const {
   if (read_error_) std::rethrow_exception(read_error_);
-  if (mentions(fault(), {"Can not read TIFF", "Cannot read TIFF header", "IO error"})) {
+  if (mentions(fault(), {"Can not read TIFF", "Cannot read TIFF header", "IO error"}) ||
+      (passes_the_end_ && mentions(fault(), {"Failed to read directory", kTagNotRead}))) {
     fail<DecodeError>("the TIFF is truncated");
   }
   if (mentions(fault(), {"beyond the", "Out of memory", "No space", "Failed to allocate"})) {
@@ -163,7 +168,9 @@ int TiffFile::note(bool is_error, const char* format, va_list arguments) {
   decltype(fault_) text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
   const std::string_view message = text.data();
-  if (!is_error && mentions(message, {"IO error"})) {
+  passes_the_end_ |= mentions(message, {"is greater than filesize"});
+  if (!is_error &&
+      (mentions(message, {"IO error"}) || (passes_the_end_ && mentions(message, {kTagNotRead})))) {
     lacks_a_tag_ = true;
     lacks_colours_ |= mentions(message, {"ColorMap", "JPEGTables", "YCbCr", "ReferenceBlackWhite"});
   }

@@ -75,6 +75,7 @@ class TiffFile {
   std::array<char, 256> fault_{};  // Not a string, so that libtiff's callbacks cannot throw.
   bool lacks_a_tag_ = false;
   bool lacks_colours_ = false;
+  bool passes_the_end_ = false;
 };
 
 }  // namespace pixlane::detail

@@ -306,7 +306,7 @@ def test_the_command_makes_a_page(photo):
 
 
 def test_a_page_larger_than_the_budget_is_streamed(photo):
-    arguments = ["halftone", "in.png", "--width=9000px", "--memory=40M"]
+    arguments = ["halftone", "in.png", "--width=9000px", "--memory=50M"]  # The page has 58.
     command(*arguments, "-o", "a.tif")
     assert_same(pxl.read("a.tif", "gray"), pxl.halftone(pxl.print_size(photo, width="9000px")))
     refusal = command(*arguments, "-o", "b.tif", "--method=structure_aware", status=1)
