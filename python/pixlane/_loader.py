@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -80,7 +81,8 @@ def _renumbering(found: list[str], wanted: list[str]) -> npt.NDArray[np.int64]:
     return np.array([places[name] for name in found], np.int64)
 
 
-def _stop_working_ahead(native: _core.Loader) -> None:
+def _stop_working_ahead(native: _core.Loader, stopping: threading.Event) -> None:
+    stopping.set()
     with contextlib.suppress(InvalidArgument):  # A daemon thread may be using it.
         native.load_state(native.state())
 
@@ -148,7 +150,8 @@ class Loader:
         self._numbers = None if classes is None else _renumbering(found, self._classes)
         self._loop: _Loop | None = None  # The one that has the epoch.
         # The interpreter and the devices should not shut down under a batch.
-        weakref.finalize(self, _stop_working_ahead, self._native)
+        self._stopping = threading.Event()
+        weakref.finalize(self, _stop_working_ahead, self._native, self._stopping)
 
     @property
     def classes(self) -> list[str]:
@@ -169,7 +172,8 @@ class Loader:
         if self._loop is not None and self._loop.taken > 1:
             self.set_epoch(self.epoch + 1)
         elif self._loop is not None:  # A look at one batch must not put this rank out of step.
-            self._native.load_state(self._loop.start)
+            with self._in_use() as native:
+                native.load_state(self._loop.start)
         self._loop = _Loop(self._native.state())
         return self._batches(self._loop)
 
@@ -186,8 +190,19 @@ class Loader:
             "the loader has been moved on by another loop, set_epoch or load_state_dict"
         )
 
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[_core.Loader]:
+        """Quietly end a daemon thread that finds the interpreter's exit stopping the loader."""
+        try:
+            yield self._native
+        except InvalidArgument:
+            if self._stopping.is_set() and threading.current_thread().daemon:
+                raise SystemExit from None
+            raise
+
     def _next(self) -> Batch | None:
-        made = self._native.next()
+        with self._in_use() as native:
+            made = native.next()
         if made is None:
             return None
         (images, indices, ok, failures, transforms), labels = made
@@ -205,7 +220,8 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Make `epoch` the next. If a state of that epoch has just been loaded, it stays."""
-        self._native.set_epoch(whole_number("epoch", epoch))
+        with self._in_use() as native:
+            native.set_epoch(whole_number("epoch", epoch))
         self._loop = None
 
     def state_dict(self) -> dict[str, Any]:
@@ -219,7 +235,8 @@ class Loader:
             text = json.dumps(dict(state))
         except (TypeError, ValueError):
             text = ""
-        self._native.load_state(text)
+        with self._in_use() as native:
+            native.load_state(text)
         self._loop = None
 
     def __reduce__(self) -> Any:

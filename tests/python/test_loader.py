@@ -329,6 +329,24 @@ assert started.wait(600)
     assert (result.returncode, result.stderr) == (0, "")
 
 
+def test_a_daemon_thread_that_asks_while_the_exit_stops_the_loader_ends_quietly(files):
+    code = """
+import atexit, sys, threading, time, pixlane as pxl
+atexit.register(lambda: thread.join())  # Handlers run in reverse.
+slow = pxl.Pipeline([pxl.Resize((2000, 2000)), pxl.Median(31)], threads=1)
+loader = pxl.Loader([sys.argv[1]] * 3, slow, 1)
+batches, exiting = iter(loader), threading.Event()
+next(batches)
+time.sleep(0.02)  # The next batch is then under way.
+thread = threading.Thread(target=lambda: exiting.wait() and next(batches), daemon=True)
+thread.start()
+atexit.register(exiting.set)
+sys.setswitchinterval(100)  # The thread then wakes when the loader begins to stop.
+"""
+    result = python(code, files[0])
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_the_cache_keeps_the_white_of_a_file_of_twelve_bits(tmp_path):
     (tmp_path / "a.pgm").write_bytes(b"P5 8 2 4095\n" + bytes(32))
     pipe = pxl.Pipeline([pxl.Decode("native"), pxl.PrintSize(20, "A5", margin="1cm")])
