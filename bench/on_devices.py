@@ -334,9 +334,12 @@ class Bench:
         steps = [pxl.Resize(256), pxl.CenterCrop(224), pxl.ToTensor(MEAN, STD)]
         ours, out = self.timed_batch(steps, files)
         on_cpu, staged = pxl.Pipeline(steps), pxl.to_numpy(out)
-        sent = self.seconds(
-            lambda: pxl.to_device(on_cpu.batch(files, out=staged).images, self.device)
-        )
+
+        def send() -> Any:
+            on_cpu.batch(files, out=staged)
+            return pxl.to_device(staged, self.device)
+
+        sent = self.seconds(send)
         cell = f"{ours * 1e3:.3g} ms, {sent / ours:.2f}x our CPU and an upload"
         if not self.torch or self.torch_device == "cpu":
             return cell

@@ -136,7 +136,7 @@ TEST_P(OnDevice, MoreSamplesThanAChunkTakes) {
 /// Most of these samples copy the jobs of an earlier one. Their sizes are odd, so they start at
 /// every alignment; and they are in two blocks, one of which holds the results too.
 TEST_P(OnDevice, AlikeImagesOnTheDevice) {
-  constexpr int kCount = 40;
+  constexpr int64_t kCount = 40;
   constexpr int64_t kRows = 13;
   Dice dice(1);
   const Image stack = noise({4 * kCount * kRows, 21, 3}, dice);
@@ -158,7 +158,7 @@ TEST_P(OnDevice, AlikeImagesOnTheDevice) {
 
     const Batch expected = Pipeline(steps).batch(sources);
     const MutableImageView out =
-        blocks[0].view().memory->view(*expected.stacked, stack.shape().bytes() / 2);
+        blocks[0].view().memory->view(expected.images[0].shape(), stack.shape().bytes() / 2);
     const Batch batch = Pipeline(steps, {.device = name}).batch(sources, {.out = {{out, kCount}}});
     for (size_t i = 0; i < kCount; ++i) {
       ASSERT_TRUE(same_pixels(to_device(batch.images[i], "cpu"), expected.images[i])) << i;

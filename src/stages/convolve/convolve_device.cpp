@@ -72,6 +72,7 @@ ConvolveJob job_of(const ImageView& in, const ImageView& out, const Window& wind
 struct Blur {
   int64_t start;
   int64_t multiplier;
+  const Pass* along;
 };
 
 std::optional<Blur> as_blur(DType dtype, const Convolution& convolution, const Division& division) {
@@ -91,7 +92,7 @@ std::optional<Blur> as_blur(DType dtype, const Convolution& convolution, const D
   }
   constexpr int64_t kUnit = 1 << 24;
   const int64_t divisor = division.divisor != 0 ? division.divisor : int64_t{1} << along->shift;
-  const Blur blur{along->start + down.start * total_of(*along), divide_up(kUnit, divisor)};
+  const Blur blur{along->start + down.start * total_of(*along), divide_up(kUnit, divisor), &*along};
   const int64_t largest = blur.start + 255 * total_of(down) * total_of(*along);
   const bool is_exact = blur.start >= 0 && largest * blur.multiplier <= UINT32_MAX &&
                         largest * (blur.multiplier * divisor - kUnit) < kUnit;
@@ -106,7 +107,7 @@ void add_blur(Jobs& jobs, const DeviceViews& views, const Window& window,
                     window, static_cast<uint32_t>(blur.start * blur.multiplier)};
   jobs.add(blur_kernel().variant({}), job, views.in, views.out,
            {std::make_shared<const std::vector<int32_t>>(std::move(down)),
-            std::make_shared<const std::vector<int32_t>>(convolution.second->weights)});
+            std::make_shared<const std::vector<int32_t>>(blur.along->weights)});
 }
 
 }  // namespace
