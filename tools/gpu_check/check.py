@@ -29,6 +29,7 @@ TESTS = str(HERE / "bin/pixlane_tests")
 FIND_NVRTC = "import pixlane; pixlane.devices(); print(open('/proc/self/maps').read())"
 DISCOVERY_SECONDS = 60
 PASSED = r"PASSED  ] [1-9]"
+NONE_SKIPPED = r"\] ([1-9]\d*) tests from .* ran\..*\n\[  PASSED  \] \1 tests"
 
 
 def kill(group: int) -> None:
@@ -171,7 +172,9 @@ def sanitize(report: Report, tool: str) -> None:
         return
     options = ["--tool", tool, "--error-exitcode", "1"]
     tests = [TESTS, "--gtest_filter=*EveryKernelOf*/cuda"]
-    report.run(name, sanitizer, *options, *tests, must_print=PASSED, skip_on="Device not supported")
+    report.run(
+        name, sanitizer, *options, *tests, must_print=NONE_SKIPPED, skip_on="Device not supported"
+    )
 
 
 def proofs(report: Report, backends: list[str], cores: int) -> Iterator[Callable[[], object]]:
