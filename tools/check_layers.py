@@ -10,10 +10,11 @@ ROOT = Path(__file__).resolve().parent.parent
 LIBRARY: dict[str, set[str]] = {
     "core": set(),
     "device": {"core"},
-    "stages": {"core", "device"},
+    "jpeg": {"core"},
+    "stages": {"core", "device", "jpeg"},
     "ops": {"core", "stages"},
-    "exec": {"core", "device", "stages"},
-    "io": {"core"},
+    "exec": {"core", "device", "jpeg", "stages"},
+    "io": {"core", "jpeg"},
     "mesh": {"core"},
     "pipeline": {"core", "device", "stages", "ops", "exec", "io"},
 }

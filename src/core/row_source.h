@@ -25,6 +25,8 @@ class RowStream {
   virtual ~RowStream() = default;
 
   [[nodiscard]] virtual Shape shape() const = 0;
+  /// Before `start`: it may use so many threads, as for `parallel_for`, instead of one.
+  virtual void allow_threads(int /*threads*/) {}
   /// Says which pixels are needed. Returns the rectangle that `read` will deliver, which has the
   /// same rows and may be wider.
   virtual Rect start(const Rect& needed) = 0;

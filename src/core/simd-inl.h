@@ -207,17 +207,18 @@ struct Four {
 };
 
 /// In each block, transposes the 4x4 matrix of 32-bit lanes.
-HWY_INLINE Four<Ints> transpose(const Four<Ints>& rows) {
-  const Tag<int32_t> d32;
-  const Tag<uint64_t> d64;
-  const auto low01 = as<uint64_t>(hn::InterleaveLower(d32, rows[0], rows[1]));
-  const auto low23 = as<uint64_t>(hn::InterleaveLower(d32, rows[2], rows[3]));
-  const auto high01 = as<uint64_t>(hn::InterleaveUpper(d32, rows[0], rows[1]));
-  const auto high23 = as<uint64_t>(hn::InterleaveUpper(d32, rows[2], rows[3]));
-  return {{as<int32_t>(hn::InterleaveLower(d64, low01, low23)),
-           as<int32_t>(hn::InterleaveUpper(d64, low01, low23)),
-           as<int32_t>(hn::InterleaveLower(d64, high01, high23)),
-           as<int32_t>(hn::InterleaveUpper(d64, high01, high23))}};
+template <class V>
+HWY_INLINE Four<V> transpose(const Four<V>& rows) {
+  const hn::DFromV<V> d32;
+  const hn::Repartition<uint64_t, decltype(d32)> d64;
+  const auto low01 = hn::BitCast(d64, hn::InterleaveLower(d32, rows[0], rows[1]));
+  const auto low23 = hn::BitCast(d64, hn::InterleaveLower(d32, rows[2], rows[3]));
+  const auto high01 = hn::BitCast(d64, hn::InterleaveUpper(d32, rows[0], rows[1]));
+  const auto high23 = hn::BitCast(d64, hn::InterleaveUpper(d32, rows[2], rows[3]));
+  return {{hn::BitCast(d32, hn::InterleaveLower(d64, low01, low23)),
+           hn::BitCast(d32, hn::InterleaveUpper(d64, low01, low23)),
+           hn::BitCast(d32, hn::InterleaveLower(d64, high01, high23)),
+           hn::BitCast(d32, hn::InterleaveUpper(d64, high01, high23))}};
 }
 
 /// `kLanes` values of uint8 or uint16.

@@ -17,6 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 
 inline constexpr int64_t kWideBytes = PIXLANE_X86_512 ? 64 : kVectorBytes;
+inline constexpr int64_t kWideBlocks = kWideBytes / 16;
 
 template <class T>
 using WideTag = hn::CappedTag<T, kWideBytes / sizeof(T)>;
@@ -43,6 +44,32 @@ HWY_INLINE void store_wide(Wide<T> v, void* to) {
   hn::StoreU(v, WideTag<T>(), static_cast<T*>(to));
 }
 
+/// The same 16 bytes in every block.
+HWY_INLINE Wide<uint8_t> load_repeated_wide(const uint8_t* from) {
+  return hn::LoadDup128(WideTag<uint8_t>(), from);
+}
+
+/// Block i from `address(i)`.
+template <class Address>
+HWY_INLINE Wide<uint8_t> load_each_block(const Address& address) {
+  const Bytes first = load_blocks(address(0), address(kBlocks - 1));
+#if PIXLANE_X86_512
+  return hn::Combine(WideTag<uint8_t>(), load_blocks(address(2), address(3)), first);
+#else
+  return first;
+#endif
+}
+
+template <class Address>
+HWY_INLINE void store_each_block(Wide<uint8_t> v, const Address& address) {
+#if PIXLANE_X86_512
+  store_blocks(hn::LowerHalf(v), address(0), address(1));
+  store_blocks(hn::UpperHalf(Tag<uint8_t>(), v), address(2), address(3));
+#else
+  store_blocks(v, address(0), address(kBlocks - 1));
+#endif
+}
+
 /// Stores the first block of `a`, the first of `b`, the second of `a`, and so on.
 HWY_INLINE void store_blocks_in_turn(Wide<int16_t> a, Wide<int16_t> b, int16_t* to) {
 #if PIXLANE_X86_512
@@ -53,6 +80,30 @@ HWY_INLINE void store_blocks_in_turn(Wide<int16_t> a, Wide<int16_t> b, int16_t* 
 #else
   store_blocks(a, to, to + 16);
   store_blocks(b, to + 8, to + 24);
+#endif
+}
+
+/// Likewise with three vectors of bytes.
+HWY_INLINE void store_blocks_in_turn(Wide<uint8_t> a, Wide<uint8_t> b, Wide<uint8_t> c,
+                                     uint8_t* to) {
+  const auto store_three = [](Bytes x, Bytes y, Bytes z, uint8_t* at) HWY_ATTR {
+#if PIXLANE_X86_256
+    const Tag<uint8_t> d;
+    store(hn::ConcatLowerLower(d, y, x), at);
+    store(hn::ConcatUpperLower(d, x, z), at + 32);
+    store(hn::ConcatUpperUpper(d, z, y), at + 64);
+#else
+    store(x, at);
+    store(y, at + 16);
+    store(z, at + 32);
+#endif
+  };
+#if PIXLANE_X86_512
+  const Tag<uint8_t> half;
+  store_three(hn::LowerHalf(a), hn::LowerHalf(b), hn::LowerHalf(c), to);
+  store_three(hn::UpperHalf(half, a), hn::UpperHalf(half, b), hn::UpperHalf(half, c), to + 96);
+#else
+  store_three(a, b, c, to);
 #endif
 }
 

@@ -45,6 +45,7 @@ class Executor {
 
   void from_stream(Stages stages, RowStream& stream, const Rect& needed,
                    const MutableImageView& out) const {
+    stream.allow_threads(threads_);
     const Rect delivered = stream.start(needed);
     if (stages.empty() && delivered == needed) {
       stream.read(0, out);

@@ -1,38 +1,14 @@
-// JPEG, through libjpeg-turbo, with the settings that Pillow, OpenCV and libvips share: the
-// accurate integer DCT and smooth chroma upsampling.
+#include "io/jpeg.h"
+
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <cstdio>
-#include <utility>
 
-// clang-format off: jerror.h needs jpeglib.h, which needs <cstdio>.
-#include <jpeglib.h>
-#include <jerror.h>
-// clang-format on
-
-#include "core/fail.h"
-#include "core/interrupt.h"
-#include "io/codec.h"
 #include "io/exif.h"
-#include "io/guard.h"
+#include "io/jpeg_library.h"
 #include "io/jpeg_lossless.h"
 
 namespace pixlane::detail {
 namespace {
-
-using namespace std::string_view_literals;
-
-/// Encoders write about ten. Each costs a pass over the whole image, however few bytes it has.
-constexpr int kMaxScans = 500;
-constexpr int kDefaultQuality = 95;
-constexpr std::string_view kEndMarker = "\xFF\xD9";
-
-std::string message_of(j_common_ptr codec) {
-  std::array<char, JMSG_LENGTH_MAX> text{};
-  codec->err->format_message(codec, text.data());
-  return text.data();
-}
 
 /// An interrupted download may leave the rest of the file zero, which would decode as grey noise.
 ByteSpan without_zero_tail(ByteSpan bytes) {
@@ -41,354 +17,25 @@ ByteSpan without_zero_tail(ByteSpan bytes) {
   return bytes.size() - used >= kSuspiciousZeros ? bytes.first(used) : bytes;
 }
 
-/// A profile is cut into numbered segments. Saving them in libjpeg would cost every reader.
-std::vector<std::byte> profile_of(std::string_view file) {
-  constexpr std::string_view kName = "ICC_PROFILE\0"sv;
-  std::vector<std::byte> profile;
-  const auto byte = [&](size_t at) { return static_cast<uint8_t>(file[at]); };
-  uint8_t next = 1;
-  for (size_t at = 2; at + 4 <= file.size() && byte(at) == 0xFF && byte(at + 1) != 0xDA;) {
-    const size_t length = std::max(byte(at + 2) * 256 + byte(at + 3), 2);
-    const std::string_view data = file.substr(at + 4, length - 2);
-    if (byte(at + 1) == JPEG_APP0 + 2 && data.size() > kName.size() + 2 &&
-        data.starts_with(kName)) {
-      if (static_cast<uint8_t>(data[kName.size()]) != next) break;
-      const ByteSpan part = as_bytes(data.substr(kName.size() + 2));
-      profile.insert(profile.end(), part.begin(), part.end());
-      if (static_cast<uint8_t>(data[kName.size() + 1]) == next++) return profile;
-    }
-    at += 2 + length;
-  }
-  return {};
+/// Whether our decoder gets through all of those pixels.
+bool is_regular(const jpeg::Picture& picture, const Rect& needed) try {
+  jpeg::RegionDecoder decoder(picture, needed, 1);
+  const Shape shape{1, decoder.delivered().width, static_cast<int>(picture.components.size())};
+  Image row(shape);
+  for (int64_t y = 0; y < needed.height; ++y) decoder.read(y, row.mutable_view());
+  decoder.finish();
+  return true;
+} catch (const jpeg::Irregular&) {
+  return false;
 }
-
-class JpegDecoder final : public Decoder {
- public:
-  JpegDecoder(ByteSpan bytes, const DecoderOptions& options)
-      : bytes_(without_zero_tail(bytes)), partial_(options.partial) {
-    jpeg_.err = jpeg_std_error(&errors_);
-    jpeg_.client_data = this;
-    errors_.error_exit = [](j_common_ptr codec) {
-      self(codec).guard_.attempt([&] { self(codec).fail_fatally(); });
-    };
-    errors_.emit_message = [](j_common_ptr codec, int level) {
-      if (level < 0) self(codec).guard_.attempt([&] { self(codec).weigh_warning(); });
-    };
-    progress_.progress_monitor = [](j_common_ptr codec) {
-      self(codec).guard_.attempt([&] { self(codec).check_progress(); });
-    };
-  }
-  ~JpegDecoder() override { jpeg_destroy_decompress(&jpeg_); }
-  JpegDecoder(const JpegDecoder&) = delete;
-  JpegDecoder& operator=(const JpegDecoder&) = delete;
-
-  void read_header() {
-    guard_.run([&] {
-      jpeg_create_decompress(&jpeg_);
-      jpeg_.progress = &progress_;
-      jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
-      jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xFFFF);
-      jpeg_read_header(&jpeg_, TRUE);
-    });
-    if (ran_out_) fail_truncated();
-    if (jpeg_.jpeg_color_space == JCS_UNKNOWN) {
-      fail<Unsupported>("a JPEG with {} components is not supported", jpeg_.num_components);
-    }
-    const std::string_view scans = as_text(bytes_.last(jpeg_.src->bytes_in_buffer));
-    has_end_ = scans.ends_with(kEndMarker) || scans.find(kEndMarker) != std::string_view::npos;
-    for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
-      const ByteSpan data = std::as_bytes(std::span(marker->data, marker->data_length));
-      if (!as_text(data).starts_with("Exif\0"sv)) continue;
-      orientation_ = exif_orientation(data);
-      break;
-    }
-  }
-
-  [[nodiscard]] FileInfo info() const override {
-    constexpr auto kColours =
-        std::to_array<const char*>({"", "gray", "rgb", "ycbcr", "cmyk", "ycck"});
-    return {"jpeg",
-            jpeg_.image_height,
-            jpeg_.image_width,
-            jpeg_.num_components,
-            jpeg_.data_precision,
-            kColours[jpeg_.jpeg_color_space],
-            orientation_};
-  }
-  [[nodiscard]] bool is_ink() const override { return jpeg_.num_components == 4; }
-  [[nodiscard]] Shape shape() const override {
-    return {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components};
-  }
-
-  [[nodiscard]] Metadata metadata() const override {
-    Metadata found;
-    if (jpeg_.density_unit == 1 || jpeg_.density_unit == 2) {
-      found.resolution = {static_cast<double>(jpeg_.X_density),
-                          static_cast<double>(jpeg_.Y_density)};
-      found.unit = jpeg_.density_unit + 1;
-    }
-    found.profile = profile_of(as_text(bytes_));
-    return found;
-  }
-
-  /// Several scans are gathered first, as a coefficient of two bytes for each sample.
-  [[nodiscard]] Holding holding(const Rect& /*needed*/) override {
-    constexpr int64_t kLargestMcu = 32;
-    const int64_t width = jpeg_.image_width + kLargestMcu;
-    const bool gathers = jpeg_has_multiple_scans(&jpeg_) != FALSE;
-    const int64_t rows = 2 * kLargestMcu + (gathers ? jpeg_.image_height : 0);
-    return {2 * rows * width * jpeg_.num_components,
-            gathers ? int64_t{jpeg_.image_height} * jpeg_.image_width : 0};
-  }
-
-  Rect start(const Rect& needed) override {
-    top_ = needed.top;
-    Rect delivered{needed.top, 0, needed.height, jpeg_.image_width};
-    decode([&] { jpeg_start_decompress(&jpeg_); });  // This reads every scan, if there are several.
-    if (broken_ && scanned_bytes_ > 0) restart_with_whole_scans();
-    if (broken_) return delivered;
-    const bool complete = has_every_scan();
-    if (ran_out_ && !complete && !partial_) fail_truncated();
-
-    // Upsampling blends neighbouring chroma, so a region keeps one MCU of margin. An incomplete
-    // image is smoothed over a wider reach still, and is not cut at all.
-    const int64_t mcu_width = int64_t{DCTSIZE} * jpeg_.max_h_samp_factor;
-    const int64_t mcu_height = int64_t{DCTSIZE} * jpeg_.max_v_samp_factor;
-    const int64_t margin = jpeg_.max_h_samp_factor > 1 ? mcu_width : 0;
-    auto left = static_cast<JDIMENSION>(std::max<int64_t>(needed.left - margin, 0));
-    auto width = static_cast<JDIMENSION>(std::min(needed.right() + margin, delivered.width) - left);
-    const int64_t mcus_above = needed.top / mcu_height - (jpeg_.max_v_samp_factor > 1 ? 1 : 0);
-    if (complete) {
-      decode([&] {
-        if (width < jpeg_.output_width) jpeg_crop_scanline(&jpeg_, &left, &width);
-        if (mcus_above > 0) jpeg_skip_scanlines(&jpeg_, mcus_above * mcu_height);
-      });
-      delivered.left = left;
-      delivered.width = width;
-    }
-    return delivered;
-  }
-
-  void read(int64_t top, const MutableImageView& out) override {
-    const int64_t first = top_ + top;
-    const int64_t end = first + out.shape.height;
-    decode([&] {
-      while (std::cmp_less(jpeg_.output_scanline, end)) {
-        // Rows that nobody wants land on the first wanted one, which then overwrites them.
-        const int64_t y = std::max<int64_t>(jpeg_.output_scanline - first, 0);
-        auto* row = reinterpret_cast<JSAMPROW>(out.at(y));
-        jpeg_read_scanlines(&jpeg_, &row, 1);
-      }
-    });
-    const int64_t done = std::max<int64_t>(jpeg_.output_scanline - first, 0);
-    for (int64_t y = 0; y < out.shape.height; ++y) {
-      const std::span row = packed_row(out, y);
-      if (y >= done) {
-        std::ranges::fill(row, std::byte{0});
-      } else if (is_ink() && jpeg_.saw_Adobe_marker != FALSE) {
-        for (std::byte& value : row) value = ~value;
-      }
-    }
-  }
-
-  /// A file that has its end marker was not cut short, and the rows below are left undecoded.
-  void finish() override {
-    if (has_end_ || partial_) return;
-    const Buffer spare(shape().row_bytes());
-    guard_.run([&] {
-      auto* row = reinterpret_cast<JSAMPROW>(spare.data());
-      while (jpeg_.output_scanline < jpeg_.output_height) jpeg_read_scanlines(&jpeg_, &row, 1);
-    });
-  }
-
-  /// Bytes that were added to a scan, or changed in it, often show only in some being left over.
-  std::string examine_rest() override {
-    guard_.run([&] { jpeg_finish_decompress(&jpeg_); });
-    if (!leftover_.empty()) fail<DecodeError>("the JPEG is damaged: {}", leftover_);
-    return ran_out_ ? "it has no end marker" : quirk_;
-  }
-
- private:
-  static JpegDecoder& self(j_common_ptr codec) {
-    return *static_cast<JpegDecoder*>(codec->client_data);
-  }
-
-  /// Runs the codec. With `partial`, a fatal error only ends the picture.
-  template <class Body>
-  void decode(const Body& body) {
-    if (broken_) return;
-    try {
-      guard_.run(body);
-    } catch (const DecodeError&) {
-      if (!partial_) throw;
-      broken_ = true;
-    }
-  }
-
-  /// A fault in the header of a later scan must not cost `partial` the scans before it.
-  void restart_with_whole_scans() {
-    jpeg_destroy_decompress(&jpeg_);
-    bytes_ = bytes_.first(scanned_bytes_ - kEndMarker.size());  // Less the marker that ended them.
-    broken_ = false;
-    ran_out_ = false;
-    read_header();
-    decode([&] { jpeg_start_decompress(&jpeg_); });
-  }
-
-  [[nodiscard]] bool has_every_scan() const {
-    for (int c = 0; c < jpeg_.num_components; ++c) {
-      if (jpeg_.comp_info[c].quant_table == nullptr) return false;
-      if (jpeg_.coef_bits == nullptr) continue;
-      if (std::ranges::count(jpeg_.coef_bits[c], 0) != DCTSIZE2) return false;
-    }
-    return true;
-  }
-
-  [[noreturn]] static void fail_truncated() { fail<DecodeError>("the JPEG is truncated"); }
-
-  [[noreturn]] void fail_fatally() {
-    if (ran_out_) fail_truncated();
-    const int detail = errors_.msg_parm.i[0];
-    const std::string message = message_of(reinterpret_cast<j_common_ptr>(&jpeg_));
-    switch (errors_.msg_code) {
-      case JERR_BAD_PRECISION: fail<Unsupported>("{}-bit JPEG is not supported", detail);
-      case JERR_SOF_UNSUPPORTED:
-        fail<Unsupported>("{} JPEG is not supported",
-                          detail % 4 == 3 ? "this kind of lossless" : "hierarchical");
-      case JERR_IMAGE_TOO_BIG: fail<LimitError>("the JPEG is too large: {}", message);
-      case JERR_OUT_OF_MEMORY:
-        // A progressive file's coefficients are held whole.
-        if (jpeg_.progressive_mode == FALSE) throw std::bad_alloc();
-        fail_to_allocate(int64_t{2} * jpeg_.image_height * jpeg_.image_width *
-                         jpeg_.num_components);
-      default: fail<DecodeError>("the JPEG is damaged: {}", message);
-    }
-  }
-
-  /// libjpeg only warns of lost pixels. Its other warnings are kept for `examine_rest`.
-  void weigh_warning() {
-    bool loses_pixels = false;
-    switch (errors_.msg_code) {
-      case JWRN_JPEG_EOF:
-        // The Huffman decoder goes on to say whether more than the end marker is missing. The
-        // arithmetic decoder cannot tell, so it must have got to its last row.
-        ran_out_ = true;
-        loses_pixels =
-            jpeg_.arith_code != FALSE && jpeg_.input_iMCU_row + 1 < jpeg_.total_iMCU_rows;
-        break;
-      case JWRN_HIT_MARKER:
-      case JWRN_HUFF_BAD_CODE:
-      case JWRN_ARITH_BAD_CODE:
-      case JWRN_MUST_RESYNC: loses_pixels = true; break;
-      default: {
-        const bool after_scan =
-            errors_.msg_code == JWRN_EXTRANEOUS_DATA && jpeg_.input_scan_number > 0;
-        std::string& first = after_scan ? leftover_ : quirk_;
-        if (first.empty()) first = message_of(reinterpret_cast<j_common_ptr>(&jpeg_));
-      }
-    }
-    if (loses_pixels && !partial_) fail_fatally();
-  }
-
-  void check_progress() {
-    if (!ran_out_) scanned_bytes_ = bytes_.size() - jpeg_.src->bytes_in_buffer;
-    if (jpeg_.input_scan_number > kMaxScans) {
-      fail<LimitError>("the JPEG has more than {} scans, which is the limit", kMaxScans);
-    }
-    if (jpeg_.output_scanline % 64 == 0) InterruptScope::poll();
-  }
-
-  ByteSpan bytes_;
-  bool partial_;
-  jpeg_decompress_struct jpeg_{};
-  jpeg_error_mgr errors_{};
-  jpeg_progress_mgr progress_{};
-  CodecGuard guard_;
-  std::string leftover_;
-  std::string quirk_;
-  int orientation_ = 1;
-  int64_t top_ = 0;
-  size_t scanned_bytes_ = 0;
-  bool has_end_ = false;
-  bool ran_out_ = false;
-  bool broken_ = false;
-};
 
 std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
   if (is_lossless_jpeg(bytes)) return open_lossless_jpeg(bytes, options);
-  auto decoder = std::make_unique<JpegDecoder>(bytes, options);
-  decoder->read_header();
-  return decoder;
-}
-
-class JpegEncoder {
- public:
-  JpegEncoder() {
-    jpeg_.err = jpeg_std_error(&errors_);
-    jpeg_.client_data = this;
-    errors_.error_exit = [](j_common_ptr codec) {
-      static_cast<JpegEncoder*>(codec->client_data)->guard_.attempt([&] {
-        fail<LimitError>("cannot encode the JPEG: {}", message_of(codec));
-      });
-    };
-    errors_.emit_message = [](j_common_ptr /*codec*/, int /*level*/) {};
-    destination_.init_destination = [](j_compress_ptr codec) { grow(codec); };
-    destination_.empty_output_buffer = grow;
-    destination_.term_destination = [](j_compress_ptr /*codec*/) {};
+  bytes = without_zero_tail(bytes);
+  if (std::optional<jpeg::Picture> picture = jpeg::ordinary_picture(bytes)) {
+    return std::make_unique<OrdinaryJpeg>(bytes, std::move(*picture), options);
   }
-  ~JpegEncoder() { jpeg_destroy_compress(&jpeg_); }
-  JpegEncoder(const JpegEncoder&) = delete;
-  JpegEncoder& operator=(const JpegEncoder&) = delete;
-
-  std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
-    guard_.run([&] {
-      jpeg_create_compress(&jpeg_);
-      jpeg_.dest = &destination_;
-      jpeg_.image_height = static_cast<JDIMENSION>(image.shape.height);
-      jpeg_.image_width = static_cast<JDIMENSION>(image.shape.width);
-      jpeg_.input_components = image.shape.channels;
-      jpeg_.in_color_space = image.shape.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-      jpeg_set_defaults(&jpeg_);
-      jpeg_set_quality(&jpeg_, options.quality.value_or(kDefaultQuality), TRUE);
-      if (options.dpi) {
-        jpeg_.density_unit = 1;
-        jpeg_.X_density = jpeg_.Y_density = static_cast<UINT16>(std::lround(*options.dpi));
-      }
-      jpeg_start_compress(&jpeg_, TRUE);
-      for (int64_t y = 0; y < image.shape.height; ++y) {
-        guard_.attempt(InterruptScope::poll);
-        auto* row = reinterpret_cast<JSAMPROW>(const_cast<std::byte*>(image.at(y)));
-        jpeg_write_scanlines(&jpeg_, &row, 1);
-      }
-      jpeg_finish_compress(&jpeg_);
-    });
-    bytes_.resize(bytes_.size() - destination_.free_in_buffer);
-    return std::move(bytes_);
-  }
-
- private:
-  static boolean grow(j_compress_ptr codec) {
-    JpegEncoder& self = *static_cast<JpegEncoder*>(codec->client_data);
-    const size_t used = self.bytes_.size();
-    self.guard_.attempt([&] { self.bytes_.resize(std::max<size_t>(2 * used, 1 << 16)); });
-    self.destination_.next_output_byte = reinterpret_cast<JOCTET*>(self.bytes_.data() + used);
-    self.destination_.free_in_buffer = self.bytes_.size() - used;
-    return TRUE;
-  }
-
-  jpeg_compress_struct jpeg_{};
-  jpeg_error_mgr errors_{};
-  jpeg_destination_mgr destination_{};
-  CodecGuard guard_;
-  std::vector<std::byte> bytes_;
-};
-
-std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
-  if (image.shape.dtype != DType::kUint8 || image.shape.channels % 2 == 0) {
-    fail("the image is {}, but JPEG holds uint8 with 1 or 3 channels; PNG holds alpha and uint16",
-         describe(image.shape));
-  }
-  return JpegEncoder().encode(image, options);
+  return open_by_libjpeg(bytes, options);
 }
 
 constexpr auto kSignatures = std::to_array<std::string_view>({"\xFF\xD8\xFF"});
@@ -396,6 +43,85 @@ constexpr auto kExtensions = std::to_array<std::string_view>({".jpg", ".jpeg", "
 
 }  // namespace
 
-constinit const Codec kJpeg{"JPEG", kSignatures, kExtensions, open, encode};
+constinit const Codec kJpeg{"JPEG", kSignatures, kExtensions, open, encode_jpeg};
+
+FileInfo OrdinaryJpeg::info() const {
+  constexpr auto kColours = std::to_array<const char*>({"gray", "ycbcr", "rgb"});
+  return {"jpeg",
+          picture_.height,
+          picture_.width,
+          shape().channels,
+          8,
+          kColours[static_cast<size_t>(picture_.colours)],
+          exif_orientation(picture_.description.exif)};
+}
+
+Shape OrdinaryJpeg::shape() const {
+  return {picture_.height, picture_.width, static_cast<int>(picture_.components.size())};
+}
+
+Metadata OrdinaryJpeg::metadata() const {
+  return jpeg_metadata(bytes_, picture_.description.density_unit, picture_.description.density);
+}
+
+// libjpeg-turbo may take over, and it holds several scans whole. Only decoding them shows that it
+// will not have to.
+Holding OrdinaryJpeg::holding(const Rect& needed) {
+  const int64_t own = jpeg::RegionDecoder(picture_, needed, 1).held_bytes();
+  Holding held = open_by_libjpeg(bytes_, options_)->holding(needed);
+  if (held.pixels > 0 && held.bytes > own && is_regular(picture_, needed)) return {own};
+  held.bytes = std::max(held.bytes + shape().row_bytes(), own);
+  return held;
+}
+
+Rect OrdinaryJpeg::start(const Rect& needed) {
+  delivered_ = own_.emplace(picture_, needed, threads_).delivered();
+  return delivered_;
+}
+
+template <class Work>
+bool OrdinaryJpeg::try_own(const Work& work) {
+  if (!own_) return false;
+  try {
+    work(*own_);
+    return true;
+  } catch (const jpeg::Irregular&) {
+    hand_over();
+    return false;
+  }
+}
+
+void OrdinaryJpeg::hand_over() {
+  own_.reset();
+  library_ = open_by_libjpeg(bytes_, options_);
+  library_delivered_ = library_->start(delivered_);
+}
+
+void OrdinaryJpeg::read(int64_t top, const MutableImageView& out) {
+  if (!try_own([&](jpeg::RegionDecoder& own) { own.read(top, out); })) read_by_library(top, out);
+}
+
+void OrdinaryJpeg::read_by_library(int64_t top, const MutableImageView& out) {
+  Image row({1, library_delivered_.width, out.shape.channels});
+  const std::byte* const wanted = row.view().at(0, delivered_.left - library_delivered_.left);
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    library_->read(top + y, row.mutable_view());
+    std::copy_n(wanted, out.shape.row_bytes(), out.at(y));
+  }
+}
+
+void OrdinaryJpeg::finish() {
+  if (!try_own([](jpeg::RegionDecoder& own) { own.finish(); })) library_->finish();
+}
+
+std::string OrdinaryJpeg::examine_rest() {
+  if (own_ && own_->has_ended_cleanly()) return "";
+  if (own_) {
+    hand_over();
+    read_by_library(delivered_.height - 1,
+                    Image({1, delivered_.width, shape().channels}).mutable_view());
+  }
+  return library_->examine_rest();
+}
 
 }  // namespace pixlane::detail

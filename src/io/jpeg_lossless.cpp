@@ -8,57 +8,12 @@
 #include "io/exif.h"
 #include "io/row_decoder.h"
 #include "io/samples.h"
+#include "jpeg/huffman.h"
 
 namespace pixlane::detail {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr int kFirstFrame = 0xC0;
-constexpr int kLosslessFrame = 0xC3;
-constexpr int kHuffmanTables = 0xC4;
-constexpr int kFirstRestart = 0xD0;
-constexpr int kEnd = 0xD9;
-constexpr int kScan = 0xDA;
-constexpr int kRestartInterval = 0xDD;
-constexpr int kJfif = 0xE0;
-constexpr int kExif = 0xE1;
-constexpr int kAdobe = 0xEE;
-
-[[noreturn]] void fail_truncated() { fail<DecodeError>("the JPEG is truncated"); }
-[[noreturn]] void fail_damaged(std::string_view why) {
-  fail<DecodeError>("the JPEG is damaged: {}", why);
-}
-
-int byte_at(ByteSpan segment, size_t at) {
-  if (at >= segment.size()) fail_damaged("a segment is too short");
-  return std::to_integer<int>(segment[at]);
-}
-
-int word_at(ByteSpan segment, size_t at) {
-  return byte_at(segment, at) << 8 | byte_at(segment, at + 1);
-}
-
-struct Segment {
-  int marker;
-  ByteSpan data;
-};
-
-/// Takes the segment that `unread` starts with, if a whole one is there.
-std::optional<Segment> take_segment(ByteSpan& unread) {
-  const size_t at = as_text(unread).find_first_not_of('\xFF');
-  if (at == 0 || at == std::string_view::npos) return std::nullopt;
-  const int marker = byte_at(unread, at);
-  if (marker >= kFirstRestart && marker <= kEnd) {
-    unread = unread.subspan(at + 1);
-    return Segment{marker, {}};
-  }
-  const size_t length = unread.size() < at + 3 ? 0 : word_at(unread, at + 1);
-  if (length < 2 || length > unread.size() - at - 1) return std::nullopt;
-  const Segment segment{marker, unread.subspan(at + 3, length - 2)};
-  unread = unread.subspan(at + 1 + length);
-  return segment;
-}
+using namespace jpeg;
 
 /// A scan's bits. It takes a byte only when it needs one, so it stops just before a marker.
 class Bits {
@@ -85,33 +40,28 @@ class Bits {
   int left_ = 0;
 };
 
-struct HuffmanTable {
-  std::array<int, 16> counts{};  ///< Of the codes of each length.
-  ByteSpan symbols;
-
-  /// A code gives the number of bits that follow it.
-  [[nodiscard]] int read_difference(Bits& bits) const {
-    const int size = read_symbol(bits);
-    if (size > 16) fail_damaged("a difference is too long");
-    if (size == 0 || size == 16) return size == 0 ? 0 : 32768;
-    int value = 0;
-    for (int i = 0; i < size; ++i) value = value << 1 | bits.next();
-    return value >> (size - 1) != 0 ? value : value - (1 << size) + 1;
+/// The codes of one length are consecutive, and follow those that are shorter.
+int read_symbol(const HuffmanTable& table, Bits& bits) {
+  int past_shorter = 0;
+  int first = 0;
+  for (const int count : table.counts) {
+    past_shorter = past_shorter << 1 | bits.next();
+    if (past_shorter < count) return std::to_integer<int>(table.symbols[first + past_shorter]);
+    past_shorter -= count;
+    first += count;
   }
+  fail_damaged("bad Huffman code");
+}
 
-  /// The codes of one length are consecutive, and follow those that are shorter.
-  [[nodiscard]] int read_symbol(Bits& bits) const {
-    int past_shorter = 0;
-    int first = 0;
-    for (const int count : counts) {
-      past_shorter = past_shorter << 1 | bits.next();
-      if (past_shorter < count) return byte_at(symbols, first + past_shorter);
-      past_shorter -= count;
-      first += count;
-    }
-    fail_damaged("bad Huffman code");
-  }
-};
+/// A code gives the number of bits that follow it.
+int read_difference(const HuffmanTable& table, Bits& bits) {
+  const int size = read_symbol(table, bits);
+  if (size > 16) fail_damaged("a difference is too long");
+  if (size == 0 || size == 16) return size == 0 ? 0 : 32768;
+  int value = 0;
+  for (int i = 0; i < size; ++i) value = value << 1 | bits.next();
+  return value + value_bias(size, value >> (size - 1) != 0);
+}
 
 int predict(int predictor, int left, int up, int corner) {
   switch (predictor) {
@@ -128,32 +78,33 @@ int predict(int predictor, int left, int up, int corner) {
 class LosslessDecoder final : public RowDecoder {
  public:
   LosslessDecoder(ByteSpan bytes, const DecoderOptions& options)
-      : unread_(bytes), partial_(options.partial) {
+      : unread_(bytes.subspan(kStartMarkerBytes)), partial_(options.partial) {
     find_scan();
-    depth_ = byte_at(frame_, 0);
-    const int channels = byte_at(frame_, 5);
-    if (depth_ < 2 || depth_ > 16 || word_at(frame_, 3) == 0) {
-      fail_damaged("its frame is not valid");
-    }
-    bool plain = (channels == 1 || (channels == 3 && !is_ycbcr_)) && word_at(frame_, 1) > 0;
-    for (int c = 0; c < channels && plain; ++c) {
-      components_.push_back({byte_at(frame_, 6 + 3 * c)});
-      plain = channels == 1 || byte_at(frame_, 7 + 3 * c) == 0x11;
+    const Frame& frame = defined_.frame;
+    const Description& description = defined_.description;
+    depth_ = frame.precision;
+    const auto channels = static_cast<int>(frame.components.size());
+    if (depth_ < 2 || depth_ > 16 || frame.width == 0) fail_damaged("its frame is not valid");
+    const bool is_ycbcr = description.is_jfif || description.adobe_transform.value_or(0) != 0;
+    bool plain = (channels == 1 || (channels == 3 && !is_ycbcr)) && frame.height > 0;
+    for (const Frame::Component& stated : frame.components) {
+      components_.push_back({stated.id});
+      plain = plain && (channels == 1 || (stated.across == 1 && stated.down == 1));
     }
     if (!plain) {
       fail<Unsupported>("lossless JPEG is supported only as gray or RGB, of a stated height");
     }
     converter_ =
         SampleConverter({.bits = 16, .white = (1U << depth_) - 1}, options.native && depth_ > 8);
-    declare({"jpeg", word_at(frame_, 1), word_at(frame_, 3), channels, depth_, colour_of(channels),
-             orientation_},
+    declare({"jpeg", frame.height, frame.width, channels, depth_, colour_of(channels),
+             exif_orientation(description.exif)},
             channels, converter_.dtype());
   }
 
   std::string examine_rest() override {
     if (unread_.size() < 2) return "it has no end marker";
     while (const auto segment = take_segment(unread_)) {
-      if (segment->marker == kEnd) return "";
+      if (segment->marker == kEndOfImage) return "";
     }
     fail_damaged("bytes are left over after its last scan");
   }
@@ -166,54 +117,20 @@ class LosslessDecoder final : public RowDecoder {
     const HuffmanTable* table = nullptr;
   };
 
-  /// Reads segments up to the next scan's header.
   void find_scan() {
-    for (;;) {
-      const auto segment = take_segment(unread_);
-      if (!segment && (unread_.empty() || unread_[0] == std::byte{0xFF})) fail_truncated();
-      if (!segment || segment->marker == kEnd) fail_damaged("a scan is missing");
-      const ByteSpan data = segment->data;
-      const std::string_view text = as_text(data);
-      switch (segment->marker) {
-        case kScan: scan_ = data; return;
-        case kLosslessFrame: frame_ = data; break;
-        case kHuffmanTables: read_tables(data); break;
-        case kRestartInterval: interval_ = word_at(data, 0); break;
-        case kJfif: is_ycbcr_ |= text.starts_with("JFIF"); break;
-        case kAdobe: is_ycbcr_ |= text.starts_with("Adobe") && !text.ends_with('\0'); break;
-        case kExif:
-          orientation_ = text.starts_with("Exif\0"sv) ? exif_orientation(data) : orientation_;
-          break;
-        default: break;
-      }
-    }
-  }
-
-  void read_tables(ByteSpan data) {
-    while (!data.empty()) {
-      HuffmanTable table;
-      size_t total = 0;
-      for (size_t i = 0; i < table.counts.size(); ++i) {
-        total += table.counts[i] = byte_at(data, 1 + i);
-      }
-      if (total > data.size() - 17) fail_damaged("a segment is too short");
-      table.symbols = data.subspan(17, total);
-      if (const size_t slot = byte_at(data, 0); slot < tables_.size()) tables_[slot] = table;
-      data = data.subspan(17 + total);
-    }
+    if (!defined_.read_to_scan(unread_)) fail_damaged("a scan is missing");
   }
 
   /// The channels that the current scan holds. No channel may be in two.
   std::vector<int64_t> scanned_channels() {
-    const int count = byte_at(scan_, 0);
     std::vector<int64_t> channels;
-    for (int i = 0; i < count; ++i) {
-      const auto found = std::ranges::find(components_, byte_at(scan_, 1 + 2 * i), &Component::id);
+    for (const ScanHeader::Component& stated : defined_.scan.components) {
+      const auto found = std::ranges::find(components_, stated.id, &Component::id);
       if (found == components_.end() || found->table != nullptr) {
         fail_damaged("a scan is not valid");
       }
-      found->table = &tables_[byte_at(scan_, 2 + 2 * i) >> 4 & 3];
-      found->shift = byte_at(scan_, 3 + 2 * count) & 15;
+      found->table = &defined_.dc_tables[stated.dc_slot & 3];
+      found->shift = defined_.scan.low_bit;
       if (found->shift >= depth_) fail_damaged("a scan is not valid");
       channels.push_back(found - components_.begin());
     }
@@ -244,7 +161,7 @@ class LosslessDecoder final : public RowDecoder {
           guess = predict(predictor, here[i - step] >> shift, above[i] >> shift,
                           above[i - step] >> shift);
         }
-        const int value = (guess + component.table->read_difference(bits)) & 0xFFFF;
+        const int value = (guess + read_difference(*component.table, bits)) & 0xFFFF;
         if (value >> (depth_ - shift) != 0) fail_damaged("a sample is out of range");
         here[i] = static_cast<uint16_t>(value << shift);
       }
@@ -254,11 +171,12 @@ class LosslessDecoder final : public RowDecoder {
 
   void read_scan() {
     const std::vector<int64_t> channels = scanned_channels();
-    const int predictor = byte_at(scan_, 1 + 2 * channels.size());
-    if (channels.empty() || predictor < 1 || predictor > 7 || interval_ % shape().width != 0) {
+    const int predictor = defined_.scan.first;
+    const int64_t interval = defined_.restart_interval;
+    if (channels.empty() || predictor < 1 || predictor > 7 || interval % shape().width != 0) {
       fail_damaged("a scan is not valid");
     }
-    const int64_t run = interval_ > 0 ? interval_ / shape().width : shape().height;
+    const int64_t run = interval > 0 ? interval / shape().width : shape().height;
     Bits bits(unread_);
     for (int64_t y = 0; y < shape().height; ++y) {
       InterruptScope::poll();
@@ -297,13 +215,8 @@ class LosslessDecoder final : public RowDecoder {
 
   ByteSpan unread_;
   bool partial_;
-  ByteSpan frame_;
-  ByteSpan scan_;
+  Definitions defined_;
   int depth_ = 0;
-  int orientation_ = 1;
-  bool is_ycbcr_ = false;
-  int64_t interval_ = 0;
-  std::array<HuffmanTable, 4> tables_;
   std::vector<Component> components_;
   SampleConverter converter_;
   Buffer samples_;
@@ -313,7 +226,7 @@ class LosslessDecoder final : public RowDecoder {
 
 bool is_lossless_jpeg(ByteSpan bytes) {
   while (const auto segment = take_segment(bytes)) {
-    if (segment->marker >= kFirstFrame && segment->marker < kLosslessFrame) return false;
+    if (segment->marker >= kBaselineFrame && segment->marker < kLosslessFrame) return false;
     if (segment->marker == kLosslessFrame) return true;
   }
   return as_text(bytes).starts_with("\xFF\xC3");  // The file may end within the frame.

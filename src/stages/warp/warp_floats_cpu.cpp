@@ -147,7 +147,7 @@ void blend_gray(const Taps& taps, const ImageView& in, int64_t count, std::byte*
         return as<int32_t>(load_fours<T>(data + j * pitch + offsets[k],
                                          data + j * pitch + offsets[k + kLanes - 4]));
       };
-      const Four<Ints> values = transpose({{pixels(0), pixels(1), pixels(2), pixels(3)}});
+      const Four<Ints> values = transpose<Ints>({{pixels(0), pixels(1), pixels(2), pixels(3)}});
       return interpolate<kTaps>([&](int64_t k) HWY_ATTR { return as<float>(values[k]); },
                                 load<float>(&taps.across.fraction[i]));
     };
