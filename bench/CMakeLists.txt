@@ -1,6 +1,6 @@
 add_library(bare_jpeg MODULE bare_jpeg.cpp)
 pixlane_configure(bare_jpeg)
-target_link_libraries(bare_jpeg PRIVATE JPEG::JPEG)
+target_link_libraries(bare_jpeg PRIVATE JPEG::JPEG ${CMAKE_DL_LIBS})
 
 # A baseline gets every advantage, so it is built for this processor, and only when it is asked for.
 add_library(serial_halftone MODULE EXCLUDE_FROM_ALL serial_halftone.cpp)

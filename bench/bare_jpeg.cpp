@@ -1,5 +1,7 @@
-// The floor of the main job: libjpeg-turbo alone, decoding a whole image. The benchmark loads this
-// with ctypes, and gives it only files that are known to be good.
+// The baseline of JPEG decoding: libjpeg-turbo alone, decoding a whole image. The benchmark loads
+// this with ctypes, and gives it only files that are known to be good.
+#include <dlfcn.h>
+
 #include <cstddef>
 #include <cstdio>
 #include <vector>
@@ -7,21 +9,42 @@
 // It needs <cstdio> first.
 #include <jpeglib.h>
 
-extern "C" [[gnu::visibility("default")]] void decode_rgb(const unsigned char* bytes, size_t size,
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
+#define FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(name)>(dlsym(handle, #name))
+
+/// One copy of the library. It must have the interface version of the headers.
+struct Library {
+  void* handle;
+  FUNCTION(jpeg_std_error);
+  FUNCTION(jpeg_CreateDecompress);
+  FUNCTION(jpeg_mem_src);
+  FUNCTION(jpeg_read_header);
+  FUNCTION(jpeg_start_decompress);
+  FUNCTION(jpeg_read_scanlines);
+  FUNCTION(jpeg_destroy_decompress);
+};
+
+/// `handle` is from `dlopen`. The result is never freed.
+extern "C" [[gnu::visibility("default")]] const Library* library_of(void* handle) {
+  return new Library{handle};
+}
+
+extern "C" [[gnu::visibility("default")]] void decode_rgb(const Library* library,
+                                                          const unsigned char* bytes, size_t size,
                                                           unsigned char* out) {
   jpeg_decompress_struct jpeg{};
   jpeg_error_mgr errors{};
-  jpeg.err = jpeg_std_error(&errors);
-  jpeg_create_decompress(&jpeg);
-  jpeg_mem_src(&jpeg, bytes, size);
-  jpeg_read_header(&jpeg, TRUE);
+  jpeg.err = library->jpeg_std_error(&errors);
+  library->jpeg_create_decompress(&jpeg);
+  library->jpeg_mem_src(&jpeg, bytes, size);
+  library->jpeg_read_header(&jpeg, TRUE);
   jpeg.out_color_space = JCS_RGB;
-  jpeg_start_decompress(&jpeg);
+  library->jpeg_start_decompress(&jpeg);
   std::vector<JSAMPROW> rows(jpeg.output_height);
   for (size_t y = 0; y < rows.size(); ++y) rows[y] = out + y * jpeg.output_width * 3;
   while (jpeg.output_scanline < jpeg.output_height) {
-    jpeg_read_scanlines(&jpeg, &rows[jpeg.output_scanline],
-                        jpeg.output_height - jpeg.output_scanline);
+    library->jpeg_read_scanlines(&jpeg, &rows[jpeg.output_scanline],
+                                 jpeg.output_height - jpeg.output_scanline);
   }
-  jpeg_destroy_decompress(&jpeg);
+  library->jpeg_destroy_decompress(&jpeg);
 }

@@ -1,9 +1,8 @@
 """The presets, from JPEG bytes and from decoded arrays."""
 
-import ctypes
 import io
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,12 @@ from torchvision import transforms
 from torchvision.io import ImageReadMode, decode_jpeg
 from torchvision.transforms import v2
 
+import jpeg
 import others
 import pixlane as pxl
 from harness import Rival, Row, alike, each, equal, within
 from others import MEAN, STD
 
-BUILD = Path(__file__).resolve().parent.parent / "build/release"
 TENSOR = np.ones((3, 224, 224), np.float32)
 
 
@@ -43,13 +42,6 @@ def _same_picture(ours: Any, theirs: Any) -> None:
     alike(ours, theirs, levels=0.15)
 
 
-def _bare_decode(largest_bytes: int) -> Callable[[bytes], None]:
-    decode = ctypes.CDLL(str(BUILD / "bench/libbare_jpeg.so")).decode_rgb
-    decode.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_void_p]
-    out = ctypes.create_string_buffer(largest_bytes)
-    return lambda data: decode(data, len(data), out)
-
-
 def _preset_rows(preset: str, encoded: list[bytes]) -> Iterator[Row]:
     arrays = [pxl.read(data, orient=False) for data in encoded]
     pipe = pxl.Pipeline.preset(f"imagenet-{preset}", threads=1)
@@ -67,18 +59,27 @@ def _preset_rows(preset: str, encoded: list[bytes]) -> Iterator[Row]:
     def with_tensors(data: Any) -> Any:
         return on_tensors(decode_jpeg(data, ImageReadMode.RGB))
 
-    bare = _bare_decode(max(array.nbytes for array in arrays))
     yield Row(
         f"JPEG bytes to tensor, {preset}",
         each(pipe, encoded),
         [
             Rival("torchvision on Pillow", each(with_pillow, encoded), 2.5, exact),
-            Rival("torchvision v2 on tensors", each(with_tensors, byte_tensors), 1.6, close),
+            Rival("torchvision v2 on tensors", each(with_tensors, byte_tensors), 2.5, close),
             *others.main_job(preset, encoded, _same_picture if preset == "eval" else _same_shape),
-            Rival("a bare libjpeg-turbo decode", each(bare, encoded), 1.2, at_most=True),
         ],
         TENSOR,
         len(encoded),
+    )
+    yield Row(
+        f"JPEG bytes to tensor, {preset}, against decoding alone",
+        each(pipe, encoded),
+        [
+            Rival(name, run, 1.8 if preset == "eval" else 2.1)
+            for name, run in jpeg.whole_decoders(encoded).items()
+        ],
+        TENSOR,
+        len(encoded),
+        rounds=20,
     )
     yield Row(
         f"Array to tensor, {preset}",

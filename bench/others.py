@@ -87,7 +87,10 @@ def by_simd(image: Array, work: Callable[[Any], Any], check: Any = alike) -> lis
 
 
 def by_dali(
-    inputs: Sequence[Array], work: Callable[[Any, Any], Any], check: Any = alike
+    inputs: Sequence[Array],
+    work: Callable[[Any, Any], Any],
+    check: Any = alike,
+    target: float | None = None,
 ) -> list[Rival]:
     """Return DALI's CPU path. `work` gets `fn` and the inputs, which are one batch."""
     if not dali:
@@ -102,7 +105,7 @@ def by_dali(
         )
     pipe.build()
     return [
-        Rival("DALI", lambda: np.asarray(pipe.run(x=list(inputs))[0][len(inputs) - 1]), None, check)
+        Rival("DALI", lambda: np.asarray(pipe.run(x=list(inputs))[0][len(inputs) - 1]), target, check)
     ]
 
 
@@ -217,6 +220,6 @@ def main_job(preset: str, encoded: list[bytes], check: Any) -> list[Rival]:
         (vips, "libvips", with_vips),
     )
     return [
-        *(Rival(name, each(way, encoded), None, check) for module, name, way in ways if module),
-        *by_dali([np.frombuffer(data, np.uint8) for data in encoded], with_dali, check),
+        *(Rival(name, each(way, encoded), 2.5, check) for module, name, way in ways if module),
+        *by_dali([np.frombuffer(data, np.uint8) for data in encoded], with_dali, check, 2.5),
     ]

@@ -15,6 +15,7 @@ import filters
 import formats
 import halftones
 import harness
+import jpeg
 import loader
 import main_job
 import measures
@@ -67,6 +68,7 @@ def main() -> None:
     for family, rows in {
         "The main job": main_job.rows(files),
         "The loader": loader.rows(files, arguments.only),
+        "Decoding JPEG": jpeg.rows(files, DEFAULT_IMAGES.parent),
         "Decoding": formats.rows(files),
         "Resizing": operators.resize_rows(photo),
         "Tensors, flips, pads and crops": operators.rows(photo),
