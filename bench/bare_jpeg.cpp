@@ -10,7 +10,8 @@
 #include <jpeglib.h>
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
-#define FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(name)>(dlsym(handle, #name))
+#define FUNCTION(name) \
+  decltype(&::name) name = reinterpret_cast<decltype(name)>(dlsym(handle, #name))
 
 /// One copy of the library. It must have the interface version of the headers.
 struct Library {

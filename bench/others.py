@@ -105,7 +105,9 @@ def by_dali(
         )
     pipe.build()
     return [
-        Rival("DALI", lambda: np.asarray(pipe.run(x=list(inputs))[0][len(inputs) - 1]), target, check)
+        Rival(
+            "DALI", lambda: np.asarray(pipe.run(x=list(inputs))[0][len(inputs) - 1]), target, check
+        )
     ]
 
 

@@ -60,6 +60,7 @@ class Builder {
                 .colours = *colours,
                 .description = defined_.description,
                 .components = {},
+                .row_group = int64_t{kBlockSide} * frame.components[0].down,
                 .is_progressive = frame.marker == kProgressiveFrame,
                 .scans = {}};
     // A lone component's MCU is one block, whatever its factors.

@@ -57,6 +57,8 @@ struct Picture {
   Description description;
   /// The first has a sample for each pixel, and the other two are sampled alike.
   std::vector<Component> components;
+  /// libjpeg-turbo decodes so many rows at once. It is an MCU's height, or for gray maybe more.
+  int64_t row_group = 0;
   bool is_progressive = false;
   std::vector<Scan> scans;  ///< Together they give every bit of every coefficient, once.
 

@@ -33,11 +33,12 @@ int64_t ring_bytes(const Picture& picture, const McuRegion& region, int64_t mcu_
 }  // namespace
 
 McuRegion mcus_for(const Picture& picture, const Rect& pixels) {
-  // libjpeg-turbo makes rows in pairs, so it has met any damage two rows down.
   const int64_t reach_across = picture.halves_columns() ? 1 : 0;
-  const int64_t reach_down = picture.halves_rows() ? 2 : 0;
-  const int64_t rows =
-      divide_up(std::min(pixels.bottom() + reach_down, picture.height), picture.mcu_height());
+  // This goes as far down as libjpeg-turbo would, so as to meet any damage that it would. It blends
+  // halved rows in pairs.
+  const int64_t bottom =
+      round_up(pixels.bottom() + (picture.halves_rows() ? 2 : 0), picture.row_group);
+  const int64_t rows = divide_up(std::min(bottom, picture.height), picture.mcu_height());
   return {picture.mcus_across(),
           std::max<int64_t>(pixels.left - reach_across, 0) / picture.mcu_width(),
           divide_up(std::min(pixels.right() + reach_across, picture.width), picture.mcu_width()),

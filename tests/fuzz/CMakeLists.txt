@@ -1,8 +1,9 @@
-add_library(fuzz_targets STATIC targets.cpp data_sets.cpp documents.cpp images.cpp parameters.cpp)
+add_library(fuzz_targets STATIC targets.cpp data_sets.cpp documents.cpp images.cpp jpeg.cpp
+                                jpeg_files.cpp parameters.cpp)
 pixlane_configure(fuzz_targets)
 target_compile_definitions(fuzz_targets PRIVATE PIXLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(fuzz_targets PRIVATE -O1)
-target_link_libraries(fuzz_targets PUBLIC pixlane PRIVATE simulator)
+target_link_libraries(fuzz_targets PUBLIC pixlane PRIVATE simulator JPEG::JPEG)
 
 if(PIXLANE_FUZZ)
   add_executable(pixlane_fuzz fuzz.cpp)

@@ -3,7 +3,7 @@
 namespace pixlane::test {
 
 std::vector<FuzzTarget> fuzz_targets() {
-  std::vector<FuzzTarget> all{parameter_target()};
+  std::vector<FuzzTarget> all{parameter_target(), jpeg_target()};
   for (const auto& some : {image_targets(), data_set_targets(), document_targets()}) {
     all.insert(all.end(), some.begin(), some.end());
   }

@@ -1,0 +1,289 @@
+// Our JPEG decoder, on every instruction set, against libjpeg-turbo.
+#include <numeric>
+
+#include "../fuzz/jpeg_files.h"
+#include "core/buffer.h"
+#include "io/jpeg_library.h"
+#include "jpeg/colour.h"
+#include "jpeg/lanes.h"
+#include "support.h"
+
+namespace pixlane::test {
+namespace {
+
+using namespace detail;
+using namespace std::string_literals;
+
+/// Decodes by both, requires the same outcome, and returns whether our decoder made the pixels.
+bool is_ours(std::string_view file, std::optional<JpegRequest> request = {}, bool partial = false) {
+  const auto ours = kJpeg.open(as_bytes(file), {.partial = partial});
+  const auto theirs = open_by_libjpeg(as_bytes(file), {.partial = partial});
+  if (!request) request = {Rect::of(ours->shape())};
+  const JpegOutcome outcome = outcome_of(*ours, *request);
+  const JpegOutcome expected = outcome_of(*theirs, *request);
+  EXPECT_EQ(outcome.refusal, expected.refusal);
+  EXPECT_EQ(outcome.rest, expected.rest);
+  EXPECT_TRUE(outcome.pixels == expected.pixels) << "the pixels differ";
+  return outcome.are_pixels_ours;
+}
+
+Image painted(const Shape& shape, const auto& value_at) {
+  std::vector<uint8_t> bytes;
+  for (int64_t y = 0; y < shape.height; ++y) {
+    for (int64_t x = 0; x < shape.row_bytes(); ++x) {
+      bytes.push_back(static_cast<uint8_t>(value_at(y, x / shape.channels, x % shape.channels)));
+    }
+  }
+  return image_of(shape, bytes);
+}
+
+/// Noise, one colour, slopes, or bands of all three, whose blocks differ in length a hundredfold.
+Image any_picture(const Shape& shape, Dice& dice) {
+  const int64_t kind = dice.between(0, 3);
+  if (kind == 0) return noise(shape, dice);
+  const int64_t band = dice.between(1, 200);
+  const int64_t level = dice.pick<int64_t>({0, 255, dice.between(0, 255)});
+  return painted(shape, [&](int64_t y, int64_t x, int64_t c) {
+    const int64_t here = kind == 3 ? y / band % 3 : kind;
+    if (here == 0) return dice.between(0, 255);
+    return here == 1 ? level : (x * (c + 1) + y * y / band) / 3;
+  });
+}
+
+/// Bands of any width, each refined in its own number of steps, or else sequential scans.
+std::vector<ScanPlan> any_script(int channels, Dice& dice) {
+  std::vector<int> all(channels);
+  std::iota(all.begin(), all.end(), 0);
+  if (channels == 3 && dice.one_in(4)) {
+    return dice.one_in(2) ? std::vector<ScanPlan>{{{2}}, {{0}}, {{1}}}
+                          : std::vector<ScanPlan>{{{0, 2}}, {{1}}};
+  }
+  std::vector<ScanPlan> script;
+  const auto add = [&](const std::vector<int>& components, int first, int last) {
+    auto low = static_cast<int>(dice.between(0, 3));
+    script.push_back({components, first, last, 0, low});
+    for (; low > 0; --low) script.push_back({components, first, last, low, low - 1});
+  };
+  const bool interleaves = dice.one_in(2);
+  if (interleaves) add(all, 0, 0);
+  for (const int c : all) {
+    if (!interleaves) add({c}, 0, 0);
+    const auto split = static_cast<int>(dice.between(1, 63));
+    add({c}, split, 63);
+    if (split > 1) add({c}, 1, split - 1);
+  }
+  return script;
+}
+
+JpegSettings any_settings(int channels, Dice& dice) {
+  const auto factor = [&](int most) { return static_cast<int>(dice.between(1, most)); };
+  JpegSettings settings{.quality = dice.pick({1, 100, factor(100), factor(100)}),
+                        .luma_factors = {factor(2), factor(2)},
+                        .as_rgb = dice.one_in(8),
+                        .optimised = dice.one_in(2),
+                        .wide_tables = dice.one_in(2),
+                        .restart_interval = dice.pick({0, 0, 0, 1, factor(9), factor(400)})};
+  if (dice.one_in(6)) settings.chroma_factors = {1, settings.luma_factors[1]};
+  if (dice.one_in(3)) {
+    settings.progressive = dice.one_in(2);
+    if (!settings.progressive) settings.scans = any_script(channels, dice);
+  }
+  return settings;
+}
+
+JpegRequest any_request(const Shape& shape, Dice& dice) {
+  const int64_t top = dice.between(0, shape.height - 1);
+  const int64_t left = dice.between(0, shape.width - 1);
+  const auto length = [&](int64_t most) { return dice.one_in(3) ? most : dice.between(1, most); };
+  return {{top, left, length(shape.height - top), length(shape.width - left)},
+          dice.pick<int64_t>({1, 8, shape.height}),
+          dice.pick<int64_t>({0, 0, 0, 50})};
+}
+
+class Jpeg : public testing::TestWithParam<Isa> {
+  void SetUp() override {
+    if (std::ranges::count(available_isas(), GetParam()) == 0) {
+      GTEST_SKIP() << "this processor or build lacks " << name_of(GetParam());
+    }
+    scope_.emplace(GetParam());
+  }
+
+  std::optional<IsaScope> scope_;
+};
+
+INSTANTIATE_TEST_SUITE_P(On, Jpeg,
+                         testing::Values(Isa::kReference, Isa::kPortable, Isa::kNeon, Isa::kSse4,
+                                         Isa::kAvx2, Isa::kAvx512),
+                         [](const auto& info) { return std::string(name_of(info.param)); });
+
+TEST_P(Jpeg, RandomEncodingsTakeOurDecoderAndGiveLibjpegsBytes) {
+  Dice dice(18);
+  for (int i = 0; i < 600 && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    const Shape shape = i % 12 == 0 ? Shape{dice.between(200, 500), dice.between(200, 700), 3}
+                                    : Shape{dice.side(300), dice.side(300), dice.pick({1, 3, 3})};
+    const std::string file = jpeg_of(any_picture(shape, dice), any_settings(shape.channels, dice));
+    EXPECT_TRUE(is_ours(file));
+    for (int crop = 0; crop < 3; ++crop) EXPECT_TRUE(is_ours(file, any_request(shape, dice)));
+  }
+}
+
+TEST_P(Jpeg, TheLongestSidesWork) {
+  Dice dice(19);
+  for (const Shape& shape : {Shape{3, 65500, 3}, Shape{65500, 5, 3}}) {
+    const Image image = noise(shape, dice);
+    for (const bool progressive : {false, true}) {
+      EXPECT_TRUE(is_ours(jpeg_of(image, {.luma_factors = {2, 2}, .progressive = progressive})));
+    }
+  }
+}
+
+TEST_P(Jpeg, ThreadsChangeNothing) {
+  Dice dice(20);
+  const Shape shape{900, 1300, 3};
+  for (int i = 0; i < 4; ++i) {
+    JpegSettings settings{.luma_factors = {1 + i % 2, 1 + i % 2}, .progressive = i == 3};
+    settings.restart_interval = i == 2 ? 7 : 0;
+    const int64_t band = 90 + 60 * i;
+    std::string file = jpeg_of(
+        painted(shape, [&](int64_t y, int64_t x,
+                           int64_t c) { return y / band % 2 == 0 ? x * c : dice.between(0, 99); }),
+        settings);
+    EXPECT_TRUE(is_ours(file, JpegRequest{.needed = Rect::of(shape), .threads = 2}));
+    EXPECT_TRUE(is_ours(file, JpegRequest{.needed = {49, 33, 799, 1250}, .threads = 8}));
+    file.erase(file.size() * 2 / 3, 3000);
+    EXPECT_FALSE(is_ours(file, JpegRequest{.needed = Rect::of(shape), .threads = 3}, i % 2 == 0));
+  }
+}
+
+TEST_P(Jpeg, DamageGivesLibjpegsPixelsOrItsRefusal) {
+  Dice dice(21);
+  int handed_over = 0;
+  for (int i = 0; i < 150 && !HasFailure(); ++i) {
+    const Shape shape{dice.side(400), dice.side(400), dice.pick({1, 3, 3})};
+    const std::string sound = jpeg_of(any_picture(shape, dice), any_settings(shape.channels, dice));
+    const auto first = static_cast<int64_t>(sound.find("\xFF\xDA")) + 14;
+    for (int j = 0; j < 12 && first < std::ssize(sound) - 2; ++j) {
+      SCOPED_TRACE(100 * i + j);
+      const int64_t end = std::ssize(sound) - 2;
+      const int64_t at =
+          dice.one_in(4) ? std::max(first, end - dice.between(0, 3)) : dice.between(first, end);
+      const std::string file =
+          std::string(sound).replace(at, std::min(dice.between(0, 2), end - at),
+                                     dice.pick({""s, "\0"s, "\x5A"s, "\xFF\0\xFF\0\xFF\0"s,
+                                                "\xFF\xD1"s, "\xFF\xFF"s, "\xFF\xD9"s}));
+      handed_over += is_ours(file, std::nullopt, j % 2 == 0) ? 0 : 1;
+      is_ours(file, any_request(shape, dice), j % 3 == 0);
+    }
+  }
+  EXPECT_GT(handed_over, 700);
+}
+
+TEST_P(Jpeg, BlocksPastTheKernelsLimitsGiveLibjpegsBytes) {
+  Dice dice(22);
+  const Image image = noise({40, 100}, dice);
+  std::array<int, 2> outcomes{};
+  for (int factor = 1; factor < 256; factor += 1 + factor / 4) {
+    // The coefficients were divided by 1, and will be multiplied by more.
+    std::string file = jpeg_of(image, {.quality = 100});
+    file.replace(file.find("\xFF\xDB") + 5, 64, 64, static_cast<char>(factor));
+    ++outcomes[is_ours(file) ? 1 : 0];
+  }
+  EXPECT_THAT(outcomes, testing::Each(testing::Gt(3)));
+}
+
+TEST_P(Jpeg, EveryPairOfChromaGivesTheReferencesColour) {
+  constexpr int64_t kPairs = 1 << 16;
+  std::array<std::vector<uint8_t>, 3> planes;
+  for (int64_t i = 0; i < kPairs + jpeg::kColourOverread; ++i) {
+    planes[1].push_back(static_cast<uint8_t>(i));
+    planes[2].push_back(static_cast<uint8_t>(i >> 8));
+  }
+  const Buffer scratch(jpeg::colour_scratch_bytes(kPairs));
+  for (const uint8_t luma : {0, 128, 255}) {
+    planes[0].assign(planes[1].size(), luma);
+    const std::array<const uint8_t*, 2> chroma{planes[1].data(), planes[2].data()};
+    const jpeg::ColourRow row{
+        .width = kPairs, .luma = planes[0].data(), .near = chroma, .far = chroma};
+    std::vector<uint8_t> made(3 * kPairs);
+    std::vector<uint8_t> expected(3 * kPairs);
+    jpeg::convert_row(row, made.data(), scratch.data());
+    jpeg::convert_row_reference(row, expected.data());
+    EXPECT_TRUE(made == expected);
+  }
+}
+
+/// Every block is the same, so a lane that starts in the wrong block of an MCU stays there.
+TEST_P(Jpeg, LanesThatNeverFallIntoStepAreLeftOut) {
+  const Image tiles = painted({640, 640, 3}, [](int64_t y, int64_t x, int64_t /*c*/) {
+    return y % 8 * 19 + x % 8 * x % 8 * 11;
+  });
+  const std::string file = jpeg_of(tiles, {.quality = 95, .as_rgb = true});
+  const std::optional<jpeg::Picture> picture = jpeg::ordinary_picture(as_bytes(file));
+  if (!picture) FAIL();
+  jpeg::Lanes lanes(*picture);
+  lanes.fill_window({}, 20000);
+  lanes.run({0, 0, 0, 0}, {1, 1, 1, 1});
+  lanes.run_to_value(0, 5 * lanes.mcu_values());
+  const int64_t second_block = lanes.retrace(0, 4 * lanes.mcu_values() + 63).bit;
+  lanes.run({0, second_block, 0, 0}, {50000, 50000, 0, 0});
+  for (const jpeg::Place& mark : lanes.trail(1).first(lanes.trail(1).size() - 1)) {
+    lanes.retrace(0, lanes.mcu_values() - 1);
+    ASSERT_TRUE(lanes.run_to_bit(0, mark.bit));
+    ASSERT_NE((lanes.place(0).at - mark.at) % lanes.mcu_values(), 0);
+  }
+  EXPECT_TRUE(is_ours(file));
+  EXPECT_TRUE(is_ours(file, JpegRequest{{301, 77, 200, 500}}));
+}
+
+TEST_P(Jpeg, SharedFilesTakeOurDecoderUnlessTheyAreRare) {
+  std::vector<std::filesystem::path> files;
+  for (const char* folder : {"formats/jpeg", "imagenet", "photos", "cameras"}) {
+    std::ranges::copy(shared_files(folder), std::back_inserter(files));
+  }
+  if (files.empty()) GTEST_SKIP() << "the shared test data is absent";
+  std::vector<std::string> rare;
+  for (const auto& path : files) {
+    InputFile input(path);
+    const std::string_view file = as_text(input.all());
+    const std::string name = path.stem();
+    // libjpeg-turbo opens neither of these two.
+    if (name == "mozjpeg_testorig12" || name == "suite_lossless_32x32x8_grayscale") continue;
+    if (file.starts_with(kJpeg.signatures[0]) && !is_ours(file)) rare.push_back(name);
+  }
+  EXPECT_THAT(rare,
+              testing::UnorderedElementsAre(
+                  // Arithmetic coding, four components, other sampling, and no Huffman tables.
+                  "mozjpeg_testimgari", "suite_progarith_32x32x8_ycbcr", "pillow_pil_sample_cmyk",
+                  "suite_baseline_32x32x8_cmyk_interleaved", "suite_progressive_32x32x8_cmyk",
+                  "zune_cymk", "zune_four_components", "kodak23_411", "zune_fox410",
+                  "suite_baseline_32x32x8_ycbcr_2x2_2x1_1x2_interleaved", "zune_weird_sampling_2",
+                  "zune_mjpeg_huffman"));
+}
+
+TEST(JpegHabits, ThatEncodersHaveAreOrdinary) {
+  Dice dice(23);
+  const Shape shape{100, 120, 3};
+  const std::string file = jpeg_of(noise(shape, dice), {.restart_interval = 4});
+  const size_t restart = file.find("\xFF\xD3");
+  EXPECT_TRUE(is_ours(file + "a trailer, or another picture"));
+  EXPECT_TRUE(is_ours(std::string(file).insert(restart, "\xFF\xFF")));
+  EXPECT_TRUE(is_ours(std::string(file).insert(file.size() - 2, "\xFF\xFF")));
+  EXPECT_TRUE(is_ours(std::string(file).insert(file.size() - 2, 9, '\0')));
+}
+
+TEST(JpegMemory, DoesNotGrowWithHeightUnlessLibjpegMustGatherTheScans) {
+  const auto held = [](int64_t height, bool progressive, size_t removed = 0) {
+    const Image image =
+        painted({height, 600, 3}, [](int64_t y, int64_t x, int64_t) { return x ^ y; });
+    std::string file = jpeg_of(image, {.progressive = progressive});
+    file.erase(file.size() - 2 - removed, removed);
+    return kJpeg.open(as_bytes(file), {.frugal = true})->holding(Rect::of(image.shape())).bytes;
+  };
+  EXPECT_EQ(held(3000, false), held(1000, false));
+  EXPECT_EQ(held(3000, true), held(1000, true));
+  EXPECT_GT(held(3000, true, 100), 2 * 3000 * 600 * 3);
+}
+
+}  // namespace
+}  // namespace pixlane::test
