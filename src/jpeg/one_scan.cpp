@@ -70,7 +70,7 @@ class LaneRound final : public Round {
     int64_t bits = std::min(static_cast<int64_t>(expected), 6 * kMostWindowBytes);
     // Even the least window must take the round past a quad, however long its blocks are.
     const int64_t least_bytes = (kQuad + 2) * (picture_.mcu_blocks() * kMostBlockBytes + kGapBytes);
-    lanes_.fill_window(progress_.cursor, std::max(bits / 6, least_bytes));
+    lanes_.fill_window(progress_.cursor, std::max(bits / 7, least_bytes));
     const Window& window = lanes_.window();
     const bool takes_rest =
         window.is_last() && region_.end == picture_.mcus_down() * region_.across;

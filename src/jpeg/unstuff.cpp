@@ -35,7 +35,10 @@ const Window::Gap& Window::gap_from(int64_t bit) const {
 Cursor Window::cursor_at(int64_t bit) const {
   const Gap& gap = gap_from(bit);
   const std::span between(data_ + bit / 8, data_ + gap.bit / 8);
-  return {gap.stored_byte - std::ssize(between) - std::ranges::count(between, 0xFF),
+  // A narrower sum than `std::count` has makes this several times as fast.
+  uint32_t stuffed = 0;
+  for (const uint8_t byte : between) stuffed += byte == 0xFF ? 1 : 0;
+  return {gap.stored_byte - std::ssize(between) - stuffed,
           static_cast<int>(bit % 8), earlier_restarts_ + (&gap - gaps_.data())};
 }
 

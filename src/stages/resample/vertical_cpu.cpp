@@ -30,44 +30,36 @@ HWY_INLINE void fill_row(int64_t count, std::byte* out, const Run& run) {
 }
 
 /// `kPairs` is 0 for any number. With an odd count, the last row is its own partner, unweighted.
+///
+/// The sums have names of their own. GCC keeps an array of them in memory, and fills it in halves
+/// that the first loads must then wait for, which doubles the time.
 template <Arithmetic kArithmetic, int kPairs>
 HWY_INLINE void weigh_pairs(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
   using Sum = PairSum<kArithmetic>;
   const int64_t count = tables.plan.rows.count[y];
+  const int64_t pairs = kPairs > 0 ? kPairs : (count + 1) / 2;
   const int32_t* const table = &tables.row_pairs[y * tables.row_pairs_stride];
-  const Sum start(tables.plan.rows.shift);
-  struct Pair {
-    const std::byte* upper;
-    const std::byte* lower;
-    typename Sum::Weights weights;  // NOLINT(readability-redundant-typename): for Clang 14.
-  };
-  const auto pair_at = [&](int64_t k) HWY_ATTR {
-    return Pair{rows[2 * k], rows[HWY_MIN(2 * k + 1, count - 1)],
-                Sum::all_lanes(table + k * Sum::kParts)};
-  };
-  Four<Pair> pairs{};
-  for (int k = 0; k < kPairs; ++k) pairs[k] = pair_at(k);
+  const int shift = tables.plan.rows.shift;
 
-  fill_row<uint8_t>(tables.row_values, out, [&](int64_t i, std::byte* to) HWY_ATTR {
+  fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
     const Tag<uint8_t> d;
-    Four<Sum> sums{{start, start, start, start}};
-    const auto add = [&](const Pair& pair) HWY_ATTR {
-      const Bytes upper = load<uint8_t>(pair.upper + i);
-      const Bytes lower = load<uint8_t>(pair.lower + i);
+    Sum first(shift);
+    Sum second(shift);
+    Sum third(shift);
+    Sum fourth(shift);
+#pragma GCC unroll 3
+    for (int64_t k = 0; k < pairs; ++k) {
+      const auto weights = Sum::all_lanes(table + k * Sum::kParts);
+      const Bytes upper = load<uint8_t>(rows[2 * k] + i);
+      const Bytes lower = load<uint8_t>(rows[k + 1 < pairs ? 2 * k + 1 : count - 1] + i);
       const Bytes left = hn::InterleaveLower(d, upper, lower);
       const Bytes right = hn::InterleaveUpper(d, upper, lower);
-      sums[0].add(hn::InterleaveLower(d, left, hn::Zero(d)), pair.weights);
-      sums[1].add(hn::InterleaveUpper(d, left, hn::Zero(d)), pair.weights);
-      sums[2].add(hn::InterleaveLower(d, right, hn::Zero(d)), pair.weights);
-      sums[3].add(hn::InterleaveUpper(d, right, hn::Zero(d)), pair.weights);
-    };
-    if constexpr (kPairs == 0) {
-      for (int64_t k = 0; 2 * k < count; ++k) add(pair_at(k));
-    } else {
-#pragma GCC unroll 4
-      for (int k = 0; k < kPairs; ++k) add(pairs[k]);
+      first.add(hn::InterleaveLower(d, left, hn::Zero(d)), weights);
+      second.add(hn::InterleaveUpper(d, left, hn::Zero(d)), weights);
+      third.add(hn::InterleaveLower(d, right, hn::Zero(d)), weights);
+      fourth.add(hn::InterleaveUpper(d, right, hn::Zero(d)), weights);
     }
-    store(pack(sums[0].result(), sums[1].result(), sums[2].result(), sums[3].result()), to);
+    store(pack(first.result(), second.result(), third.result(), fourth.result()), to);
   });
 }
 
