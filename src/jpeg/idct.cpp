@@ -45,7 +45,9 @@ void transform_block(const int16_t* block, const QuantisationTable& table, uint8
 }  // namespace
 
 Dequantiser::Dequantiser(const QuantisationTable& from) : table(&from) {
+#pragma GCC unroll 8
   for (int column = 0; column < kBlockSide; ++column) {
+#pragma GCC unroll 4
     for (int pair = 0; pair < std::ssize(kPairs); ++pair) {
       for (int i = 0; i < 2; ++i) {
         const int place = kZigzag[kPairs[pair][i]][column];

@@ -7,6 +7,8 @@ namespace pixlane::detail::jpeg {
 namespace {
 
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+/// In a shorter scan, chroma has too few symbols to repay the 2 µs that its pairs take to list.
+constexpr size_t kLeastBytesForChromaPairs = 12'000;
 /// How far a stride can move a lane, unless it passes a gap out of step.
 constexpr int64_t kStrideValues = int64_t{kStrideSteps + 1} * kBlockValues;
 /// A lane is full from here on: each step of a stride may skip to the end of the next MCU.
@@ -25,8 +27,9 @@ Lanes::Lanes(const Picture& picture)
   constexpr int64_t kPartSteps = kPartTables * kTableSteps;
   for (int p = 0; p < std::ssize(scan_.parts); ++p) {
     const Scan::Part& part = scan_.parts[p];
+    const bool has_pairs = part.first_alike == 0 || scan_.data.size() >= kLeastBytesForChromaPairs;
     if (part.first_alike == p) {
-      fill_step_tables(part.dc, part.ac,
+      fill_step_tables(part.dc, part.ac, has_pairs,
                        std::span(memory_.steps).subspan(p * kPartSteps).first<kPartSteps>());
     }
     const Component& component = picture.components[p];
@@ -37,7 +40,7 @@ Lanes::Lanes(const Picture& picture)
       const int64_t start = (component.first_block + b) * kBlockValues;
       uint8_t* const after = &memory_.table_after[start];
       std::fill_n(after, kBlockValues - 1, table(kAcSingles));
-      std::fill_n(after, kBlockValues - 1 - kFarthestFirst, table(kAcPairs));
+      if (has_pairs) std::fill_n(after, kBlockValues - 1 - kFarthestFirst, table(kAcPairs));
       memory_.table_after[(start + mcu_values_ - 1) % mcu_values_] = table(kDcPairs);
     }
   }

@@ -60,8 +60,9 @@ enum StepTable : uint8_t {
   kPartTables,
 };
 
-/// Fills a part's tables, each of which is indexed by the next `kStepIndexBits` bits.
-void fill_step_tables(const HuffmanCode& dc, const HuffmanCode& ac,
+/// Fills a part's tables, each of which is indexed by the next `kStepIndexBits` bits. Unless it
+/// `has_pairs`, DC values come alone and `kAcPairs` is not filled.
+void fill_step_tables(const HuffmanCode& dc, const HuffmanCode& ac, bool has_pairs,
                       std::span<Step, kPartTables * kTableSteps> tables);
 
 }  // namespace pixlane::detail::jpeg

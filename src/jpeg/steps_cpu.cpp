@@ -101,11 +101,12 @@ HWY_FLATTEN void fill_pairs(const Step* singles, const Seconds& seconds, Step* p
   }
 }
 
-void fill_step_tables(const HuffmanCode& dc, const HuffmanCode& ac, Step* tables) {
+void fill_step_tables(const HuffmanCode& dc, const HuffmanCode& ac, bool has_pairs, Step* tables) {
   const auto table = [&](StepTable which) { return tables + which * kTableSteps; };
   // What these two write past their ends is in a table that is filled later.
   fill_singles(dc, true, table(kDcPairs));
   fill_singles(ac, false, table(kAcSingles));
+  if (!has_pairs) return;
   alignas(64) Seconds seconds;
   fill_seconds(table(kAcSingles), seconds);
   fill_pairs(table(kDcPairs), seconds, table(kDcPairs));
@@ -119,9 +120,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail::jpeg {
 
-void fill_step_tables(const HuffmanCode& dc, const HuffmanCode& ac,
+void fill_step_tables(const HuffmanCode& dc, const HuffmanCode& ac, bool has_pairs,
                       std::span<Step, kPartTables * kTableSteps> tables) {
-  PIXLANE_KERNEL(fill_step_tables)(dc, ac, tables.data());
+  PIXLANE_KERNEL(fill_step_tables)(dc, ac, has_pairs, tables.data());
 }
 
 }  // namespace pixlane::detail::jpeg
