@@ -10,6 +10,9 @@
 namespace pixlane::detail {
 namespace {
 
+/// To spare less memory than this, a picture is not decoded a second time.
+constexpr int64_t kWorthATrial = int64_t{8} << 20;
+
 /// An interrupted download may leave the rest of the file zero, which would decode as grey noise.
 ByteSpan without_zero_tail(ByteSpan bytes) {
   constexpr size_t kSuspiciousZeros = 64;
@@ -69,7 +72,8 @@ Metadata OrdinaryJpeg::metadata() const {
 Holding OrdinaryJpeg::holding(const Rect& needed) {
   const int64_t own = jpeg::RegionDecoder(picture_, needed, 1).held_bytes();
   Holding held = open_by_libjpeg(bytes_, options_)->holding(needed);
-  if (held.pixels > 0 && held.bytes > own && is_regular(picture_, needed)) return {own};
+  if (held.pixels > 0 && held.bytes > std::max(own, kWorthATrial) && is_regular(picture_, needed))
+    return {own};
   held.bytes = std::max(held.bytes + shape().row_bytes(), own);
   return held;
 }

@@ -16,6 +16,8 @@ namespace {
 /// One thread transforms about so many blocks at a time, so that their samples are still in the
 /// first cache when they are converted.
 constexpr int64_t kBandBlocks = 256;
+/// A shorter scan is decoded in less time than the lanes' tables take to fill.
+constexpr size_t kLeastLaneBytes = 700;
 /// With fewer blocks for each, a thread takes longer to wake than it saves.
 constexpr int64_t kBlocksPerThread = 8000;
 /// Threads take turns at entropy decoding, which is a third of the work or more.
@@ -28,7 +30,8 @@ Rect widened(const Picture& picture, const Rect& needed) {
 
 std::unique_ptr<EntropyDecoder> entropy_decoder(const Picture& picture, McuRegion region) {
   if (!picture.has_one_scan()) region.end = picture.mcus_down() * region.across;
-  return picture.has_one_scan() && active_isa() != Isa::kReference
+  return picture.has_one_scan() && picture.scans[0].data.size() >= kLeastLaneBytes &&
+                 active_isa() != Isa::kReference
              ? decode_in_lanes(picture, region)
              : decode_scan_by_scan(picture, region);
 }
@@ -47,8 +50,13 @@ int64_t RegionDecoder::band_rows() const {
                            1);
 }
 
+int64_t RegionDecoder::waiting_rows() const {
+  return picture_.row_group / picture_.mcu_height() - (picture_.halves_rows() ? 0 : 1);
+}
+
 int64_t RegionDecoder::held_bytes() const {
-  return entropy_->held_bytes() + Planes::held_bytes(picture_, delivered_, band_rows() + 1);
+  return entropy_->held_bytes() +
+         Planes::held_bytes(picture_, delivered_, band_rows() + waiting_rows());
 }
 
 int64_t RegionDecoder::first_mcu_for(int64_t y) const {
@@ -59,7 +67,7 @@ int64_t RegionDecoder::first_mcu_for(int64_t y) const {
 int64_t RegionDecoder::rows_before(int64_t mcu) const {
   const int64_t rows = mcu / region_.across * picture_.mcu_height();
   if (rows >= picture_.height) return picture_.height;
-  return picture_.halves_rows() ? rows - 1 : rows;
+  return rows - rows % picture_.row_group - picture_.rows_ahead();
 }
 
 int RegionDecoder::useful_threads() const {
@@ -77,7 +85,7 @@ void RegionDecoder::read(int64_t top, const MutableImageView& out) {
     return;
   }
   if (!worker_) {
-    planes_.emplace(picture_, delivered_, band_rows() + (picture_.halves_rows() ? 1 : 0));
+    planes_.emplace(picture_, delivered_, band_rows() + waiting_rows());
     worker_.emplace(Worker{entropy_->new_round(), Planes::Scratch(*planes_)});
   }
   const int64_t first = delivered_.top + top;
@@ -110,8 +118,9 @@ void RegionDecoder::decode_round(Round& round) {
 // Each thread takes whole rounds from bits to pixels, so that they stay in its own cache. Only the
 // entropy decoding is done by one at a time. Rounds also end in order, which bounds the ring.
 void RegionDecoder::read_together(const MutableImageView& out, int threads) {
-  const Planes planes(picture_, delivered_,
-                      divide_up(threads * entropy_->most_round_mcus(), region_.across) + 2);
+  const Planes planes(
+      picture_, delivered_,
+      divide_up(threads * entropy_->most_round_mcus(), region_.across) + 1 + waiting_rows());
   const int64_t first = first_mcu_for(delivered_.top);
   std::atomic<int64_t> tickets{0};
   Turns decoding;
@@ -143,8 +152,8 @@ void RegionDecoder::read_together(const MutableImageView& out, int threads) {
 }
 
 void RegionDecoder::finish() {
-  const int64_t end = picture_.has_one_scan() ? region_.end : picture_.mcus_down() * region_.across;
-  if (decoded_ >= end) return;
+  const int64_t end = picture_.mcus_down() * region_.across;
+  if (picture_.has_one_scan() || decoded_ == end) return;
   const std::unique_ptr<Round> round = worker_ ? std::move(worker_->round) : entropy_->new_round();
   while (decoded_ < end) decode_round(*round);
 }

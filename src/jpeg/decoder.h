@@ -35,10 +35,13 @@ class RegionDecoder {
     Planes::Scratch scratch;
   };
 
+  /// In rows of MCUs: what one thread transforms at a time, and what may still be needed of those
+  /// before.
   [[nodiscard]] int64_t band_rows() const;
+  [[nodiscard]] int64_t waiting_rows() const;
   /// The start of the first row of MCUs that row `y` of the picture is made from.
   [[nodiscard]] int64_t first_mcu_for(int64_t y) const;
-  /// How many rows of the picture are made from MCUs before `mcu` alone.
+  /// How many rows of the picture can be given once the MCUs before `mcu` are transformed.
   [[nodiscard]] int64_t rows_before(int64_t mcu) const;
   [[nodiscard]] int useful_threads() const;
 

@@ -45,12 +45,13 @@ class HuffmanCode {
   /// Whether every code fits its length, and none is all ones, as the standard requires.
   [[nodiscard]] bool is_valid() const { return limits_.back() < 1 << kLongestCode; }
 
-  /// The code that these 16 bits start with.
+  /// The code that these 16 bits start with. It is quickest for the long ones, which no table
+  /// holds.
   [[nodiscard]] Codeword find(int bits) const {
-    int shorter = 0;
-    for (const int limit : limits_) shorter += bits >= limit ? 1 : 0;
-    if (shorter == kLongestCode) return {};
-    return {symbol_of(bits >> (kLongestCode - 1 - shorter), shorter + 1), shorter + 1};
+    if (bits >= limits_.back()) return {};
+    int length = kLongestCode;
+    while (length > 1 && bits < limits_[length - 2]) --length;
+    return {symbol_of(bits >> (kLongestCode - length), length), length};
   }
 
   /// Calls `visit(code, codeword)` for each code of up to `longest` bits, in rising order. The

@@ -2,9 +2,8 @@
 // quad. Undoing the zigzag and turning columns into rows are then only a choice of registers.
 //
 // Coefficients are multiplied by 16 and the columns' basis by 2, which leaves a column's results in
-// the high halves of their sums. That needs the limits below. A group that is past them, as few
-// real ones are, goes to the reference. Within them a column's results are under 2^14, and a row's
-// sums under 2^31.
+// the high halves of their sums. That needs the limits below, which hold for what encoders make of
+// 8-bit pictures. A group that is past them goes to the reference.
 #include <utility>
 
 #include "core/dispatch.h"
@@ -23,9 +22,16 @@ namespace {
 using namespace detail::HWY_NAMESPACE;
 using Words = Wide<int32_t>;
 
-/// Of a dequantised DC value, and of the sum of the AC values' magnitudes in a column.
+/// Of a dequantised DC value.
 constexpr int kLargestDc = 1200;
-constexpr int kLargestColumn = 2047;
+/// Of the sum of the AC values' magnitudes in a *half*: a column's even frequencies, or its odd
+/// ones. Within this, 16 times a value and the column's results fit int16.
+constexpr int kLargestHalf = 2047;
+/// Within this, those results are sure to be under 2^14, as the reference requires. Then a row's
+/// sums fit int32.
+constexpr int kSureHalf = 1023;
+/// Every sample has the first column in it alike, so that also carries the rows' rounding and 128.
+constexpr int kCarried = ((1 << (kRowShift - 1)) + (128 << kRowShift)) / kBasis[0][0];
 
 /// As many quads as a vector has blocks.
 using Group = std::span<const Quad, kWideBlocks>;
@@ -151,13 +157,13 @@ constexpr Pairs column_form(int column, int used) {
   return form;
 }
 
-/// Dequantises and transforms a column, and raises `largest` to its sum of magnitudes.
+/// Dequantises and transforms a column, and raises `largest` to its halves' sums of magnitudes.
 template <int kColumn, int kUsed>
 HWY_INLINE Vectors<kBlockSide> transform_column(const Vectors<kUsed / 2>& zigzag,
                                                 const Dequantiser& dequantiser, Words& largest) {
   constexpr Pairs kForm = column_form(kColumn, kUsed);
   Four<Words> pairs{};
-  Words magnitudes = splat_wide(0);
+  Vectors<2> halves{{splat_wide(0), splat_wide(0)}};
   unrolled<4>([&](auto pair) HWY_ATTR {
     if constexpr ((kForm.present >> pair() & 1) != 0) {
       constexpr int kSwap = kForm.swapped >> pair() & 1;
@@ -165,16 +171,15 @@ HWY_INLINE Vectors<kBlockSide> transform_column(const Vectors<kUsed / 2>& zigzag
       const auto values = as_wide<int16_t>(
           pair_at<kZigzag[kRows[kSwap]][kColumn], kZigzag[kRows[1 - kSwap]][kColumn], kUsed>(
               zigzag));
-      magnitudes = hn::Add(magnitudes, dot_pairs(as_wide<uint8_t>(hn::Abs(values)),
-                                                 splat_wide(dequantiser.weights[kColumn][pair()])));
+      Words& half = halves[pair() / 2];
+      half = hn::Add(half, dot_pairs(as_wide<uint8_t>(hn::Abs(values)),
+                                     splat_wide(dequantiser.weights[kColumn][pair()])));
       pairs[pair()] = as_wide<int32_t>(
           hn::Mul(values, as_wide<int16_t>(splat_wide(dequantiser.factors[kColumn][pair()]))));
     }
   });
-  largest = hn::Max(largest, magnitudes);
-  // Every sample has the first column in it alike, so that also carries the rows' rounding and 128.
-  constexpr int kCarried = kColumn == 0 ? (1 << (kRowShift - 1)) + (128 << kRowShift) : 0;
-  return transform<kForm>(pairs, (1 << 15) + (kCarried / kBasis[0][0] << 16));
+  largest = hn::Max(largest, hn::Max(halves[0], halves[1]));
+  return transform<kForm>(pairs, (1 << 15) + (kColumn == 0 ? kCarried << 16 : 0));
 }
 
 /// Stores a row of each quad, from the sums for its blocks' eight samples.
@@ -210,6 +215,19 @@ HWY_INLINE bool is_within(Words magnitudes, int limit) {
   return hn::AllFalse(WideTag<int32_t>(), hn::Gt(magnitudes, splat_wide(limit)));
 }
 
+using Rows = std::array<Four<Words>, kBlockSide>;
+
+HWY_NOINLINE bool are_within_15_bits(const Rows& rows) {
+  Wide<int16_t> largest = splat_wide<int16_t>(0);
+  for (const Four<Words>& row : rows) {
+    for (int pair = 0; pair < 4; ++pair) {
+      largest = hn::Max(largest, hn::Abs(as_wide<int16_t>(row[pair])));
+    }
+  }
+  return hn::AllTrue(WideTag<int16_t>(),
+                     hn::Lt(largest, splat_wide<int16_t>((1 << 14) - kCarried)));
+}
+
 /// These two return false, having written nothing, if the group is past the limits.
 template <int kUsed>
 HWY_NOINLINE HWY_FLATTEN bool transform_group(Group group, const Dequantiser& dequantiser,
@@ -219,7 +237,7 @@ HWY_NOINLINE HWY_FLATTEN bool transform_group(Group group, const Dequantiser& de
     const Four<Words> loaded = load_coefficients(group, 8 * eight);
     unrolled<4>([&](int i) HWY_ATTR { zigzag[4 * eight + i] = loaded[i]; });
   });
-  std::array<Four<Words>, kBlockSide> rows;
+  Rows rows;
   Words largest = splat_wide(0);
   unrolled<4>([&](auto pair) HWY_ATTR {
     constexpr auto kColumns = Dequantiser::kPairs[pair()];
@@ -228,8 +246,9 @@ HWY_NOINLINE HWY_FLATTEN bool transform_group(Group group, const Dequantiser& de
     unrolled<kBlockSide>(
         [&](int y) HWY_ATTR { rows[y][pair()] = join_halves(high_half_down(low[y]), high[y]); });
   });
-  if (!is_within(largest, kLargestColumn) ||
-      !is_within(hn::Abs(dequantised_dc(zigzag[0], dequantiser)), kLargestDc)) {
+  if (!is_within(hn::Abs(dequantised_dc(zigzag[0], dequantiser)), kLargestDc)) return false;
+  if (!is_within(largest, kSureHalf) &&
+      !(is_within(largest, kLargestHalf) && are_within_15_bits(rows))) {
     return false;
   }
   const auto quads = destinations(group);

@@ -56,6 +56,7 @@ void Lanes::run(const std::array<int64_t, kLaneCount>& starts,
   for (int lane = 0; lane < kLaneCount; ++lane) {
     memory_.places[lane] = {starts[lane], mcu_values_ - 1};
     cleared_[lane] = 0;
+    next_gaps_[lane] = window_.gaps().data();
     trails_[lane].clear();
   }
   for (;;) {
@@ -113,33 +114,31 @@ void Lanes::clear_ahead(int lane) {
   }
 }
 
-void Lanes::pass_gap(int lane, const Window::Gap& gap) {
+uint64_t Lanes::next_bits(int lane) const {
+  const auto bit = static_cast<uint64_t>(place(lane).bit);
+  return big_endian_word(&memory_.data[bit / 8]) << bit % 8;
+}
+
+bool Lanes::pass_gap(int lane) {
   auto& [bit, at] = memory_.places[lane];
-  if (!has_reached(gap, bit) || (at + 1) % mcu_values_ != 0) {
+  const Window::Gap*& gap = next_gaps_[lane];
+  if (!has_reached(*gap, bit)) gap = &window_.gap_from(bit);
+  if (bit + 8 <= gap->bit || gap->bit == window_.end_bit()) return false;
+  if (bit > gap->bit || (at + 1) % mcu_values_ != 0) {
     // The marker puts the lane in step.
     at = round_up(at + 1 + kBlockValues, mcu_values_) - 1;
     clear_ahead(lane);
   }
-  bit = gap.bit + 8 * kGapBytes;
+  bit = gap++->bit + 8 * kGapBytes;
+  return true;
 }
 
 void Lanes::step_slowly(int lane) {
   if (has_ended(lane)) return;
   auto& [bit, at] = memory_.places[lane];
   int16_t* const out = values(lane);
-  const auto next_bits = [this, lane] {
-    return big_endian_word(&memory_.data[place(lane).bit / 8]) << place(lane).bit % 8;
-  };
-  int tag = kDcTag;
-  if (next_bits() >> 48 == 0xFFFF) {
-    const Window::Gap& gap = window_.gap_from(bit);
-    if (bit + 8 > gap.bit && gap.bit != window_.end_bit()) {
-      pass_gap(lane, gap);
-      tag = kRestartTag;
-    }
-  }
-
-  const uint64_t bits = next_bits();
+  const int tag = next_bits(lane) >> 48 == 0xFFFF && pass_gap(lane) ? kRestartTag : kDcTag;
+  const uint64_t bits = next_bits(lane);
   const Scan::Part& part = scan_.parts[memory_.table_after[at] / kPartTables];
   const bool is_dc = memory_.table_after[at] % kPartTables == kDcPairs;
   const Codeword codeword = (is_dc ? part.dc : part.ac).find(static_cast<int>(bits >> 48));

@@ -96,8 +96,9 @@ class Lanes {
   bool begin_stride(int lane);
   void clear_ahead(int lane);
   void run_alone(int lane, Place until);
-  /// Passes a restart marker's gap.
-  void pass_gap(int lane, const Window::Gap& gap);
+  [[nodiscard]] uint64_t next_bits(int lane) const;
+  /// Passes a restart marker's gap, if the lane is at one.
+  bool pass_gap(int lane);
 
   const LaneKernels kernels_ = lane_kernels();
   const Scan& scan_;
@@ -106,6 +107,7 @@ class Lanes {
   LaneMemory& memory_;
   Window window_;
   std::array<std::vector<Place>, kLaneCount> trails_;
+  std::array<const Window::Gap*, kLaneCount> next_gaps_{};  ///< Guesses, which save a search.
   std::array<int64_t, kLaneCount> cleared_{};  ///< How many values of each lane are ready.
   int64_t tables_laid_;                        ///< How much of `table_after` is.
 };

@@ -57,7 +57,8 @@ struct Picture {
   Description description;
   /// The first has a sample for each pixel, and the other two are sampled alike.
   std::vector<Component> components;
-  /// libjpeg-turbo decodes so many rows at once. It is an MCU's height, or for gray maybe more.
+  /// libjpeg-turbo decodes so many rows at once: an MCU's height, or for gray maybe more. A row is
+  /// given only once as much has been decoded as it would have, so that both meet the same damage.
   int64_t row_group = 0;
   bool is_progressive = false;
   std::vector<Scan> scans;  ///< Together they give every bit of every coefficient, once.
@@ -73,6 +74,8 @@ struct Picture {
   [[nodiscard]] bool halves_columns() const {
     return components.back().across < components[0].across;
   }
+  /// How far below a row libjpeg-turbo has looked, since it blends halved rows in pairs.
+  [[nodiscard]] int64_t rows_ahead() const { return halves_rows() ? 2 : 0; }
   [[nodiscard]] bool has_one_scan() const { return scans.size() == 1; }
 };
 

@@ -34,10 +34,7 @@ int64_t ring_bytes(const Picture& picture, const McuRegion& region, int64_t mcu_
 
 McuRegion mcus_for(const Picture& picture, const Rect& pixels) {
   const int64_t reach_across = picture.halves_columns() ? 1 : 0;
-  // This goes as far down as libjpeg-turbo would, so as to meet any damage that it would. It blends
-  // halved rows in pairs.
-  const int64_t bottom =
-      round_up(pixels.bottom() + (picture.halves_rows() ? 2 : 0), picture.row_group);
+  const int64_t bottom = round_up(pixels.bottom() + picture.rows_ahead(), picture.row_group);
   const int64_t rows = divide_up(std::min(bottom, picture.height), picture.mcu_height());
   return {picture.mcus_across(),
           std::max<int64_t>(pixels.left - reach_across, 0) / picture.mcu_width(),

@@ -38,8 +38,8 @@ Cursor Window::cursor_at(int64_t bit) const {
   // A narrower sum than `std::count` has makes this several times as fast.
   uint32_t stuffed = 0;
   for (const uint8_t byte : between) stuffed += byte == 0xFF ? 1 : 0;
-  return {gap.stored_byte - std::ssize(between) - stuffed,
-          static_cast<int>(bit % 8), earlier_restarts_ + (&gap - gaps_.data())};
+  return {gap.stored_byte - std::ssize(between) - stuffed, static_cast<int>(bit % 8),
+          earlier_restarts_ + (&gap - gaps_.data())};
 }
 
 ByteSpan after_scan(ByteSpan scan) {

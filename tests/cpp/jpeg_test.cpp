@@ -192,6 +192,27 @@ TEST_P(Jpeg, BlocksPastTheKernelsLimitsGiveLibjpegsBytes) {
   EXPECT_THAT(outcomes, testing::Each(testing::Gt(3)));
 }
 
+TEST_P(Jpeg, BarsOfBlackAndWhiteAreOrdinary) {
+  const Image lines = painted({2048, 1}, [](int64_t y, int64_t /*x*/, int64_t /*c*/) {
+    return (y / 8 >> y % 8 & 1) * 255;
+  });
+  const Image bars = Pipeline({Resize{{2048, 70}, Filter::kNearest}})(lines.view());
+  for (const int quality : {1, 30, 100}) {
+    EXPECT_TRUE(is_ours(jpeg_of(bars, {.quality = quality})));
+    EXPECT_TRUE(is_ours(jpeg_of(transpose(bars), {.quality = quality})));
+  }
+}
+
+TEST_P(Jpeg, DamageJustBelowARegionIsMetWhereLibjpegMeetsIt) {
+  Dice dice(25);
+  for (const int channels : {1, 3}) {
+    const Image image = noise({64, 48, channels}, dice);
+    std::string file = jpeg_of(image, {.luma_factors = {2, 2}});
+    file.erase(file.size() * 5 / 8, file.size() * 3 / 8 - 2);
+    for (int64_t height = 1; height <= 64; ++height) is_ours(file, JpegRequest{{0, 0, height, 48}});
+  }
+}
+
 TEST_P(Jpeg, EveryPairOfChromaGivesTheReferencesColour) {
   constexpr int64_t kPairs = 1 << 16;
   std::array<std::vector<uint8_t>, 3> planes;
@@ -281,7 +302,7 @@ TEST(JpegMemory, DoesNotGrowWithHeightUnlessLibjpegMustGatherTheScans) {
     return kJpeg.open(as_bytes(file), {.frugal = true})->holding(Rect::of(image.shape())).bytes;
   };
   EXPECT_EQ(held(3000, false), held(1000, false));
-  EXPECT_EQ(held(3000, true), held(1000, true));
+  EXPECT_EQ(held(3000, true), held(2500, true));
   EXPECT_GT(held(3000, true, 100), 2 * 3000 * 600 * 3);
 }
 

@@ -81,7 +81,8 @@ FuzzTarget jpeg_target() {
   const Shape small{35, 50, 3};
   return {"jpeg_pixels",
           {seed(small, {.quality = 98}), seed({19, 3, 3}, {.luma_factors = {2, 2}}),
-           seed({30, 90}, {.optimised = true, .restart_interval = 1}),
+           seed({30, 90},
+                {.quality = 95, .luma_factors = {2, 2}, .optimised = true, .restart_interval = 1}),
            seed(small, {.quality = 3, .luma_factors = {1, 2}, .wide_tables = true}),
            seed(small, {.luma_factors = {2, 1}, .as_rgb = true, .restart_interval = 3}),
            seed(small, {.luma_factors = {2, 2}, .progressive = true}),
