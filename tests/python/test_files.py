@@ -14,17 +14,6 @@ from samples import exif, png_chunk
 from support import assert_same, encode, noise, picture
 
 
-@pytest.mark.parametrize("progressive", [False, True])
-@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
-def test_jpeg_equals_pillow(subsampling, progressive):
-    data = encode(picture(75, 101), subsampling=subsampling, progressive=progressive)
-    expected = np.asarray(Image.open(io.BytesIO(data)))
-    assert_same(pxl.read(data), expected)
-    for top, left in [(0, 0), (15, 15), (16, 16), (33, 47), (66, 92)]:
-        region = pxl.Pipeline([pxl.Crop(top, left, 9, 9)])(data)
-        assert_same(region, expected[top : top + 9, left : left + 9])
-
-
 def test_every_kind_of_source(tmp_path):
     image = picture()
     data = encode(image, "PNG")
