@@ -24,6 +24,7 @@ class Passes {
   /// Without a sink, the result is held, in the shape `result`.
   Passes(const Plan& plan, RowOrigin origin, const Shape& result, RowSink* sink);
 
+  void set_stream_bytes(int64_t bytes) { origin_.stream_bytes = bytes; }
   /// The least memory that `run` needs.
   [[nodiscard]] int64_t least_bytes() const { return least_bytes(passes_for(0)); }
   /// The stage that reads out of order, and so has its input held whole, whose input is largest.

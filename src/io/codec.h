@@ -43,7 +43,12 @@ struct Holding {
   int64_t pixels = 0;        ///< How many of the picture's that is for.
   bool skips = false;        ///< Whether it passes over rows without decoding them.
   int64_t header_bytes = 0;  ///< The part of `bytes` that it holds already.
+  int64_t least_bytes =
+      0;  ///< What it holds instead after `hold_least`, or 0 if it has no such way.
 };
+
+/// Thrown by a decoder that was told to hold least, on finding that its file does not allow that.
+struct MustHoldMore : std::exception {};
 
 /// What a file says of its picture that a TIFF made from it should say too.
 struct Metadata {
@@ -69,6 +74,8 @@ class Decoder : public RowStream {
   [[nodiscard]] virtual Metadata metadata() const { return {}; }
   /// Before `start`, of a `frugal` decoder. The default is for one that holds the whole picture.
   [[nodiscard]] virtual Holding holding(const Rect& needed);
+  /// Before `start`: keep to `Holding::least_bytes`, which may be slower or throw `MustHoldMore`.
+  virtual void hold_least() {}
   /// Before `start`: colour that is stored multiplied by alpha is to be delivered so.
   virtual void keep_premultiplied() {}
   /// After every row and `finish`: reads what is left of the file, other frames and pages included.

@@ -10,26 +10,11 @@
 namespace pixlane::detail {
 namespace {
 
-/// To spare less memory than this, a picture is not decoded a second time.
-constexpr int64_t kWorthATrial = int64_t{8} << 20;
-
 /// An interrupted download may leave the rest of the file zero, which would decode as grey noise.
 ByteSpan without_zero_tail(ByteSpan bytes) {
   constexpr size_t kSuspiciousZeros = 64;
   const size_t used = as_text(bytes).find_last_not_of('\0') + 1;
   return bytes.size() - used >= kSuspiciousZeros ? bytes.first(used) : bytes;
-}
-
-/// Whether our decoder gets through all of those pixels.
-bool is_regular(const jpeg::Picture& picture, const Rect& needed) try {
-  jpeg::RegionDecoder decoder(picture, needed, 1);
-  const Shape shape{1, decoder.delivered().width, static_cast<int>(picture.components.size())};
-  Image row(shape);
-  for (int64_t y = 0; y < needed.height; ++y) decoder.read(y, row.mutable_view());
-  decoder.finish();
-  return true;
-} catch (const jpeg::Irregular&) {
-  return false;
 }
 
 std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
@@ -67,19 +52,24 @@ Metadata OrdinaryJpeg::metadata() const {
   return jpeg_metadata(bytes_, picture_.description.density_unit, picture_.description.density);
 }
 
-// libjpeg-turbo may take over, and it holds several scans whole. Only decoding them shows that it
-// will not have to.
+// There must be room for either decoder. If there is not, the smaller works alone: for one scan
+// that is libjpeg-turbo, and for several, which it holds whole, it is ours.
 Holding OrdinaryJpeg::holding(const Rect& needed) {
   const int64_t own = jpeg::RegionDecoder(picture_, needed, 1).held_bytes();
   Holding held = open_by_libjpeg(bytes_, options_)->holding(needed);
-  if (held.pixels > 0 && held.bytes > std::max(own, kWorthATrial) && is_regular(picture_, needed))
-    return {own};
-  held.bytes = std::max(held.bytes + shape().row_bytes(), own);
+  const int64_t alone = picture_.has_one_scan() ? held.bytes : own;
+  held.bytes = std::max(held.bytes, own);
+  if (alone < held.bytes) held.least_bytes = alone;
   return held;
 }
 
 Rect OrdinaryJpeg::start(const Rect& needed) {
-  delivered_ = own_.emplace(picture_, needed, threads_).delivered();
+  if (holds_least_ && picture_.has_one_scan()) {
+    delivered_ = needed;
+    hand_over();
+  } else {
+    delivered_ = own_.emplace(picture_, needed, threads_).delivered();
+  }
   return delivered_;
 }
 
@@ -96,6 +86,7 @@ bool OrdinaryJpeg::try_own(const Work& work) {
 }
 
 void OrdinaryJpeg::hand_over() {
+  if (holds_least_ && !picture_.has_one_scan()) throw MustHoldMore();
   own_.reset();
   library_ = open_by_libjpeg(bytes_, options_);
   library_delivered_ = library_->start(delivered_);

@@ -20,6 +20,7 @@ class OrdinaryJpeg final : public Decoder {
   [[nodiscard]] Shape shape() const override;
   [[nodiscard]] Metadata metadata() const override;
   [[nodiscard]] Holding holding(const Rect& needed) override;
+  void hold_least() override { holds_least_ = true; }
 
   void allow_threads(int threads) override { threads_ = threads; }
   Rect start(const Rect& needed) override;
@@ -40,6 +41,7 @@ class OrdinaryJpeg final : public Decoder {
   jpeg::Picture picture_;
   DecoderOptions options_;
   int threads_ = 1;
+  bool holds_least_ = false;
   Rect delivered_;
   std::optional<jpeg::RegionDecoder> own_;
   std::unique_ptr<Decoder> library_;

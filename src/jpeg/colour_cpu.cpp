@@ -28,28 +28,36 @@ struct EvenOdd {
 
 HWY_INLINE Values all(int value) { return splat_wide(static_cast<int16_t>(value)); }
 
+/// A vector whose blocks are all alike.
+using Pattern = std::array<uint8_t, kWideBytes>;
+
+template <class ByteAt>
+constexpr Pattern of_bytes(const ByteAt& byte_at) {
+  Pattern pattern{};
+  for (size_t i = 0; i < pattern.size(); ++i) pattern[i] = static_cast<uint8_t>(byte_at(i % 16));
+  return pattern;
+}
+
+constexpr Pattern of_value(int value) {
+  return of_bytes([=](size_t i) { return value >> (i % 2 * 8); });
+}
+
+constexpr Pattern every_third(size_t first) {
+  return of_bytes([=](size_t i) { return i % 3 == first ? 0xFF : 0; });
+}
+
+/// Sixteen pixels make three blocks of bytes, and a channel has each place in just one of them. So
+/// one shuffle puts its eight even and eight odd values in their places.
+constexpr Pattern places_of(size_t channel) {
+  return of_bytes([=](size_t place) {
+    while (place % 3 != channel) place += 16;
+    return place / 6 + place / 3 % 2 * 8;
+  });
+}
+
 /// The loop has too many constants for AVX2's registers. They are kept as whole vectors, behind a
 /// pointer that GCC cannot see through, or it would make each again in every step.
 struct alignas(64) Constants {
-  using Pattern = std::array<uint8_t, kWideBytes>;
-
-  static constexpr Pattern of_bytes(const auto& byte_at) {
-    Pattern pattern{};
-    for (size_t i = 0; i < pattern.size(); ++i) pattern[i] = static_cast<uint8_t>(byte_at(i % 16));
-    return pattern;
-  }
-  static constexpr Pattern of_value(int value) {
-    return of_bytes([=](size_t i) { return value >> (i % 2 * 8); });
-  }
-  /// Sixteen pixels make three blocks of bytes, and a channel has each place in just one of them.
-  /// So one shuffle puts its eight even and eight odd values in their places.
-  static constexpr Pattern places_of(size_t channel) {
-    return of_bytes([=](size_t place) {
-      while (place % 3 != channel) place += 16;
-      return place / 6 + place / 3 % 2 * 8;
-    });
-  }
-
   Pattern low_byte = of_value(0xFF);
   Pattern red = of_value(22971);
   Pattern blue = of_value(29033);
@@ -57,8 +65,8 @@ struct alignas(64) Constants {
   std::array<Pattern, 4> green{of_value(-44), of_value(-91), of_value(-13), of_value(-105)};
   Pattern green_scale = of_value(256);
   std::array<Pattern, 3> places{places_of(0), places_of(1), places_of(2)};
-  Pattern firsts = of_bytes([](size_t i) { return i % 3 == 0 ? 0xFF : 0; });
-  Pattern seconds = of_bytes([](size_t i) { return i % 3 == 1 ? 0xFF : 0; });
+  Pattern firsts = every_third(0);
+  Pattern seconds = every_third(1);
 };
 
 HWY_INLINE const Constants& hidden_constants() {
@@ -68,7 +76,7 @@ HWY_INLINE const Constants& hidden_constants() {
   return *hidden;
 }
 
-HWY_INLINE Values values_of(const Constants::Pattern& pattern) {
+HWY_INLINE Values values_of(const Pattern& pattern) {
   return as_wide<int16_t>(load_wide<uint8_t>(pattern.data()));
 }
 
@@ -90,7 +98,7 @@ HWY_INLINE Four<Values> to_rgb(Values luma, Values cb, Values cr, const Constant
     return hn::Add(hn::Mul(cb, values_of(constants.green[first])),
                    hn::Mul(cr, values_of(constants.green[first + 1])));
   };
-  const auto plus = [&](Values chroma, const Constants::Pattern& weight) HWY_ATTR {
+  const auto plus = [&](Values chroma, const Pattern& weight) HWY_ATTR {
     return hn::Add(luma, hn::MulFixedPoint15(chroma, values_of(weight)));
   };
   return {{plus(hn::Add(cr, cr), constants.red),

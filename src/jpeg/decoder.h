@@ -9,7 +9,8 @@
 
 namespace pixlane::detail::jpeg {
 
-/// `read` and `finish` throw `Irregular` before any pixel can be wrong. It is then of no more use.
+/// `read` and `finish` throw `Irregular`, after which the decoder must not be used. The rows given
+/// until then are right: damage to a scan's data changes only the blocks that come after it.
 class RegionDecoder {
  public:
   /// The picture must outlive it. `threads` is as for `parallel_for`.
@@ -19,6 +20,8 @@ class RegionDecoder {
   [[nodiscard]] const Rect& delivered() const { return delivered_; }
   /// The most memory that it takes on one thread.
   [[nodiscard]] int64_t held_bytes() const;
+  /// How many threads would share a `read` of every row.
+  [[nodiscard]] int useful_threads() const;
 
   /// As `RowStream::read`. Threads help only if one call asks for every row.
   void read(int64_t top, const MutableImageView& out);
@@ -43,7 +46,6 @@ class RegionDecoder {
   [[nodiscard]] int64_t first_mcu_for(int64_t y) const;
   /// How many rows of the picture can be given once the MCUs before `mcu` are transformed.
   [[nodiscard]] int64_t rows_before(int64_t mcu) const;
-  [[nodiscard]] int useful_threads() const;
 
   void decode_round(Round& round);
   /// Transforms the next band of MCUs, passing over any that no row from `y` on needs.

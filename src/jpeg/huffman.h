@@ -13,7 +13,7 @@ inline constexpr int kLargestDcSize = 11;
 inline constexpr int kLargestAcSize = 10;
 
 /// An AC symbol has a run of zeros in its high four bits, and in its low four the size of the value
-/// that follows them. With a size of 0 it ends the block, but for this one.
+/// that follows them. Every symbol with a size of 0 ends the block, except `kSixteenZeros`.
 inline constexpr int kSixteenZeros = 0xF0;
 
 /// What to add to the `size` bits that follow a code to get their value. They are positive if they

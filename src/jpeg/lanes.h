@@ -14,7 +14,7 @@
 
 namespace pixlane::detail::jpeg {
 
-/// Five no longer fit x86's registers, and took a tenth longer on a Zen 3. So did three.
+/// On a Zen 3, three lanes or five took about a tenth longer than four.
 inline constexpr int kLaneCount = 4;
 /// A lane's place is noted once in a *stride*, of so many steps.
 inline constexpr int kStrideSteps = 24;
@@ -109,7 +109,7 @@ class Lanes {
   std::array<std::vector<Place>, kLaneCount> trails_;
   std::array<const Window::Gap*, kLaneCount> next_gaps_{};  ///< Guesses, which save a search.
   std::array<int64_t, kLaneCount> cleared_{};  ///< How many values of each lane are ready.
-  int64_t tables_laid_;                        ///< How much of `table_after` is.
+  int64_t tables_laid_;                        ///< How many entries of `table_after` are ready.
 };
 
 }  // namespace pixlane::detail::jpeg

@@ -26,7 +26,7 @@ class ScansDecoder final : public EntropyDecoder {
   [[nodiscard]] int64_t most_round_mcus() const override { return round_rows_ * across_; }
   [[nodiscard]] int64_t held_bytes() const override {
     // A scan's tables, and the gaps in its window, take less than this.
-    constexpr int64_t kReaderBytes = 48 << 10;
+    constexpr int64_t kReaderBytes = 96 << 10;
     return most_round_mcus() * (picture_.mcu_blocks() * kBlockBytes + int64_t{sizeof(void*)}) +
            std::ssize(picture_.scans) * kReaderBytes;
   }

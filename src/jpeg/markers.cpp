@@ -31,7 +31,7 @@ int word_at(ByteSpan segment, size_t at) {
 
 bool read_frame(const Segment& segment, Frame& frame) {
   const ByteSpan data = segment.data;
-  const bool is_first = frame.marker == 0;
+  if (frame.marker != 0) fail_damaged("it has two frames");
   frame = {segment.marker, byte_at(data, 0), word_at(data, 1), word_at(data, 3), {}};
   const size_t end = 6 + 3 * byte_at(data, 5);
   for (size_t at = 6; at < end; at += 3) {
@@ -39,11 +39,13 @@ bool read_frame(const Segment& segment, Frame& frame) {
     frame.components.push_back(
         {byte_at(data, at), factors >> 4, factors & 15, byte_at(data, at + 2)});
   }
-  return is_first && end == data.size();
+  return end == data.size();
 }
 
 bool read_scan_header(ByteSpan data, ScanHeader& scan) {
-  const size_t end = 1 + 2 * byte_at(data, 0);
+  scan = {};
+  const size_t end = data.empty() ? 0 : 1 + 2 * byte_at(data, 0);
+  if (end + 3 > data.size()) return false;
   const int bits = byte_at(data, end + 2);
   scan = {{}, byte_at(data, end), byte_at(data, end + 1), bits >> 4, bits & 15};
   for (size_t at = 1; at < end; at += 2) {

@@ -70,7 +70,7 @@ struct ScanHeader {
     int ac_slot;
   };
 
-  std::vector<Component> components;
+  std::vector<Component> components;  ///< None, if the header is too short.
   int first = 0;     ///< The band's first coefficient, or in a lossless file the predictor.
   int last = 0;      ///< The band's last coefficient.
   int high_bit = 0;  ///< The `low_bit` of the band's previous scan, or 0 in its first.

@@ -50,11 +50,8 @@ class LaneRound final : public Round {
     if (first + count < region_.end) {
       move_cursor(last.lane, end_at - 1, count);
     } else {
-      ByteSpan rest = lanes_.window().after_scan();
-      const auto next = take_segment(rest);
       progress_.has_ended_cleanly = lanes_.values(last.lane)[end_at] == kEndTag &&
-                                    lanes_.window().is_last() && next &&
-                                    next->marker == kEndOfImage;
+                                    lanes_.window().closing_marker() == kEndOfImage;
     }
     mcus.resize(count);
     for (const Piece& piece : pieces_) sum_dc_values(piece);

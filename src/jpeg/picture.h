@@ -1,5 +1,5 @@
 // An ordinary JPEG, as its headers describe it: 8 bits, Huffman codes, gray or three components,
-// and chroma of full or half size in each direction. Every back end starts from this.
+// and chroma of full or half size in each direction.
 #pragma once
 
 #include <array>
@@ -30,6 +30,10 @@ struct Component {
   QuantisationTable quantisation{};  ///< No value is above 32767.
 
   [[nodiscard]] int mcu_blocks() const { return across * down; }
+  /// Which MCU holds block `x` of a row of blocks, and which of that MCU's columns it is in. These
+  /// divide by `across`, which is 1 or 2.
+  [[nodiscard]] int64_t mcu_of(int64_t x) const { return x >> (across - 1); }
+  [[nodiscard]] int64_t column_of(int64_t x) const { return x & (across - 1); }
 };
 
 struct Scan {
@@ -79,7 +83,8 @@ struct Picture {
   [[nodiscard]] bool has_one_scan() const { return scans.size() == 1; }
 };
 
-/// Nothing, unless the file is of that kind, its headers are regular and it has an end marker.
+/// Describes the file if it is ordinary, its headers are regular and it has an end marker. Any
+/// other file gives nothing, and is left to libjpeg-turbo.
 std::optional<Picture> ordinary_picture(ByteSpan file);
 
 }  // namespace pixlane::detail::jpeg

@@ -72,7 +72,6 @@ int64_t Planes::held_bytes(const Picture& picture, const Rect& pixels, int64_t m
 void Planes::list_quads(size_t c, const Round& round, int64_t from, int64_t to,
                         std::vector<Quad>& quads) const {
   const Component& component = picture_.components[c];
-  const int pairs = component.across - 1;
   for (int64_t row = from / region_.across; row * region_.across < to; ++row) {
     const int64_t start = row * region_.across;
     const int64_t left = std::max(region_.left, from - start);
@@ -87,7 +86,8 @@ void Planes::list_quads(size_t c, const Round& round, int64_t from, int64_t to,
         quad.samples = samples + x * kBlockSide;
         for (int64_t i = 0; i < kQuad; ++i) {
           const int64_t block = std::min(x + i, blocks - 1);
-          quad.blocks[i] = mcus[block >> pairs] + (first + (block & pairs)) * kBlockValues;
+          quad.blocks[i] =
+              mcus[component.mcu_of(block)] + (first + component.column_of(block)) * kBlockValues;
         }
       }
     }

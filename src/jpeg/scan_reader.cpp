@@ -71,10 +71,10 @@ void ScanReader::restart() {
 }
 
 bool ScanReader::has_ended_cleanly() const {
-  ByteSpan rest = window.after_scan();
-  const auto next = take_segment(rest);
-  return window.is_last() && has_reached(window.gaps().back(), bit) && next &&
-         !is_restart(next->marker);
+  // Where there are several scans, the segments between them have been read already.
+  const int marker = window.closing_marker();
+  return has_reached(window.gaps().back(), bit) &&
+         (picture.has_one_scan() ? marker == kEndOfImage : marker != 0 && !is_restart(marker));
 }
 
 }  // namespace pixlane::detail::jpeg

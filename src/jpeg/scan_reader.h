@@ -50,7 +50,7 @@ class CodeTable {
 
 /// What a scan keeps from one round to the next.
 struct ScanReader {
-  static constexpr int64_t kWindowBytes = 4096;
+  static constexpr int64_t kWindowBytes = 8192;
 
   ScanReader(const Picture& of, const Scan& which);
 

@@ -257,12 +257,13 @@ HWY_INLINE void for_each_in_rows(const ScanReader& reader, const McuRows& rows, 
   const int64_t height =
       HWY_MIN(rows.count * component.down,
               divide_up<int64_t>(component.height, kBlockSide) - rows.top * component.down);
-  const int pairs = component.across - 1;
   for (int64_t y = 0; y < height; ++y) {
     const int64_t row = y / component.down * picture.mcus_across() * mcu_blocks +
                         component.first_block + y % component.down * component.across;
     for (int64_t x = 0; x < width; ++x) {
-      blocks.in_mcu([&]() HWY_ATTR { read(0, row + (x >> pairs) * mcu_blocks + (x & pairs)); });
+      blocks.in_mcu([&]() HWY_ATTR {
+        read(0, row + component.mcu_of(x) * mcu_blocks + component.column_of(x));
+      });
     }
   }
 }

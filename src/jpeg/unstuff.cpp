@@ -42,6 +42,12 @@ Cursor Window::cursor_at(int64_t bit) const {
           earlier_restarts_ + (&gap - gaps_.data())};
 }
 
+int Window::closing_marker() const {
+  ByteSpan rest = scan_.subspan(gaps_.back().stored_byte);
+  const std::optional<Segment> next = is_last_ ? take_segment(rest) : std::nullopt;
+  return next ? next->marker : 0;
+}
+
 ByteSpan after_scan(ByteSpan scan) {
   const std::string_view text = as_text(scan);
   for (size_t at = text.find('\xFF'); at < text.size() - 1; at = text.find('\xFF', at + 1)) {

@@ -50,8 +50,8 @@ class Window {
   [[nodiscard]] const Gap& gap_from(int64_t bit) const;
   /// The place of a bit that is in no gap, or is at the start of one.
   [[nodiscard]] Cursor cursor_at(int64_t bit) const;
-  /// What follows the scan in the file, if this window is the last.
-  [[nodiscard]] ByteSpan after_scan() const { return scan_.subspan(gaps_.back().stored_byte); }
+  /// The marker that ends the scan, if this window is the last and a whole segment follows; or 0.
+  [[nodiscard]] int closing_marker() const;
 
  private:
   ByteSpan scan_;

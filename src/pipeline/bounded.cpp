@@ -82,18 +82,31 @@ class Planned {
       plan_.stages.insert(plan_.stages.begin(),
                           std::make_unique<CopyStage>(source, Cut::of(source)));
     }
-    decoding_ = file_.decoder().holding(plan_.source);
-    passes_ = std::make_unique<Passes>(
-        plan_,
-        RowOrigin{file_.decoder().shape(), [this] { return file_.reopen(); }, decoding_.bytes,
-                  decoding_.skips},
-        result_, tiff_.get());
-    check();
+    decoding_ = in_full_ = file_.decoder().holding(plan_.source);
+    passes_ =
+        std::make_unique<Passes>(plan_,
+                                 RowOrigin{file_.decoder().shape(), [this] { return reopen(); },
+                                           decoding_.bytes, decoding_.skips},
+                                 result_, tiff_.get());
+    try {
+      check();
+    } catch (const OverBudget&) {
+      if (in_full_.least_bytes == 0) throw;
+      holds_least_ = true;
+      check_with({in_full_.least_bytes});
+    }
   }
 
   Image run() {
     if (tiff_) tiff_->begin(task_.output);
-    Image result = passes_->run(task_.budget.spare() - kept_bytes(), task_.budget.threads());
+    Image result;
+    try {
+      result = passes_->run(task_.budget.spare() - kept_bytes(), task_.budget.threads());
+    } catch (const MustHoldMore&) {
+      is_irregular_ = true;
+      check_with(in_full_);  // This refuses, as it did at first.
+      throw;
+    }
     if (tiff_) {
       tiff_->commit();
     } else if (!task_.output.empty() && !is_named_for(task_.output, kNpy)) {
@@ -103,12 +116,25 @@ class Planned {
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<Decoder> reopen() const {
+    std::unique_ptr<Decoder> decoder = file_.reopen();
+    if (holds_least_) decoder->hold_least();
+    return decoder;
+  }
+
+  void check_with(const Holding& decoding) {
+    decoding_ = decoding;
+    passes_->set_stream_bytes(decoding.bytes);
+    check();
+  }
+
   /// What is held from the first pass to the last.
   [[nodiscard]] int64_t kept_bytes() const {
     return file_.held_bytes() + decoding_.header_bytes + (tiff_ ? tiff_->held_bytes() : 0);
   }
 
   [[nodiscard]] const char* why_held() const {
+    if (is_irregular_) return "its data is damaged or unusual, so it is held whole";
     if (file_.is_pipe()) return "a pipe is held whole";
     return &file_.codec() == &kTiff ? "a row of its strips or tiles is held at once"
                                     : "only a TIFF is read in parts";
@@ -167,7 +193,10 @@ class Planned {
   OpenImage file_;
   Shape result_;
   uint32_t white_ = 0;
+  Holding in_full_;  // What the decoder would like to hold.
   Holding decoding_;
+  bool holds_least_ = false;
+  bool is_irregular_ = false;
   std::unique_ptr<TiffOutput> tiff_;
   Plan plan_;
   std::unique_ptr<Passes> passes_;

@@ -14,7 +14,8 @@
 
 namespace pixlane::detail {
 
-/// Work that its budget cannot hold. It is found before any pixel is decoded.
+/// Work that its budget cannot hold. It is found before any pixel is decoded, unless damage in
+/// the file is the cause.
 class OverBudget : public LimitError {
  public:
   OverBudget(const std::string& message, int64_t needed) : LimitError(message), needed_(needed) {}

@@ -4,7 +4,7 @@
 #include "../fuzz/jpeg_files.h"
 #include "core/buffer.h"
 #include "io/jpeg_library.h"
-#include "jpeg/colour.h"
+#include "jpeg/decoder.h"
 #include "jpeg/lanes.h"
 #include "support.h"
 
@@ -25,6 +25,12 @@ bool is_ours(std::string_view file, std::optional<JpegRequest> request = {}, boo
   EXPECT_EQ(outcome.rest, expected.rest);
   EXPECT_TRUE(outcome.pixels == expected.pixels) << "the pixels differ";
   return outcome.are_pixels_ours;
+}
+
+jpeg::Picture picture_of(std::string_view file) {
+  std::optional<jpeg::Picture> picture = jpeg::ordinary_picture(as_bytes(file));
+  if (!picture) throw std::logic_error("the file is not ordinary");
+  return *picture;
 }
 
 Image painted(const Shape& shape, const auto& value_at) {
@@ -83,6 +89,8 @@ JpegSettings any_settings(int channels, Dice& dice) {
                         .optimised = dice.one_in(2),
                         .wide_tables = dice.one_in(2),
                         .restart_interval = dice.pick({0, 0, 0, 1, factor(9), factor(400)})};
+  settings.restarts_by_rows = dice.one_in(5);
+  if (dice.one_in(3)) settings.table_seed = factor(1000);
   if (dice.one_in(6)) settings.chroma_factors = {1, settings.luma_factors[1]};
   if (dice.one_in(3)) {
     settings.progressive = dice.one_in(2);
@@ -149,6 +157,8 @@ TEST_P(Jpeg, ThreadsChangeNothing) {
         painted(shape, [&](int64_t y, int64_t x,
                            int64_t c) { return y / band % 2 == 0 ? x * c : dice.between(0, 99); }),
         settings);
+    const jpeg::Picture picture = picture_of(file);
+    EXPECT_EQ(jpeg::RegionDecoder(picture, Rect::of(shape), 2).useful_threads(), 2);
     EXPECT_TRUE(is_ours(file, JpegRequest{.needed = Rect::of(shape), .threads = 2}));
     EXPECT_TRUE(is_ours(file, JpegRequest{.needed = {49, 33, 799, 1250}, .threads = 8}));
     file.erase(file.size() * 2 / 3, 3000);
@@ -234,15 +244,15 @@ TEST_P(Jpeg, EveryPairOfChromaGivesTheReferencesColour) {
   }
 }
 
-/// Every block is the same, so a lane that starts in the wrong block of an MCU stays there.
+/// Every block is the same, so a lane that starts in the wrong block of an MCU stays there, as the
+/// first half shows. The whole decode starts about 30 lanes, and two in three are in a wrong block.
 TEST_P(Jpeg, LanesThatNeverFallIntoStepAreLeftOut) {
   const Image tiles = painted({640, 640, 3}, [](int64_t y, int64_t x, int64_t /*c*/) {
     return y % 8 * 19 + x % 8 * x % 8 * 11;
   });
   const std::string file = jpeg_of(tiles, {.quality = 95, .as_rgb = true});
-  const std::optional<jpeg::Picture> picture = jpeg::ordinary_picture(as_bytes(file));
-  if (!picture) FAIL();
-  jpeg::Lanes lanes(*picture);
+  const jpeg::Picture picture = picture_of(file);
+  jpeg::Lanes lanes(picture);
   lanes.fill_window({}, 20000);
   lanes.run({0, 0, 0, 0}, {1, 1, 1, 1});
   lanes.run_to_value(0, 5 * lanes.mcu_values());
@@ -293,17 +303,37 @@ TEST(JpegHabits, ThatEncodersHaveAreOrdinary) {
   EXPECT_TRUE(is_ours(std::string(file).insert(file.size() - 2, 9, '\0')));
 }
 
-TEST(JpegMemory, DoesNotGrowWithHeightUnlessLibjpegMustGatherTheScans) {
-  const auto held = [](int64_t height, bool progressive, size_t removed = 0) {
-    const Image image =
-        painted({height, 600, 3}, [](int64_t y, int64_t x, int64_t) { return x ^ y; });
-    std::string file = jpeg_of(image, {.progressive = progressive});
-    file.erase(file.size() - 2 - removed, removed);
-    return kJpeg.open(as_bytes(file), {.frugal = true})->holding(Rect::of(image.shape())).bytes;
-  };
-  EXPECT_EQ(held(3000, false), held(1000, false));
-  EXPECT_EQ(held(3000, true), held(2500, true));
-  EXPECT_GT(held(3000, true, 100), 2 * 3000 * 600 * 3);
+TEST(JpegEnd, IsExaminedAsByLibjpeg) {
+  Dice dice(26);
+  for (const int64_t side : {8, 80}) {
+    for (const bool progressive : {false, true}) {
+      const std::string file = jpeg_of(noise({side, side}, dice), {.progressive = progressive});
+      const std::string last_header = file.substr(file.rfind("\xFF\xDA"), 10);
+      for (const std::string& added :
+           {"junk"s, "\xFF\xD0"s, "\xFF\xFE\0\2"s, last_header, "\xFF\xD8"s, "\xFF\xFF\0\0\2"s}) {
+        is_ours(std::string(file).insert(file.size() - 2, added));
+      }
+    }
+  }
+}
+
+TEST(JpegMemory, AtItsLeastDoesNotGrowWithHeight) {
+  for (const bool progressive : {false, true}) {
+    std::vector<int64_t> least;
+    for (const int64_t height : {1000, 3000}) {
+      const Image image =
+          painted({height, 600, 3}, [](int64_t y, int64_t x, int64_t /*c*/) { return x ^ y; });
+      const std::string file = jpeg_of(image, {.progressive = progressive});
+      const auto decoder = kJpeg.open(as_bytes(file), {.frugal = true});
+      const JpegRequest request{{3, 5, height - 3, 500}, 7};
+      least.push_back(decoder->holding(request.needed).least_bytes);
+      decoder->hold_least();
+      EXPECT_TRUE(outcome_of(*decoder, request).pixels ==
+                  outcome_of(*open_by_libjpeg(as_bytes(file), {}), request).pixels);
+    }
+    EXPECT_GT(least[0], 0);
+    EXPECT_EQ(least[0], least[1]);
+  }
 }
 
 }  // namespace

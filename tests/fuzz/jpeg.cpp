@@ -80,7 +80,8 @@ std::string seed(const Shape& shape, const JpegSettings& settings) {
 FuzzTarget jpeg_target() {
   const Shape small{35, 50, 3};
   return {"jpeg_pixels",
-          {seed(small, {.quality = 98}), seed({19, 3, 3}, {.luma_factors = {2, 2}}),
+          {seed(small, {.quality = 98}), seed(small, {.quality = 95, .table_seed = 1}),
+           seed({19, 3, 3}, {.luma_factors = {2, 2}}),
            seed({30, 90},
                 {.quality = 95, .luma_factors = {2, 2}, .optimised = true, .restart_interval = 1}),
            seed(small, {.quality = 3, .luma_factors = {1, 2}, .wide_tables = true}),

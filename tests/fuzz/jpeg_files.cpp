@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 
 // It needs <cstdio> first.
 #include <jpeglib.h>
@@ -26,6 +27,40 @@ std::vector<jpeg_scan_info> script_of(const std::vector<ScanPlan>& plans) {
     std::ranges::copy(plan.components, script.back().component_index);
   }
   return script;
+}
+
+/// Gives these symbols the leaves of a random tree, all but the one whose code would be all ones.
+JHUFF_TBL* random_table(jpeg_compress_struct& jpeg, std::vector<int> symbols, std::mt19937& dice) {
+  std::vector<int> lengths{1, 1};
+  const bool is_lopsided = dice() % 2 == 0;
+  while (lengths.size() <= symbols.size()) {
+    int& length =
+        is_lopsided && dice() % 2 == 0 ? lengths.back() : lengths[dice() % lengths.size()];
+    if (length < 16) lengths.push_back(int{++length});
+  }
+  lengths.erase(std::ranges::max_element(lengths));
+  JHUFF_TBL* const table = jpeg_alloc_huff_table(reinterpret_cast<j_common_ptr>(&jpeg));
+  *table = {};
+  for (const int length : lengths) ++table->bits[length];
+  if (dice() % 2 == 0) std::ranges::shuffle(symbols, dice);
+  std::ranges::copy(symbols, table->huffval);
+  return table;
+}
+
+void use_random_tables(jpeg_compress_struct& jpeg, unsigned seed) {
+  std::mt19937 dice(seed);
+  std::vector<int> dc;
+  std::vector<int> ac{0x00, 0xF0};
+  for (int size = 0; size <= 11; ++size) dc.push_back(size);
+  for (int symbol = 0; symbol < 160; ++symbol) ac.push_back(symbol / 10 << 4 | (symbol % 10 + 1));
+  for (int slot = 0; slot < NUM_HUFF_TBLS; ++slot) {
+    jpeg.dc_huff_tbl_ptrs[slot] = random_table(jpeg, dc, dice);
+    jpeg.ac_huff_tbl_ptrs[slot] = random_table(jpeg, ac, dice);
+  }
+  for (int c = 0; c < jpeg.num_components; ++c) {
+    jpeg.comp_info[c].dc_tbl_no = static_cast<int>(dice() % NUM_HUFF_TBLS);
+    jpeg.comp_info[c].ac_tbl_no = static_cast<int>(dice() % NUM_HUFF_TBLS);
+  }
 }
 
 std::string read_pixels(Decoder& decoder, const JpegRequest& request) {
@@ -70,7 +105,12 @@ std::string jpeg_of(const ImageView& image, const JpegSettings& settings) {
     jpeg.comp_info[c].v_samp_factor = down;
   }
   jpeg.optimize_coding = settings.optimised ? TRUE : FALSE;
-  jpeg.restart_interval = settings.restart_interval;
+  if (settings.restarts_by_rows) {
+    jpeg.restart_in_rows = settings.restart_interval;
+  } else {
+    jpeg.restart_interval = settings.restart_interval;
+  }
+  if (settings.table_seed != 0) use_random_tables(jpeg, settings.table_seed);
   if (settings.progressive) jpeg_simple_progression(&jpeg);
   const std::vector<jpeg_scan_info> script = script_of(settings.scans);
   if (!script.empty()) {

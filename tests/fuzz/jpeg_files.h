@@ -28,6 +28,9 @@ struct JpegSettings {
   bool optimised = false;
   bool wide_tables = false;  ///< Quantisation values may pass 255.
   int restart_interval = 0;
+  bool restarts_by_rows = false;  ///< The interval is in rows of MCUs, so it changes between scans.
+  /// If it is not 0, each component gets Huffman tables of random lengths, in unusual slots.
+  unsigned table_seed = 0;
   bool progressive = false;       ///< By libjpeg-turbo's own script.
   std::vector<ScanPlan> scans{};  ///< Any other script.
 };

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFile
 
 import pixlane as pxl
-from support import assert_same, command, encode, noise, picture, shared
+from support import assert_same, encode, noise, picture, shared
 
 sides = st.one_of(st.integers(1, 20), st.integers(1, 300))
 
@@ -77,12 +77,3 @@ def test_photographs_equal_pillow_on_any_number_of_threads(folder):
         expected = by_pillow(data)
         for threads in (1, 2, 5):
             assert_same(pxl.Pipeline([pxl.Decode(orient=False)], threads=threads)(data), expected)
-
-
-def test_a_progressive_file_streams_within_a_budget(tmp_path):
-    pixels = np.tile(picture(500, 600), (8, 10, 1))
-    data = encode(pixels, progressive=True, subsampling="4:4:4", quality=30)
-    (tmp_path / "in.jpg").write_bytes(data)
-    # Its coefficients alone would take 144 MB.
-    command("flip", tmp_path / "in.jpg", "-o", tmp_path / "out.tif", "--memory", "64M")
-    assert_same(pxl.read(tmp_path / "out.tif"), by_pillow(data)[:, ::-1])

@@ -80,3 +80,10 @@ def test_truncation():
     part = pxl.read(data[:-60], partial=True)
     assert_same(part[:4], image[:4])
     assert not part[-1].any()
+
+
+def test_a_second_frame_is_damage():
+    other = segment(0xC0, bytes([8, 0, 4, 0, 4, 1, 1, 0x11, 0]))
+    data = lossless(noise((8, 5))).replace(b"\xff\xda", other + b"\xff\xda", 1)
+    with pytest.raises(pxl.DecodeError, match="two frames"):
+        pxl.read(data)

@@ -323,3 +323,21 @@ def test_ctrl_c_leaves_nothing(tmp_path):
 )
 def test_wrong_usage(options, message):
     assert message in command("flip", "a.tif", "-o", "b.tif", *options, status=2).stderr
+
+
+def test_a_progressive_jpeg_streams_unless_it_is_damaged(tmp_path):
+    # Its coefficients alone would take 144 MB.
+    pixels = np.tile(picture(500, 600), (8, 10, 1))
+    data = encode(pixels, progressive=True, subsampling="4:4:4", quality=30)
+    file, output = tmp_path / "in.jpg", tmp_path / "out.tif"
+    file.write_bytes(data)
+    assert assert_streams("flip", file, output=output) < 48
+
+    file.write_bytes(data[:-1000] + data[-2:])
+    before = output.read_bytes()
+    arguments = ["flip", file, "--partial", "-o", output, "--overwrite", "--memory"]
+    refusal = command(*arguments, "48M", status=1).stderr
+    budget = int(re.search(r"damaged or unusual.* needs --memory (\d+)M", refusal)[1])
+    assert output.read_bytes() == before
+    command(*arguments, f"{budget}M", preexec_fn=capped(budget))
+    assert_same(pxl.read(output), pxl.read(file, partial=True)[:, ::-1])
