@@ -9,9 +9,12 @@
 // It needs <cstdio> first.
 #include <jpeglib.h>
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
+namespace {
+
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name.
 #define FUNCTION(name) \
   decltype(&::name) name = reinterpret_cast<decltype(name)>(dlsym(handle, #name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// One copy of the library. It must have the interface version of the headers.
 struct Library {
@@ -25,14 +28,17 @@ struct Library {
   FUNCTION(jpeg_destroy_decompress);
 };
 
+}  // namespace
+
 /// `handle` is from `dlopen`. The result is never freed.
-extern "C" [[gnu::visibility("default")]] const Library* library_of(void* handle) {
+extern "C" [[gnu::visibility("default")]] const void* library_of(void* handle) {
   return new Library{handle};
 }
 
-extern "C" [[gnu::visibility("default")]] void decode_rgb(const Library* library,
+extern "C" [[gnu::visibility("default")]] void decode_rgb(const void* functions,
                                                           const unsigned char* bytes, size_t size,
                                                           unsigned char* out) {
+  const auto* const library = static_cast<const Library*>(functions);
   jpeg_decompress_struct jpeg{};
   jpeg_error_mgr errors{};
   jpeg.err = library->jpeg_std_error(&errors);

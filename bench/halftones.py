@@ -16,8 +16,7 @@ from skimage import data
 from skimage.metrics import structural_similarity
 
 import pixlane as pxl
-from harness import Array, Rival, Row, equal, into
-from main_job import BUILD
+from harness import BUILD, Array, Rival, Row, equal, into
 from memory import peak_megabytes
 
 PANEL = [(25, 30, 33), (232, 232, 232), (33, 87, 186), (18, 95, 32), (178, 19, 24), (239, 222, 68)]

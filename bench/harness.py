@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy.typing as npt
 from results import Outcome, Result
 
 Array = npt.NDArray[Any]
+BUILD = Path(__file__).resolve().parent.parent / "build/release"
 ROUNDS = 40
 TURN_SECONDS = 0.01
 

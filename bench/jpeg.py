@@ -18,9 +18,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 import others
 import pixlane as pxl
-from harness import Rival, Row, each, equal
+from harness import BUILD, Rival, Row, each, equal
 
-BARE = Path(__file__).resolve().parent.parent / "build/release/bench/libbare_jpeg.so"
+BARE = BUILD / "bench/libbare_jpeg.so"
 A4_AT_150_DPI = (1240, 1754)
 
 

@@ -14,8 +14,8 @@ import torch
 from torchvision import datasets, transforms
 
 import pixlane as pxl
-from harness import Rival, Row
-from main_job import BUILD, TENSOR, stock
+from harness import BUILD, Rival, Row
+from main_job import TENSOR, stock
 
 FILES = 10_000
 BATCH = 64

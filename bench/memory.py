@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from main_job import BUILD
+from harness import BUILD
 
 
 def peak_megabytes(command: list[str], folder: str) -> float:

@@ -85,8 +85,8 @@ void RegionDecoder::read(int64_t top, const MutableImageView& out) {
     return;
   }
   if (!worker_) {
-    planes_.emplace(picture_, delivered_, band_rows() + waiting_rows());
-    worker_.emplace(Worker{entropy_->new_round(), Planes::Scratch(*planes_)});
+    planes_ = std::make_unique<Planes>(picture_, delivered_, band_rows() + waiting_rows());
+    worker_ = std::make_unique<Worker>(Worker{entropy_->new_round(), Planes::Scratch(*planes_)});
   }
   const int64_t first = delivered_.top + top;
   for (int64_t y = first, end = first + out.shape.height; y < end;) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "jpeg/planes.h"
 
@@ -57,8 +56,8 @@ class RegionDecoder {
   McuRegion region_;
   int threads_;
   std::unique_ptr<EntropyDecoder> entropy_;
-  std::optional<Planes> planes_;
-  std::optional<Worker> worker_;
+  std::unique_ptr<Planes> planes_;  ///< These two are for reading on one thread.
+  std::unique_ptr<Worker> worker_;
   int64_t decoded_ = 0;  ///< In MCUs.
   int64_t transformed_ = 0;
 };

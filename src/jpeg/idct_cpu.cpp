@@ -94,18 +94,16 @@ HWY_INLINE Words high_half_down(Words v) {
   return as_wide<int32_t>(hn::ShiftRight<16>(as_wide<uint32_t>(v)));
 }
 
-/// The coefficients at two places of the zigzag, in the halves of each lane.
-template <int kLow, int kHigh, int kUsed>
-HWY_INLINE Words pair_at(const Vectors<kUsed / 2>& zigzag) {
-  Words low = splat_wide(0);
-  Words high = low;
-  if constexpr (kLow < kUsed) {
-    low = kLow % 2 == 0 ? zigzag[kLow / 2] : high_half_down(zigzag[kLow / 2]);
+/// The coefficient at a place of the zigzag, in the low or the high half of each lane.
+template <int kPlace, int kHalf, int kUsed>
+HWY_INLINE Words in_half(const Vectors<kUsed / 2>& zigzag) {
+  if constexpr (kPlace >= kUsed) {
+    return splat_wide(0);
+  } else if constexpr (kPlace % 2 == kHalf) {
+    return zigzag[kPlace / 2];
+  } else {
+    return kHalf == 0 ? high_half_down(zigzag[kPlace / 2]) : hn::ShiftLeft<16>(zigzag[kPlace / 2]);
   }
-  if constexpr (kHigh < kUsed) {
-    high = kHigh % 2 == 1 ? zigzag[kHigh / 2] : hn::ShiftLeft<16>(zigzag[kHigh / 2]);
-  }
-  return join_halves(low, high);
 }
 
 /// Which of a line's four pairs are there, and which of those are swapped, as a bit for each.
@@ -169,8 +167,8 @@ HWY_INLINE Vectors<kBlockSide> transform_column(const Vectors<kUsed / 2>& zigzag
       constexpr int kSwap = kForm.swapped >> pair() & 1;
       constexpr auto kRows = Dequantiser::kPairs[pair()];
       const auto values = as_wide<int16_t>(
-          pair_at<kZigzag[kRows[kSwap]][kColumn], kZigzag[kRows[1 - kSwap]][kColumn], kUsed>(
-              zigzag));
+          join_halves(in_half<kZigzag[kRows[kSwap]][kColumn], 0, kUsed>(zigzag),
+                      in_half<kZigzag[kRows[1 - kSwap]][kColumn], 1, kUsed>(zigzag)));
       Words& half = halves[pair() / 2];
       half = hn::Add(half, dot_pairs(as_wide<uint8_t>(hn::Abs(values)),
                                      splat_wide(dequantiser.weights[kColumn][pair()])));

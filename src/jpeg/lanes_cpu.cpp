@@ -40,6 +40,7 @@ class Running {
   HWY_INLINE void store_at(LaneMemory& memory, int lane) const { memory.places[lane].at = at_; }
 
   HWY_INLINE void step(Lanes& lanes, LaneMemory& memory, int lane) {
+    // NOLINTNEXTLINE(misc-const-correctness): the next statement seems to change it.
     uint64_t index = memory.table_after[at_] * kTableSteps + (bits_ >> (64 - kStepIndexBits));
     asm("" : "+r"(index));  // Or GCC works out an address for each field.
     const Step& step = memory.steps[index];

@@ -35,8 +35,9 @@ class CodeTable {
 
   [[nodiscard]] Entry find(uint64_t bits) const {
     const Entry entry = entries_[bits >> (64 - kIndexBits)];
-    if (entry.length == 0) [[unlikely]]
+    if (entry.length == 0) [[unlikely]] {
       return find_long(bits);
+    }
     return entry;
   }
 

@@ -90,12 +90,14 @@ class Blocks {
   /// Calls `read()` for one MCU, with what must come before and after it.
   template <class Read>
   HWY_INLINE void in_mcu(const Read& read) {
-    if (reader_.until_restart == 0) [[unlikely]]
+    if (reader_.until_restart == 0) [[unlikely]] {
       pause_for(&ScanReader::restart);
+    }
     --reader_.until_restart;
     read();
-    if (bits_.place(reader_) > reader_.safe_bit) [[unlikely]]
+    if (bits_.place(reader_) > reader_.safe_bit) [[unlikely]] {
       pause_for(&ScanReader::check_place);
+    }
   }
 
   HWY_INLINE void read_whole(size_t part, int16_t* block) {
@@ -253,7 +255,7 @@ HWY_INLINE void for_each_in_rows(const ScanReader& reader, const McuRows& rows, 
   const Picture& picture = reader.picture;
   const Component& component = picture.components[reader.scan.parts[0].component];
   const int64_t mcu_blocks = picture.mcu_blocks();
-  const int64_t width = divide_up<int64_t>(component.width, kBlockSide);
+  const auto width = divide_up<int64_t>(component.width, kBlockSide);
   const int64_t height =
       HWY_MIN(rows.count * component.down,
               divide_up<int64_t>(component.height, kBlockSide) - rows.top * component.down);
@@ -290,15 +292,14 @@ HWY_NOINLINE HWY_FLATTEN void read_scan(ScanReader& reader, const McuRows rows) 
   blocks.pause();
 }
 
-void read_rows(ScanReader& reader, const McuRows& rows) {
-  const Scan& scan = reader.scan;
-  if (!reader.picture.is_progressive) {
-    read_scan<Kind::kSequential>(reader, rows);
-  } else if (scan.first == 0) {
-    (scan.refines ? read_scan<Kind::kRefinesDc> : read_scan<Kind::kBeginsDc>)(reader, rows);
-  } else {
-    (scan.refines ? read_scan<Kind::kRefinesAc> : read_scan<Kind::kBeginsAc>)(reader, rows);
+using ReadScan = void (*)(ScanReader&, McuRows);
+
+ReadScan kernel_for(const Picture& picture, const Scan& scan) {
+  if (!picture.is_progressive) return read_scan<Kind::kSequential>;
+  if (scan.first > 0) {
+    return scan.refines ? read_scan<Kind::kRefinesAc> : read_scan<Kind::kBeginsAc>;
   }
+  return scan.refines ? read_scan<Kind::kRefinesDc> : read_scan<Kind::kBeginsDc>;
 }
 
 }  // namespace
@@ -308,7 +309,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail::jpeg {
 
-void read_rows(ScanReader& reader, const McuRows& rows) { PIXLANE_KERNEL(read_rows)(reader, rows); }
+void read_rows(ScanReader& reader, const McuRows& rows) {
+  PIXLANE_KERNEL(kernel_for)(reader.picture, reader.scan)(reader, rows);
+}
 
 }  // namespace pixlane::detail::jpeg
 #endif

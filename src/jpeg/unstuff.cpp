@@ -16,13 +16,15 @@ void Window::fill(ByteSpan scan, const Cursor& from, bool has_restarts, int64_t 
   uint8_t* to = memory;
   for (;;) {
     unstuff(stored, end, to, memory + wanted);
-    const int64_t restart = kFirstRestart + (from.restarts + std::ssize(gaps_)) % 8;
+    const auto restart =
+        static_cast<uint8_t>(kFirstRestart + (from.restarts + std::ssize(gaps_)) % 8);
     gaps_.push_back({8 * (to - memory), stored - begin});
     is_last_ = to < memory + wanted;
     if (!is_last_ || !has_restarts) break;
     // Any number of 0xFF may come before a marker.
     stored = std::find_if(stored, end, [](uint8_t byte) { return byte != 0xFF; });
-    if (stored == end || *stored++ != restart) break;
+    if (stored == end || *stored != restart) break;
+    ++stored;
     to = std::fill_n(to, kGapBytes, 0xFF);
   }
   std::fill_n(to, 64, 0xFF);

@@ -48,7 +48,7 @@ Image any_picture(const Shape& shape, Dice& dice) {
   const int64_t kind = dice.between(0, 3);
   if (kind == 0) return noise(shape, dice);
   const int64_t band = dice.between(1, 200);
-  const int64_t level = dice.pick<int64_t>({0, 255, dice.between(0, 255)});
+  const auto level = dice.pick<int64_t>({0, 255, dice.between(0, 255)});
   return painted(shape, [&](int64_t y, int64_t x, int64_t c) {
     const int64_t here = kind == 3 ? y / band % 3 : kind;
     if (here == 0) return dice.between(0, 255);
@@ -109,6 +109,7 @@ JpegRequest any_request(const Shape& shape, Dice& dice) {
 }
 
 class Jpeg : public testing::TestWithParam<Isa> {
+ protected:
   void SetUp() override {
     if (std::ranges::count(available_isas(), GetParam()) == 0) {
       GTEST_SKIP() << "this processor or build lacks " << name_of(GetParam());
@@ -116,6 +117,7 @@ class Jpeg : public testing::TestWithParam<Isa> {
     scope_.emplace(GetParam());
   }
 
+ private:
   std::optional<IsaScope> scope_;
 };
 
@@ -180,7 +182,7 @@ TEST_P(Jpeg, DamageGivesLibjpegsPixelsOrItsRefusal) {
           dice.one_in(4) ? std::max(first, end - dice.between(0, 3)) : dice.between(first, end);
       const std::string file =
           std::string(sound).replace(at, std::min(dice.between(0, 2), end - at),
-                                     dice.pick({""s, "\0"s, "\x5A"s, "\xFF\0\xFF\0\xFF\0"s,
+                                     dice.pick({""s, "\0"s, "Z"s, "\xFF\0\xFF\0\xFF\0"s,
                                                 "\xFF\xD1"s, "\xFF\xFF"s, "\xFF\xD9"s}));
       handed_over += is_ours(file, std::nullopt, j % 2 == 0) ? 0 : 1;
       is_ours(file, any_request(shape, dice), j % 3 == 0);

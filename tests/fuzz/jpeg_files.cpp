@@ -36,7 +36,9 @@ JHUFF_TBL* random_table(jpeg_compress_struct& jpeg, std::vector<int> symbols, st
   while (lengths.size() <= symbols.size()) {
     int& length =
         is_lopsided && dice() % 2 == 0 ? lengths.back() : lengths[dice() % lengths.size()];
-    if (length < 16) lengths.push_back(int{++length});
+    if (length == 16) continue;
+    const int longer = ++length;
+    lengths.push_back(longer);
   }
   lengths.erase(std::ranges::max_element(lengths));
   JHUFF_TBL* const table = jpeg_alloc_huff_table(reinterpret_cast<j_common_ptr>(&jpeg));

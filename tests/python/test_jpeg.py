@@ -1,4 +1,4 @@
-"""The JPEG decoder against Pillow. tests/cpp/jpeg_test.cpp has every instruction set, and damage."""
+"""The JPEG decoder against Pillow. The C++ tests cover every instruction set, and damage."""
 
 import io
 
