@@ -309,6 +309,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail::jpeg {
 
+// NOLINTNEXTLINE(misc-const-correctness): the kernel changes it.
 void read_rows(ScanReader& reader, const McuRows& rows) {
   PIXLANE_KERNEL(kernel_for)(reader.picture, reader.scan)(reader, rows);
 }
