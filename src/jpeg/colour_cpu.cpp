@@ -130,8 +130,11 @@ HWY_NOINLINE void copy_tail(const uint8_t* from, int64_t count, uint8_t* to) {
 }
 
 /// `chroma(c, x)` gives a vector's pixels from `x` on, centred if they are to be converted.
-template <bool kIsYcbcr, class Chroma>
-HWY_INLINE void convert(const uint8_t* luma, int64_t width, uint8_t* rgb, const Chroma& chroma) {
+template <class Chroma>
+HWY_INLINE void convert(const ColourRow& row, uint8_t* rgb, const Chroma& chroma) {
+  const uint8_t* const luma = row.luma;
+  const int64_t width = row.width;
+  const bool is_ycbcr = row.is_ycbcr;
   const Constants& constants = hidden_constants();
   // Where the last step cannot go back to an even pixel, it is stored elsewhere and copied.
   std::array<uint8_t, 3 * kWideBytes> spare;
@@ -144,12 +147,13 @@ HWY_INLINE void convert(const uint8_t* luma, int64_t width, uint8_t* rgb, const 
       const EvenOdd y = load_pixels(luma + x, constants);
       const EvenOdd cb = chroma(0, x);
       const EvenOdd cr = chroma(1, x);
-      if constexpr (kIsYcbcr) {
-        store_pixels(to_rgb(y.even, cb.even, cr.even, constants),
-                     to_rgb(y.odd, cb.odd, cr.odd, constants), constants, to);
-      } else {
-        store_pixels({{y.even, cb.even, cr.even}}, {{y.odd, cb.odd, cr.odd}}, constants, to);
+      Four<Values> even{{y.even, cb.even, cr.even, y.even}};
+      Four<Values> odd{{y.odd, cb.odd, cr.odd, y.odd}};
+      if (is_ycbcr) [[likely]] {
+        even = to_rgb(y.even, cb.even, cr.even, constants);
+        odd = to_rgb(y.odd, cb.odd, cr.odd, constants);
       }
+      store_pixels(even, odd, constants, to);
     }
     if (end == width) break;
     x = goes_back ? width - kWideBytes : whole;
@@ -174,9 +178,8 @@ HWY_INLINE void blend_rows(const ColourRow& row, int c, int added, int16_t* sums
   if (!row.has_right) sums[count + 1] = sums[count];
 }
 
-template <bool kIsYcbcr>
-HWY_FLATTEN void convert_as(const ColourRow& row, uint8_t* rgb, std::byte* scratch) {
-  constexpr int kCentre = kIsYcbcr ? 128 : 0;
+HWY_FLATTEN void convert_row(const ColourRow& row, uint8_t* rgb, std::byte* scratch) {
+  const int centre = row.is_ycbcr ? 128 : 0;
   const Constants& constants = hidden_constants();
   const auto near = row.near;
   const auto far = row.far;
@@ -184,9 +187,9 @@ HWY_FLATTEN void convert_as(const ColourRow& row, uint8_t* rgb, std::byte* scrat
     // Each blend takes four of the rows' sums, so those carry the even pixels' rounding.
     auto* const cb = reinterpret_cast<int16_t*>(scratch);
     const std::array sums{cb, cb + round_up(row.chroma_width() + 2 + kValueCount, kValueCount)};
-    for (int c = 0; c < 2; ++c) blend_rows(row, c, row.rounding(false) / 4 - 4 * kCentre, sums[c]);
+    for (int c = 0; c < 2; ++c) blend_rows(row, c, row.rounding(false) / 4 - 4 * centre, sums[c]);
     const Values odd_rounding = all(row.rounding(true) - row.rounding(false));
-    convert<kIsYcbcr>(row.luma, row.width, rgb, [&](int c, int64_t x) HWY_ATTR {
+    convert(row, rgb, [&](int c, int64_t x) HWY_ATTR {
       const int16_t* const left = sums[c] + (x >> 1);
       const Values own = load_wide<int16_t>(left + 1);
       const Values thrice = hn::Add(hn::Add(own, own), own);
@@ -195,23 +198,20 @@ HWY_FLATTEN void convert_as(const ColourRow& row, uint8_t* rgb, std::byte* scrat
           hn::ShiftRight<4>(hn::Add(hn::Add(thrice, odd_rounding), load_wide<int16_t>(left + 2)))};
     });
   } else if (row.halves_rows) {
-    const Values added = all(row.rounding(false) / 4 - 4 * kCentre);
-    convert<kIsYcbcr>(row.luma, row.width, rgb, [&](int c, int64_t x) HWY_ATTR {
+    const Values added = all(row.rounding(false) / 4 - 4 * centre);
+    convert(row, rgb, [&](int c, int64_t x) HWY_ATTR {
       const EvenOdd own = load_pixels(near[c] + x, constants);
       const EvenOdd other = load_pixels(far[c] + x, constants);
       return EvenOdd{hn::ShiftRight<2>(hn::Add(blend(own.even, other.even), added)),
                      hn::ShiftRight<2>(hn::Add(blend(own.odd, other.odd), added))};
     });
   } else {
-    convert<kIsYcbcr>(row.luma, row.width, rgb, [&](int c, int64_t x) HWY_ATTR {
+    const Values centres = all(centre);
+    convert(row, rgb, [&](int c, int64_t x) HWY_ATTR {
       const EvenOdd own = load_pixels(near[c] + x, constants);
-      return EvenOdd{hn::Sub(own.even, all(kCentre)), hn::Sub(own.odd, all(kCentre))};
+      return EvenOdd{hn::Sub(own.even, centres), hn::Sub(own.odd, centres)};
     });
   }
-}
-
-void convert_row(const ColourRow& row, uint8_t* rgb, std::byte* scratch) {
-  (row.is_ycbcr ? convert_as<true> : convert_as<false>)(row, rgb, scratch);
 }
 
 }  // namespace
