@@ -83,7 +83,7 @@ def billion_pictures(rate: float, file_bytes: float, row_bytes: float) -> str:
         total = rate * cores
         lines.append(
             f"| {cores:,} | {_duration(1e6 / total)} | {_duration(BILLION / total)} "
-            f"| {total * file_bytes / 1e9:.2g} GB/s |"
+            f"| {float(f'{total * file_bytes / 1e9:.2g}'):g} GB/s |"
         )
     return "\n".join(lines)
 
