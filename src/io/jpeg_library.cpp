@@ -25,11 +25,11 @@ namespace {
 using namespace std::string_view_literals;
 using jpeg::fail_damaged;
 using jpeg::fail_truncated;
+using jpeg::kEndMarker;
 
 /// Encoders write about ten. Each costs a pass over the whole image, however few bytes it has.
 constexpr int kMaxScans = 500;
 constexpr int kDefaultQuality = 95;
-constexpr std::string_view kEndMarker = "\xFF\xD9";
 
 std::string message_of(j_common_ptr codec) {
   std::array<char, JMSG_LENGTH_MAX> text{};
@@ -69,8 +69,7 @@ class LibraryDecoder final : public Decoder {
     if (jpeg_.jpeg_color_space == JCS_UNKNOWN) {
       fail<Unsupported>("a JPEG with {} components is not supported", jpeg_.num_components);
     }
-    const std::string_view scans = as_text(bytes_.last(jpeg_.src->bytes_in_buffer));
-    has_end_ = scans.ends_with(kEndMarker) || scans.find(kEndMarker) != std::string_view::npos;
+    has_end_ = jpeg::has_end_marker(bytes_.last(jpeg_.src->bytes_in_buffer));
     for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const ByteSpan data = std::as_bytes(std::span(marker->data, marker->data_length));
       if (!as_text(data).starts_with("Exif\0"sv)) continue;

@@ -159,6 +159,11 @@ bool Definitions::read_to_scan(ByteSpan& unread) {
   }
 }
 
+bool has_end_marker(ByteSpan scans) {
+  const std::string_view text = as_text(scans);
+  return text.ends_with(kEndMarker) || text.find(kEndMarker) != std::string_view::npos;
+}
+
 std::vector<std::byte> profile_of(ByteSpan file) {
   constexpr std::string_view kName = "ICC_PROFILE\0"sv;
   // The profile is cut into segments. Each has its number and their count after the name.

@@ -19,6 +19,7 @@ inline constexpr int kLosslessFrame = 0xC3;
 inline constexpr int kFirstRestart = 0xD0;
 inline constexpr int kEndOfImage = 0xD9;
 
+inline constexpr std::string_view kEndMarker = "\xFF\xD9";
 /// What a file starts with, before the segments that `Definitions` reads.
 inline constexpr size_t kStartMarkerBytes = 2;
 
@@ -103,6 +104,9 @@ struct Definitions {
   /// Throws `DecodeError` if neither comes.
   bool read_to_scan(ByteSpan& unread);
 };
+
+/// Whether the end marker comes anywhere in `scans`, the file from its first scan's data on.
+bool has_end_marker(ByteSpan scans);
 
 /// The ICC profile of a file, or nothing.
 std::vector<std::byte> profile_of(ByteSpan file);

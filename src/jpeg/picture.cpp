@@ -168,11 +168,6 @@ class Builder {
   std::array<std::array<int, kBlockValues>, kMostComponents> low_bits_{};
 };
 
-bool has_end_marker(ByteSpan scan) {
-  constexpr std::string_view kMarker = "\xFF\xD9";
-  return as_text(scan).ends_with(kMarker) || as_text(scan).find(kMarker) != std::string_view::npos;
-}
-
 }  // namespace
 
 std::optional<Picture> ordinary_picture(ByteSpan file) try {
