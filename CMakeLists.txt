@@ -30,7 +30,10 @@ function(pixlane_configure target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 and 14 see overlaps in their own std::string that are not there.
     target_compile_options(${target} PRIVATE -Wno-restrict)
+    # ccache needs this to see through a precompiled header.
+    target_compile_options(${target} PRIVATE -fpch-preprocess)
   endif()
+  target_precompile_headers(${target} PRIVATE ${pixlane_SOURCE_DIR}/cmake/precompiled.h)
 endfunction()
 
 add_subdirectory(src)

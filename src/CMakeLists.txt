@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-     core/*.cpp device/*.cpp jpeg/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp io/*.cpp mesh/*.cpp
-     pipeline/*.cpp)
+     core/*.cpp device/*.cpp codecs/*.cpp datasets/*.cpp stages/*.cpp ops/*.cpp exec/*.cpp
+     mesh/*.cpp pipeline/*.cpp jobs/*.cpp)
 
 # Device kernels are compiled at run time, so the library carries their source.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *job.h *rules.h)
@@ -51,7 +51,7 @@ target_compile_definitions(
 
 if(PIXLANE_FUZZ)
   # Kernels parse nothing, so tracing their branches would only slow the fuzzer.
-  file(GLOB kernels stages/*/*_cpu.cpp jpeg/idct_cpu.cpp jpeg/colour_cpu.cpp)
+  file(GLOB kernels stages/*/*_cpu.cpp codecs/jpeg/idct_cpu.cpp codecs/jpeg/colour_cpu.cpp)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
   # Instrumenting its unrolled networks takes Clang many minutes.
   set_source_files_properties(stages/rank/network_cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMAND = ROOT / "build/release/pixlane"
-TESTS = ROOT / "build/release/tests"
+BUILD = Path(os.environ.get("PIXLANE_BUILD", ROOT / "build/release"))
+COMMAND = BUILD / "pixlane"
+TESTS = BUILD / "tests"
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 

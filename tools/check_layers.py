@@ -10,15 +10,16 @@ ROOT = Path(__file__).resolve().parent.parent
 LIBRARY: dict[str, set[str]] = {
     "core": set(),
     "device": {"core"},
-    "jpeg": {"core"},
-    "stages": {"core", "device", "jpeg"},
+    "codecs": {"core"},
+    "datasets": {"core", "codecs"},
+    "stages": {"core", "device", "codecs"},
     "ops": {"core", "stages"},
-    "exec": {"core", "device", "jpeg", "stages"},
-    "io": {"core", "jpeg"},
+    "exec": {"core", "device", "codecs", "stages"},
     "mesh": {"core"},
-    "pipeline": {"core", "device", "stages", "ops", "exec", "io"},
+    "pipeline": {"core", "device", "codecs", "datasets", "stages", "ops", "exec"},
+    "jobs": {"core", "codecs", "datasets", "ops", "pipeline"},
 }
-FRONT_END = {"core", "device", "ops", "io", "pipeline"}
+FRONT_END = {"core", "device", "codecs", "datasets", "ops", "pipeline", "jobs"}
 # The simulator stands on the library, and each of its layers on those before it.
 SIMULATOR = ["kernel", "modules", "machines", "schedule", "command", "tests"]
 BELOW = (

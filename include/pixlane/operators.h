@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string_view>
-#include <variant>
 
 #include "pixlane/image.h"
 #include "pixlane/ops/colour.h"
@@ -16,18 +15,9 @@
 #include "pixlane/ops/rank.h"
 #include "pixlane/ops/texture.h"
 #include "pixlane/ops/warp.h"
+#include "pixlane/step.h"
 
 namespace pixlane {
-
-/// Any operator. Being listed here gives it a place in recipes, the command line and Python.
-using Step =
-    std::variant<Decode, Resize, Crop, CenterCrop, Flip, Transpose, Rot90, Pad, Letterbox, Erase,
-                 Rotate, Affine, Perspective, Grayscale, AdjustBrightness, AdjustContrast,
-                 AdjustSaturation, AdjustHue, AdjustGamma, ToTensor, RandomResizedCrop, RandomCrop,
-                 RandomHorizontalFlip, RandomVerticalFlip, ColorJitter, RandomGrayscale,
-                 RandomRotation, RandomAffine, RandomPerspective, RandomErasing, Filter2D,
-                 SeparableFilter, GaussianBlur, BoxBlur, Median, Histogram, Equalize, Clahe,
-                 LocalEnhance, Sharpness, Integral, Scan, Lbp, LbpHistogram, Halftone, PrintSize>;
 
 namespace detail {
 

@@ -25,7 +25,8 @@ class Program;
 struct PipelineOptions {
   std::string device = "cpu";  ///< Where the steps run and new results live; see devices.h.
   int threads = 0;             ///< 0 means the default; see `set_threads`.
-  uint64_t seed = 0;
+  /// For the random steps. Without one, the pipeline draws a seed from the system.
+  std::optional<uint64_t> seed{};
 };
 
 /// Which sample a call is. Random steps are a pure function of seed, epoch and index. Without an
@@ -90,7 +91,10 @@ class Pipeline {
   [[nodiscard]] std::string to_json() const;
 
   [[nodiscard]] const std::vector<Step>& steps() const;
+  /// The options as they were given.
   [[nodiscard]] const PipelineOptions& options() const;
+  /// The seed that was given, or else the one that was drawn.
+  [[nodiscard]] uint64_t seed() const;
 
   Image operator()(const Source& source, const Sample& sample = {}) const;
   /// `out` must have the result's shape, and must not overlap the source.

@@ -7,7 +7,7 @@
 
 #include "arrays.h"
 #include "core/fail.h"
-#include "core/file.h"
+#include "core/os/file.h"
 #include "device/signature.h"
 #include "interpreter.h"
 #include "pixlane/kernel.h"

@@ -83,7 +83,7 @@ nb::object scan_values(const nb::tuple& parameters, nb::handle values, nb::handl
   const Borrowed input = Borrowed::operand(values, kValues);
   if (input.axes().is_bool) fail_for_dtype(values, kValues);
   const Borrowed flags = heads.is_none() ? Borrowed() : Borrowed::operand(heads, kHeads);
-  const Scan& op = std::get<Scan>(step);
+  const Scan& op = (*step.get_if<Scan>());
   const bool is_segmented = !heads.is_none();
   return produce(out, {&step, 1}, [&](const auto&... target) {
     return is_segmented ? scan(input.view(), flags.view(), op, target..., name)
@@ -201,8 +201,7 @@ void bind_pipeline(const nb::module_& module) {
       .def("steps", steps_of)
       .def("options",
            [](const Pipeline& self) {
-             return nb::make_tuple(self.options().device, self.options().threads,
-                                   self.options().seed);
+             return nb::make_tuple(self.options().device, self.options().threads, self.seed());
            })
       .def("restart",
            [](const Pipeline& self, uint64_t stream) { detail::Program::of(self).restart(stream); })

@@ -11,11 +11,11 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "datasets/data_set.h"
+#include "datasets/folders.h"
+#include "datasets/sample_index.h"
+#include "datasets/shard.h"
 #include "interpreter.h"
-#include "io/data_set.h"
-#include "io/folders.h"
-#include "io/listing.h"
-#include "io/shard.h"
 
 namespace pixlane::python {
 namespace {
@@ -56,7 +56,7 @@ std::vector<fs::path> with_trees_listed(const std::vector<fs::path>& sources) {
     std::error_code ignored;
     const Contents found = fs::is_directory(source, ignored) ? contents_of(source) : Contents{};
     if (found.has_folders && found.has_images && found.shards.empty()) {
-      const detail::Listing files(std::array{source.native()}, {.opens_shards = false});
+      const detail::SampleIndex files(std::array{source.native()}, {.opens_shards = false});
       for (int64_t index = 0; index < files.size(); ++index) listed.emplace_back(files.key(index));
     } else {
       listed.push_back(source);

@@ -65,7 +65,8 @@ nb::object from_value(const Value& value) {
           nb::list items;
           for (const Value& item : content) items.append(from_value(item));
           return nb::tuple(items);
-        } else if constexpr (std::is_same_v<T, std::monostate>) {
+        } else if constexpr (std::is_same_v<T, std::monostate> ||
+                             std::is_same_v<T, Value::Object>) {
           return nb::none();
         } else {
           return nb::cast(content);

@@ -3,11 +3,11 @@
 #include <iostream>
 #include <utility>
 
+#include "codecs/codec.h"
+#include "codecs/npy.h"
 #include "command/options.h"
 #include "command/report.h"
 #include "core/fail.h"
-#include "io/codec.h"
-#include "io/npy.h"
 #include "machines/presets.h"
 #include "pixlane/pipeline.h"
 #include "schedule/array_work.h"

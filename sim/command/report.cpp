@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/file.h"
+#include "core/os/file.h"
 
 namespace pixlane::sim {
 namespace {

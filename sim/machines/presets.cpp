@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "core/file.h"
+#include "core/os/file.h"
 #include "core/text.h"
 
 namespace pixlane::sim {

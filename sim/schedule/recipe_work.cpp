@@ -204,7 +204,7 @@ class SurveyPass final : public Pass {
 StepFacts find_facts(const Stretch& alone) {
   const Step& step = alone.steps.front();
   StepFacts facts{std::string(operator_of(step).name)};
-  facts.is_separable = !std::holds_alternative<Filter2D>(step);
+  facts.is_separable = !(step.get_if<Filter2D>() != nullptr);
   const Shape out = alone.chain().shape();
   for (const auto& stage : alone.plan({out.height / 2, out.width / 2, 1, 1}).stages) {
     if (dynamic_cast<const ResampleStage*>(stage.get()) == nullptr) continue;
@@ -270,7 +270,7 @@ Work recipe_work(const std::vector<Step>& steps, const std::filesystem::path& fi
   work.expected = pipeline(file, {.index = 0});
   Splitter splitter(work, {seed, 0, 0, 0}, spec);
   for (const Step& step : steps) {
-    if (!std::holds_alternative<Decode>(step)) splitter.add(step);
+    if (!(step.get_if<Decode>() != nullptr)) splitter.add(step);
   }
   splitter.close(0, true);
   return work;

@@ -8,12 +8,12 @@
 #include "cli/options.h"
 #include "cli/paths_options.h"
 #include "cli/steps.h"
+#include "codecs/codec.h"
 #include "core/fail.h"
-#include "core/file.h"
+#include "core/os/file.h"
 #include "core/text.h"
 #include "core/threads.h"
 #include "device/registry.h"
-#include "io/codec.h"
 #include "pipeline/presets.h"
 
 namespace pixlane::cli {
@@ -204,10 +204,10 @@ class Parser {
     std::vector<Step> steps{steps_[&command]};
     if (print_size_ != Step(PrintSize{})) steps.insert(steps.begin(), print_size_);
     for (Step& step : steps) {
-      if (auto* size = std::get_if<PrintSize>(&step)) size->dpi = request_.write.dpi;
-      if (auto* dots = std::get_if<Halftone>(&step)) {
+      if (auto* size = step.get_if<PrintSize>()) size->dpi = request_.write.dpi;
+      if (auto* dots = step.get_if<Halftone>()) {
         dots->dpi = request_.write.dpi;
-        dots->seed = static_cast<int64_t>(request_.pipeline.seed);
+        dots->seed = static_cast<int64_t>(*request_.pipeline.seed);
       }
     }
     return steps;

@@ -6,9 +6,9 @@
 #include <cstdio>
 
 #include "cli/console.h"
+#include "codecs/npy.h"
 #include "core/fail.h"
 #include "core/views.h"
-#include "io/npy.h"
 
 namespace pixlane::cli {
 

@@ -11,10 +11,10 @@
 #include <unordered_set>
 
 #include "cli/halftones.h"
+#include "codecs/codec.h"
+#include "codecs/tiff/writer.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
-#include "io/codec.h"
-#include "io/tiff_writer.h"
 #include "pipeline/likeness.h"
 #include "pipeline/preview.h"
 #include "pipeline/task.h"
@@ -152,10 +152,8 @@ void FileOutput::compare(int64_t index) const {
   const bool is_same = have_same_bytes(path, again);
   unlink(again.c_str());
   if (is_same) return;
-  throw FileError(
-      fmt::format("{}: it exists, and is not this run's result; add --overwrite to replace it",
-                  path.native()),
-      path, std::make_error_code(std::errc::file_exists));
+  throw FileError(path, "it exists, and is not this run's result; add --overwrite to replace it",
+                  std::make_error_code(std::errc::file_exists));
 }
 
 fs::path FileOutput::image_path(int64_t index) const {

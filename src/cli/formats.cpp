@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "codecs/codec.h"
+#include "codecs/packing.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "io/codec.h"
-#include "io/packing.h"
 #include "ops/registry.h"
 #include "pipeline/task.h"
 
@@ -63,7 +63,7 @@ OutputKind kind_of(const std::string& output) {
 void settle_format(Request& request) {
   const Step& last = request.steps.back();
   if (request.kind == OutputKind::kRanking) {
-    const auto* const sharpness = std::get_if<Sharpness>(&last);
+    const auto* const sharpness = last.get_if<Sharpness>();
     if (sharpness == nullptr) fail("--output is required, unless the last step is sharpness");
     if (sharpness->grid) fail("a grid gives a map of scores; add -o maps.npy");
   }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "codecs/packing.h"
 #include "core/fail.h"
-#include "core/file.h"
-#include "io/packing.h"
+#include "core/os/file.h"
 #include "ops/halftone.h"
 
 namespace pixlane::cli {
@@ -17,7 +17,7 @@ namespace {
 
 template <class... Ops>
 bool is_one_of(const Step& step) {
-  return (std::holds_alternative<Ops>(step) || ...);
+  return ((step.get_if<Ops>() != nullptr) || ...);
 }
 
 bool is_an_ink(const PerChannel& fill, const Halftone& dots) {
@@ -31,10 +31,10 @@ bool is_an_ink(const PerChannel& fill, const Halftone& dots) {
 /// Whether the step's result is known to have the inks of `dots` if its input does. Other results
 /// are written with a byte for each value.
 bool keeps_inks(const Step& step, const Halftone& dots) {
-  if (const auto* const pad = std::get_if<Pad>(&step)) {
+  if (const auto* const pad = step.get_if<Pad>()) {
     return pad->border != Border::kConstant || is_an_ink(pad->fill, dots);
   }
-  if (const auto* const crop = std::get_if<RandomCrop>(&step)) {
+  if (const auto* const crop = step.get_if<RandomCrop>()) {
     return crop->padding_mode != PaddingMode::kConstant || is_an_ink(crop->fill, dots) ||
            (crop->padding.values.empty() && !crop->pad_if_needed);
   }
@@ -46,7 +46,7 @@ bool keeps_inks(const Step& step, const Halftone& dots) {
 
 const Halftone* halftone_of(std::span<const Step> steps) {
   for (size_t i = steps.size(); i-- > 0;) {
-    const auto* const dots = std::get_if<Halftone>(&steps[i]);
+    const auto* const dots = steps[i].get_if<Halftone>();
     if (dots == nullptr) continue;
     const auto keeps = [&](const Step& step) { return keeps_inks(step, *dots); };
     return std::ranges::all_of(steps.subspan(i + 1), keeps) ? dots : nullptr;
@@ -57,8 +57,8 @@ const Halftone* halftone_of(std::span<const Step> steps) {
 void describe_results(std::span<const Step> steps, WriteOptions& options) {
   std::optional<double> dpi;
   for (const Step& step : steps) {
-    const auto* const size = std::get_if<PrintSize>(&step);
-    const auto* const dots = std::get_if<Halftone>(&step);
+    const auto* const size = step.get_if<PrintSize>();
+    const auto* const dots = step.get_if<Halftone>();
     if (size != nullptr && size->dpi) dpi = size->dpi;
     if (dots != nullptr && dots->dpi) dpi = dots->dpi;
     if (dots != nullptr && dots->lines_per_inch && !dpi) dpi = kUsualDpi;

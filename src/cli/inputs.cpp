@@ -22,7 +22,7 @@ int64_t start_of(int64_t part, int64_t parts, int64_t inputs) {
 
 Inputs::Inputs(std::span<const std::string> arguments, const Part& part,
                const std::filesystem::path& passed_over)
-    : Listing(arguments, {.passed_over = passed_over}),
+    : SampleIndex(arguments, {.passed_over = passed_over}),
       first_argument_(arguments.front()),
       is_part_(part.is_given),
       first_(start_of(part.index, part.count, size())),

@@ -6,12 +6,12 @@
 #include <string>
 
 #include "cli/request.h"
-#include "io/listing.h"
+#include "datasets/sample_index.h"
 
 namespace pixlane::cli {
 
 /// An index is always a position among them all.
-class Inputs : public detail::Listing {
+class Inputs : public detail::SampleIndex {
  public:
   Inputs(std::span<const std::string> arguments, const Part& part,
          const std::filesystem::path& passed_over = {});

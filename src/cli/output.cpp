@@ -1,7 +1,7 @@
 #include "cli/output.h"
 
+#include "codecs/npy.h"
 #include "core/fail.h"
-#include "io/npy.h"
 
 namespace pixlane::cli {
 

@@ -7,10 +7,10 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
+#include "codecs/codec.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/views.h"
-#include "io/codec.h"
 
 namespace pixlane::cli {
 

@@ -16,7 +16,7 @@ namespace pixlane::cli {
 
 void Ranking::prepare(Outcome& outcome) {
   const Decode decode = detail::decode_step(request_.steps);
-  if (std::get<Sharpness>(request_.steps.back()).method == SharpnessMethod::kRobust ||
+  if ((*request_.steps.back().get_if<Sharpness>()).method == SharpnessMethod::kRobust ||
       decode.mode != Mode::kNative || !inputs_.can_reread(outcome.index)) {
     return;
   }

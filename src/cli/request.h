@@ -36,7 +36,7 @@ struct Part {
 struct Request {
   std::vector<Step> steps;
   std::vector<Step> tiff_steps;  ///< In their place where the result is a TIFF. Often the same.
-  PipelineOptions pipeline;
+  PipelineOptions pipeline{.seed = 0};
   std::vector<std::string> documents;  ///< The files of the recipe, and of curves and palettes.
   std::vector<std::string> inputs;
   Part part;
@@ -58,14 +58,14 @@ struct Request {
   template <class Op>
   [[nodiscard]] bool has_step() const {
     return std::ranges::any_of(steps,
-                               [](const Step& step) { return std::holds_alternative<Op>(step); });
+                               [](const Step& step) { return (step.get_if<Op>() != nullptr); });
   }
 
   [[nodiscard]] bool makes_dots() const { return write.levels.has_value(); }
 
   /// For an input's random steps.
   [[nodiscard]] detail::RandomKey key(int64_t index) const {
-    return {pipeline.seed, 0, epoch, static_cast<uint64_t>(index)};
+    return {*pipeline.seed, 0, epoch, static_cast<uint64_t>(index)};
   }
 };
 

@@ -1,7 +1,7 @@
 #include "cli/results.h"
 
+#include "codecs/codec.h"
 #include "core/interrupt.h"
-#include "io/codec.h"
 #include "pipeline/program.h"
 
 namespace pixlane::cli {

@@ -30,7 +30,7 @@ RunJob job_of(const Request& request, const Inputs& inputs) {
   const auto add = [&](const char* name, bool is_given, const auto& value) {
     if (is_given) job.options[name] = fmt::format("{}", value);
   };
-  add("--seed", request.pipeline.seed != 0, request.pipeline.seed);
+  add("--seed", request.pipeline.seed != 0, *request.pipeline.seed);
   add("--epoch", request.epoch != 0, request.epoch);
   add("--shard", request.part.count > 1,
       fmt::format("{}/{}", request.part.index, request.part.count));
@@ -53,7 +53,7 @@ std::optional<RunState> parse(std::string_view text, const fs::path& path) {
   try {
     return parse_run_state(text);
   } catch (...) {
-    rethrow_about(path.native());
+    rethrow_from(path.native());
   }
 }
 

@@ -2,16 +2,16 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
+#include "codecs/npy.h"
 #include "core/fail.h"
 #include "core/views.h"
-#include "io/npy.h"
 
 namespace pixlane::cli {
 
 using namespace detail;
 
 bool scans_a_vector(const Request& request) {
-  if (request.steps.size() != 2 || !std::holds_alternative<Scan>(request.steps.back())) {
+  if (request.steps.size() != 2 || !(request.steps.back().get_if<Scan>() != nullptr)) {
     return false;
   }
   if (!request.heads.empty()) return true;
@@ -35,7 +35,7 @@ void scan_vector(const Request& request) {
   OverwriteGuard(request, inputs).check(request.output);
   set_threads(request.pipeline.threads > 0 ? request.pipeline.threads : get_threads());
   const Image values = read_vector(input);
-  const Scan& op = std::get<Scan>(request.steps.back());
+  const Scan& op = (*request.steps.back().get_if<Scan>());
   const std::string& device = request.pipeline.device;
   const Image sums = request.heads.empty() ? scan(values, op, device)
                                            : scan(values, read_flags(request.heads), op, device);

@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "core/fail.h"
-#include "core/file.h"
+#include "core/os/file.h"
 #include "pipeline/run_state.h"
 
 namespace pixlane::cli {

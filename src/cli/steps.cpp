@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "codecs/codec.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "io/codec.h"
-#include "io/shard.h"
+#include "datasets/shard.h"
 #include "pipeline/presets.h"
 #include "pipeline/reading.h"
 
@@ -31,8 +31,8 @@ std::vector<Step> recipe_steps(const std::string& recipe) {
 }
 
 bool always_reads_native(const Step& step) {
-  return is_measure(step) || std::holds_alternative<Lbp>(step) ||
-         std::holds_alternative<Halftone>(step);
+  return is_measure(step) || (step.get_if<Lbp>() != nullptr) ||
+         (step.get_if<Halftone>() != nullptr);
 }
 
 Decode operator_decode(const Request& request) {
@@ -49,7 +49,7 @@ Decode operator_decode(const Request& request) {
 void settle_reading(Request& request, const Step& options,
                     std::span<const Parameter* const> given) {
   std::vector<Step>& steps = request.steps;
-  const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
+  const bool has_decode = !steps.empty() && (steps.front().get_if<Decode>() != nullptr);
   if (!has_decode) {
     const Mode mode = ends_in_measure(steps) ? Mode::kNative : decode_step(steps).mode;
     steps.insert(steps.begin(), Decode{.mode = mode});
@@ -57,7 +57,7 @@ void settle_reading(Request& request, const Step& options,
   for (const Parameter* parameter : given) parameter->set(steps.front(), parameter->get(options));
   request.tiff_steps = steps;
   if (!has_decode && std::ranges::count(given, "mode", &Parameter::name) == 0) {
-    std::get<Decode>(request.tiff_steps.front()).mode = Mode::kNative;
+    (*request.tiff_steps.front().get_if<Decode>()).mode = Mode::kNative;
     // With no step at all, inks would be left as they are stored, and pass for RGBA.
     if (steps.size() == 1) request.tiff_steps.emplace_back(Pad{});
   }

@@ -8,7 +8,7 @@
 #include <thread>
 #include <variant>
 
-#include "core/file.h"
+#include "core/os/file.h"
 #include "core/trace.h"
 
 namespace pixlane::cli {

@@ -6,10 +6,10 @@
 #include "cli/console.h"
 #include "cli/halftones.h"
 #include "cli/output.h"
+#include "codecs/packing.h"
 #include "core/fail.h"
 #include "core/numbers.h"
 #include "core/views.h"
-#include "io/packing.h"
 
 namespace pixlane::cli {
 

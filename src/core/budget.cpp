@@ -8,8 +8,8 @@
 #include <cmath>
 
 #include "core/buffer.h"
-#include "core/machine.h"
 #include "core/numbers.h"
+#include "core/os/machine.h"
 #include "core/text.h"
 #include "core/threads.h"
 
@@ -53,7 +53,7 @@ int64_t Budget::needed_for(int64_t work) const {
 
 void Budget::economise() {
   program_bytes();
-  stop_pooling();
+  static const PoolingPause pause;
 #ifdef __GLIBC__
   // Each further arena would reserve 64 MiB, and a moving threshold would keep freed blocks.
   mallopt(M_ARENA_MAX, 1);               // NOLINT(concurrency-mt-unsafe): no thread has started.

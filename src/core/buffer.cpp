@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "core/machine.h"
 #include "core/numbers.h"
+#include "core/os/machine.h"
 
 namespace pixlane::detail {
 namespace {
@@ -33,7 +33,7 @@ constexpr size_t kMaxIdleBlocks = 512;
 constexpr int64_t kPage = 4096;
 constexpr int64_t kHugePage = int64_t{2} << 20;
 
-constinit std::atomic<bool> pooling{true};
+constinit std::atomic<int> pauses{0};
 
 struct Block {
   std::byte* memory = nullptr;
@@ -44,7 +44,7 @@ struct Block {
 Block map_block(int64_t bytes) {
   // Four sizes per doubling, so that images of similar sizes share blocks.
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
-  bytes = round_up(bytes, pooling ? step : kPage);
+  bytes = round_up(bytes, pauses == 0 ? step : kPage);
   void* memory = mmap(nullptr, static_cast<size_t>(bytes), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return {};
@@ -75,7 +75,7 @@ class Pool {
   }
 
   void give(Block block) noexcept {
-    if (block.bytes > kMaxIdleBytes || !pooling) {
+    if (block.bytes > kMaxIdleBytes || pauses > 0) {
       munmap(block.memory, static_cast<size_t>(block.bytes));
       return;
     }
@@ -158,9 +158,11 @@ int64_t max_buffer_bytes() {
 
 int64_t idle_pool_bytes() { return Pool::instance().idle_bytes(); }
 
-void stop_pooling() {
-  pooling = false;
+PoolingPause::PoolingPause() {
   Pool::instance().drop_all();
+  ++pauses;
 }
+
+PoolingPause::~PoolingPause() { --pauses; }
 
 }  // namespace pixlane::detail

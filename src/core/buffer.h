@@ -52,7 +52,14 @@ int64_t max_buffer_bytes();
 
 int64_t idle_pool_bytes();
 
-/// From now on a buffer takes only its own pages, and gives them straight back. For a budget.
-void stop_pooling();
+/// While one of these lives, a buffer takes only its own pages and gives them straight back. A
+/// memory budget needs that.
+class PoolingPause {
+ public:
+  PoolingPause();
+  ~PoolingPause();
+  PoolingPause(const PoolingPause&) = delete;
+  PoolingPause& operator=(const PoolingPause&) = delete;
+};
 
 }  // namespace pixlane::detail

@@ -40,8 +40,12 @@ OutOfMemory out_of_memory();
 /// Whether `error` is of one sample alone, so that the others can go on.
 bool is_of_one_sample(const Error& error);
 
-/// Inside a handler: rethrows the current error, of the same type, as "subject: message".
-/// A `FileError` already names its file, and a failed allocation becomes `OutOfMemory`.
+// Call these two inside a handler. They rethrow the current error with more in its message. A
+// `FileError` already names its file and stays as it is. A failed allocation becomes `OutOfMemory`.
+
+/// Says where the error arose, such as "resize" or "line 3", before its reason.
 [[noreturn]] void rethrow_about(std::string_view subject);
+/// Makes a file or a sample the error's source.
+[[noreturn]] void rethrow_from(std::string_view source);
 
 }  // namespace pixlane::detail

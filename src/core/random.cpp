@@ -1,5 +1,7 @@
 #include "core/random.h"
 
+#include <random>
+
 namespace pixlane::detail {
 namespace {
 
@@ -20,6 +22,11 @@ std::array<uint64_t, 4> philox(std::array<uint64_t, 4> counter, std::array<uint6
     key[1] += 0xBB67AE8584CAA73B;
   }
   return counter;
+}
+
+uint64_t system_seed() {
+  std::random_device system;
+  return (uint64_t{system()} << 32 | system()) >> 11;
 }
 
 uint64_t Random::bits() {

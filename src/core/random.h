@@ -17,6 +17,9 @@ struct RandomKey {
   uint64_t index = 0;
 };
 
+/// Returns an unpredictable seed. It has 53 bits, so that JSON and floats keep it exactly.
+uint64_t system_seed();
+
 /// Philox4x64-10 (Salmon et al. 2011).
 std::array<uint64_t, 4> philox(std::array<uint64_t, 4> counter, std::array<uint64_t, 2> key);
 

@@ -1,6 +1,8 @@
 #include "core/text.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdlib>
 #include <vector>
 
@@ -84,6 +86,35 @@ std::string_view trim(std::string_view text) {
   const size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+Character take_character(std::string_view& text) {
+  const auto take = [&](uint32_t code, size_t length) {
+    const Character taken{code, text.substr(0, length)};
+    text.remove_prefix(length);
+    return taken;
+  };
+  const auto lead = static_cast<uint8_t>(text.front());
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  if (length == 0) return take(lead, 1);
+  bool is_valid = length >= 2 && length <= std::min<size_t>(4, text.size());
+  uint32_t code = lead & 0x7FU >> length;
+  for (size_t i = 1; is_valid && i < length; ++i) {
+    is_valid = (text[i] & 0xC0) == 0x80;
+    code = code << 6 | (text[i] & 0x3F);
+  }
+  // Overlong forms, surrogates and values past U+10FFFF are not UTF-8.
+  constexpr std::array<uint32_t, 5> kLeast{0, 0, 0x80, 0x800, 0x10000};
+  is_valid = is_valid && code >= kLeast[length] && code <= 0x10FFFF && code >> 11 != 0xD800 >> 11;
+  return is_valid ? take(code, length) : take(0xDC00 + lead, 1);
+}
+
+bool is_unprintable(uint32_t code) {
+  const auto is_in = [&](uint32_t first, uint32_t last) { return code >= first && code <= last; };
+  return code < ' ' || is_in(0x7F, 0x9F) ||                 // C0 and C1 controls.
+         code == 0x61C || is_in(0x200E, 0x200F) ||          // Direction marks.
+         is_in(0x2028, 0x202E) || is_in(0x2066, 0x2069) ||  // Separators, overrides and isolates.
+         is_in(0xDC80, 0xDCFF);
 }
 
 std::string_view environment_variable(const char* name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,6 +32,17 @@ std::optional<T> parse_whole_text(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
                                                                   : std::nullopt;
 }
+
+struct Character {
+  uint32_t code;  ///< For a byte that is not UTF-8, this is U+DC00 plus the byte, as in Python.
+  std::string_view bytes;
+};
+/// Removes the first character from `text`, which must not be empty.
+Character take_character(std::string_view& text);
+
+/// Whether a character could end a line, command a terminal or reorder the text around it. Bytes
+/// that are not UTF-8 count too.
+bool is_unprintable(uint32_t code);
 
 /// The value of an environment variable, trimmed, or "" if it is not set.
 std::string_view environment_variable(const char* name);

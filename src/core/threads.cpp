@@ -18,7 +18,7 @@
 
 #include "core/fail.h"
 #include "core/interrupt.h"
-#include "core/machine.h"
+#include "core/os/machine.h"
 #include "core/text.h"
 #include "pixlane/runtime.h"
 

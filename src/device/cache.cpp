@@ -1,7 +1,8 @@
 #include "device/cache.h"
 
 #include "core/fail.h"
-#include "core/file.h"
+#include "core/hash.h"
+#include "core/os/file.h"
 #include "core/text.h"
 
 namespace pixlane::detail {
@@ -10,13 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kLargestEntry = int64_t{64} << 20;
-
-/// FNV-1a.
-uint64_t hash_of(std::string_view bytes) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-  return hash;
-}
 
 }  // namespace
 

@@ -8,7 +8,7 @@
 
 #include "core/buffer.h"
 #include "core/fail.h"
-#include "core/machine.h"
+#include "core/os/machine.h"
 #include "core/text.h"
 #include "core/threads.h"
 #include "pixlane/runtime.h"

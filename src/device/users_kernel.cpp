@@ -137,7 +137,7 @@ DeviceKernel::DeviceKernel(std::string_view source, std::string_view name, std::
     fail("{}: {}{}", options.file, first_fault(error.what(), source, plain_name(options.file)),
          trim(error.what()));
   } catch (const Error&) {
-    rethrow_about(options.file);
+    rethrow_from(options.file);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "mesh/formats.h"
 
-#include "core/file.h"
+#include "core/os/file.h"
 #include "core/text.h"
 
 namespace pixlane {
@@ -80,7 +80,7 @@ Mesh Mesh::load(const std::filesystem::path& path) {
     detail::InputFile file(path);
     return detail::parse_mesh(detail::as_text(file.all()));
   } catch (...) {
-    detail::rethrow_about(path.native());
+    detail::rethrow_from(path.native());
   }
 }
 

@@ -50,6 +50,7 @@ struct FieldType<double> {
   static constexpr std::string_view kAllowed = "a finite number";
   static std::optional<double> read(const Value& value) {
     if (const auto* integer = value.get_if<int64_t>()) return static_cast<double>(*integer);
+    if (const auto* large = value.get_if<uint64_t>()) return static_cast<double>(*large);
     const auto* number = value.get_if<double>();
     return number != nullptr ? std::optional(*number) : std::nullopt;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/field_types.h"
+#include "pixlane/ops/halftone.h"
 
 namespace pixlane::detail {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/file.h"
 #include "core/inks.h"
 #include "core/numbers.h"
+#include "core/os/file.h"
 #include "ops/number_table.h"
 #include "ops/tone.h"
 
@@ -122,7 +122,7 @@ auto load_with(const std::filesystem::path& path, const Parse& parse) {
   try {
     return parse(text);
   } catch (const Error&) {
-    rethrow_about(path.string());
+    rethrow_from(path.string());
   }
 }
 

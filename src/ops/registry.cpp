@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "ops/halftone_fields.h"
+#include "pixlane/operators.h"
 #include "stages/lbp/circle.h"
 
 namespace pixlane::detail {
@@ -68,12 +69,12 @@ Parameter parameter_of(const Field<Op, T>& field) {
       field.use,
       FieldType<T>::kKind,
       choices_of(field),
-      [field](const Step& step) { return FieldType<T>::write(std::get<Op>(step).*field.member); },
+      [field](const Step& step) { return FieldType<T>::write((*step.get_if<Op>()).*field.member); },
       [field](Step& step, const Value& value) {
         try {
           auto typed = FieldType<T>::read(value);
           if (!typed) refuse(field, value);
-          std::get<Op>(step).*field.member = std::move(*typed);
+          (*step.get_if<Op>()).*field.member = std::move(*typed);
         } catch (const Error&) {
           rethrow_about(Op::signature().name);
         }
@@ -83,10 +84,23 @@ Parameter parameter_of(const Field<Op, T>& field) {
 template <class Op>
 Operator describe_operator() {
   constexpr auto kSignature = Op::signature();
-  return {kSignature.name, kSignature.summary, kSignature.role, Op{},
+  return {kSignature.name,
+          kSignature.summary,
+          kSignature.role,
+          Op{},
           std::apply(
               [](const auto&... field) { return std::vector<Parameter>{parameter_of(field)...}; },
-              kSignature.fields)};
+              kSignature.fields),
+          [](const Step& step) {
+            static constexpr auto kFields = Op::signature().fields;
+            const Op& op = *step.get_if<Op>();
+            std::apply([&](const auto&... field) { (check_field(field, op), ...); }, kFields);
+            if constexpr (requires { op.check(); }) op.check();
+          },
+          [](const Step& step, Chain& chain) {
+            if constexpr (Op::signature().role != Role::kSource) step.get_if<Op>()->lower(chain);
+          },
+          [](const Step& a, const Step& b) { return *a.get_if<Op>() == *b.get_if<Op>(); }};
 }
 
 /// The one of `items` with the name `typed`.
@@ -106,7 +120,7 @@ const Parameter& Operator::parameter(std::string_view typed) const {
 }
 
 bool is_measure(const Step& step) {
-  const auto* const codes = std::get_if<Lbp>(&step);
+  const auto* const codes = step.get_if<Lbp>();
   if (codes == nullptr) return operator_of(step).role == Role::kMeasure;
   const auto points = static_cast<int>(std::clamp<int64_t>(codes->points, 1, kMostLbpPoints));
   return size_of(code_type(points, codes->method)) > 2;
@@ -114,9 +128,9 @@ bool is_measure(const Step& step) {
 
 std::span<const Operator> operators() {
   // Never destroyed: a host's threads may still be working while the process exits.
-  static const auto* const all = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return new std::vector{describe_operator<std::variant_alternative_t<kIndex, Step>>()...};
-  }(std::make_index_sequence<std::variant_size_v<Step>>());
+  static const auto* const all = []<class... Op>(OperatorList<Op...>) {
+    return new std::vector{describe_operator<Op>()...};
+  }(Operators());
   return *all;
 }
 
@@ -126,13 +140,7 @@ const Operator& find_operator(std::string_view typed) {
 
 void check(const Step& step) {
   try {
-    std::visit(
-        []<class Op>(const Op& op) {
-          static constexpr auto kFields = Op::signature().fields;
-          std::apply([&](const auto&... field) { (check_field(field, op), ...); }, kFields);
-          if constexpr (requires { op.check(); }) op.check();
-        },
-        step);
+    operator_of(step).check(step);
   } catch (const Error&) {
     rethrow_about(operator_of(step).name);
   }
@@ -140,14 +148,16 @@ void check(const Step& step) {
 
 void lower(const Step& step, Chain& chain) {
   try {
-    std::visit(
-        [&]<class Op>(const Op& op) {
-          if constexpr (Op::signature().role != Role::kSource) op.lower(chain);
-        },
-        step);
+    operator_of(step).lower(step, chain);
   } catch (const Error&) {
     rethrow_about(operator_of(step).name);
   }
 }
 
 }  // namespace pixlane::detail
+
+pixlane::Step::Step() : Step(Decode{}) {}
+
+bool pixlane::Step::operator==(const Step& other) const {
+  return index_ == other.index_ && detail::operator_of(*this).equals(*this, other);
+}

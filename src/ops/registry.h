@@ -6,9 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/value.h"
 #include "ops/chain.h"
-#include "ops/value.h"
-#include "pixlane/operators.h"
+#include "pixlane/parameters.h"
+#include "pixlane/step.h"
 
 namespace pixlane::detail {
 
@@ -48,12 +49,16 @@ struct Operator {
   Role role;
   Step defaults;
   std::vector<Parameter> parameters;
+  // Each takes a step that holds this operator.
+  void (*check)(const Step&);
+  void (*lower)(const Step&, Chain&);
+  bool (*equals)(const Step&, const Step&);
 
   /// Throws, with a suggestion, if there is none of that name.
   [[nodiscard]] const Parameter& parameter(std::string_view typed) const;
 };
 
-/// In the order of `Step`.
+/// In the order of `Operators`.
 std::span<const Operator> operators();
 inline const Operator& operator_of(const Step& step) { return operators()[step.index()]; }
 /// Whether its result is not an image: it has that role, or makes codes of no image's type.

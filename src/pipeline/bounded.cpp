@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "codecs/tiff/writer.h"
 #include "core/fail.h"
 #include "exec/passes.h"
-#include "io/tiff_writer.h"
 #include "pipeline/likeness.h"
 #include "pipeline/planner.h"
 #include "pipeline/task.h"
@@ -209,7 +209,7 @@ auto naming(const std::filesystem::path& input, const Work& work) {
   } catch (const OverBudget&) {
     throw;
   } catch (...) {
-    rethrow_about(input.native());
+    rethrow_from(input.native());
   }
 }
 

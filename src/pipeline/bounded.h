@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/budget.h"
-#include "core/file.h"
+#include "core/os/file.h"
 #include "core/random.h"
 #include "pixlane/error.h"
 #include "pixlane/files.h"

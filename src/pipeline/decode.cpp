@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "codecs/tiff/tiff.h"
 #include "core/budget.h"
 #include "core/fail.h"
-#include "io/tiff.h"
 #include "ops/halftone.h"
 #include "pixlane/ops/colour.h"
 #include "stages/point/point.h"
@@ -134,9 +134,9 @@ void lower_mode(Mode mode, Chain& chain) {
 
 void rethrow_for(const Source& source) {
   if (const auto* path = std::get_if<std::filesystem::path>(&source)) {
-    rethrow_about(path->native());
+    rethrow_from(path->native());
   }
-  if (std::holds_alternative<ByteSpan>(source)) rethrow_about("<bytes>");
+  if (std::holds_alternative<ByteSpan>(source)) rethrow_from("<bytes>");
   try {
     throw;
   } catch (const std::bad_alloc&) {

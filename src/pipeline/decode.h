@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "io/codec.h"
+#include "codecs/codec.h"
 #include "ops/chain.h"
 #include "pipeline/reading.h"
 

@@ -4,8 +4,8 @@
 #include <exception>
 #include <vector>
 
-#include "core/file.h"
 #include "core/function_ref.h"
+#include "core/os/file.h"
 #include "core/trace.h"
 #include "pixlane/pipeline.h"
 

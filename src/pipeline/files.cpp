@@ -1,7 +1,7 @@
 #include "pixlane/files.h"
 
+#include "codecs/packing.h"
 #include "core/fail.h"
-#include "io/packing.h"
 #include "pipeline/decode.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/task.h"
@@ -40,7 +40,7 @@ void write(const std::filesystem::path& path, const ImageView& image, const Writ
     }
     encoded = encode(packed.empty() ? image : packed.view(), options);
   } catch (...) {
-    rethrow_about(path.native());
+    rethrow_from(path.native());
   }
   write_file(path, encoded);
 }

@@ -1,7 +1,7 @@
 #include "pixlane/pipeline.h"
 
 #include "core/fail.h"
-#include "core/file.h"
+#include "core/os/file.h"
 #include "pipeline/presets.h"
 #include "pipeline/program.h"
 #include "pipeline/recipe.h"
@@ -42,7 +42,7 @@ Pipeline Pipeline::load(const std::filesystem::path& recipe, const PipelineOptio
   try {
     steps = parse_recipe(text, recipe.parent_path());
   } catch (...) {
-    rethrow_about(recipe.native());
+    rethrow_from(recipe.native());
   }
   return Pipeline(std::move(steps), options);
 }
@@ -60,6 +60,8 @@ std::string Pipeline::to_json() const { return format_recipe(steps()); }
 const std::vector<Step>& Pipeline::steps() const { return program_->steps(); }
 
 const PipelineOptions& Pipeline::options() const { return program_->options(); }
+
+uint64_t Pipeline::seed() const { return program_->seed(); }
 
 Image Pipeline::operator()(const Source& source, const Sample& sample) const {
   return call_of(*program_, source, sample).run(program_->device());

@@ -18,7 +18,10 @@ bool is_image(const ToTensor& tensor) {
 }  // namespace
 
 Program::Program(std::vector<Step> steps, PipelineOptions options)
-    : steps_(std::move(steps)), options_(std::move(options)), fork_token_(fork_token()) {
+    : steps_(std::move(steps)),
+      options_(std::move(options)),
+      seed_(options_.seed ? *options_.seed : system_seed()),
+      fork_token_(fork_token()) {
   check_threads(options_.threads);
   // A mistake in the environment is reported here, rather than as a failure of every sample.
   active_isa();
@@ -28,7 +31,7 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
   }
   for (size_t i = 0; i < steps_.size(); ++i) {
     check(steps_[i]);
-    if (i > 0 && std::holds_alternative<Decode>(steps_[i])) {
+    if (i > 0 && (steps_[i].get_if<Decode>() != nullptr)) {
       fail("decode must be the first step, but it is step {}", i + 1);
     }
     if (ends_in_measure(std::span(steps_).first(i))) {
@@ -48,7 +51,7 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
 
 RandomKey Program::next_keys(uint64_t count, uint64_t epoch) {
   const uint64_t token = fork_token();
-  return {options_.seed, token == fork_token_ ? stream_.load() : token, epoch,
+  return {seed_, token == fork_token_ ? stream_.load() : token, epoch,
           next_index_.fetch_add(count)};
 }
 

@@ -24,11 +24,14 @@ class Program {
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const PipelineOptions& options() const { return options_; }
+  [[nodiscard]] uint64_t seed() const { return seed_; }
+  /// Replaces a seed that was drawn from the system. No other thread may have the program yet.
+  void set_drawn_seed(uint64_t seed) { seed_ = seed; }
   /// Null for the CPU.
   [[nodiscard]] Device* device() const { return device_; }
 
   [[nodiscard]] RandomKey key(uint64_t index, uint64_t epoch) const {
-    return {options_.seed, 0, epoch, index};
+    return {seed_, 0, epoch, index};
   }
   /// The key of the first of `count` samples that have no index. The rest follow it.
   RandomKey next_keys(uint64_t count, uint64_t epoch);
@@ -42,6 +45,7 @@ class Program {
  private:
   std::vector<Step> steps_;
   PipelineOptions options_;
+  uint64_t seed_;
   Device* device_ = nullptr;
   std::atomic<uint64_t> stream_{0};
   std::atomic<uint64_t> next_index_{0};

@@ -17,16 +17,16 @@ struct Reading : Decode {
 
 /// Whether the steps put what is transparent on paper, and so must see it.
 inline bool prints(std::span<const Step> steps) {
-  return std::ranges::any_of(
-      steps, [](const Step& step) { return std::holds_alternative<Halftone>(step); });
+  return std::ranges::any_of(steps,
+                             [](const Step& step) { return (step.get_if<Halftone>() != nullptr); });
 }
 
 inline bool only_reads(std::span<const Step> steps) {
-  return steps.size() == 1 && std::holds_alternative<Decode>(steps.front());
+  return steps.size() == 1 && (steps.front().get_if<Decode>() != nullptr);
 }
 
 inline Reading decode_step(std::span<const Step> steps) {
-  const Decode* first = steps.empty() ? nullptr : std::get_if<Decode>(&steps.front());
+  const Decode* first = steps.empty() ? nullptr : steps.front().get_if<Decode>();
   Reading reading(first != nullptr ? *first : Decode{});
   reading.is_on_paper = prints(steps);
   if (reading.is_on_paper && first == nullptr) reading.mode = Mode::kNative;

@@ -7,7 +7,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "io/listing.h"
+#include "datasets/sample_index.h"
 
 namespace pixlane::detail {
 namespace {

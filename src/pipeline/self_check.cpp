@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "codecs/codec.h"
 #include "core/fail.h"
 #include "core/matrix.h"
 #include "core/threads.h"
 #include "device/device.h"
-#include "io/codec.h"
 #include "ops/registry.h"
 #include "pipeline/direct_checks.h"
 #include "pipeline/dispatcher.h"
@@ -113,8 +113,8 @@ Halftone any_halftone(Random& random) {
 }
 
 Step any_step(const Operator& op, Random& random) {
-  if (std::holds_alternative<Halftone>(op.defaults)) return any_halftone(random);
-  if (std::holds_alternative<PrintSize>(op.defaults)) {
+  if ((op.defaults.get_if<Halftone>() != nullptr)) return any_halftone(random);
+  if ((op.defaults.get_if<PrintSize>() != nullptr)) {
     return PrintSize{.dpi = random.uniform(5, 30), .paper = "A5", .margin = "1cm"};
   }
   Step step = op.defaults;
@@ -164,7 +164,7 @@ struct Case {
 
 Case case_of(std::vector<Step> steps, Random& random) {
   Case drawn{std::move(steps)};
-  const bool reads_files = std::holds_alternative<Decode>(drawn.steps.front());
+  const bool reads_files = (drawn.steps.front().get_if<Decode>() != nullptr);
   const auto dtype =
       random.below(2) == 0 ? DType::kUint8 : static_cast<DType>(random.below(reads_files ? 2 : 3));
   const Shape shape{any_side(random), any_side(random), 1 + static_cast<int>(random.below(4)),

@@ -32,7 +32,7 @@ Device* home_of(const Source& source) {
 }
 
 Call call_of(const Step& step, const Source& source, std::string_view device) {
-  if (std::holds_alternative<Decode>(step) && std::holds_alternative<ImageView>(source)) {
+  if ((step.get_if<Decode>() != nullptr) && std::holds_alternative<ImageView>(source)) {
     fail("read: the source must be a path or encoded bytes, not an image");
   }
   check(step);
@@ -48,7 +48,7 @@ Matrix run_unnamed(std::span<const Step> steps, const Source& source, const Rand
     check_image(*pixels);
     Chain chain(pixels->shape, key);
     // So that an opened file acts as its path does. Deeper images must not lose their depth.
-    const bool has_decode = !steps.empty() && std::holds_alternative<Decode>(steps.front());
+    const bool has_decode = !steps.empty() && (steps.front().get_if<Decode>() != nullptr);
     if (has_decode && !decode.files_only && pixels->shape.dtype == DType::kUint8) {
       lower_mode(decode.mode, chain);
     }
@@ -92,12 +92,12 @@ void run_step(const Step& step, const Source& source, std::string_view device,
 }
 
 bool erases(const Step& step) {
-  return std::holds_alternative<Erase>(step) || std::holds_alternative<RandomErasing>(step);
+  return (step.get_if<Erase>() != nullptr) || (step.get_if<RandomErasing>() != nullptr);
 }
 
 const ToTensor* tensor_step(std::span<const Step> steps) {
   while (!steps.empty() && erases(steps.back())) steps = steps.first(steps.size() - 1);
-  return steps.empty() ? nullptr : std::get_if<ToTensor>(&steps.back());
+  return steps.empty() ? nullptr : steps.back().get_if<ToTensor>();
 }
 
 bool source_overlaps(const Source& source, const ImageView& out) {

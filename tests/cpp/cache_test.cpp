@@ -4,7 +4,7 @@
 #include <fstream>
 #include <thread>
 
-#include "core/file.h"
+#include "core/os/file.h"
 #include "support.h"
 
 namespace pixlane::test {

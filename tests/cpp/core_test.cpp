@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/buffer.h"
-#include "core/machine.h"
+#include "core/os/machine.h"
 #include "core/random.h"
 #include "core/text.h"
 #include "core/views.h"

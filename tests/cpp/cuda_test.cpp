@@ -1,7 +1,7 @@
 // The CUDA back end against NVIDIA's own headers, stub library and compiler. None needs a GPU.
 #include <optional>
 
-#include "core/file.h"
+#include "core/os/file.h"
 #include "core/threads.h"
 #include "device/cuda/api.h"
 #include "device/cuda/nvrtc.h"

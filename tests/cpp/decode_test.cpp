@@ -1,5 +1,5 @@
-#include "io/codec.h"
-#include "io/exif.h"
+#include "codecs/codec.h"
+#include "codecs/exif.h"
 #include "support.h"
 
 namespace pixlane::test {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <thread>
 
+#include "codecs/codec.h"
 #include "core/trace.h"
 #include "core/views.h"
 #include "devices.h"
 #include "exec/batches.h"
-#include "io/codec.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
 #include "support.h"

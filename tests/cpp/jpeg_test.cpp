@@ -2,10 +2,10 @@
 #include <numeric>
 
 #include "../fuzz/jpeg_files.h"
+#include "codecs/jpeg/decoder.h"
+#include "codecs/jpeg/lanes.h"
+#include "codecs/jpeg/libjpeg.h"
 #include "core/buffer.h"
-#include "io/jpeg_library.h"
-#include "jpeg/decoder.h"
-#include "jpeg/lanes.h"
 #include "support.h"
 
 namespace pixlane::test {

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
+#include "codecs/npy.h"
 #include "conformance.h"
 #include "core/numbers.h"
 #include "core/views.h"
 #include "device/device.h"
-#include "io/npy.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
 #include "stages/measure/measure_job.h"

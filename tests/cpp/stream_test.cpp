@@ -1,9 +1,9 @@
 // Passes over an image that is never held: the same bytes, and no more rows than were declared.
 #include <atomic>
 
+#include "codecs/tiff/writer.h"
 #include "core/budget.h"
 #include "exec/passes.h"
-#include "io/tiff_writer.h"
 #include "ops/registry.h"
 #include "pipeline/planner.h"
 #include "stages/copy/copy.h"

@@ -1,9 +1,9 @@
 // Lists, tables and tar shards.
 #include <charconv>
 
-#include "io/listing.h"
-#include "io/shard.h"
-#include "io/table.h"
+#include "datasets/sample_index.h"
+#include "datasets/shard.h"
+#include "datasets/table.h"
 #include "targets.h"
 
 namespace pixlane::test {

@@ -6,7 +6,7 @@
 #include "machines/presets.h"
 #include "mesh/formats.h"
 #include "ops/measurements.h"
-#include "pipeline/loader_state.h"
+#include "pipeline/loader/state.h"
 #include "pipeline/run_state.h"
 #include "pixlane/pixlane.h"
 #include "targets.h"
@@ -73,7 +73,7 @@ bool parse_curve(std::string_view input) {
     std::vector<Step> steps;
     if (!succeeds([&] { steps = Pipeline({make()}).steps(); })) return false;
     const uint8_t gray = 100;
-    require(!std::holds_alternative<Halftone>(steps[0]) ||
+    require(!(steps[0].get_if<Halftone>() != nullptr) ||
             !Pipeline(steps)(ImageView(&gray, {1, 1})).empty());
     return true;
   };

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <span>
 
-#include "core/file.h"
+#include "core/os/file.h"
 #include "targets.h"
 
 namespace {

@@ -1,9 +1,9 @@
 // Our JPEG decoder against libjpeg-turbo: the same pixels, or the same refusal.
-#include "io/jpeg.h"
+#include "codecs/jpeg/jpeg.h"
 
 #include <random>
 
-#include "io/jpeg_library.h"
+#include "codecs/jpeg/libjpeg.h"
 #include "jpeg_files.h"
 #include "targets.h"
 

@@ -8,7 +8,7 @@
 // It needs <cstdio> first.
 #include <jpeglib.h>
 
-#include "io/jpeg.h"
+#include "codecs/jpeg/jpeg.h"
 
 namespace pixlane::test {
 namespace {

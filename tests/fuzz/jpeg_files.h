@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/codec.h"
+#include "codecs/codec.h"
 
 namespace pixlane::test {
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import pixlane as pxl
-from support import ROOT, fake_cuda
+from support import BUILD, fake_cuda
 
-PROGRAM = ROOT / "build/release/examples/sinoatrial_node/sinoatrial_node"
+PROGRAM = BUILD / "examples/sinoatrial_node/sinoatrial_node"
 STRAND_CYCLE = 166.63
 
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "device/library.h"
+#include "core/os/library.h"
 
 namespace pixlane::detail::cuda {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/os/library.h"
 #include "device/driver.h"
-#include "device/library.h"
 
 namespace pixlane::detail::opencl {
 

@@ -1,0 +1,143 @@
+// Image formats: telling them apart, and the interface that each codec has.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/os/file.h"
+#include "core/row_source.h"
+#include "pixlane/error.h"
+#include "pixlane/files.h"
+
+namespace pixlane::detail {
+
+/// A file that may be sound, but is of a kind that cannot be read.
+class Unsupported : public DecodeError {
+ public:
+  using DecodeError::DecodeError;
+};
+
+/// A file that does not start as any image does. Only its name can say whether it was ever one.
+class NotAnImage : public DecodeError {
+ public:
+  using DecodeError::DecodeError;
+};
+
+struct DecoderOptions {
+  bool partial = false;    ///< Deliver what there is of a damaged file.
+  bool native = false;     ///< Every channel is wanted, at its stored depth.
+  bool alpha = false;      ///< Alpha is wanted, so a palette's transparency becomes a channel.
+  bool key_alpha = false;  ///< Likewise a transparent colour.
+  bool frugal = false;     ///< Hold as little as can be, even if that is slower.
+  /// For sizes besides the image's own, which the caller checks before `start`.
+  int64_t max_pixels = Decode{}.max_pixels;
+};
+
+/// What a decoder will hold while it works, besides the file's bytes.
+struct Holding {
+  int64_t bytes = 0;
+  int64_t pixels = 0;        ///< How many of the picture's that is for.
+  bool skips = false;        ///< Whether it passes over rows without decoding them.
+  int64_t header_bytes = 0;  ///< The part of `bytes` that it holds already.
+  int64_t least_bytes =
+      0;  ///< What it holds instead after `hold_least`, or 0 if it has no such way.
+};
+
+/// Thrown by a decoder that was told to hold least, on finding that its file does not allow that.
+struct MustHoldMore : std::exception {};
+
+/// What a file says of its picture that a TIFF made from it should say too.
+struct Metadata {
+  /// Pixels to each unit, across and down; or 0.
+  std::array<double, 2> resolution{};
+  int unit = 2;  ///< As in TIFF: 1 for none, 2 for the inch and 3 for the centimetre.
+  std::vector<std::byte> profile;  ///< ICC.
+};
+
+/// Delivers the stored pixels, unrotated, with palettes expanded and fewer than 8 bits scaled up.
+/// Unless they are `native`, they are uint8 or full-range uint16. Making one reads the header
+/// alone. The bytes must outlive it.
+class Decoder : public RowStream {
+ public:
+  /// Its height and width are the stored ones.
+  [[nodiscard]] virtual FileInfo info() const = 0;
+  /// Whether the four channels are amounts of cyan, magenta, yellow and black.
+  [[nodiscard]] virtual bool is_ink() const { return false; }
+  /// Whether the file stores floating-point samples.
+  [[nodiscard]] virtual bool is_float() const { return false; }
+  /// The value that means white, where `native` delivers uint16.
+  [[nodiscard]] virtual uint32_t white() const;
+  [[nodiscard]] virtual Metadata metadata() const { return {}; }
+  /// Before `start`, of a `frugal` decoder. The default is for one that holds the whole picture.
+  [[nodiscard]] virtual Holding holding(const Rect& needed);
+  /// Before `start`: keep to `Holding::least_bytes`, which may be slower or throw `MustHoldMore`.
+  virtual void hold_least() {}
+  /// Before `start`: colour that is stored multiplied by alpha is to be delivered so.
+  virtual void keep_premultiplied() {}
+  /// After every row and `finish`: reads what is left of the file, other frames and pages included.
+  /// Throws if it is damaged. Returns what is irregular about a file that is not, or "".
+  virtual std::string examine_rest() { return ""; }
+};
+
+struct Codec {
+  std::string_view name;
+  std::span<const std::string_view> signatures;
+  std::span<const std::string_view> extensions;
+  std::unique_ptr<Decoder> (*open)(ByteSpan bytes, const DecoderOptions& options);
+  /// The image is packed, and the options are in range. Null for a format that is only read.
+  std::vector<std::byte> (*encode)(const ImageView& image, const WriteOptions& options);
+  /// Where a signature is too short to go by: whether the rest of a file's start agrees.
+  bool (*confirms)(std::string_view head) = nullptr;
+};
+
+template <class Concrete>
+std::unique_ptr<Decoder> open_as(ByteSpan bytes, const DecoderOptions& options) {
+  return std::make_unique<Concrete>(bytes, options);
+}
+
+extern const Codec kJpeg;
+extern const Codec kPng;
+extern const Codec kWebp;
+extern const Codec kTiff;
+extern const Codec kBmp;
+extern const Codec kGif;
+extern const Codec kNpy;
+/// These read alike, and differ in what they write.
+extern const Codec kPnm;
+extern const Codec kPbm;
+extern const Codec kPgm;
+extern const Codec kPpm;
+
+/// `FileInfo::colour` for 1 to 4 channels of the usual kind.
+std::string colour_of(int channels);
+
+void check_write_options(const WriteOptions& options);
+/// Throws unless a file named like `path` can do as the options for a halftone say.
+void check_halftone_options(const std::filesystem::path& path, const WriteOptions& options);
+
+/// How much of a file's start the functions below look at.
+inline constexpr int64_t kSignatureBytes = 512;
+
+/// The codec for a file that starts with `head`. If there is none, throws a `DecodeError` that says
+/// what the file is instead.
+const Codec& codec_for_content(ByteSpan head);
+
+/// The codec that writes files named like `path`. Throws if there is none.
+const Codec& codec_for_name(const std::filesystem::path& path);
+bool has_readable_extension(const std::filesystem::path& path);
+bool has_writable_extension(const std::filesystem::path& path);
+/// ".jpg, .png, ...", for messages.
+std::string writable_extensions();
+/// Whether the extension is one of that format's.
+bool is_named_for(const std::filesystem::path& path, const Codec& codec);
+
+/// Whether a name, or a file's start, is that of an image in any well-known format. Those that
+/// cannot be read count too, so that a folder's pictures fail aloud rather than go missing.
+bool has_image_extension(const std::filesystem::path& path);
+bool has_image_signature(ByteSpan head);
+
+}  // namespace pixlane::detail

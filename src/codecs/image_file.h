@@ -1,0 +1,37 @@
+// An image file whose header has been read.
+#pragma once
+
+#include "codecs/codec.h"
+
+namespace pixlane::detail {
+
+class ImageFile {
+ public:
+  /// The bytes must outlive the object.
+  ImageFile(ByteSpan bytes, const DecoderOptions& options);
+  /// `most_bytes` is for a budget, which also asks for a frugal decoder. If `held_bytes()` turns
+  /// out to be more, the file must not be decoded.
+  ImageFile(const StoredFile& stored, const DecoderOptions& options,
+            int64_t most_bytes = INT64_MAX);
+
+  /// False if the budget left too little room for the header. There is then no decoder.
+  [[nodiscard]] bool is_open() const { return decoder_ != nullptr; }
+  [[nodiscard]] bool is_pipe() const { return file_ && file_->length() == 0; }
+  /// Under a budget: the memory that the file's own bytes take, or would take at least.
+  [[nodiscard]] int64_t held_bytes() const { return held_bytes_; }
+
+  [[nodiscard]] const Codec& codec() const { return *codec_; }
+  [[nodiscard]] Decoder& decoder() const { return *decoder_; }
+  /// Returns another decoder of the same file. Threads may call this together.
+  [[nodiscard]] std::unique_ptr<Decoder> reopen() const;
+
+ private:
+  DecoderOptions options_;
+  int64_t held_bytes_ = 0;
+  std::optional<InputFile> file_;
+  ByteSpan bytes_;
+  const Codec* codec_ = nullptr;
+  std::unique_ptr<Decoder> decoder_;
+};
+
+}  // namespace pixlane::detail

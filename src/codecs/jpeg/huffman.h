@@ -1,0 +1,80 @@
+// Huffman codes, and what their symbols mean in a scan of DCT coefficients.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "codecs/jpeg/markers.h"
+
+namespace pixlane::detail::jpeg {
+
+/// The most bits that a value of an 8-bit picture has.
+inline constexpr int kLargestDcSize = 11;
+inline constexpr int kLargestAcSize = 10;
+
+/// An AC symbol has a run of zeros in its high four bits, and in its low four the size of the value
+/// that follows them. Every symbol with a size of 0 ends the block, except `kSixteenZeros`.
+inline constexpr int kSixteenZeros = 0xF0;
+
+/// What to add to the `size` bits that follow a code to get their value. They are positive if they
+/// start with 1.
+constexpr int value_bias(int size, bool starts_with_one) {
+  return size == 0 || starts_with_one ? 0 : 1 - (1 << size);
+}
+
+struct Codeword {
+  int symbol = 0;
+  int length = 0;  ///< 0 if there is no such code.
+};
+
+/// A table's codes. Those of one length are consecutive numbers, and follow the shorter ones.
+class HuffmanCode {
+ public:
+  HuffmanCode() = default;
+  explicit HuffmanCode(const HuffmanTable& table) : symbols_(table.symbols) {
+    int code = 0;
+    int index = 0;
+    for (int i = 0; i < kLongestCode; ++i, code *= 2) {
+      first_symbol_[i] = index - code;
+      code += table.counts[i];
+      index += table.counts[i];
+      limits_[i] = code << (kLongestCode - 1 - i);
+    }
+  }
+
+  /// Whether every code fits its length, and none is all ones, as the standard requires.
+  [[nodiscard]] bool is_valid() const { return limits_.back() < 1 << kLongestCode; }
+
+  /// The code that these 16 bits start with. It is quickest for the long ones, which no table
+  /// holds.
+  [[nodiscard]] Codeword find(int bits) const {
+    if (bits >= limits_.back()) return {};
+    int length = kLongestCode;
+    while (length > 1 && bits < limits_[length - 2]) --length;
+    return {symbol_of(bits >> (kLongestCode - length), length), length};
+  }
+
+  /// Calls `visit(code, codeword)` for each code of up to `longest` bits, in rising order. The
+  /// table must be valid.
+  template <class Visit>
+  void for_each(int longest, const Visit& visit) const {
+    for (int length = 1, code = 0; length <= longest; ++length, code *= 2) {
+      for (; code < limits_[length - 1] >> (kLongestCode - length); ++code) {
+        visit(code, Codeword{symbol_of(code, length), length});
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] int symbol_of(int code, int length) const {
+    return std::to_integer<int>(symbols_[first_symbol_[length - 1] + code]);
+  }
+
+  /// For each length, the least 16 bits that start with no code so short.
+  std::array<int, kLongestCode> limits_{};
+  /// For each length, what to add to a code to get its symbol's index.
+  std::array<int, kLongestCode> first_symbol_{};
+  ByteSpan symbols_;
+};
+
+}  // namespace pixlane::detail::jpeg

@@ -1,0 +1,122 @@
+#include "codecs/jpeg/jpeg.h"
+
+#include <algorithm>
+#include <array>
+
+#include "codecs/exif.h"
+#include "codecs/jpeg/libjpeg.h"
+#include "codecs/jpeg/lossless.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// An interrupted download may leave the rest of the file zero, which would decode as grey noise.
+ByteSpan without_zero_tail(ByteSpan bytes) {
+  constexpr size_t kSuspiciousZeros = 64;
+  const size_t used = as_text(bytes).find_last_not_of('\0') + 1;
+  return bytes.size() - used >= kSuspiciousZeros ? bytes.first(used) : bytes;
+}
+
+std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
+  if (is_lossless_jpeg(bytes)) return open_lossless_jpeg(bytes, options);
+  bytes = without_zero_tail(bytes);
+  if (std::optional<jpeg::Picture> picture = jpeg::ordinary_picture(bytes)) {
+    return std::make_unique<OrdinaryJpeg>(bytes, std::move(*picture), options);
+  }
+  return open_by_libjpeg(bytes, options);
+}
+
+constexpr auto kSignatures = std::to_array<std::string_view>({"\xFF\xD8\xFF"});
+constexpr auto kExtensions = std::to_array<std::string_view>({".jpg", ".jpeg", ".jpe", ".jfif"});
+
+}  // namespace
+
+constinit const Codec kJpeg{"JPEG", kSignatures, kExtensions, open, encode_jpeg};
+
+FileInfo OrdinaryJpeg::info() const {
+  constexpr auto kColours = std::to_array<const char*>({"gray", "ycbcr", "rgb"});
+  return {"jpeg",
+          picture_.height,
+          picture_.width,
+          shape().channels,
+          8,
+          kColours[static_cast<size_t>(picture_.colours)],
+          exif_orientation(picture_.description.exif)};
+}
+
+Shape OrdinaryJpeg::shape() const {
+  return {picture_.height, picture_.width, static_cast<int>(picture_.components.size())};
+}
+
+Metadata OrdinaryJpeg::metadata() const {
+  return jpeg_metadata(bytes_, picture_.description.density_unit, picture_.description.density);
+}
+
+// There must be room for either decoder. If there is not, the smaller works alone: for one scan
+// that is libjpeg-turbo, and for several, which it holds whole, it is ours.
+Holding OrdinaryJpeg::holding(const Rect& needed) {
+  const int64_t own = jpeg::RegionDecoder(picture_, needed, 1).held_bytes();
+  Holding held = open_by_libjpeg(bytes_, options_)->holding(needed);
+  const int64_t alone = picture_.has_one_scan() ? held.bytes : own;
+  held.bytes = std::max(held.bytes, own);
+  if (alone < held.bytes) held.least_bytes = alone;
+  return held;
+}
+
+Rect OrdinaryJpeg::start(const Rect& needed) {
+  if (holds_least_ && picture_.has_one_scan()) {
+    delivered_ = needed;
+    hand_over();
+  } else {
+    delivered_ = own_.emplace(picture_, needed, threads_).delivered();
+  }
+  return delivered_;
+}
+
+template <class Work>
+bool OrdinaryJpeg::try_own(const Work& work) {
+  if (!own_) return false;
+  try {
+    work(*own_);
+    return true;
+  } catch (const jpeg::Irregular&) {
+    hand_over();
+    return false;
+  }
+}
+
+void OrdinaryJpeg::hand_over() {
+  if (holds_least_ && !picture_.has_one_scan()) throw MustHoldMore();
+  own_.reset();
+  library_ = open_by_libjpeg(bytes_, options_);
+  library_delivered_ = library_->start(delivered_);
+}
+
+void OrdinaryJpeg::read(int64_t top, const MutableImageView& out) {
+  if (!try_own([&](jpeg::RegionDecoder& own) { own.read(top, out); })) read_by_library(top, out);
+}
+
+void OrdinaryJpeg::read_by_library(int64_t top, const MutableImageView& out) {
+  Image row({1, library_delivered_.width, out.shape.channels});
+  const std::byte* const wanted = row.view().at(0, delivered_.left - library_delivered_.left);
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    library_->read(top + y, row.mutable_view());
+    std::copy_n(wanted, out.shape.row_bytes(), out.at(y));
+  }
+}
+
+void OrdinaryJpeg::finish() {
+  if (!try_own([](jpeg::RegionDecoder& own) { own.finish(); })) library_->finish();
+}
+
+std::string OrdinaryJpeg::examine_rest() {
+  if (own_ && own_->has_ended_cleanly()) return "";
+  if (own_) {
+    hand_over();
+    read_by_library(delivered_.height - 1,
+                    Image({1, delivered_.width, shape().channels}).mutable_view());
+  }
+  return library_->examine_rest();
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,260 @@
+#include "codecs/npy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "codecs/row_decoder.h"
+#include "codecs/samples.h"
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace pixlane::detail {
+namespace {
+
+constexpr std::string_view kSignature = "\x93NUMPY";
+/// In the order of `DType`.
+constexpr auto kTypes = std::to_array<std::string_view>(
+    {"|u1", "<u2", "<f4", "<f2", "<u2", "<i4", "<u4", "<i8", "<f8"});
+
+[[noreturn]] void fail_truncated() { fail<DecodeError>("the .npy file is truncated"); }
+[[noreturn]] void fail_header(std::string_view key) {
+  fail<DecodeError>("the .npy file is damaged: its header has no valid {}", key);
+}
+
+/// The header is a Python dictionary of three keys, in any order.
+struct Header {
+  explicit Header(ByteSpan bytes) {
+    constexpr size_t kLengthAt = 8;
+    if (bytes.size() < kLengthAt + 4) fail_truncated();
+    const int version = std::to_integer<int>(bytes[6]);
+    if (version < 1 || version > 3) {
+      fail<Unsupported>("version {} of .npy is not supported", version);
+    }
+    const size_t length_bytes = version == 1 ? 2 : 4;
+    size_t length = 0;
+    std::memcpy(&length, &bytes[kLengthAt], length_bytes);
+    if (length > bytes.size() - kLengthAt - length_bytes) fail_truncated();
+    text = as_text(bytes.subspan(kLengthAt + length_bytes, length));
+    values = bytes.subspan(kLengthAt + length_bytes + length);
+  }
+
+  /// The text from the key's value on.
+  [[nodiscard]] std::string_view after(std::string_view key) const {
+    size_t at = text.rfind(fmt::format("'{}'", key));
+    if (at == std::string_view::npos) at = text.rfind(fmt::format("\"{}\"", key));
+    const std::string_view rest =
+        at == std::string_view::npos ? "" : trim(text.substr(at + key.size() + 2));
+    if (!rest.starts_with(':')) fail_header(key);
+    return trim(rest.substr(1));
+  }
+
+  [[nodiscard]] std::vector<int64_t> axes() const {
+    constexpr size_t kMostAxes = 64;  // NumPy's own limit.
+    std::string_view rest = after("shape");
+    if (!rest.starts_with('(')) fail_header("shape");
+    std::vector<int64_t> lengths;
+    for (rest = trim(rest.substr(1)); !rest.starts_with(')'); rest = trim(rest)) {
+      int64_t length = -1;
+      const char* end = std::from_chars(rest.data(), rest.data() + rest.size(), length).ptr;
+      if (length < 0 || lengths.size() == kMostAxes) fail_header("shape");
+      lengths.push_back(length);
+      rest = trim(rest.substr(end - rest.data()));
+      if (rest.starts_with('L')) rest.remove_prefix(1);  // Python 2 wrote that.
+      if (rest.starts_with(',')) rest.remove_prefix(1);
+    }
+    return lengths;
+  }
+
+  /// A bool is a byte whose white is 1.
+  [[nodiscard]] SampleType sample_type() const {
+    const std::string_view rest = after("descr");
+    if (rest.starts_with('[')) fail<Unsupported>("a .npy file of records is not supported");
+    if (!rest.starts_with('\'') && !rest.starts_with('"')) fail_header("descr");
+    const std::string_view code = rest.substr(1, rest.find(rest.front(), 1) - 1);
+    const size_t kind = code.size() == 3 ? std::string_view("uifb").find(code[1]) : 4;
+    if (kind > 3 || code.find_first_of("<>|=") != 0 || code.find_first_of("1248") != 2) {
+      fail<Unsupported>("a .npy file of the type {} is not supported", quote(code));
+    }
+    return {static_cast<SampleType::Kind>(kind % 3), 8 * (code[2] - '0'), code[0] == '>',
+            kind == 3 ? 1U : 0U};
+  }
+
+  [[nodiscard]] bool by_columns() const {
+    const std::string_view rest = after("fortran_order");
+    if (!rest.starts_with("True") && !rest.starts_with("False")) fail_header("fortran_order");
+    return rest.starts_with("True");
+  }
+
+  std::string_view text;
+  ByteSpan values;
+};
+
+bool is_image(std::span<const int64_t> axes) {
+  return (axes.size() == 2 || (axes.size() == 3 && axes[2] <= kMaxChannels)) &&
+         std::ranges::count(axes, 0) == 0;
+}
+
+class NpyDecoder final : public RowDecoder {
+ public:
+  NpyDecoder(ByteSpan bytes, const DecoderOptions& options) : partial_(options.partial) {
+    const Header header(bytes);
+    const std::vector<int64_t> axes = header.axes();
+    if (!is_image(axes)) {
+      fail<Unsupported>(
+          "the array is ({}); an image is (height, width) or (height, width, channels) with 1 to 4 "
+          "channels",
+          fmt::join(axes, ", "));
+    }
+    const SampleType type = header.sample_type();
+    is_float_ = type.kind == SampleType::Kind::kFloat;
+    values_ = header.values;
+    size_ = type.bits / 8;
+    by_columns_ = header.by_columns();
+    converter_ = SampleConverter(type, options.native);
+    const int channels = axes.size() == 3 ? static_cast<int>(axes[2]) : 1;
+    declare(
+        {"npy", axes[0], axes[1], channels, type.white == 1 ? 1 : type.bits, colour_of(channels)},
+        channels, converter_.dtype());
+  }
+
+  [[nodiscard]] bool is_float() const override { return is_float_; }
+
+ private:
+  void prepare(const Rect& /*needed*/, Rect& /*delivered*/) override {
+    converter_.check();
+    const int64_t count = shape().width * shape().channels;
+    if (std::ssize(values_) / size_ / count < shape().height && !partial_) fail_truncated();
+    if (by_columns_) gathered_ = Buffer(count * size_);
+  }
+
+  bool read_row(int64_t y, std::byte* to) override {
+    const Shape image = shape();
+    const int64_t count = image.width * image.channels;
+    const int64_t present = std::ssize(values_) / size_;
+    if (!by_columns_) {
+      if ((y + 1) * count > present) return false;
+      converter_.convert(&values_[y * count * size_], count, to);
+      return true;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t at = (i % image.channels * image.width + i / image.channels) * image.height + y;
+      std::byte* value = gathered_.data() + i * size_;
+      at < present ? std::copy_n(&values_[at * size_], size_, value)
+                   : std::fill_n(value, size_, std::byte{0});
+    }
+    converter_.convert(gathered_.data(), count, to);
+    return true;
+  }
+
+  bool partial_;
+  ByteSpan values_;
+  int64_t size_ = 0;
+  bool is_float_ = false;
+  bool by_columns_ = false;
+  SampleConverter converter_;
+  Buffer gathered_;
+};
+
+std::vector<std::byte> encode(const ImageView& image, const WriteOptions& /*options*/) {
+  std::vector<std::byte> bytes(static_cast<size_t>(kNpyHeaderBytes + image.shape.bytes()));
+  const std::string header =
+      npy_header(image.shape.layout == Layout::kHw ? image.shape : interleaved(image.shape));
+  auto to = std::ranges::copy(as_bytes(header), bytes.begin()).out;
+  for (int64_t y = 0; y < image.shape.height; ++y) {
+    to = std::ranges::copy(packed_row(image, y), to).out;
+  }
+  return bytes;
+}
+
+constexpr std::array kSignatures{kSignature};
+constexpr auto kExtensions = std::to_array<std::string_view>({".npy"});
+
+struct StoredVector {
+  std::shared_ptr<std::byte> values;
+  SampleType type;
+  int64_t length;
+
+  /// As NumPy spells it, without the byte order.
+  [[nodiscard]] std::string code() const {
+    return fmt::format("{}{}", "uif"[static_cast<int>(type.kind)], type.bits / 8);
+  }
+  [[nodiscard]] std::span<std::byte> bytes_of(int64_t i) const {
+    return {values.get() + i * (type.bits / 8), static_cast<size_t>(type.bits / 8)};
+  }
+};
+
+/// `convert` may change the values in place.
+Image with_vector(const std::filesystem::path& path, Image (*convert)(const StoredVector&)) {
+  const auto file = std::make_shared<InputFile>(path);
+  const ByteSpan bytes = file->all();
+  try {
+    if (!as_text(bytes).starts_with(kSignature)) fail<DecodeError>("it is not a .npy file");
+    const Header header(bytes);
+    const std::vector<int64_t> axes = header.axes();
+    if (axes.size() != 1) fail("the array is ({}); it must have one axis", fmt::join(axes, ", "));
+    const SampleType type = header.sample_type();
+    if (std::ssize(header.values) / (type.bits / 8) < axes[0]) fail_truncated();
+    return convert({{file, const_cast<std::byte*>(header.values.data())}, type, axes[0]});
+  } catch (...) {
+    rethrow_from(path.native());
+  }
+}
+
+}  // namespace
+
+std::string npy_header(const Shape& shape, std::optional<int64_t> count) {
+  std::string header("\x93NUMPY\x01\x00\x76\x00", 10);  // 0x76 bytes follow.
+  header += fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}",
+                        kTypes[static_cast<size_t>(shape.dtype)], axes_tuple(shape, count));
+  header.resize(kNpyHeaderBytes - 1, ' ');
+  return header + '\n';
+}
+
+Image read_vector(const std::filesystem::path& path) {
+  return with_vector(path, [](const StoredVector& stored) -> Image {
+    const auto* const found = std::ranges::find(
+        kTypes, stored.code(), [](std::string_view each) { return each.substr(1); });
+    if (found == kTypes.end()) {
+      fail<Unsupported>("a vector of the type {} is not supported", quote(stored.code()));
+    }
+    for (int64_t i = 0; stored.type.big_endian && i < stored.length; ++i) {
+      std::ranges::reverse(stored.bytes_of(i));
+    }
+    return {stored.values,
+            {1, stored.length, 1, static_cast<DType>(found - kTypes.begin()), Layout::kVector}};
+  });
+}
+
+Image read_flags(const std::filesystem::path& path) {
+  return with_vector(path, [](const StoredVector& stored) -> Image {
+    if (stored.code().starts_with('f')) fail("it holds floats; it must hold bools or integers");
+    for (int64_t i = 0; stored.type.bits > 8 && i < stored.length; ++i) {
+      stored.values.get()[i] = std::ranges::max(stored.bytes_of(i));
+    }
+    return {stored.values, {1, stored.length, 1, DType::kUint8, Layout::kVector}};
+  });
+}
+
+bool is_array_of_numbers(ByteSpan head) try {
+  if (!as_text(head).starts_with(kSignature)) return false;
+  const Header header(head);
+  const SampleType type = header.sample_type();
+  return header.axes().size() == 2 && (type.kind != SampleType::Kind::kUnsigned || type.bits > 16);
+} catch (const Error&) {
+  return false;
+}
+
+bool is_other_array(ByteSpan head) {
+  try {
+    return as_text(head).starts_with(kSignature) && !is_image(Header(head).axes());
+  } catch (const DecodeError&) {
+    return false;
+  }
+}
+
+constinit const Codec kNpy{".npy file", kSignatures, kExtensions, open_as<NpyDecoder>, encode};
+
+}  // namespace pixlane::detail

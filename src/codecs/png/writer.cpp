@@ -1,0 +1,116 @@
+#include "codecs/png/writer.h"
+
+#include <png.h>
+
+#include <cmath>
+
+#include "codecs/guard.h"
+#include "codecs/packing.h"
+#include "core/fail.h"
+#include "core/interrupt.h"
+#include "core/os/file.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// zlib's default, 6, takes over twice as long on photographs for a file a few percent smaller.
+constexpr int kCompressionLevel = 3;
+
+/// How the pixels are stored.
+struct Form {
+  Form(const Shape& shape, const WriteOptions& options) {
+    constexpr std::array kTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                PNG_COLOR_TYPE_RGB_ALPHA};
+    if (!is_halftone(options)) {
+      bits = 8 * static_cast<int>(size_of(shape.dtype));
+      type = kTypes[shape.channels - 1];
+      return;
+    }
+    const Inks inks = inks_of(options);
+    bits = bits_for(inks);
+    row.resize(packer.emplace(shape, inks).row_bytes());
+    if (inks.channels == 1 && inks.words == Inks(int64_t{1} << bits, {}).words) return;
+    type = PNG_COLOR_TYPE_PALETTE;
+    for (const int32_t word : inks.words) {
+      palette.push_back({static_cast<png_byte>(word), static_cast<png_byte>(word >> 8),
+                         static_cast<png_byte>(word >> 16)});
+    }
+  }
+
+  int bits = 0;
+  int type = PNG_COLOR_TYPE_GRAY;
+  std::vector<png_color> palette;
+  std::optional<Packer> packer;
+  std::vector<std::byte> row;  ///< Room for the packer.
+};
+
+class PngEncoder {
+ public:
+  PngEncoder() = default;
+  ~PngEncoder() { png_destroy_write_struct(&png_, &header_); }
+  PngEncoder(const PngEncoder&) = delete;
+  PngEncoder& operator=(const PngEncoder&) = delete;
+
+  std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
+    const Shape& shape = image.shape;
+    Form form(shape, options);
+    guard_.run([&] {
+      png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, &guard_, on_error,
+                                     [](png_structp /*png*/, png_const_charp /*message*/) {});
+      header_ = png_create_info_struct(png_);
+      if (header_ == nullptr) throw std::bad_alloc();
+      png_set_write_fn(png_, this, on_write, [](png_structp /*png*/) {});
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      png_set_compression_level(png_, kCompressionLevel);
+      png_set_IHDR(png_, header_, shape.width, shape.height, form.bits, form.type,
+                   PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+      if (!form.palette.empty()) {
+        png_set_PLTE(png_, header_, form.palette.data(), static_cast<int>(form.palette.size()));
+      }
+      if (options.dpi) {
+        const auto per_metre = static_cast<png_uint_32>(std::lround(*options.dpi / 0.0254));
+        png_set_pHYs(png_, header_, per_metre, per_metre, PNG_RESOLUTION_METER);
+      }
+      png_write_info(png_, header_);
+      png_set_swap(png_);
+      for (int64_t y = 0; y < shape.height; ++y) {
+        guard_.attempt(InterruptScope::poll);
+        if (form.packer) guard_.attempt([&] { form.packer->pack(image.at(y), form.row.data()); });
+        png_write_row(
+            png_, reinterpret_cast<png_const_bytep>(form.packer ? form.row.data() : image.at(y)));
+      }
+      png_write_end(png_, nullptr);
+    });
+    return std::move(bytes_);
+  }
+
+ private:
+  static void on_error(png_structp png, png_const_charp message) {
+    static_cast<CodecGuard*>(png_get_error_ptr(png))->attempt([&] {
+      fail<LimitError>("cannot encode the PNG: {}", message);
+    });
+  }
+
+  static void on_write(png_structp png, png_bytep data, size_t count) {
+    PngEncoder& self = *static_cast<PngEncoder*>(png_get_io_ptr(png));
+    const ByteSpan more = std::as_bytes(std::span(data, count));
+    self.guard_.attempt([&] { self.bytes_.insert(self.bytes_.end(), more.begin(), more.end()); });
+  }
+
+  png_structp png_ = nullptr;
+  png_infop header_ = nullptr;
+  CodecGuard guard_;
+  std::vector<std::byte> bytes_;
+};
+
+}  // namespace
+
+std::vector<std::byte> encode_png(const ImageView& image, const WriteOptions& options) {
+  if (image.shape.dtype == DType::kFloat32) {
+    fail("the image is {}, but PNG holds uint8 or uint16; TIFF holds any image",
+         describe(image.shape));
+  }
+  return PngEncoder().encode(image, options);
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,254 @@
+// Netpbm's PBM, PGM and PPM, as text (P1 to P3) and as bytes (P4 to P6).
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "codecs/packing.h"
+#include "codecs/row_decoder.h"
+#include "codecs/samples.h"
+#include "core/fail.h"
+#include "core/numbers.h"
+#include "core/text.h"
+
+namespace pixlane::detail {
+namespace {
+
+constexpr std::string_view kSpaces = " \t\r\n\v\f";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+[[noreturn]] void fail_truncated() { fail<DecodeError>("the PNM is truncated"); }
+
+/// Decimal numbers, between spaces and comments.
+class Numbers {
+ public:
+  explicit Numbers(std::string_view text) : text_(text) {}
+
+  [[nodiscard]] std::string_view rest() const { return text_; }
+
+  void skip_comment() {
+    if (text_.starts_with('#')) {
+      text_.remove_prefix(std::min(text_.find_first_of("\r\n"), text_.size()));
+    }
+  }
+
+  void skip_gap() {
+    for (skip_comment(); !text_.empty() && is_space(text_.front()); skip_comment()) {
+      text_.remove_prefix(1);
+    }
+  }
+
+  /// A bitmap's digits need no spaces between them.
+  int64_t next(bool one_digit = false) {
+    constexpr int64_t kGreatest = int64_t{1} << 31;
+    skip_gap();
+    if (text_.empty()) fail_truncated();
+    if (!is_digit(text_.front())) {
+      const std::string_view word = text_.substr(0, text_.substr(0, 12).find_first_of(kSpaces));
+      fail<DecodeError>("the PNM is damaged: {} is not a number", quote(word.substr(0, 12)));
+    }
+    int64_t value = 0;
+    do {
+      value = 10 * value + (text_.front() - '0');
+      if (value > kGreatest) fail<DecodeError>("the PNM is damaged: a number is too long");
+      text_.remove_prefix(1);
+    } while (!one_digit && !text_.empty() && is_digit(text_.front()));
+    return value;
+  }
+
+ private:
+  std::string_view text_;
+};
+
+class PnmDecoder final : public RowDecoder {
+ public:
+  PnmDecoder(ByteSpan bytes, const DecoderOptions& options) : partial_(options.partial) {
+    const int kind = as_text(bytes)[1] - '1';
+    is_text_ = kind < 3;
+    is_bitmap_ = kind % 3 == 0;
+    const int channels = kind % 3 == 2 ? 3 : 1;
+    Numbers header(as_text(bytes).substr(2));
+    const int64_t width = header.next();
+    const int64_t height = header.next();
+    const int64_t white = is_bitmap_ ? 1 : header.next();
+    header.skip_comment();
+    if (header.rest().empty()) fail_truncated();
+    if (height < 1 || width < 1 || white < 1 || white > 65535 || !is_space(header.rest().front())) {
+      fail<DecodeError>("the PNM is damaged: its header says {}x{}, with values up to {}", height,
+                        width, white);
+    }
+    white_ = static_cast<uint32_t>(white);
+    bits_ = white > 255 ? 16 : 8;
+    if (is_bitmap_ && !is_text_) bits_ = 1;
+    pitch_ = divide_up<int64_t>(width * channels * bits_, 8);
+    raster_ = as_bytes(header.rest().substr(1));
+    // One space ends the header. A text editor's CRLF shows in there being just one byte too many.
+    const int64_t after_line = std::ssize(raster_) - 1;
+    if (header.rest().starts_with("\r\n") && after_line % pitch_ == 0 &&
+        after_line / pitch_ == height) {
+      raster_ = raster_.subspan(1);
+    }
+    converter_ =
+        SampleConverter({.bits = bits_, .big_endian = true, .white = white_}, options.native);
+    declare({"pnm", height, width, channels, static_cast<int>(std::bit_width(white_)),
+             channels == 3 ? "rgb" : "gray"},
+            channels, converter_.dtype());
+  }
+
+  [[nodiscard]] uint32_t white() const override { return white_; }
+
+  std::string examine_rest() override {
+    return ends_in_number_ ? "no whitespace follows its last number, which may be cut short" : "";
+  }
+
+ private:
+  void prepare(const Rect& /*needed*/, Rect& /*delivered*/) override {
+    if (is_text_) parse_text();
+    rows_ = std::min(std::ssize(raster_) / pitch_, shape().height);
+    if (partial_) return;
+    if (rows_ < shape().height) fail_truncated();
+    if (is_text_ || white_ == (1U << bits_) - 1) return;
+    const auto byte = [&](int64_t i) { return std::to_integer<int64_t>(raster_[i]); };
+    for (int64_t i = 0; i < rows_ * pitch_; i += bits_ / 8) {
+      check_value(bits_ == 8 ? byte(i) : byte(i) << 8 | byte(i + 1));
+    }
+  }
+
+  void check_value(int64_t value) const {
+    if (std::cmp_less_equal(value, white_)) return;
+    fail<DecodeError>("the PNM is damaged: it has the value {}, but its greatest is {}", value,
+                      white_);
+  }
+
+  /// Turns the text into the bytes that the other forms store.
+  void parse_text() {
+    Numbers numbers(as_text(raster_));
+    const int64_t count = shape().height * shape().width * shape().channels;
+    try {
+      for (int64_t i = 0; i < count; ++i) {
+        if (i % 65536 == 0) InterruptScope::poll();
+        const int64_t value = numbers.next(is_bitmap_);
+        check_value(value);
+        if (bits_ == 16) parsed_.push_back(static_cast<std::byte>(value >> 8));
+        parsed_.push_back(static_cast<std::byte>(value));
+      }
+    } catch (const DecodeError&) {
+      if (!partial_) throw;
+    }
+    ends_in_number_ = !is_bitmap_ && numbers.rest().empty();
+    raster_ = parsed_;
+  }
+
+  bool read_row(int64_t y, std::byte* to) override {
+    if (y >= rows_) return false;
+    const int64_t count = shape().width * shape().channels;
+    converter_.convert(&raster_[y * pitch_], count, to);
+    if (is_bitmap_) std::transform(to, to + count, to, std::bit_not());  // 1 is black.
+    return true;
+  }
+
+  bool partial_;
+  bool is_text_ = false;
+  bool is_bitmap_ = false;
+  bool ends_in_number_ = false;
+  uint32_t white_ = 0;
+  int bits_ = 0;
+  int64_t pitch_ = 0;
+  int64_t rows_ = 0;
+  ByteSpan raster_;
+  std::vector<std::byte> parsed_;
+  SampleConverter converter_;
+};
+
+std::vector<std::byte> header_and_room(std::string_view header, int64_t raster_bytes) {
+  std::vector<std::byte> bytes(header.size() + static_cast<size_t>(raster_bytes));
+  std::ranges::copy(as_bytes(header), bytes.begin());
+  return bytes;
+}
+
+/// `channels` is the file's. Gray is repeated to fill three.
+std::vector<std::byte> encode_levels(const ImageView& image, int channels) {
+  const Shape& shape = image.shape;
+  if (shape.dtype == DType::kFloat32 || shape.channels % 2 == 0) {
+    fail("the image is {}, but PNM holds uint8 or uint16 without alpha; TIFF holds any image",
+         describe(shape));
+  }
+  if (shape.channels > channels) {
+    fail("the image is {}, but PGM holds gray; PPM holds colour", describe(shape));
+  }
+  const int64_t size = size_of(shape.dtype);
+  const int64_t copies = channels / shape.channels;
+  const std::string header = fmt::format("P{}\n{} {}\n{}\n", channels == 1 ? 5 : 6, shape.width,
+                                         shape.height, size == 1 ? 255 : 65535);
+  std::vector<std::byte> bytes = header_and_room(header, shape.bytes() * copies);
+  std::byte* to = &bytes[header.size()];
+  for (int64_t y = 0; y < shape.height; ++y) {
+    InterruptScope::poll();
+    const ByteSpan row = packed_row(image, y);
+    if (size == 1 && copies == 1) {
+      to = std::ranges::copy(row, to).out;
+      continue;
+    }
+    for (int64_t i = 0; i < std::ssize(row); i += size) {
+      for (int64_t copy = 0; copy < copies; ++copy) {
+        to = std::ranges::reverse_copy(row.subspan(i, size), to).out;
+      }
+    }
+  }
+  return bytes;
+}
+
+std::vector<std::byte> encode_bitmap(const ImageView& image, const WriteOptions& options) {
+  const Shape& shape = image.shape;
+  if (shape.dtype != DType::kUint8 || (shape.channels != 1 && !is_bilevel(options))) {
+    fail("the image is {}, but PBM holds one channel of uint8, all 0 or 255", describe(shape));
+  }
+  // The format has no field for the resolution.
+  const std::string comment = options.dpi ? fmt::format("# dpi {}\n", *options.dpi) : "";
+  const std::string header = fmt::format("P4\n{}{} {}\n", comment, shape.width, shape.height);
+  const Packer packer(shape, Inks(2, {255, 0}), BitOrder::kMsbFirst,
+                      "PBM holds only 0 and 255; PGM holds gray");
+  std::vector<std::byte> bytes = header_and_room(header, packer.row_bytes() * shape.height);
+  for (int64_t y = 0; y < shape.height; ++y) {
+    packer.pack(image.at(y), &bytes[header.size() + y * packer.row_bytes()]);
+  }
+  return bytes;
+}
+
+/// 0 stands for the image's own channels.
+template <int kChannels>
+std::vector<std::byte> encode(const ImageView& image, const WriteOptions& /*options*/) {
+  return encode_levels(image, kChannels == 0 ? image.shape.channels : kChannels);
+}
+
+/// Text may begin with "P1" too, but seldom goes on with two numbers.
+bool confirms(std::string_view head) {
+  if (head.size() < 3 || (!is_space(head[2]) && head[2] != '#')) return false;
+  Numbers numbers(head.substr(2));
+  for (int i = 0; i < 2; ++i) {
+    numbers.skip_gap();
+    const std::string_view rest = numbers.rest();
+    if (rest.empty()) return std::ssize(head) >= kSignatureBytes;
+    if (!is_digit(rest.front())) return false;
+    numbers = Numbers(rest.substr(std::min(rest.find_first_not_of("0123456789"), rest.size())));
+  }
+  return true;
+}
+
+constexpr auto kSignatures = std::to_array<std::string_view>({"P1", "P2", "P3", "P4", "P5", "P6"});
+constexpr auto kExtensions = std::to_array<std::string_view>({".pnm", ".pbm", ".pgm", ".ppm"});
+
+constexpr Codec named(size_t extension, decltype(Codec::encode) writer) noexcept {
+  return {"PNM",  kSignatures, std::span(kExtensions).subspan(extension, 1), open_as<PnmDecoder>,
+          writer, confirms};
+}
+
+}  // namespace
+
+constinit const Codec kPnm = named(0, encode<0>);
+constinit const Codec kPbm = named(1, encode_bitmap);
+constinit const Codec kPgm = named(2, encode<1>);
+constinit const Codec kPpm = named(3, encode<3>);
+
+}  // namespace pixlane::detail

@@ -1,0 +1,52 @@
+// The base of decoders that can make any one row when asked.
+#pragma once
+
+#include <algorithm>
+
+#include "codecs/codec.h"
+#include "core/interrupt.h"
+
+namespace pixlane::detail {
+
+class RowDecoder : public Decoder {
+ public:
+  [[nodiscard]] FileInfo info() const final { return info_; }
+  [[nodiscard]] Shape shape() const final { return shape_; }
+
+  Rect start(const Rect& needed) final {
+    delivered_ = {needed.top, 0, needed.height, shape_.width};
+    prepare(needed, delivered_);
+    return delivered_;
+  }
+
+  void read(int64_t top, const MutableImageView& out) override {
+    for (int64_t y = 0; y < out.shape.height; ++y) {
+      if (y % 16 == 0) InterruptScope::poll();
+      if (!read_row(delivered_.top + top + y, out.at(y))) {
+        std::ranges::fill(packed_row(out, y), std::byte{0});
+      }
+    }
+  }
+
+  void finish() override {}
+
+ protected:
+  /// Records what the header says, and what `read_row` makes of it.
+  void declare(FileInfo stored, int channels, DType dtype = DType::kUint8) {
+    shape_ = {stored.height, stored.width, channels, dtype};
+    info_ = std::move(stored);
+  }
+
+ private:
+  /// Called once the size is known to be within the limits. Reports a truncated file, whichever
+  /// rows are needed. It may narrow `delivered`, which has whole rows.
+  virtual void prepare(const Rect& needed, Rect& delivered) = 0;
+  /// Rows are asked for in order. Returns false for one that a partial file lacks.
+  virtual bool read_row(int64_t y, std::byte* to) = 0;
+
+  FileInfo info_;
+  Shape shape_;
+  Rect delivered_;
+};
+
+}  // namespace pixlane::detail

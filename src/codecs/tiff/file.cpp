@@ -1,0 +1,199 @@
+#include "codecs/tiff/file.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <initializer_list>
+#include <new>
+#include <utility>
+
+#include "core/fail.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// The most that libtiff may allocate at once for a small file, whatever its tags declare.
+constexpr int64_t kMostAllocatedBytes = int64_t{512} << 20;
+
+/// libtiff 4.7 does not try to read what is larger than the file. It warns of that, and then gives
+/// this as the reason.
+constexpr std::string_view kTagNotRead = "Out of memory reading";
+
+bool mentions(std::string_view message, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(
+      phrases, [&](auto phrase) { return message.find(phrase) != std::string_view::npos; });
+}
+
+/// The fax, PackBits and JPEG decoders only warn when they make pixels up.
+bool loses_pixels(std::string_view warning) {
+  return mentions(warning, {"Premature E", "Line length mismatch", "lack of data",
+                            "avoid buffer overrun", "remature end", "bad Huffman code",
+                            "bad arithmetic code", "instead of RST", "Improper JPEG strip"});
+}
+
+/// Where the low byte of the first page's Photometric is, if it has one sample.
+std::optional<uint64_t> photometric_of_gray(const TiffFile& file) {
+  const auto length = static_cast<uint64_t>(file.size());
+  bool big_endian = false;
+  const auto number_at = [&](uint64_t at, uint64_t size) {
+    std::array<std::byte, 8> room{};
+    const std::span bytes = std::span(room).first(size);
+    uint64_t value = 0;
+    if (at > length || file.read_at(static_cast<int64_t>(at), bytes) < std::ssize(bytes)) {
+      return value;
+    }
+    for (uint64_t i = 0; i < size; ++i) {
+      value = value << 8 | std::to_integer<uint64_t>(bytes[big_endian ? i : size - 1 - i]);
+    }
+    return value;
+  };
+  big_endian = number_at(0, 2) == TIFF_BIGENDIAN;
+  const uint64_t word = number_at(2, 2) == TIFF_VERSION_BIG ? 8 : 4;
+  const uint64_t count_bytes = word == 8 ? 8 : 2;
+  const uint64_t page = number_at(word, word);
+  // An entry is a tag, a type, a count and a value.
+  const uint64_t entry_bytes = 4 + 2 * word;
+  std::optional<uint64_t> photometric;
+  uint64_t at = page + count_bytes;
+  for (uint64_t left = number_at(page, count_bytes); left > 0 && at + entry_bytes <= length;
+       --left, at += entry_bytes) {
+    const uint64_t tag = number_at(at, 2);
+    const uint64_t size = number_at(at + 2, 2) == TIFF_LONG ? 4 : 2;
+    const uint64_t value = at + 4 + word;
+    if (tag == TIFFTAG_SAMPLESPERPIXEL && number_at(value, size) != 1) return std::nullopt;
+    if (tag == TIFFTAG_PHOTOMETRIC) photometric = value + (big_endian ? size - 1 : 0);
+  }
+  return photometric;
+}
+
+TiffFile& self(void* file) { return *static_cast<TiffFile*>(file); }
+
+}  // namespace
+
+TiffFile::TiffFile(ByteSpan bytes, const InputFile* disk)
+    : bytes_(bytes), disk_(disk), size_(disk != nullptr ? disk->length() : std::ssize(bytes)) {
+  open();
+  if (tiff_ == nullptr && lacks_chroma()) open_luma_as_gray();
+  if (tiff_ == nullptr) fail_damaged();
+  // libtiff would go on without the colours, and take a palette's indices for gray.
+  if (lacks_colours_) {
+    TIFFClose(tiff_);
+    fail<DecodeError>("the TIFF is truncated");
+  }
+}
+
+TiffFile::~TiffFile() { TIFFClose(tiff_); }
+
+int64_t TiffFile::read_at(int64_t offset, std::span<std::byte> to) const {
+  if (disk_ != nullptr) return disk_->read_at(offset, to);
+  const ByteSpan rest = bytes_.subspan(std::min(offset, size_));
+  return std::copy_n(rest.data(), std::min(rest.size(), to.size()), to.data()) - to.data();
+}
+
+TiffFile::Extent TiffFile::extent_of(uint32_t block) const {
+  const auto offset = std::min<uint64_t>(TIFFGetStrileOffset(tiff_, block), size_);
+  const auto size = std::min<uint64_t>(TIFFGetStrileByteCount(tiff_, block), size_ - offset);
+  return {static_cast<int64_t>(offset), static_cast<int64_t>(size)};
+}
+
+ByteSpan TiffFile::bytes_of(const Extent& extent, Buffer& room) const {
+  if (disk_ == nullptr) return bytes_.subspan(extent.offset, extent.size);
+  if (extent.size > room.capacity()) room = Buffer(extent.size);
+  const std::span part(room.data(), static_cast<size_t>(extent.size));
+  return part.first(read_at(extent.offset, part));
+}
+
+bool TiffFile::lacks_chroma() const { return mentions(fault(), {"Invalid td_samplesperpixel"}); }
+
+/// YCbCr of one sample is valid, and is gray, but libtiff will not open it under that name.
+void TiffFile::open_luma_as_gray() {
+  relabelled_ = photometric_of_gray(*this);
+  if (!relabelled_) return;
+  position_ = 0;
+  forget();
+  open();
+}
+
+void TiffFile::fail_damaged() const {
+  if (read_error_) std::rethrow_exception(read_error_);
+  if (mentions(fault(), {"Can not read TIFF", "Cannot read TIFF header", "IO error"}) ||
+      (passes_the_end_ && mentions(fault(), {"Failed to read directory", kTagNotRead}))) {
+    fail<DecodeError>("the TIFF is truncated");
+  }
+  if (mentions(fault(), {"beyond the", "Out of memory", "No space", "Failed to allocate"})) {
+    fail<LimitError>("the TIFF is too large: {}", fault());
+  }
+  std::string_view reason = fault().empty() ? "it cannot be decoded" : fault();
+  if (reason.starts_with(": ")) reason.remove_prefix(2);  // After the file's name, which is empty.
+  fail<DecodeError>("the TIFF is damaged: {}", reason.substr(0, reason.find('\n')));
+}
+
+void TiffFile::open() {
+  TIFFOpenOptions* options = TIFFOpenOptionsAlloc();
+  if (options == nullptr) throw std::bad_alloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(
+      options,
+      [](TIFF*, void* file, const char*, const char* format, va_list arguments) {
+        return self(file).note(true, format, arguments);
+      },
+      this);
+  TIFFOpenOptionsSetWarningHandlerExtR(
+      options,
+      [](TIFF*, void* file, const char*, const char* format, va_list arguments) {
+        return self(file).note(false, format, arguments);
+      },
+      this);
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options, std::max(kMostAllocatedBytes, 2 * size_));
+  const auto seek = [](thandle_t file, toff_t offset, int from) -> toff_t {
+    if (from == SEEK_CUR) offset += self(file).position_;
+    if (from == SEEK_END) offset += self(file).size_;
+    return self(file).position_ = offset;
+  };
+  // libtiff only reads what it maps.
+  const auto map = [](thandle_t file, void** base, toff_t* size) {
+    *base = const_cast<std::byte*>(self(file).bytes_.data());
+    *size = self(file).bytes_.size();
+    return self(file).disk_ == nullptr && !self(file).relabelled_ ? 1 : 0;
+  };
+  tiff_ = TIFFClientOpenExt(
+      "", "r", this,
+      [](thandle_t file, void* to, tmsize_t count) { return self(file).read(to, count); },
+      [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek, [](thandle_t) { return 0; },
+      [](thandle_t file) -> toff_t { return self(file).size_; }, map,
+      [](thandle_t, void*, toff_t) {}, options);
+  TIFFOpenOptionsFree(options);
+}
+
+/// Returns 1, which tells libtiff not to call its own handlers.
+int TiffFile::note(bool is_error, const char* format, va_list arguments) {
+  decltype(fault_) text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  const std::string_view message = text.data();
+  passes_the_end_ |= mentions(message, {"is greater than filesize"});
+  if (!is_error &&
+      (mentions(message, {"IO error"}) || (passes_the_end_ && mentions(message, {kTagNotRead})))) {
+    lacks_a_tag_ = true;
+    lacks_colours_ |= mentions(message, {"ColorMap", "JPEGTables", "YCbCr", "ReferenceBlackWhite"});
+  }
+  const bool counts = is_error ? !mentions(message, {"Limiting to"}) : loses_pixels(message);
+  if (counts && fault().empty()) fault_ = text;
+  return 1;
+}
+
+tmsize_t TiffFile::read(void* to, tmsize_t count) noexcept {
+  if (std::cmp_greater_equal(position_, size_) || count < 0) return 0;
+  const std::span room(static_cast<std::byte*>(to), static_cast<size_t>(count));
+  try {
+    count = read_at(static_cast<int64_t>(position_), room);
+  } catch (...) {
+    read_error_ = std::current_exception();
+    return 0;
+  }
+  if (relabelled_ && std::cmp_less(*relabelled_ - position_, count)) {
+    room[*relabelled_ - position_] = std::byte{PHOTOMETRIC_MINISBLACK};
+  }
+  position_ += count;
+  if (tiff_ == nullptr) tag_bytes_ += count;
+  return count;
+}
+
+}  // namespace pixlane::detail

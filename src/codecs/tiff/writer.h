@@ -1,0 +1,58 @@
+// Writing a TIFF a band of rows at a time. Its bytes do not depend on the bands or the threads.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include "codecs/codec.h"
+#include "codecs/packing.h"
+
+namespace pixlane::detail {
+
+/// Deflate, which every reader has, of the differences between neighbouring integers; or Group 4
+/// for a halftone in black and white. The tags come last.
+class TiffWriter {
+ public:
+  /// Stores bytes at an offset in the file. One thread calls it at a time.
+  using Put = std::function<void(int64_t, ByteSpan)>;
+
+  /// The options' `dpi` takes the place of the metadata's resolution.
+  TiffWriter(const Shape& shape, Metadata metadata, const WriteOptions& options, Put put);
+
+  /// These three are as in `RowSink`.
+  [[nodiscard]] int64_t strip_rows() const { return strip_rows_; }
+  [[nodiscard]] int64_t working_bytes(int64_t rows) const;
+  void write(int64_t top, const ImageView& band);
+
+  /// What it keeps until `finish`, and takes there.
+  [[nodiscard]] int64_t held_bytes() const;
+  /// All the rows at once.
+  void write(const ImageView& image, int threads);
+  /// Comes once, after the last row.
+  void finish();
+
+ private:
+  [[nodiscard]] int64_t strip_room() const;
+  /// Returns the sizes of the strips, which it puts one after another at `to`.
+  [[nodiscard]] std::vector<uint64_t> deflate(const ImageView& band, std::byte* to) const;
+  [[nodiscard]] std::vector<uint64_t> code_bits(const ImageView& band, const Packer& packer,
+                                                std::byte* to) const;
+
+  Shape shape_;
+  Metadata metadata_;
+  Put put_;
+  int64_t strip_rows_;
+  bool big_;
+  std::optional<Packer> packer_;  // For Group 4.
+  bool is_black_one_;
+  bool is_lsb_first_;
+
+  std::mutex mutex_;
+  std::condition_variable advanced_;
+  int64_t next_row_ = 0;
+  int64_t end_;
+  std::vector<uint64_t> sizes_;  // Of the strips, which follow one another.
+};
+
+}  // namespace pixlane::detail

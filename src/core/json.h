@@ -1,0 +1,18 @@
+// Reading and writing JSON.
+#pragma once
+
+#include "core/value.h"
+
+namespace pixlane::detail {
+
+/// Throws `InvalidArgument` if the text is not JSON or repeats a key, and `LimitError` if values
+/// nest more than `max_depth` deep. Comments are allowed.
+Value parse_json(std::string_view text, int max_depth = 16);
+
+/// Returns one line of JSON. A number that is not finite becomes null.
+///
+/// A byte that is not UTF-8 becomes \udcXX, which Python's `os.fsencode` turns back. Characters
+/// that could end a line or command a terminal are escaped too.
+std::string to_json(const Value& value);
+
+}  // namespace pixlane::detail

@@ -1,0 +1,26 @@
+#include "core/os/library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "core/fail.h"
+
+namespace pixlane::detail {
+
+Library::Library(std::string name)
+    : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (!loaded()) failure_ = dlerror();  // NOLINT(concurrency-mt-unsafe): each thread has its own.
+}
+
+std::filesystem::path Library::file() const {
+  const link_map* map = nullptr;
+  return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : name_;
+}
+
+void* Library::address_of(const char* symbol) const { return dlsym(handle_, symbol); }
+
+void Library::fail_for(const char* symbol) const {
+  fail<DeviceError>("{} has no function {}; install a newer version", name_, symbol);
+}
+
+}  // namespace pixlane::detail
