@@ -7,16 +7,10 @@
 #include "core/numbers.h"
 #include "core/threads.h"
 #include "datasets/data_set.h"
-#include "datasets/shard.h"
-#include "pipeline/batch.h"
-#include "pipeline/decode.h"
-#include "pipeline/dispatcher.h"
-#include "pipeline/loader/pixel_cache.h"
+#include "pipeline/loader/batch_maker.h"
 #include "pipeline/loader/prefetcher.h"
 #include "pipeline/loader/sample_order.h"
 #include "pipeline/loader/state.h"
-#include "pipeline/program.h"
-#include "pipeline/task.h"
 
 namespace pixlane {
 
@@ -40,86 +34,6 @@ LoaderOptions checked(const LoaderOptions& options) {
   return options;
 }
 
-/// Makes any batch of any epoch. Threads may share it.
-class BatchMaker {
- public:
-  template <class... Sources>
-  BatchMaker(Pipeline pipeline, const LoaderOptions& options, const Sources&... sources)
-      : pipeline_(std::move(pipeline)),
-        on_error_(options.on_error),
-        data_(sources...),
-        order_(data_.size(), options, pipeline_.seed()),
-        cache_(data_.size(), options.cache_bytes) {}
-
-  [[nodiscard]] const DataSet& data() const { return data_; }
-  [[nodiscard]] const SampleOrder& order() const { return order_; }
-
-  Batch make(uint64_t epoch, int64_t first_turn) {
-    std::vector<uint64_t> indices;
-    std::vector<Source> names;
-    for (int64_t i = 0; i < order_.batch_length(first_turn); ++i) {
-      const int64_t index = order_.at(epoch, first_turn + i);
-      indices.push_back(index);
-      names.emplace_back(fs::path(data_.key(index)));
-    }
-    Batch batch = run_batch(Program::of(pipeline_), names, {on_error_, indices, epoch},
-                            [&](size_t i, FunctionRef<void(const Source&)> use) {
-                              supply(static_cast<int64_t>(indices[i]), names[i], use);
-                            });
-    if (data_.has_labels()) batch.labels.emplace();
-    for (size_t& position : batch.positions) {
-      position = indices[position];
-      if (batch.labels) batch.labels->push_back(data_.label(static_cast<int64_t>(position)));
-    }
-    for (Batch::Failure& failure : batch.errors) failure.position = indices[failure.position];
-    return batch;
-  }
-
- private:
-  void supply(int64_t index, const Source& name, FunctionRef<void(const Source&)> use) {
-    if (const Image* pixels = cache_.find(index)) {
-      use(pixels->view());
-    } else if (const auto member = data_.member(index)) {
-      ShardFile shard(member->shard);
-      supply_through_cache(index, shard.read(member->extent), use);
-    } else {
-      supply_through_cache(index, name, use);
-    }
-  }
-
-  void supply_through_cache(int64_t index, const Source& encoded,
-                            FunctionRef<void(const Source&)> use) {
-    if (!cache_.is_used()) {
-      use(encoded);
-      return;
-    }
-    const std::span<const Step> steps = pipeline_.steps();
-    const OpenImage file(encoded, decode_step(steps));
-    Chain chain(file.decoder().shape());
-    file.lower(chain, only_reads(steps));
-    // Pixels alone would not say how many bits their file declares, which some steps go by.
-    if (chain.white() != UINT16_MAX) {
-      use(file.bytes());
-      return;
-    }
-    const Image* pixels = nullptr;
-    try {
-      pixels = cache_.add(index, Shape(chain.shape()), [&](const MutableImageView& out) {
-        Dispatcher(nullptr, 1).run(std::move(chain), &file.decoder(), out);
-      });
-    } catch (const DecodeError&) {  // NOLINT(bugprone-empty-catch)
-      // The steps may need only a part that is sound. They must do as they would with no cache.
-    }
-    use(pixels != nullptr ? Source(pixels->view()) : Source(file.bytes()));
-  }
-
-  Pipeline pipeline_;
-  OnError on_error_;
-  DataSet data_;
-  SampleOrder order_;
-  PixelCache cache_;
-};
-
 }  // namespace
 
 class Loader::Impl {
@@ -127,7 +41,10 @@ class Loader::Impl {
   template <class... Sources>
   Impl(const Pipeline& pipeline, const LoaderOptions& options, const Sources&... sources)
       : options_(checked(options)),
-        maker_(pipeline, options, sources...),
+        pipeline_(pipeline),
+        data_(sources...),
+        order_(data_.size(), options, pipeline.seed()),
+        maker_(data_, pipeline_, options),
         identity_{.samples = static_cast<uint64_t>(data().size()),
                   .fingerprint = data().fingerprint(),
                   .seed = pipeline.seed(),
@@ -137,23 +54,23 @@ class Loader::Impl {
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
 
-  [[nodiscard]] const DataSet& data() const { return maker_.data(); }
+  [[nodiscard]] const DataSet& data() const { return data_; }
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
 
   [[nodiscard]] int64_t batches_from(int64_t turn) const {
-    const int64_t left = std::max<int64_t>(maker_.order().size() - turn, 0);
+    const int64_t left = std::max<int64_t>(order_.size() - turn, 0);
     return options_.drop_last ? left / options_.batch_size : divide_up(left, options_.batch_size);
   }
 
   std::optional<Batch> next() {
     const Use use(user_);
     just_loaded_ = false;
-    if (maker_.order().batch_length(turn_) == 0) {
+    if (order_.batch_length(turn_) == 0) {
       go_to(epoch_ + 1, 0);
       return std::nullopt;
     }
     try {
-      Batch batch = options_.prefetch > 0 ? prefetcher().take() : maker_.make(epoch_, turn_);
+      Batch batch = options_.prefetch > 0 ? prefetcher().take() : make_batch(epoch_, turn_);
       turn_ += options_.batch_size;  // Even after a short batch, so that all ranks agree.
       return batch;
     } catch (...) {
@@ -202,6 +119,12 @@ class Loader::Impl {
     std::atomic<uint64_t>& user_;
   };
 
+  Batch make_batch(uint64_t epoch, int64_t turn) {
+    std::vector<uint64_t> indices(order_.batch_length(turn));
+    for (uint64_t& index : indices) index = order_.at(epoch, turn++);
+    return maker_.make(indices, epoch);
+  }
+
   Prefetcher& prefetcher() {
     if (prefetcher_ && prefetcher_->is_inherited()) stop();
     if (!prefetcher_) {
@@ -209,7 +132,7 @@ class Loader::Impl {
       max_buffer_bytes();
       idle_pool_bytes();
       const auto make = [this, epoch = epoch_.load(), turn = turn_.load()]() mutable {
-        return maker_.make(epoch, std::exchange(turn, turn + options_.batch_size));
+        return make_batch(epoch, std::exchange(turn, turn + options_.batch_size));
       };
       prefetcher_ = std::make_unique<Prefetcher>(make, batches_from(turn_), options_.prefetch);
     }
@@ -228,6 +151,9 @@ class Loader::Impl {
   }
 
   LoaderOptions options_;
+  Pipeline pipeline_;
+  DataSet data_;
+  SampleOrder order_;
   BatchMaker maker_;
   LoaderState identity_;
   std::atomic<uint64_t> epoch_{0};

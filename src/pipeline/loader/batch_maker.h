@@ -1,0 +1,38 @@
+// Runs a loader's pipeline on some samples of its data set.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/function_ref.h"
+#include "datasets/data_set.h"
+#include "pipeline/loader/pixel_cache.h"
+#include "pixlane/loader.h"
+
+namespace pixlane::detail {
+
+/// Makes any batch of any epoch. Threads may share it.
+class BatchMaker {
+ public:
+  /// The samples and the pipeline must outlive it. The pipeline may change between two batches.
+  BatchMaker(const DataSet& samples, const Pipeline& pipeline, const LoaderOptions& options)
+      : samples_(samples),
+        pipeline_(pipeline),
+        on_error_(options.on_error),
+        cache_(samples.size(), options.cache_bytes) {}
+
+  /// Returns the batch of the samples at `indices`, with their labels.
+  Batch make(std::span<const uint64_t> indices, uint64_t epoch);
+
+ private:
+  void supply(int64_t index, const Source& name, FunctionRef<void(const Source&)> use);
+  void supply_through_cache(int64_t index, const Source& encoded,
+                            FunctionRef<void(const Source&)> use);
+
+  const DataSet& samples_;
+  const Pipeline& pipeline_;
+  OnError on_error_;
+  PixelCache cache_;
+};
+
+}  // namespace pixlane::detail
