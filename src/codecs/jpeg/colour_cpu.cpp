@@ -7,7 +7,7 @@
 #include "core/numbers.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "jpeg/colour_cpu.cpp"
+#define HWY_TARGET_INCLUDE "codecs/jpeg/colour_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "core/wide-inl.h"

@@ -10,7 +10,7 @@
 #include "core/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "jpeg/lanes_cpu.cpp"
+#define HWY_TARGET_INCLUDE "codecs/jpeg/lanes_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "core/simd-inl.h"

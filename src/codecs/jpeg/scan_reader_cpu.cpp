@@ -9,7 +9,7 @@
 #include "core/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "jpeg/scan_reader_cpu.cpp"
+#define HWY_TARGET_INCLUDE "codecs/jpeg/scan_reader_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/highway.h>

@@ -3,7 +3,7 @@
 #include "core/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "jpeg/unstuff_cpu.cpp"
+#define HWY_TARGET_INCLUDE "codecs/jpeg/unstuff_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "core/simd-inl.h"
