@@ -10,8 +10,33 @@
 namespace fake {
 namespace {
 
+/// Where a fiber, or the scheduler, goes on.
+struct Context {
+  ucontext_t whole;
+  std::array<void*, 5> registers;
+  bool has_registers = false;
+};
+
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+/// The compiler does not allow this in the same function as `__builtin_setjmp`.
+[[gnu::noinline]] void jump_to(Context& to) {
+  if (to.has_registers) __builtin_longjmp(to.registers.data(), 1);
+  setcontext(&to.whole);
+}
+
+/// `swapcontext` makes a system call to save the signal mask, which took 99% of a kernel's time.
+[[gnu::noinline]] void switch_context(Context& from, Context& to) {
+  from.has_registers = true;
+  if (__builtin_setjmp(from.registers.data()) == 0) jump_to(to);
+}
+#else
+void switch_context(Context& from, Context& to) { swapcontext(&from.whole, &to.whole); }
+#endif
+
+/// Runs the thread with its number in every group. It is started once, and never ends.
 struct Fiber {
-  ucontext_t context;
+  Context context;
+  bool is_started = false;
   bool finished;
   std::array<char, 64 << 10> stack;
 };
@@ -19,7 +44,7 @@ struct Fiber {
 struct Scheduler {
   const Function* function;
   const Arguments* arguments;
-  ucontext_t context;
+  Context context;
   std::array<Fiber, 1024> fibers;
 };
 
@@ -37,41 +62,49 @@ void run_thread() { scheduler().function->entry->call(scheduler().arguments->dat
   std::abort();
 }
 
-/// Returns whether the thread has finished.
-bool resume(unsigned thread, bool from_start) {
+void yield() { switch_context(current().context, scheduler().context); }
+
+[[noreturn]] void run_fiber() {
+  while (true) {
+    run_thread();
+    current().finished = true;
+    yield();
+  }
+}
+
+void start(Fiber& fiber) {
+  fiber.is_started = true;
+  ucontext_t& context = fiber.context.whole;
+  getcontext(&context);
+  context.uc_stack = {fiber.stack.data(), 0, fiber.stack.size()};
+  context.uc_link = nullptr;
+  makecontext(&context, run_fiber, 0);
+}
+
+/// Runs a thread to its next barrier, and returns whether it has finished instead.
+bool resume(unsigned thread) {
   scheduler().function->thread->thread = thread;
   Fiber& fiber = current();
-  if (from_start) {
-    fiber.finished = false;
-    getcontext(&fiber.context);
-    fiber.context.uc_stack = {fiber.stack.data(), 0, fiber.stack.size()};
-    fiber.context.uc_link = &scheduler().context;
-    makecontext(
-        &fiber.context,
-        [] {
-          run_thread();
-          current().finished = true;
-        },
-        0);
-  }
-  swapcontext(&scheduler().context, &fiber.context);
+  if (!fiber.is_started) start(fiber);
+  fiber.finished = false;
+  switch_context(scheduler().context, fiber.context);
   return fiber.finished;
 }
 
 void run_group(FakeThread& state, unsigned group_size) {
-  state.barrier = [] { swapcontext(&current().context, &scheduler().context); };
-  bool finished = resume(0, true);
+  state.barrier = yield;
+  bool finished = resume(0);
   if (finished) {  // Without barriers, the others need no stacks of their own.
     state.barrier = diverged;
     for (state.thread = 1; state.thread < group_size; ++state.thread) run_thread();
     return;
   }
-  for (bool from_start = true;; from_start = false) {
+  while (true) {
     for (unsigned thread = 1; thread < group_size; ++thread) {
-      if (resume(thread, from_start) != finished) diverged();
+      if (resume(thread) != finished) diverged();
     }
     if (finished) return;
-    finished = resume(0, false);
+    finished = resume(0);
   }
 }
 
