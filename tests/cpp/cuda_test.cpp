@@ -1,8 +1,11 @@
 // The CUDA back end against NVIDIA's own headers, stub library and compiler. None needs a GPU.
+#include <fmt/ranges.h>
+
 #include <optional>
 
 #include "core/os/file.h"
 #include "core/threads.h"
+#include "device/cache.h"
 #include "device/cuda/api.h"
 #include "device/cuda/nvrtc.h"
 #include "device/job.h"
@@ -45,13 +48,27 @@ class RealNvrtc : public testing::Test {
     return nvrtc().compile(source, options);
   }
 
+  /// Returns NVRTC's report on a variant. Compiling them all takes minutes, so the report is cached
+  /// with the kernels, under everything that it depends on.
+  [[nodiscard]] std::string report_on(const Variant& variant, int architecture) const {
+    const std::string source = variant.family->source();
+    const std::vector<std::string> defines = variant.defines(kLargestGroup);
+    const CacheEntry cached(cache_folder(), "report",
+                            fmt::format("{}\n{}\n{}\n{}", nvrtc().version(),
+                                        nvrtc().options_for(architecture), defines, source));
+    if (const std::optional<std::string> log = cached.read()) return *log;
+    const auto [binary, log] = compile(source, architecture, defines);
+    const bool is_machine_code = binary.starts_with("\177ELF");
+    EXPECT_TRUE(is_machine_code) << variant.name();
+    if (is_machine_code) cached.write(log);
+    return log;
+  }
+
   void expect_every_variant_in_registers(int architecture) const {
     const std::vector<Variant> variants = all_variants();
     parallel_for(std::ssize(variants), 0, [&](int64_t i) {
       const Variant& variant = variants[i];
-      const auto [binary, log] =
-          compile(variant.family->source(), architecture, variant.defines(kLargestGroup));
-      EXPECT_TRUE(binary.starts_with("\177ELF")) << variant.name();
+      const std::string log = report_on(variant, architecture);
       EXPECT_TRUE(stays_in_registers(log)) << variant.name() << "\n" << log;
       EXPECT_THAT(log, testing::Not(testing::HasSubstr("warning"))) << variant.name();
     });
