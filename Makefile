@@ -6,6 +6,8 @@ BUILD := build/release
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
+# Container images often set this. Each process would then compile PyTorch's thousands of modules.
+unexport PYTHONDONTWRITEBYTECODE
 
 LIBRARIES := libhwy-dev libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev \
   zlib1g-dev libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev
@@ -13,9 +15,11 @@ SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-v
   ocl-icd-libopencl1 pocl-opencl-icd
 CXX_FILES = $(shell find include src python sim tests bench examples -name '*.h' -o -name '*.cpp' \
   -o -name '*.cl')
+BUILD_PRODUCT = cmake --build $(BUILD) -j $(JOBS) --target pixlane_command _core
 
-.PHONY: help system configure build sim demo test test-frameworks test-install lint format generate \
-  bench bench-docs bench-devices bench-cluster gpu-check fuzz sanitize soak test-arm test-clang wheel clean
+.PHONY: help system configure build build-tests sim demo test test-cpp test-python test-frameworks \
+  test-install lint lint-sources lint-generated tidy format generate bench bench-docs bench-devices \
+  bench-cluster gpu-check fuzz sanitize soak test-arm test-clang wheel clean
 .NOTPARALLEL:
 
 help: ## List these targets.
@@ -35,7 +39,7 @@ $(VENV)/%.installed: requirements/%.txt | $(BIN)/python
 	  "$(realpath $(VENV))/bin/python" -m pip install --quiet --disable-pip-version-check -r $< $(PIP_OPTIONS); }
 	@cp $< $@
 $(VENV)/test.installed: | $(VENV)/demo.installed
-$(VENV)/frameworks.installed: PIP_OPTIONS := --no-compile
+$(VENV)/demo.installed $(VENV)/frameworks.installed: PIP_OPTIONS := --no-compile
 $(VENV)/pillow12.installed: PIP_OPTIONS := --upgrade --target $(VENV)/pillow12
 $(VENV)/pillow-simd.installed: PIP_OPTIONS := --upgrade --no-cache-dir --target $(VENV)/pillow-simd
 $(VENV)/pillow-simd.installed: export CC := cc -mavx2
@@ -48,38 +52,52 @@ configure: system $(VENV)/build.installed
 	@ln -sf "$(CURDIR)/$(BUILD)/pixlane" $(BIN)/pixlane
 
 build: configure ## Build the library, the command and the Python package.
-	cmake --build $(BUILD) -j $(JOBS) --target pixlane_command _core
+	$(BUILD_PRODUCT)
 
 sim: configure ## Build the simulator, pixlane-sim.
 	cmake --build $(BUILD) -j $(JOBS) --target pixlane-sim
 	@ln -sf "$(CURDIR)/$(BUILD)/pixlane-sim" $(BIN)/pixlane-sim
 
-demo: build $(VENV)/demo.installed ## Run the main job on sample photos, or on IMAGES=folder.
+# The demo's Python packages are installed while the library is being compiled.
+demo: configure ## Run the main job on sample photos, or on IMAGES=folder.
+	@$(MAKE) --silent $(VENV)/demo.installed & $(BUILD_PRODUCT); built=$$?; wait $$! && exit $$built
 	@$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
 
-test: $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.installed ## Run the C++ and Python tests.
-	@tools/install-packages strace
+build-tests: $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.installed
+	@tools/install-packages strace git
 	@tools/install-packages --if-offered oclgrind
 	cmake --build $(BUILD) -j $(JOBS)
-	VIRTUAL_ENV="$(CURDIR)/$(VENV)" ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
-	$(BIN)/python -m pytest tests/python
 
-test-frameworks: build $(VENV)/test.installed $(VENV)/frameworks.installed ## Test against the frameworks, a download of several GB.
+test: test-cpp test-python ## Run the C++ and Python tests.
+
+test-cpp: build-tests
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
+
+test-python: build-tests
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist worksteal tests/python
+
+test-frameworks: build $(VENV)/test.installed $(VENV)/pillow12.installed $(VENV)/frameworks.installed ## Test against the frameworks, a download of several GB.
 	$(BIN)/python -m pytest tests/frameworks
 
 test-install: build $(VENV)/test.installed $(VENV)/wheel.installed ## Test the source archive, the wheel, `cmake --install` and the GPU bundle.
 	@tools/install-packages git
 	$(BIN)/python -m pytest tests/install
 
-lint: build sim $(VENV)/test.installed $(VENV)/lint.installed ## Check formatting, types, and that generated files are current.
+lint: lint-sources lint-generated tidy ## Check formatting, types, and that generated files are current.
+
+# These checks need no build.
+lint-sources: $(VENV)/lint.installed $(VENV)/build.installed $(VENV)/test.installed
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
-	$(BIN)/python -m mypy
-	$(BIN)/python tools/generate.py $(BUILD) --check
-	@tools/install-packages universal-ctags
-	$(BIN)/python tools/public_names.py
 	$(BIN)/python tools/check_layers.py
+	$(BIN)/python -m mypy
+
+lint-generated: build sim $(VENV)/lint.installed
+	$(BIN)/python tools/generate.py $(BUILD) --check
+	$(BIN)/python tools/public_names.py $(BUILD)
+
+tidy: build $(VENV)/lint.installed
 	$(BIN)/python tools/tidy.py $(BUILD)
 
 format: $(VENV)/lint.installed ## Format the code.
@@ -87,10 +105,9 @@ format: $(VENV)/lint.installed ## Format the code.
 	$(BIN)/ruff check --select I --fix --quiet
 	$(BIN)/ruff format
 
-generate: build sim $(VENV)/lint.installed ## Rewrite the Python wrappers and the operator reference, and list new public names.
-	@tools/install-packages universal-ctags
+generate: build sim $(VENV)/lint.installed ## Rewrite the Python wrappers and the operator reference, and list newly documented names.
 	$(BIN)/python tools/generate.py $(BUILD)
-	$(BIN)/python tools/public_names.py --add
+	$(BIN)/python tools/public_names.py $(BUILD) --add
 
 bench: build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
 	-@$(MAKE) --silent --keep-going $(VENV)/dali.installed $(VENV)/pillow-simd.installed

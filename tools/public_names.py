@@ -1,12 +1,14 @@
-"""Compare the public names and flags with those that have been released.
+"""Fail if a name that the user docs have shown is gone, or if they show one that is not listed.
 
-python tools/public_names.py [--add]
+python tools/public_names.py build/release [--add]
 
-A name that has gone is always an error. So is a new one, until --add puts it in the list.
+--add lists the new names. Only a person removes a name, along with an upgrade step in CHANGELOG.md.
 """
 
+import argparse
+import ast
+import contextlib
 import inspect
-import json
 import re
 import subprocess
 import sys
@@ -19,123 +21,112 @@ import pixlane as pxl
 
 ROOT = Path(__file__).resolve().parent.parent
 LIST = ROOT / "tests/released/public_names.txt"
-BUILD = ROOT / "build/release"
-# The operators' members that docs/installing.md says are not stable.
-UNSTABLE = re.compile(r"\bdetail\b|::(signature|check|lower)$")
 
 
-def _words(annotation: Any) -> Iterator[Any]:
-    if typing.get_origin(annotation) is typing.Literal:
-        yield from typing.get_args(annotation)
-    else:
-        for part in typing.get_args(annotation):
-            yield from _words(part)
+def _text(*patterns: str) -> str:
+    return "\n".join(file.read_text() for pattern in patterns for file in ROOT.glob(pattern))
 
 
-def _parameters(name: str, function: Any) -> Iterator[str]:
-    """Each has a line of its own, so that adding one changes no other."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        return
-    for place, parameter in enumerate(parameters):
-        if parameter.name.startswith("_") or parameter.name == "self":
-            continue
-        default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
-        where = "by keyword" if parameter.kind is parameter.KEYWORD_ONLY else f"at {place}"
-        yield f"{name}({parameter.name}{default}) {where}"
-        if words := sorted(map(str, _words(parameter.annotation))):
-            yield from (f"{name}({parameter.name}) takes {word}" for word in words)
+def _last_word(name: str) -> str:
+    return str(re.findall(r"[\w-]+", name)[-1])
+
+
+def documented_code() -> str:
+    """Return the code blocks and the inline code of the user docs."""
+    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/architecture.md"}
+    text = "\n".join(page.read_text() for page in pages)
+    return "\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+
+
+def _choices(annotation: Any) -> Iterator[str]:
+    for part in typing.get_args(annotation):
+        yield from [part] if isinstance(part, str) else _choices(part)
+
+
+def _with_parameters(name: str, thing: Any) -> Iterator[str]:
+    yield name
+    with contextlib.suppress(TypeError, ValueError):  # Only functions and classes have a signature.
+        for parameter in inspect.signature(thing).parameters.values():
+            yield f"{name}({parameter.name})"
+            yield from (f"{name}({parameter.name}={x})" for x in _choices(parameter.annotation))
 
 
 def python_names() -> Iterator[str]:
-    """Yield the package's functions, classes, members and parameters."""
+    """Yield the package's functions and classes, with their members, parameters and choices."""
     for name in pxl.__all__:
         thing = getattr(pxl, name)
-        yield name
-        yield from _parameters(name, thing)
-        if not inspect.isclass(thing) or (issubclass(thing, pxl.Step) and thing is not pxl.Step):
-            continue
-        for member in {*vars(thing), *inspect.get_annotations(thing)}:
-            if not member.startswith("_") or member in ("__call__", "__iter__", "__len__"):
-                yield f"{name}.{member}"
-                yield from _parameters(f"{name}.{member}", getattr(thing, member, None))
+        yield from _with_parameters(name, thing)
+        if inspect.isclass(thing) and not issubclass(thing, pxl.Step):
+            for member in {*vars(thing), *inspect.get_annotations(thing)}:
+                if not member.startswith("_") or member == "__call__":
+                    yield from _with_parameters(f"{name}.{member}", getattr(thing, member, None))
 
 
-def _tags(*arguments: str | Path) -> Iterator[dict[str, str]]:
-    command = ["ctags-universal", "--output-format=json", "--fields=+aS", "-f-", *arguments]
-    return map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
+def source_names(scope: str, parent: ast.Module | ast.ClassDef) -> Iterator[str]:
+    """Yield the same from a module's source, for those that need Ray or scikit-learn to import."""
+    for node in parent.body:
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+            yield from source_names(f"{scope}.{node.name}", node)
+        elif isinstance(node, ast.FunctionDef) and not re.match("_(?!_init__)", node.name):
+            name = f"{scope}.{node.name}".removesuffix(".__init__")
+            yield name
+            yield from (f"{name}({each.arg})" for each in node.args.args + node.args.kwonlyargs)
 
 
-def _tag_name(tag: dict[str, str]) -> str:
-    return "::".join(filter(None, (tag.get("scope"), tag["name"])))
+def command_names(build: Path) -> Iterator[str]:
+    """Yield each subcommand, and each flag that any subcommand of a program takes."""
+
+    def help_for(program: str, *words: str) -> str:
+        return subprocess.check_output([build / program, *words, "--help"], text=True)
+
+    commands = re.findall(r"^  ([a-z][\w-]+)  +[A-Z]", help_for("pixlane"), re.MULTILINE)
+    yield from (f"pixlane {command}" for command in commands)
+    for program, *words in [("pixlane-sim",), *(("pixlane", command) for command in commands)]:
+        for flags in re.findall(r"^  (-\S+)", help_for(program, *words), re.MULTILINE):
+            yield from (f"{program} {flag}" for flag in re.findall(r"-[\w-]+", flags))
 
 
-def optional_python_names() -> Iterator[str]:
-    """Yield those of the modules that need Ray or scikit-learn, without importing them."""
+def present_names(build: Path) -> set[str]:
+    """Return every name that a program could use, each after its kind."""
+    python = [*python_names()]
     for module in ("ray", "sklearn"):
-        for tag in _tags("--kinds-Python=cfm", f"python/pixlane/{module}.py"):
-            name = _tag_name(tag).replace("::", ".").removesuffix(".__init__")
-            if re.search(r"(^|\.)_", name) or tag.get("scopeKind") in ("function", "member"):
-                continue
-            yield f"{module}.{name}"
-            words = re.findall(r"[(,] *(\w+):", tag.get("signature", ""))
-            yield from (f"{module}.{name}({word})" for word in words)
+        python += source_names(module, ast.parse(_text(f"python/pixlane/{module}.py")))
+    dialect = _text("src/device/dialect.cl")
+    kinds = {
+        "python": python,
+        "c++": re.findall(r"\w+", re.sub(r'//.*|".*"', "", _text("include/**/*.h"))),
+        "command": [*command_names(build)],
+        "kernel": re.findall(r"(?m)^(?:#define|FUNCTION \w+|typedef [\w ]+) (\w+)", dialect),
+        "variable": re.findall(r'"(PIXLANE_\w+)"', _text("src/**/*.cpp")),
+    }
+    return {f"{kind} {name}" for kind, names in kinds.items() for name in names}
 
 
-def cpp_names() -> Iterator[str]:
-    """Yield the headers' names, with the types of functions' parameters and fields' places."""
-    fields: dict[str, int] = {}
-    for tag in _tags("--language-force=C++", "--kinds-C++=+p", "--sort=no", "-R", "include"):
-        name = _tag_name(tag)
-        if UNSTABLE.search(name) or tag.get("access") == "private":
-            continue
-        if tag["kind"] in ("member", "enumerator"):
-            fields[tag["scope"]] = fields.get(tag["scope"], -1) + 1
-            name += f" at {fields[tag['scope']]}"
-        yield name + tag.get("signature", "")
-
-
-def kernel_names() -> Iterator[str]:
-    """Yield what the dialect gives users' kernels."""
-    text = (ROOT / "src/device/dialect.cl").read_text()
-    return iter(re.findall(r"^(?:#define|FUNCTION \w+|typedef [\w ]+) (\w+)", text, re.MULTILINE))
-
-
-def _help(*words: str) -> str:
-    return subprocess.check_output([BUILD / words[0], *words[1:], "--help"], text=True)
-
-
-def command_names() -> Iterator[str]:
-    """Yield each command and flag."""
-    names = re.findall(r"^  ([a-z][\w-]+)  +[A-Z]", _help("pixlane"), re.MULTILINE)
-    for words in [("pixlane-sim",), *(("pixlane", name) for name in names)]:
-        for flags in re.findall(r"^  (-\S+)", _help(*words), re.MULTILINE):
-            yield from (f"{' '.join(words)} {flag}" for flag in re.findall(r"-[\w-]+", flags))
-
-
-def variable_names() -> Iterator[str]:
-    """Yield the environment's variables."""
-    for file in ROOT.glob("src/**/*.cpp"):
-        yield from re.findall(r'environment_variable\("(PIXLANE_\w+)', file.read_text())
+def documented(present: set[str]) -> set[str]:
+    """Return those of the names that the docs show."""
+    code = documented_code()
+    words = set(re.findall(r"[\w-]+", code))
+    shown = {name for name in present if _last_word(name) in words and not name.startswith("c++")}
+    # docs/installing.md promises that C++ has the same names as Python.
+    cpp = [_last_word(name) for name in shown if re.fullmatch(r"python [\w.]+", name)]
+    cpp += re.findall(r"(?<=::)\w+", " ".join(re.findall(r"pixlane::[\w:]+", code)))
+    return shown | present & {f"c++ {word}" for word in cpp if word not in ("detail", "pixlane")}
 
 
 def main() -> None:
     """Print what has gone and what is new."""
-    surfaces = {
-        "python": [*python_names(), *optional_python_names()],
-        "c++": cpp_names(),
-        "kernel": kernel_names(),
-        "command": command_names(),
-        "variable": variable_names(),
-    }
-    present = {f"{kind} {name}" for kind, names in surfaces.items() for name in names}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--add", action="store_true")
+    arguments = parser.parse_args()
+    present = present_names(arguments.build)
+    shown = documented(present)
     listed = set(LIST.read_text().splitlines())
-    if sys.argv[1:] == ["--add"]:
-        listed |= present
+    if arguments.add:
+        listed |= shown
         LIST.write_text("".join(f"{name}\n" for name in sorted(listed)))
-    faults = [f"gone, though programs may use it: {name}" for name in sorted(listed - present)]
-    faults += [f"new; `make generate` lists it: {name}" for name in sorted(present - listed)]
+    faults = [f"gone, though the docs have shown it: {name}" for name in sorted(listed - present)]
+    faults += [f"new in the docs; `make generate` lists it: {n}" for n in sorted(shown - listed)]
     if faults:
         sys.exit("\n".join(faults))
 

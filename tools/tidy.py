@@ -7,10 +7,11 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -19,6 +20,11 @@ TIDY = Path(sys.executable).parent / "clang-tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pixlane/tidy"
 # For the fuzzer and the example, which other builds compile.
 PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/src", f'-DPIXLANE_SOURCE_DIR="{ROOT}"']
+# clang-tidy cannot read GCC's precompiled header, and it writes no object file.
+FOR_GCC_ALONE = re.compile(
+    r" (-include \S*cmake_pch\.hxx|-Winvalid-pch|-fpch-preprocess|-[oc] \S+)"
+)
+TARGET_SPECIFIC = re.compile(r"\bHWY_TARGET\b|\bPIXLANE_(X86|NEON)")
 
 
 @cache
@@ -31,28 +37,46 @@ def included_by(file: Path) -> frozenset[Path]:
     )
 
 
-def fingerprint(file: Path, command: str) -> str:
-    """Return a hash of all that the verdict depends on, wherever the checkout is."""
-    inputs: set[Path] = set()
+def sources_of(file: Path) -> set[Path]:
+    """Return `file`, and the project's files that it includes directly or through others."""
+    sources: set[Path] = set()
     unread = {file}
     while unread:
-        inputs |= unread
-        unread = {header for path in unread for header in included_by(path)} - inputs
-    inputs |= {folder / ".clang-tidy" for folder in file.parents if folder.is_relative_to(ROOT)}
-    inputs.add(ROOT / "requirements/lint.txt")
-    digest = hashlib.sha256(f"{file} {command}".replace(str(ROOT), "").encode())
-    for path in sorted(inputs):
+        sources |= unread
+        unread = {header for path in unread for header in included_by(path)} - sources
+    return sources
+
+
+def checked_for_one_target(kernels: list[Path]) -> set[Path]:
+    """Return the kernels for which Highway's portable target is enough.
+
+    Code that differs between targets is checked for them all, in the first kernel that has it.
+    """
+    first_with = {source: kernel for kernel in reversed(kernels) for source in sources_of(kernel)}
+    specific = [source for source in first_with if TARGET_SPECIFIC.search(source.read_text())]
+    return set(kernels) - {first_with[source] for source in specific}
+
+
+def flags_of(command: str) -> list[str]:
+    """Return clang-tidy's flags for a compile command, without its launcher and its compiler."""
+    return shlex.split(FOR_GCC_ALONE.sub("", command[command.index(" -") :]))
+
+
+def fingerprint(file: Path, flags: list[str]) -> str:
+    """Return a hash of all that the verdict depends on, wherever the checkout is."""
+    settings = {folder / ".clang-tidy" for folder in file.parents if folder.is_relative_to(ROOT)}
+    digest = hashlib.sha256(f"{file} {flags}".replace(str(ROOT), "").encode())
+    for path in sorted({*sources_of(file), *settings, ROOT / "requirements/lint.txt"}):
         digest.update(path.read_bytes() if path.exists() else b"")
     return digest.hexdigest()
 
 
-def passes(build: Path, commands: dict[str, str], file: Path) -> bool:
+def passes(file: Path, flags: list[str]) -> bool:
     """Check one file, and print its faults."""
-    stamp = PASSED / fingerprint(file, commands.get(str(file), ""))
+    stamp = PASSED / fingerprint(file, flags)
     if stamp.exists():
         return True
-    flags = ["-p", str(build)] if str(file) in commands else ["--", *PLAIN_FLAGS]
-    result = subprocess.run([TIDY, "--quiet", file, *flags], capture_output=True, text=True)
+    result = subprocess.run([TIDY, "--quiet", file, "--", *flags], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -64,11 +88,13 @@ def main() -> None:
     """Check the files on every processor."""
     build = Path(sys.argv[1])
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {entry["file"]: entry["command"] for entry in entries}
     files = sorted(file for folder in FOLDERS for file in (ROOT / folder).rglob("*.cpp"))
+    flags = {Path(entry["file"]): flags_of(entry["command"]) for entry in entries}
+    for kernel in checked_for_one_target([file for file in files if file.stem.endswith("_cpu")]):
+        flags[kernel].append("-DHWY_COMPILE_ONLY_EMU128")
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(partial(passes, build, commands), files))
+        verdicts = list(pool.map(lambda file: passes(file, flags.get(file, PLAIN_FLAGS)), files))
     print(f"clang-tidy: {sum(verdicts)} of {len(files)} files are clean")
     sys.exit(0 if all(verdicts) else 1)
 

@@ -46,7 +46,9 @@ def test_the_codecs_are_inside(bundle):
 
 
 def test_it_passes_on_opencl(bundle, tmp_path):
-    status, report = check(bundle, tmp_path, "--seconds", "3000")
+    # `make test` runs the whole conformance suite. One test shows that the bundle can run it.
+    arguments = ("--seconds", "3000", "--tests", "ResultsLiveWhereTheInputDid")
+    status, report = check(bundle, tmp_path, *arguments)
     assert status == 0, report
     for part in (
         "opencl: the main job | passed",

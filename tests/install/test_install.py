@@ -27,17 +27,19 @@ def test_the_wheel_of_the_source_archive(photos, expected, tmp_path):
     # With the checkout's compiler, warnings and relative paths, ccache has the objects already.
     settings = (ROOT / "build/release/CMakeCache.txt").read_text().splitlines()
     shared = ("CMAKE_CXX_COMPILER:", "PIXLANE_WERROR:")
+    (launcher,) = (line for line in settings if line.startswith("CMAKE_CXX_COMPILER_LAUNCHER:"))
     caching = {
         "CMAKE_ARGS": " ".join(f"-D{line}" for line in settings if line.startswith(shared)),
-        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CMAKE_CXX_COMPILER_LAUNCHER": launcher.partition("=")[2],
         "CCACHE_BASEDIR": str(tmp_path),
         "TMPDIR": str(tmp_path),
         "SKBUILD_BUILD_DIR": "build/release",
     }
     run(sys.executable, ROOT / "tools/make_wheel.py", tmp_path, env={**os.environ, **caching})
     environment = tmp_path / "environment"
-    run(sys.executable, "-m", "venv", environment)
-    run(environment / "bin/pip", "install", *tmp_path.glob("pixlane-*manylinux*.whl"))
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    pip = (sys.executable, "-m", "pip", "--python", environment / "bin/python")
+    run(*pip, "install", "--no-compile", *tmp_path.glob("pixlane-*manylinux*.whl"))
     assert not list(environment.rglob("pixlane-sim*"))
 
     # Of the system it takes only what every Linux has.
@@ -117,7 +119,7 @@ def test_find_package_serves_a_recipe_saved_from_python(prefix, photos, tmp_path
     build = tmp_path / "build"
     build_against(prefix, ROOT / "examples/cpp", build)
     for preset in ("imagenet-eval", "imagenet-train"):
-        pipe = pxl.Pipeline.preset(preset)
+        pipe = pxl.Pipeline.preset(preset, seed=0)
         pipe.save(tmp_path / "recipe.json")
         raw = run(build / "preprocess", tmp_path / "recipe.json", *photos[1])
         assert raw == pipe.batch(photos[1]).images.tobytes()

@@ -177,9 +177,11 @@ def sanitize(report: Report, tool: str) -> None:
     )
 
 
-def proofs(report: Report, backends: list[str], cores: int) -> Iterator[Callable[[], object]]:
+def proofs(
+    report: Report, backends: list[str], cores: int, tests: str
+) -> Iterator[Callable[[], object]]:
     """Yield the steps that may run side by side. Most of their time is the compilers'."""
-    parts = max(min(cores // 4, 4), 1)
+    parts = 1 if tests else max(min(cores // 4, 4), 1)
     for name in backends:
         yield partial(
             report.run, f"{name}: every operator", COMMAND, "devices", "--check", "--device", name
@@ -190,7 +192,7 @@ def proofs(report: Report, backends: list[str], cores: int) -> Iterator[Callable
                 report.run,
                 f"{name}: conformance" + (f", part {part + 1}" if parts > 1 else ""),
                 TESTS,
-                f"--gtest_filter=*/{name}",
+                f"--gtest_filter=*{tests}/{name}",
                 must_print=PASSED,
                 environment=report.environment | shard,
             )
@@ -221,6 +223,7 @@ def main() -> None:
         "folder", type=Path, nargs="?", default=Path("report"), help="for the report"
     )
     parser.add_argument("--seconds", type=float, default=570, help="for all the steps together")
+    parser.add_argument("--tests", default="", help="a pattern for conformance tests; default: all")
     arguments = parser.parse_args()
     if sys.version_info[:2] != (3, 12):
         sys.exit("the bundle is built for Python 3.12")
@@ -233,7 +236,9 @@ def main() -> None:
 
     cores = importlib.import_module("pixlane").get_threads()
     with ThreadPoolExecutor(cores) as pool:
-        list(pool.map(lambda proof: proof(), proofs(report, list(backends), cores)))
+        list(
+            pool.map(lambda proof: proof(), proofs(report, list(backends), cores, arguments.tests))
+        )
 
     timings = []
     for name, driver in backends.items():
@@ -241,7 +246,7 @@ def main() -> None:
         report.run(f"{name}: the main job", *script("command_job.py"), COMMAND, name, trace)
         sizes = []
         if driver.startswith("Portable Computing Language"):
-            sizes = ["--batch", "4", "--rounds", "1", "--calls", "1"]
+            sizes = ["--batch", "2", "--rounds", "1", "--calls", "1"]
             report.sections["PoCL"] = (
                 "It runs on the CPU, so its figures only show that the benchmarks work."
             )
