@@ -151,7 +151,7 @@ def paddle_rows(photo: Array) -> Iterator[Row]:
 def _jitter_row(image: Array) -> Row:
     """A run is eight draws, so that orders which cost more have their share."""
     amounts = (0.4, 0.4, 0.4, 0.1)
-    pipe, out = pxl.Pipeline([pxl.ColorJitter(*amounts)]), np.empty_like(image)
+    pipe, out = pxl.Pipeline([pxl.ColorJitter(*amounts)], seed=0), np.empty_like(image)
     tensor = torch.from_numpy(image).permute(2, 0, 1).contiguous()
 
     def eight(transform: Any, fed: Any) -> Callable[[], Any]:
@@ -159,7 +159,7 @@ def _jitter_row(image: Array) -> Row:
 
     return Row(
         "ColorJitter, four ways",
-        lambda: [pipe(image, index, out=out) for index in range(8)],
+        lambda: [pipe(image, index=index, out=out) for index in range(8)],
         [
             Rival(
                 "torchvision on Pillow",

@@ -50,7 +50,7 @@ def rows(files: list[Path], pattern: str) -> Iterator[Row]:
         theirs = torch.utils.data.DataLoader(
             data, BATCH, True, num_workers=2, persistent_workers=True
         )
-        pipe = pxl.Pipeline.preset("imagenet-train", threads=2)
+        pipe = pxl.Pipeline.preset("imagenet-train", threads=2, seed=0)
         for name, (cache_bytes, target) in kinds.items():
             ours = pxl.Loader(scratch, pipe, BATCH, True, cache_bytes=cache_bytes)
             yield Row(

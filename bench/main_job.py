@@ -44,7 +44,7 @@ def _same_picture(ours: Any, theirs: Any) -> None:
 
 def _preset_rows(preset: str, encoded: list[bytes]) -> Iterator[Row]:
     arrays = [pxl.read(data, orient=False) for data in encoded]
-    pipe = pxl.Pipeline.preset(f"imagenet-{preset}", threads=1)
+    pipe = pxl.Pipeline.preset(f"imagenet-{preset}", threads=1, seed=0)
     on_pillow, on_tensors = stock(transforms, preset), stock(v2, preset)
     exact = equal if preset == "eval" else _same_shape
     close = within(0.04) if preset == "eval" else _same_shape  # Its own resize: two levels.

@@ -180,11 +180,11 @@ class Bench:
         self, steps: Sequence[pxl.Step], sources: Any, calls: int | None = None
     ) -> tuple[float, Any]:
         """Return the time and the results of a batch, having compared its ends with the CPU's."""
-        pipe = pxl.Pipeline(steps, device=self.device)
+        pipe = pxl.Pipeline(steps, device=self.device, seed=0)
         indices = range(len(sources))
         out: Any = pipe.batch(sources, indices=indices).images
         for i in (0, len(sources) - 1):
-            expected = pxl.Pipeline(steps)(sources[i], index=i)
+            expected = pxl.Pipeline(steps, seed=0)(sources[i], index=i)
             np.testing.assert_array_equal(pxl.to_numpy(out[i : i + 1]), expected[None], strict=True)
         return self.seconds(lambda: pipe.batch(sources, indices=indices, out=out), calls), out
 
@@ -208,7 +208,7 @@ class Bench:
         if work.target or out.nbytes >= frames.nbytes:
             share = (frames.nbytes + out.nbytes) / seconds / self.copy_bandwidth
             cell += f", {share:.0%}" + (" MISSED" if share < (work.target or 0) else "")
-        pipe = pxl.Pipeline(work.steps, device=self.device)
+        pipe = pxl.Pipeline(work.steps, device=self.device, seed=0)
         on_host = []
         for _ in range(self.rounds):
             start = time.perf_counter()

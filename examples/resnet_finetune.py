@@ -41,7 +41,7 @@ def stock(folder: str, workers: int) -> Epoch:
 
 def with_pixlane(folder: str, workers: int) -> Epoch:
     """Return the same, from Pixlane."""
-    pipe = pxl.Pipeline.from_torchvision(TRANSFORM)
+    pipe = pxl.Pipeline.from_torchvision(TRANSFORM, seed=0)
     loader = pxl.Loader(folder, pipe, BATCH, shuffle=True, prefetch=2 if workers else 0)
     return lambda: ((torch.from_dlpack(b.images), torch.from_dlpack(b.labels)) for b in loader)
 

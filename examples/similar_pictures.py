@@ -28,7 +28,7 @@ DESCRIBE = pxl.Pipeline(
         pxl.LbpHistogram(((8, 1), (16, 2), (24, 3)), norm="hellinger"),
     ]
 )
-THUMBNAIL = pxl.Pipeline([pxl.Letterbox(SIDE, fill=255)])
+THUMBNAIL = pxl.Pipeline([pxl.Decode("rgb"), pxl.Letterbox(SIDE, fill=255)])
 
 
 def pictures_in(folder: Path) -> list[Path]:

@@ -12,7 +12,8 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: preprocess RECIPE IMAGE...\n";
     return 2;
   }
-  const auto pipeline = pixlane::Pipeline::load(argv[1]);
+  // With a seed, a recipe that has random steps gives the same bytes on every run.
+  const auto pipeline = pixlane::Pipeline::load(argv[1], {.seed = 0});
   const std::vector<pixlane::Source> files(argv + 2, argv + argc);
   const pixlane::Batch batch = pipeline.batch(files);
   if (!batch.stacked) {
