@@ -19,11 +19,19 @@ using namespace detail;
 
 namespace {
 
-/// In the order of `DType`. NumPy has no bfloat16.
+/// In the order of `DType`. An array of bfloat16 is made as uint16, and then given its own type.
 constexpr std::array kNumpyTypes{NPY_UINT8, NPY_UINT16, NPY_FLOAT32, NPY_FLOAT16, NPY_UINT16,
                                  NPY_INT32, NPY_UINT32, NPY_INT64,   NPY_FLOAT64};
 
-std::optional<DType> dtype_of(int numpy_type) {
+/// The opaque NumPy type that holds bfloat16 values.
+nb::object bfloat16_dtype() { return package_attribute("pixlane._arrays", "BFLOAT16"); }
+
+std::optional<DType> dtype_of(PyArrayObject* array) {
+  const int numpy_type = PyArray_TYPE(array);
+  if (numpy_type == NPY_VOID &&
+      bfloat16_dtype().equal(nb::handle(reinterpret_cast<PyObject*>(PyArray_DESCR(array))))) {
+    return DType::kBfloat16;
+  }
   if (numpy_type == NPY_BOOL) return DType::kUint8;
   if (numpy_type == NPY_LONGLONG) return DType::kInt64;  // The same as a long, by another name.
   const auto* const found = std::ranges::find(kNumpyTypes, numpy_type);
@@ -75,7 +83,7 @@ void Borrowed::hold(nb::handle object, const Purpose& purpose, nb::handle ordere
   }
   auto* const array = reinterpret_cast<PyArrayObject*>(owner_.ptr());
   if (purpose.writable && !PyArray_ISWRITEABLE(array)) fail("out is read-only");
-  const std::optional<DType> dtype = dtype_of(PyArray_TYPE(array));
+  const std::optional<DType> dtype = dtype_of(array);
   if (!dtype) fail_for_dtype(owner_, purpose);
   axes_.dtype = *dtype;
   axes_.is_bool = PyArray_ISBOOL(array);
@@ -110,10 +118,6 @@ Borrowed Borrowed::array(nb::handle object) {
   held.hold(object, kAnyArray);
   if (held.axes_.count > kMostAxes) {
     fail("the array has {} axes; it must have at most {}", held.axes_.count, kMostAxes);
-  }
-  if (held.axes_.dtype == DType::kUint16 &&
-      nb::isinstance(object, package_attribute("pixlane._arrays", "Bfloat16Array"))) {
-    held.axes_.dtype = DType::kBfloat16;
   }
   return held;
 }
@@ -185,7 +189,8 @@ nb::object to_array(const Image& owner, const Axes& axes) {
     }
   }
   if (axes.dtype != DType::kBfloat16) return array;
-  return array.attr("view")(package_attribute("pixlane._arrays", "Bfloat16Array"));
+  return array.attr("view")(bfloat16_dtype(),
+                            package_attribute("pixlane._arrays", "Bfloat16Array"));
 }
 
 nb::object bfloat16_tensor(const nb::ndarray<uint16_t, nb::device::cpu>& bits) {

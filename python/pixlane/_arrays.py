@@ -13,18 +13,41 @@ from ._types import Array
 
 _PLAIN_MODES = {"L", "LA", "RGB", "RGBA", "F", "I;16", "I;16L", "I;16B", "I;16N"}
 _PLAIN_MODE_FOR = {"1": "L", "La": "LA", "RGBa": "RGBA", "PA": "RGBA"}
+# NumPy has no bfloat16. This type holds its two bytes and is not a number, so NumPy and PyTorch
+# raise an error where they would otherwise compute with the bits.
+BFLOAT16 = np.dtype([("bfloat16", "V2")])
 
 
-class Bfloat16Array(np.ndarray[Any, np.dtype[np.uint16]]):
-    """The bits of bfloat16 values, which NumPy has no type for.
+class Bfloat16Array(np.ndarray[Any, np.dtype[np.void]]):
+    """An array of bfloat16 values.
 
-    Through DLPack it is real bfloat16: ``torch.from_dlpack(array)``.
+    ``torch.from_dlpack(array)`` gives a real bfloat16 tensor, and so does the collation of
+    PyTorch's ``DataLoader``. ``array.view(np.uint16)`` gives the bits.
     """
 
+    __array_priority__ = 1.0  # With this, np.stack and np.concatenate keep the class.
+
+    def __array_finalize__(self, _original: Any, /) -> None:
+        # PyTorch documents this table as the way to collate a new type.
+        if collate := sys.modules.get("torch.utils.data._utils.collate"):
+            collate.default_collate_fn_map.setdefault(Bfloat16Array, _collate_through_dlpack)
+
     def __dlpack__(self, /, **options: Any) -> Any:
-        bits = self.view(np.ndarray)
-        tensor = _core.bfloat16_tensor(bits) if self.dtype == np.uint16 else bits
-        return tensor.__dlpack__(**options)
+        if self.dtype == BFLOAT16:
+            return _core.bfloat16_tensor(bfloat16_as_bits(self)).__dlpack__(**options)
+        return self.view(np.ndarray).__dlpack__(**options)
+
+
+def _collate_through_dlpack(batch: list[Bfloat16Array], **_options: Any) -> Any:
+    torch = sys.modules["torch"]
+    return torch.utils.data.default_collate([torch.from_dlpack(array) for array in batch])
+
+
+def bfloat16_as_bits(results: Any) -> Any:
+    """Return an array, or a list of arrays, with any bfloat16 viewed as plain uint16."""
+    if isinstance(results, list):
+        return [bfloat16_as_bits(result) for result in results]
+    return results.view(np.uint16, np.ndarray) if results.dtype == BFLOAT16 else results
 
 
 def _from_pillow(image: Any) -> Array:

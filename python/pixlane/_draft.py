@@ -1,5 +1,8 @@
 """What the importers share: a list of steps in the making, and the rules for refusing."""
 
+import importlib
+import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NoReturn, cast
@@ -22,6 +25,18 @@ def choice(name: str, value: Any, allowed: Sequence[str]) -> None:
         raise InvalidArgument(f"{name} is {value!r}; it must be {' or '.join(map(repr, allowed))}")
 
 
+def is_older_than(release: tuple[int, ...], module: str, distribution: str) -> bool:
+    """Return whether a library is installed in a release before this one, without importing it."""
+    version = getattr(sys.modules.get(module), "__version__", None)
+    if version is None:
+        metadata = importlib.import_module("importlib.metadata")  # It is slow to import.
+        try:
+            version = metadata.version(distribution)
+        except metadata.PackageNotFoundError:
+            return False
+    return tuple(map(int, re.findall(r"\d+", version))) < release
+
+
 def varies(*ranges: Iterable[float] | None) -> bool:
     """Return whether any of these ranges holds more than one number."""
     return any(len(set(each)) > 1 for each in ranges if each is not None)
@@ -39,11 +54,14 @@ class Draft:
     Tensors keep their channels last while steps are added, so that any step can follow.
 
     Attributes:
+        framework: The module whose tensors the stock code uses.
         form: "pil", "array" or "tensor".
         layout: The axes of the result, or None if it is a plain image.
         is_float: Whether the bytes have become float32.
         is_in_range: Whether values still run from black to white, 0 to 1 for floats.
     """
+
+    framework = "torch"
 
     def __init__(self, form: str, decode: op.Decode, approximate: bool) -> None:
         self.steps: list[Step] = [decode]
@@ -66,7 +84,8 @@ class Draft:
                     module = getattr(transform, "__module__", type(transform).__module__)
                     self.refuse(
                         f"it has no counterpart in Pixlane (it is from {module}); "
-                        "take it out, or apply it to from_dlpack of the results"
+                        "import only the transforms before it, and let the stock code run it and "
+                        f"all later ones on each `{self._result_in_stock_form()}`"
                     )
                 rule(self, transform)
             except InvalidArgument as error:
@@ -90,8 +109,14 @@ class Draft:
             )
 
     def add(self, step: Step) -> None:
-        """Add a step."""
+        """Add a step. One that resizes as Pillow does follows the release that is installed."""
         self._refuse_if_narrowed()
+        if (
+            isinstance(step, (op.Resize, op.RandomResizedCrop))
+            and step.compat == "pillow"
+            and is_older_than((13,), "PIL", "pillow")
+        ):
+            step = replace(step, compat="pillow12")
         self.steps.append(step)
 
     def jitter(self, *ranges: Any) -> None:
@@ -148,6 +173,14 @@ class Draft:
             dtype: Any = "float32" if self.is_float else "uint8"
             self.steps.append(op.ToTensor(layout=self.layout, dtype=dtype))
         return self.steps
+
+    def _result_in_stock_form(self) -> str:
+        """Return the code that makes the steps' result into what the stock code holds here."""
+        return {
+            "pil": "PIL.Image.fromarray(result)",
+            "array": "result",
+            "tensor": f"{self.framework}.from_dlpack(result)",
+        }[self.form]
 
     def _refuse_if_narrowed(self) -> None:
         last = self._last_tensor()

@@ -26,6 +26,7 @@ def _flattened(transform: Any) -> Iterator[Any]:
 
 
 class _Importer(Draft):
+    framework = "paddle"
     is_gray = False
 
     def add(self, step: Step) -> None:
@@ -179,6 +180,7 @@ def steps_for(compose: Any, input: str, approximate: bool) -> list[Step]:
     """Return the steps for a transform, or for several in a `Compose`."""
     choice("input", input, ("pil", "array"))
     # cv2.imread applies EXIF orientation, and Image.open does not.
-    draft = _Importer(input, op.Decode(orient=input == "array", files_only=True), approximate)
+    decode = op.Decode("rgb", orient=input == "array", files_only=True)
+    draft = _Importer(input, decode, approximate)
     draft.import_each(_flattened(compose), _rule_for)
     return draft.finish()

@@ -206,6 +206,6 @@ def steps_for(compose: Any, input: str, approximate: bool) -> list[Step]:
     """Return the steps for a transform, or for several in a `Compose`."""
     choice("input", input, ("pil", "tensor"))
     # Neither Image.open nor decode_image applies EXIF orientation.
-    draft = _Importer(input, op.Decode(orient=False, files_only=True), approximate)
+    draft = _Importer(input, op.Decode("rgb", orient=False, files_only=True), approximate)
     draft.import_each(_flattened(compose), lambda transform: _BY_NAME.get(_name(transform)))
     return draft.finish()

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ._arrays import bfloat16_as_bits
 from ._devices import to_numpy
 from ._errors import DecodeError, InvalidArgument
 from ._pipeline import Pipeline
@@ -66,7 +67,7 @@ def _with_results(
     batch = pipeline.batch(sources.values(), "skip", [indices[row] for row in rows], job.epoch)
     failures |= {rows[position]: error for position, _, error in batch.errors}
 
-    results = to_numpy(batch.images)
+    results = bfloat16_as_bits(to_numpy(batch.images))
     made = [row for row in rows if row not in failures]
     refusals = [job.column.refusal(result) for result in results]
     if any(refusals):

@@ -16,7 +16,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._arrays import Bfloat16Array
+from ._arrays import BFLOAT16, bfloat16_as_bits
 from ._devices import to_numpy
 from ._errors import Error, InvalidArgument
 from ._feature_names import feature_names
@@ -86,8 +86,9 @@ def _sources(X: Any) -> list[Any]:
 
 def _as_floats(result: Array) -> Array:
     """Return the same values in the narrower of float32 and float64 that holds them."""
-    if isinstance(result, Bfloat16Array):
-        return (np.asarray(result, np.uint32) << 16).view(np.float32)
+    if result.dtype == BFLOAT16:
+        bits: Array = bfloat16_as_bits(result)
+        return (bits.astype(np.uint32) << 16).view(np.float32)
     return result.astype(np.result_type(result.dtype, np.float32), copy=False)
 
 
@@ -184,7 +185,8 @@ class ImageFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 "it must be a list of steps, such as a pipeline's .steps"
             )
         threads = _default_threads() if self.threads is None else self.threads
-        return Pipeline(steps, device=self.device, threads=threads)
+        # No step is random. Without a seed, the pipeline would draw one from PyTorch's generator.
+        return Pipeline(steps, device=self.device, threads=threads, seed=0)
 
     def _checked_sources(self, X: Any) -> list[Any]:
         sources = _sources(X)

@@ -138,7 +138,8 @@ def assert_as_on_one_machine(rows, source, pipe, epoch=0):
             assert rows[key]["label"] == label
             if ok:
                 assert rows[key]["error"] is None
-                assert_same(rows[key]["result"], np.asarray(result))
+                stored = result.view(np.uint16) if result.dtype.names == ("bfloat16",) else result
+                assert_same(rows[key]["result"], np.asarray(stored))
             else:
                 assert rows[key]["result"] is None
                 assert rows[key]["error"].startswith(f"{key}: ")

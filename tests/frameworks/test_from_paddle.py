@@ -108,6 +108,8 @@ def test_random_transforms_keep_their_parameters():
     ("stock", "message"),
     [
         ([t.Resize(9), np.flipud], "transform 2, flipud: it has no counterpart"),
+        ([t.Resize(9), np.flipud], "all later ones on each `result`"),
+        ([t.ToTensor(), np.flipud], r"all later ones on each `paddle\.from_dlpack\(result\)`"),
         ([t.Resize(9, keys=("image", "image"))], "Resize: keys is"),
         ([t.Normalize(0, 1, "HWC", to_rgb=True)], "Normalize: to_rgb"),
         ([t.Normalize(0, 1)], "data_format is 'CHW', but here the image is HWC"),

@@ -1,9 +1,11 @@
 """Imports from torchvision, and the operators and random steps that they stand on."""
 
 import multiprocessing
+import re
 import warnings
 
 import numpy as np
+import PIL
 import pytest
 import timm.data
 import torch
@@ -201,6 +203,20 @@ def test_the_rest_is_refused_by_name(stock, message):
         pxl.Pipeline.from_torchvision(stock, approximate=True)
 
 
+@pytest.mark.parametrize("place", range(4))
+@both
+def test_the_advice_in_a_refusal_gives_the_stock_tensors(t, place):
+    stock = [t.Resize(40), v1.ToTensor(), t.Normalize(MEAN, STD)]
+    stock.insert(place, t.GaussianBlur(5, 2))
+    with pytest.raises(pxl.InvalidArgument, match="only the transforms before it") as refusal:
+        pxl.Pipeline.from_torchvision(stock)
+    result = pxl.Pipeline.from_torchvision(stock[:place])(IMAGE)
+    advised = re.search("`(.*)`", str(refusal.value))[1]
+    handed_over = eval(advised, {"PIL": PIL, "torch": torch, "result": result})
+    expected = t.Compose(stock)(Image.fromarray(IMAGE))
+    torch.testing.assert_close(t.Compose(stock[place:])(handed_over), expected, rtol=0, atol=0)
+
+
 @pytest.mark.parametrize(
     ("stock", "message", "tolerance"),
     [
@@ -255,7 +271,8 @@ def summary(image):
 )
 def test_random_steps_have_torchvisions_distributions(t, make):
     image, stock = picture(24, 32) | 1, make(t)
-    ours = list(map(summary, pxl.Pipeline.from_torchvision(stock).batch([image] * 1500).images))
+    pipe = pxl.Pipeline.from_torchvision(stock, seed=0)
+    ours = list(map(summary, pipe.batch([image] * 1500).images))
     torch.manual_seed(0)
     theirs = [summary(stock(Image.fromarray(image))) for _ in range(1500)]
     with warnings.catch_warnings(action="ignore"):  # A measure may be constant.
@@ -263,7 +280,8 @@ def test_random_steps_have_torchvisions_distributions(t, make):
 
 
 def test_a_drawn_perspective_is_warped_as_torchvision_would():
-    batch = pxl.Pipeline([pxl.RandomPerspective(p=1, filter="nearest")]).batch([IMAGE] * 30)
+    pipe = pxl.Pipeline([pxl.RandomPerspective(p=1, filter="nearest")], seed=0)
+    batch = pipe.batch([IMAGE] * 30)
     corners = [[0, 0], [109, 0], [109, 74], [0, 74]]
     for result, matrix in zip(batch.images, batch.transforms, strict=True):
         moved = np.c_[corners, np.ones(4)] @ matrix.T
@@ -281,7 +299,7 @@ def test_a_pipeline_is_an_image_folders_transform(tmp_path, method):
         (tmp_path / name).mkdir()
         for number in range(4):
             pxl.write(tmp_path / name / f"{number}.png", IMAGE)
-    pipe = pxl.Pipeline.preset("imagenet-train")
+    pipe = pxl.Pipeline.preset("imagenet-train", seed=0)
     pipe.batch([IMAGE] * 8)  # The parent has threads.
     folder = torchvision.datasets.ImageFolder(tmp_path, pipe)
     loader = torch.utils.data.DataLoader(

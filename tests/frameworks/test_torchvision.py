@@ -1,17 +1,31 @@
 """Against torchvision itself, and inside PyTorch's loader."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import stats
-from torchvision import transforms
+from torchvision import datasets, transforms
 from torchvision.transforms import InterpolationMode, v2
 
 import pixlane as pxl
-from support import MEAN, STD, assert_same, command, images, noise, picture, shared, sizes
+from samples import exif
+from support import (
+    MEAN,
+    STD,
+    assert_same,
+    command,
+    examples_in,
+    images,
+    noise,
+    picture,
+    shared,
+    sizes,
+)
 
 # Elsewhere torchvision resizes uint8 through floats, and gives other bytes.
 needs_uint8_path = pytest.mark.skipif(
@@ -107,6 +121,45 @@ def test_bfloat16_reaches_pytorch_as_bfloat16():
     assert torch.equal(out, expected)
 
 
+@pytest.mark.parametrize("workers", [0, 1])
+def test_bfloat16_survives_a_data_loaders_collation(workers, photos):
+    folder, _ = photos
+    steps = [pxl.Resize((8, 9)), pxl.ToTensor(MEAN, STD, dtype="bfloat16")]
+    data = datasets.ImageFolder(folder, pxl.Pipeline(steps), loader=str)
+    images, _ = next(iter(torch.utils.data.DataLoader(data, 2, num_workers=workers)))
+    expected = pxl.Pipeline(steps).batch([path for path, _ in data.samples]).images
+    assert images.dtype == torch.bfloat16
+    assert torch.equal(images, torch.from_dlpack(expected))
+
+
+def test_the_bits_of_bfloat16_are_never_taken_for_numbers():
+    result = pxl.to_tensor(noise((4, 5, 3)), MEAN, STD, dtype="bfloat16")
+    for misuse in (torch.as_tensor, torch.from_numpy, torch.tensor, np.mean, np.float32):
+        for array in (result, np.array([result, result])):
+            with pytest.raises((TypeError, ValueError)):
+                misuse(array)
+    tensor = torch.from_dlpack(result)
+    for kept in (np.stack([result, result])[1], pickle.loads(pickle.dumps(result))):
+        assert torch.equal(torch.from_dlpack(kept), tensor)
+    assert torch.equal(torch.from_numpy(result.view(np.uint16)).view(torch.bfloat16), tensor)
+    again = pxl.to_tensor(noise((4, 5, 3)), MEAN, STD, dtype="bfloat16", out=np.zeros_like(result))
+    assert torch.equal(torch.from_dlpack(again), tensor)
+
+
+def test_the_readmes_first_pipeline_turns_a_photograph_upright(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "demo/photos").mkdir(parents=True)
+    for name in ("rocket", "coffee"):
+        Image.fromarray(picture(300, 400)).save(f"demo/photos/{name}.jpg", exif=exif(6))
+    code, names = examples_in("README.md", "python")[0], {}
+    assert "upright" in code
+    exec(code, names)
+    stock = [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()]
+    with Image.open("demo/photos/rocket.jpg") as photo:
+        expected = transforms.Compose(stock)(ImageOps.exif_transpose(photo))
+    assert_same(names["x"], transforms.Normalize(MEAN, STD)(expected))
+
+
 def test_tensors_pass_in_and_out():
     image = noise((20, 30, 3), np.float32)
     channels_first = planes(image).contiguous().requires_grad_()
@@ -123,7 +176,9 @@ def test_tensors_pass_in_and_out():
 def test_random_crops_have_torchvisions_distribution(shape):
     image = np.dstack(np.indices(shape, np.uint8))
     crops = (
-        pxl.Pipeline([pxl.RandomResizedCrop(100, filter="nearest")]).batch([image] * 4000).images
+        pxl.Pipeline([pxl.RandomResizedCrop(100, filter="nearest")], seed=0)
+        .batch([image] * 4000)
+        .images
     )
     first, last = crops[:, 0, 0].astype(int), crops[:, -1, -1].astype(int)
     ours = np.hstack([first, last - first + 1])
@@ -139,14 +194,14 @@ def test_random_crops_have_torchvisions_distribution(shape):
 
 def test_a_random_crop_is_resized_as_torchvision_would():
     image = picture(150, 200)
-    where = pxl.Pipeline([pxl.RandomResizedCrop(200, filter="nearest")])
-    pipe = pxl.Pipeline([pxl.RandomResizedCrop(64)])
+    where = pxl.Pipeline([pxl.RandomResizedCrop(200, filter="nearest")], seed=0)
+    pipe = pxl.Pipeline([pxl.RandomResizedCrop(64)], seed=0)
     for index in range(20):
-        box = where(np.dstack(np.indices((150, 200), np.uint8)), index).astype(int)
+        box = where(np.dstack(np.indices((150, 200), np.uint8)), index=index).astype(int)
         expected = transforms.functional.resized_crop(
             Image.fromarray(image), *box[0, 0], *(box[-1, -1] - box[0, 0] + 1), [64, 64]
         )
-        assert_same(pipe(image, index), expected)
+        assert_same(pipe(image, index=index), expected)
 
 
 class OnePicture(torch.utils.data.Dataset):
@@ -167,6 +222,7 @@ class OnePicture(torch.utils.data.Dataset):
 @pytest.mark.parametrize("workers", [0, 1, 4])
 def test_draws_differ_by_sample_and_epoch_yet_repeat_with_the_seed(workers):
     def two_epochs():
+        torch.manual_seed(2)
         generator = torch.Generator().manual_seed(1)
         loader = torch.utils.data.DataLoader(
             OnePicture(), 8, num_workers=workers, generator=generator
