@@ -119,6 +119,14 @@ def python(code, *arguments, **environment):
     )
 
 
+def pillow12():
+    """Return the environment in which Python imports Pillow 12, or skip."""
+    folder = Path(sys.prefix) / "pillow12"
+    if not folder.exists():
+        pytest.skip("Pillow 12 is not installed; `make test` installs it")
+    return {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
+
+
 def fake_cuda():
     """Return the environment in which "cuda" is the test device, or skip."""
     if not (TESTS / "fake_cuda/libcuda.so.1").exists():

@@ -1,8 +1,5 @@
 """resize against Pillow and OpenCV. torchvision is in ../frameworks."""
 
-import sys
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -11,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pixlane as pxl
-from support import assert_same, images, noise, python, shared, sizes, to_pillow
+from support import assert_same, images, noise, pillow12, python, shared, sizes, to_pillow
 
 PILLOW = {
     name: Image.Resampling[name.upper()]
@@ -58,9 +55,6 @@ def test_equals_pillow_on_each_side_of_its_rule_for_the_order_of_passes(width):
 
 def test_pillow12_equals_that_release():
     """It runs in a process of its own, since two releases cannot share one."""
-    folder = Path(sys.prefix) / "pillow12"
-    if not folder.exists():
-        pytest.skip("Pillow 12 is not installed; `make test` installs it")
     code = """
 import numpy as np, PIL.Image, pixlane
 assert PIL.__version__.startswith("12.")
@@ -73,7 +67,7 @@ for number, shape in enumerate(shapes):
     ours = pixlane.resize(image, (height, width), filter.name.lower(), compat="pillow12")
     print(np.array_equal(ours, PIL.Image.fromarray(image).resize((width, height), filter)))
 """
-    result = python(code, PYTHONPATH=str(folder))
+    result = python(code, **pillow12())
     assert result.stdout.split() == ["True"] * 336, result.stderr
 
 
