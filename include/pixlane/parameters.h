@@ -45,8 +45,10 @@ enum class Direction : uint8_t { kHorizontal, kVertical };
 /// Pillow and torchvision back ends, and of PaddlePaddle. `kEven` pads as `kTruncate` does.
 enum class Rounding : uint8_t { kEven, kFloor, kTruncate, kEvenAlways };
 
-/// The channels and depth that a file is read as.
-enum class Mode : uint8_t { kRgb, kGray, kRgba, kNative };
+/// The channels and depth that a file is read as. `kAuto` is what a pipeline without a `Decode`
+/// step uses. It keeps the depth. It gives RGB for an array, and keeps the channels for a measure
+/// or an image file.
+enum class Mode : uint8_t { kRgb, kGray, kRgba, kNative, kAuto };
 
 /// `{height, width}`, or one number: the short side for `Resize`, a square elsewhere.
 struct Size {
@@ -141,6 +143,7 @@ using FillOrNoise = std::optional<PerChannel>;
 namespace detail {
 
 class Chain;
+struct Annotation;
 
 // The words for each enumeration's values, in order.
 template <class Enum>
@@ -165,7 +168,7 @@ inline constexpr auto kWords<Rounding> =
     std::to_array<std::string_view>({"even", "floor", "truncate", "even_always"});
 template <>
 inline constexpr auto kWords<Mode> =
-    std::to_array<std::string_view>({"rgb", "gray", "rgba", "native"});
+    std::to_array<std::string_view>({"rgb", "gray", "rgba", "native", "auto"});
 template <>
 inline constexpr auto kWords<DType> = std::to_array<std::string_view>(
     {"uint8", "uint16", "float32", "float16", "bfloat16", "int32", "uint32", "int64", "float64"});
@@ -214,15 +217,32 @@ enum class Role : uint8_t {
   kMeasure,   ///< A function and a last step, whose result is not an image.
 };
 
+/// What code outside an operator needs to know about it. Traits are bits, which combine.
+enum Trait : uint8_t {
+  kReadsNative = 1,    ///< In mode auto, it sees the channels that a file stores.
+  kReadsOnWhite = 2,   ///< In mode auto, what is transparent in a file is laid on white first.
+  kKeepsValues = 4,    ///< It only moves pixels, apart from a fill, so a palette stays valid.
+  kMakesDots = 8,      ///< A lossy format would spoil its result, so a job does not choose one.
+  kMakesCodes = 16,    ///< Its values are codes, so a job refuses a lossy format.
+  kTakesTensors = 32,  ///< It can follow `ToTensor`.
+};
+
 template <class... Fields>
 struct Signature {
   std::string_view name;
   Role role;
   std::string_view summary;
   std::tuple<Fields...> fields;
+  unsigned traits = 0;
 
   constexpr Signature(std::string_view words, Role acts_as, std::string_view does, Fields... list)
       : name(words), role(acts_as), summary(does), fields(list...) {}
+
+  [[nodiscard]] constexpr Signature with(unsigned more_traits) const {
+    Signature copy = *this;
+    copy.traits |= more_traits;
+    return copy;
+  }
 };
 
 }  // namespace detail

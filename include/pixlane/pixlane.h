@@ -5,6 +5,7 @@
 #include "pixlane/error.h"
 #include "pixlane/files.h"
 #include "pixlane/image.h"
+#include "pixlane/jobs.h"
 #include "pixlane/kernel.h"
 #include "pixlane/loader.h"
 #include "pixlane/mesh.h"

@@ -99,14 +99,20 @@ nb::object package_attribute(const char* module, const char* name) {
 }
 
 nb::object to_exception(const std::exception_ptr& error) {
-  const auto make = [](const char* name, const Error& cause) {
-    return package_attribute("pixlane._errors", name)(to_str(cause.what()));
+  const auto with_fields = [](const nb::object& exception, const Error& cause) {
+    exception.attr("source") = to_str(cause.source());
+    exception.attr("reason") = to_str(cause.reason());
+    return exception;
+  };
+  const auto make = [&](const char* name, const Error& cause) {
+    return with_fields(package_attribute("pixlane._errors", name)(to_str(cause.what())), cause);
   };
   try {
     std::rethrow_exception(error);
   } catch (const FileError& cause) {
-    return package_attribute("pixlane._errors", "file_error")(cause.code().value(),
-                                                              to_str(cause.path().native()));
+    return with_fields(package_attribute("pixlane._errors", "file_error")(
+                           cause.code().value(), to_str(cause.path().native())),
+                       cause);
   } catch (const InvalidArgument& cause) {
     return make("InvalidArgument", cause);
   } catch (const DecodeError& cause) {

@@ -14,14 +14,14 @@
 #include "core/threads.h"
 #include "device/registry.h"
 #include "device_array.h"
-#include "forms.h"
 #include "interpreter.h"
+#include "jobs.h"
 #include "kernels.h"
 #include "ops/registry.h"
 #include "paths.h"
+#include "pipeline/call.h"
 #include "pipeline/program.h"
 #include "pipeline/recipe.h"
-#include "pipeline/task.h"
 #include "pixlane/pixlane.h"
 #include "samples.h"
 #include "steps.h"
@@ -159,7 +159,7 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
     try {
       sources.push_back(inputs.emplace_back(Borrowed::source(object, ordered)).get());
     } catch (const Error&) {
-      detail::rethrow_about(fmt::format("source {}", sources.size()));
+      detail::rethrow_from(fmt::format("source {}", sources.size()));
     } catch (const nb::python_error& error) {
       // A PIL image or an open file is read here, and may fail. Empty bytes then fail in its place.
       if (static_cast<OnError>(on_error) == OnError::kRaise || !error.matches(PyExc_OSError)) throw;
@@ -178,8 +178,19 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
   return to_tuple(result, pipeline, target.has_value(), unreadable);
 }
 
+/// Returns each result's type and axes. An axis whose length is not known has the length -1.
+nb::list result_shapes(const Pipeline& pipeline, std::optional<std::pair<int64_t, int64_t>> size) {
+  const auto [height, width] = size.value_or(std::pair(detail::kUnknownSide, detail::kUnknownSide));
+  nb::list results;
+  for (const Shape& shape : detail::Program::of(pipeline).result_shapes(height, width)) {
+    results.append(nb::make_tuple(detail::word(shape.dtype), detail::axes_of(shape)));
+  }
+  return results;
+}
+
 void bind_pipeline(const nb::module_& module) {
-  nb::class_<PipelineOptions>(module, "Options").def(nb::init<std::string, int, uint64_t>());
+  nb::class_<PipelineOptions>(module, "Options")
+      .def(nb::init<std::string, int, std::optional<uint64_t>>());
   nb::class_<Pipeline>(module, "Pipeline")
       .def_static("of", make_pipeline)
       .def_static("preset", Pipeline::preset)
@@ -201,8 +212,13 @@ void bind_pipeline(const nb::module_& module) {
       .def("steps", steps_of)
       .def("options",
            [](const Pipeline& self) {
-             return nb::make_tuple(self.options().device, self.options().threads, self.seed());
+             return nb::make_tuple(self.options().device, self.options().threads,
+                                   self.options().seed);
            })
+      .def("seed", &Pipeline::seed)
+      .def("set_drawn_seed", [](const Pipeline& self,
+                                uint64_t seed) { detail::Program::of(self).set_drawn_seed(seed); })
+      .def("result_shapes", result_shapes, "size"_a.none())
       .def("restart",
            [](const Pipeline& self, uint64_t stream) { detail::Program::of(self).restart(stream); })
       .def("call", call, "source"_a.none(), "index"_a.none(), "epoch"_a, "out"_a.none())
@@ -242,7 +258,7 @@ void bind(nb::module_& module) {
   bind_pipeline(module);
   bind_loader(module);
   bind_samples(module);
-  bind_forms(module);
+  bind_jobs(module);
   bind_devices(module);
   bind_kernels(module);
   bind_paths(module);

@@ -15,6 +15,7 @@ from ._devices import DeviceInfo, devices, release_memory, synchronize, to_devic
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
 from ._files import FileInfo, info, write
 from ._halftone_quality import halftone_quality
+from ._jobs import Finding, Report, check, run
 from ._kernel import DeviceKernel, zeros
 from ._loader import Loader
 from ._mesh import Curvature, Mesh
@@ -38,13 +39,16 @@ __all__ = [
     "Error",
     "FileError",
     "FileInfo",
+    "Finding",
     "Graph",
     "InvalidArgument",
     "LimitError",
     "Loader",
     "Mesh",
     "Pipeline",
+    "Report",
     "Step",
+    "check",
     "devices",
     "geodesic_distance",
     "get_threads",
@@ -52,6 +56,7 @@ __all__ = [
     "info",
     "instruction_set",
     "release_memory",
+    "run",
     "scan",
     "set_threads",
     "shortest_paths",

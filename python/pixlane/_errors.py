@@ -1,6 +1,7 @@
 """The exceptions. A message names the file or parameter, the value given and what is allowed."""
 
 import errno
+import functools
 import operator
 import os
 from collections.abc import Iterable
@@ -8,9 +9,20 @@ from typing import Any
 
 
 class Error(Exception):
-    """The base of every error that Pixlane raises."""
+    """The base of every error that Pixlane raises.
+
+    Attributes:
+        source: The file or the sample that the error is about, or "" if it is about neither.
+        reason: What went wrong, without the source.
+    """
 
     __module__ = "pixlane"
+    source = ""
+
+    @functools.cached_property
+    def reason(self) -> str:
+        """The whole message, unless the native module has set a source and a reason."""
+        return str(self)
 
 
 class InvalidArgument(Error, ValueError):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 from . import _core
 from ._errors import InvalidArgument, whole_number
@@ -37,6 +37,16 @@ def info(source: Encoded) -> FileInfo:
     return FileInfo(*_core.info(source))
 
 
+def checked_write_options(quality: Any, dpi: Any) -> tuple[int | None, float | None]:
+    """Return the two as the native module takes them, or raise `InvalidArgument`."""
+    if dpi is not None and not isinstance(dpi, Real):
+        raise InvalidArgument(f"dpi is {dpi!r}; it must be a number")
+    return (
+        None if quality is None else whole_number("quality", quality, 1, 100),
+        None if dpi is None else float(dpi),
+    )
+
+
 def write(
     path: Path,
     image: ImageLike,
@@ -62,9 +72,6 @@ def write(
         polarity: For raw bits and Group 4. The default is "black_is_one".
         bit_order: Likewise: where in a byte its leftmost pixel is. The default is "msb_first".
     """
-    if quality is not None:
-        quality = whole_number("quality", quality, 1, 100)
-    if dpi is not None and not isinstance(dpi, Real):
-        raise InvalidArgument(f"dpi is {dpi!r}; it must be a number")
+    quality, dpi = checked_write_options(quality, dpi)
     halftone = (levels, palette, polarity, bit_order)
-    _core.write(path, image, quality, None if dpi is None else float(dpi), halftone)
+    _core.write(path, image, quality, dpi, halftone)

@@ -1,5 +1,6 @@
 """Pipelines: a list of steps that is planned, fused and run as one."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -11,11 +12,12 @@ import numpy.typing as npt
 
 from . import _core, _from_huggingface, _from_paddle, _from_torchvision
 from ._errors import Error, InvalidArgument, whole_number, whole_numbers
-from ._runtime import thread_count
+from ._runtime import drawn_seed, thread_count
 from ._step import Step, make_step
 from ._types import Output, Path, Result, Source
 
 OnError = Literal["raise", "skip", "mark"]
+_ONE_SOURCE = (str, bytes, bytearray, memoryview, os.PathLike, io.IOBase)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +62,29 @@ def on_error_number(on_error: Any) -> int:
     return get_args(OnError).index(on_error)
 
 
-def _options(device: str, threads: int | None, seed: int) -> _core.Options:
-    return _core.Options(str(device), thread_count(threads), whole_number("seed", seed))
+def _options(device: str, threads: int | None, seed: int | None) -> _core.Options:
+    number = None if seed is None else whole_number("seed", seed)
+    return _core.Options(str(device), thread_count(threads), number)
+
+
+def _seeded(native: _core.Pipeline) -> _core.Pipeline:
+    """Let PyTorch's generator, if it is loaded, choose a seed that was not given."""
+    if native.options()[2] is None and (seed := drawn_seed()) is not None:
+        native.set_drawn_seed(seed)
+    return native
+
+
+def _check_stack(sources: Any) -> None:
+    """Raise if `sources` is an array that is, or may be, one image instead of a stack of them."""
+    if isinstance(sources, np.ndarray) and sources.dtype.kind not in "buif":
+        return  # It holds paths or other objects.
+    shape = tuple(getattr(sources, "shape", ()))
+    may_have_channels = len(shape) == 3 and (shape[2] <= 4 or 2 <= shape[0] <= 4)
+    if may_have_channels or (len(shape) in (1, 2) and shape[0] > 0):
+        raise InvalidArgument(
+            f"sources is an array of shape {shape}, which may be one image; for one image, call "
+            "the pipeline. Give a stack of gray images a channel axis, as in sources[..., None]"
+        )
 
 
 def _torch_worker_seed() -> int | None:
@@ -89,7 +112,8 @@ class Pipeline:
         steps: Such as ``[Resize(256), CenterCrop(224), ToTensor()]``.
         device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
         threads: The most threads to use. None means the default; see `set_threads`.
-        seed: For the random steps.
+        seed: For the random steps. None draws a seed: from PyTorch's generator if that is loaded,
+            and otherwise from the system.
     """
 
     __module__ = "pixlane"
@@ -103,7 +127,7 @@ class Pipeline:
         *,
         device: str = "cpu",
         threads: int | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> None:
         if isinstance(steps, (str, os.PathLike)) or not isinstance(steps, Iterable):
             raise InvalidArgument(
@@ -117,24 +141,24 @@ class Pipeline:
                     f"step {number} is {step!r}; it must be a step, such as pixlane.Resize(256)"
                 )
             named.append((step._name, step._values()))
-        self._native = _core.Pipeline.of(named, _options(device, threads, seed))
+        self._native = _seeded(_core.Pipeline.of(named, _options(device, threads, seed)))
 
     @classmethod
     def _around(cls, native: _core.Pipeline) -> "Pipeline":
         pipeline = cls.__new__(cls)
-        pipeline._native = native
+        pipeline._native = _seeded(native)
         return pipeline
 
     @classmethod
     def preset(
-        cls, name: str, *, device: str = "cpu", threads: int | None = None, seed: int = 0
+        cls, name: str, *, device: str = "cpu", threads: int | None = None, seed: int | None = None
     ) -> "Pipeline":
         """Return a ready-made pipeline: imagenet-eval, imagenet-train, clip, vit or dinov2."""
         return cls._around(_core.Pipeline.preset(str(name), _options(device, threads, seed)))
 
     @classmethod
     def load(
-        cls, path: Path, *, device: str = "cpu", threads: int | None = None, seed: int = 0
+        cls, path: Path, *, device: str = "cpu", threads: int | None = None, seed: int | None = None
     ) -> "Pipeline":
         """Return the pipeline that a recipe file describes."""
         return cls._around(_core.Pipeline.load(path, _options(device, threads, seed)))
@@ -148,7 +172,7 @@ class Pipeline:
         approximate: bool = False,
         device: str = "cpu",
         threads: int | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> "Pipeline":
         """Return the pipeline that does what torchvision's transforms do, v1 or v2.
 
@@ -172,7 +196,7 @@ class Pipeline:
         approximate: bool = False,
         device: str = "cpu",
         threads: int | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> "Pipeline":
         """Return the pipeline that does what ``paddle.vision.transforms`` do.
 
@@ -196,7 +220,7 @@ class Pipeline:
         approximate: bool = False,
         device: str = "cpu",
         threads: int | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> "Pipeline":
         """Return the pipeline that does what an image processor of Transformers does.
 
@@ -232,11 +256,11 @@ class Pipeline:
 
     @property
     def seed(self) -> int:
-        """The seed of the random steps."""
-        return self._native.options()[2]
+        """The seed of the random steps, whether it was given or drawn."""
+        return self._native.seed()
 
     def __call__(
-        self, source: Source, index: int | None = None, epoch: int = 0, *, out: Output | None = None
+        self, source: Source, *, index: int | None = None, epoch: int = 0, out: Output | None = None
     ) -> Result:
         """Run the steps on one source.
 
@@ -273,10 +297,11 @@ class Pipeline:
             out: A contiguous array with room for every source's result. `Batch.images` is then its
                 leading part.
         """
-        items = _core.split_tensor(sources) if hasattr(sources, "__dlpack__") else None
-        if items is not None:
-            sources = items
-        if isinstance(sources, (str, bytes, os.PathLike)) or not isinstance(sources, Iterable):
+        if hasattr(sources, "__dlpack__"):
+            _check_stack(sources)
+            items = _core.split_tensor(sources)
+            sources = sources if items is None else items
+        if isinstance(sources, _ONE_SOURCE) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
         policy = on_error_number(on_error)
         sources = list(sources)
@@ -312,12 +337,15 @@ class Pipeline:
             self._native.restart(seed)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Return the recipe and the options, which is all that a pickle holds."""
-        return {"recipe": self._native.to_json(), "options": self._native.options()}
+        """Return the recipe, the options and the seed, which is all that a pickle holds."""
+        native = self._native
+        return {"recipe": native.to_json(), "options": native.options(), "seed": native.seed()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Rebuild the pipeline. Copies must not repeat each other, so each draws its own stream."""
         self._native = _core.Pipeline.from_json(state["recipe"], _options(*state["options"]))
+        if state["options"][2] is None:
+            self._native.set_drawn_seed(state["seed"])
         self._native.restart(int.from_bytes(os.urandom(8), "little"))
 
     def __repr__(self) -> str:

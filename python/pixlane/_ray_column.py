@@ -12,16 +12,15 @@ import numpy.typing as npt
 import pyarrow as pa
 from ray.data.extensions import ArrowTensorTypeV2, ArrowVariableShapedTensorType
 
-from . import _core
+from ._errors import Error
 from ._pipeline import Pipeline
 from ._types import Array
 
 _BLOCK_BYTES = 128 << 20  # Ray's default. A task that writes a file holds its whole block.
 _MOST_ROWS_IN_BLOCK = 16_384  # About half a minute of decoding, which a lost worker wastes.
 _MOST_ROWS_IN_CALL = 256  # Their encoded bytes are held at once.
-# Where a result's size follows its file's, blocks are planned for files of two megapixels. Results
-# with more values than this come from the far larger files that are tried too.
-_MOST_ORDINARY_VALUES = 12_000_000
+# Where a result's size follows its file's, blocks are planned for files of this size.
+_USUAL_SIZE = (1200, 1600)
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,13 @@ class ResultColumn:
     @classmethod
     def of(cls, pipeline: Pipeline) -> "ResultColumn":
         """Return the column for a pipeline's results."""
-        forms = _core.possible_results(pipeline._native)
-        dtype = np.result_type(*("uint16" if name == "bfloat16" else name for name, _ in forms))
-        shapes = {shape for _, shape in forms}
-        counts = sorted(map(math.prod, shapes))
-        values = max((n for n in counts if n <= _MOST_ORDINARY_VALUES), default=counts[0])
+        results = pipeline._native.result_shapes(None)
+        dtype = np.result_type(*("uint16" if name == "bfloat16" else name for name, _ in results))
+        shapes = {tuple(shape) for _, shape in results}
         ndim = max(map(len, shapes))
-        return cls(dtype, shapes.pop() if len(shapes) == 1 else None, ndim, values * dtype.itemsize)
+        is_fixed = len(shapes) == 1 and all(min(shape, default=0) >= 0 for shape in shapes)
+        row_bytes = _usual_values(pipeline) * dtype.itemsize
+        return cls(dtype, shapes.pop() if is_fixed else None, ndim, row_bytes)
 
     @property
     def rows_in_block(self) -> int:
@@ -67,7 +66,8 @@ class ResultColumn:
             return None
         return (
             f"its result is {result.dtype} of shape {result.shape}, but the column holds "
-            f"{self.dtype} of {'any shape' if self.shape is None else f'shape {self.shape}'}"
+            f"{self.dtype} of {'any shape' if self.shape is None else f'shape {self.shape}'}; "
+            "start the steps with a Decode whose mode is 'rgb' or 'native'"
         )
 
     def array(self, results: Array | list[Array], ok: npt.NDArray[np.bool_]) -> pa.Array:
@@ -88,6 +88,15 @@ class ResultColumn:
         shapes = pa.array([next(each) if real else None for real in ok], pa.list_(pa.int64()))
         storage = pa.StructArray.from_arrays([lists, shapes], ["data", "shape"], mask=failed)
         return ArrowVariableShapedTensorType(lists.type.value_type, self.ndim).wrap_array(storage)
+
+
+def _usual_values(pipeline: Pipeline) -> int:
+    """Return about how many values a result has."""
+    try:
+        shapes = [shape for _, shape in pipeline._native.result_shapes(_USUAL_SIZE)]
+    except Error:  # The steps are for larger files.
+        shapes = [shape for _, shape in pipeline._native.result_shapes(None)]
+    return max(math.prod(n if n >= 0 else max(_USUAL_SIZE) for n in shape) for shape in shapes)
 
 
 def _joined(parts: list[Array], dtype: np.dtype[Any]) -> Array:

@@ -1,5 +1,7 @@
 """Settings of the whole process."""
 
+import sys
+
 from . import _core
 from ._errors import whole_number
 
@@ -7,6 +9,12 @@ from ._errors import whole_number
 def thread_count(threads: int | None) -> int:
     """Return the native module's form of a thread count, in which 0 means the default."""
     return 0 if threads is None else whole_number("threads", threads, 0, _core.MAX_THREADS)
+
+
+def drawn_seed() -> int | None:
+    """Return a seed from PyTorch's generator, or None if PyTorch is not loaded."""
+    torch = sys.modules.get("torch")
+    return None if torch is None else int(torch.randint(2**53, (), device="cpu"))
 
 
 def set_threads(n: int | None) -> None:

@@ -204,7 +204,7 @@ class SurveyPass final : public Pass {
 StepFacts find_facts(const Stretch& alone) {
   const Step& step = alone.steps.front();
   StepFacts facts{std::string(operator_of(step).name)};
-  facts.is_separable = !(step.get_if<Filter2D>() != nullptr);
+  facts.is_separable = step.get_if<Filter2D>() == nullptr;
   const Shape out = alone.chain().shape();
   for (const auto& stage : alone.plan({out.height / 2, out.width / 2, 1, 1}).stages) {
     if (dynamic_cast<const ResampleStage*>(stage.get()) == nullptr) continue;
@@ -221,7 +221,7 @@ class Splitter {
 
   void add(const Step& step) {
     const std::string name(operator_of(step).name);
-    if (is_measure(step)) fail("the simulator has no model of {}", name);
+    if (ends_in_measure({&step, 1})) fail("the simulator has no model of {}", name);
     Stretch alone{interleaved(open_.chain().shape()), open_.key, draws_, {step}, {{name}}};
     alone.facts = {find_facts(alone)};
     if (operator_of(step).role == Role::kRandom) ++draws_;
@@ -266,11 +266,11 @@ Work recipe_work(const std::vector<Step>& steps, const std::filesystem::path& fi
   const Pipeline pipeline(steps, {.seed = seed});
   Work work;
   // A step after the decoding makes it give what steps take, and not inks.
-  work.input = Pipeline({Decode(decode_step(steps)), Pad{}})(file);
+  work.input = Pipeline({decode_of(steps), Pad{}})(file);
   work.expected = pipeline(file, {.index = 0});
   Splitter splitter(work, {seed, 0, 0, 0}, spec);
   for (const Step& step : steps) {
-    if (!(step.get_if<Decode>() != nullptr)) splitter.add(step);
+    if (step.get_if<Decode>() == nullptr) splitter.add(step);
   }
   splitter.close(0, true);
   return work;

@@ -3,18 +3,21 @@
 #include <iostream>
 #include <map>
 
-#include "cli/formats.h"
-#include "cli/halftones.h"
 #include "cli/options.h"
 #include "cli/paths_options.h"
-#include "cli/steps.h"
 #include "codecs/codec.h"
+#include "codecs/packing.h"
 #include "core/fail.h"
 #include "core/os/file.h"
 #include "core/text.h"
 #include "core/threads.h"
+#include "datasets/shard.h"
 #include "device/registry.h"
+#include "jobs/job.h"
+#include "pipeline/halftone/preview.h"
 #include "pipeline/presets.h"
+#include "pipeline/reading.h"
+#include "pixlane/runtime.h"
 
 namespace pixlane::cli {
 
@@ -39,6 +42,35 @@ constexpr const char* kExamples = R"(Examples:
 `pixlane COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 an input or the run failed, 2 wrong usage.)";
 
+/// Returns the steps of a preset or of a file.
+std::vector<Step> recipe_steps(const std::string& recipe) {
+  std::error_code ignored;
+  const bool is_preset = std::ranges::count(preset_names(), recipe) > 0;
+  if (!is_preset && fs::is_directory(recipe, ignored)) {
+    fail("{} is a folder; a recipe or a preset comes first", quote(recipe));
+  }
+  if (is_preset || (!fs::exists(recipe, ignored) && !fs::path(recipe).has_extension())) {
+    return preset_steps(recipe);
+  }
+  if (has_image_extension(recipe)) {
+    fail("{} is an image; a recipe or a preset comes first", quote(recipe));
+  }
+  return Pipeline::load(recipe).steps();
+}
+
+/// An operator's command is its function applied to a file, so it is given the stored channels. It
+/// reads as a recipe does only if a collection of files must fit one array, or if that is the same.
+bool reads_as_a_recipe(const RunRequest& request) {
+  const auto is_collection = [](const std::string& input) {
+    std::error_code ignored;
+    return input.starts_with('@') || is_shard(input) || fs::is_directory(input, ignored) ||
+           (!fs::exists(input, ignored) && !expand_range(input).empty());
+  };
+  return (traits_of(request.steps) & kReadsNative) != 0 ||
+         (kind_of(request.output) == OutputKind::kArray &&
+          std::ranges::any_of(request.inputs, is_collection));
+}
+
 class Parser {
  public:
   Parser() {
@@ -52,9 +84,7 @@ class Parser {
                    "A recipe file, or a preset: " + list_of(preset_names()) + ".")
         ->type_name("")
         ->required();
-    add_shared(run,
-               "Reading (default: as the recipe says, or else rgb, but native for a TIFF, a "
-               "measure or a halftone)");
+    add_shared(run, "Reading (default: as the recipe says, or else oriented, and auto)");
     run.get_option("--output")->required(false);
     add_check_command();
     add_devices_command();
@@ -65,9 +95,9 @@ class Parser {
       if (op.role == Role::kSource) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
       add_parameters(command, steps_[&command] = op.defaults, "Parameters", true);
-      add_shared(command, always_reads_native(op.defaults)
-                              ? "Reading (default: oriented, and native)"
-                              : "Reading (default: oriented, and native, but rgb for a folder, "
+      add_shared(command, (op.traits & kReadsNative) != 0
+                              ? "Reading (default: oriented, and auto)"
+                              : "Reading (default: oriented, and native, but auto for a folder, "
                                 "shard or list into an array)");
     }
     app_.get_subcommand("sharpness")
@@ -84,7 +114,7 @@ class Parser {
   }
 
   std::optional<Command> parse(std::vector<std::string> arguments) {
-    const TextsRead documents(request_.documents);
+    const TextsRead documents(request_.options.protected_files);
     if (!arguments.empty() && arguments.front() == "help") {
       arguments.erase(arguments.begin());
       arguments.emplace_back("--help");
@@ -110,7 +140,7 @@ class Parser {
       return devices_;
     }
     if (app_.got_subcommand("check")) {
-      check_threads(check_.threads);
+      check_threads(check_.options.threads);
       return check_;
     }
     if (app_.got_subcommand("halftone-quality")) {
@@ -142,10 +172,11 @@ class Parser {
         .add_option("inputs", check_.inputs, "Image files, folders, .tar shards and @list files.")
         ->type_name("")
         ->required();
-    add_shard_option(command, check_.part);
+    add_shard_option(command, check_.options.job.shard);
     command.add_flag("--resume")->description("A check saves nothing, so it starts again.");
-    add_number(command, "--threads", check_.threads, 0, "Default: every processor allowed.");
-    add_number(command, "--max-pixels", check_.max_pixels, int64_t{1},
+    add_number(command, "--threads", check_.options.threads, 0,
+               "Default: every processor allowed.");
+    add_number(command, "--max-pixels", check_.options.max_pixels, int64_t{1},
                "Report a file that declares more as unreadable.");
     command.add_flag("--json", check_.json, "Print JSON.");
     command.add_flag("-q,--quiet", check_.quiet, "Print only the damaged and unreadable files.");
@@ -188,11 +219,11 @@ class Parser {
       add_parameters(*app_.get_subcommand(name), print_size_, "Size (default: unchanged)", false);
     }
     for (const char* name : {"halftone", "step-wedge", "run"}) {
-      add_bit_options(*app_.get_subcommand(name), request_.write);
+      add_bit_options(*app_.get_subcommand(name), request_.options.write);
     }
     for (const char* name : {"halftone", "run"}) {
       app_.get_subcommand(name)
-          ->add_option("--preview", request_.preview,
+          ->add_option("--preview", preview_,
                        "Also write what the eye would see of a halftone: a file, or a folder.")
           ->type_name("PATH")
           ->group("Output");
@@ -204,9 +235,9 @@ class Parser {
     std::vector<Step> steps{steps_[&command]};
     if (print_size_ != Step(PrintSize{})) steps.insert(steps.begin(), print_size_);
     for (Step& step : steps) {
-      if (auto* size = step.get_if<PrintSize>()) size->dpi = request_.write.dpi;
+      if (auto* size = step.get_if<PrintSize>()) size->dpi = request_.options.write.dpi;
       if (auto* dots = step.get_if<Halftone>()) {
-        dots->dpi = request_.write.dpi;
+        dots->dpi = request_.options.write.dpi;
         dots->seed = static_cast<int64_t>(*request_.pipeline.seed);
       }
     }
@@ -215,17 +246,16 @@ class Parser {
 
   WedgeRequest complete_wedge() {
     if (patches_ > 256) fail("--patches is {}; it must be from 2 to 256", patches_);
-    request_.kind = kind_of(request_.output);
-    if (request_.kind != OutputKind::kImage) {
+    if (kind_of(request_.output) != OutputKind::kImage ||
+        (!has_writable_extension(request_.output) && !is_raw(request_.output))) {
       fail("the output must be an image file, such as wedge.png");
     }
     request_.steps = Pipeline(operator_steps(*app_.get_subcommand("step-wedge"))).steps();
-    describe_results(request_.steps, request_.write);
-    if (!request_.write.dpi && request_.steps.size() == 1) {
-      request_.write.dpi = WedgeRequest::kUsualDpi;
-    }
-    check_write_options(request_.write);
-    settle_format(request_);
+    WriteOptions& write = request_.options.write;
+    write = with_annotation(write, request_.steps, "--dpi");
+    if (!write.dpi && request_.steps.size() == 1) write.dpi = WedgeRequest::kUsualDpi;
+    check_write_options(write);
+    check_halftone_options(request_.output, write);
     return {request_, patches_};
   }
 
@@ -283,34 +313,40 @@ class Parser {
   }
 
   void complete(const CLI::App& command) {
-    request_.kind =
-        command.count("--output") == 0 ? OutputKind::kRanking : kind_of(request_.output);
-    if (!request_.format.empty() && request_.kind != OutputKind::kFolder) {
-      fail("--format is for a folder; a file's format comes from its extension");
+    if (command.count("--output") > 0 && request_.output.empty()) {
+      fail("the output must be the name of a file or a folder");
     }
     std::vector<Step>& steps = request_.steps;
-    steps = steps_.contains(&command) ? operator_steps(command) : recipe_steps(recipe_);
-    if (steps_.contains(&command)) steps.insert(steps.begin(), operator_decode(request_));
-    std::vector<const Parameter*> given;
+    const bool is_operator = steps_.contains(&command);
+    steps = is_operator ? operator_steps(command) : recipe_steps(recipe_);
+    if (steps.empty() || steps.front().get_if<Decode>() == nullptr) {
+      const bool is_native = is_operator && !reads_as_a_recipe(request_);
+      steps.insert(steps.begin(), is_native ? Decode{Mode::kNative} : decode_of(steps));
+    }
     for (const Parameter& parameter : operator_of(decode_).parameters) {
       if (parameter.use == Use::kStepOnly) continue;
       const std::string name = dashed(parameter.name);
       const bool negated = parameter.kind == Kind::kBool && command.count("--no-" + name) > 0;
-      if (command.count("--" + name) > 0 || negated) given.push_back(&parameter);
+      if (command.count("--" + name) > 0 || negated) {
+        parameter.set(steps.front(), parameter.get(decode_));
+      }
     }
-    settle_reading(request_, decode_, given);
-    if (request_.memory > 0 && !request_.pipeline.device.empty() &&
-        request_.pipeline.device != "cpu") {
-      fail("--memory runs on the CPU, as a driver's memory cannot be bounded; leave out --device");
-    }
-    check_write_options(request_.write);
     const Pipeline valid(steps, request_.pipeline);
-    describe_results(steps, request_.write);
-    settle_format(request_);
+    if (!preview_.empty()) add_preview();
+  }
+
+  void add_preview() {
+    const Halftone* dots = halftone_of(request_.steps);
+    if (dots == nullptr) fail("--preview is for a halftone that is written to image files");
+    const auto dpi = with_annotation(request_.options.write, request_.steps, "--dpi").dpi;
+    request_.options.preview = {preview_, [tone = dots->tone, dpi](const ImageView& result) {
+                                  return preview_of(result, tone, dpi);
+                                }};
   }
 
   CLI::App app_{"Turn image files into tensors and images, fast and bit-exact.", "pixlane"};
-  Request request_;
+  RunRequest request_;
+  std::string preview_;
   DevicesRequest devices_;
   CheckRequest check_;
   QualityRequest quality_;

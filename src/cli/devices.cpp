@@ -1,14 +1,10 @@
-#include "cli/devices.h"
-
+// `pixlane devices`.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <iostream>
-
+#include "cli/commands.h"
 #include "cli/console.h"
-#include "core/fail.h"
 #include "device/registry.h"
-#include "pipeline/self_check.h"
+#include "pipeline/self_check/steps.h"
 
 namespace pixlane::cli {
 
@@ -39,14 +35,16 @@ std::string as_text(const DeviceInfo& info) {
   return text + '\n';
 }
 
-std::string as_json(const DeviceInfo& info) {
-  return fmt::format(
-      R"("name": {}, "model": {}, "driver": {}, "compute_units": {}, "memory_bytes": {}, )"
-      R"("max_allocation_bytes": {}, "local_memory_bytes": {}, "max_group_size": {}, )"
-      R"("exact_floats": {})",
-      json_string(info.name), json_string(info.model), json_string(info.driver), info.compute_units,
-      info.memory_bytes, info.max_allocation_bytes, info.local_memory_bytes, info.max_group_size,
-      info.exact_floats);
+Value::Object as_json(const DeviceInfo& info) {
+  return {{"name", info.name},
+          {"model", info.model},
+          {"driver", info.driver},
+          {"compute_units", info.compute_units},
+          {"memory_bytes", info.memory_bytes},
+          {"max_allocation_bytes", info.max_allocation_bytes},
+          {"local_memory_bytes", info.local_memory_bytes},
+          {"max_group_size", info.max_group_size},
+          {"exact_floats", info.exact_floats}};
 }
 
 std::string as_text(const CheckResult& result) {
@@ -58,74 +56,52 @@ std::string as_text(const CheckResult& result) {
   return fmt::format("  {:<24} {:>5}  {}\n", result.name, result.cases, verdict);
 }
 
-std::string as_json(const CheckResult& result) {
-  return fmt::format(R"({{"name": {}, "cases": {}, "refused": {}, "failure": {}}})",
-                     json_string(result.name), result.cases, result.refused,
-                     result.failure.empty() ? "null" : json_string(result.failure));
+Value as_json(const CheckResult& result) {
+  return Value::Object{{"name", result.name},
+                       {"cases", result.cases},
+                       {"refused", result.refused},
+                       {"failure", result.failure.empty() ? Value() : Value(result.failure)}};
 }
-
-class Report {
- public:
-  explicit Report(const DevicesRequest& request) : request_(request) {}
-
-  void add(const DeviceInfo& info) {
-    print(as_text(info));
-    std::string entry = "{" + as_json(info);
-    if (request_.check && info.name != "cpu") {
-      print(fmt::format("  {:<24} {:>5}  result\n", "operator", "cases"));
-      std::vector<std::string> checks;
-      check_device(*find_device(info.name), [&](const CheckResult& result) {
-        print(as_text(result));
-        checks.push_back(as_json(result));
-        failed_ += result.failure.empty() ? 0 : 1;
-      });
-      entry += fmt::format(R"(, "checks": [{}])", fmt::join(checks, ", "));
-      ++checked_;
-    }
-    devices_.push_back(entry + "}");
-  }
-
-  void add_unavailable(const BackendReport& backend) {
-    print(fmt::format("{:<9} {}\n", backend.name, backend.unavailable));
-    unavailable_.push_back(
-        fmt::format("{}: {}", json_string(backend.name), json_string(backend.unavailable)));
-  }
-
-  [[nodiscard]] int64_t finish() const {
-    if (request_.check && checked_ == 0) print("There is no accelerator to check.\n");
-    if (request_.json) {
-      std::cout << fmt::format(R"({{"devices": [{}], "unavailable": {{{}}}}})",
-                               fmt::join(devices_, ", "), fmt::join(unavailable_, ", "))
-                << '\n';
-    }
-    if (!std::cout.flush()) fail<Error>("cannot write to standard output");
-    return failed_;
-  }
-
- private:
-  void print(const std::string& text) const {
-    if (!request_.json) std::cout << text << std::flush;
-  }
-
-  const DevicesRequest& request_;
-  std::vector<std::string> devices_;
-  std::vector<std::string> unavailable_;
-  int64_t checked_ = 0;
-  int64_t failed_ = 0;
-};
 
 }  // namespace
 
-int64_t run(const DevicesRequest& request) {
+bool execute(const DevicesRequest& request) {
+  const auto show = [&](const std::string& text) {
+    if (!request.json) print(text);
+  };
   const std::string_view only = request.device.empty() ? "" : name_of(find_device(request.device));
-  Report report(request);
+  Value::List devices;
+  Value::Object unavailable;
+  bool has_checked = false;
+  bool has_failed = false;
+  const auto add = [&](const DeviceInfo& info) {
+    show(as_text(info));
+    Value::Object entry = as_json(info);
+    if (request.check && info.name != "cpu") {
+      show(fmt::format("  {:<24} {:>5}  result\n", "operator", "cases"));
+      Value::List checks;
+      check_device(*find_device(info.name), [&](const CheckResult& result) {
+        show(as_text(result));
+        checks.push_back(as_json(result));
+        has_failed |= !result.failure.empty();
+      });
+      entry.push_back({"checks", checks});
+      has_checked = true;
+    }
+    devices.emplace_back(std::move(entry));
+  };
   for (const BackendReport& backend : report_backends()) {
-    if (backend.devices.empty() && only.empty()) report.add_unavailable(backend);
+    if (backend.devices.empty() && only.empty()) {
+      show(fmt::format("{:<9} {}\n", backend.name, backend.unavailable));
+      unavailable.push_back({std::string(backend.name), backend.unavailable});
+    }
     for (const DeviceInfo& info : backend.devices) {
-      if (only.empty() || info.name == only) report.add(info);
+      if (only.empty() || info.name == only) add(info);
     }
   }
-  return report.finish();
+  if (request.check && !has_checked) show("There is no accelerator to check.\n");
+  if (request.json) print_json({{"devices", devices}, {"unavailable", unavailable}});
+  return has_failed;
 }
 
 }  // namespace pixlane::cli

@@ -1,12 +1,12 @@
-// The options that commands share. It is all inline, since each file that has CLI11 compiles
-// slowly.
+// The options that commands share. They are inline, because each file that includes CLI11
+// is slow to compile.
 #pragma once
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 
-#include "cli/request.h"
+#include "cli/commands.h"
 #include "cli/values.h"
 #include "core/budget.h"
 #include "core/fail.h"
@@ -84,7 +84,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
   return app.add_option_function<std::string>(name, set, doc)->type_name(placeholder(listed));
 }
 
-inline void add_shard_option(CLI::App& app, Part& part) {
+inline void add_shard_option(CLI::App& app, std::optional<Shard>& part) {
   const auto set = [&part](const std::string& text) {
     const size_t slash = text.find('/');
     const auto index = parse_whole_text<int64_t>(trim(std::string_view(text).substr(0, slash)));
@@ -96,17 +96,18 @@ inline void add_shard_option(CLI::App& app, Part& part) {
       fail("--shard is {}; parts are counted from 0, so it must be from 0/{} to {}/{}", quote(text),
            *count, *count - 1, *count);
     }
-    part = {*index, *count, true};
+    part = {*index, *count};
   };
   app.add_option_function<std::string>("--shard", set,
                                        "Take only part I of N of the inputs, counting from 0.")
       ->type_name("I/N");
 }
 
-inline void add_file_options(CLI::App& app, Request& request) {
-  add_number(app, "--dpi", request.write.dpi, 1.0,
+inline void add_file_options(CLI::App& app, RunRequest& request) {
+  add_number(app, "--dpi", request.options.write.dpi, 1.0,
              "Dots to the inch: for lengths and screens, and to record in image files.");
-  app.add_flag("--overwrite", request.overwrite, "Replace existing outputs, but never an input.");
+  app.add_flag("--overwrite", request.options.overwrite,
+               "Replace existing outputs, but never an input.");
 }
 
 template <class Enum>
@@ -123,7 +124,7 @@ inline void add_bit_options(CLI::App& app, WriteOptions& options) {
             "For the same: where in a byte its leftmost pixel is. Default: msb_first.");
 }
 
-inline void add_common_options(CLI::App& app, Request& request) {
+inline void add_common_options(CLI::App& app, RunRequest& request) {
   app.add_option("inputs", request.inputs,
                  "Image files, folders (searched recursively, in sorted order), .tar shards and "
                  "@list files.")
@@ -131,7 +132,7 @@ inline void add_common_options(CLI::App& app, Request& request) {
       ->required();
   app.option_defaults()->group("Output");
   app.add_option("-o,--output", request.output, kOutputHelp)->type_name("PATH")->required();
-  add_choice<std::string>(app, "--format", request.format,
+  add_choice<std::string>(app, "--format", request.options.format,
                           {{"jpg", ".jpg"},
                            {"jpeg", ".jpeg"},
                            {"png", ".png"},
@@ -147,32 +148,33 @@ inline void add_common_options(CLI::App& app, Request& request) {
                            {"raw", ".raw"},
                            {"bin", ".bin"}},
                           "For a folder. Default: each input's extension, or npy for tensors.");
-  add_number(app, "--quality", request.write.quality, 1,
+  add_number(app, "--quality", request.options.write.quality, 1,
              "1 to 100. Default: 95 for JPEG, and lossless for WebP.");
   add_file_options(app, request);
   app.option_defaults()->group("Running");
-  add_choice(app, "--on-error", request.on_error,
+  add_choice(app, "--on-error", request.options.on_error,
              {{"raise", OnError::kRaise}, {"skip", OnError::kSkip}, {"mark", OnError::kMark}},
              "For a bad input: stop (the default), leave it out, or keep its row as zeros.");
-  add_shard_option(app, request.part);
-  app.add_flag("--resume", request.resume,
+  add_shard_option(app, request.options.job.shard);
+  app.add_flag("--resume", request.options.resume,
                "Go on from where the same command stopped, or start if it has not run.");
   add_number(app, "--threads", request.pipeline.threads, 0, "Default: every processor allowed.");
   app.add_option_function<std::string>(
          "--memory",
          [&request](const std::string& text) {
-           request.memory = parse_size(text).value_or(0);
-           if (request.memory > 0) return;
+           request.options.memory = parse_size(text).value_or(0);
+           if (request.options.memory > 0) return;
            fail("--memory is {}; it must be a size with its unit, such as 512M or 1.5G",
                 quote(text));
          },
          "Take no more than this, such as 512M or 2G. A TIFF of any size is streamed.")
       ->type_name("SIZE");
   add_number(app, "--seed", request.pipeline.seed, uint64_t{0}, "For what is random. Default: 0.");
-  add_number(app, "--epoch", request.epoch, uint64_t{0}, "For random steps. Default: 0.");
+  add_number(app, "--epoch", request.options.epoch, uint64_t{0}, "For random steps. Default: 0.");
   app.add_option("--device", request.pipeline.device, "cpu (the default), cuda[:n] or opencl[:n].")
       ->type_name("NAME");
-  app.add_option("--trace", request.trace, "Write what ran when, for Perfetto or chrome://tracing.")
+  app.add_option("--trace", request.options.trace,
+                 "Write what ran when, for Perfetto or chrome://tracing.")
       ->type_name("FILE");
   app.add_flag("--json", request.json, "Print the summary as JSON.");
   app.add_flag("-q,--quiet", request.quiet, "Print nothing but errors.");

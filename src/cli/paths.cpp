@@ -1,16 +1,17 @@
-#include "cli/paths.h"
-
+// `pixlane paths`.
 #include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>
 
+#include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/output.h"
 #include "codecs/codec.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/views.h"
+#include "jobs/outputs/output.h"
+#include "pixlane/runtime.h"
 
 namespace pixlane::cli {
 
@@ -44,7 +45,7 @@ void check_request(const PathsRequest& request, bool is_image) {
     fail<UsageError>("the output {} must end in .npy or {}", quote(output),
                      is_image ? ".tif" : ".csv");
   }
-  check_replacing(output, request.overwrite, {&request.input, 1});
+  check_replacing(output, request.overwrite, "--overwrite", {&request.input, 1});
 }
 
 /// A line for each of `vertices`, with its place and its distance from each source.
@@ -66,7 +67,11 @@ void write_table(const PathsRequest& request, const Mesh& mesh, std::span<const 
   file.commit();
 }
 
+/// A float as it is printed, since all the digits of its double would mislead.
+Value float_value(float number) { return parse_whole_text<double>(fmt::to_string(number)); }
+
 void report_distances(const PathsRequest& request, const Image& distances, const Shape& written) {
+  sync_file(request.output);
   int64_t unreached = 0;
   float farthest = 0;
   for (const float distance : std::span(reinterpret_cast<const float*>(distances.data()),
@@ -75,12 +80,13 @@ void report_distances(const PathsRequest& request, const Image& distances, const
     farthest = std::isinf(distance) ? farthest : std::max(farthest, distance);
   }
   if (request.json) {
-    print_summary(
-        fmt::format("{{\"output\": {}, \"shape\": [{}], \"farthest\": {}, \"unreached\": {}}}\n",
-                    json_string(request.output), describe_axes(written), farthest, unreached));
+    print_json({{"output", request.output},
+                {"shape", list_value(axes_of(written))},
+                {"farthest", float_value(farthest)},
+                {"unreached", unreached}});
   } else if (!request.quiet) {
-    print_summary(fmt::format("{}: {} distances, up to {}; {} out of reach\n",
-                              one_line(request.output), axes_tuple(written), farthest, unreached));
+    print(fmt::format("{}: {} distances, up to {}; {} out of reach\n", printable(request.output),
+                      axes_tuple(written), farthest, unreached));
   }
 }
 
@@ -120,27 +126,27 @@ void to_one_vertex(const PathsRequest& request, const Mesh& mesh, const Paths& p
   } else if (!request.output.empty()) {
     write_table(request, mesh, path, paths.distances);
   }
+  if (!request.output.empty()) sync_file(request.output);
   if (request.json) {
-    print_summary(
-        fmt::format("{{\"distance\": {}, \"vertices\": [{}]}}\n", distance, fmt::join(path, ", ")));
+    print_json({{"distance", float_value(distance)}, {"vertices", list_value(path)}});
   } else if (request.output.empty()) {
-    print_summary(
+    print(
         fmt::format("{}\n{} vertices, distance {}\n", fmt::join(path, " "), path.size(), distance));
   } else if (!request.quiet) {
-    print_summary(fmt::format("{}: {} vertices, distance {}\n", one_line(request.output),
-                              path.size(), distance));
+    print(fmt::format("{}: {} vertices, distance {}\n", printable(request.output), path.size(),
+                      distance));
   }
 }
 
 }  // namespace
 
-int64_t run(const PathsRequest& request) {
+bool execute(const PathsRequest& request) {
   const bool is_image = has_image_extension(request.input);
   check_request(request, is_image);
   if (request.threads > 0) set_threads(request.threads);
   if (is_image) {
     across_image(request);
-    return 0;
+    return false;
   }
   const Mesh mesh = Mesh::load(request.input);
   const int64_t count = std::ssize(mesh.vertices());
@@ -155,7 +161,7 @@ int64_t run(const PathsRequest& request) {
   const Paths paths = shortest_paths(mesh.graph(request.graph), request.from, options);
   request.to ? to_one_vertex(request, mesh, paths, *request.to)
              : to_every_vertex(request, mesh, paths.distances);
-  return 0;
+  return false;
 }
 
 }  // namespace pixlane::cli

@@ -1,17 +1,19 @@
-#include "cli/scan.h"
-
+// `pixlane scan` of a .npy file of one axis.
+#include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/output.h"
 #include "codecs/npy.h"
 #include "core/fail.h"
-#include "core/views.h"
+#include "jobs/outputs/output.h"
+#include "pixlane/runtime.h"
 
 namespace pixlane::cli {
 
 using namespace detail;
 
-bool scans_a_vector(const Request& request) {
-  if (request.steps.size() != 2 || !(request.steps.back().get_if<Scan>() != nullptr)) {
+bool scans_a_vector(const RunRequest& request) {
+  if (request.steps.empty() ||
+      request.steps.size() != (request.steps.front().get_if<Decode>() != nullptr ? 2 : 1) ||
+      request.steps.back().get_if<Scan>() == nullptr) {
     return false;
   }
   if (!request.heads.empty()) return true;
@@ -21,35 +23,40 @@ bool scans_a_vector(const Request& request) {
          is_other_array(InputFile(request.inputs.front()).head(kNpyHeaderBytes * 32));
 }
 
-void scan_vector(const Request& request) {
-  if (request.inputs.size() != 1 || request.kind != OutputKind::kArray) {
+void scan_vector(const RunRequest& request) {
+  const RunOptions& options = request.options;
+  if (request.inputs.size() != 1 || kind_of(request.output) != OutputKind::kArray) {
     fail<UsageError>("a scan of a vector takes one .npy file and writes another");
   }
-  if (request.memory > 0 || !request.trace.empty() || request.part.count > 1 || request.resume) {
+  if (options.memory > 0 || !options.trace.empty() || options.resume ||
+      options.job.shard.value_or(Shard{}).count > 1) {
     fail<UsageError>(
         "--memory, --trace, --shard and --resume are for images, not for a scan of a vector");
   }
-  const Progress progress(1, true);
-  const std::string& input = request.inputs.front();
-  const Inputs inputs(request.inputs, {});
-  OverwriteGuard(request, inputs).check(request.output);
-  set_threads(request.pipeline.threads > 0 ? request.pipeline.threads : get_threads());
-  const Image values = read_vector(input);
-  const Scan& op = (*request.steps.back().get_if<Scan>());
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<std::string> read = options.protected_files;
+  read.insert(read.end(), {request.inputs.front(), request.heads});
+  check_replacing(request.output, options.overwrite, "--overwrite", read);
+  if (request.pipeline.threads > 0) set_threads(request.pipeline.threads);
+  const Image values = read_vector(request.inputs.front());
+  const Scan& op = *request.steps.back().get_if<Scan>();
   const std::string& device = request.pipeline.device;
   const Image sums = request.heads.empty() ? scan(values, op, device)
                                            : scan(values, read_flags(request.heads), op, device);
   write_array(request.output, sums.shape(), sums.data());
-
+  sync_file(request.output);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   if (request.json) {
-    print_summary(fmt::format(
-        R"({{"output": {}, "done": 1, "failed": 0, "seconds": {:.3f}, "shape": [{}], "dtype": "{}", "errors": []}})"
-        "\n",
-        json_string(request.output), progress.seconds(), sums.shape().width,
-        word(sums.shape().dtype)));
+    print_json({{"output", request.output},
+                {"done", 1},
+                {"failed", 0},
+                {"seconds", seconds_value(taken.count())},
+                {"shape", list_value(axes_of(sums.shape()))},
+                {"dtype", word(sums.shape().dtype)},
+                {"errors", Value::List()}});
   } else if (!request.quiet) {
-    print_summary(fmt::format("{}: {} in {:.2f} s\n", request.output, describe(sums.shape()),
-                              progress.seconds()));
+    print(fmt::format("{}: {} in {:.2f} s\n", printable(request.output), describe(sums.shape()),
+                      taken.count()));
   }
 }
 

@@ -64,6 +64,20 @@ std::string dashed(std::string_view name) {
   return result;
 }
 
+std::string as_flags(std::string_view options) {
+  std::string flags;
+  while (!options.empty()) {
+    const std::string_view option = options.substr(0, options.find(", "));
+    options.remove_prefix(std::min(option.size() + 2, options.size()));
+    const std::string_view name = option.substr(0, option.find('='));
+    const std::string_view value = option.substr(name.size());
+    flags += flags.empty() ? "--" : " --";
+    flags += (value == "=False" ? "no-" : "") + dashed(name);
+    if (value.starts_with("=\"")) flags.append(" ").append(value.substr(2, value.size() - 3));
+  }
+  return flags;
+}
+
 bool is_number(std::string_view text) {
   return parse_number(text).get_if<std::string>() == nullptr;
 }

@@ -11,6 +11,9 @@ namespace pixlane::cli {
 /// "center_crop" as "center-crop".
 std::string dashed(std::string_view name);
 
+/// Translates options such as `on_error="skip", resume=True` to `--on-error skip --resume`.
+std::string as_flags(std::string_view options);
+
 /// Reads "3", "0.5", "3/4", "224x224", "0.5,0.5", "[1, 2]" or a word. Text that makes no sense
 /// stays text, for the parameter to refuse.
 detail::Value parse_value(std::string_view text, detail::Kind kind);

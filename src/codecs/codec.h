@@ -29,7 +29,7 @@ class NotAnImage : public DecodeError {
 
 struct DecoderOptions {
   bool partial = false;    ///< Deliver what there is of a damaged file.
-  bool native = false;     ///< Every channel is wanted, at its stored depth.
+  bool native = false;     ///< The stored depth is wanted, and with `alpha` every channel.
   bool alpha = false;      ///< Alpha is wanted, so a palette's transparency becomes a channel.
   bool key_alpha = false;  ///< Likewise a transparent colour.
   bool frugal = false;     ///< Hold as little as can be, even if that is slower.

@@ -1,15 +1,13 @@
 #include "core/budget.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/buffer.h"
 #include "core/numbers.h"
 #include "core/os/machine.h"
+#include "core/os/process.h"
 #include "core/text.h"
 #include "core/threads.h"
 
@@ -23,18 +21,16 @@ constexpr int64_t kStackShare = 16;
 /// The program's size differs a little from run to run, and advice must hold for the next.
 constexpr int64_t kDriftBytes = kMebibyte / 2;
 
-/// The code, libraries and heap before any work, and room for what work does not reckon with.
-int64_t program_bytes() {
-  // A sanitizer reserves terabytes, which are not the program's.
-  constexpr int64_t kMostBytes = 64 * kMebibyte;
-  static const int64_t bytes = std::min(address_space().value_or(kMostBytes), kMostBytes);
-  return bytes + kUncheckedBytes + 2 * kMebibyte;
-}
+/// This is room for what the work does not reckon with.
+constexpr int64_t kSlackBytes = kUncheckedBytes + 2 * kMebibyte;
+
+/// The code, the libraries and the heap before any work, if budgets cover them.
+constinit int64_t program_bytes = 0;
 
 }  // namespace
 
 Budget::Budget(int64_t bytes, int threads, int64_t held)
-    : bytes_(bytes), threads_(usable_threads(threads)), held_(program_bytes() + held) {}
+    : bytes_(bytes), threads_(usable_threads(threads)), held_(program_bytes + kSlackBytes + held) {}
 
 int Budget::threads() const {
   return static_cast<int>(std::min<int64_t>(threads_, 1 + bytes_ / kStackShare / kStackBytes));
@@ -51,19 +47,11 @@ int64_t Budget::needed_for(int64_t work) const {
                   kMebibyte);
 }
 
-void Budget::economise() {
-  program_bytes();
-  static const PoolingPause pause;
-#ifdef __GLIBC__
-  // Each further arena would reserve 64 MiB, and a moving threshold would keep freed blocks.
-  mallopt(M_ARENA_MAX, 1);               // NOLINT(concurrency-mt-unsafe): no thread has started.
-  mallopt(M_MMAP_THRESHOLD, 128 << 10);  // NOLINT(concurrency-mt-unsafe)
-#endif
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes - (64 << 10));  // Less its guard.
-  pthread_setattr_default_np(&attributes);
-  pthread_attr_destroy(&attributes);
+void Budget::cover_whole_process() {
+  // A sanitizer reserves terabytes, which are not the program's.
+  constexpr int64_t kMostBytes = 64 * kMebibyte;
+  program_bytes = std::min(address_space().value_or(kMostBytes), kMostBytes);
+  limit_reservations(kStackBytes);
 }
 
 std::optional<int64_t> parse_size(std::string_view text) {

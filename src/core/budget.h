@@ -1,4 +1,4 @@
-// A limit on all the memory of a process: its address space, and so its resident pages too.
+// A limit on the memory of a job. It counts address space, and so bounds resident pages too.
 #pragma once
 
 #include <cstdint>
@@ -6,10 +6,29 @@
 #include <string>
 #include <string_view>
 
+#include "pixlane/error.h"
+
 namespace pixlane::detail {
 
 /// Every budget allows for this much, to find out what the work would need.
 inline constexpr int64_t kUncheckedBytes = int64_t{4} << 20;
+
+/// Work that its budget cannot hold. It is found before any pixel is decoded, unless damage in the
+/// file is the cause.
+class OverBudget : public LimitError {
+ public:
+  struct Need {
+    int64_t bytes = 0;  ///< The least budget that would do, or 0 if none would.
+    bool is_lower_bound = false;
+    bool is_for_orientation = false;  ///< Setting the picture upright is the cause.
+  };
+
+  OverBudget(const std::string& reason, const Need& need) : LimitError(reason), need_(need) {}
+  [[nodiscard]] const Need& need() const { return need_; }
+
+ private:
+  Need need_;
+};
 
 class Budget {
  public:
@@ -24,9 +43,9 @@ class Budget {
   /// The least budget, in whole MiB, that has so much to spare.
   [[nodiscard]] int64_t needed_for(int64_t work) const;
 
-  /// Makes the allocators and new threads take no more than is reckoned for them. It changes the
-  /// whole process for good, so it is for the command alone.
-  static void economise();
+  /// Makes every later budget cover the whole process, with its code and its threads. It changes
+  /// the allocators for good, so it is for the command alone.
+  static void cover_whole_process();
 
  private:
   int64_t bytes_;

@@ -81,7 +81,7 @@ void rethrow_about(std::string_view subject) {
 
 void rethrow_from(std::string_view source) {
   rethrow_reworded([&](Error& error) {
-    if (error.source() != source) error.reword(source, error.what());
+    if (!source.empty() && error.source() != source) error.reword(source, error.what());
   });
 }
 

@@ -1,9 +1,16 @@
 // How long work is stopped from outside, by Ctrl-C for example.
 #pragma once
 
+#include <exception>
+
 #include "core/function_ref.h"
 
 namespace pixlane::detail {
+
+/// What the command throws once a signal has come.
+struct Interrupted : std::exception {
+  bool can_resume = false;  ///< A run sets this if it has kept its work.
+};
 
 /// While it lives, work on this thread calls `check` between strips and between samples. `check`
 /// stops the work by throwing something that is not a `pixlane::Error`.

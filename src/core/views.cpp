@@ -69,17 +69,6 @@ bool fits_layout(const Shape& shape) {
          (shape.layout < Layout::kScalar || shape.width == 1);
 }
 
-std::vector<int64_t> axes_of(const Shape& shape, std::optional<int64_t> count) {
-  const Layout layout = fits_layout(shape) ? shape.layout : Layout::kHwc;
-  std::vector<int64_t> axes;
-  if (count) axes.push_back(*count);
-  if (layout == Layout::kChw) axes.push_back(shape.channels);
-  if (layout < Layout::kVector) axes.push_back(shape.height);
-  if (layout < Layout::kScalar) axes.push_back(shape.width);
-  if (layout == Layout::kHwc) axes.push_back(shape.channels);
-  return axes;
-}
-
 }  // namespace
 
 Cut Cut::upright(const Shape& stored, int orientation) {
@@ -132,8 +121,15 @@ bool overlap(const ImageView& a, const ImageView& b) {
   return gap < row_a.end - row_a.begin || gap + (row_b.end - row_b.begin) > pitch;
 }
 
-std::string describe_axes(const Shape& shape, std::optional<int64_t> count) {
-  return fmt::format("{}", fmt::join(axes_of(shape, count), ", "));
+std::vector<int64_t> axes_of(const Shape& shape, std::optional<int64_t> count) {
+  const Layout layout = fits_layout(shape) ? shape.layout : Layout::kHwc;
+  std::vector<int64_t> axes;
+  if (count) axes.push_back(*count);
+  if (layout == Layout::kChw) axes.push_back(shape.channels);
+  if (layout < Layout::kVector) axes.push_back(shape.height);
+  if (layout < Layout::kScalar) axes.push_back(shape.width);
+  if (layout == Layout::kHwc) axes.push_back(shape.channels);
+  return axes;
 }
 
 std::string axes_tuple(const Shape& shape, std::optional<int64_t> count) {

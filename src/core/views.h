@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/matrix.h"
 #include "pixlane/image.h"
@@ -182,8 +183,8 @@ inline bool holds(const Shape& out, const Shape& result) {
 /// Whether the views share a byte. It may say yes for views that interleave in unusual ways.
 bool overlap(const ImageView& a, const ImageView& b);
 
-/// The lengths of the array's axes, after `count` for a stack of them: "3, 224, 224".
-std::string describe_axes(const Shape& shape, std::optional<int64_t> count = std::nullopt);
+/// The lengths of the array's axes, after `count` for a stack of them.
+std::vector<int64_t> axes_of(const Shape& shape, std::optional<int64_t> count = std::nullopt);
 /// The same as a Python tuple: "(3, 224, 224)", "(256,)" or "()".
 std::string axes_tuple(const Shape& shape, std::optional<int64_t> count = std::nullopt);
 /// The shape as NumPy would print it: "(3, 224, 224) float32".

@@ -22,9 +22,6 @@ constexpr int64_t kLeastShared = int64_t{4} << 20;
 /// The host copies out of one chunk while the device fills another.
 constexpr size_t kMostSubmitted = 2;
 
-/// Images of one shape can start at 16 places that jobs tell apart.
-constexpr size_t kMostModels = 16;
-
 /// An input on the host, on its way into pinned memory.
 class Upload {
  public:
@@ -64,9 +61,9 @@ const ImageView* on_device(const Input& input) {
   return pixels != nullptr && pixels->memory != nullptr ? pixels : nullptr;
 }
 
-/// Whether jobs for one of two views of the same shape suit the other.
 bool lie_alike(const ImageView& a, const ImageView& b) {
-  return a.strides == b.strides && (address_of(a).offset - address_of(b).offset) % 16 == 0;
+  return b.memory != nullptr && a.shape == b.shape && a.strides == b.strides &&
+         (address_of(a).offset - address_of(b).offset) % 16 == 0;
 }
 
 /// Runs `work` without the lock. It is done for many samples, so its failure must not pass for one
@@ -84,6 +81,10 @@ void unlocked(std::unique_lock<std::mutex>& lock, FunctionRef<void()> work) {
 }
 
 }  // namespace
+
+bool RecordedJobs::suit(const ImageView& other_in, const ImageView& other_out) const {
+  return lie_alike(in, other_in) && lie_alike(out, other_out);
+}
 
 DeviceBatch::DeviceBatch(Device& device, int64_t samples, Trace* trace)
     : device_(device), trace_(trace), timeline_(device, trace), samples_left_(samples) {
@@ -106,7 +107,8 @@ ImageView DeviceBatch::output_as_seen(const ImageView& out) {
   return out.memory != nullptr ? out : ImageView(nullptr, out.shape);
 }
 
-void DeviceBatch::add(const Plan& plan, const Input& input, const MutableImageView& out) {
+void DeviceBatch::add(const Plan& plan, const Input& input, const MutableImageView& out,
+                      RecordedJobs* record) {
   const DevicePlan passes(plan, output_as_seen(out));
   const ImageView* resident = on_device(input);
   std::optional<Upload> upload;
@@ -128,11 +130,10 @@ void DeviceBatch::add(const Plan& plan, const Input& input, const MutableImageVi
       result = chunk->download_on_device(out.shape, at);
     }
     passes.encode(entry.jobs, in, result, chunk->scratch(at));
-    if (keeps_models_ && resident != nullptr && out.memory != nullptr &&
-        models_.size() < kMostModels) {
+    if (record != nullptr && resident != nullptr) {
       entry.jobs.mark_as_made_for({in, chunk->scratch(at), out});
-      models_.push_back({*resident, out, plan.source, passes.scratch_bytes(),
-                         std::make_shared<const Jobs>(entry.jobs)});
+      *record = {*resident, out, plan.source, passes.scratch_bytes(),
+                 std::make_shared<const Jobs>(entry.jobs)};
     }
   } catch (...) {
     error = std::current_exception();  // The chunk's other samples go on without this one.
@@ -143,18 +144,15 @@ void DeviceBatch::add(const Plan& plan, const Input& input, const MutableImageVi
   if (error) std::rethrow_exception(error);
 }
 
-bool DeviceBatch::repeat(const ImageView& in, const MutableImageView& out) {
-  const auto model = std::ranges::find_if(models_, [&](const Model& each) {
-    return lie_alike(each.in, in) && lie_alike(each.out, out);
-  });
-  if (model == models_.end()) return false;
-  auto [chunk, at] = reserve({.scratch = model->scratch_bytes});
-  Chunk::Entry entry{Jobs(model->jobs, {cut_view(in, {model->source}), chunk->scratch(at), out}),
-                     {in.memory->shared_from_this(), out.memory->shared_from_this()}};
+void DeviceBatch::add(const RecordedJobs& recorded, const ImageView& in,
+                      const MutableImageView& out) {
+  auto [chunk, at] = reserve({.scratch = recorded.scratch_bytes});
+  Chunk::Entry entry{
+      Jobs(recorded.jobs, {cut_view(in, {recorded.source}), chunk->scratch(at), out}),
+      {in.memory->shared_from_this(), out.memory->shared_from_this()}};
   Lock lock(mutex_);
   chunk->add(std::move(entry));
   leave(std::move(chunk), lock);
-  return true;
 }
 
 bool DeviceBatch::make_room() {

@@ -13,6 +13,18 @@
 
 namespace pixlane::detail {
 
+/// The jobs of a sample that stayed on the device. They can serve other samples too.
+struct RecordedJobs {
+  ImageView in;
+  ImageView out;
+  Rect source;
+  int64_t scratch_bytes = 0;
+  std::shared_ptr<const Jobs> jobs;
+
+  /// Whether two views have the shapes, strides and alignments that the jobs were made for.
+  [[nodiscard]] bool suit(const ImageView& other_in, const ImageView& other_out) const;
+};
+
 class DeviceBatch {
  public:
   /// `samples` is how many are expected, and only decides the sizes of chunks.
@@ -28,14 +40,11 @@ class DeviceBatch {
 
   /// Any thread may call this. Both sides are on the host or on this device. An input on the host
   /// is not needed afterwards, but an output there is written until `finish` returns.
-  void add(const Plan& plan, const Input& input, const MutableImageView& out);
-
-  /// From now on `add` remembers the jobs of samples that stay on the device, for `repeat`. Only
-  /// one thread may add samples then.
-  void keep_models() { keeps_models_ = true; }
-  /// Adds a sample with the plan of those before, and the same shapes, by copying the jobs of one
-  /// that lies alike in memory. Returns false if there is none.
-  bool repeat(const ImageView& in, const MutableImageView& out);
+  /// `record` may be given only if both are on the device.
+  void add(const Plan& plan, const Input& input, const MutableImageView& out,
+           RecordedJobs* record = nullptr);
+  /// Adds a sample by copying jobs that suit it.
+  void add(const RecordedJobs& recorded, const ImageView& in, const MutableImageView& out);
 
   /// Lets go of some chunk's memory, waiting if need be. Returns false if no chunk has any.
   bool make_room();
@@ -45,14 +54,6 @@ class DeviceBatch {
 
  private:
   using Lock = std::unique_lock<std::mutex>;
-
-  struct Model {
-    ImageView in;
-    ImageView out;
-    Rect source;
-    int64_t scratch_bytes;
-    std::shared_ptr<const Jobs> jobs;
-  };
 
   std::pair<std::shared_ptr<Chunk>, Footprint> reserve(const Footprint& bytes);
   [[nodiscard]] std::shared_ptr<Chunk> try_open(const Footprint& bytes) const;
@@ -64,8 +65,6 @@ class DeviceBatch {
   Device& device_;
   Trace* trace_;
   Timeline timeline_;
-  bool keeps_models_ = false;
-  std::vector<Model> models_;
 
   std::mutex mutex_;
   std::condition_variable chunk_gone_;

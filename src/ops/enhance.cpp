@@ -3,7 +3,7 @@
 #include "core/numbers.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
-#include "pixlane/ops/filters.h"
+#include "ops/levels.h"
 #include "stages/enhance/clahe.h"
 #include "stages/enhance/histogram.h"
 #include "stages/enhance/local.h"
@@ -20,13 +20,6 @@ const Shape& integer_shape(const Chain& chain) {
     fail("the image is float32, which has no levels to count; it must be uint8 or uint16");
   }
   return chain.shape();
-}
-
-/// Equalising fills all 16 bits, so a file that declares fewer is stretched first, with its alpha.
-void stretch(Chain& chain) {
-  if (chain.shape().dtype != DType::kUint16 || chain.white() == UINT16_MAX) return;
-  Filter2D{{UINT16_MAX / static_cast<double>(chain.white())}}.lower(chain);
-  chain.set_white(UINT16_MAX);
 }
 
 /// Adds a stage of one channel, made from its shape and `args`, that reads `halo` more rows.
@@ -57,7 +50,7 @@ uint64_t billionths(double number) { return round_even(number * 1e9); }
 void Histogram::lower(Chain& chain) { chain.add<HistogramStage>(integer_shape(chain)); }
 
 void Equalize::lower(Chain& chain) {
-  stretch(chain);
+  stretch_to_full_range(chain);
   chain.add<EqualizeStage>(integer_shape(chain));
 }
 
@@ -68,7 +61,7 @@ void Clahe::check() const {
 }
 
 void Clahe::lower(Chain& chain) const {
-  stretch(chain);
+  stretch_to_full_range(chain);
   add_for_luminance<ClaheStage>(chain, 0, clip_limit, grid);
 }
 

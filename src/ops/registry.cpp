@@ -6,8 +6,8 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "ops/halftone_fields.h"
+#include "ops/inference.h"
 #include "pixlane/operators.h"
-#include "stages/lbp/circle.h"
 
 namespace pixlane::detail {
 namespace {
@@ -87,6 +87,7 @@ Operator describe_operator() {
   return {kSignature.name,
           kSignature.summary,
           kSignature.role,
+          kSignature.traits | (kSignature.role == Role::kMeasure ? unsigned{kReadsNative} : 0U),
           Op{},
           std::apply(
               [](const auto&... field) { return std::vector<Parameter>{parameter_of(field)...}; },
@@ -99,6 +100,9 @@ Operator describe_operator() {
           },
           [](const Step& step, Chain& chain) {
             if constexpr (Op::signature().role != Role::kSource) step.get_if<Op>()->lower(chain);
+          },
+          []([[maybe_unused]] const Step& step, [[maybe_unused]] Annotation& result) {
+            if constexpr (requires { &Op::annotate; }) step.get_if<Op>()->annotate(result);
           },
           [](const Step& a, const Step& b) { return *a.get_if<Op>() == *b.get_if<Op>(); }};
 }
@@ -119,11 +123,39 @@ const Parameter& Operator::parameter(std::string_view typed) const {
   return find_named(std::span(parameters), typed, fmt::format("{}: unknown parameter", name));
 }
 
-bool is_measure(const Step& step) {
-  const auto* const codes = step.get_if<Lbp>();
-  if (codes == nullptr) return operator_of(step).role == Role::kMeasure;
-  const auto points = static_cast<int>(std::clamp<int64_t>(codes->points, 1, kMostLbpPoints));
-  return size_of(code_type(points, codes->method)) > 2;
+unsigned traits_of(std::span<const Step> steps) {
+  unsigned traits = 0;
+  for (const Step& step : steps) traits |= operator_of(step).traits;
+  return traits;
+}
+
+bool has_random_step(std::span<const Step> steps) {
+  return std::ranges::any_of(
+      steps, [](const Step& step) { return operator_of(step).role == Role::kRandom; });
+}
+
+bool ends_in_measure(std::span<const Step> steps) {
+  if (steps.empty()) return false;
+  const Operator& last = operator_of(steps.back());
+  if ((last.traits & kMakesCodes) == 0) return last.role == Role::kMeasure;
+  return infer_shape(steps.last(1), {kUnknownSide, kUnknownSide}).dtype > DType::kFloat32;
+}
+
+const ToTensor* tensor_step(std::span<const Step> steps) {
+  while (!steps.empty() && (operator_of(steps.back()).traits & kTakesTensors) != 0) {
+    steps = steps.first(steps.size() - 1);
+  }
+  return steps.empty() ? nullptr : steps.back().get_if<ToTensor>();
+}
+
+Annotation annotation_of(std::span<const Step> steps) {
+  Annotation result;
+  for (const Step& step : steps) {
+    const Operator& op = operator_of(step);
+    if ((op.traits & kKeepsValues) == 0) result.forget_palette();
+    op.annotate(step, result);
+  }
+  return result;
 }
 
 std::span<const Operator> operators() {
@@ -148,6 +180,7 @@ void check(const Step& step) {
 
 void lower(const Step& step, Chain& chain) {
   try {
+    chain.set_origin(operator_of(step).name);
     operator_of(step).lower(step, chain);
   } catch (const Error&) {
     rethrow_about(operator_of(step).name);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/value.h"
+#include "ops/annotation.h"
 #include "ops/chain.h"
 #include "pixlane/parameters.h"
 #include "pixlane/step.h"
@@ -47,11 +48,13 @@ struct Operator {
   std::string_view name;
   std::string_view summary;
   Role role;
+  unsigned traits;  ///< Bits of `Trait`.
   Step defaults;
   std::vector<Parameter> parameters;
   // Each takes a step that holds this operator.
   void (*check)(const Step&);
   void (*lower)(const Step&, Chain&);
+  void (*annotate)(const Step&, Annotation&);
   bool (*equals)(const Step&, const Step&);
 
   /// Throws, with a suggestion, if there is none of that name.
@@ -61,11 +64,17 @@ struct Operator {
 /// In the order of `Operators`.
 std::span<const Operator> operators();
 inline const Operator& operator_of(const Step& step) { return operators()[step.index()]; }
-/// Whether its result is not an image: it has that role, or makes codes of no image's type.
-bool is_measure(const Step& step);
-inline bool ends_in_measure(std::span<const Step> steps) {
-  return !steps.empty() && is_measure(steps.back());
-}
+/// Returns the traits that any of the steps has.
+unsigned traits_of(std::span<const Step> steps);
+bool has_random_step(std::span<const Step> steps);
+
+/// Whether the checked steps' result is not an image: the last step is a measure, or makes codes
+/// of a type that no image has.
+bool ends_in_measure(std::span<const Step> steps);
+/// Returns the step that makes the result a tensor, or null if there is none.
+const ToTensor* tensor_step(std::span<const Step> steps);
+Annotation annotation_of(std::span<const Step> steps);
+
 /// Throws, with a suggestion, if there is none of that name.
 const Operator& find_operator(std::string_view typed);
 

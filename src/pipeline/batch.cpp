@@ -9,12 +9,9 @@
 #include "core/threads.h"
 #include "core/views.h"
 #include "device/transfer.h"
-#include "ops/registry.h"
-#include "pipeline/decode.h"
-#include "pipeline/dispatcher.h"
 #include "pipeline/program.h"
+#include "pipeline/sample_driver.h"
 #include "pipeline/stack.h"
-#include "pipeline/task.h"
 
 namespace pixlane {
 
@@ -36,7 +33,7 @@ void check_batch(std::span<const Source> sources, const BatchOptions& options) {
   }
   const ImageView all(out.data, {1, out.shape.bytes() * std::ssize(sources)});
   for (const Source& source : sources) {
-    if (source_overlaps(source, all)) fail("out overlaps one of the sources");
+    if (source_overlaps(sample_source(source), all)) fail("out overlaps one of the sources");
   }
 }
 
@@ -53,18 +50,20 @@ class BatchRun {
         transforms_(sources.size(), kIdentity),
         errors_(sources.size()),
         slabs_(program.device(), sources.size()),
-        dispatcher_(program.device(), program.options().threads, std::ssize(sources)) {
+        driver_(program.steps(),
+                {program.device(), program.options().threads, std::ssize(sources)}) {
     if (options.out) stack_ = Stack(options.out->first);
   }
 
   Batch run() {
-    const bool repeats = only_repeats_a_plan();
-    if (repeats) dispatcher_.keep_models();
-    parallel_for(std::ssize(sources_), repeats ? 1 : program_.options().threads, [&](int64_t i) {
-      if (!repeats || !repeat_sample(static_cast<size_t>(i))) run_sample(static_cast<size_t>(i));
-    });
+    // With a cached plan a sample is so little work that further threads would only contend.
+    const bool is_one_plan = driver_.caches_plans() && sources_are_alike() &&
+                             device_of(std::get<ImageView>(sources_[0])) == program_.device() &&
+                             (!options_.out || device_of(options_.out->first) == program_.device());
+    parallel_for(std::ssize(sources_), is_one_plan ? 1 : program_.options().threads,
+                 [&](int64_t i) { run_sample(static_cast<size_t>(i)); });
     if (first_failure_ != SIZE_MAX) std::rethrow_exception(errors_[first_failure_]);
-    dispatcher_.finish();
+    driver_.finish();
     Batch batch;
     batch.images.reserve(sources_.size());
     batch.transforms.reserve(sources_.size());
@@ -78,6 +77,7 @@ class BatchRun {
       batch.transforms.push_back(transforms_[i]);
       batch.ok.push_back(!errors_[i]);
     }
+    check_depths(batch);
     batch.stacked = common_shape(batch.images);
     if (batch.stacked) close_up(batch.images, *batch.stacked);
     return batch;
@@ -92,48 +92,55 @@ class BatchRun {
     key.index += i;
     if (!options_.indices.empty()) key = program_.key(options_.indices[i], options_.epoch);
     bool out_suits = true;
-    const auto destination = [&](const Shape& shape) {
-      results_[i] = place(i, shape);
-      out_suits = holds(results_[i].shape(), shape);
-      return results_[i].mutable_view();
+    const auto destination = [&](const ResultInfo& result) -> Placement {
+      results_[i] = place(i, result.shape);
+      transforms_[i] = result.transform;
+      out_suits = holds(results_[i].shape(), result.shape);
+      return {results_[i].mutable_view()};
     };
     try {
-      try {
-        supplier_(i, [&](const Source& contents) {
-          transforms_[i] = run_unnamed(program_.steps(), contents, key, dispatcher_, destination);
-        });
-      } catch (...) {
-        rethrow_for(sources_[i]);
-      }
-    } catch (const Error& error) {
-      if (!is_of_one_sample(error)) throw;
-      if (!out_suits) throw;  // That is the caller's mistake, not the sample's.
-      errors_[i] = located_error(i);
+      driver_.run({supplier_(i), key}, destination);
+    } catch (Error& error) {
+      // An `out` that does not suit is the caller's mistake, and not the sample's.
+      if (!is_of_one_sample(error) || !out_suits) throw;
+      if (dynamic_cast<const FileError*>(&error) == nullptr)
+        error.reword(name_of(i), error.reason());
+      errors_[i] = std::current_exception();
       results_[i] = {};
+      transforms_[i] = kIdentity;
       const std::scoped_lock lock(mutex_);
       if (options_.on_error == OnError::kRaise && i < first_failure_) first_failure_ = i;
     }
   }
 
-  /// Gives a sample the jobs of an earlier one, if it can.
-  bool repeat_sample(size_t i) {
-    if (i == 0 || i > first_failure_ || results_[0].empty()) return false;
-    if (!options_.out && !stack_.takes(results_[0].shape())) return false;
-    results_[i] = stack_.slot(i);
-    transforms_[i] = transforms_[0];
-    return dispatcher_.repeat(std::get<ImageView>(sources_[i]), results_[i].mutable_view());
+  /// A source that has no path is named by its position.
+  [[nodiscard]] std::string name_of(size_t i) const {
+    const auto* path = std::get_if<std::filesystem::path>(&sources_[i]);
+    return path != nullptr ? path->native() : fmt::format("source {}", i);
   }
 
-  /// Inside a handler: the current error, with the source's position if it has no path to name it.
-  [[nodiscard]] std::exception_ptr located_error(size_t i) const {
-    try {
-      if (!std::holds_alternative<std::filesystem::path>(sources_[i])) {
-        rethrow_about(fmt::format("source {}", i));
-      }
-    } catch (const Error&) {
-      return std::current_exception();
+  /// In mode auto each file keeps its depth. Results that differ in nothing else were meant to be
+  /// one array, so they are refused instead of being returned as a list.
+  void check_depths(const Batch& batch) const {
+    if (decode_of(program_.steps()).mode != Mode::kAuto) return;
+    std::optional<size_t> first;
+    std::optional<size_t> other;
+    for (size_t i = 0; i < batch.images.size(); ++i) {
+      if (batch.images[i].empty()) continue;
+      if (std::holds_alternative<ImageView>(sources_[batch.positions[i]])) return;
+      if (!first) first = i;
+      const Shape& expected = batch.images[*first].shape();
+      Shape shape = batch.images[i].shape();
+      if (!other && shape.dtype != expected.dtype) other = i;
+      shape.dtype = expected.dtype;
+      if (shape != expected) return;
     }
-    return std::current_exception();
+    if (!first || !other) return;
+    fail(
+        "{} gives {} but {} gives {}; one array needs one depth, so start the steps with a Decode "
+        "whose mode is 'rgb' for 8 bits",
+        name_of(batch.positions[*first]), word(batch.images[*first].shape().dtype),
+        name_of(batch.positions[*other]), word(batch.images[*other].shape().dtype));
   }
 
   /// The first shape to be known is taken to be everyone's.
@@ -147,7 +154,7 @@ class BatchRun {
       }
     }
     if (stack_.takes(shape)) return stack_.slot(i);
-    return slabs_.take(shape, [this] { return dispatcher_.make_room(); });
+    return slabs_.take(shape, [this] { return driver_.make_room(); });
   }
 
   /// On the host, pages that are never written cost nothing. On a device they do.
@@ -164,15 +171,6 @@ class BatchRun {
       const auto& first = std::get<ImageView>(sources_[0]);
       return pixels->shape == first.shape && device_of(*pixels) == device_of(first);
     });
-  }
-
-  /// Then planning each sample would take the host longer than simple kernels take a GPU.
-  [[nodiscard]] bool only_repeats_a_plan() const {
-    const auto is_random = [](const Step& step) { return operator_of(step).role == Role::kRandom; };
-    return program_.device() != nullptr && !sources_.empty() && sources_are_alike() &&
-           device_of(std::get<ImageView>(sources_[0])) == program_.device() &&
-           (!options_.out || device_of(options_.out->first) == program_.device()) &&
-           std::ranges::none_of(program_.steps(), is_random);
   }
 
   [[nodiscard]] std::optional<Shape> common_shape(const std::vector<Image>& images) const {
@@ -211,7 +209,7 @@ class BatchRun {
   Stack stack_;
   bool stack_tried_ = false;
   Slabs slabs_;
-  Dispatcher dispatcher_;
+  SampleDriver driver_;
   std::mutex mutex_;
   std::atomic<size_t> first_failure_{SIZE_MAX};
 };
@@ -226,7 +224,7 @@ Batch detail::run_batch(Program& program, std::span<const Source> sources,
 Batch Pipeline::batch(std::span<const Source> sources, const BatchOptions& options) const {
   check_batch(sources, options);
   return run_batch(*program_, sources, options,
-                   [&](size_t i, FunctionRef<void(const Source&)> use) { use(sources[i]); });
+                   [&](size_t i) { return sample_source(sources[i]); });
 }
 
 }  // namespace pixlane

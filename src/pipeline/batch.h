@@ -4,12 +4,13 @@
 #include <span>
 
 #include "core/function_ref.h"
+#include "pipeline/prepare.h"
 #include "pixlane/pipeline.h"
 
 namespace pixlane::detail {
 
-/// Calls `use` with what to read for the source at a position. Errors still name that source.
-using Supplier = FunctionRef<void(size_t position, FunctionRef<void(const Source&)> use)>;
+/// Returns what to read for the source at a position. Errors still name that source.
+using Supplier = FunctionRef<SampleSource(size_t position)>;
 
 Batch run_batch(Program& program, std::span<const Source> sources, const BatchOptions& options,
                 Supplier supplier);

@@ -13,12 +13,16 @@
 namespace pixlane {
 namespace detail {
 
+namespace {
+
 void check_aligned(const ImageView& view) {
   if (view.memory != nullptr && !is_native(view)) {
     fail("an image on {} must be aligned and in this machine's byte order",
          name_of(device_of(view)));
   }
 }
+
+}  // namespace
 
 Dispatcher::Dispatcher(Device* device, int threads, int64_t samples, Trace* trace)
     : threads_(threads),
@@ -28,7 +32,7 @@ Dispatcher::Dispatcher(Device* device, int threads, int64_t samples, Trace* trac
 
 Dispatcher::~Dispatcher() = default;
 
-void Dispatcher::run(Chain chain, Input input, MutableImageView out) {
+void Dispatcher::run(Chain chain, Input input, MutableImageView out, RecordedJobs* record) {
   const auto is_elsewhere = [&](const ImageView& view) {
     check_aligned(view);
     return view.memory != nullptr && device_of(view) != device_;
@@ -49,8 +53,8 @@ void Dispatcher::run(Chain chain, Input input, MutableImageView out) {
   if (batch_) {
     batch_->add(plan_fused(std::move(chain), DeviceBatch::input_as_seen(input),
                            DeviceBatch::output_as_seen(out)),
-                input, out);
-  } else if (active_isa() == Isa::kReference) {
+                input, out, record);
+  } else if (kernel_form() == KernelForm::kReference) {
     run_whole(plan_unfused(std::move(chain)), input, out);
   } else {
     run_strips(plan_fused(std::move(chain), input, out), input, out, threads_);
@@ -60,10 +64,39 @@ void Dispatcher::run(Chain chain, Input input, MutableImageView out) {
   in_transit_.emplace_back(std::move(in_transit), destination);
 }
 
-void Dispatcher::keep_models() { batch_->keep_models(); }
+void Dispatcher::run(const RecordedJobs& jobs, const ImageView& in, const MutableImageView& out) {
+  batch_->add(jobs, in, out);
+}
 
-bool Dispatcher::repeat(const ImageView& in, const MutableImageView& out) {
-  return is_native(in) && batch_->repeat(in, out);
+void Dispatcher::run(const Kernels& kernels, Kernels::Inputs inputs,
+                     const MutableImageView& out) const {
+  std::vector<Image> copies;
+  std::vector<Memory> used;
+  const auto place = [&]<class View>(View view, bool is_read) {
+    check_aligned(view);
+    if (device_of(view) != device_ || (device_ != nullptr && !is_packed(view))) {
+      copies.push_back(is_read ? copy_to(device_, view) : new_image(view.shape, device_));
+      view = copies.back().mutable_view();
+    }
+    if (device_ != nullptr) used.push_back(view.memory->shared_from_this());
+    return view;
+  };
+  std::vector<ImageView> placed;
+  for (const ImageView& input : inputs) placed.push_back(place(input, true));
+  const MutableImageView result = place(out, false);
+  if (device_ != nullptr) {
+    Jobs jobs(*device_);
+    kernels.encode(jobs, placed, result);
+    run_jobs(*device_, std::move(jobs), std::move(used));
+  } else {
+    (kernel_form() == KernelForm::kReference ? kernels.reference : kernels.on_cpu)(placed, result);
+  }
+  if (result.data != out.data) move_pixels(result, out);
+}
+
+KernelForm Dispatcher::kernel_form() const {
+  if (device_ != nullptr) return KernelForm::kDevice;
+  return active_isa() == Isa::kReference ? KernelForm::kReference : KernelForm::kCpu;
 }
 
 void Dispatcher::finish() {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "core/trace.h"
 #include "exec/plan.h"
 #include "ops/chain.h"
@@ -14,6 +15,19 @@ namespace pixlane::detail {
 
 class Device;
 class DeviceBatch;
+
+struct RecordedJobs;
+
+/// The three forms of work that takes several arrays, and so is no stage. Each form is given the
+/// inputs and then the output, all on its own device.
+struct Kernels {
+  using Inputs = std::span<const ImageView>;
+  FunctionRef<void(Inputs, const MutableImageView&)> reference;
+  FunctionRef<void(Inputs, const MutableImageView&)> on_cpu;
+  FunctionRef<void(Jobs&, Inputs, const MutableImageView&)> encode;
+};
+
+enum class KernelForm : uint8_t { kReference, kCpu, kDevice };
 
 class Dispatcher {
  public:
@@ -25,10 +39,14 @@ class Dispatcher {
 
   /// Any thread may call this. Each side may be on the host or on any device. `out` may not be
   /// complete until `finish` has returned.
-  void run(Chain chain, Input input, MutableImageView out);
-  /// For samples that have one shape and one chain, and stay on the device; see `DeviceBatch`.
-  void keep_models();
-  bool repeat(const ImageView& in, const MutableImageView& out);
+  /// `record` is as for `DeviceBatch::add`.
+  void run(Chain chain, Input input, MutableImageView out, RecordedJobs* record = nullptr);
+  void run(const RecordedJobs& jobs, const ImageView& in, const MutableImageView& out);
+  /// Brings the arrays to the device, runs the kernels there, and brings the output back.
+  void run(const Kernels& kernels, Kernels::Inputs inputs, const MutableImageView& out) const;
+
+  [[nodiscard]] KernelForm kernel_form() const;
+
   void finish();
   /// Frees some of the memory that work under way holds on the device. Returns false if it has
   /// none.
@@ -42,9 +60,6 @@ class Dispatcher {
   /// Results on the host, and where on another device they belong.
   std::vector<std::pair<Image, MutableImageView>> in_transit_;
 };
-
-/// Throws if `view` is on a device, and not native.
-void check_aligned(const ImageView& view);
 
 /// Copies pixels between views with any strides, wherever each is.
 void move_pixels(const ImageView& from, const MutableImageView& to);

@@ -2,9 +2,9 @@
 
 #include "codecs/packing.h"
 #include "core/fail.h"
-#include "pipeline/decode.h"
+#include "pipeline/call.h"
 #include "pipeline/dispatcher.h"
-#include "pipeline/task.h"
+#include "pipeline/prepare.h"
 
 namespace pixlane {
 
@@ -17,12 +17,20 @@ void read(const Source& source, const Decode& options, const MutableImageView& o
 }
 
 FileInfo info(const Source& source) {
+  const SampleSource file = sample_source(source);
   try {
-    FileInfo found = OpenImage(source, {}).decoder().info();
+    if (std::holds_alternative<ImageView>(file)) {
+      fail("the source must be a path or encoded bytes, not an image");
+    }
+    const auto* stored = std::get_if<StoredFile>(&file);
+    FileInfo found =
+        (stored != nullptr ? ImageFile(*stored, {}) : ImageFile(std::get<ByteSpan>(file), {}))
+            .decoder()
+            .info();
     if (Cut::upright({}, found.orientation).transpose) std::swap(found.height, found.width);
     return found;
   } catch (...) {
-    rethrow_for(source);
+    rethrow_for(file);
   }
 }
 

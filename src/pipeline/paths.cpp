@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "core/isa.h"
 #include "core/threads.h"
 #include "device/registry.h"
 #include "pipeline/dispatcher.h"
@@ -25,10 +24,10 @@ float beyond_limit(double limit) {
 }
 
 template <class Terrain>
-void search_on_host(const Terrain& terrain, std::span<const int32_t> sources, float beyond,
-                    Frontier& frontier, float* distances) {
-  active_isa() == Isa::kReference ? search_reference(terrain, sources, beyond, distances)
-                                  : search_on_cpu(terrain, sources, beyond, frontier, distances);
+void search_on_host(KernelForm form, const Terrain& terrain, std::span<const int32_t> sources,
+                    float beyond, Frontier& frontier, float* distances) {
+  form == KernelForm::kReference ? search_reference(terrain, sources, beyond, distances)
+                                 : search_on_cpu(terrain, sources, beyond, frontier, distances);
 }
 
 template <class T>
@@ -48,12 +47,13 @@ Paths find_paths(const Graph& graph, std::span<const int64_t> given, const PathO
     sources.push_back(static_cast<int32_t>(source));
   }
   Device* const device = options.device.empty() ? nullptr : find_device(options.device);
+  const KernelForm form = Dispatcher(device, 0).kernel_form();
   const int64_t rows = std::ssize(sources);
   Paths paths{Image({rows, count, 1, DType::kFloat32, Layout::kHw}), {}};
   if (options.predecessors) {
     paths.predecessors = Image({rows, count, 1, DType::kInt32, Layout::kHw});
   }
-  if (device != nullptr) {
+  if (form == KernelForm::kDevice) {
     search_on_device(*device, graph, sources, beyond, row_of<float>(paths.distances, 0));
   }
   std::atomic<int64_t> next{0};
@@ -62,7 +62,9 @@ Paths find_paths(const Graph& graph, std::span<const int64_t> given, const PathO
     for (int64_t row = next++; row < rows; row = next++) {
       InterruptScope::poll();
       auto* const distances = row_of<float>(paths.distances, row);
-      if (device == nullptr) search_on_host(graph, {&sources[row], 1}, beyond, frontier, distances);
+      if (form != KernelForm::kDevice) {
+        search_on_host(form, graph, {&sources[row], 1}, beyond, frontier, distances);
+      }
       if (!options.predecessors) continue;
       find_predecessors(graph, sources[row], distances, row_of<int32_t>(paths.predecessors, row));
     }
@@ -99,11 +101,11 @@ Image find_distances(const ImageView& costs, std::span<const std::array<int64_t,
   const std::vector<int32_t> cells = cells_of(sources, shape, grid);
   const Buffer room(grid.vertex_count() * int64_t{sizeof(float)});
   auto* const distances = reinterpret_cast<float*>(room.data());
-  if (device != nullptr) {
+  if (const KernelForm form = Dispatcher(device, 0).kernel_form(); form == KernelForm::kDevice) {
     search_on_device(*device, grid, cells, beyond, distances);
   } else {
     Frontier frontier(typical_weight(grid));
-    search_on_host(grid, cells, beyond, frontier, distances);
+    search_on_host(form, grid, cells, beyond, frontier, distances);
   }
   ImageView inside(distances + grid.cell_of(0, 0),
                    {shape.height, shape.width, 1, DType::kFloat32, Layout::kHw});

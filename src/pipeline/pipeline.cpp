@@ -2,10 +2,10 @@
 
 #include "core/fail.h"
 #include "core/os/file.h"
+#include "pipeline/call.h"
 #include "pipeline/presets.h"
 #include "pipeline/program.h"
 #include "pipeline/recipe.h"
-#include "pipeline/task.h"
 
 namespace pixlane {
 

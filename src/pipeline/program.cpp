@@ -5,8 +5,7 @@
 #include "core/threads.h"
 #include "device/registry.h"
 #include "ops/registry.h"
-#include "pipeline/decode.h"
-#include "pipeline/task.h"
+#include "pipeline/reading.h"
 
 namespace pixlane::detail {
 namespace {
@@ -26,8 +25,10 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
   // A mistake in the environment is reported here, rather than as a failure of every sample.
   active_isa();
   usable_threads(options_.threads);
-  if (steps_.size() > kMaxSteps) {
-    fail<LimitError>("the pipeline has {} steps; the limit is {}", steps_.size(), kMaxSteps);
+  // The command gives every list of steps a `Decode`, so that one does not count.
+  const bool has_decode = !steps_.empty() && steps_.front().get_if<Decode>() != nullptr;
+  if (const size_t count = steps_.size() - (has_decode ? 1 : 0); count > kMaxSteps) {
+    fail<LimitError>("the pipeline has {} steps; the limit is {}", count, kMaxSteps);
   }
   for (size_t i = 0; i < steps_.size(); ++i) {
     check(steps_[i]);
@@ -39,7 +40,8 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
            operator_of(steps_[i - 1]).name, operator_of(steps_[i]).name);
     }
     const ToTensor* tensor = tensor_step(std::span(steps_).first(i));
-    if (tensor != nullptr && !is_image(*tensor) && !erases(steps_[i])) {
+    if (tensor != nullptr && !is_image(*tensor) &&
+        (operator_of(steps_[i]).traits & kTakesTensors) == 0) {
       fail(
           "to_tensor must be the last step, but {} follows it; only erasing may, unless its layout "
           "is 'hwc' and its dtype 'float32'",
@@ -61,21 +63,35 @@ void Program::restart(uint64_t stream) {
   fork_token_ = fork_token();
 }
 
-std::optional<Shape> Program::fixed_shape() const {
-  const Mode mode = decode_step(steps_).mode;
-  if (mode == Mode::kNative) return std::nullopt;
-  const auto result_for = [&](int64_t height, int64_t width) {
-    Chain chain({height, width, 3});
-    lower_mode(mode, chain);
-    for (const Step& step : steps_) lower(step, chain);
-    return chain.shape();
-  };
-  try {
-    const Shape wide = result_for(40'000, 60'000);
-    return wide == result_for(70'000, 50'000) ? std::optional(wide) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
+std::vector<Shape> Program::result_shapes(int64_t height, int64_t width) const {
+  const Reading reading(steps_);
+  std::vector<Shape> files{{height, width, reading.options().mode == Mode::kRgba ? 4 : 3}};
+  if (reading.options().mode == Mode::kGray)
+    files = {{height, width, 1, DType::kUint8, Layout::kHw}};
+  if (reading.keeps_channels()) {
+    files.clear();
+    for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {
+      files.push_back({height, width, 1, dtype, Layout::kHw});
+      files.push_back({height, width, 3, dtype});
+    }
   }
+  std::vector<Shape> results;
+  for (const Shape& file : files) {
+    try {
+      const Shape result = infer_shape(steps_, file);
+      if (std::ranges::count(results, result) == 0) results.push_back(result);
+    } catch (const Error&) {
+      if (results.empty() && &file == &files.back()) throw;
+    }
+  }
+  return results;
+}
+
+std::optional<Shape> Program::fixed_shape() const try {
+  const std::vector<Shape> shapes = result_shapes();
+  return shapes.size() == 1 && has_known_size(shapes[0]) ? std::optional(shapes[0]) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 }  // namespace pixlane::detail

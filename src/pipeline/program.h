@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/random.h"
+#include "ops/inference.h"
 #include "pixlane/pipeline.h"
 
 namespace pixlane::detail {
@@ -39,6 +40,10 @@ class Program {
   /// process needs this; after a fork it gets a random stream unasked.
   void restart(uint64_t stream);
 
+  /// Returns the shapes that results of files of this size can have. In mode auto, a file counts as
+  /// having 8 bits unless its channels are kept too. Throws if the steps refuse every such file.
+  [[nodiscard]] std::vector<Shape> result_shapes(int64_t height = kUnknownSide,
+                                                 int64_t width = kUnknownSide) const;
   /// The shape of every result of reading a file, if the steps fix it.
   [[nodiscard]] std::optional<Shape> fixed_shape() const;
 

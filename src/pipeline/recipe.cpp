@@ -78,15 +78,19 @@ std::vector<Step> parse_recipe(std::string_view text, const std::filesystem::pat
   return steps;
 }
 
+std::string format_step(const Step& step) {
+  const Operator& op = operator_of(step);
+  Value::Object members{{"op", op.name}};
+  for (const Parameter& parameter : op.parameters) {
+    members.push_back({std::string(parameter.name), parameter.get(step)});
+  }
+  return to_json(members);
+}
+
 std::string format_recipe(std::span<const Step> steps) {
   std::string text = fmt::format("{{\n  \"pixlane\": {},\n  \"steps\": [", kRecipeVersion);
   for (const Step& step : steps) {
-    const Operator& op = operator_of(step);
-    Value::Object members{{"op", op.name}};
-    for (const Parameter& parameter : op.parameters) {
-      members.push_back({std::string(parameter.name), parameter.get(step)});
-    }
-    text += (&step == steps.data() ? "\n    " : ",\n    ") + to_json(members);
+    text += (&step == steps.data() ? "\n    " : ",\n    ") + format_step(step);
   }
   return text + "\n  ]\n}\n";
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pixlane/operators.h"
+#include "pixlane/step.h"
 
 namespace pixlane::detail {
 
@@ -17,7 +17,8 @@ inline constexpr int64_t kMaxRecipeBytes = int64_t{4} << 20;
 /// `folder`.
 std::vector<Step> parse_recipe(std::string_view text, const std::filesystem::path& folder = {});
 
-/// One step on each line, with every default written out.
+/// Returns one line of JSON, with every default written out.
+std::string format_step(const Step& step);
 std::string format_recipe(std::span<const Step> steps);
 
 }  // namespace pixlane::detail

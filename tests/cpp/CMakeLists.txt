@@ -5,6 +5,9 @@ target_link_libraries(pixlane_tests PRIVATE pixlane fuzz_targets GTest::gmock_ma
 target_compile_definitions(pixlane_tests PRIVATE PIXLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(pixlane_tests PRIVATE -O1)  # It builds in half the time.
 
+add_executable(run_recipes ../front_end/run_recipes.cpp)
+target_link_libraries(run_recipes PRIVATE pixlane)
+
 # NVIDIA's headers are in a toolkit, or in its pip packages.
 file(GLOB cuda_roots ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia/cu13)
 list(PREPEND cuda_roots $ENV{CUDA_HOME} /usr/local/cuda)

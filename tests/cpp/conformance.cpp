@@ -6,9 +6,9 @@
 #include "exec/strips.h"
 #include "exec/whole.h"
 #include "ops/registry.h"
+#include "pipeline/call.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/planner.h"
-#include "pipeline/task.h"
 
 namespace pixlane::test {
 

@@ -1,6 +1,6 @@
 // The fuzzer's targets on seeded mutations, and the faults that it has found.
 #include "../fuzz/targets.h"
-#include "pipeline/run_state.h"
+#include "jobs/resume/state.h"
 #include "support.h"
 
 namespace pixlane::test {

@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include "device/signature.h"
+#include "jobs/resume/state.h"
 #include "machines/machine.h"
 #include "machines/presets.h"
 #include "mesh/formats.h"
 #include "ops/measurements.h"
 #include "pipeline/loader/state.h"
-#include "pipeline/run_state.h"
 #include "pixlane/pixlane.h"
 #include "targets.h"
 
@@ -47,13 +47,14 @@ std::vector<std::string> state_seeds() {
 
 /// A run's state must survive being saved again.
 bool parse_state(std::string_view input) {
+  const auto spell = [](std::string_view option) { return std::string(option); };
   std::optional<detail::RunState> state;
   succeeds([&] { state = detail::parse_run_state(input); });
   if (!state) return succeeds([&] { detail::parse_state(input, {}); });
   require(detail::parse_run_state(detail::format_run_state(*state)) == state);
   return succeeds([&] {
-    require(detail::difference(state->job, state->job).empty());
-    detail::difference(state->job, {Pipeline({Flip{}}).to_json(), {}});
+    require(detail::difference(state->job, state->job, spell).empty());
+    detail::difference(state->job, {Pipeline({Flip{}}).to_json(), {}}, spell);
   });
 }
 

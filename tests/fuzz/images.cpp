@@ -4,7 +4,7 @@
 #include "codecs/lzw.h"
 #include "codecs/npy.h"
 #include "codecs/tiff/strip.h"
-#include "pipeline/decode.h"
+#include "pipeline/prepare.h"
 #include "pixlane/pixlane.h"
 #include "targets.h"
 
@@ -15,8 +15,9 @@ using namespace std::string_literals;
 
 /// Decodes every row, and then the rest of the file, as `pixlane check` does.
 void examine(detail::ByteSpan bytes, const Decode& options) {
-  const detail::OpenImage file(bytes, options);
-  file.check_size();
+  const Step step = options;
+  const detail::ImageFile file(bytes, detail::Reading({&step, 1}).decoder_options());
+  detail::check_declared_size(file.decoder().shape(), options.max_pixels);
   detail::Decoder& decoder = file.decoder();
   decoder.start(detail::Rect::of(decoder.shape()));
   decoder.read(0, Image(decoder.shape()).mutable_view());
@@ -31,7 +32,7 @@ FuzzTarget file_target(const std::string& name, const detail::Codec& codec,
     const detail::ByteSpan bytes = detail::as_bytes(input);
     detail::has_image_signature(bytes);
     detail::is_other_array(bytes);
-    const Decode decode{static_cast<Mode>(input.size() % 4), true, input.size() % 3 == 0, 1 << 16};
+    const Decode decode{static_cast<Mode>(input.size() % 5), true, input.size() % 3 == 0, 1 << 16};
     return succeeds([&] {
       if (detail::codec_for_content(bytes).name != codec.name) throw DecodeError("another format");
       require(!Pipeline({decode, CenterCrop{9}})(bytes).empty());

@@ -9,8 +9,9 @@
 
 #include "core/isa.h"
 #include "core/text.h"
+#include "ops/inference.h"
 #include "ops/registry.h"
-#include "pipeline/direct_checks.h"
+#include "pipeline/self_check/functions.h"
 #include "pixlane/pixlane.h"
 #include "stages/window.h"
 #include "targets.h"
@@ -127,6 +128,19 @@ void make_nans_alike(Image& image) {
   }
 }
 
+/// What is inferred of a result must be true, whether or not the image's size is known.
+void require_inferred(std::span<const Step> steps, const Shape& image, const Shape& result) {
+  if (steps.front().get_if<Decode>() != nullptr) return;
+  Shape unsized = image;
+  unsized.height = unsized.width = kUnknownSide;
+  for (const Shape& given : {image, unsized}) {
+    const Shape inferred = infer_shape(steps, given);
+    require(inferred.channels == result.channels && inferred.dtype == result.dtype &&
+            inferred.layout == result.layout);
+    require(!has_known_size(inferred) || inferred == result);
+  }
+}
+
 bool run_steps(std::string_view input) {
   Choices choices(input);
   const Shape shape{1 + choices.below(24), 1 + choices.below(70),
@@ -138,7 +152,7 @@ bool run_steps(std::string_view input) {
   Random random({}, 0);
   const Image image = any_image(shape, random);
   const auto run = [&] {
-    Image made = Pipeline(steps, {.threads = 1})(image.view(), {.index = 0});
+    Image made = Pipeline(steps, {.threads = 1, .seed = 0})(image.view(), {.index = 0});
     make_nans_alike(made);
     return made;
   };
@@ -150,6 +164,7 @@ bool run_steps(std::string_view input) {
     work = work_of(steps, shape);
     if (work <= kMostRun) result = run();
   });
+  if (!result.empty()) require_inferred(steps, shape, result.shape());
   if (result.empty() || work > kMostCompared) return is_accepted;
   const Isa best = active_isa();
   set_isa(Isa::kReference);

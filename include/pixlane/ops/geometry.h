@@ -64,7 +64,8 @@ struct Crop {
                      Field{"top", &Crop::top, Use::kRequired, "The first row."},
                      Field{"left", &Crop::left, Use::kRequired, "The first column."},
                      Field{"height", &Crop::height, Use::kRequired, "The number of rows."},
-                     Field{"width", &Crop::width, Use::kRequired, "The number of columns."}};
+                     Field{"width", &Crop::width, Use::kRequired, "The number of columns."}}
+        .with(kKeepsValues);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -84,7 +85,8 @@ struct CenterCrop {
                      Field{"rounding", &CenterCrop::rounding, Use::kOptional,
                            "How a half-pixel offset rounds: even as in torchvision, and floor or "
                            "truncate as in Hugging Face's Pillow or torchvision back end. "
-                           "even_always rounds padding to even too, as PaddlePaddle does."}};
+                           "even_always rounds padding to even too, as PaddlePaddle does."}}
+        .with(kKeepsValues);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -98,7 +100,8 @@ struct Flip {
     using namespace detail;
     return Signature{"flip", Role::kFunction, "Mirror the image.",
                      Field{"direction", &Flip::direction, Use::kOptional,
-                           "horizontal swaps left and right; vertical swaps top and bottom."}};
+                           "horizontal swaps left and right; vertical swaps top and bottom."}}
+        .with(kKeepsValues);
   }
   void lower(detail::Chain& chain) const;
   bool operator==(const Flip&) const = default;
@@ -107,7 +110,7 @@ struct Flip {
 struct Transpose {
   static constexpr auto signature() {
     using namespace detail;
-    return Signature{"transpose", Role::kFunction, "Swap rows and columns."};
+    return Signature{"transpose", Role::kFunction, "Swap rows and columns."}.with(kKeepsValues);
   }
   static void lower(detail::Chain& chain);
   bool operator==(const Transpose&) const = default;
@@ -120,7 +123,8 @@ struct Rot90 {
     using namespace detail;
     return Signature{"rot90", Role::kFunction, "Turn by quarters.",
                      Field{"turns", &Rot90::turns, Use::kOptional,
-                           "How many quarters, anticlockwise. Negative is clockwise."}};
+                           "How many quarters, anticlockwise. Negative is clockwise."}}
+        .with(kKeepsValues);
   }
   void lower(detail::Chain& chain) const;
   bool operator==(const Rot90&) const = default;
@@ -147,10 +151,12 @@ struct Pad {
         Field{"border", &Pad::border, Use::kOptional,
               "What the border holds. reflect repeats the edge pixel; reflect101 does not."},
         Field{"fill", &Pad::fill, Use::kOptional,
-              "The value of a constant border, in the image's own range."}};
+              "The value of a constant border, in the image's own range."}}
+        .with(kKeepsValues);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
+  void annotate(detail::Annotation& result) const;
   bool operator==(const Pad&) const = default;
 };
 
@@ -192,7 +198,8 @@ struct Erase {
                      Field{"left", &Erase::left, Use::kRequired, "The first column."},
                      Field{"height", &Erase::height, Use::kRequired, "The number of rows."},
                      Field{"width", &Erase::width, Use::kRequired, "The number of columns."},
-                     fill_field<Erase>()};
+                     fill_field<Erase>()}
+        .with(kTakesTensors);
   }
   void check() const;
   void lower(detail::Chain& chain) const;

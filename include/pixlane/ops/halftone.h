@@ -84,10 +84,12 @@ struct Halftone {
         Field{"lines_per_inch", &Halftone::lines_per_inch, Use::kKeyword,
               "For clustered: the screen's frequency. None is an eighth of dpi."},
         Field{"angle_degrees", &Halftone::angle_degrees, Use::kKeyword,
-              "For clustered: the screen's angle, anticlockwise."}};
+              "For clustered: the screen's angle, anticlockwise."}}
+        .with(kReadsNative | kReadsOnWhite | kMakesDots);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
+  void annotate(detail::Annotation& result) const;
   bool operator==(const Halftone&) const = default;
 };
 
@@ -117,6 +119,7 @@ struct PrintSize {
   }
   void check() const;
   void lower(detail::Chain& chain) const;
+  void annotate(detail::Annotation& result) const;
   bool operator==(const PrintSize&) const = default;
 };
 

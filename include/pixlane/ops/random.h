@@ -80,10 +80,12 @@ struct RandomCrop {
               "Pad an image that is still too small, by what it lacks on both sides."},
         fill_field<RandomCrop>(),
         Field{"padding_mode", &RandomCrop::padding_mode, Use::kOptional,
-              "What the padding holds. symmetric repeats the edge pixel; reflect does not."}};
+              "What the padding holds. symmetric repeats the edge pixel; reflect does not."}}
+        .with(kKeepsValues);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
+  void annotate(detail::Annotation& result) const;
   bool operator==(const RandomCrop&) const = default;
 };
 
@@ -93,7 +95,8 @@ struct RandomHorizontalFlip {
   static constexpr auto signature() {
     using namespace detail;
     return Signature{"random_horizontal_flip", Role::kRandom, "Swap left and right, at random.",
-                     probability_field<RandomHorizontalFlip>()};
+                     probability_field<RandomHorizontalFlip>()}
+        .with(kKeepsValues);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -106,7 +109,8 @@ struct RandomVerticalFlip {
   static constexpr auto signature() {
     using namespace detail;
     return Signature{"random_vertical_flip", Role::kRandom, "Swap top and bottom, at random.",
-                     probability_field<RandomVerticalFlip>()};
+                     probability_field<RandomVerticalFlip>()}
+        .with(kKeepsValues);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -259,7 +263,8 @@ struct RandomErasing {
                            "The least and greatest height over width."},
                      Field{"value", &RandomErasing::value, Use::kOptional,
                            "What covers it. random is noise of mean 0 and deviation 1, which suits "
-                           "normalised tensors."}};
+                           "normalised tensors."}}
+        .with(kTakesTensors);
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -45,7 +45,8 @@ struct Lbp {
         Field{"method", &Lbp::method, Use::kOptional,
               "The pattern itself; its least rotation; the length of its one run of ones; that "
               "run's length and place; or the samples' variance."},
-        lbp_compat_field<Lbp>()};
+        lbp_compat_field<Lbp>()}
+        .with(kReadsNative | kMakesCodes);
   }
   void check() const;
   void lower(detail::Chain& chain) const;

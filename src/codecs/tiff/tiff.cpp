@@ -251,7 +251,7 @@ class TiffDecoder final : public RowDecoder {
     if (name.empty()) name = colour_of(kept_);
     if (photometric_ == PHOTOMETRIC_PALETTE) {
       if (type_.bits != 8) kept_ = 1;
-    } else if (options_.native && !by_libtiff_) {
+    } else if (options_.native && options_.alpha && !by_libtiff_) {
       kept_ = std::min(samples_, kMaxChannels);
     }
     premultiplied_ = has_alpha && extra == EXTRASAMPLE_ASSOCALPHA && kept_ == colours + 1 &&
@@ -281,7 +281,7 @@ class TiffDecoder final : public RowDecoder {
 
   /// All of `prepare` that takes no memory for pixels.
   void lay_out(const Rect& needed, Rect& delivered) {
-    if (options_.native && samples_ > kMaxChannels) {
+    if (options_.native && options_.alpha && samples_ > kMaxChannels) {
       fail<Unsupported>(
           "the TIFF has {} channels, but an image has at most {}; mode rgb reads its colours",
           samples_, kMaxChannels);

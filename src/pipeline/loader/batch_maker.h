@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 
-#include "core/function_ref.h"
 #include "datasets/data_set.h"
 #include "pipeline/loader/pixel_cache.h"
+#include "pipeline/prepare.h"
 #include "pixlane/loader.h"
 
 namespace pixlane::detail {
@@ -25,9 +25,9 @@ class BatchMaker {
   Batch make(std::span<const uint64_t> indices, uint64_t epoch);
 
  private:
-  void supply(int64_t index, const Source& name, FunctionRef<void(const Source&)> use);
-  void supply_through_cache(int64_t index, const Source& encoded,
-                            FunctionRef<void(const Source&)> use);
+  SampleSource supply(int64_t index);
+  /// Returns null if the file cannot be cached.
+  const Image* add_to_cache(int64_t index, const StoredFile& file);
 
   const DataSet& samples_;
   const Pipeline& pipeline_;

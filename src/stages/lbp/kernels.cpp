@@ -12,7 +12,7 @@ const LbpKernels& lbp_kernels() {
   static const LbpKernels* const all = new LbpKernels{
       {"lbp",
        "stages/lbp/lbp.cl",
-       {{"MAKES", {kMakesCodes, kMakesCounts, kMakesVariances}}, {"NEAR", {0, 1}}}},
+       {{"MAKES", {kStoresCodes, kMakesCounts, kMakesVariances}}, {"NEAR", {0, 1}}}},
       {"lbp_normalise", "stages/lbp/normalise.cl", {}},
   };
   return *all;

@@ -187,7 +187,7 @@ KERNEL_FOR(2) lbp(LAUNCH_PARAMETERS) {
       if (y + k >= rows) continue;
       const uint32_t code = work.tables[1] != 0 ? bins_of_patterns[patterns[k]]
                                                 : code_of(patterns[k], job->points, job->method);
-      if (MAKES == kMakesCodes) {
+      if (MAKES == kStoresCodes) {
         store_value(out + (first + k * work.out_pitch), code, job->code_bytes);
       } else if (copies > 0) {
         add_to_local(own + code * copies + copy, 1);

@@ -155,8 +155,8 @@ void LbpStage::run(RowSource& in, int64_t top, const MutableImageView& out,
 void LbpStage::encode(Jobs& jobs, const DeviceViews& views) const {
   const LbpGrid whole{static_cast<int32_t>(output().height), static_cast<int32_t>(output().width),
                       1, 1};
-  add_job(jobs, circle_->method == LbpMethod::kVar ? kMakesVariances : kMakesCodes, *circle_, whole,
-          views.in, views.out);
+  add_job(jobs, circle_->method == LbpMethod::kVar ? kMakesVariances : kStoresCodes, *circle_,
+          whole, views.in, views.out);
 }
 
 }  // namespace pixlane::detail

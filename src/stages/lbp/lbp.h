@@ -36,7 +36,7 @@ class PatternStage : public WindowStage {
     }
   }
 
-  /// Adds the job that makes `out`: one of `kMakesCodes` and so on.
+  /// Adds the job that makes `out`: one of `kStoresCodes` and so on.
   void add_job(Jobs& jobs, int makes, const Circle& circle, const LbpGrid& grid,
                const ImageView& in, const ImageView& out) const;
 

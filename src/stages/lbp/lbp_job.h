@@ -17,7 +17,7 @@ enum { kJobL1, kJobHellinger, kJobCounts };
 enum { kExactIntegers, kExactFloats, kAsSkimage };
 
 /// What a variant of the kernel `lbp` makes.
-enum { kMakesCodes, kMakesCounts, kMakesVariances };
+enum { kStoresCodes, kMakesCounts, kMakesVariances };
 
 enum {
   kMostLbpPoints = 32,

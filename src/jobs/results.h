@@ -1,0 +1,44 @@
+// Making each input's result, in memory that does not grow with the number of inputs.
+#pragma once
+
+#include "jobs/outputs/output.h"
+#include "pipeline/sample_driver.h"
+
+namespace pixlane::detail {
+
+/// The CPU makes each result when it is asked for. A device makes a group of results beforehand, so
+/// that they share launches.
+class Results {
+ public:
+  /// The arguments must outlive the object.
+  Results(const Job& job, const Inputs& inputs, const Output& output, Trace* trace);
+
+  /// Throws if one of these inputs is over the budget, and would end the run.
+  void check(int64_t first, int64_t end) const;
+  /// How many threads should take results. A budget serves one input at a time.
+  [[nodiscard]] int threads() const { return budget_ ? 1 : options_.threads; }
+
+  /// Readies some of these inputs, from `first` on, and returns the end of those that it readied.
+  int64_t open_group(int64_t first, int64_t end);
+  /// Returns an input's result or its error. Any thread may take each input of the group, once.
+  /// Errors that are not the input's own are thrown.
+  Outcome take(int64_t index);
+
+ private:
+  Outcome make(int64_t index, SampleDriver& driver) const;
+  [[nodiscard]] Task task_for(int64_t index, const std::filesystem::path& file) const;
+  /// Says where a result goes. If that is a TIFF under a budget, it starts `stream`.
+  Placement place(const std::filesystem::path& file, const ResultInfo& result, Image& image,
+                  std::optional<TiffSink>& stream) const;
+
+  const Job& job_;
+  const Inputs& inputs_;
+  const Output& output_;
+  std::optional<Budget> budget_;
+  std::optional<PoolingPause> pause_;
+  DriverOptions options_;
+  int64_t group_first_ = 0;
+  std::vector<Outcome> group_;
+};
+
+}  // namespace pixlane::detail

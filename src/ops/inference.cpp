@@ -1,0 +1,126 @@
+// While an image's size is known, lowering a step gives its exact result. The rules in this file
+// serve where lowering cannot: when the size is unknown, and for random steps.
+#include "ops/inference.h"
+
+#include "ops/checks.h"
+#include "ops/lengths.h"
+#include "ops/registry.h"
+#include "pixlane/operators.h"
+#include "stages/enhance/counts.h"
+#include "stages/lbp/circle.h"
+
+namespace pixlane::detail {
+namespace {
+
+const Size kUnknownSize(kUnknownSide, kUnknownSide);
+
+Shape with_size(Shape shape, const Size& size) {
+  shape.height = size.height;
+  shape.width = size.width;
+  return shape;
+}
+
+Shape gray(Shape shape, DType dtype) { return {shape.height, shape.width, 1, dtype, Layout::kHw}; }
+
+Shape vector_of(int64_t length, DType dtype) { return {1, length, 1, dtype, Layout::kVector}; }
+
+/// An operator that has a `size` makes its result that size. Most others keep the shape.
+template <class Op>
+Shape result_of(const Op& op, const Shape& image) {
+  if constexpr (std::is_same_v<Op, CenterCrop> || std::is_same_v<Op, Letterbox> ||
+                std::is_same_v<Op, RandomCrop> || std::is_same_v<Op, RandomResizedCrop>) {
+    return with_size(image, op.size);
+  } else if constexpr (std::is_same_v<Op, Affine> || std::is_same_v<Op, Perspective>) {
+    return op.size ? with_size(image, *op.size) : image;
+  } else {
+    return image;
+  }
+}
+
+Shape result_of(const Resize& op, const Shape& image) {
+  return op.size.single ? image : with_size(image, op.size);
+}
+
+Shape result_of(const Crop& op, const Shape& image) {
+  return with_size(image, {op.height, op.width});
+}
+
+Shape result_of(const RandomRotation& op, const Shape& image) {
+  return op.expand ? with_size(image, kUnknownSize) : image;
+}
+
+Shape result_of(const PrintSize& op, const Shape& image) {
+  return op.paper.empty() ? image : with_size(image, pixels_of_paper(op.paper, op.dpi));
+}
+
+Shape result_of(const Grayscale& op, const Shape& image) {
+  return op.channels == 1 ? gray(image, image.dtype)
+                          : Shape{image.height, image.width, 3, image.dtype};
+}
+
+Shape result_of(const ToTensor& op, const Shape& image) {
+  check_channels("mean", op.mean, image.channels);
+  check_channels("std", op.std, image.channels);
+  return {image.height, image.width, image.channels, op.dtype, op.layout};
+}
+
+Shape result_of(const Halftone& op, const Shape& image) {
+  const bool has_colour =
+      std::ranges::any_of(op.palette.entries, [](const auto& entry) { return entry.size() == 3; });
+  return has_colour ? Shape{image.height, image.width, 3} : gray(image, DType::kUint8);
+}
+
+Shape result_of(const Lbp& op, const Shape& image) {
+  return gray(image, code_type(static_cast<int>(op.points), op.method));
+}
+
+Shape result_of(const LbpHistogram& op, const Shape& /*image*/) {
+  int64_t bins = 0;
+  for (const LbpScale& scale : op.scales)
+    bins += bins_of(static_cast<int>(scale.points), op.method);
+  return vector_of(bins * op.grid.height * op.grid.width, DType::kFloat32);
+}
+
+Shape result_of(const Histogram& /*op*/, const Shape& image) {
+  if (image.layout == Layout::kHw) return vector_of(levels_of(image.dtype), DType::kInt64);
+  return gray({image.channels, levels_of(image.dtype)}, DType::kInt64);
+}
+
+Shape result_of(const Sharpness& op, const Shape& image) {
+  return op.grid ? gray(with_size(image, *op.grid), DType::kFloat64)
+                 : Shape{1, 1, 1, DType::kFloat64, Layout::kScalar};
+}
+
+Shape result_of(const Integral& op, Shape image) {
+  image.dtype = op.dtype.value_or(image.dtype == DType::kFloat32 ? DType::kFloat64 : DType::kInt64);
+  return image;
+}
+
+Shape result_of(const Scan& /*op*/, const Shape& image) {
+  return vector_of(kUnknownSide, image.dtype == DType::kFloat32 ? image.dtype : DType::kInt64);
+}
+
+template <class... Op>
+Shape by_rule(const Step& step, const Shape& image, OperatorList<Op...> /*all*/) {
+  constexpr std::array kRules{+[](const Step& held, const Shape& shape) {
+    return result_of(*held.get_if<Op>(), shape);
+  }...};
+  return kRules[step.index()](step, image);
+}
+
+}  // namespace
+
+Shape infer_shape(std::span<const Step> steps, Shape image) {
+  for (const Step& step : steps) {
+    if (has_known_size(image) && operator_of(step).role != Role::kRandom) {
+      Chain chain(image);
+      lower(step, chain);
+      image = chain.shape();
+    } else {
+      image = by_rule(step, image, Operators());
+    }
+  }
+  return image;
+}
+
+}  // namespace pixlane::detail
