@@ -98,19 +98,22 @@ class Decode(Step, name="decode"):
     """Say how a pipeline reads files. Its mode applies to uint8 images in memory too.
 
     Args:
-        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels.
+        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; auto reads
+            as a pipeline with no decode step does.
         orient: Apply the file's EXIF orientation.
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
         files_only: Leave images in memory as they are.
+        on_white: Lay a uint8 image in memory that has alpha on white. Files are unaffected.
     """
 
-    mode: Literal["rgb", "gray", "rgba", "native"] = "rgb"
+    mode: Literal["rgb", "gray", "rgba", "native", "auto"] = "rgb"
     orient: bool = True
     partial: bool = False
     max_pixels: int = 268435456
     _: KW_ONLY
     files_only: bool = False
+    on_white: bool = False
 
 
 @dataclass(frozen=True)
@@ -835,7 +838,7 @@ class PrintSize(Step, name="print_size"):
 
 def read(
     source: Encoded,
-    mode: Literal["rgb", "gray", "rgba", "native"] = "rgb",
+    mode: Literal["rgb", "gray", "rgba", "native", "auto"] = "rgb",
     orient: bool = True,
     partial: bool = False,
     max_pixels: int = 268435456,
@@ -847,7 +850,8 @@ def read(
 
     Args:
         source: A path, encoded bytes or an open file.
-        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels.
+        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; auto reads
+            as a pipeline with no decode step does.
         orient: Apply the file's EXIF orientation.
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
@@ -855,7 +859,7 @@ def read(
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.read((mode, orient, partial, max_pixels, False), source, out, device)
+    return _core.read((mode, orient, partial, max_pixels, False, False), source, out, device)
 
 
 def resize(
