@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,19 @@ def bfloat16_as_bits(results: Any) -> Any:
     return results.view(np.uint16, np.ndarray) if results.dtype == BFLOAT16 else results
 
 
+@dataclass
+class _KeyedImage:
+    """A PIL image in which one colour is transparent, and which is to be read as RGBA."""
+
+    image: Any
+
+
+def key_as_alpha(source: Any) -> Any:
+    """Return a source that has alpha wherever a PIL image has its transparent colour."""
+    is_keyed = hasattr(source, "getbands") and source.info.get("transparency") is not None
+    return _KeyedImage(source) if is_keyed else source
+
+
 def _from_pillow(image: Any) -> Array:
     """Return a PIL image's pixels. Palette indices and inks are not pixels, so those become RGB."""
     if image.mode == "I":
@@ -66,9 +80,11 @@ def _from_pillow(image: Any) -> Array:
 
 def as_array(image: Any) -> Array:
     """Return a NumPy array for an image that is neither one nor a usable DLPack tensor."""
+    if is_keyed := isinstance(image, _KeyedImage):
+        image = image.image
     if hasattr(image, "getbands"):
         try:
-            return _from_pillow(image)
+            return _from_pillow(image.convert("RGBA") if is_keyed else image)
         except OSError as error:  # Pillow decodes only now.
             raise DecodeError(
                 f"{getattr(image, 'filename', '') or '<PIL image>'}: {error}"

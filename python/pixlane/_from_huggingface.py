@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _operators as op
-from ._draft import Draft, choice
+from ._draft import Draft, choice, is_older_than
 from ._errors import InvalidArgument, LimitError, file_error
 from ._step import Step
 
@@ -56,7 +56,8 @@ _DEFAULTS = {
     "image_mean": 0.5,
     "image_std": 0.5,
 }
-# These change no value. Every image becomes RGB, which a model needs anyway.
+# These settings change no value. Every image becomes RGB, as with do_convert_rgb, because a model
+# takes nothing else.
 _HARMLESS = {
     "do_convert_rgb",
     "image_processor_type",
@@ -185,7 +186,10 @@ def steps_for(source: Any, backend: str, approximate: bool) -> list[Step]:
     if isinstance(config.get("image_processor"), dict):
         config = config["image_processor"]
 
-    draft = Draft("tensor", op.Decode(orient=False), approximate)
+    # Transformers turns a file upright and drops its alpha. It never turns an image in memory, and
+    # since 5.21 it lays a transparent one on white.
+    on_white = not is_older_than((5, 21), "transformers", "transformers")
+    draft = Draft("tensor", op.Decode("rgb", orient=True, on_white=on_white), approximate)
     try:
         kind = _class_of(config, path)
         if kind not in _PROCESSORS:

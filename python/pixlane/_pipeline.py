@@ -4,13 +4,15 @@ import io
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _core, _from_huggingface, _from_paddle, _from_torchvision
+from ._arrays import key_as_alpha
 from ._errors import Error, InvalidArgument, whole_number, whole_numbers
 from ._runtime import drawn_seed, thread_count
 from ._step import Step, make_step
@@ -41,7 +43,7 @@ class Batch:
     keys: list[str | int]
     ok: npt.NDArray[np.bool_]
     errors: list[tuple[int, str | int, Error]]
-    transforms: npt.NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 3, 3)))
+    transforms: npt.NDArray[np.float64]
     labels: npt.NDArray[np.int64] | None = None
     indices: npt.NDArray[np.int64] | None = None
 
@@ -275,6 +277,8 @@ class Pipeline:
             self._follow_worker()
         else:
             index = whole_number("index", index)
+        if self._lays_on_white:
+            source = key_as_alpha(source)
         return self._native.call(source, index, whole_number("epoch", epoch), out)
 
     def batch(
@@ -304,7 +308,7 @@ class Pipeline:
         if isinstance(sources, _ONE_SOURCE) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
         policy = on_error_number(on_error)
-        sources = list(sources)
+        sources = list(map(key_as_alpha, sources) if self._lays_on_white else sources)
         numbers = []
         if indices is None:
             self._follow_worker()
@@ -328,6 +332,10 @@ class Pipeline:
             [(position, keys[position], error) for position, error in failures],
             matrices(transforms),
         )
+
+    @cached_property
+    def _lays_on_white(self) -> bool:
+        return any(getattr(step, "on_white", False) for step in self.steps)
 
     def _follow_worker(self) -> None:
         """In a PyTorch worker, key the draws that have no index by the worker's seed."""

@@ -1,6 +1,7 @@
 """Imports of Transformers' image processors, on both of its back ends."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import transformers
 from PIL import Image
 
 import pixlane as pxl
-from support import MEAN, STD, assert_same, encode, picture, shared
+from samples import exif
+from support import MEAN, STD, assert_same, encode, noise, picture, shared
 
 needs_uint8_path = pytest.mark.skipif(
     torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"),
@@ -18,6 +20,10 @@ needs_uint8_path = pytest.mark.skipif(
 BACKENDS = ["pil", pytest.param("torchvision", marks=needs_uint8_path)]
 IMAGES = [picture(301, 458), picture(500, 233, 1), picture(97, 100, 2)]
 DINOV2 = {"size": {"shortest_edge": 256}, "image_mean": MEAN, "image_std": STD}
+PRESETS = pytest.mark.parametrize(
+    ("preset", "kind", "settings"),
+    [("vit", "ViT", {}), ("clip", "CLIP", {}), ("dinov2", "Bit", DINOV2)],
+)
 
 
 def processor(kind, backend, **settings):
@@ -58,10 +64,7 @@ def test_equal_tensors(kind, settings, backend, tmp_path):
 
 
 @needs_uint8_path
-@pytest.mark.parametrize(
-    ("preset", "kind", "settings"),
-    [("vit", "ViT", {}), ("clip", "CLIP", {}), ("dinov2", "Bit", DINOV2)],
-)
+@PRESETS
 def test_presets(preset, kind, settings):
     stock = processor(kind, "torchvision", **settings)
     check(pxl.Pipeline.preset(preset), stock)
@@ -79,6 +82,69 @@ def test_published_configurations(model, backend, hub_file):
     path = hub_file(model, "preprocessor_config.json")
     stock = transformers.AutoImageProcessor.from_pretrained(path.parent, backend=backend)
     check(pxl.Pipeline.from_huggingface(path, backend), stock)
+
+
+@pytest.fixture(scope="module")
+def awkward_files(tmp_path_factory):
+    """A turned photograph, and a file with each kind of transparency."""
+    folder = tmp_path_factory.mktemp("awkward")
+    rgb = Image.fromarray(picture(60, 90))
+    rgba = Image.merge("RGBA", [*rgb.split(), Image.fromarray(noise((60, 90)))])
+    rgb.save(folder / "turned.jpg", exif=exif(6))
+    rgba.save(folder / "rgba.png")
+    rgba.convert("LA").save(folder / "gray alpha.png")
+    rgb.quantize(13).save(folder / "palette.png", transparency=3)
+    rgb.save(folder / "colour key.png", transparency=rgb.getpixel((45, 30)))
+    rgb.convert("L").save(folder / "gray key.png", transparency=100)
+    return sorted(folder.iterdir())
+
+
+def check_paths_and_pil_images(pipe, stock, files):
+    for file in files:
+        with Image.open(file) as image:
+            # docs/migrating.md lists this case among those that differ.
+            path_differs = stock.backend == "pil" and "transparency" in image.info
+            for source in [image] if path_differs else [str(file), image]:
+                expected = stock(source, return_tensors="np")["pixel_values"][0]
+                np.testing.assert_array_equal(pipe(source), expected, repr(source), strict=True)
+                assert_same(pipe.batch([source]).images[0], expected)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_turned_and_transparent_images(backend, awkward_files):
+    stock = processor("CLIP", backend)
+    check_paths_and_pil_images(pxl.Pipeline.from_huggingface(stock, backend), stock, awkward_files)
+
+
+@needs_uint8_path
+@PRESETS
+def test_presets_on_turned_and_transparent_images(preset, kind, settings, awkward_files):
+    stock = processor(kind, "torchvision", do_convert_rgb=True, **settings)
+    check_paths_and_pil_images(pxl.Pipeline.preset(preset), stock, awkward_files)
+
+
+@pytest.mark.parametrize(("backend", "levels"), [("pil", 0), ("torchvision", 1)])
+def test_an_rgba_array_is_laid_on_white(backend, levels):
+    value, alpha = np.indices((256, 256), np.uint8)
+    array = np.dstack([value, value, value, alpha])
+    off = dict.fromkeys(("do_resize", "do_center_crop", "do_rescale", "do_normalize"), False)
+    stock = processor("CLIP", backend, **off)
+    expected = stock(array, return_tensors="np")["pixel_values"][0]
+    actual = pxl.Pipeline.from_huggingface(stock, backend)(array)
+    assert np.abs(actual.astype(int) - expected).max() == levels
+
+
+@pytest.mark.parametrize(("version", "shade"), [("4.57.6", 0), ("5.20.2", 0), ("5.21.0", 1)])
+def test_transparency_follows_the_installed_release(version, shade, monkeypatch):
+    monkeypatch.setattr(sys.modules["transformers"], "__version__", version)
+    pipe = pxl.Pipeline.from_huggingface({"size": 4, "do_normalize": False})
+    assert np.all(pipe(Image.new("RGBA", (4, 4))) == shade)
+
+
+def test_without_transformers_transparency_follows_the_current_release(monkeypatch):
+    monkeypatch.delitem(sys.modules, "transformers")
+    monkeypatch.setattr(sys, "path", [])
+    assert pxl.Pipeline.from_huggingface({"size": 4}).steps[0].on_white
 
 
 def test_the_two_back_ends_differ():

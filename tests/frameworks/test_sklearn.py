@@ -247,14 +247,16 @@ def test_one_image_is_not_taken_for_many(channels):
     assert len(features.transform(list(image))) == len(features.transform(noise((8, 9, 5)))) == 8
 
 
-def test_sixteen_bits_are_kept_only_after_a_native_decode(tmp_path):
+def test_sixteen_bits_are_kept_unless_a_decode_says_otherwise(tmp_path):
     file, image = tmp_path / "deep.png", noise((12, 18), np.uint16) // 64
     pxl.write(file, image)
     command("lbp-histogram", file, "-o", tmp_path / "out.npy")
     expected = np.load(tmp_path / "out.npy").reshape(1, -1)
     native = ImageFeatures([pxl.Decode("native"), pxl.LbpHistogram()])
     assert_same(native.fit_transform([file]), expected)
-    assert not np.array_equal(ImageFeatures([pxl.LbpHistogram()]).fit_transform([file]), expected)
+    assert_same(ImageFeatures([pxl.LbpHistogram()]).fit_transform([file]), expected)
+    as_bytes = ImageFeatures([pxl.Decode("rgb"), pxl.LbpHistogram()]).fit_transform([file])
+    assert not np.array_equal(as_bytes, expected)
 
 
 @pytest.mark.parametrize(

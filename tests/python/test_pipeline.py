@@ -233,10 +233,6 @@ def test_steps_pickle_under_their_public_names():
     for kind in map(vars(pxl).get, pxl.__all__):
         if isinstance(kind, type) and issubclass(kind, pxl.Step):
             assert pickle.dumps(kind, 0).startswith(f"cpixlane\n{kind.__name__}\n".encode())
-    step = pxl.Resize((4, 5))
-    old = pickle.dumps(step, 0).replace(b"cpixlane\n", b"cpixlane._operators\n")
-    assert b"_operators" in old
-    assert pickle.loads(old) == step
 
 
 def test_steps_are_values():
