@@ -91,7 +91,7 @@ def main() -> None:
     files = sorted(file for folder in FOLDERS for file in (ROOT / folder).rglob("*.cpp"))
     flags = {Path(entry["file"]): flags_of(entry["command"]) for entry in entries}
     for kernel in checked_for_one_target([file for file in files if file.stem.endswith("_cpu")]):
-        flags[kernel].append("-DHWY_COMPILE_ONLY_EMU128")
+        flags[kernel] += ["-UHWY_COMPILE_ONLY_STATIC", "-DHWY_COMPILE_ONLY_EMU128"]
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(pool.map(lambda file: passes(file, flags.get(file, PLAIN_FLAGS)), files))
