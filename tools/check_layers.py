@@ -1,4 +1,7 @@
-"""Fail if an include points the wrong way, between layers or between the folders of stages."""
+"""Fail if an include points the wrong way, between layers or between the folders of stages.
+
+Also fail if the library includes a system header outside src/core/os.
+"""
 
 import re
 import sys
@@ -17,7 +20,7 @@ LIBRARY: dict[str, set[str]] = {
     "exec": {"core", "device", "codecs", "stages"},
     "mesh": {"core"},
     "pipeline": {"core", "device", "codecs", "datasets", "stages", "ops", "exec"},
-    "jobs": {"core", "codecs", "datasets", "ops", "pipeline"},
+    "jobs": {"core", "device", "codecs", "datasets", "ops", "pipeline"},
 }
 FRONT_END = {"core", "device", "codecs", "datasets", "ops", "pipeline", "jobs"}
 # The simulator stands on the library, and each of its layers on those before it.
@@ -32,6 +35,9 @@ STAGES = [
     *("", "copy", "point", "adjust", "resample", "warp", "convolve", "rank"),
     *("enhance", "measure", "lbp", "halftone", "paths"),
 ]
+SYSTEM_HEADER = (
+    r"#include <((?:sys|linux)/.*|csignal|(?:unistd|fcntl|dlfcn|pthread|sched|poll)\.h)>"
+)
 
 
 def may_include(file: tuple[str, ...], used: tuple[str, ...]) -> bool:
@@ -52,6 +58,12 @@ def main() -> None:
         for mark, used in re.findall(r'#include (["<])([\w.]+/[^">]+)', (ROOT / file).read_text())
         if (mark == '"' or used.split("/")[0] in BELOW)
         and not may_include(file.parts[1:], tuple(used.split("/")))
+    ]
+    faults += [
+        f"{file} includes <{header}>, but system calls belong in src/core/os"
+        for file in files
+        if file.parts[0] == "src" and file.parts[1:3] != ("core", "os")
+        for header in re.findall(SYSTEM_HEADER, (ROOT / file).read_text())
     ]
     if faults:
         sys.exit("\n".join(faults))

@@ -63,7 +63,7 @@ void add_any_patterns(Dice& dice, Chain& chain) {
   }
   const Step step = any_lbp(dice);
   lower(step, chain);
-  if (is_measure(step) || dice.one_in(2)) return;
+  if (ends_in_measure({&step, 1}) || dice.one_in(2)) return;
   // A crop must not change scikit-image's roundings, which depend on the position.
   const Shape& shape = chain.shape();
   const int64_t top = dice.between(0, shape.height - 1);

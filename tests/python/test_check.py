@@ -180,13 +180,12 @@ def test_overshoot_in_a_12_bit_tiff_stays_white(tmp_path):
     assert_same(pxl.read(tmp_path / "b.tif", "native"), expected)
 
 
-def test_a_deep_image_from_a_pipe_is_refused(tmp_path):
+def test_a_deep_image_from_a_pipe_keeps_its_brightness(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
     threading.Thread(target=pipe.write_bytes, args=[b"P2 1 1 4095 7\n"], daemon=True).start()
-    error = command("flip", pipe, "-o", tmp_path / "a.png", status=1).stderr
-    assert "the depth of a pipe" in error
-    assert "--mode" in error
+    command("flip", pipe, "-o", tmp_path / "a.png")
+    assert pxl.read(tmp_path / "a.png", "native").tolist() == [[round(7 * 65535 / 4095)]]
 
 
 def test_names_stay_text(tmp_path):

@@ -84,7 +84,7 @@ def test_run_gives_pythons_bytes(photos, tmp_path, preset, threads):
 def test_every_operator_is_a_subcommand(tmp_path, arguments, step):
     pxl.write(tmp_path / "in.png", picture())
     command(*arguments.split(), "in.png", "-o", "out.npy", cwd=tmp_path)
-    assert_same(np.load(tmp_path / "out.npy"), pxl.Pipeline([step])(picture())[None])
+    assert_same(np.load(tmp_path / "out.npy"), pxl.Pipeline([step], seed=0)(picture())[None])
 
 
 def test_an_operator_keeps_depth_and_channels_unless_told(tmp_path):
@@ -233,7 +233,7 @@ def test_a_txt_file_is_judged_by_its_content(tmp_path):
 
 def test_bad_files(photos, tmp_path):
     folder, files = photos
-    good = pxl.Pipeline.preset("imagenet-train").batch(files).images
+    good = pxl.Pipeline.preset("imagenet-train", seed=0).batch(files).images
     files[2].write_bytes(b"")
     files[4].write_bytes(files[4].read_bytes()[:3000])
     out = tmp_path / "out/t.npy"
@@ -323,7 +323,7 @@ def test_progress_goes_to_a_terminal(photos, tmp_path):
     with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while more := terminal.read(4096):
             shown += more
-    assert b"] 1/5 " in shown
+    assert b"] 5/5 " in shown
     assert shown.endswith(b"\r\x1b[K")
 
 

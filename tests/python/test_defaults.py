@@ -53,7 +53,7 @@ def test_a_format_without_alpha_takes_the_colours_but_never_loses_depth():
 
 def test_a_coloured_fill_makes_a_gray_file_rgb():
     pxl.write("a.png", noise((4, 4)))
-    run_recipe([pxl.Pad(top=1, fill=(255, 0, 0))], "a.png", "-o", "b.png")
+    run_recipe([pxl.Pad(1, 0, 0, 0, fill=(255, 0, 0))], "a.png", "-o", "b.png")
     assert pxl.read("b.png", "native")[0, 0].tolist() == [255, 0, 0]
 
 

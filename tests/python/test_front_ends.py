@@ -16,7 +16,7 @@ PARAMETERS = {
     "resize": {"size": 24},
     "crop": {"top": 1, "left": 2, "height": 20, "width": 30},
     "center_crop": {"size": 24},
-    "pad": {"top": 1, "right": 3},
+    "pad": {"top": 1, "bottom": 0, "left": 0, "right": 3},
     "letterbox": {"size": 32},
     "erase": {"top": 1, "left": 2, "height": 5, "width": 9},
     "rotate": {"angle_degrees": 20},

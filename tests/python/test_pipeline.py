@@ -173,7 +173,7 @@ def test_draws_depend_on_seed_epoch_and_index_alone():
     assert len({sample.tobytes() for epoch in epochs for sample in epoch}) == 128
     assert_same(pipe(image, index=7, epoch=1), epochs[1][7])
     assert_same(pipe.batch([image] * 2, indices=[9, 3]).images, epochs[0][[9, 3]])
-    assert not np.array_equal(pxl.Pipeline(steps, seed=6)(image, 7), epochs[0][7])
+    assert not np.array_equal(pxl.Pipeline(steps, seed=6)(image, index=7), epochs[0][7])
     padded = pxl.Pipeline(
         [pxl.Decode(), pxl.Flip(), pxl.Flip(), steps[0], pxl.CenterCrop(16), steps[1]], seed=5
     )
@@ -225,7 +225,7 @@ def test_pickles_keep_the_draws_that_have_an_index_and_part_on_the_rest():
     pipe = pxl.Pipeline.preset("imagenet-train", threads=2, seed=2**63)
     first, second = (pickle.loads(pickle.dumps(pipe)) for _ in range(2))
     assert (first.steps, first.device, first.threads, first.seed) == (pipe.steps, "cpu", 2, 2**63)
-    assert_same(first(image, 3, 1), pipe(image, 3, 1))
+    assert_same(first(image, index=3, epoch=1), pipe(image, index=3, epoch=1))
     assert len({copy.batch([image] * 3).images.tobytes() for copy in (pipe, first, second)}) == 3
 
 
