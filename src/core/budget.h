@@ -21,6 +21,7 @@ class OverBudget : public LimitError {
     int64_t bytes = 0;  ///< The least budget that would do, or 0 if none would.
     bool is_lower_bound = false;
     bool is_for_orientation = false;  ///< Setting the picture upright is the cause.
+    int64_t pixels = 0;  ///< If no budget would do: the pixels, past `max_pixels`, that are held.
   };
 
   OverBudget(const std::string& reason, const Need& need) : LimitError(reason), need_(need) {}

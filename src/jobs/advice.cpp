@@ -12,11 +12,14 @@ void advise(Error& error, std::string_view advice) {
 void explain_budget(OverBudget& error, const Job& job) {
   const OverBudget::Need& need = error.need();
   if (need.is_for_orientation) advise(error, job.spell("orient=False") + " ignores it");
-  if (need.bytes == 0) return;
-  error.reword(error.source(),
-               fmt::format("{}; it needs {}{}, and has {}", error.reason(),
-                           job.spell(fmt::format(R"(memory="{}")", size_text(need.bytes))),
-                           need.is_lower_bound ? " or more" : "", size_text(job.options.memory)));
+  const std::string shortfall =
+      need.pixels > 0
+          ? fmt::format("that holds {} pixels, which is more than max_pixels, {}", need.pixels,
+                        decode_of(job.steps).max_pixels)
+          : fmt::format("it needs {}{}, and has {}",
+                        job.spell(fmt::format(R"(memory="{}")", size_text(need.bytes))),
+                        need.is_lower_bound ? " or more" : "", size_text(job.options.memory));
+  error.reword(error.source(), fmt::format("{}; {}", error.reason(), shortfall));
 }
 
 void advise_on_bad_input(Error& error, const Job& job, std::string_view key, int64_t count,

@@ -132,7 +132,7 @@ class Run {
     } catch (Error& error) {
       if (!is_fault_of_input(error, inputs_, outcome.index)) throw;
       const bool is_of_format = dynamic_cast<const FileError*>(&error) == nullptr;
-      error.reword(fmt::format("{} -> {}", key, error.source()), error.reason());
+      error.reword(key, fmt::format("its result cannot be written: {}", error.what()));
       if (is_of_format) {
         advise(error, fmt::format("see {} and {}", job_.spell("mode"), job_.spell("format")));
       }

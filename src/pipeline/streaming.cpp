@@ -85,9 +85,8 @@ void StreamedSample::check_with(const Holding& decoding) {
   const int64_t limit = sample_.decode().max_pixels;
   const Held& most = *std::ranges::max_element(held, {}, &Held::pixels);
   if (std::min(most.pixels, pixels_of(sample_.file()->decoder().shape())) > limit) {
-    throw OverBudget(fmt::format("{}; that holds {} pixels, which is more than max_pixels, {}",
-                                 most.reason, most.pixels, limit),
-                     {.is_for_orientation = most.is_orientation});
+    throw OverBudget(most.reason,
+                     {.is_for_orientation = most.is_orientation, .pixels = most.pixels});
   }
 }
 

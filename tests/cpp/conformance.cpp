@@ -119,7 +119,7 @@ void Conformance::compare_steps(const Image& pixels, const std::vector<Step>& st
     device->use_exact_blocks();
     const Image there = copy_to(device, pixels);
     const Image result = Call{steps, there.view(), device}.run(device);
-    EXPECT_TRUE(same_pixels(copy_to(nullptr, result), Pipeline(steps)(pixels)));
+    EXPECT_TRUE(same_pixels(copy_to(nullptr, result), Pipeline(steps, {.seed = 0})(pixels)));
   }
   compare(pixels, dice.between(0, 9999), [&](Dice& /*dice*/, Chain& chain) {
     for (const Step& step : steps) lower(step, chain);

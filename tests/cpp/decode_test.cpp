@@ -32,7 +32,7 @@ void compare_regions(const Source& source, Dice& dice, int regions) {
     if (dice.one_in(5)) {
       steps.emplace_back(Pad{20, 20, 1, 1, static_cast<Border>(dice.between(0, 3))});
     }
-    const Pipeline pipeline(steps);
+    const Pipeline pipeline(steps, {.seed = 0});
     ASSERT_TRUE(same_pixels(pipeline(source), pipeline(whole.view()))) << pipeline.to_json();
   }
 }

@@ -51,8 +51,9 @@ class OnDevice : public testing::TestWithParam<std::string> {
 
   void expect_the_cpus_batch(const std::vector<Step>& steps, std::span<const Source> sources,
                              const BatchOptions& options = {}) const {
-    const Batch expected = Pipeline(steps).batch(sources, options);
-    const Batch batch = Pipeline(steps, {.device = name, .threads = 4}).batch(sources, options);
+    const Batch expected = Pipeline(steps, {.seed = 0}).batch(sources, options);
+    const Batch batch =
+        Pipeline(steps, {.device = name, .threads = 4, .seed = 0}).batch(sources, options);
     EXPECT_EQ(batch.stacked, expected.stacked);
     EXPECT_EQ(batch.ok, expected.ok);
     ASSERT_EQ(batch.positions, expected.positions);
@@ -156,10 +157,11 @@ TEST_P(OnDevice, AlikeImagesOnTheDevice) {
     }
     expect_the_cpus_batch(steps, sources);
 
-    const Batch expected = Pipeline(steps).batch(sources);
+    const Batch expected = Pipeline(steps, {.seed = 0}).batch(sources);
     const MutableImageView out =
         blocks[0].view().memory->view(expected.images[0].shape(), stack.shape().bytes() / 2);
-    const Batch batch = Pipeline(steps, {.device = name}).batch(sources, {.out = {{out, kCount}}});
+    const Batch batch =
+        Pipeline(steps, {.device = name, .seed = 0}).batch(sources, {.out = {{out, kCount}}});
     for (size_t i = 0; i < kCount; ++i) {
       ASSERT_TRUE(same_pixels(to_device(batch.images[i], "cpu"), expected.images[i])) << i;
     }
@@ -190,7 +192,7 @@ TEST_P(OnDevice, BadFilesAreSkippedOrMarked) {
   const std::vector<Step> steps{Resize{{16, 16}}, ToTensor{}};
   expect_the_cpus_batch(steps, sources, {.on_error = OnError::kSkip});
   expect_the_cpus_batch(steps, sources, {.on_error = OnError::kMark});
-  EXPECT_THAT([&] { return Pipeline(steps, {.device = name}).batch(sources); },
+  EXPECT_THAT([&] { return Pipeline(steps, {.device = name, .seed = 0}).batch(sources); },
               throws<DecodeError>("source 0"));
 }
 

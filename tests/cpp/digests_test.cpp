@@ -32,7 +32,8 @@ Image slope(int channels, DType dtype) {
 
 /// FNV-1a, over the results for each type and number of channels that the step takes.
 std::string digest_of(const std::string& step) {
-  const auto pipeline = Pipeline::from_json(R"({"pixlane": 1, "steps": [)" + step + "]}");
+  const auto pipeline =
+      Pipeline::from_json(R"({"pixlane": 1, "steps": [)" + step + "]}", {.seed = 0});
   uint64_t hash = 0xCBF29CE484222325;
   int taken = 0;
   for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {

@@ -41,10 +41,10 @@ class FakeCuda : public testing::Test {
 
   /// Runs a batch on the device into the host's memory, which takes all three streams.
   void expect_right_batch(const std::vector<Step>& steps, int threads) const {
-    const Batch expected = Pipeline(steps).batch(sources);
+    const Batch expected = Pipeline(steps, {.seed = 0}).batch(sources);
     const Shape shape = expected.images.front().shape();
     std::vector<std::byte> out(shape.bytes() * sources.size());
-    std::ignore = Pipeline(steps, {.device = "cuda", .threads = threads})
+    std::ignore = Pipeline(steps, {.device = "cuda", .threads = threads, .seed = 0})
                       .batch(sources, {.out = BatchView{{out.data(), shape}, sources.size()}});
     EXPECT_TRUE(std::equal(out.begin(), out.end(), expected.images.front().data()));
   }

@@ -89,9 +89,10 @@ TEST(Pipelines, GiveTheSameBytesOnAnyNumberOfThreads) {
   write(folder / "large.jpg", noise({1100, 1500, 3}, dice));
   const std::vector<Step> steps{Resize{700, Filter::kBicubic}, Flip{Direction::kVertical},
                                 ToTensor{}};
-  const Image expected = oracle(Pipeline(steps), folder / "large.jpg");
+  const Image expected = oracle(Pipeline(steps, {.seed = 0}), folder / "large.jpg");
   for (const int threads : {1, 2, 7}) {
-    EXPECT_TRUE(same_pixels(Pipeline(steps, {.threads = threads})(folder / "large.jpg"), expected));
+    EXPECT_TRUE(same_pixels(Pipeline(steps, {.threads = threads, .seed = 0})(folder / "large.jpg"),
+                            expected));
   }
 }
 

@@ -127,7 +127,7 @@ TEST(Passes, GiveTheReferencesBytesWithAnyMemoryAndThreads) {
     Reads reads;
     const Image result = streamed(chain_for(steps, image), image, dice.pick({0, 1, 30}) * kMebibyte,
                                   static_cast<int>(dice.between(1, 4)), reads);
-    ASSERT_TRUE(same_pixels(result, oracle(Pipeline(steps), image.view())));
+    ASSERT_TRUE(same_pixels(result, oracle(Pipeline(steps, {.seed = 0}), image.view())));
   }
 }
 

@@ -33,7 +33,7 @@ PARAMETERS = {
     "random_rotation": {"degrees": 30},
     "random_affine": {"degrees": 30},
     "filter2d": {"kernel": [[0, 1, 0], [0.5, 0, 0]]},
-    "separable_filter": {"kernel_x": [0.25, 0.5, 0.25], "kernel_y": [0.5, 0.5]},
+    "separable_filter": {"horizontal": [0.25, 0.5, 0.25], "vertical": [0.5, 0.5]},
     "gaussian_blur": {"sigma": 1.5},
     "box_blur": {"size": 3},
     "median": {"size": 3},

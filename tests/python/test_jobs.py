@@ -176,7 +176,7 @@ def test_a_short_run_is_on_the_disk_when_it_reports_success(photos, count, outpu
     if "syncfs" in after:
         return
     synced = re.findall(r"fsync\(\d+<(.*?)>", before + after)
-    results = [path for path in Path().glob("x*/*" if output == "x/" else "x.*")]
+    results = list(Path().glob("x*/*" if output == "x/" else "x.*"))
     assert results
     for result in results:
         assert any(name.startswith(str(result.resolve())) for name in synced)

@@ -72,7 +72,7 @@ def test_a_name_cannot_forge_a_line_of_the_ranking(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["sharpness", "--grid", "2x2"], "add -o"),
+        (["sharpness", "--grid", "2x2"], "add --output"),
         (["histogram", "-o", "x.png"], "write a .npy file"),
         (["integral"], "--output is required"),
         (["scan", "-o", "x/", "--heads", "h.npy"], "takes one .npy file and writes another"),

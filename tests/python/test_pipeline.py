@@ -76,7 +76,7 @@ def test_presets_ignore_exif_as_pillow_code_does():
 @pytest.mark.parametrize("threads", [1, 3])
 def test_one_bad_file_among_four(photos, threads):
     files = photos[1][:4]
-    pipe = pxl.Pipeline.preset("imagenet-train", threads=threads)
+    pipe = pxl.Pipeline.preset("imagenet-train", threads=threads, seed=0)
     good = pipe.batch(files, indices=range(4)).images
     files[2].write_bytes(b"")
 

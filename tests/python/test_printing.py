@@ -417,13 +417,13 @@ def test_the_command_judges_a_halftone(photo):
 )
 def test_later_steps_do_not_make_dots_or_codes_lossy(photo, steps, mode):
     pxl.write("a.jpg", photo)
-    pipe = pxl.Pipeline(steps)
+    pipe = pxl.Pipeline(steps, seed=0)
     pipe.save("recipe.json")
     command("run", "recipe.json", "a.jpg", "-o", "out/")
     assert list(contents(Path("out"))) == ["a.png"]
     with Image.open("out/a.png") as written:
         assert written.mode == mode
-        assert_same(np.asarray(written.convert("L")), np.squeeze(pipe("a.jpg", 0)))
+        assert_same(np.asarray(written.convert("L")), np.squeeze(pipe("a.jpg", index=0)))
 
 
 def test_cropped_codes_are_refused_a_lossy_format():

@@ -28,7 +28,7 @@ def test_a_forked_child_gives_the_same_bytes_and_its_own_draws():
     lines = output(
         """
 pxl.set_threads(3)
-pipe = pxl.Pipeline.preset("imagenet-train", threads=3)
+pipe = pxl.Pipeline.preset("imagenet-train", threads=3, seed=0)
 def report():
     fixed = pipe.batch([image] * 4, indices=range(4)).images
     print(pxl.get_threads(), digest(pxl.resize(image, 700)) + digest(fixed),
@@ -102,7 +102,7 @@ def test_the_gil_is_released(tmp_path):
 
 
 def test_many_threads_may_call_one_pipeline():
-    pipe = pxl.Pipeline.preset("imagenet-train", threads=2)
+    pipe = pxl.Pipeline.preset("imagenet-train", threads=2, seed=0)
     sources = [encode(picture(seed=seed)) for seed in range(6)]
 
     def run(epoch):

@@ -245,7 +245,7 @@ def test_resolution_and_profile_are_kept(tmp_path, options):
 
 
 @pytest.mark.parametrize("options", [[], ["--memory", "64M"], ["--device", "opencl"]])
-def test_a_recipe_without_a_mode_keeps_a_tiffs_depth(tmp_path, options):
+def test_a_recipe_without_a_mode_keeps_the_depth(tmp_path, options):
     if "opencl" in options and not any("opencl" in device.name for device in pxl.devices()):
         pytest.skip("there is no OpenCL device")
     image = deep(40, 40)
@@ -260,7 +260,7 @@ def test_a_recipe_without_a_mode_keeps_a_tiffs_depth(tmp_path, options):
         return [pxl.read(tmp_path / "out" / name, mode="native") for name in ("c.tif", "b.png")]
 
     rgb = pxl.read(tmp_path / "in/a.tif")
-    for actual, expected in zip(read_after([]), (image, rgb), strict=True):
+    for actual, expected in zip(read_after([]), (image, image), strict=True):
         assert_same(actual, expected)
     assert pxl.read(tmp_path / "out/inks.tif", mode="native")[0, 0].tolist() == [255, 0, 0]
     assert_same(read_after([pxl.Decode("rgb")])[0], rgb)
@@ -317,12 +317,15 @@ def test_ctrl_c_leaves_nothing(tmp_path):
     assert os.listdir(tmp_path) == ["in.tif"]
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [(["--memory", "512"], "such as 512M"), (["--memory=1G", "--device=cuda"], "on the CPU")],
-)
-def test_wrong_usage(options, message):
-    assert message in command("flip", "a.tif", "-o", "b.tif", *options, status=2).stderr
+def test_a_size_needs_its_unit():
+    assert (
+        "such as 512M" in command("flip", "a.tif", "-o", "b.tif", "--memory=512", status=2).stderr
+    )
+
+
+def test_a_budget_is_for_the_cpu(device):
+    options = ["--memory=1G", "--device", device]
+    assert "on the CPU" in command("flip", "a.tif", "-o", "b.tif", *options, status=2).stderr
 
 
 def test_a_progressive_jpeg_streams_unless_it_is_damaged(tmp_path):

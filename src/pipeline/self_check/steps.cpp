@@ -152,7 +152,9 @@ struct Case {
       sources.push_back(file.empty() ? Source(cut_view(placed[i].view(), cuts[i]))
                                      : Source(ByteSpan(file)));
     }
-    return Pipeline(steps, {.device = std::string(name_of(device))}).batch(sources).images;
+    return Pipeline(steps, {.device = std::string(name_of(device)), .seed = 0})
+        .batch(sources)
+        .images;
   }
 
   [[nodiscard]] std::string text() const {
