@@ -12,6 +12,7 @@
 #include "pixlane/files.h"
 #include "pixlane/pipeline.h"
 #include "schedule/costs.h"
+#include "stages/adjust/adjust.h"
 #include "stages/resample/resample.h"
 #include "stages/warp/warp.h"
 
@@ -152,10 +153,11 @@ class FusedPass final : public Pass {
 /// its running sum is outside the simulated memories.
 class SurveyPass final : public Pass {
  public:
-  SurveyPass(std::shared_ptr<Stage> stage, const StepFacts& facts, const VectorSpec& spec,
-             bool applies)
+  SurveyPass(std::shared_ptr<Stage> stage, std::shared_ptr<Survey> survey, const StepFacts& facts,
+             const VectorSpec& spec, bool applies)
       : Pass(facts.name + (applies ? "" : "'s mean"), stage->input(), stage->output()),
         stage_(std::move(stage)),
+        survey_(std::move(survey)),
         facts_(facts),
         spec_(spec) {
     stores = applies;
@@ -173,13 +175,13 @@ class SurveyPass final : public Pass {
   void compute(const Tile& tile, const ImageView& in, std::byte* /*scratch*/,
                const MutableImageView& out) override {
     Strip strip(in, tile.source.top);
-    Workspace workspace;
+    Workspace workspace{.survey = survey_.get()};
     stores ? stage_->run(strip, tile.result.top, out, workspace)
-           : stage_->survey(strip, tile.source.top, tile.source.bottom());
+           : survey_->add(strip, tile.source.top, tile.source.bottom());
   }
 
   void finish() override {
-    if (!stores) stage_->end_survey();
+    if (!stores) survey_->finish();
   }
 
  private:
@@ -196,6 +198,7 @@ class SurveyPass final : public Pass {
   };
 
   std::shared_ptr<Stage> stage_;
+  std::shared_ptr<Survey> survey_;
   StepFacts facts_;
   VectorSpec spec_;
 };
@@ -233,11 +236,15 @@ class Splitter {
       open_.facts.push_back(alone.facts.front());
       return;
     }
-    if (whole.stages.size() > 1) fail("the simulator has no model of {}", name);
-    const std::shared_ptr<Stage> stage = std::move(whole.stages.front());
-    for (const bool applies : {false, true}) {
-      work_.passes.push_back(
-          std::make_unique<SurveyPass>(stage, alone.facts.front(), spec_, applies));
+    for (std::unique_ptr<Stage>& planned : whole.stages) {
+      if (dynamic_cast<const AdjustStage*>(planned.get()) == nullptr)
+        fail("the simulator has no model of {}", name);
+      const std::shared_ptr<Stage> stage = std::move(planned);
+      const std::shared_ptr<Survey> survey = stage->start_survey();
+      for (const bool applies : {false, true}) {
+        work_.passes.push_back(
+            std::make_unique<SurveyPass>(stage, survey, alone.facts.front(), spec_, applies));
+      }
     }
     open_.earlier_draws = draws_;
   }

@@ -9,6 +9,8 @@
 
 namespace pixlane::detail {
 
+inline constexpr int64_t kCacheLine = 64;  ///< In bytes.
+
 template <class T>
 constexpr T divide_up(T value, T divisor) {
   return (value + divisor - 1) / divisor;

@@ -2,7 +2,7 @@
 
 #define SUM_SLOTS (GROUP_SIZE + 16)
 
-/// The whole group must call this, once. Only thread 0 gets the sum. `slots` has SUM_SLOTS.
+/// The whole group must call this. Only thread 0 gets the sum. `slots` has SUM_SLOTS.
 FUNCTION int64_t group_sum(LOCAL int64_t* slots, int64_t own) {
   slots[thread_index()] = own;
   group_barrier();

@@ -14,8 +14,8 @@ DevicePlan::DevicePlan(const Plan& plan, const ImageView& out) {
   };
   for (const auto& stage : plan.stages) {
     const bool can_be_stored =
-        stage->is_store() && (stage != plan.stages.back() || Store::suits(out));
-    if (can_be_stored && !passes_.empty() && passes_.back().stage->takes_store() &&
+        stage->needs().is_store && (stage != plan.stages.back() || Store::suits(out));
+    if (can_be_stored && !passes_.empty() && passes_.back().stage->needs().takes_store &&
         passes_.back().store == nullptr) {
       passes_.back().store = stage.get();
     } else {

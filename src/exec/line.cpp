@@ -8,14 +8,18 @@
 
 namespace pixlane::detail {
 
-Runner::Runner(const Stage& stage, RowSource& in, int threads) : stage_(stage), in_(in) {
-  if (const int64_t bytes = stage.scratch_bytes(); bytes > 0) scratch_ = Buffer(bytes);
+Runner::Runner(const Stage& stage, RowSource& in, const Surveys& surveys, int threads)
+    : stage_(stage), in_(in) {
+  const Needs needs = stage.needs();
+  is_serial_ = needs.access == Access::kSerial;
+  if (needs.scratch_bytes > 0) scratch_ = Buffer(needs.scratch_bytes);
   workspace_.scratch = scratch_.data();
   workspace_.threads = threads;
+  if (needs.access == Access::kSurvey) workspace_.survey = surveys.at(&stage).get();
 }
 
 void Runner::run(int64_t top, const MutableImageView& out) {
-  if (stage_.is_serial()) {
+  if (is_serial_) {
     // Rows that are passed over must be made all the same.
     for (int64_t y = top < next_row_ ? 0 : next_row_; y < top; y += out.shape.height) {
       InterruptScope::poll();
@@ -26,19 +30,20 @@ void Runner::run(int64_t top, const MutableImageView& out) {
   stage_.run(in_, top, out, workspace_);
 }
 
-Line::Line(Stages stages, RowSource& source, int threads, std::span<const int64_t> most_rows)
+Line::Line(Stages stages, RowSource& source, const Surveys& surveys, int threads,
+           std::span<const int64_t> most_rows)
     : end_(&source) {
   links_.reserve(stages.size());
   for (size_t i = 0; i < stages.size(); ++i) {
-    end_ = &links_.emplace_back(*stages[i], *end_, threads);
+    end_ = &links_.emplace_back(*stages[i], *end_, surveys, threads);
     if (!most_rows.empty()) links_.back().reserve(most_rows[i]);
   }
 }
 
-SharedRows::SharedRows(Stages stages, const ImageView& in, int threads)
+SharedRows::SharedRows(Stages stages, const ImageView& in, const Surveys& surveys, int threads)
     : RowWindow(stages.back()->output(), 0, stages.back()->output().width),
       strip_rows_(strip_rows_of(stages)) {
-  for (int i = 0; i < threads; ++i) shares_.emplace_back(stages, in);
+  for (int i = 0; i < threads; ++i) shares_.emplace_back(stages, in, surveys);
 }
 
 void SharedRows::produce(int64_t top, const MutableImageView& out) {
@@ -52,7 +57,8 @@ void SharedRows::produce(int64_t top, const MutableImageView& out) {
 }
 
 size_t first_serial(Stages stages) {
-  return std::ranges::find_if(stages, &Stage::is_serial) - stages.begin();
+  const auto is_serial = [](const auto& stage) { return stage->needs().access == Access::kSerial; };
+  return std::ranges::find_if(stages, is_serial) - stages.begin();
 }
 
 int64_t strip_rows_of(Stages stages) {
@@ -64,7 +70,7 @@ int64_t strip_rows_of(Stages stages) {
     widest = std::max(widest, made.row_bytes());
     // Where the image shrinks later on, fewer rows of the result give a stage its own.
     fewest =
-        std::max(fewest, stage->fewest_strip_rows() * std::min(height, made.height) / made.height);
+        std::max(fewest, stage->needs().strip_rows * std::min(height, made.height) / made.height);
   }
   return std::max(kStripBytes / widest, fewest);
 }

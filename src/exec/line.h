@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <span>
 
 #include "exec/plan.h"
@@ -11,11 +12,14 @@ namespace pixlane::detail {
 
 using Stages = std::span<const std::unique_ptr<Stage>>;
 
+/// The surveys of one run.
+using Surveys = std::map<const Stage*, std::unique_ptr<Survey>>;
+
 /// One thread's use of a stage.
 class Runner {
  public:
-  /// `threads` is for a serial stage, here and below.
-  Runner(const Stage& stage, RowSource& in, int threads = 1);
+  /// If the stage surveys, `surveys` has its finished survey. Only a serial stage uses `threads`.
+  Runner(const Stage& stage, RowSource& in, const Surveys& surveys, int threads = 1);
   void run(int64_t top, const MutableImageView& out);
 
  private:
@@ -23,13 +27,16 @@ class Runner {
   RowSource& in_;
   Buffer scratch_;
   Workspace workspace_;
+  bool is_serial_;
   int64_t next_row_ = 0;
 };
 
+/// One thread's use of consecutive stages.
 class Line {
  public:
   /// `most_rows` may say, for each stage, how many of its rows will be asked for at once.
-  Line(Stages stages, RowSource& source, int threads = 1, std::span<const int64_t> most_rows = {});
+  Line(Stages stages, RowSource& source, const Surveys& surveys, int threads = 1,
+       std::span<const int64_t> most_rows = {});
 
   /// The last stage's rows, or the source's if there is none.
   [[nodiscard]] RowSource& rows() const { return *end_; }
@@ -37,8 +44,9 @@ class Line {
  private:
   class StageRows final : public RowWindow {
    public:
-    StageRows(const Stage& stage, RowSource& in, int threads)
-        : RowWindow(stage.output(), 0, stage.output().width), runner_(stage, in, threads) {}
+    StageRows(const Stage& stage, RowSource& in, const Surveys& surveys, int threads)
+        : RowWindow(stage.output(), 0, stage.output().width),
+          runner_(stage, in, surveys, threads) {}
 
    private:
     void produce(int64_t top, const MutableImageView& out) override { runner_.run(top, out); }
@@ -52,14 +60,14 @@ class Line {
 /// The rows of some stages on an image in memory, which several threads make together.
 class SharedRows final : public RowWindow {
  public:
-  SharedRows(Stages stages, const ImageView& in, int threads);
+  SharedRows(Stages stages, const ImageView& in, const Surveys& surveys, int threads);
 
  private:
   struct Share {
-    Share(Stages stages, const ImageView& in)
+    Share(Stages stages, const ImageView& in, const Surveys& surveys)
         : source(in),
-          line(stages.first(stages.size() - 1), source),
-          last(*stages.back(), line.rows()) {}
+          line(stages.first(stages.size() - 1), source, surveys),
+          last(*stages.back(), line.rows(), surveys) {}
 
     MemoryRows source;
     Line line;

@@ -33,12 +33,14 @@ int64_t rows_asked(const Stage& stage, int64_t count) {
 /// One thread's source and stages.
 class Passes::Worker final : public RowSource {
  public:
-  Worker(const Passes& owner, const Pass& pass, const Image& held, int threads)
+  Worker(const Passes& owner, const Pass& pass, const Image& held, const Surveys& surveys,
+         int threads)
       : owner_(owner),
         pass_(pass),
         held_(held),
+        surveys_(surveys),
         threads_(threads),
-        line_(pass.stages.first(pass.stages.size() - 1), *this, threads,
+        line_(pass.stages.first(pass.stages.size() - 1), *this, surveys, threads,
               std::span(pass.most_rows).subspan(1)) {}
 
   /// The stream is opened only now, as a measure may make its result from its survey alone.
@@ -53,12 +55,12 @@ class Passes::Worker final : public RowSource {
     return decoded_->rows(top, count);
   }
 
-  void survey(int64_t top, int64_t bottom) {
-    pass_.stages.back()->survey(line_.rows(), top, bottom);
+  void add_to(Survey& survey, int64_t top, int64_t bottom) {
+    survey.add(line_.rows(), top, bottom);
   }
 
   void make(int64_t top, const MutableImageView& out) {
-    if (!last_) last_.emplace(*pass_.stages.back(), line_.rows(), threads_);
+    if (!last_) last_.emplace(*pass_.stages.back(), line_.rows(), surveys_, threads_);
     run_in_strips(*last_, top, out, strip_rows_of(pass_.stages));
   }
 
@@ -70,6 +72,7 @@ class Passes::Worker final : public RowSource {
   const Passes& owner_;
   const Pass& pass_;
   const Image& held_;
+  const Surveys& surveys_;
   int threads_;  // For serial stages.
   std::unique_ptr<RowStream> stream_;
   std::optional<StreamRows> decoded_;
@@ -126,13 +129,13 @@ Passes::Pass Passes::measured(Pass pass) const {
   const Stage& last = *pass.stages.back();
   int64_t rows = std::min(strip_rows_of(pass.stages), last.output().height);
   if (pass.goal == Goal::kSurvey) {
-    rows = std::max(divide_up(kStripBytes, last.input().row_bytes()), last.fewest_strip_rows());
+    rows = std::max(divide_up(kStripBytes, last.input().row_bytes()), last.needs().strip_rows);
   }
   pass.most_rows.resize(pass.stages.size());
   for (size_t i = pass.stages.size(); i-- > 0;) {
     const Stage& stage = *pass.stages[i];
     pass.most_rows[i] = rows = rows_asked(stage, rows);
-    pass.thread_bytes += stage.scratch_bytes() + kSlackBytes;
+    pass.thread_bytes += stage.needs().scratch_bytes + kSlackBytes;
     if (i > 0) pass.thread_bytes += rows * stage.input().row_bytes();
   }
   pass.shared_bytes = table_bytes_ + (pass.goal == Goal::kHold ? pass.result.bytes() : 0);
@@ -166,8 +169,9 @@ Image Passes::run(int64_t bytes, int threads) const {
   std::vector<Pass> passes = passes_for(bytes / 4);
   if (least_bytes(passes) > bytes) passes = passes_for(0);
   Image held;
+  Surveys surveys;
   for (const Pass& pass : passes) {
-    Image made = run(pass, held, bytes - pass.shared_bytes, threads);
+    Image made = run(pass, held, surveys, bytes - pass.shared_bytes, threads);
     if (pass.goal != Goal::kSurvey) held = std::move(made);
   }
   if (sink_ == nullptr) return held;
@@ -175,7 +179,8 @@ Image Passes::run(int64_t bytes, int threads) const {
   return {};
 }
 
-Image Passes::run(const Pass& pass, const Image& held, int64_t bytes, int threads) const {
+Image Passes::run(const Pass& pass, const Image& held, Surveys& surveys, int64_t bytes,
+                  int threads) const {
   const int64_t height = pass.result.height;
   const int64_t step = fewest_band_rows(pass);
   const int64_t steps = divide_up(height, step);
@@ -205,16 +210,18 @@ Image Passes::run(const Pass& pass, const Image& held, int64_t bytes, int thread
   const auto top_of = [&](int64_t band) { return std::min(steps * band / bands * step, height); };
 
   Image result = pass.goal == Goal::kHold ? Image(pass.result) : Image();
+  const Stage& last = *pass.stages.back();
+  if (pass.goal == Goal::kSurvey) surveys[&last] = last.start_survey();
   std::atomic<int64_t> next{0};
   parallel_for(workers, threads, [&](int64_t /*worker*/) {
-    Worker worker(*this, pass, held, helpers);
+    Worker worker(*this, pass, held, surveys, helpers);
     const Buffer room(
         pass.goal == Goal::kSink ? divide_up(steps, bands) * step * pass.result.row_bytes() : 0);
     for (int64_t band = next++; band < bands; band = next++) {
       const int64_t top = top_of(band);
       const int64_t rows = top_of(band + 1) - top;
       if (pass.goal == Goal::kSurvey) {
-        worker.survey(top, top + rows);
+        worker.add_to(*surveys.at(&last), top, top + rows);
       } else if (pass.goal == Goal::kHold) {
         worker.make(top, rows_of(result.mutable_view(), top, rows));
       } else {
@@ -225,7 +232,7 @@ Image Passes::run(const Pass& pass, const Image& held, int64_t bytes, int thread
     }
     worker.finish();
   });
-  if (pass.goal == Goal::kSurvey) pass.stages.back()->end_survey();
+  if (pass.goal == Goal::kSurvey) surveys.at(&last)->finish();
   return result;
 }
 

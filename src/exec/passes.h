@@ -56,7 +56,8 @@ class Passes {
   [[nodiscard]] int64_t thread_bytes(const Pass& pass, int64_t rows) const;
   [[nodiscard]] int64_t fewest_band_rows(const Pass& pass) const;
   [[nodiscard]] int64_t least_bytes(const std::vector<Pass>& passes) const;
-  [[nodiscard]] Image run(const Pass& pass, const Image& held, int64_t bytes, int threads) const;
+  [[nodiscard]] Image run(const Pass& pass, const Image& held, Surveys& surveys, int64_t bytes,
+                          int threads) const;
 
   const Plan& plan_;
   RowOrigin origin_;

@@ -12,35 +12,27 @@ namespace {
 /// With less than this for each, a second thread gained nothing on flips, gray and resizes.
 constexpr int64_t kBytesPerThread = int64_t{1} << 20;
 
-bool needs_whole_input(const Stage& stage) { return stage.surveys() || !stage.reads_in_order(); }
+bool needs_whole_input(const Stage& stage) {
+  const Access access = stage.needs().access;
+  return access == Access::kSurvey || access == Access::kRandom;
+}
 
 class Executor {
  public:
   Executor(int threads, int64_t strip_rows) : threads_(threads), strip_rows_(strip_rows) {}
 
-  void from_memory(Stages stages, const ImageView& in, const MutableImageView& out) const {
-    if (const size_t split = first_out_of_order(stages); split < stages.size()) {
+  /// Holds two images at a time, however many stages need their whole input. If `in` is a view of
+  /// `held`, it is freed as soon as it has been read.
+  void from_memory(Stages stages, ImageView in, const MutableImageView& out,
+                   Image held = {}) const {
+    for (size_t split = 0; (split = first_out_of_order(stages)) < stages.size();) {
       Image whole(interleaved(stages[split]->input()));
-      from_memory(stages.first(split), in, whole.mutable_view());
-      from_memory(stages.subspan(split), whole, out);
-      return;
+      run_fused(stages.first(split), in, whole.mutable_view());
+      held = std::move(whole);
+      in = held;
+      stages = stages.subspan(split);
     }
-    const int64_t height = out.shape.height;
-    const int64_t bands = band_count(stages, height);
-    if (stages.front()->surveys()) survey(stages.first(1), in);
-    const size_t serial = first_serial(stages);
-    if (serial == stages.size()) {
-      parallel_for(bands, threads_, [&](int64_t band) {
-        MemoryRows rows(in);
-        run_band(stages, rows, out, height * band / bands, height * (band + 1) / bands);
-      });
-    } else if (serial == 0) {
-      MemoryRows rows(in);
-      run_band(stages, rows, out, 0, height);
-    } else {
-      SharedRows rows(stages.first(serial), in, static_cast<int>(bands));
-      run_band(stages.subspan(serial), rows, out, 0, height);
-    }
+    run_fused(stages, in, out);
   }
 
   void from_stream(Stages stages, RowStream& stream, const Rect& needed,
@@ -61,11 +53,12 @@ class Executor {
       stages.empty() ? copy_pixels(decoded, out) : from_memory(stages, decoded, out);
     } else if (const size_t split = first_out_of_order(stages); split < stages.size()) {
       Image whole(interleaved(stages[split]->input()));
-      run_band(stages.first(split), rows, whole.mutable_view(), 0, whole.shape().height);
+      run_band(stages.first(split), rows, {}, whole.mutable_view(), 0, whole.shape().height);
       stream.finish();
-      from_memory(stages.subspan(split), whole, out);
+      const ImageView in = whole;
+      from_memory(stages.subspan(split), in, out, std::move(whole));
     } else {
-      run_band(stages, rows, out, 0, out.shape.height);
+      run_band(stages, rows, {}, out, 0, out.shape.height);
       stream.finish();
     }
   }
@@ -78,39 +71,68 @@ class Executor {
     return index;
   }
 
-  /// Stages before one that spares memory get threads only to enlarge the image.
+  /// Whether the decoded image should be held for several threads. If some stage would rather
+  /// follow the decoder, the stages before it get threads only to enlarge the image.
   [[nodiscard]] bool shares_input(Stages stages) const {
-    const auto sparing = std::ranges::find_if(stages, &Stage::spares_memory);
+    const auto sparing = std::ranges::find_if(stages, [](const auto& stage) {
+      const Access access = stage->needs().access;
+      return access == Access::kSerial || access == Access::kInOrderWithDecoder;
+    });
     return band_count(stages, stages.back()->output().height) > 1 &&
            (sparing == stages.end() || (*sparing)->input().width > stages[0]->input().width);
   }
 
-  /// Shows `in` to the one stage of `stages`.
-  void survey(Stages stages, const ImageView& in) const {
+  /// Runs stages of which only the first may need its whole input.
+  void run_fused(Stages stages, const ImageView& in, const MutableImageView& out) const {
+    Surveys surveys;
+    if (stages.front()->surveys()) surveys[stages.front().get()] = survey(stages.first(1), in);
+    const int64_t height = out.shape.height;
+    const int64_t bands = band_count(stages, height);
+    const size_t serial = first_serial(stages);
+    if (serial == stages.size()) {
+      parallel_for(bands, threads_, [&](int64_t band) {
+        MemoryRows rows(in);
+        run_band(stages, rows, surveys, out, height * band / bands, height * (band + 1) / bands);
+      });
+    } else if (serial == 0) {
+      MemoryRows rows(in);
+      run_band(stages, rows, surveys, out, 0, height);
+    } else {
+      SharedRows rows(stages.first(serial), in, surveys, static_cast<int>(bands));
+      run_band(stages.subspan(serial), rows, surveys, out, 0, height);
+    }
+  }
+
+  /// Surveys `in` for the one stage of `stages`.
+  [[nodiscard]] std::unique_ptr<Survey> survey(Stages stages, const ImageView& in) const {
+    std::unique_ptr<Survey> survey = stages.front()->start_survey();
     const int64_t height = in.shape.height;
     const int64_t bands = band_count(stages, height);
     parallel_for(bands, threads_, [&](int64_t band) {
       MemoryRows rows(in);
-      stages.front()->survey(rows, height * band / bands, height * (band + 1) / bands);
+      survey->add(rows, height * band / bands, height * (band + 1) / bands);
     });
-    stages.front()->end_survey();
+    survey->finish();
+    return survey;
   }
 
   [[nodiscard]] int64_t band_count(Stages stages, int64_t height) const {
     int64_t bytes = 0;
-    for (const auto& stage : stages) bytes += stage->work_bytes();
+    for (const auto& stage : stages) {
+      bytes += stage->input().bytes() + stage->output().bytes() + stage->needs().extra_work_bytes;
+    }
     const int64_t worthwhile = strip_rows_ > 0 ? height : bytes / kBytesPerThread;
     if (worthwhile < 2) return 1;
     return std::min({worthwhile, height, int64_t{usable_threads(threads_)}});
   }
 
   /// Makes rows [top, bottom) of `out` on this thread, with others' help in serial stages.
-  void run_band(Stages stages, RowSource& source, const MutableImageView& out, int64_t top,
-                int64_t bottom) const {
+  void run_band(Stages stages, RowSource& source, const Surveys& surveys,
+                const MutableImageView& out, int64_t top, int64_t bottom) const {
     const auto threads = static_cast<int>(
         first_serial(stages) < stages.size() ? band_count(stages, kMaxThreads) : 1);
-    const Line line(stages.first(stages.size() - 1), source, threads);
-    Runner last(*stages.back(), line.rows(), threads);
+    const Line line(stages.first(stages.size() - 1), source, surveys, threads);
+    Runner last(*stages.back(), line.rows(), surveys, threads);
     run_in_strips(last, top, rows_of(out, top, bottom - top),
                   strip_rows_ > 0 ? strip_rows_ : strip_rows_of(stages));
   }

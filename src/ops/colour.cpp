@@ -26,7 +26,15 @@ void detail::lower_adjustments(std::vector<Adjustment> adjustments, Chain& chain
       return each.kind == Adjustment::Kind::kSaturation || each.kind == Adjustment::Kind::kHue;
     });
   }
-  if (!adjustments.empty()) chain.add<AdjustStage>(chain.shape(), adjustments);
+  // The mean of unbounded floats is found from a stage's input, so their contrast starts a stage.
+  const auto split =
+      chain.shape().dtype == DType::kFloat32
+          ? std::ranges::find(adjustments, Adjustment::Kind::kContrast, &Adjustment::kind)
+          : adjustments.end();
+  for (const std::span part :
+       {std::span(adjustments.begin(), split), std::span(split, adjustments.end())}) {
+    if (!part.empty()) chain.add<AdjustStage>(chain.shape(), part);
+  }
 }
 
 void Grayscale::check() const {

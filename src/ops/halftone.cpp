@@ -51,7 +51,7 @@ void lower_onto_white(Chain& chain, DType dtype) {
 /// All that takes time to work out, for one type of input. A table that is not needed is null.
 struct Tables {
   Table before;  ///< From values to positions, or the gamut.
-  Rungs rungs{};
+  Quantiser quantiser{};
   int levels = 0;
   std::shared_ptr<const Screen> screen;
   Table distances;
@@ -68,39 +68,39 @@ Mask mask_of(const Halftone& op) {
 
 Tables tables_for(const Halftone& op, DType dtype) {
   const Inks inks(op.levels, op.palette);
-  const Ladder ladder = ladder_of(inks);
+  const GrayRamp ramp = gray_ramp_of(inks);
   Tables tables;
   tables.channels = inks.channels;
-  if (ladder.grays.empty()) {
+  if (ramp.grays.empty()) {
     tables.before = table_of(gamut_table(inks, op.tone.linear));
     tables.distances = table_of(distance_table(inks, op.tone.linear));
     tables.after = table_of(inks.words);
     return tables;
   }
-  tables.levels = static_cast<int>(ladder.grays.size());
-  tables.rungs = {position_bits(tables.levels), ladder.grays[1]};
+  tables.levels = static_cast<int>(ramp.grays.size());
+  tables.quantiser = {position_bits(tables.levels), ramp.grays[1]};
   for (int i = 0; i < tables.levels && !tables.after; ++i) {
-    if (inks.channels == 1 && ladder.grays[i] == i * tables.rungs.gain) continue;
-    tables.rungs.gain = 1;
-    tables.after = table_of(ladder.words);
+    if (inks.channels == 1 && ramp.grays[i] == i * tables.quantiser.gain) continue;
+    tables.quantiser.gain = 1;
+    tables.after = table_of(ramp.words);
   }
   const bool is_byte_to_bit = dtype == DType::kUint8 && tables.levels == 2;
-  if (is_byte_to_bit && tables.rungs.gain == UINT8_MAX && op.tone == Tone{} && !op.serpentine &&
+  if (is_byte_to_bit && tables.quantiser.gain == UINT8_MAX && op.tone == Tone{} && !op.serpentine &&
       op.method == HalftoneMethod::kFloydSteinberg) {
     return tables;  // Pillow's rule takes the bytes themselves.
   }
   std::vector<int32_t> positions =
-      positions_among(ladder.grays, op.tone, static_cast<int>(white_of(dtype)));
+      positions_among(ramp.grays, op.tone, static_cast<int>(white_of(dtype)));
   if (!diffuses(op.method) && op.method != HalftoneMethod::kStructureAware) {
     // Then every span between two levels is alike, and the screen can take the bytes themselves.
-    const int span = is_byte_to_bit ? 256 : tables.rungs.gain;
+    const int span = is_byte_to_bit ? 256 : tables.quantiser.gain;
     if (is_byte_to_bit || (dtype == DType::kUint8 && op.tone == Tone{} && span > 3 &&
                            span * (tables.levels - 1) == UINT8_MAX && !tables.after)) {
-      tables.rungs.bits = 16;
+      tables.quantiser.bits = 16;
       tables.screen = std::make_shared<Screen>(mask_of(op), std::span(positions).first(span));
       return tables;
     }
-    tables.screen = std::make_shared<Screen>(mask_of(op), tables.rungs.bits);
+    tables.screen = std::make_shared<Screen>(mask_of(op), tables.quantiser.bits);
   }
   tables.before = table_of(std::move(positions));
   return tables;
@@ -111,16 +111,17 @@ void lower_method(const Halftone& op, const Tables& tables, Chain& chain) {
       static_cast<uint32_t>(op.seed) ^ static_cast<uint32_t>(op.seed >> 32) * 0x9E3779B1U;
   if (tables.screen) {
     const int shift = op.method == HalftoneMethod::kBlueNoise ? origin_of(seed, 0) : 0;
-    chain.add<ScreenStage>(chain.shape(), tables.screen, tables.rungs, shift / kMaskSide,
+    chain.add<ScreenStage>(chain.shape(), tables.screen, tables.quantiser, shift / kMaskSide,
                            shift % kMaskSide);
   } else if (op.method == HalftoneMethod::kStructureAware) {
-    chain.add<SearchStage>(chain.shape(), tables.rungs, tables.levels, op.structure_weight,
+    chain.add<SearchStage>(chain.shape(), tables.quantiser, tables.levels, op.structure_weight,
                            static_cast<int>(op.sweeps), seed);
   } else {
     const int gray_rule = tables.before ? kRuleGray : kRulePillow;
-    chain.add<DiffuseStage>(chain.shape(), Diffuser(static_cast<size_t>(op.method),
-                                                    tables.distances ? kRuleColour : gray_rule,
-                                                    tables.rungs, op.serpentine, tables.distances));
+    chain.add<DiffuseStage>(
+        chain.shape(),
+        Diffuser(static_cast<size_t>(op.method), tables.distances ? kRuleColour : gray_rule,
+                 tables.quantiser, op.serpentine, tables.distances));
   }
 }
 
@@ -168,7 +169,7 @@ void Halftone::check() const {
     if (tone.linear) fail("tone is both linear and a curve; it must be one of them");
     static_cast<void>(Response(tone.curve));
   }
-  if (!ladder_of(Inks(levels, palette)).grays.empty()) return;
+  if (!gray_ramp_of(Inks(levels, palette)).grays.empty()) return;
   if (!diffuses(method)) {
     fail(
         "method '{}' serves grays or two colours, but not this palette; choose floyd_steinberg, "

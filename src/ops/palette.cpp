@@ -42,7 +42,7 @@ int32_t colour_word(const Rgb& amounts) { return amounts[0] | amounts[1] << 10 |
 
 }  // namespace
 
-Ladder ladder_of(const Inks& inks) {
+GrayRamp gray_ramp_of(const Inks& inks) {
   const auto is_neutral = [](int32_t word) {
     const auto [least, most] = std::ranges::minmax(channels_of(word));
     return most - least <= kMostTint;
@@ -51,12 +51,12 @@ Ladder ladder_of(const Inks& inks) {
   if (different > 2 && !std::ranges::all_of(inks.words, is_neutral)) return {};
   std::map<int, int32_t> by_gray;
   for (const int32_t word : inks.words) by_gray.emplace(gray_of(word), word);
-  Ladder ladder;
+  GrayRamp ramp;
   for (const auto& [gray, word] : by_gray) {
-    ladder.grays.push_back(gray);
-    ladder.words.push_back(word);
+    ramp.grays.push_back(gray);
+    ramp.words.push_back(word);
   }
-  return by_gray.size() == different ? ladder : Ladder{};
+  return by_gray.size() == different ? ramp : GrayRamp{};
 }
 
 // An error that no mix of the inks can cancel would pile up, and smear far past its edge.

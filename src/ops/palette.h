@@ -10,13 +10,13 @@ namespace pixlane::detail {
 
 /// Inks that differ in lightness alone, or of which there are two, from the darkest up. Every
 /// method serves those.
-struct Ladder {
+struct GrayRamp {
   std::vector<int> grays;
   std::vector<int32_t> words;  ///< As in `Inks`.
 };
 
 /// It is empty if the inks are not like that.
-Ladder ladder_of(const Inks& inks);
+GrayRamp gray_ramp_of(const Inks& inks);
 
 /// For other inks, which only error diffusion serves: as `GamutStage` and `Diffuser` take them.
 std::vector<int32_t> gamut_table(const Inks& inks, bool linear);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/fail.h"
 #include "stages/copy/copy.h"
 
 namespace pixlane::detail {
@@ -19,17 +20,54 @@ Cut remainder(const Cut& wanted, const Cut& done) {
           wanted.transpose != done.transpose};
 }
 
+double pixels_of(const Rect& rect) { return static_cast<double>(rect.height * rect.width); }
+double pixels_of(const Shape& shape) { return pixels_of(Rect::of(shape)); }
+
+/// Refuses images between steps that are out of all proportion to the source and the result.
+class PixelLimit {
+ public:
+  /// This bounds time, to a few seconds for a resize.
+  static constexpr double kMostStreamedPixels = 0x1p32;
+
+  PixelLimit(const Shape& source, const Shape& result)
+      : in_proportion_(kMostGrowth * std::max(pixels_of(source), pixels_of(result))) {}
+
+  /// Checks a stage that needs this share of its input.
+  void check(const Stage& stage, double share = 1) const {
+    const Needs needs = stage.needs();
+    const bool holds = needs.access == Access::kSurvey || needs.access == Access::kRandom;
+    const double pixels =
+        std::max(share * pixels_of(stage.input()), static_cast<double>(needs.inner_pixels));
+    const double limit = std::max(holds ? kMostHeldPixels : kMostStreamedPixels, in_proportion_);
+    if (pixels <= limit) return;
+    fail<LimitError>(
+        "{} would {} an image of {:.0f} pixels between steps, and the limit is {:.0f}; crop "
+        "earlier, or resize by less",
+        stage.origin(), holds ? "hold" : "go through", pixels, limit);
+  }
+
+ private:
+  /// This bounds memory. It is as many pixels as a file may have by default.
+  static constexpr double kMostHeldPixels = 0x1p28;
+  /// A large source or result may still be enlarged four times each way.
+  static constexpr double kMostGrowth = 16;
+
+  double in_proportion_;
+};
+
 }  // namespace
 
 Plan plan_fused(Chain chain, const Input& input, const ImageView& out) {
   const Shape source = chain.source();
   const Shape result = chain.shape();
   auto links = std::move(chain).take_links();
+  const PixelLimit limit(source, result);
   Plan plan;
   auto& stages = plan.stages;  // Last first, until the end.
   std::string_view turned_by;  // The step that a copy is out of order for.
   const auto add_copy = [&](const Shape& shape, const Cut& cut) {
     stages.emplace_back(std::make_unique<CopyStage>(shape, cut))->set_origin(turned_by);
+    limit.check(*stages.back());
   };
 
   Cut wanted = Cut::of(result);
@@ -46,8 +84,13 @@ Plan plan_fused(Chain chain, const Input& input, const ImageView& out) {
     } else if (stages.empty() && !link.stage->accepts(packed_view(link.stage->input()), out)) {
       add_copy(result, Cut::of(result));
     }
-    wanted = link.stage->narrow(absorbed);
     link.stage->set_origin(link.origin);
+    // Narrowing builds tables, which takes long for a huge image, so an estimate is checked first.
+    if (pixels_of(link.stage->input()) > PixelLimit::kMostStreamedPixels) {
+      limit.check(*link.stage, pixels_of(absorbed.rect) / pixels_of(link.stage->output()));
+    }
+    wanted = link.stage->narrow(absorbed);
+    limit.check(*link.stage);
     stages.push_back(std::move(link.stage));
   }
 

@@ -1,4 +1,4 @@
-// Walking over the rows that a stage is shown.
+// Walking over the rows that are added to a survey.
 #pragma once
 
 #include <algorithm>

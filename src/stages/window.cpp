@@ -38,9 +38,10 @@ WindowStage::WindowStage(const Shape& input, const Shape& output, const Size& si
               static_cast<int32_t>(border),          input.channels} {}
 
 Cut WindowStage::plan(const Cut& wanted) {
+  const bool keeps_all = surveys();
   const auto narrow_axis = [&](Extension& axis, int64_t side, int64_t first, int64_t count) {
     axis.start += static_cast<int32_t>(first);
-    if (surveys()) return int64_t{axis.full_length};
+    if (keeps_all) return int64_t{axis.full_length};
     const auto [begin, end] = reach_of(axis, side, 0, count);
     axis.first_kept = static_cast<int32_t>(begin);
     return end - begin;

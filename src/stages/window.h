@@ -24,9 +24,9 @@ class WindowStage : public Stage {
 
   [[nodiscard]] const Window& window() const { return window_; }
   [[nodiscard]] int64_t rows_asked(int64_t count) const override { return count + window_.height; }
-  /// A source moves the halo that it keeps once for each strip.
-  [[nodiscard]] int64_t fewest_strip_rows() const override {
-    return std::max<int64_t>(Stage::fewest_strip_rows(), window_.height / 2);
+  /// The fewest rows that a strip should have, since a source moves its halo once for each strip.
+  [[nodiscard]] int64_t halo_strip_rows() const {
+    return std::max<int64_t>(Needs().strip_rows, window_.height / 2);
   }
 
   /// Where an extended row or column is in the input, or a negative number for zeros.

@@ -220,11 +220,13 @@ TEST_P(Conformance, AdjustmentsOfUnusualFloats) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   Dice dice(1);
   Image image({20, 40, 3, DType::kFloat32});
-  for (float& value : std::span(reinterpret_cast<float*>(image.data()), 2400)) {
-    value = dice.pick<float>(
-        {NAN, kInfinity, -kInfinity, -0.0F, 0, 1e-42F, 0x1p-126F, 1e-20F, 0.75F, 1, 7});
-  }
-  for (int seed = 0; seed < 40; ++seed) {
+  for (int seed = 0; seed < 80; ++seed) {
+    // Every other image is unbounded.
+    for (float& value : std::span(reinterpret_cast<float*>(image.data()), 2400)) {
+      value = dice.pick<float>({NAN, -0.0F, 0, 1e-42F, 0x1p-126F, 1e-20F, 0.75F, 1, 1.4F, -0.4F});
+      if (seed % 2 == 1 && dice.one_in(3))
+        value = dice.pick<float>({kInfinity, -kInfinity, 7, -3e9F, 1e15F});
+    }
     compare(image, seed, [](Dice& own, Chain& chain) { lower(any_adjustment(own), chain); });
   }
 }

@@ -41,5 +41,11 @@ TEST(Planner, AnImageTooLargeToHoldIsCroppedWithoutBeingMade) {
               testing::AllOf(testing::SizeIs(64), testing::Each(9)));
 }
 
+TEST(Planner, TheLimitBetweenStepsGrowsWithTheSource) {
+  const std::vector<Step> steps{Resize{{200'000, 200'000}}, Equalize{}, Resize{100}};
+  EXPECT_NO_THROW(plan_for(steps, {100'000, 100'000, 1}));
+  EXPECT_THROW(plan_for(steps, {10'000, 10'000, 1}), LimitError);
+}
+
 }  // namespace
 }  // namespace pixlane::test

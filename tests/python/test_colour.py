@@ -81,6 +81,46 @@ def test_alpha_is_kept_and_changes_nothing(function, amount, dtype):
         assert_same(function(image, amount), expected)
 
 
+def elevations(*channels):
+    return noise((40, 50, *channels), np.float32) * np.float32(3000) - np.float32(100)
+
+
+@pytest.mark.parametrize(("function", "amount"), WITH_AMOUNTS)
+@pytest.mark.parametrize("channels", [(), (3,), (4,)])
+def test_floats_of_another_range_survive(function, amount, channels, device_or_cpu):
+    image = elevations(*channels)
+    image[0, :4].T[:] = 0.5, 1.2, np.nan, -3.4e38
+    neutral = 0 if function is pxl.adjust_hue else 1
+    assert function(image, neutral, device=device_or_cpu).tobytes() == image.tobytes()
+    assert (
+        function(image, amount, device=device_or_cpu).tobytes() == function(image, amount).tobytes()
+    )
+
+
+def test_floats_of_another_range_follow_the_formulas_unclamped():
+    image = elevations(3)
+    image[0, 0] = 0.5
+    exact = image.astype(float)
+    gray = (exact @ [0.299, 0.587, 0.114])[..., None]
+    for result, expected in (
+        (pxl.adjust_brightness(image, 2.5), 2.5 * exact),
+        (pxl.adjust_contrast(image, 0.4), gray.mean() + 0.4 * (exact - gray.mean())),
+        (pxl.adjust_saturation(image, 2.5), gray + 2.5 * (exact - gray)),
+        (pxl.adjust_gamma(image, 2), exact * abs(exact)),
+        (pxl.adjust_hue(image, 1 / 3), np.roll(exact, 1, axis=2)),
+    ):
+        np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-2)
+
+
+def test_missing_data_is_left_out_of_the_mean():
+    result = pxl.adjust_contrast(np.float32([[100, 300, np.nan, -3.4e38]]), 0)
+    np.testing.assert_array_equal(result, np.float32([[200, 200, np.nan, -3.4e38]]))
+
+
+def test_a_picture_that_overshoots_is_still_clamped():
+    assert pxl.adjust_brightness(np.float32([[-0.2, 0.25, 1.2]]), 2).tolist() == [[0, 0.5, 1]]
+
+
 def test_contrast_takes_its_mean_before_a_later_crop():
     image = picture()
     pipe = pxl.Pipeline([pxl.AdjustContrast(0.3), pxl.Rot90(), pxl.Crop(1, 2, 5, 6)])

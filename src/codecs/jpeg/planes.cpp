@@ -4,11 +4,10 @@
 #include <bit>
 
 #include "core/isa.h"
+#include "core/numbers.h"
 
 namespace pixlane::detail::jpeg {
 namespace {
-
-constexpr int64_t kCacheLine = 64;
 
 /// An odd number of cache lines, so that a block's rows do not compete for the same sets.
 int64_t pitch_of(const Component& component, const McuRegion& region) {

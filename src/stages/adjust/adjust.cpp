@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include "core/numbers.h"
 #include "device/launches.h"
-#include "stages/adjust/adjust_job.h"
 #include "stages/adjust/kernels.h"
 #include "stages/survey.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 using Kind = Adjustment::Kind;
 
-/// The mean comes first in a device's scratch, and the tiles' sums after it.
+/// The `Findings` come first in a device's scratch, and the tiles' sums after it.
 constexpr int64_t kSumsOffset = 16;
 
 int64_t adjust(const AdjustProgram& program, const ImageView& in, const MutableImageView* out) {
@@ -67,17 +67,43 @@ float AdjustStage::mean_of(int64_t sum) const {
   return static_cast<float>(level) / levels_per_unit(input().dtype);
 }
 
-void AdjustStage::survey(RowSource& in, int64_t top, int64_t bottom) {
-  for_each_strip(input(), top, bottom, [&](int64_t y, int64_t count) {
-    sum_ += adjust({before_contrast()}, in.rows(y, count), nullptr);
-  });
-}
+class AdjustStage::Sums final : public Survey {
+ public:
+  explicit Sums(const AdjustStage& stage) : stage_(stage) {}
+
+  void add(RowSource& in, int64_t top, int64_t bottom) override {
+    int64_t own_levels = 0;
+    RangeSums own_range{};
+    for_each_strip(stage_.input(), top, bottom, [&](int64_t y, int64_t count) {
+      const ImageView rows = in.rows(y, count);
+      if (stage_.has_contrast()) own_levels += adjust({stage_.before_contrast()}, rows, nullptr);
+      if (stage_.is_float()) stage_.add_range(rows, own_range);
+    });
+    const std::scoped_lock lock(mutex_);
+    levels += own_levels;
+    for (int i = 0; i < kRangeSums; ++i) range[i] += own_range[i];
+  }
+
+  int64_t levels = 0;
+  RangeSums range{};
+
+ private:
+  const AdjustStage& stage_;
+  std::mutex mutex_;
+};
+
+std::unique_ptr<Survey> AdjustStage::start_survey() const { return std::make_unique<Sums>(*this); }
 
 void AdjustStage::run(RowSource& in, int64_t top, const MutableImageView& out,
-                      Workspace& /*workspace*/) const {
-  const ImageView rows = in.rows(made_.top + top, out.shape.height);
-  adjust({steps_, mean_of(sum_), table_.data()},
-         cut_view(rows, {{0, made_.left, out.shape.height, made_.width}}), &out);
+                      Workspace& workspace) const {
+  const ImageView rows = cut_view(in.rows(made_.top + top, out.shape.height),
+                                  {{0, made_.left, out.shape.height, made_.width}});
+  if (is_float() && workspace.survey_as<Sums>().range[kOutliers] > 0) {
+    run_unbounded(rows, workspace.survey_as<Sums>().range, out);
+    return;
+  }
+  const float mean = has_contrast() ? mean_of(workspace.survey_as<Sums>().levels) : 0;
+  adjust({steps_, mean, table_.data()}, rows, &out);
 }
 
 int64_t AdjustStage::device_scratch_bytes() const {
@@ -87,7 +113,7 @@ int64_t AdjustStage::device_scratch_bytes() const {
   const Shape& shape = input();
   const int64_t tiles =
       divide_up<int64_t>(shape.width, 32) * divide_up<int64_t>(shape.height, kTileItems / 32);
-  return kSumsOffset + tiles * int64_t{sizeof(int64_t)};
+  return kSumsOffset + (is_float() ? 1 + kRangeSums : 1) * tiles * int64_t{sizeof(int64_t)};
 }
 
 void AdjustStage::encode(Jobs& jobs, const DeviceViews& views) const {
@@ -112,19 +138,35 @@ void AdjustStage::encode(Jobs& jobs, const DeviceViews& views) const {
   job.white = white_of(shape.dtype);
   job.levels_per_unit = levels_per_unit(shape.dtype);
 
-  ImageView mean = views.scratch;
+  ImageView findings = views.scratch;
   if (surveys()) {
-    mean.shape = {1, 1};
-    ImageView sums = mean;
-    sums.data += kSumsOffset;
+    findings.shape = {1, 1};
     job.work = work_of(views.in, views.in);
-    job.work.out = address_of(sums).offset;
-    job.count = static_cast<int32_t>(before_contrast().size());
-    jobs.add(variant(1), job, views.in, sums);
+    const auto tiles = static_cast<int32_t>(job.work.tiles);
+    ImageView sums = findings;
+    sums.data += kSumsOffset;
+    ImageView range = sums;
+    RangeJob range_job{job.work, shape.channels, tiles};
+    if (is_float()) {
+      range.data += tiles * sizeof(int64_t);
+      range_job.work.out = address_of(range).offset;
+      jobs.add(adjust_kernels().float_range.variant({1}), range_job, views.in, range);
+    }
+    if (has_contrast()) {
+      job.work.out = address_of(sums).offset;
+      job.count = static_cast<int32_t>(before_contrast().size());
+      jobs.add(variant(1), job, views.in, sums);
+    }
     jobs.next_phase();
-    const MeanJob division{work_in_tiles(sums, mean, 1, 1), shape.height * shape.width,
-                           static_cast<int32_t>(job.work.tiles), 1 / job.levels_per_unit};
-    jobs.add(adjust_kernels().mean.variant({}), division, sums, mean);
+    if (is_float()) {
+      range_job.work = work_in_tiles(range, findings, 1, 1);
+      jobs.add(adjust_kernels().float_range.variant({0}), range_job, range, findings);
+    }
+    if (has_contrast()) {
+      const MeanJob division{work_in_tiles(sums, findings, 1, 1), shape.height * shape.width, tiles,
+                             1 / job.levels_per_unit};
+      jobs.add(adjust_kernels().mean.variant({}), division, sums, findings);
+    }
     jobs.next_phase();
   }
   const ImageView in = cut_view(views.in, {made_});
@@ -133,7 +175,7 @@ void AdjustStage::encode(Jobs& jobs, const DeviceViews& views) const {
   const Table table =
       table_.empty() ? nullptr
                      : std::make_shared<const std::vector<int32_t>>(table_.begin(), table_.end());
-  jobs.add(variant(0), job, in, views.out, {table}, surveys() ? &mean : nullptr);
+  jobs.add(variant(0), job, in, views.out, {table}, surveys() ? &findings : nullptr);
 }
 
 }  // namespace pixlane::detail

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <span>
 #include <vector>
 
+#include "stages/adjust/adjust_job.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
@@ -41,20 +41,27 @@ constexpr float levels_per_unit(DType dtype) {
   return dtype == DType::kUint8 ? 1 : 256;
 }
 
-/// Some adjustments in one pass, or in two if contrast is among them: the first finds the mean gray
-/// after the adjustments before it, and stores nothing. Alpha is kept.
+/// Some adjustments in one pass, or in two if contrast is among them. The first pass then finds the
+/// mean gray after the adjustments before contrast. It stores nothing, which spares an image
+/// between the passes. Alpha is kept.
 ///
 /// Bytes follow Pillow. Other types are clamped to 0..white, and worked on in float32; after each
 /// adjustment they are clamped again, and uint16 is rounded to even.
+///
+/// Clamping would destroy floats that are not a picture from 0 to 1, such as elevations. So floats
+/// are always surveyed, and an image that `is_out_of_bounds` anywhere is adjusted without clamping.
 class AdjustStage final : public Stage {
  public:
   /// Each kind may appear once, and gamma only alone. Saturation and hue need three channels.
+  /// For floats, contrast must come first.
   AdjustStage(const Shape& shape, std::span<const Adjustment> adjustments);
 
   [[nodiscard]] Cut absorbable(const Cut& wanted) const override { return wanted; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  [[nodiscard]] bool surveys() const override { return before_contrast().size() < steps_.size(); }
-  void survey(RowSource& in, int64_t top, int64_t bottom) override;
+  [[nodiscard]] Needs needs() const override {
+    return {.access = has_contrast() || is_float() ? Access::kSurvey : Access::kInOrder};
+  }
+  [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
@@ -64,14 +71,22 @@ class AdjustStage final : public Stage {
   [[nodiscard]] std::span<const AdjustProgram::Step> before_contrast() const;
 
  private:
+  class Sums;
+  using RangeSums = std::array<int64_t, kRangeSums>;
+
   Cut plan(const Cut& wanted) override;
   /// The mean, to the nearest level, of grays whose levels add up to `sum`.
   [[nodiscard]] float mean_of(int64_t sum) const;
+  [[nodiscard]] bool has_contrast() const { return before_contrast().size() < steps_.size(); }
+  [[nodiscard]] bool is_float() const { return input().dtype == DType::kFloat32; }
+  /// Adds rows of floats to `sums`. The mean is left out unless there is contrast.
+  void add_range(const ImageView& rows, RangeSums& sums) const;
+  /// Unbounded images are rare, so the CPU uses this scalar code as the reference does.
+  void run_unbounded(const ImageView& in, const RangeSums& sums, const MutableImageView& out) const;
 
   std::vector<AdjustProgram::Step> steps_;
   std::vector<uint8_t> table_;
-  Rect made_;  // The part of the input that is adjusted. Contrast surveys the rest too.
-  std::atomic<int64_t> sum_{0};
+  Rect made_;  // The part of the input that is adjusted. A survey reads the rest too.
 };
 
 /// The CPU kernels, for packed views. If `out` is null they store nothing, and return the sum of

@@ -25,8 +25,20 @@ enum { kMostAdjustments = 4 };
   {1.52527338e-5F, 1.54035304e-4F, 1.33335581e-3F, 9.61812911e-3F, \
    5.55041087e-2F, 0.240226507F,   0.693147181F,   1.0F}
 
-/// A survey writes an int64 for each tile, the sum of its levels. The other kernels find the mean
-/// of those, as a float, at `work.side`. For bytes, gamma is the job's first table.
+/// The sums that a survey of floats makes: the values that are out of bounds, the pixels that have
+/// data, and three digits of those pixels' grays.
+enum { kOutliers, kPixelsWithData, kFirstDigit, kRangeSums = kFirstDigit + 3 };
+
+/// What the surveys of an image find. On a device it never leaves the scratch, where the last pass
+/// reads it at `work.side`.
+struct Findings {
+  float mean;  ///< The `mean` kernel writes this member alone.
+  float unbounded_mean;
+  int32_t is_unbounded;
+};
+
+/// A survey writes an int64 for each tile, the sum of its levels. For bytes, gamma is the job's
+/// first table.
 struct AdjustJob {
   struct Work work;
   int32_t count;
@@ -36,6 +48,12 @@ struct AdjustJob {
   int32_t value_bytes;
   float white;
   float levels_per_unit;
+};
+
+struct RangeJob {
+  struct Work work;
+  int32_t channels;
+  int32_t tiles;  ///< How many the survey has.
 };
 
 struct MeanJob {

@@ -6,7 +6,7 @@ namespace pixlane::detail {
 
 Families adjust_families() {
   const AdjustKernels& k = adjust_kernels();
-  return {&k.adjust_bytes, &k.adjust_values, &k.mean};
+  return {&k.adjust_bytes, &k.adjust_values, &k.mean, &k.float_range};
 }
 
 const AdjustKernels& adjust_kernels() {
@@ -15,6 +15,7 @@ const AdjustKernels& adjust_kernels() {
       {"adjust_bytes", "stages/adjust/bytes.cl", {{"SURVEY", {0, 1}}, each_channel_count()}},
       {"adjust_values", "stages/adjust/values.cl", {{"SURVEY", {0, 1}}}},
       {"mean", "stages/adjust/mean.cl", {}},
+      {"float_range", "stages/adjust/range.cl", {{"SURVEY", {0, 1}}}},
   };
   return *kAll;
 }

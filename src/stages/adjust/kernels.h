@@ -9,6 +9,7 @@ struct AdjustKernels {
   KernelFamily adjust_bytes;
   KernelFamily adjust_values;
   KernelFamily mean;
+  KernelFamily float_range;
 };
 
 const AdjustKernels& adjust_kernels();

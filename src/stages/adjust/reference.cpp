@@ -4,7 +4,7 @@
 
 #include "core/numbers.h"
 #include "stages/adjust/adjust.h"
-#include "stages/adjust/adjust_job.h"
+#include "stages/adjust/rules.h"
 
 namespace pixlane::detail {
 namespace {
@@ -12,15 +12,12 @@ namespace {
 using Kind = Adjustment::Kind;
 using Rgb = std::array<float, 3>;
 
-/// NaN becomes 0.
-float limited(float value, float white) { return value > 0 ? std::min(value, white) : 0; }
-
 template <class T>
 float gray_of(const Rgb& rgb) {
   if constexpr (std::is_same_v<T, uint8_t>) {
     return std::floor((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) / 65536);
   } else {
-    return 0.299F * rgb[0] + 0.587F * rgb[1] + 0.114F * rgb[2];
+    return gray_of_colour(rgb.data());
   }
 }
 
@@ -49,77 +46,45 @@ Rgb turn_bytes(const Rgb& rgb, int turn) {
   return {wheel[sector % 6], wheel[(sector + 4) % 6], wheel[(sector + 2) % 6]};
 }
 
-Rgb turn_floats(const Rgb& rgb, float turn) {
-  const auto [low, high] = std::ranges::minmax(rgb);
-  const float range = high - low;
-  const auto first = static_cast<size_t>(std::ranges::find(rgb, high) - rgb.begin());
-  const float lean = (rgb[(first + 1) % 3] - rgb[(first + 2) % 3]) / (range > 0 ? range : 1);
-  const float sixths = lean + 2 * static_cast<float>(first) + 6 * turn;
-  Rgb turned{};
-  for (size_t c = 0; c < 3; ++c) {
-    // A channel is at its highest within one sixth of its own hue, and its lowest beyond two.
-    const float away = std::abs(sixths - 2 * static_cast<float>(c));
-    const float around = std::min(away, std::abs(away - 6));
-    turned[c] = high - range * limited(around - 1, 1);
-  }
-  return turned;
+float pivot_of(const AdjustProgram::Step& step, float mean) {
+  return step.kind == Kind::kContrast ? mean : 0;
 }
 
-template <size_t kCount>
-float series(const std::array<float, kCount>& terms, float x) {
-  float sum = 0;
-  for (const float term : terms) sum = sum * x + term;
-  return sum;
-}
-
-/// x^gamma for x in 0..1, from operations that round alike everywhere.
-float power(float x, float gamma) {
-  if (x < 0x1p-126F) return gamma == 0 ? 1 : 0;
-  int exponent = 0;
-  float mantissa = std::frexp(x, &exponent);
-  if (mantissa < 0.75F) {
-    mantissa *= 2;
-    --exponent;
-  }
-  const float t = (mantissa - 1) / (mantissa + 1);
-  const float log = static_cast<float>(exponent) + t * series(std::array LOG2_SERIES, t * t);
-  const float wanted = std::max(gamma * log, -125.0F);
-  const float whole = std::nearbyint(wanted);
-  return std::ldexp(series(std::array EXP2_SERIES, wanted - whole), static_cast<int>(whole));
-}
-
-template <class T>
-Rgb adjusted(Rgb rgb, const AdjustProgram::Step& step, const AdjustProgram& program, float white) {
-  constexpr bool kBytes = std::is_same_v<T, uint8_t>;
+void adjust_byte_colour(Rgb& rgb, const AdjustProgram::Step& step, const AdjustProgram& program) {
   if (step.kind == Kind::kHue) {
-    rgb = kBytes ? turn_bytes(rgb, static_cast<int>(step.amount)) : turn_floats(rgb, step.amount);
-  } else if (step.kind == Kind::kGamma) {
-    for (float& value : rgb) {
-      value = kBytes ? static_cast<float>(program.table[static_cast<int>(value)])
-                     : power(value / white, step.amount) * white;
-    }
-  } else {
-    float pivot = step.kind == Kind::kContrast ? program.mean : 0;
-    if (step.kind == Kind::kSaturation) pivot = gray_of<T>(rgb);
-    for (float& value : rgb) value = pivot + step.amount * (value - pivot);
+    rgb = turn_bytes(rgb, static_cast<int>(step.amount));
+    return;
   }
+  const float pivot =
+      step.kind == Kind::kSaturation ? gray_of<uint8_t>(rgb) : pivot_of(step, program.mean);
   for (float& value : rgb) {
-    value = limited(value, white);
-    value = round_as<T>(kBytes ? std::trunc(value) : value);
+    value = step.kind == Kind::kGamma
+                ? static_cast<float>(program.table[static_cast<int>(value)])
+                : std::trunc(within_white(pivot + step.amount * (value - pivot), 255));
   }
-  return rgb;
 }
 
 /// Gray is taken as three equal channels.
 template <class T>
+Rgb stored_colour(const ImageView& in, int64_t y, int64_t x) {
+  const auto at = [&](int c) {
+    return static_cast<float>(value_at<T>(in, y, x, in.shape.channels < 3 ? 0 : c));
+  };
+  return {at(0), at(1), at(2)};
+}
+
+template <class T>
 Rgb colour_at(const ImageView& in, int64_t y, int64_t x, const AdjustProgram& program) {
   const float white = white_of(in.shape.dtype);
-  Rgb rgb{};
-  for (int c = 0; c < 3; ++c) {
-    rgb[c] = limited(value_at<T>(in, y, x, in.shape.channels < 3 ? 0 : c), white);
-  }
+  Rgb rgb = stored_colour<T>(in, y, x);
+  for (float& value : rgb) value = within_white(value, white);
   for (const AdjustProgram::Step& step : program.steps) {
-    rgb = adjusted<T>(rgb, step, program, white);
+    if constexpr (std::is_same_v<T, uint8_t>) {
+      adjust_byte_colour(rgb, step, program);
+    } else {
+      adjust_bounded(rgb.data(), static_cast<int>(step.kind), step.amount,
+                     pivot_of(step, program.mean), white);
+    }
   }
   return rgb;
 }
@@ -137,12 +102,13 @@ int64_t sum_of_levels(const ImageView& in, const AdjustProgram& program) {
   return sum;
 }
 
+/// Fills `out` with the colours `adjusted(y, x)`, and the alpha of `in`.
 template <class T>
-void adjust_image(const ImageView& in, const MutableImageView& out, const AdjustProgram& program) {
+void fill_colours(const ImageView& in, const MutableImageView& out, const auto& adjusted) {
   const int colours = in.shape.channels < 3 ? 1 : 3;
   for (int64_t y = 0; y < out.shape.height; ++y) {
     for (int64_t x = 0; x < out.shape.width; ++x) {
-      const Rgb rgb = colour_at<T>(in, y, x, program);
+      const Rgb rgb = adjusted(y, x);
       for (int c = 0; c < out.shape.channels; ++c) {
         set_value(out, y, x, c, c < colours ? static_cast<T>(rgb[c]) : value_at<T>(in, y, x, c));
       }
@@ -152,10 +118,46 @@ void adjust_image(const ImageView& in, const MutableImageView& out, const Adjust
 
 }  // namespace
 
+void AdjustStage::add_range(const ImageView& rows, RangeSums& sums) const {
+  const int colours = rows.shape.channels < 3 ? 1 : 3;
+  const bool needs_mean = has_contrast();
+  RangeSums own = sums;  // A local copy can stay in registers.
+  for (int64_t y = 0; y < rows.shape.height; ++y) {
+    for (int64_t x = 0; x < rows.shape.width; ++x) {
+      const Rgb rgb = stored_colour<float>(rows, y, x);
+      own[kOutliers] += std::ranges::count_if(rgb, is_out_of_bounds);
+      if (needs_mean) add_to_unbounded_mean(rgb.data(), colours, own.data());
+    }
+  }
+  sums = own;
+}
+
+void AdjustStage::run_unbounded(const ImageView& in, const RangeSums& sums,
+                                const MutableImageView& out) const {
+  const float mean = unbounded_mean(sums.data());
+  fill_colours<float>(in, out, [&](int64_t y, int64_t x) {
+    Rgb rgb = stored_colour<float>(in, y, x);
+    if (!has_data(rgb.data())) return rgb;
+    for (const AdjustProgram::Step& step : steps_) {
+      adjust_unbounded(rgb.data(), static_cast<int>(step.kind), step.amount, pivot_of(step, mean));
+    }
+    return rgb;
+  });
+}
+
 void AdjustStage::reference(const ImageView& in, const MutableImageView& out) const {
+  const ImageView part = cut_view(in, {made_});
+  RangeSums range{};
+  if (is_float()) add_range(in, range);
+  if (range[kOutliers] > 0) {
+    run_unbounded(part, range, out);
+    return;
+  }
   with_type(in.shape.dtype, [&]<class T>(T) {
-    const float mean = surveys() ? mean_of(sum_of_levels<T>(in, {before_contrast()})) : 0;
-    adjust_image<T>(cut_view(in, {made_}), out, {steps_, mean, table_.data()});
+    const float mean = has_contrast() ? mean_of(sum_of_levels<T>(in, {before_contrast()})) : 0;
+    const AdjustProgram program{steps_, mean, table_.data()};
+    fill_colours<T>(part, out,
+                    [&](int64_t y, int64_t x) { return colour_at<T>(part, y, x, program); });
   });
 }
 

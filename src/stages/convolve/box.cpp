@@ -84,7 +84,7 @@ void BoxStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   };
   const int64_t reach = window().height - 1;
   if (workspace.held_end == 0 || workspace.held_end != top) {
-    std::memset(workspace.scratch, 0, scratch_bytes());
+    std::memset(workspace.scratch, 0, needs().scratch_bytes);
     for (int64_t y = top; y < top + reach; ++y) {
       move_box(mean_, dtype, row(y), nullptr, margins_.count(), 0, lines);
     }

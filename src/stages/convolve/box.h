@@ -32,7 +32,9 @@ class BoxStage final : public WindowStage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t scratch_bytes() const override { return 3 * line_bytes(); }
+  [[nodiscard]] Needs needs() const override {
+    return {.scratch_bytes = 3 * line_bytes(), .strip_rows = halo_strip_rows()};
+  }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;

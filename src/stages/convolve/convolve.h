@@ -14,9 +14,10 @@ class ConvolveStage final : public WindowStage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t scratch_bytes() const override { return places_.end; }
-  /// Rows are made in pairs, so an odd strip wastes one.
-  [[nodiscard]] int64_t fewest_strip_rows() const override { return 2 * kChunkRows; }
+  /// Rows are made in pairs, so an odd strip would waste one.
+  [[nodiscard]] Needs needs() const override {
+    return {.scratch_bytes = places_.end, .strip_rows = 2 * kChunkRows};
+  }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;

@@ -18,6 +18,10 @@ float mean_of(const Blocks& blocks, int64_t first, const auto& value) {
   return (tail + head) * blocks.scale();
 }
 
+/// The values from one line of the scratch to the next. They fill an odd number of cache lines, so
+/// that the lines do not compete for the same sets of the cache.
+int64_t pitch_for(int64_t values) { return round_up<int64_t>(values + 16, 32) + 16; }
+
 }  // namespace
 
 void FloatBoxStage::reference(const ImageView& in, const MutableImageView& out) const {
@@ -39,22 +43,28 @@ void FloatBoxStage::prepare_for_cpu() {
   zeros_.resize(margins_.count());
 }
 
-int64_t FloatBoxStage::pitch() const {
-  // An odd number of cache lines, so that the lines do not alias.
-  return round_up<int64_t>(margins_.line_values() + 16, 32) + 16;
-}
-
-int64_t FloatBoxStage::scratch_bytes() const {
-  return (4 * kMeanRows + 1 + window().height) * pitch() * int64_t{sizeof(float)};
+Needs FloatBoxStage::needs() const {
+  // After the kernels' lines come a row of heads, and a row of tails for each window that starts in
+  // one block.
+  const int64_t sums = 1 + std::min<int64_t>(window().height, output().height);
+  const int64_t values =
+      4 * kMeanRows * pitch_for(margins_.line_values()) + sums * pitch_for(margins_.count());
+  return {.scratch_bytes = values * int64_t{sizeof(float)}, .strip_rows = halo_strip_rows()};
 }
 
 void FloatBoxStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                         Workspace& workspace) const {
   const Blocks blocks = down();
   const int64_t count = margins_.count();
+  const int64_t pitch = pitch_for(margins_.line_values());
   auto* const lines = reinterpret_cast<float*>(workspace.scratch);
-  float* const heads = lines + 4 * kMeanRows * pitch();
-  const auto tails = [&](int64_t y) { return heads + (blocks.end_for(y) - y) * pitch(); };
+  float* const heads = lines + 4 * kMeanRows * pitch;
+  // No window starts below the output's last row, so the rows there are summed into that row's
+  // tail.
+  const auto tails = [&](int64_t y) {
+    const int64_t end = std::min(blocks.end_for(y), output().height);
+    return heads + std::max<int64_t>(end - y, 1) * pitch_for(count);
+  };
   const Rows rows = rows_for(in, top, out.shape.height);
   const auto row = [&](int64_t y) {
     const auto* const found = reinterpret_cast<const float*>(rows[y]);
@@ -75,12 +85,12 @@ void FloatBoxStage::run(RowSource& in, int64_t top, const MutableImageView& out,
     }
     workspace.held_end = y + 1;
     const int64_t waiting = i % kMeanRows;
-    float* const line = lines + waiting * pitch();
+    float* const line = lines + waiting * pitch;
     mean_down(last < end ? zeros_.data() : row(last), tails(y), blocks.scale(), count, heads,
               line + margins_.place());
     margins_.fill(line);
     if (waiting + 1 == kMeanRows || i + 1 == out.shape.height) {
-      mean_along(lines, pitch(), along(), rows_of(out, i - waiting, waiting + 1));
+      mean_along(lines, pitch, along(), rows_of(out, i - waiting, waiting + 1));
     }
   }
 }

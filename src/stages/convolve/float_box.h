@@ -29,7 +29,7 @@ class FloatBoxStage final : public WindowStage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t scratch_bytes() const override;
+  [[nodiscard]] Needs needs() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
@@ -39,8 +39,6 @@ class FloatBoxStage final : public WindowStage {
   static Blocks blocks_of(const Extension& axis, int64_t side) {
     return {side, (axis.start + side / 2) % side};
   }
-  /// From one line of the scratch to the next, in values.
-  [[nodiscard]] int64_t pitch() const;
 
   Margins margins_;
   std::vector<float> zeros_;

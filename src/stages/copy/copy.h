@@ -6,6 +6,7 @@
 #include <limits>
 #include <span>
 
+#include "core/numbers.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
@@ -44,19 +45,19 @@ class CopyStage final : public Stage {
   CopyStage(const Shape& input, const Cut& cut) : Stage(input, cut.shape(input)), cut_(cut) {}
 
   [[nodiscard]] Cut absorbable(const Cut& wanted) const override { return wanted; }
-  [[nodiscard]] bool reads_in_order() const override { return !cut_.flip_y && !cut_.transpose; }
+  [[nodiscard]] Needs needs() const override {
+    // A transpose should use the whole of each cache line that it reads.
+    return {.access = cut_.flip_y || cut_.transpose ? Access::kRandom : Access::kInOrder,
+            .strip_rows = cut_.transpose ? kCacheLine : Needs().strip_rows,
+            .is_store = cut_.is_crop()};
+  }
   [[nodiscard]] bool accepts(const ImageView& /*in*/, const ImageView& /*out*/) const override {
     return true;
   }
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  /// A transpose should use the whole of each cache line that it reads.
-  [[nodiscard]] int64_t fewest_strip_rows() const override {
-    return cut_.transpose ? 64 : Stage::fewest_strip_rows();
-  }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
-  [[nodiscard]] bool is_store() const override { return cut_.is_crop(); }
 
  private:
   Cut plan(const Cut& wanted) override;

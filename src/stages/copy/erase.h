@@ -23,7 +23,9 @@ class EraseStage final : public Stage {
   }
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t held_bytes() const override { return rect_.height * strides_.row_bytes; }
+  [[nodiscard]] Needs needs() const override {
+    return {.held_bytes = rect_.height * strides_.row_bytes};
+  }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;

@@ -17,7 +17,9 @@ class PadStage final : public Stage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t held_bytes() const override { return 8 * std::ssize(border_offsets_); }
+  [[nodiscard]] Needs needs() const override {
+    return {.held_bytes = 8 * std::ssize(border_offsets_)};
+  }
   [[nodiscard]] int64_t rows_asked(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;

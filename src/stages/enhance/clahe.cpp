@@ -1,6 +1,7 @@
 #include "stages/enhance/clahe.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/fail.h"
 #include "stages/enhance/counts.h"
@@ -92,7 +93,6 @@ void ClaheStage::prepare_for_cpu() {
   };
   padding_rows_ = padding(input().height, grid_.height, tile_.height);
   padding_columns_ = padding(input().width, grid_.width, tile_.width);
-  counts_.resize(tiles() * entries_);
   const auto width = static_cast<int>(output().width);
   for (int x = 0; x < round_up(width, 32); ++x) {
     const Between tiles = tiles_around(columns_, std::min(x, width - 1));
@@ -126,39 +126,56 @@ void ClaheStage::count(const ImageView& rows, std::span<uint32_t> counts) const 
   }
 }
 
-void ClaheStage::survey(RowSource& in, int64_t top, int64_t bottom) {
-  std::vector<uint32_t> own(grid_.width * entries_);
-  int64_t own_row = top / tile_.height;
-  const auto hand_in = [&] {
-    const std::scoped_lock lock(mutex_);
-    uint32_t* const all = &counts_[own_row * own.size()];
-    for (size_t i = 0; i < own.size(); ++i) all[i] += std::exchange(own[i], 0);
-  };
-  const auto add = [&](const ImageView& rows, int64_t tile_row) {
-    if (tile_row != own_row) hand_in();
-    own_row = tile_row;
-    count(rows, own);
-  };
-  for_each_strip(input(), top, bottom, [&](int64_t first, int64_t height) {
-    const ImageView rows = in.rows(first, height);
-    for (int64_t y = first; y < first + height;) {
-      const int64_t end = std::min(first + height, round_up(y + 1, tile_.height));
-      add(rows_of(rows, y - first, end - y), y / tile_.height);
-      y = end;
-    }
-    for (const auto [source, tile] : padding_rows_) {
-      if (source >= first && source < first + height) add(rows_of(rows, source - first, 1), tile);
-    }
-  });
-  hand_in();
-}
+/// Counts each tile's levels, and then turns the counts into the tiles' tables.
+class ClaheStage::Tables final : public Survey {
+ public:
+  explicit Tables(const ClaheStage& stage)
+      : stage_(stage), counts_(stage.tiles() * stage.entries_) {}
 
-void ClaheStage::end_survey() { tables_ = tables_of(std::exchange(counts_, {})); }
+  void add(RowSource& in, int64_t top, int64_t bottom) override {
+    const int64_t tile_height = stage_.tile_.height;
+    std::vector<uint32_t> own(stage_.grid_.width * stage_.entries_);
+    int64_t own_row = top / tile_height;
+    const auto hand_in = [&] {
+      const std::scoped_lock lock(mutex_);
+      uint32_t* const all = &counts_[own_row * own.size()];
+      for (size_t i = 0; i < own.size(); ++i) all[i] += std::exchange(own[i], 0);
+    };
+    const auto count = [&](const ImageView& rows, int64_t tile_row) {
+      if (tile_row != own_row) hand_in();
+      own_row = tile_row;
+      stage_.count(rows, own);
+    };
+    for_each_strip(stage_.input(), top, bottom, [&](int64_t first, int64_t height) {
+      const ImageView rows = in.rows(first, height);
+      for (int64_t y = first; y < first + height;) {
+        const int64_t end = std::min(first + height, round_up(y + 1, tile_height));
+        count(rows_of(rows, y - first, end - y), y / tile_height);
+        y = end;
+      }
+      for (const auto [source, tile] : stage_.padding_rows_) {
+        if (source >= first && source < first + height)
+          count(rows_of(rows, source - first, 1), tile);
+      }
+    });
+    hand_in();
+  }
+  void finish() override { tables_ = stage_.tables_of(std::exchange(counts_, {})); }
+  [[nodiscard]] const uint16_t* data() const { return tables_.data(); }
 
-void ClaheStage::pack(int64_t upper, int64_t lower, uint32_t* words) const {
+ private:
+  const ClaheStage& stage_;
+  std::mutex mutex_;
+  std::vector<uint32_t> counts_;
+  std::vector<uint16_t> tables_;
+};
+
+std::unique_ptr<Survey> ClaheStage::start_survey() const { return std::make_unique<Tables>(*this); }
+
+void ClaheStage::pack(const uint16_t* tables, int64_t upper, int64_t lower, uint32_t* words) const {
   const int64_t row = grid_.width * entries_;
-  const uint16_t* const above = &tables_[upper * row];
-  const uint16_t* const below = &tables_[lower * row];
+  const uint16_t* const above = tables + upper * row;
+  const uint16_t* const below = tables + lower * row;
   if (entries_ != 256) {
     for (int64_t i = 0; i < row; ++i) words[i] = above[i] | uint32_t{below[i]} << 16;
     return;
@@ -180,7 +197,7 @@ void ClaheStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   for (int64_t y = 0; y < out.shape.height; ++y) {
     const Between tiles = tiles_around(rows_, static_cast<int>(top + y));
     if (workspace.held_begin != tiles.first || workspace.held_end != tiles.second + 1) {
-      pack(tiles.first, tiles.second, words);
+      pack(workspace.survey_as<Tables>().data(), tiles.first, tiles.second, words);
       workspace.held_begin = tiles.first;
       workspace.held_end = tiles.second + 1;
     }

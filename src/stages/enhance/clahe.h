@@ -1,7 +1,6 @@
 // Contrast-limited adaptive histogram equalisation of one channel. Its arithmetic is in rules.h.
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "pixlane/parameters.h"
@@ -24,19 +23,19 @@ class ClaheStage final : public Stage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t scratch_bytes() const override { return (grid_.width + 1) * entries_ * 4; }
-  [[nodiscard]] int64_t held_bytes() const override {
-    return device_scratch_bytes() + 12 * output().width;
+  [[nodiscard]] Needs needs() const override {
+    return {.access = Access::kSurvey,
+            .scratch_bytes = (grid_.width + 1) * entries_ * 4,
+            .held_bytes = device_scratch_bytes() + 12 * output().width};
   }
-  [[nodiscard]] bool surveys() const override { return true; }
-  void survey(RowSource& in, int64_t top, int64_t bottom) override;
-  void end_survey() override;
+  [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override { return tiles() * entries_ * 6; }
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
+  class Tables;
   /// A row or column past the image's end: the one that it reflects, and its tile.
   struct Padding {
     int64_t source;
@@ -49,7 +48,7 @@ class ClaheStage final : public Stage {
   /// Adds whole rows to the counts of one row of tiles.
   void count(const ImageView& rows, std::span<uint32_t> counts) const;
   /// Puts the entries of two rows of tables side by side, as the kernel takes them.
-  void pack(int64_t upper, int64_t lower, uint32_t* words) const;
+  void pack(const uint16_t* tables, int64_t upper, int64_t lower, uint32_t* words) const;
 
   Size grid_;
   Size tile_;
@@ -61,9 +60,6 @@ class ClaheStage final : public Stage {
   std::vector<Padding> padding_rows_;
   std::vector<Padding> padding_columns_;
   ClaheColumns for_kernel_;
-  std::mutex mutex_;
-  std::vector<uint32_t> counts_;
-  std::vector<uint16_t> tables_;
 };
 
 /// The CPU kernel, for one row. A word has the four entries of a uint8, or the upper and lower ones

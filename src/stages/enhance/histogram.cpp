@@ -1,6 +1,7 @@
 #include "stages/enhance/histogram.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "stages/enhance/counts.h"
 #include "stages/enhance/kernels.h"
@@ -37,15 +38,31 @@ std::vector<int64_t> CountingStage::counts_of(const ImageView& in) const {
   return counts;
 }
 
-void CountingStage::survey(RowSource& in, int64_t top, int64_t bottom) {
-  std::vector<uint32_t> own(counts_.size());
-  const int64_t most_rows = UINT32_MAX / input().width;
-  for (; top < bottom; top += most_rows) {
-    for_each_strip(input(), top, std::min(top + most_rows, bottom),
-                   [&](int64_t y, int64_t count) { count_levels(in.rows(y, count), own); });
-    const std::scoped_lock lock(mutex_);
-    for (size_t i = 0; i < own.size(); ++i) counts_[i] += std::exchange(own[i], 0);
+class CountingStage::Counts : public Survey {
+ public:
+  explicit Counts(const Shape& input)
+      : input_(input), counts_(input.channels * levels_of(input.dtype)) {}
+
+  void add(RowSource& in, int64_t top, int64_t bottom) final {
+    std::vector<uint32_t> own(counts_.size());
+    const int64_t most_rows = UINT32_MAX / input_.width;
+    for (; top < bottom; top += most_rows) {
+      for_each_strip(input_, top, std::min(top + most_rows, bottom),
+                     [&](int64_t y, int64_t count) { count_levels(in.rows(y, count), own); });
+      const std::scoped_lock lock(mutex_);
+      for (size_t i = 0; i < own.size(); ++i) counts_[i] += std::exchange(own[i], 0);
+    }
   }
+  [[nodiscard]] const std::vector<int64_t>& counts() const { return counts_; }
+
+ private:
+  Shape input_;
+  std::mutex mutex_;
+  std::vector<int64_t> counts_;
+};
+
+std::unique_ptr<Survey> CountingStage::start_survey() const {
+  return std::make_unique<Counts>(input());
 }
 
 HistogramStage::HistogramStage(const Shape& input) : CountingStage(input, histogram_shape(input)) {}
@@ -60,9 +77,10 @@ void HistogramStage::reference(const ImageView& in, const MutableImageView& out)
 }
 
 void HistogramStage::run(RowSource& /*in*/, int64_t top, const MutableImageView& out,
-                         Workspace& /*workspace*/) const {
+                         Workspace& workspace) const {
+  const std::vector<int64_t>& counts = workspace.survey_as<Counts>().counts();
   for (int64_t c = 0; c < out.shape.height; ++c) {
-    std::memcpy(out.at(c), &counts()[(top + c) * out.shape.width], out.shape.row_bytes());
+    std::memcpy(out.at(c), &counts[(top + c) * out.shape.width], out.shape.row_bytes());
   }
 }
 
@@ -109,10 +127,25 @@ void EqualizeStage::reference(const ImageView& in, const MutableImageView& out) 
   });
 }
 
+class EqualizeStage::Tables final : public Counts {
+ public:
+  explicit Tables(const EqualizeStage& stage) : Counts(stage.input()), stage_(stage) {}
+  void finish() override { tables_ = stage_.tables_of(counts()); }
+  [[nodiscard]] const uint16_t* data() const { return tables_.data(); }
+
+ private:
+  const EqualizeStage& stage_;
+  std::vector<uint16_t> tables_;
+};
+
+std::unique_ptr<Survey> EqualizeStage::start_survey() const {
+  return std::make_unique<Tables>(*this);
+}
+
 void EqualizeStage::run(RowSource& in, int64_t top, const MutableImageView& out,
-                        Workspace& /*workspace*/) const {
+                        Workspace& workspace) const {
   const ImageView rows = in.rows(made().top + top, out.shape.height);
-  look_up_colours(tables_.data(),
+  look_up_colours(workspace.survey_as<Tables>().data(),
                   cut_view(rows, {{0, made().left, rows.shape.height, made().width}}), out);
 }
 

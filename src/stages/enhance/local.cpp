@@ -1,5 +1,7 @@
 #include "stages/enhance/local.h"
 
+#include <mutex>
+
 #include "stages/enhance/counts.h"
 #include "stages/enhance/kernels.h"
 #include "stages/enhance/rules.h"
@@ -91,28 +93,46 @@ void LocalStage::reference(const ImageView& in, const MutableImageView& out) con
 void LocalStage::prepare_for_cpu() {
   margins_ = Margins(*this);
   if (window().border == kJobConstant) zeros_.resize(input().row_bytes());
-  choice_.side = window().width;
-  choice_.gained.resize(levels_of(input().dtype));
-  const auto white = static_cast<uint32_t>(choice_.gained.size() - 1);
-  for (uint32_t level = 0; level <= white; ++level) {
-    choice_.gained[level] = gained(level, rule_.gain, white);
-  }
 }
 
 int64_t LocalStage::pitch() const {
   return kRoomBefore + round_up<int64_t>(output().width + window().width + 40, 16);
 }
 
-void LocalStage::survey(RowSource& in, int64_t top, int64_t bottom) {
-  Moments own{};
-  for_each_strip(input(), top, bottom,
-                 [&](int64_t y, int64_t count) { add_moments(in.rows(y, count), own); });
-  const std::scoped_lock lock(mutex_);
-  moments_.pixels += (bottom - top) * input().width;
-  moments_.sum += own.sum;
-  moments_.squares_high += own.squares_high;
-  add_squares(own.squares_low, moments_);
-}
+/// Sums the image's moments, and then works out which pixels are enhanced, and to what.
+class LocalStage::Choice final : public Survey {
+ public:
+  explicit Choice(const LocalStage& stage) : stage_(stage) {}
+
+  void add(RowSource& in, int64_t top, int64_t bottom) override {
+    Moments own{};
+    for_each_strip(stage_.input(), top, bottom,
+                   [&](int64_t y, int64_t count) { add_moments(in.rows(y, count), own); });
+    const std::scoped_lock lock(mutex_);
+    moments_.pixels += (bottom - top) * stage_.input().width;
+    moments_.sum += own.sum;
+    moments_.squares_high += own.squares_high;
+    add_squares(own.squares_low, moments_);
+  }
+  void finish() override {
+    choice_.side = stage_.window().width;
+    choice_.bounds = stage_.bounds_of(moments_);
+    choice_.gained.resize(levels_of(stage_.input().dtype));
+    const auto white = static_cast<uint32_t>(choice_.gained.size() - 1);
+    const uint64_t gain = stage_.rule_.gain;
+    for (uint32_t level = 0; level <= white; ++level)
+      choice_.gained[level] = gained(level, gain, white);
+  }
+  [[nodiscard]] const LocalChoice& choice() const { return choice_; }
+
+ private:
+  const LocalStage& stage_;
+  std::mutex mutex_;
+  Moments moments_{};
+  LocalChoice choice_;
+};
+
+std::unique_ptr<Survey> LocalStage::start_survey() const { return std::make_unique<Choice>(*this); }
 
 void LocalStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                      Workspace& workspace) const {
@@ -136,7 +156,7 @@ void LocalStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   for (int64_t y = top; y < top + out.shape.height; ++y) {
     move_local_sums(dtype, row(y + reach), row(y), margins_.count(), margins_.place(), lines);
     for (int64_t kind = 0; kind < kinds(); ++kind) margins_.fill(lines.line + kind * lines.pitch);
-    enhance_row(choice_, lines,
+    enhance_row(workspace.survey_as<Choice>().choice(), lines,
                 {rows[y + reach / 2] + source_column(reach / 2) * size_of(dtype), one_row},
                 out.at(y - top));
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <mutex>
 
 #include "stages/enhance/enhance_job.h"
 #include "stages/margins.h"
@@ -41,16 +40,21 @@ class LocalStage final : public WindowStage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t scratch_bytes() const override { return 2 * kinds() * pitch() * 4; }
-  [[nodiscard]] bool surveys() const override { return true; }
-  void survey(RowSource& in, int64_t top, int64_t bottom) override;
-  void end_survey() override { choice_.bounds = bounds_of(moments_); }
+  [[nodiscard]] Needs needs() const override {
+    return {.access = Access::kSurvey,
+            .scratch_bytes = scratch_bytes(),
+            .strip_rows = halo_strip_rows()};
+  }
+  [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
+  class Choice;
+
+  [[nodiscard]] int64_t scratch_bytes() const { return 2 * kinds() * pitch() * 4; }
   [[nodiscard]] int64_t kinds() const { return 1 + size_of(input().dtype); }
   [[nodiscard]] int64_t pitch() const;
   [[nodiscard]] std::array<int64_t, 4> bounds_of(const Moments& moments) const;
@@ -60,9 +64,6 @@ class LocalStage final : public WindowStage {
   LocalRule rule_;
   Margins margins_;
   std::vector<std::byte> zeros_;
-  std::mutex mutex_;
-  Moments moments_{};
-  LocalChoice choice_;
 };
 
 /// The CPU kernels. The first adds a packed view to `moments`.

@@ -14,6 +14,7 @@ namespace {
 
 /// The scratch starts with the inner stage's `Workspace`.
 constexpr int64_t kHeadBytes = 64;
+static_assert(sizeof(Workspace) <= kHeadBytes);
 
 /// Makes rows gray as they are asked for. They gather in `room`, and move up only when it is full.
 class GrayRows final : public RowSource {
@@ -103,16 +104,34 @@ Shape LuminanceStage::read_shape() const {
   return shape;
 }
 
-int64_t LuminanceStage::scratch_bytes() const {
-  return kHeadBytes + padded_bytes(made_shape()) + padded_bytes(read_shape()) +
-         inner_->scratch_bytes();
+Needs LuminanceStage::needs() const {
+  Needs needs = inner_->needs();
+  needs.scratch_bytes += kHeadBytes + padded_bytes(made_shape()) + padded_bytes(read_shape());
+  return needs;
 }
 
-void LuminanceStage::survey(RowSource& in, int64_t top, int64_t bottom) {
-  const Buffer room(read_shape().bytes());
-  Workspace held;
-  GrayRows rows(*gray_, in, {room.data(), read_shape()}, held);
-  inner_->survey(rows, top, bottom);
+/// Passes the rows on to the inner stage's survey, as gray.
+class LuminanceStage::GraySurvey final : public Survey {
+ public:
+  explicit GraySurvey(const LuminanceStage& stage)
+      : stage_(stage), inner_(stage.inner_->start_survey()) {}
+
+  void add(RowSource& in, int64_t top, int64_t bottom) override {
+    const Buffer room(stage_.read_shape().bytes());
+    Workspace held;
+    GrayRows rows(*stage_.gray_, in, {room.data(), stage_.read_shape()}, held);
+    inner_->add(rows, top, bottom);
+  }
+  void finish() override { inner_->finish(); }
+  [[nodiscard]] const Survey* inner() const { return inner_.get(); }
+
+ private:
+  const LuminanceStage& stage_;
+  std::unique_ptr<Survey> inner_;
+};
+
+std::unique_ptr<Survey> LuminanceStage::start_survey() const {
+  return std::make_unique<GraySurvey>(*this);
 }
 
 void LuminanceStage::run(RowSource& in, int64_t top, const MutableImageView& out,
@@ -121,7 +140,8 @@ void LuminanceStage::run(RowSource& in, int64_t top, const MutableImageView& out
   const MutableImageView room(made.data + padded_bytes(made.shape), read_shape());
   if (workspace.held_end == 0) {
     std::memset(made.data, 0, padded_bytes(made.shape));
-    new (workspace.scratch) Workspace{room.data + padded_bytes(room.shape)};
+    new (workspace.scratch) Workspace{.scratch = room.data + padded_bytes(room.shape),
+                                      .survey = workspace.survey_as<GraySurvey>().inner()};
   }
   // All at once, so that the source moves its halo once.
   const int64_t first = std::max<int64_t>(made_.top + top - halo_ / 2, 0);

@@ -15,19 +15,17 @@ class LuminanceStage final : public Stage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override { inner_->prepare_for_cpu(); }
-  [[nodiscard]] int64_t scratch_bytes() const override;
-  [[nodiscard]] int64_t held_bytes() const override { return inner_->held_bytes(); }
+  [[nodiscard]] Needs needs() const override;
   [[nodiscard]] int64_t rows_asked(int64_t count) const override { return count + halo_; }
-  [[nodiscard]] int64_t fewest_strip_rows() const override { return inner_->fewest_strip_rows(); }
-  [[nodiscard]] bool surveys() const override { return true; }
-  void survey(RowSource& in, int64_t top, int64_t bottom) override;
-  void end_survey() override { inner_->end_survey(); }
+  [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
+  class GraySurvey;
+
   Cut plan(const Cut& wanted) override;
   /// The rows that `inner_` makes at once, and the room for those that it reads.
   [[nodiscard]] Shape made_shape() const;

@@ -132,13 +132,13 @@ RULE uint32_t clahe_value(const TABLE uint16_t* tables, int tiles_across, struct
 
 /// A number that is not negative, lowest limb first. The largest here has 258 bits.
 enum { kLimbs = 9 };  // NOLINT(performance-enum-size)
-struct Big {
+struct BigInt {
   uint32_t limbs[kLimbs];
 };
 
 /// high * 2^32 + low, which is below 2^96.
-RULE struct Big big_of(uint64_t high, uint64_t low) {
-  struct Big big = {{0}};
+RULE struct BigInt big_of(uint64_t high, uint64_t low) {
+  struct BigInt big = {{0}};
   high += low >> 32;
   big.limbs[0] = (uint32_t)low;
   big.limbs[1] = (uint32_t)high;
@@ -146,7 +146,7 @@ RULE struct Big big_of(uint64_t high, uint64_t low) {
   return big;
 }
 
-RULE struct Big times(struct Big big, uint64_t factor) {
+RULE struct BigInt times(struct BigInt big, uint64_t factor) {
   uint64_t carry = 0;
   for (int i = 0; i < kLimbs; ++i) {
     const uint64_t limb = big.limbs[i];
@@ -158,7 +158,7 @@ RULE struct Big times(struct Big big, uint64_t factor) {
 }
 
 /// It wraps, which sets the top bit.
-RULE struct Big minus(struct Big big, struct Big less) {
+RULE struct BigInt minus(struct BigInt big, struct BigInt less) {
   uint64_t borrow = 0;
   for (int i = 0; i < kLimbs; ++i) {
     const uint64_t difference = (uint64_t)big.limbs[i] - less.limbs[i] - borrow;
@@ -168,14 +168,16 @@ RULE struct Big minus(struct Big big, struct Big less) {
   return big;
 }
 
-RULE bool is_below(struct Big a, struct Big b) { return minus(a, b).limbs[kLimbs - 1] >> 31 != 0; }
+RULE bool is_below(struct BigInt a, struct BigInt b) {
+  return minus(a, b).limbs[kLimbs - 1] >> 31 != 0;
+}
 
 /// Bound `which` of `local_enhance`, for `multiple` billionths of the image's mean or deviation.
 /// The four are the least and the most of a window's sum S1, and then of area * S2 - S1^2. None is
 /// above 2^62, which no window reaches.
 RULE int64_t local_bound(struct Moments image, uint64_t area, uint64_t multiple, int which) {
-  struct Big above = big_of(0, image.sum);
-  struct Big below = times(big_of(0, image.pixels), kBillion);
+  struct BigInt above = big_of(0, image.sum);
+  struct BigInt below = times(big_of(0, image.pixels), kBillion);
   if (which >= 2) {
     above = minus(times(big_of(image.squares_high, image.squares_low), image.pixels),
                   times(above, image.sum));

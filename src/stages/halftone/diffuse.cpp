@@ -18,9 +18,9 @@ static_assert(kMostColourError * std::ranges::max(kShares, {}, &Shares::whole).w
 
 }  // namespace
 
-Diffuser::Diffuser(size_t method, int rule, Rungs rungs, bool serpentine, Table palette)
+Diffuser::Diffuser(size_t method, int rule, Quantiser quantiser, bool serpentine, Table palette)
     : method(method),
-      diffusion{kShares[method], rungs, rule,
+      diffusion{kShares[method], quantiser, rule,
                 palette ? static_cast<int32_t>(palette->size() / 4) : 0},
       serpentine(serpentine),
       palette(std::move(palette)) {}

@@ -20,7 +20,7 @@ inline constexpr auto kShares = std::to_array<Shares>({
 
 struct Diffuser {
   /// `method` indexes `kShares`. `palette` is for colours, and is as `colour_dot` takes it.
-  Diffuser(size_t method, int rule, Rungs rungs, bool serpentine, Table palette = {});
+  Diffuser(size_t method, int rule, Quantiser quantiser, bool serpentine, Table palette = {});
 
   [[nodiscard]] int channels() const { return diffusion.rule == kRuleColour ? 3 : 1; }
   [[nodiscard]] const int32_t* entries() const { return palette ? palette->data() : nullptr; }
@@ -52,16 +52,16 @@ class DiffuseStage final : public Stage {
   [[nodiscard]] Cut absorbable(const Cut& wanted) const override {
     return {{0, 0, wanted.rect.bottom(), output().width}};
   }
-  [[nodiscard]] bool is_serial() const override { return true; }
   void reference(const ImageView& in, const MutableImageView& out) const override {
     diffuser_.reference(in, out);
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override {
-    return diffuser_.carry_bytes(output().width);
+  /// A strip has enough bands for several threads.
+  [[nodiscard]] Needs needs() const override {
+    return {.access = Access::kSerial,
+            .scratch_bytes = diffuser_.carry_bytes(output().width),
+            .strip_rows = 256};
   }
-  /// Enough bands for several threads.
-  [[nodiscard]] int64_t fewest_strip_rows() const override { return 256; }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override {
     diffuser_.run(in.rows(top, out.shape.height), top, out, workspace.scratch, workspace.threads);

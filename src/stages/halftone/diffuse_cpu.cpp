@@ -22,7 +22,7 @@ namespace {
 /// the lanes one and two above it.
 using History = std::array<Steps<kStepsBack + kChunk>, 3>;
 
-struct Front {
+struct Wavefront {
   Steps<2 * kChunk> values;   ///< Two bytes of each row in turn.
   Steps<kChunk / 2> results;  ///< Likewise.
   std::array<History, 3> errors;
@@ -73,12 +73,12 @@ HWY_INLINE Shorts go_up(Shorts fraction, Shorts tilt, Shorts& error) {
   return up;
 }
 
-HWY_INLINE Shorts gray_dots(Rungs rungs, Shorts position, Shorts& error) {
-  const Shorts fraction =
-      hn::And(hn::ShiftLeftSame(position, kLevelBits - rungs.bits), splat<int16_t>(kLevelStep - 1));
-  const Shorts level = as<int16_t>(hn::ShiftRightSame(as<uint16_t>(position), rungs.bits));
+HWY_INLINE Shorts gray_dots(Quantiser quantiser, Shorts position, Shorts& error) {
+  const Shorts fraction = hn::And(hn::ShiftLeftSame(position, kLevelBits - quantiser.bits),
+                                  splat<int16_t>(kLevelStep - 1));
+  const Shorts level = as<int16_t>(hn::ShiftRightSame(as<uint16_t>(position), quantiser.bits));
   return hn::Mul(hn::Sub(level, go_up(fraction, splat<int16_t>(0), error)),
-                 splat(static_cast<int16_t>(rungs.gain)));
+                 splat(static_cast<int16_t>(quantiser.gain)));
 }
 
 HWY_INLINE Shorts start_dots(Shorts start, Shorts& error) {
@@ -133,15 +133,15 @@ HWY_INLINE Shorts colour_dots(const Diffuser& diffuser, Shorts low, Shorts high,
 }
 
 template <int kRule>
-HWY_INLINE Shorts dots_at(const Diffuser& diffuser, Rungs rungs, const Front& front, int64_t step,
-                          Four<Shorts>& errors) {
+HWY_INLINE Shorts dots_at(const Diffuser& diffuser, Quantiser quantiser, const Wavefront& front,
+                          int64_t step, Four<Shorts>& errors) {
   if constexpr (kRule == kRulePillow) {
     const auto pair = as<uint16_t>(front.values.at(step / 2));
     const auto value =
         step % 2 == 0 ? hn::And(pair, splat<uint16_t>(255)) : hn::ShiftRight<8>(pair);
     return pillow_dots(as<int16_t>(value), errors[0]);
   } else if constexpr (kRule == kRuleGray) {
-    return gray_dots(rungs, front.values.at(step), errors[0]);
+    return gray_dots(quantiser, front.values.at(step), errors[0]);
   } else if constexpr (kRule == kRuleStart) {
     return start_dots(front.values.at(step), errors[0]);
   } else {
@@ -150,10 +150,10 @@ HWY_INLINE Shorts dots_at(const Diffuser& diffuser, Rungs rungs, const Front& fr
 }
 
 template <size_t kMethod, int kRule>
-void take_steps(const Chunk& chunk, Front& front) {
+void take_steps(const Chunk& chunk, Wavefront& front) {
   constexpr int kChannels = kRule == kRuleColour ? 3 : 1;
   const Shorts reciprocal = splat(static_cast<int16_t>(reciprocal_of(kShares[kMethod].whole)));
-  const Rungs rungs = chunk.diffuser.diffusion.rungs;
+  const Quantiser quantiser = chunk.diffuser.diffusion.quantiser;
   const Carry carry = chunk.carry;
   const int64_t first = chunk.first;
   const Shorts before = splat(saturate<int16_t>(-first - 1));
@@ -168,7 +168,7 @@ void take_steps(const Chunk& chunk, Front& front) {
       errors[c] = reaching<kMethod>(front.errors[c], at, errors[c]);
       if (kRule != kRulePillow) errors[c] = hn::MulFixedPoint15(errors[c], reciprocal);
     }
-    const Shorts dots = dots_at<kRule>(chunk.diffuser, rungs, front, step, errors);
+    const Shorts dots = dots_at<kRule>(chunk.diffuser, quantiser, front, step, errors);
     const auto inside = hn::And(hn::Gt(x, before), hn::Lt(x, end));
     x = hn::Add(x, splat<int16_t>(1));
     for (int c = 0; c < kChannels; ++c) {
@@ -188,7 +188,7 @@ void take_steps(const Chunk& chunk, Front& front) {
   }
 }
 
-using TakeSteps = void (*)(const Chunk&, Front&);
+using TakeSteps = void (*)(const Chunk&, Wavefront&);
 
 TakeSteps steps_for(const Diffuser& diffuser) {
   const int rule = diffuser.diffusion.rule;
@@ -202,7 +202,7 @@ TakeSteps steps_for(const Diffuser& diffuser) {
 
 /// Leaves the errors of the band's last two rows for the next band, and the last steps' for the
 /// next chunk.
-void pass_on(const Chunk& chunk, int64_t rows, Front& front) {
+void pass_on(const Chunk& chunk, int64_t rows, Wavefront& front) {
   const int64_t rows_kept = chunk.diffuser.method == 0 ? 1 : 2;
   for (int c = 0; c < chunk.diffuser.channels(); ++c) {
     History& errors = front.errors[c];
@@ -229,7 +229,7 @@ void diffuse_band(const Diffuser& diffuser, const Carry& carry, const ImageView&
   // Waiting for several chunks at once keeps two threads off each other's cache lines.
   constexpr int64_t kLead = 8;
   const TakeSteps take = steps_for(diffuser);
-  Front front;  // NOLINT(cppcoreguidelines-pro-type-member-init): the rest is written first.
+  Wavefront front;  // NOLINT(cppcoreguidelines-pro-type-member-init): the rest is written first.
   for (int c = 0; c < diffuser.channels(); ++c) {
     for (auto& errors : front.errors[c]) std::fill_n(errors.lanes.begin(), kStepsBack, Lanes{});
   }

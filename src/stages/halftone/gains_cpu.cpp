@@ -26,7 +26,7 @@ constexpr int64_t kPlane = (kTileRows + 2 * kDotReach) * kPitch;
 
 void starts_of(const Search& search, const ImageView& positions, int64_t top,
                const MutableImageView& starts) {
-  const Rungs rungs = search.rungs;
+  const Quantiser quantiser = search.quantiser;
   for (int64_t row = 0; row < positions.shape.height; ++row) {
     const auto y = static_cast<int>(top + row);
     for (int left = 0; left < positions.shape.width; left += kMaskSide) {
@@ -40,7 +40,7 @@ void starts_of(const Search& search, const ImageView& positions, int64_t top,
       auto* const to = reinterpret_cast<uint16_t*>(starts.at(row, left));
       const int64_t count = std::min<int64_t>(kMaskSide, positions.shape.width - left);
       for (int64_t x = 0; x < count; ++x) {
-        to[x] = static_cast<uint16_t>(start_of(rungs, from[x], rank[x]));
+        to[x] = static_cast<uint16_t>(start_of(quantiser, from[x], rank[x]));
       }
     }
   }
@@ -54,21 +54,21 @@ struct Planes {
   float* HWY_RESTRICT third;
 };
 
-void fill_planes(const Search search, const ImageView& positions, const Board& board,
+void fill_planes(const Search search, const ImageView& positions, const SearchState& state,
                  const Rect& tile, Planes planes) {
   const int64_t left = tile.left - kDotReach;
   const int64_t begin = std::max<int64_t>(left, 0);
-  const int64_t end = std::min<int64_t>(tile.right() + kDotReach, board.width);
+  const int64_t end = std::min<int64_t>(tile.right() + kDotReach, state.width);
   for (int64_t y = tile.top - kDotReach, at = 0; y < tile.bottom() + kDotReach; ++y, at += kPitch) {
     for (float* plane : {planes.tones, planes.first, planes.second, planes.third}) {
       std::fill_n(plane + at, kPitch, 0.0F);
     }
-    if (y < 0 || y >= board.height) continue;
+    if (y < 0 || y >= state.height) continue;
     const auto* HWY_RESTRICT const from = reinterpret_cast<const uint16_t*>(positions.at(y));
-    const uint8_t* HWY_RESTRICT const dots = board.dots + y * board.pitch;
+    const uint8_t* HWY_RESTRICT const dots = state.dots + y * state.pitch;
     for (int64_t x = begin; x < end; ++x) {
       const float unit = unit_at(&search, from[x]);
-      planes.tones[at + x - left] = tone_error(search.rungs, from[x], dots[x]);
+      planes.tones[at + x - left] = tone_error(search.quantiser, from[x], dots[x]);
       planes.first[at + x - left] = unit;
       planes.second[at + x - left] = unit * unit;
       planes.third[at + x - left] = grain_at(&search, from[x]);
@@ -77,13 +77,13 @@ void fill_planes(const Search search, const ImageView& positions, const Board& b
 }
 
 /// From means to slopes, `kBlurReach` around the tile.
-void slope_planes(const Board& board, const Rect& tile, Planes planes) {
+void slope_planes(const SearchState& state, const Rect& tile, Planes planes) {
   const int64_t columns = tile.width + kDotReach;
   for (int64_t row = 0; row < tile.height + kDotReach; ++row) {
     const int64_t y = tile.top - kBlurReach + row;
-    const bool has_windows = y >= kBlurReach && y < board.height - kBlurReach;
+    const bool has_windows = y >= kBlurReach && y < state.height - kBlurReach;
     const int64_t begin = std::max<int64_t>(kDotReach - tile.left, 0);
-    const int64_t end = has_windows ? std::clamp(board.width - tile.left, begin, columns) : begin;
+    const int64_t end = has_windows ? std::clamp(state.width - tile.left, begin, columns) : begin;
     for (int64_t at = row * kPitch + begin; at < row * kPitch + end; ++at) {
       find_slopes(planes.first + at, planes.second + at, planes.third + at);
     }
@@ -95,7 +95,7 @@ void slope_planes(const Board& board, const Rect& tile, Planes planes) {
   }
 }
 
-void gains_of_tile(const Search search, const ImageView& positions, const Board& board,
+void gains_of_tile(const Search search, const ImageView& positions, const SearchState& state,
                    const Rect& tile, Planes planes) {
   const auto windows = [&](int64_t more) HWY_ATTR {
     for (float* plane : {planes.first, planes.second, planes.third}) {
@@ -103,16 +103,16 @@ void gains_of_tile(const Search search, const ImageView& positions, const Board&
                                     search.blurs.window);
     }
   };
-  fill_planes(search, positions, board, tile, planes);
+  fill_planes(search, positions, state, tile, planes);
   blur_tile<kDotReach, kPitch>(planes.tones, tile.height, tile.width, search.blurs.effect);
   windows(kDotReach);
-  slope_planes(board, tile, planes);
+  slope_planes(state, tile, planes);
   windows(0);
 
   for (int64_t row = 0; row < tile.height; ++row) {
     const auto* HWY_RESTRICT const from =
         reinterpret_cast<const uint16_t*>(positions.at(tile.top + row, tile.left));
-    int16_t* HWY_RESTRICT const to = board.gains + (tile.top + row) * board.pitch + tile.left;
+    int16_t* HWY_RESTRICT const to = state.gains + (tile.top + row) * state.pitch + tile.left;
     for (int64_t x = 0, at = row * kPitch; x < tile.width; ++x, ++at) {
       const float gain = gain_of(&search, from[x], planes.tones[at], planes.first[at],
                                  planes.second[at], planes.third[at]);
@@ -124,22 +124,23 @@ void gains_of_tile(const Search search, const ImageView& positions, const Board&
   }
 }
 
-void gains_of(const Search& search, const ImageView& positions, const Board& board, int threads) {
-  parallel_for(divide_up(board.height, kTileRows), threads, [&](int64_t band) {
+void gains_of(const Search& search, const ImageView& positions, const SearchState& state,
+              int threads) {
+  parallel_for(divide_up(state.height, kTileRows), threads, [&](int64_t band) {
     InterruptScope::poll();
     const Buffer room(4 * kPlane * int64_t{sizeof(float)});
     auto* const floats = reinterpret_cast<float*>(room.data());
     const int64_t top = band * kTileRows;
-    for (int left = 0; left < board.width; left += kTileColumns) {
-      gains_of_tile(search, positions, board,
-                    {top, left, std::min<int64_t>(kTileRows, board.height - top),
-                     std::min(kTileColumns, board.width - left)},
+    for (int left = 0; left < state.width; left += kTileColumns) {
+      gains_of_tile(search, positions, state,
+                    {top, left, std::min<int64_t>(kTileRows, state.height - top),
+                     std::min(kTileColumns, state.width - left)},
                     {floats, floats + kPlane, floats + 2 * kPlane, floats + 3 * kPlane});
     }
   });
 }
 
-void results_of(Rungs rungs, const ImageView& positions, const ImageView& dots,
+void results_of(Quantiser quantiser, const ImageView& positions, const ImageView& dots,
                 const MutableImageView& out) {
   const int64_t width = out.shape.width;
   for (int64_t y = 0; y < out.shape.height; ++y) {
@@ -147,7 +148,7 @@ void results_of(Rungs rungs, const ImageView& positions, const ImageView& dots,
     const auto* HWY_RESTRICT const dot = reinterpret_cast<const uint8_t*>(dots.at(y));
     auto* HWY_RESTRICT const to = reinterpret_cast<uint8_t*>(out.at(y));
     for (int64_t x = 0; x < width; ++x) {
-      to[x] = static_cast<uint8_t>(searched(rungs, from[x], dot[x]));
+      to[x] = static_cast<uint8_t>(searched(quantiser, from[x], dot[x]));
     }
   }
 }
@@ -164,13 +165,14 @@ void make_starts(const Search& search, const ImageView& positions, int64_t top,
   PIXLANE_KERNEL(starts_of)(search, positions, top, starts);
 }
 
-void make_gains(const Search& search, const ImageView& positions, const Board& board, int threads) {
-  PIXLANE_KERNEL(gains_of)(search, positions, board, threads);
+void make_gains(const Search& search, const ImageView& positions, const SearchState& state,
+                int threads) {
+  PIXLANE_KERNEL(gains_of)(search, positions, state, threads);
 }
 
-void read_board(Rungs rungs, const ImageView& positions, const ImageView& dots,
-                const MutableImageView& out) {
-  PIXLANE_KERNEL(results_of)(rungs, positions, dots, out);
+void read_dots(Quantiser quantiser, const ImageView& positions, const ImageView& dots,
+               const MutableImageView& out) {
+  PIXLANE_KERNEL(results_of)(quantiser, positions, dots, out);
 }
 
 }  // namespace pixlane::detail

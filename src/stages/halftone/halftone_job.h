@@ -75,14 +75,14 @@ struct GamutJob {
 
 /// A position is a level's index, and below it this many `bits` of the way to the next level. The
 /// result is the index chosen, times `gain`.
-struct Rungs {
+struct Quantiser {
   int32_t bits;
   int32_t gain;
 };
 
 struct ScreenJob {
   struct Work work;
-  struct Rungs rungs;
+  struct Quantiser quantiser;
   int32_t scale;
   int32_t value_bytes;
   int32_t side;
@@ -99,7 +99,7 @@ struct Shares {
 
 struct Diffusion {
   struct Shares shares;
-  struct Rungs rungs;
+  struct Quantiser quantiser;
   int32_t rule;
   int32_t colours;
 };
@@ -122,7 +122,7 @@ struct Blurs {
 
 struct Search {
   struct Blurs blurs;
-  struct Rungs rungs;
+  struct Quantiser quantiser;
   float to_unit;    ///< From positions to 0..1.
   float step;       ///< Between two levels, in that range.
   float structure;  ///< From the slope of SSIM to gains.

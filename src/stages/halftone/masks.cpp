@@ -14,9 +14,9 @@ namespace pixlane::detail {
 namespace {
 
 /// Dots on a torus, and how crowded each place is by them.
-class Crowd {
+class DotDensity {
  public:
-  Crowd() : effect_(size_t{2} * kMaskSites), crowding_(kMaskSites) {
+  DotDensity() : effect_(size_t{2} * kMaskSites), crowding_(kMaskSites) {
     const auto around = [](int d) { return std::min(d % kMaskSide, kMaskSide - d % kMaskSide); };
     for (int i = 0; i < 2 * kMaskSites; ++i) {
       const int dy = around(i / (2 * kMaskSide));
@@ -63,23 +63,23 @@ class Crowd {
 
 Mask void_and_cluster() {
   constexpr int kFirstDots = kMaskSites / 10;
-  Crowd crowd;
+  DotDensity density;
   Random random({}, 0);
   for (int dots = 0; dots < kFirstDots;) {
-    if (const auto site = static_cast<int>(random.below(kMaskSites)); !crowd.has(site)) {
-      crowd.flip(site);
+    if (const auto site = static_cast<int>(random.below(kMaskSites)); !density.has(site)) {
+      density.flip(site);
       ++dots;
     }
   }
   for (bool moved = true; moved;) {
-    const int from = crowd.flip(crowd.tightest_dot());
-    moved = crowd.flip(crowd.largest_void()) != from;
+    const int from = density.flip(density.tightest_dot());
+    moved = density.flip(density.largest_void()) != from;
   }
   Mask mask{kMaskSide, std::vector<int32_t>(kMaskSites)};
-  Crowd fewer = crowd;
+  DotDensity fewer = density;
   for (int rank = kFirstDots; rank-- > 0;) mask.ranks[fewer.flip(fewer.tightest_dot())] = rank;
   for (int rank = kFirstDots; rank < kMaskSites; ++rank) {
-    mask.ranks[crowd.flip(crowd.largest_void())] = rank;
+    mask.ranks[density.flip(density.largest_void())] = rank;
   }
   return mask;
 }

@@ -25,7 +25,7 @@ class OnWhiteStage final : public PointStage {
 class LookUpStage final : public PointStage {
  public:
   LookUpStage(const Shape& input, DType dtype, int channels, Table table);
-  [[nodiscard]] int64_t held_bytes() const override { return 4 * std::ssize(*table_); }
+  [[nodiscard]] Needs needs() const override { return {.held_bytes = 4 * std::ssize(*table_)}; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 

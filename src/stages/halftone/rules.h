@@ -53,8 +53,8 @@ RULE uint32_t colour_to_diffuse(const TABLE int32_t* nodes, int count, uint32_t 
   return colour_in_gamut(nodes, rgb);
 }
 
-RULE int screened(struct Rungs rungs, int scale, int position, int lift) {
-  return ((position + lift) * scale >> rungs.bits) * rungs.gain;
+RULE int screened(struct Quantiser quantiser, int scale, int position, int lift) {
+  return ((position + lift) * scale >> quantiser.bits) * quantiser.gain;
 }
 
 // Each rule of diffusion takes the weighted sum of the neighbours' errors in `error`, and leaves
@@ -78,13 +78,13 @@ RULE int goes_up(int fraction, int tilt, int reciprocal, int* error) {
   return up;
 }
 
-RULE int fraction_of(struct Rungs rungs, int position) {
-  return position << (kLevelBits - rungs.bits) & (kLevelStep - 1);
+RULE int fraction_of(struct Quantiser quantiser, int position) {
+  return position << (kLevelBits - quantiser.bits) & (kLevelStep - 1);
 }
 
-RULE int gray_dot(struct Rungs rungs, int position, int reciprocal, int* error) {
-  const int up = goes_up(fraction_of(rungs, position), 0, reciprocal, error);
-  return ((position >> rungs.bits) + up) * rungs.gain;
+RULE int gray_dot(struct Quantiser quantiser, int position, int reciprocal, int* error) {
+  const int up = goes_up(fraction_of(quantiser, position), 0, reciprocal, error);
+  return ((position >> quantiser.bits) + up) * quantiser.gain;
 }
 
 /// The noise, from 0 to 63, moves the threshold by up to a quarter of a step either way.
@@ -123,7 +123,7 @@ RULE int diffused(int rule, const TABLE struct Diffusion* diffusion, const TABLE
   if (rule == kRuleColour) return colour_dot(diffusion, palette, value, reciprocal, errors);
   if (rule == kRulePillow) return pillow_dot((int)value, errors);
   return rule == kRuleStart ? start_dot((int)value, reciprocal, errors)
-                            : gray_dot(diffusion->rungs, (int)value, reciprocal, errors);
+                            : gray_dot(diffusion->quantiser, (int)value, reciprocal, errors);
 }
 
 /// The weighted sum of the errors that reach (y, x), from a plane with no gaps. Odd rows of a

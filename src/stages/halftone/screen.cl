@@ -18,7 +18,7 @@ KERNEL screen(LAUNCH_PARAMETERS) {
     uint32_t column = (uint32_t)(job->left + 4 * place.x) % period;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      values[i] = screened(job->rungs, job->scale, (int)values[i], lifts[row + column]);
+      values[i] = screened(job->quantiser, job->scale, (int)values[i], lifts[row + column]);
       column = column + 1 < period ? column + 1 : 0;
     }
     store_quad(out, out_offset(work, place, 4), values, valid, 1);

@@ -43,11 +43,11 @@ Screen::Screen(const Mask& mask, std::span<const int32_t> positions)
   });
 }
 
-ScreenStage::ScreenStage(const Shape& input, std::shared_ptr<const Screen> screen, Rungs rungs,
-                         int64_t top, int64_t left)
+ScreenStage::ScreenStage(const Shape& input, std::shared_ptr<const Screen> screen,
+                         Quantiser quantiser, int64_t top, int64_t left)
     : Stage(input, dots_shape(input)),
       screen_(std::move(screen)),
-      rungs_(rungs),
+      quantiser_(quantiser),
       top_(top),
       left_(left) {}
 
@@ -65,14 +65,14 @@ void ScreenStage::reference(const ImageView& in, const MutableImageView& out) co
                                                            : value_at<uint16_t>(in, y, x, 0);
       const int lift = (*screen_->lifts)[(top_ + y) % side * side + (left_ + x) % side];
       set_value(out, y, x, 0,
-                static_cast<uint8_t>(screened(rungs_, screen_->scale, position, lift)));
+                static_cast<uint8_t>(screened(quantiser_, screen_->scale, position, lift)));
     }
   }
 }
 
 void ScreenStage::encode(Jobs& jobs, const DeviceViews& views) const {
   const ScreenJob job{work_in_quads(views.in, views.out),
-                      rungs_,
+                      quantiser_,
                       screen_->scale,
                       static_cast<int32_t>(size_of(input().dtype)),
                       screen_->side,

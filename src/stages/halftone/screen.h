@@ -30,12 +30,12 @@ struct Screen {
 class ScreenStage final : public Stage {
  public:
   /// The image's top left pixel is at this place on the screen.
-  ScreenStage(const Shape& input, std::shared_ptr<const Screen> screen, Rungs rungs, int64_t top,
-              int64_t left);
+  ScreenStage(const Shape& input, std::shared_ptr<const Screen> screen, Quantiser quantiser,
+              int64_t top, int64_t left);
 
-  [[nodiscard]] bool spares_memory() const override { return true; }
-  [[nodiscard]] int64_t held_bytes() const override {
-    return std::ssize(screen_->rows) + 4 * std::ssize(*screen_->lifts);
+  [[nodiscard]] Needs needs() const override {
+    return {.access = Access::kInOrderWithDecoder,
+            .held_bytes = std::ssize(screen_->rows) + 4 * std::ssize(*screen_->lifts)};
   }
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
@@ -46,7 +46,7 @@ class ScreenStage final : public Stage {
   Cut plan(const Cut& wanted) override;
 
   std::shared_ptr<const Screen> screen_;
-  Rungs rungs_;
+  Quantiser quantiser_;
   int64_t top_;
   int64_t left_;
 };

@@ -47,14 +47,14 @@ const Blurs& search_blurs() {
   return kBlurs;
 }
 
-Search search_of(Rungs rungs, int levels, double structure_weight, uint32_t seed) {
+Search search_of(Quantiser quantiser, int levels, double structure_weight, uint32_t seed) {
   static const double kOwn = eye_twice(0) * eye_twice(0);
   // With more levels SSIM has less to lose. This keeps the balance against error diffusion's.
   const double weight = structure_weight * std::cbrt(levels - 1);
   const int16_t* const centre = &dot_effects()[dot_effects().size() / 2];
   return {search_blurs(),
-          rungs,
-          1 / static_cast<float>((levels - 1) << rungs.bits),
+          quantiser,
+          1 / static_cast<float>((levels - 1) << quantiser.bits),
           1 / static_cast<float>(levels - 1),
           static_cast<float>(weight / 2 * int{kOwnEffect} / kOwn / (levels - 1)),
           seed,
@@ -79,16 +79,16 @@ struct DevicePlanes {
 
 }  // namespace
 
-Board::Board(std::byte* room, const Shape& shape)
+SearchState::SearchState(std::byte* room, const Shape& shape)
     : height(static_cast<int>(shape.height)),
       width(static_cast<int>(shape.width)),
       pitch(pitch_of(shape)),
       gains(reinterpret_cast<int16_t*>(room) + int64_t{kMargin} * pitch),
       dots(reinterpret_cast<uint8_t*>(gains + cells_of(shape)) - int64_t{kMargin} * pitch) {}
 
-int64_t Board::bytes(const Shape& shape) { return 3 * cells_of(shape); }
+int64_t SearchState::bytes(const Shape& shape) { return 3 * cells_of(shape); }
 
-void Board::clear_margin() const {
+void SearchState::clear_margin() const {
   const auto clear = [&](int64_t from, int64_t to) {
     std::fill(gains + from, gains + to, int16_t{0});
     std::fill(dots + from, dots + to, uint8_t{kDotFixed});
@@ -99,7 +99,7 @@ void Board::clear_margin() const {
   clear(height * row, (height + kMargin) * row + kOverrun);
 }
 
-MutableImageView Board::dots_view() const {
+MutableImageView SearchState::dots_view() const {
   MutableImageView view(dots, dots_shape({height, width}));
   view.strides.row_bytes = pitch;
   return view;
@@ -121,20 +121,24 @@ const Effects& dot_effects() {
   return kEffects;
 }
 
-SearchStage::SearchStage(const Shape& input, Rungs rungs, int levels, double structure_weight,
-                         int sweeps, uint32_t seed)
+SearchStage::SearchStage(const Shape& input, Quantiser quantiser, int levels,
+                         double structure_weight, int sweeps, uint32_t seed)
     : Stage(input, dots_shape(input)),
-      search_(search_of(rungs, levels, structure_weight, seed)),
+      search_(search_of(quantiser, levels, structure_weight, seed)),
       sweeps_(sweeps),
-      starter_(0, kRuleStart, rungs, false) {}
+      starter_(0, kRuleStart, quantiser, false) {}
 
 Shape SearchStage::strip_shape() const {
   return {std::min(kStripRows, input().height), input().width, 1, DType::kUint16};
 }
 
-int64_t SearchStage::scratch_bytes() const {
-  return room_for(input()) + room_for(strip_shape()) +
-         round_up<int64_t>(starter_.carry_bytes(input().width), 16) + Board::bytes(input());
+Needs SearchStage::needs() const {
+  const int64_t carry_bytes = round_up<int64_t>(starter_.carry_bytes(input().width), 16);
+  return {.access = Access::kSerial,
+          .scratch_bytes = room_for(input()) + room_for(strip_shape()) + carry_bytes +
+                           SearchState::bytes(input()),
+          // The cap only prevents overflow. Far less work than that earns every thread.
+          .extra_work_bytes = 100 * std::min(output().bytes(), int64_t{1} << 40)};
 }
 
 void SearchStage::run(RowSource& in, int64_t top, const MutableImageView& out,
@@ -144,25 +148,26 @@ void SearchStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   const MutableImageView positions = take_from(scratch, input());
   const MutableImageView starts = take_from(scratch, strip_shape());
   std::byte* const carry = scratch.data;
-  const Board board(carry + round_up<int64_t>(starter_.carry_bytes(input().width), 16), input());
+  const SearchState state(carry + round_up<int64_t>(starter_.carry_bytes(input().width), 16),
+                          input());
   if (workspace.held_end == 0) {
-    board.clear_margin();
+    state.clear_margin();
     for (int64_t y = 0; y < height; y += kStripRows) {
       InterruptScope::poll();
       const int64_t rows = std::min(kStripRows, height - y);
       copy_pixels(in.rows(y, rows), rows_of(positions, y, rows));
       make_starts(search_, rows_of(positions, y, rows), y, starts);
-      starter_.run(rows_of(starts, 0, rows), y, rows_of(board.dots_view(), y, rows), carry,
+      starter_.run(rows_of(starts, 0, rows), y, rows_of(state.dots_view(), y, rows), carry,
                    workspace.threads);
     }
-    make_gains(search_, positions, board, workspace.threads);
+    make_gains(search_, positions, state, workspace.threads);
     for (int sweep = 0; sweep < sweeps_; ++sweep) {
-      sweep_board(search_, sweep, board, workspace.threads);
+      sweep_dots(search_, sweep, state, workspace.threads);
     }
     workspace.held_end = height;
   }
-  read_board(search_.rungs, rows_of(positions, top, out.shape.height),
-             rows_of(board.dots_view(), top, out.shape.height), out);
+  read_dots(search_.quantiser, rows_of(positions, top, out.shape.height),
+            rows_of(state.dots_view(), top, out.shape.height), out);
 }
 
 int64_t SearchStage::device_scratch_bytes() const {

@@ -6,9 +6,9 @@
 namespace pixlane::detail {
 
 /// Gains and dots, with a margin of fixed pixels that holds all that a swap can reach.
-struct Board {
+struct SearchState {
   /// `room` has `bytes(shape)`.
-  Board(std::byte* room, const Shape& shape);
+  SearchState(std::byte* room, const Shape& shape);
   static int64_t bytes(const Shape& shape);
 
   /// Fills the margin. The rest is for the caller to fill.
@@ -30,16 +30,14 @@ const Effects& dot_effects();
 /// Takes positions. Each pixel ends on the level below its own, or the one above.
 class SearchStage final : public Stage {
  public:
-  SearchStage(const Shape& input, Rungs rungs, int levels, double structure_weight, int sweeps,
-              uint32_t seed);
+  SearchStage(const Shape& input, Quantiser quantiser, int levels, double structure_weight,
+              int sweeps, uint32_t seed);
 
   [[nodiscard]] Cut absorbable(const Cut& /*wanted*/) const override { return Cut::of(output()); }
-  [[nodiscard]] bool is_serial() const override { return true; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
 
-  [[nodiscard]] int64_t scratch_bytes() const override;
+  [[nodiscard]] Needs needs() const override;
   [[nodiscard]] int64_t rows_asked(int64_t /*count*/) const override { return kStripRows; }
-  [[nodiscard]] int64_t work_bytes() const override { return 100 * output().bytes(); }
   /// The first strip takes all of the input, and does the search.
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
@@ -63,9 +61,10 @@ class SearchStage final : public Stage {
 /// `positions` are the image's rows from `top` on.
 void make_starts(const Search& search, const ImageView& positions, int64_t top,
                  const MutableImageView& starts);
-void make_gains(const Search& search, const ImageView& positions, const Board& board, int threads);
-void sweep_board(const Search& search, int sweep, const Board& board, int threads);
-void read_board(Rungs rungs, const ImageView& positions, const ImageView& dots,
-                const MutableImageView& out);
+void make_gains(const Search& search, const ImageView& positions, const SearchState& state,
+                int threads);
+void sweep_dots(const Search& search, int sweep, const SearchState& state, int threads);
+void read_dots(Quantiser quantiser, const ImageView& positions, const ImageView& dots,
+               const MutableImageView& out);
 
 }  // namespace pixlane::detail

@@ -16,7 +16,7 @@ KERNEL search_end(LAUNCH_PARAMETERS) {
     load_quad(dots, side, work.side + (int64_t)place.y * work.width + 4 * place.x, valid, 1);
 #pragma unroll
     for (int i = 0; i < 4; ++i)
-      values[i] = searched(job->search.rungs, (int)values[i], (int)dots[i]);
+      values[i] = searched(job->search.quantiser, (int)values[i], (int)dots[i]);
     store_quad(out, out_offset(work, place, 4), values, valid, 1);
   }
 }

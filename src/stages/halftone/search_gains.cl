@@ -28,7 +28,7 @@ KERNEL search_gains(LAUNCH_PARAMETERS) {
       if (y >= 0 && y < work.height && x >= 0 && x < work.width) {
         const GLOBAL uint16_t* row = (const GLOBAL uint16_t*)(in + work.in + y * work.in_pitch);
         value = plane < 3 ? slopes[(int64_t)plane * work.height * work.width + cell]
-                          : tone_error(search->rungs, row[x], out[work.out + cell]);
+                          : tone_error(search->quantiser, row[x], out[work.out + cell]);
       }
       values[i] = value;
     }

@@ -12,12 +12,12 @@ class Plane {
  public:
   /// `value(y, x)` gives each.
   template <class Value>
-  Plane(const Board& board, const Value& value)
-      : board_(&board),
-        pitch_(board.width + 2 * kDotReach),
-        values_((board.height + 2 * kDotReach) * pitch_) {
-    for (int y = 0; y < board.height; ++y) {
-      for (int x = 0; x < board.width; ++x) values_[index(y, x)] = value(y, x);
+  Plane(const SearchState& state, const Value& value)
+      : state_(&state),
+        pitch_(state.width + 2 * kDotReach),
+        values_((state.height + 2 * kDotReach) * pitch_) {
+    for (int y = 0; y < state.height; ++y) {
+      for (int x = 0; x < state.width; ++x) values_[index(y, x)] = value(y, x);
     }
   }
 
@@ -25,8 +25,8 @@ class Plane {
 
   [[nodiscard]] Plane blur(const float* weights, int reach) const {
     const Plane across(
-        *board_, [&](int y, int x) { return blurred(&values_[index(y, x)], 1, weights, reach); });
-    return {*board_, [&](int y, int x) {
+        *state_, [&](int y, int x) { return blurred(&values_[index(y, x)], 1, weights, reach); });
+    return {*state_, [&](int y, int x) {
               return blurred(&across.values_[index(y, x)], pitch_, weights, reach);
             }};
   }
@@ -36,18 +36,18 @@ class Plane {
     return (y + kDotReach) * pitch_ + x + kDotReach;
   }
 
-  const Board* board_;
+  const SearchState* state_;
   int64_t pitch_;
   std::vector<float> values_;
 };
 
-int64_t cell_of(const Board& board, int y, int x) { return int64_t{y} * board.pitch + x; }
+int64_t cell_of(const SearchState& state, int y, int x) { return int64_t{y} * state.pitch + x; }
 
-void find_gains(const Search& search, const ImageView& in, const Board& board) {
+void find_gains(const Search& search, const ImageView& in, const SearchState& state) {
   const auto position = [&](int y, int x) { return int{value_at<uint16_t>(in, y, x, 0)}; };
   const auto unit = [&](int y, int x) { return unit_at(&search, position(y, x)); };
   const auto windows = [&](const auto& value) {
-    return Plane(board, value).blur(search.blurs.window, kBlurReach);
+    return Plane(state, value).blur(search.blurs.window, kBlurReach);
   };
   const Plane means = windows(unit);
   const Plane squares = windows([&](int y, int x) { return unit(y, x) * unit(y, x); });
@@ -56,26 +56,26 @@ void find_gains(const Search& search, const ImageView& in, const Board& board) {
     return windows([&](int y, int x) {
       std::array three{means(y, x), squares(y, x), grains(y, x)};
       find_slopes(three.data(), &three[1], &three[2]);
-      return has_window(y, x, board.height, board.width) != 0 ? three[which] : 0;
+      return has_window(y, x, state.height, state.width) != 0 ? three[which] : 0;
     });
   };
   const std::array all{slopes(0), slopes(1), slopes(2)};
   const Plane tones =
-      Plane(board, [&](int y, int x) {
-        return tone_error(search.rungs, position(y, x), board.dots[cell_of(board, y, x)]);
+      Plane(state, [&](int y, int x) {
+        return tone_error(search.quantiser, position(y, x), state.dots[cell_of(state, y, x)]);
       }).blur(search.blurs.effect, kDotReach);
-  for (int y = 0; y < board.height; ++y) {
-    for (int x = 0; x < board.width; ++x) {
-      board.gains[cell_of(board, y, x)] = saturate<int16_t>(round_even(
+  for (int y = 0; y < state.height; ++y) {
+    for (int x = 0; x < state.width; ++x) {
+      state.gains[cell_of(state, y, x)] = saturate<int16_t>(round_even(
           gain_of(&search, position(y, x), tones(y, x), all[0](y, x), all[1](y, x), all[2](y, x))));
     }
   }
 }
 
-void visit_tile(const Search& search, const Board& board, int top, int left, int shift,
+void visit_tile(const Search& search, const SearchState& state, int top, int left, int shift,
                 int near_miss) {
   const auto best_at = [&](int64_t cell) {
-    return best_swap(board.gains + cell, board.dots + cell, board.pitch, search.side_cost,
+    return best_swap(state.gains + cell, state.dots + cell, state.pitch, search.side_cost,
                      search.corner_cost);
   };
   std::vector<int64_t> tried;
@@ -84,18 +84,18 @@ void visit_tile(const Search& search, const Board& board, int top, int left, int
     if (site < 0) continue;
     const int y = top + shifted(site, shift) / kMaskSide;
     const int x = left + shifted(site, shift) % kMaskSide;
-    if (y < 0 || y >= board.height || x < 0 || x >= board.width) continue;
-    const int64_t cell = cell_of(board, y, x);
-    if (board.dots[cell] != kDotFixed && best_at(cell) >> 3 < near_miss) tried.push_back(cell);
+    if (y < 0 || y >= state.height || x < 0 || x >= state.width) continue;
+    const int64_t cell = cell_of(state, y, x);
+    if (state.dots[cell] != kDotFixed && best_at(cell) >> 3 < near_miss) tried.push_back(cell);
   }
   for (const int64_t cell : tried) {
     const int best = best_at(cell);
     if (best >= 0) continue;
-    const int sign = board.dots[cell] == kDotLow ? 1 : -1;
-    std::swap(board.dots[cell], board.dots[cell + neighbour_at(best & 7, board.pitch)]);
+    const int sign = state.dots[cell] == kDotLow ? 1 : -1;
+    std::swap(state.dots[cell], state.dots[cell + neighbour_at(best & 7, state.pitch)]);
     for (int dy = -kSwapReach; dy <= kSwapReach; ++dy) {
       for (int dx = -kSwapReach; dx <= kSwapReach; ++dx) {
-        int16_t& gain = board.gains[cell + cell_of(board, dy, dx)];
+        int16_t& gain = state.gains[cell + cell_of(state, dy, dx)];
         gain = static_cast<int16_t>(
             gain_after(gain, sign * change_at(dot_effects().data(), dy, dx, best & 7)));
       }
@@ -106,37 +106,37 @@ void visit_tile(const Search& search, const Board& board, int top, int left, int
 }  // namespace
 
 void SearchStage::reference(const ImageView& in, const MutableImageView& out) const {
-  std::vector<std::byte> room(Board::bytes(in.shape));
-  const Board board(room.data(), in.shape);
+  std::vector<std::byte> room(SearchState::bytes(in.shape));
+  const SearchState state(room.data(), in.shape);
   Image starts(in.shape);
-  for (int y = 0; y < board.height; ++y) {
-    for (int x = 0; x < board.width; ++x) {
+  for (int y = 0; y < state.height; ++y) {
+    for (int x = 0; x < state.width; ++x) {
       const int site = shifted(y % kMaskSide * kMaskSide + x % kMaskSide,
                                shift_of(search_.seed, -1, y / kMaskSide, x / kMaskSide));
       set_value(starts.mutable_view(), y, x, 0,
-                static_cast<uint16_t>(start_of(search_.rungs, value_at<uint16_t>(in, y, x, 0),
+                static_cast<uint16_t>(start_of(search_.quantiser, value_at<uint16_t>(in, y, x, 0),
                                                blue_noise_mask().ranks[site])));
     }
   }
-  starter_.reference(starts.view(), board.dots_view());
-  find_gains(search_, in, board);
+  starter_.reference(starts.view(), state.dots_view());
+  find_gains(search_, in, state);
 
   for (int turn = 0; turn < 4 * sweeps_; ++turn) {
     const int origin = origin_of(search_.seed, turn / 4);
     const int top = -(origin / kMaskSide);
     const int left = -(origin % kMaskSide);
-    for (int y = turn / 2 % 2; top + y * kMaskSide < board.height; y += 2) {
-      for (int x = turn % 2; left + x * kMaskSide < board.width; x += 2) {
-        visit_tile(search_, board, top + y * kMaskSide, left + x * kMaskSide,
+    for (int y = turn / 2 % 2; top + y * kMaskSide < state.height; y += 2) {
+      for (int x = turn % 2; left + x * kMaskSide < state.width; x += 2) {
+        visit_tile(search_, state, top + y * kMaskSide, left + x * kMaskSide,
                    shift_of(search_.seed, turn / 4, y, x), near_miss_of(turn / 4));
       }
     }
   }
-  for (int y = 0; y < board.height; ++y) {
-    for (int x = 0; x < board.width; ++x) {
+  for (int y = 0; y < state.height; ++y) {
+    for (int x = 0; x < state.width; ++x) {
       set_value(out, y, x, 0,
-                static_cast<uint8_t>(searched(search_.rungs, value_at<uint16_t>(in, y, x, 0),
-                                              board.dots[cell_of(board, y, x)])));
+                static_cast<uint8_t>(searched(search_.quantiser, value_at<uint16_t>(in, y, x, 0),
+                                              state.dots[cell_of(state, y, x)])));
     }
   }
 }

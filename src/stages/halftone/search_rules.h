@@ -35,8 +35,8 @@ RULE int shifted(int site, int shift) {
 
 /// What the first diffusion takes. Without noise it leaves lattices that swaps do not undo. Each
 /// tile has the noise at a shift of its own, so that nothing repeats.
-RULE int start_of(struct Rungs rungs, int position, int rank) {
-  return rank >> 6 << kLevelBits | fraction_of(rungs, position);
+RULE int start_of(struct Quantiser quantiser, int position, int rank) {
+  return rank >> 6 << kLevelBits | fraction_of(quantiser, position);
 }
 
 RULE float unit_at(const TABLE struct Search* search, int position) {
@@ -45,7 +45,7 @@ RULE float unit_at(const TABLE struct Search* search, int position) {
 
 /// The mean squared error of the dots that stand for a position.
 RULE float grain_at(const TABLE struct Search* search, int position) {
-  const float below = unit_at(search, position & ((1 << search->rungs.bits) - 1));
+  const float below = unit_at(search, position & ((1 << search->quantiser.bits) - 1));
   return below * (search->step - below);
 }
 
@@ -76,8 +76,8 @@ RULE int has_window(int y, int x, int height, int width) {
   return (int)(min(y, x) >= kBlurReach) & (int)(min(height - y, width - x) > kBlurReach);
 }
 
-RULE float tone_error(struct Rungs rungs, int position, int dot) {
-  return (float)((dot >> 1) * kLevelStep - fraction_of(rungs, position)) *
+RULE float tone_error(struct Quantiser quantiser, int position, int dot) {
+  return (float)((dot >> 1) * kLevelStep - fraction_of(quantiser, position)) *
          ((float)kOwnEffect / (float)kLevelStep);
 }
 
@@ -85,7 +85,7 @@ RULE float tone_error(struct Rungs rungs, int position, int dot) {
 RULE float gain_of(const TABLE struct Search* search, int position, float tone, float first,
                    float second, float third) {
   const float most = 4 * kOwnEffect;
-  const float middle = ((float)(position >> search->rungs.bits) + 0.5F) * search->step;
+  const float middle = ((float)(position >> search->quantiser.bits) + 0.5F) * search->step;
   float pull = search->structure *
                ((unit_at(search, position) - middle) * first + (middle * second - third));
   pull = pull < most ? pull : most;
@@ -126,8 +126,8 @@ RULE int change_at(const SHARED int16_t* effects, int dy, int dx, int neighbour)
 
 RULE int gain_after(int gain, int change) { return clamped(gain + change, -32768, 32767); }
 
-RULE int searched(struct Rungs rungs, int position, int dot) {
-  return ((position >> rungs.bits) + (dot >> 1)) * rungs.gain;
+RULE int searched(struct Quantiser quantiser, int position, int dot) {
+  return ((position >> quantiser.bits) + (dot >> 1)) * quantiser.gain;
 }
 
 // NOLINTEND(modernize-*)

@@ -56,6 +56,6 @@ KERNEL search_start(LAUNCH_PARAMETERS) {
                              shift_of(search->seed, -1, y / kMaskSide, x / kMaskSide));
     const int position = ((const GLOBAL uint16_t*)(in + work.in + y * work.in_pitch))[x];
     ((GLOBAL uint16_t*)(out + (work.out + job->starts)))[cell] =
-        (uint16_t)start_of(search->rungs, position, ranks[site]);
+        (uint16_t)start_of(search->quantiser, position, ranks[site]);
   }
 }

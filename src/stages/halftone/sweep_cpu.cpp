@@ -72,16 +72,16 @@ HWY_INLINE uint32_t bits_of(Shorts mask) {
 
 /// Calls `found(y, x)` for each pixel of `rect` whose best swap loses less than `near_miss`.
 template <class Found>
-HWY_INLINE void find_near_misses(const Search& search, const Board& board, const Rect& rect,
+HWY_INLINE void find_near_misses(const Search& search, const SearchState& state, const Rect& rect,
                                  int near_miss, const Found& found) {
   const Tag<int16_t> d;
   const Shorts side = splat(static_cast<int16_t>(search.side_cost - near_miss));
   const Shorts corner = splat(static_cast<int16_t>(search.corner_cost - near_miss));
-  const int64_t pitch = board.pitch;
+  const int64_t pitch = state.pitch;
   for (int64_t left = rect.left; left < rect.right(); left += kShorts) {
     const uint32_t wanted = 0x55555555U >> 2 * (16 - std::min(rect.right() - left, kShorts));
-    const int16_t* gains = board.gains + rect.top * pitch + left;
-    const uint8_t* dots = board.dots + rect.top * pitch + left;
+    const int16_t* gains = state.gains + rect.top * pitch + left;
+    const uint8_t* dots = state.dots + rect.top * pitch + left;
     Extremes above(gains - pitch, dots - pitch);
     Extremes own(gains, dots);
     for (int64_t y = rect.top; y < rect.bottom(); ++y, gains += pitch, dots += pitch) {
@@ -132,17 +132,17 @@ HWY_INLINE void try_swap(const Search& search, const Changes& changes, int16_t* 
          : add_change<false>(changes, best & 7, corner, pitch);
 }
 
-void visit_tile(const Search search, const Board board, int top, int left, int shift,
+void visit_tile(const Search search, const SearchState state, int top, int left, int shift,
                 int near_miss) {
   static const Changes kChanges;
   const Schedule& schedule = search_schedule();
   const int32_t* const sites = schedule.sites->data();
   const int first_y = std::max(top, 0);
   const int first_x = std::max(left, 0);
-  const Rect rect{first_y, first_x, std::min(top + kMaskSide, board.height) - first_y,
-                  std::min(left + kMaskSide, board.width) - first_x};
+  const Rect rect{first_y, first_x, std::min(top + kMaskSide, state.height) - first_y,
+                  std::min(left + kMaskSide, state.width) - first_x};
   std::array<uint64_t, kMostPhases * kPhaseSites / 64> tried{};
-  find_near_misses(search, board, rect, near_miss, [&](int64_t y, int64_t x) {
+  find_near_misses(search, state, rect, near_miss, [&](int64_t y, int64_t x) {
     const uint32_t turn =
         schedule.turns[((y - top - shift / kMaskSide) & (kMaskSide - 1)) * kMaskSide +
                        ((x - left - shift) & (kMaskSide - 1))];
@@ -151,16 +151,16 @@ void visit_tile(const Search search, const Board board, int top, int left, int s
   for (size_t word = 0; word < tried.size(); ++word) {
     for (uint64_t bits = tried[word]; bits != 0; bits &= bits - 1) {
       const int site = shifted(sites[64 * word + std::countr_zero(bits)], shift);
-      const int64_t cell = int64_t{top + (site >> 6)} * board.pitch + left + (site & 63);
-      try_swap(search, kChanges, board.gains + cell, board.dots + cell, board.pitch);
+      const int64_t cell = int64_t{top + (site >> 6)} * state.pitch + left + (site & 63);
+      try_swap(search, kChanges, state.gains + cell, state.dots + cell, state.pitch);
     }
   }
 }
 
-void sweep_rows(const Search& search, int sweep, const Board& board, int threads) {
+void sweep_rows(const Search& search, int sweep, const SearchState& state, int threads) {
   const int origin = origin_of(search.seed, sweep);
-  const int down = divide_up<int>(board.height + origin / kMaskSide, kMaskSide);
-  const int across = divide_up<int>(board.width + origin % kMaskSide, kMaskSide);
+  const int down = divide_up<int>(state.height + origin / kMaskSide, kMaskSide);
+  const int across = divide_up<int>(state.width + origin % kMaskSide, kMaskSide);
   for (const int odd : {0, 1}) {
     parallel_for((down + 1 - odd) / 2, threads, [&](int64_t i) {
       InterruptScope::poll();
@@ -169,7 +169,7 @@ void sweep_rows(const Search& search, int sweep, const Board& board, int threads
       for (int even = 0; even <= across; even += 2) {
         for (const int x : {even, even - 1}) {
           if (x < 0 || x >= across) continue;
-          visit_tile(search, board, y * kMaskSide - origin / kMaskSide,
+          visit_tile(search, state, y * kMaskSide - origin / kMaskSide,
                      x * kMaskSide - origin % kMaskSide, shift_of(search.seed, sweep, y, x),
                      near_miss_of(sweep));
         }
@@ -185,8 +185,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail {
 
-void sweep_board(const Search& search, int sweep, const Board& board, int threads) {
-  PIXLANE_KERNEL(sweep_rows)(search, sweep, board, threads);
+void sweep_dots(const Search& search, int sweep, const SearchState& state, int threads) {
+  PIXLANE_KERNEL(sweep_rows)(search, sweep, state, threads);
 }
 
 }  // namespace pixlane::detail

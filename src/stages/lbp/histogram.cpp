@@ -1,6 +1,7 @@
 #include "stages/lbp/histogram.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "core/buffer.h"
@@ -118,8 +119,11 @@ int64_t LbpHistogramStage::tile_bytes() const {
   return round_up<int64_t>(most, 64);
 }
 
-int64_t LbpHistogramStage::scratch_bytes() const {
-  return tile_bytes() + 4 * output().width / grid_.cells_down;
+Needs LbpHistogramStage::needs() const {
+  return {.access = Access::kSurvey,
+          .scratch_bytes = tile_bytes() + 4 * output().width / grid_.cells_down,
+          .held_bytes = 8 * output().width,
+          .strip_rows = strip_rows()};
 }
 
 void LbpHistogramStage::count_strip(RowSource& in, const Rect& strip, std::span<uint32_t> counts,
@@ -144,34 +148,51 @@ void LbpHistogramStage::count_strip(RowSource& in, const Rect& strip, std::span<
   }
 }
 
-void LbpHistogramStage::survey(RowSource& in, int64_t top, int64_t bottom) {
-  const Buffer scratch(scratch_bytes());
-  const std::span own(reinterpret_cast<uint32_t*>(scratch.data() + tile_bytes()),
-                      output().width / grid_.cells_down);
-  while (top < bottom) {
-    const auto row = static_cast<int>(cell_at(top, grid_.height, grid_.cells_down));
-    const int64_t end = std::min({bottom, top + UINT32_MAX / grid_.width,
-                                  int64_t{cell_start(row + 1, grid_.height, grid_.cells_down)}});
-    std::ranges::fill(own, 0);
-    for (int64_t y = top; y < end; y += LbpTile::kRows) {
-      InterruptScope::poll();
-      count_strip(in, {y, 0, std::min(LbpTile::kRows, end - y), grid_.width}, own, scratch.data());
-    }
-    const std::scoped_lock lock(mutex_);
-    for (const Scale& scale : scales_) {
-      int64_t* to = &counts_[start_of(scale, int64_t{row} * grid_.cells_across)];
-      for (const uint32_t count :
-           own.subspan(scale.bins_before * grid_.cells_across, scale.bins * grid_.cells_across)) {
-        *to++ += count;
+class LbpHistogramStage::Counts final : public Survey {
+ public:
+  explicit Counts(const LbpHistogramStage& stage) : stage_(stage), counts_(stage.output().width) {}
+
+  void add(RowSource& in, int64_t top, int64_t bottom) override {
+    const LbpGrid& grid = stage_.grid_;
+    const Buffer scratch(stage_.needs().scratch_bytes);
+    const std::span own(reinterpret_cast<uint32_t*>(scratch.data() + stage_.tile_bytes()),
+                        counts_.size() / grid.cells_down);
+    while (top < bottom) {
+      const auto row = static_cast<int>(cell_at(top, grid.height, grid.cells_down));
+      const int64_t end = std::min({bottom, top + UINT32_MAX / grid.width,
+                                    int64_t{cell_start(row + 1, grid.height, grid.cells_down)}});
+      std::ranges::fill(own, 0);
+      for (int64_t y = top; y < end; y += LbpTile::kRows) {
+        InterruptScope::poll();
+        stage_.count_strip(in, {y, 0, std::min(LbpTile::kRows, end - y), grid.width}, own,
+                           scratch.data());
       }
+      const std::scoped_lock lock(mutex_);
+      for (const Scale& scale : stage_.scales_) {
+        int64_t* to = &counts_[stage_.start_of(scale, int64_t{row} * grid.cells_across)];
+        for (const uint32_t count :
+             own.subspan(scale.bins_before * grid.cells_across, scale.bins * grid.cells_across)) {
+          *to++ += count;
+        }
+      }
+      top = end;
     }
-    top = end;
   }
+  [[nodiscard]] std::span<const int64_t> counts() const { return counts_; }
+
+ private:
+  const LbpHistogramStage& stage_;
+  std::mutex mutex_;
+  std::vector<int64_t> counts_;
+};
+
+std::unique_ptr<Survey> LbpHistogramStage::start_survey() const {
+  return std::make_unique<Counts>(*this);
 }
 
 void LbpHistogramStage::run(RowSource& /*in*/, int64_t /*top*/, const MutableImageView& out,
-                            Workspace& /*workspace*/) const {
-  normalise(counts_, out);
+                            Workspace& workspace) const {
+  normalise(workspace.survey_as<Counts>().counts(), out);
 }
 
 void LbpHistogramStage::encode(Jobs& jobs, const DeviceViews& views) const {

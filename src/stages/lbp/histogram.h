@@ -1,7 +1,6 @@
 // The stage that counts codes as it finds them, a tile at a time.
 #pragma once
 
-#include <mutex>
 #include <span>
 #include <vector>
 
@@ -15,17 +14,15 @@ class LbpHistogramStage final : public PatternStage {
   LbpHistogramStage(const Shape& gray, const LbpHistogram& op);
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  void prepare_for_cpu() override { counts_.resize(output().width); }
-  [[nodiscard]] int64_t scratch_bytes() const override;
-  [[nodiscard]] int64_t held_bytes() const override { return 8 * output().width; }
-  [[nodiscard]] bool surveys() const override { return true; }
-  void survey(RowSource& in, int64_t top, int64_t bottom) override;
+  [[nodiscard]] Needs needs() const override;
+  [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override { return 4 * output().width; }
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
+  class Counts;
   struct Scale {
     std::shared_ptr<const Circle> circle;
     Table bins_of_patterns;  ///< Null if a code is its own bin.
@@ -50,8 +47,6 @@ class LbpHistogramStage final : public PatternStage {
   std::vector<Scale> scales_;
   LbpGrid grid_;
   Norm norm_;
-  std::mutex mutex_;
-  std::vector<int64_t> counts_;
 };
 
 }  // namespace pixlane::detail

@@ -13,11 +13,8 @@ class PatternStage : public WindowStage {
  public:
   PatternStage(const Shape& gray, const Shape& output, int reach, Compat compat);
 
-  [[nodiscard]] int64_t fewest_strip_rows() const override {
-    return std::max(WindowStage::fewest_strip_rows(), LbpTile::kRows);
-  }
-
  protected:
+  [[nodiscard]] int64_t strip_rows() const { return std::max(halo_strip_rows(), LbpTile::kRows); }
   /// For the references, of the window at (y, x).
   [[nodiscard]] uint32_t pattern_at(const ImageView& in, const Circle& circle, int64_t y,
                                     int64_t x) const;
@@ -55,8 +52,8 @@ class LbpStage final : public PatternStage {
   LbpStage(const Shape& gray, std::shared_ptr<const Circle> circle, Compat compat);
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  [[nodiscard]] int64_t scratch_bytes() const override {
-    return LbpTile::scratch_bytes(*circle_, input());
+  [[nodiscard]] Needs needs() const override {
+    return {.scratch_bytes = LbpTile::scratch_bytes(*circle_, input()), .strip_rows = strip_rows()};
   }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;

@@ -41,10 +41,10 @@ HWY_INLINE uint32_t edge_lanes(const LbpTile& tile, int64_t y, int64_t x) {
 /// Which lanes of one row's vectors are in doubt. On a photograph up to a third of them have one,
 /// in no order, so each vector has a fixed place for them and noting them takes no branch.
 template <class T>
-class Doubts {
+class NearTies {
  public:
   /// Only one sample in 2^`skip_log2` can be in doubt: the last of them.
-  HWY_INLINE Doubts(const LbpTile& tile, const T* pixels, int skip_log2 = 0)
+  HWY_INLINE NearTies(const LbpTile& tile, const T* pixels, int skip_log2 = 0)
       : tile_(tile),
         pixels_(pixels),
         skip_log2_(skip_log2),
@@ -152,7 +152,7 @@ void nearest_eight(const LbpTile& tile) {
   const auto* const pixels = reinterpret_cast<const uint8_t*>(tile.pixels);
   const int64_t pitch = tile.pitch;
   const int64_t width = tile.rect.width;
-  Doubts<uint8_t> doubts(tile, pixels, 1);
+  NearTies<uint8_t> near_ties(tile, pixels, 1);
   for (int64_t y = 0; y < tile.rect.height; ++y) {
     const uint8_t* const row = pixels + tile.centre + y * pitch;
     uint8_t* const to = tile.planes + y * LbpTile::kColumns;
@@ -160,7 +160,7 @@ void nearest_eight(const LbpTile& tile) {
     uint32_t edge = edge_lanes(tile, y, 0);
     for (int64_t x = 0; x < width; x += kVectorBytes, edge = edge_row) {
       const Bytes centre = load<uint8_t>(row + x);
-      [[maybe_unused]] uint32_t* const doubtful = doubts.of(x);
+      [[maybe_unused]] uint32_t* const doubtful = near_ties.of(x);
       const Halves wide(centre);
       // Their top bits are the samples'.
       const Halves lowered = [&]() HWY_ATTR {
@@ -197,7 +197,7 @@ void nearest_eight(const LbpTile& tile) {
       }
       store(bits, to + x);
     }
-    if constexpr (kHasDoubts) doubts.settle(y);
+    if constexpr (kHasDoubts) near_ties.settle(y);
   }
 }
 
@@ -247,7 +247,7 @@ void any_of_bytes(const LbpTile& tile) {
   const auto* const pairs = reinterpret_cast<const int32_t*>(tile.words);
   const uint8_t* const limits = tile.limits;
   const int64_t pitch = tile.pitch;
-  Doubts<uint8_t> doubts(tile, pixels);
+  NearTies<uint8_t> near_ties(tile, pixels);
   for (int64_t y = 0; y < tile.rect.height; ++y) {
     for (int64_t x = 0; x < tile.rect.width; x += kVectorBytes) {
       const int64_t at = y * pitch + x;
@@ -260,7 +260,7 @@ void any_of_bytes(const LbpTile& tile) {
                              splat<int32_t>(4 * 128));
       }
       const uint32_t edge = edge_lanes(tile, y, x);
-      uint32_t* const doubtful = doubts.of(x);
+      uint32_t* const doubtful = near_ties.of(x);
       store_planes(tile.planes + y * LbpTile::kColumns + x, points, [&](int i) HWY_ATTR {
         const Probe& probe = probes[i];
         const int64_t corner = probe.anchor + at;
@@ -283,7 +283,7 @@ void any_of_bytes(const LbpTile& tile) {
         return has_top_bit(margins);
       });
     }
-    doubts.settle(y);
+    near_ties.settle(y);
   }
 }
 
@@ -311,14 +311,14 @@ HWY_INLINE Ints verdicts(const LbpSample& sample, const float* above, const floa
 
 void any_of_floats(const LbpTile& tile) {
   const float* const pixels = floats_of(tile);
-  Doubts<float> doubts(tile, pixels);
+  NearTies<float> near_ties(tile, pixels);
   for (int64_t y = 0; y < tile.rect.height; ++y) {
     for (int64_t x = 0; x < tile.rect.width; x += kVectorBytes) {
       const float* const at = pixels + y * tile.pitch + x;
       Four<Floats> centres;
       for (int64_t k = 0; k < 4; ++k) centres[k] = load<float>(at + tile.centre + k * kLanes);
       const uint32_t edge = edge_lanes(tile, y, x);
-      uint32_t* const doubtful = doubts.of(x);
+      uint32_t* const doubtful = near_ties.of(x);
       store_planes(tile.planes + y * LbpTile::kColumns + x, tile.circle.points,
                    [&](int i) HWY_ATTR {
                      const LbpSample& sample = tile.circle.samples[i];
@@ -332,7 +332,7 @@ void any_of_floats(const LbpTile& tile) {
                      return has_top_bit(all);
                    });
     }
-    doubts.settle(y);
+    near_ties.settle(y);
   }
 }
 

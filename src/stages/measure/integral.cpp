@@ -43,7 +43,7 @@ void IntegralStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   const int64_t blank = top == 0 ? 1 : 0;
   const int64_t first = top + blank - 1;
   if (workspace.held_end == 0 || workspace.held_end > first) {
-    std::fill_n(workspace.scratch, scratch_bytes(), std::byte{0});
+    std::fill_n(workspace.scratch, output().row_bytes(), std::byte{0});
     workspace.held_end = 0;
   }
   for_each_strip(input(), workspace.held_end, first, [&](int64_t y, int64_t count) {

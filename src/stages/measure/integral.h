@@ -24,9 +24,10 @@ class IntegralStage final : public Stage {
       : Stage(image, {image.height + 1, image.width + 1, image.channels, sum, image.layout}) {}
 
   /// Each thread starts by summing the columns above its band, which is a small part of the work.
-  [[nodiscard]] bool reads_in_order() const override { return false; }
+  [[nodiscard]] Needs needs() const override {
+    return {.access = Access::kRandom, .scratch_bytes = output().row_bytes()};
+  }
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  [[nodiscard]] int64_t scratch_bytes() const override { return output().row_bytes(); }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;

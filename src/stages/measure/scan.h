@@ -49,7 +49,7 @@ class ScanStage final : public Stage {
  public:
   ScanStage(const Shape& image, bool exclusive);
 
-  [[nodiscard]] bool reads_in_order() const override { return false; }
+  [[nodiscard]] Needs needs() const override { return {.access = Access::kRandom}; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;

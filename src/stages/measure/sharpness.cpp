@@ -166,26 +166,43 @@ void SharpnessStage::reference(const ImageView& in, const MutableImageView& out)
   score(sums, 0, out);
 }
 
-void SharpnessStage::prepare_for_cpu() { sums_.resize(rows_.patches() * columns_.patches()); }
+/// Sums every patch. A patch belongs to the band that has its first row, so the halo below a band
+/// is up to a patch high.
+class SharpnessStage::Patches final : public Survey {
+ public:
+  explicit Patches(const SharpnessStage& stage)
+      : stage_(stage), sums_(stage.rows_.patches() * stage.columns_.patches()) {}
 
-void SharpnessStage::survey(RowSource& in, int64_t top, int64_t bottom) {
-  const int64_t margin = margin_of(method_);
-  for (int64_t row = std::ranges::lower_bound(*rows_.edges, top) - rows_.edges->begin();
-       row < rows_.patches() && rows_.start(row) < bottom; ++row) {
-    if (rows_.length(row) == 0) continue;
-    InterruptScope::poll();
-    const ImageView strip = in.rows(rows_.start(row) - margin, rows_.length(row) + 2 * margin);
-    for (int64_t column = 0; column < columns_.patches(); ++column) {
-      Rect patch = patch_at(row, column);
-      patch.top = margin;
-      sums_[row * columns_.patches() + column] = sum_patch(method_, strip, patch);
+  void add(RowSource& in, int64_t top, int64_t bottom) override {
+    const Axis& rows = stage_.rows_;
+    const int64_t columns = stage_.columns_.patches();
+    const int64_t margin = margin_of(stage_.method_);
+    for (int64_t row = std::ranges::lower_bound(*rows.edges, top) - rows.edges->begin();
+         row < rows.patches() && rows.start(row) < bottom; ++row) {
+      if (rows.length(row) == 0) continue;
+      InterruptScope::poll();
+      const ImageView strip = in.rows(rows.start(row) - margin, rows.length(row) + 2 * margin);
+      for (int64_t column = 0; column < columns; ++column) {
+        Rect patch = stage_.patch_at(row, column);
+        patch.top = margin;
+        sums_[row * columns + column] = sum_patch(stage_.method_, strip, patch);
+      }
     }
   }
+  [[nodiscard]] std::span<const PatchSums> sums() const { return sums_; }
+
+ private:
+  const SharpnessStage& stage_;
+  std::vector<PatchSums> sums_;
+};
+
+std::unique_ptr<Survey> SharpnessStage::start_survey() const {
+  return std::make_unique<Patches>(*this);
 }
 
 void SharpnessStage::run(RowSource& /*in*/, int64_t top, const MutableImageView& out,
-                         Workspace& /*workspace*/) const {
-  score(sums_, top, out);
+                         Workspace& workspace) const {
+  score(workspace.survey_as<Patches>().sums(), top, out);
 }
 
 int64_t SharpnessStage::device_scratch_bytes() const {

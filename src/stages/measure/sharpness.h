@@ -34,16 +34,15 @@ class SharpnessStage final : public Stage {
   SharpnessStage(const Shape& gray, SharpnessMethod method, const std::optional<Size>& grid);
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  void prepare_for_cpu() override;
-  [[nodiscard]] bool surveys() const override { return true; }
-  /// A patch belongs to the band that has its first row, so the halo below is up to a patch high.
-  void survey(RowSource& in, int64_t top, int64_t bottom) override;
+  [[nodiscard]] Needs needs() const override { return {.access = Access::kSurvey}; }
+  [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
+  class Patches;
   /// How one axis is cut. Every tile has `per_tile` patches, of which the last may be empty.
   struct Axis {
     Axis() = default;
@@ -66,7 +65,6 @@ class SharpnessStage final : public Stage {
   SharpnessMethod method_;
   Axis rows_;
   Axis columns_;
-  std::vector<PatchSums> sums_;
 };
 
 }  // namespace pixlane::detail

@@ -106,7 +106,7 @@ class TensorStage final : public PointStage {
   }
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
-  [[nodiscard]] bool is_store() const override { return true; }
+  [[nodiscard]] Needs needs() const override { return {.is_store = true}; }
   [[nodiscard]] Store store() const override;
 
  private:

@@ -38,11 +38,12 @@ void MedianStage::prepare_for_cpu() {
   if (!method_) method_ = median_by_histograms(*this);
 }
 
-int64_t MedianStage::fewest_strip_rows() const {
-  constexpr int64_t kFewestStripRows = 16;
-  // Whole tiles, and no fewer rows than the executor would choose.
-  return round_up(std::max(kStripBytes / output().row_bytes(), kFewestStripRows),
-                  method_->tile_rows());
+Needs MedianStage::needs() const {
+  if (!method_) return {};
+  // A strip has whole tiles, and no fewer rows than the executor would choose.
+  const int64_t rows = std::max(kStripBytes / output().row_bytes(), Needs().strip_rows);
+  return {.scratch_bytes = method_->scratch_bytes(),
+          .strip_rows = round_up(rows, method_->tile_rows())};
 }
 
 void MedianStage::run(RowSource& in, int64_t top, const MutableImageView& out,

@@ -39,8 +39,7 @@ class MedianStage final : public WindowStage {
   void reference(const ImageView& in, const MutableImageView& out) const override;
 
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t scratch_bytes() const override { return method_->scratch_bytes(); }
-  [[nodiscard]] int64_t fewest_strip_rows() const override;
+  [[nodiscard]] Needs needs() const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
 

@@ -11,7 +11,6 @@
 namespace pixlane::detail {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 constexpr int64_t kSecondCacheBytes = int64_t{1} << 20;
 /// Taps that reach more than this are accumulated. It is slower while they fit the last cache.
 constexpr int64_t kMostTapBytes = int64_t{16} << 20;
@@ -38,6 +37,10 @@ int64_t bytes_in(const Vectors&... vectors) {
 
 Rect ResampleStage::build(const ResampleRequest& request) {
   plan_ = remembered<ResamplePlan>(request, request);
+  // The horizontal pass comes first, on each source row that the vertical pass reads.
+  const Taps& rows = plan_->rows;
+  needs_.inner_pixels =
+      std::min(rows.source_length, rows.size() * rows.max_count) * plan_->columns.size();
   return plan_->source();
 }
 
@@ -68,18 +71,17 @@ void ResampleStage::prepare_for_cpu() {
   const WideTable& wide = tables_->wide;
   scratch_.kernel =
       take((wide.tile_vectors + wide.tile_outputs * input().channels) * kWidestVector);
-}
+  needs_.scratch_bytes = scratch_.end;
 
-int64_t ResampleStage::held_bytes() const {
-  if (!tables_) return 0;
   const CpuTables& tables = *tables_;
   const auto of = [](const Taps& taps) {
     return bytes_in(taps.first, taps.count, taps.fixed, taps.real);
   };
-  return of(plan_->rows) + of(plan_->columns) +
-         bytes_in(tables.gather, tables.narrow.offsets, tables.narrow.groups, tables.wide.tiles,
-                  tables.wide.outputs, tables.wide.weights, tables.picked.offsets,
-                  tables.picked.steps, tables.source_rows, tables.first_slot, tables.row_pairs);
+  needs_.held_bytes =
+      of(plan.rows) + of(plan.columns) +
+      bytes_in(tables.gather, tables.narrow.offsets, tables.narrow.groups, tables.wide.tiles,
+               tables.wide.outputs, tables.wide.weights, tables.picked.offsets, tables.picked.steps,
+               tables.source_rows, tables.first_slot, tables.row_pairs);
 }
 
 int64_t ResampleStage::longest_run() const {

@@ -40,14 +40,12 @@ class ResampleStage final : public ResizingStage {
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
-  [[nodiscard]] int64_t scratch_bytes() const override { return scratch_.end; }
-  [[nodiscard]] int64_t held_bytes() const override;
+  [[nodiscard]] Needs needs() const override { return needs_; }
   [[nodiscard]] int64_t rows_asked(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
-  [[nodiscard]] bool takes_store() const override { return true; }
 
  private:
   /// The scratch starts with a ring of rows that the horizontal pass has made. These are offsets.
@@ -79,6 +77,7 @@ class ResampleStage final : public ResizingStage {
   std::shared_ptr<const ResamplePlan> plan_;
   std::shared_ptr<const CpuTables> tables_;
   ScratchLayout scratch_;
+  Needs needs_{.takes_store = true};
 };
 
 class NearestStage final : public ResizingStage {
@@ -86,8 +85,8 @@ class NearestStage final : public ResizingStage {
   using ResizingStage::ResizingStage;
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  [[nodiscard]] int64_t held_bytes() const override {
-    return 8 * (std::ssize(rows_) + std::ssize(column_offsets_));
+  [[nodiscard]] Needs needs() const override {
+    return {.held_bytes = 8 * (std::ssize(rows_) + std::ssize(column_offsets_))};
   }
   [[nodiscard]] int64_t rows_asked(int64_t /*count*/) const override { return 1; }
   void run(RowSource& in, int64_t top, const MutableImageView& out,

@@ -17,9 +17,10 @@ class WarpStage final : public Stage {
       : Stage(request.input, Cut{{0, 0, request.height, request.width}}.shape(request.input)),
         request_(request) {}
 
-  [[nodiscard]] bool reads_in_order() const override { return false; }
+  [[nodiscard]] Needs needs() const override {
+    return {.access = Access::kRandom, .strip_rows = 64};
+  }
   void reference(const ImageView& in, const MutableImageView& out) const override;
-  [[nodiscard]] int64_t fewest_strip_rows() const override { return 64; }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
