@@ -20,10 +20,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 
-# The settings for all of our own code.
+# The settings for all of our own code. The target shares the precompiled header of
+# pixlane_headers, unless OWN_HEADER says that its flags differ too much.
 function(pixlane_configure target)
   target_include_directories(${target} PRIVATE ${pixlane_SOURCE_DIR}/src)
-  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  target_compile_features(${target} PRIVATE cxx_std_20)
   # A fused multiply-add rounds once instead of twice, which changes bytes.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra
                                            $<$<BOOL:${PIXLANE_WERROR}>:-Werror>)
@@ -33,8 +35,25 @@ function(pixlane_configure target)
     # ccache needs this to see through a precompiled header.
     target_compile_options(${target} PRIVATE -fpch-preprocess)
   endif()
-  target_precompile_headers(${target} PRIVATE ${pixlane_SOURCE_DIR}/cmake/precompiled.h)
+  if(PIXLANE_ONE_TARGET AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(${target} PRIVATE -march=x86-64-v3)
+  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" AND hwy_VERSION VERSION_LESS 1.0.4)
+    # Highway's functions ask for this, and GCC cannot inline them into constructors that it writes
+    # without. No such instruction is used.
+    target_compile_options(${target} PRIVATE -march=armv8-a+crypto)
+  endif()
+  if("OWN_HEADER" IN_LIST ARGN)
+    target_precompile_headers(${target} PRIVATE ${pixlane_SOURCE_DIR}/cmake/precompiled.h)
+  else()
+    # The header is compiled with -fPIC, so programs cannot have their usual -fPIE.
+    target_compile_options(${target} PRIVATE -fPIC)
+    target_precompile_headers(${target} REUSE_FROM pixlane_headers)
+  endif()
 endfunction()
+
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(pixlane_headers STATIC ${PROJECT_BINARY_DIR}/empty.cpp)
+pixlane_configure(pixlane_headers OWN_HEADER)
 
 add_subdirectory(src)
 if(PIXLANE_PYTHON)

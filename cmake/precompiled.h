@@ -1,4 +1,4 @@
-// The headers that most source files include, which are compiled once for each target.
+// The headers that most source files include, which are compiled only once.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -24,3 +24,7 @@
 #include <thread>
 #include <variant>
 #include <vector>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif

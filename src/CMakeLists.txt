@@ -12,13 +12,32 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   VERBATIM)
 
-add_library(pixlane STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+# Small files spend most of their time instantiating the same templates, so each of these folders is
+# compiled as one file, in half the time. Names in its anonymous namespaces must therefore differ.
+# Kernel files stay apart, since Highway includes each of them again for every target.
+file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS stages/*)
+foreach(folder IN LISTS folders ITEMS device exec mesh ops)
+  file(GLOB parts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  list(FILTER parts EXCLUDE REGEX "_cpu\\.cpp$")
+  if(parts)
+    # CMake's own unity files hold absolute paths, which ccache cannot share between checkouts.
+    list(TRANSFORM parts REPLACE ".+" "#include \"\\0\"" OUTPUT_VARIABLE lines)
+    list(JOIN lines "\n" lines)
+    file(CONFIGURE OUTPUT unity/${folder}.cpp CONTENT "${lines}\n")
+    list(APPEND unity_files ${CMAKE_CURRENT_BINARY_DIR}/unity/${folder}.cpp)
+    list(TRANSFORM parts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+    list(REMOVE_ITEM sources ${parts})
+    list(APPEND all_parts ${parts})
+  endif()
+endforeach()
+
+add_library(pixlane STATIC ${sources} ${unity_files} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 add_library(pixlane::pixlane ALIAS pixlane)
 pixlane_configure(pixlane)
 target_compile_features(pixlane PUBLIC cxx_std_20)
 target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(pixlane PRIVATE Threads::Threads JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF
+target_link_libraries(pixlane PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF
                       ZLIB::ZLIB PkgConfig::pixlane_webp PkgConfig::pixlane_deflate ${CMAKE_DL_LIBS})
 # These are used as headers alone.
 target_include_directories(
@@ -32,15 +51,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(highway "HWY_DISABLED_TARGETS=~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3)")
   if(PIXLANE_ONE_TARGET)
     set(highway HWY_COMPILE_ONLY_STATIC)
-    target_compile_options(pixlane PRIVATE -march=x86-64-v3)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(highway HWY_COMPILE_ONLY_STATIC)
-  if(hwy_VERSION VERSION_LESS 1.0.4)
-    # Its functions ask for this, and GCC cannot inline them into constructors that it writes
-    # without. No such instruction is used.
-    target_compile_options(pixlane PRIVATE -march=armv8-a+crypto)
-  endif()
 else()
   set(highway HWY_COMPILE_ONLY_EMU128)
 endif()
@@ -49,18 +62,28 @@ target_compile_definitions(
   pixlane PRIVATE ${highway} HWY_BROKEN_EMU128=0 HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0
                   PIXLANE_VERSION="${PROJECT_VERSION}")
 
+# Nothing builds this target. It gives each part its own entry in compile_commands.json, for
+# clang-tidy and editors.
+add_library(pixlane_parts OBJECT EXCLUDE_FROM_ALL ${all_parts})
+pixlane_configure(pixlane_parts)
+target_include_directories(pixlane_parts PRIVATE $<TARGET_PROPERTY:pixlane,INCLUDE_DIRECTORIES>)
+target_compile_definitions(pixlane_parts PRIVATE $<TARGET_PROPERTY:pixlane,COMPILE_DEFINITIONS>)
+
 if(PIXLANE_FUZZ)
   # Kernels parse nothing, so tracing their branches would only slow the fuzzer.
   file(GLOB kernels stages/*/*_cpu.cpp codecs/jpeg/idct_cpu.cpp codecs/jpeg/colour_cpu.cpp)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
   # Instrumenting its unrolled networks takes Clang many minutes.
-  set_source_files_properties(stages/rank/network_cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  set_source_files_properties(stages/rank/network_cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all
+                                                                   SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(PIXLANE_CLI)
   file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
   add_executable(pixlane_command ${command_sources})
   pixlane_configure(pixlane_command)
+  # The command only parses and prints.
+  target_compile_options(pixlane_command PRIVATE $<$<CONFIG:Release>:-O1>)
   target_link_libraries(pixlane_command PRIVATE pixlane CLI11::CLI11)
   set_target_properties(pixlane_command PROPERTIES OUTPUT_NAME pixlane
                                                    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

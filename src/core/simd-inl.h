@@ -2,6 +2,10 @@
 //
 // Kernels think in 128-bit blocks, because byte shuffles and packs never cross them. A vector is
 // one or two blocks: the AVX-512 target has more registers than AVX2, but the same width.
+//
+// Each kernel is written once with Highway and compiled for SSE4, AVX2, AVX-512 and a portable
+// target, or for NEON. core/dispatch.h chooses among them at run time. Kernels that seldom cross
+// blocks take all 512 bits, from wide-inl.h.
 
 // Highway includes this file once for each target, so it has a toggle for a guard.
 #if defined(PIXLANE_CORE_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -11,7 +15,28 @@
 #define PIXLANE_CORE_SIMD_INL_H
 #endif
 
+#include <hwy/base.h>
+#include <hwy/detect_targets.h>
+
+// Fully inlined and unrolled, the portable target takes longer to compile than all the others
+// together. On x86 it serves only processors without SSE4, so there it is optimised for size. It is
+// always the last target of a file, so these definitions reach no other.
+#if HWY_TARGET == HWY_EMU128 && HWY_TARGETS != HWY_EMU128 && HWY_COMPILER_GCC_ACTUAL
+#undef HWY_INLINE
+#undef HWY_FLATTEN
+#define HWY_INLINE inline
+#define HWY_FLATTEN
+#define PIXLANE_FOR_SIZE _Pragma("GCC push_options") _Pragma("GCC optimize \"Os\"")
+PIXLANE_FOR_SIZE
 #include <hwy/highway.h>
+#pragma GCC pop_options
+#undef HWY_BEFORE_NAMESPACE
+#undef HWY_AFTER_NAMESPACE
+#define HWY_BEFORE_NAMESPACE() PIXLANE_FOR_SIZE static_assert(true)
+#define HWY_AFTER_NAMESPACE() _Pragma("GCC pop_options") static_assert(true)
+#else
+#include <hwy/highway.h>
+#endif
 
 #include <cstddef>
 #include <cstdint>

@@ -1,4 +1,8 @@
 // Vectors as wide as the target has, for the kernels that gain by them.
+//
+// Those are the kernels that seldom move values between 128-bit blocks: float convolutions, uint8
+// convolutions of one row or column, small boxes, the compiled sorting networks, and JPEG's inverse
+// DCT and colour conversion.
 
 // Highway includes this file once for each target, so it has a toggle for a guard.
 #if defined(PIXLANE_CORE_WIDE_INL_H) == defined(HWY_TARGET_TOGGLE)

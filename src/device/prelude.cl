@@ -1,5 +1,8 @@
 // What the host puts before each of our own kernels: the dialect, and the rest of what differs
 // between OpenCL and CUDA. GROUP_SIZE is a power of two from 64 to 256.
+//
+// The prelude has only the primitives that some kernel uses. For example, there is no `dot4`, since
+// Pillow's weights have 22 bits.
 #include "device/dialect.cl"
 
 #ifdef __OPENCL_VERSION__

@@ -18,7 +18,7 @@ using namespace detail;
 namespace {
 
 /// CUDA's limit.
-constexpr int64_t kMostGroups = INT32_MAX;
+constexpr int64_t kMostUserGroups = INT32_MAX;
 
 /// What CUDA refuses, OpenCL C only warns of. And CUDA would list the dialect's unused functions.
 constexpr const char* kDiagnostics = R"(#ifdef __clang__
@@ -96,8 +96,8 @@ struct DeviceKernel::Compiled {
               const Enqueue& enqueue) const {
     try {
       if (threads < 0) fail("threads is {}; it must be 0 or more", threads);
-      if (threads > kMostGroups * group_size) {
-        fail<LimitError>("threads is {}; the limit is {}", threads, kMostGroups * group_size);
+      if (threads > kMostUserGroups * group_size) {
+        fail<LimitError>("threads is {}; the limit is {}", threads, kMostUserGroups * group_size);
       }
       const Binding binding(device, parameters, arguments);
       const auto groups = divide_up<int64_t>(threads, group_size);

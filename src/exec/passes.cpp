@@ -15,7 +15,7 @@ namespace {
 /// are a small part of it.
 constexpr int64_t kMostBandBytes = int64_t{64} << 20;
 /// A thread is not worth a decoder of its own for less.
-constexpr int64_t kBytesPerThread = int64_t{1} << 20;
+constexpr int64_t kBytesPerDecoder = int64_t{1} << 20;
 /// Where rows cannot be skipped, every thread decodes them all, so more would only burn time.
 constexpr int kMostRepeatingThreads = 4;
 /// The most that a serial stage takes for each further thread.
@@ -197,7 +197,7 @@ Image Passes::run(const Pass& pass, const Image& held, Surveys& surveys, int64_t
   const int64_t worthwhile =
       pass.goal == Goal::kSink ? thread_bytes(pass, step) + pass.thread_bytes : pass.thread_bytes;
   const int64_t workers = std::clamp<int64_t>(
-      std::min({bytes / worthwhile, work / kBytesPerThread, steps}), 1, threads);
+      std::min({bytes / worthwhile, work / kBytesPerDecoder, steps}), 1, threads);
 
   int64_t bands = workers;
   if (pass.goal == Goal::kSink) {

@@ -14,7 +14,7 @@ using namespace detail;
 
 namespace {
 
-struct Point {
+struct Vector2 {
   double x;
   double y;
 };
@@ -26,28 +26,28 @@ void check_centre(const Numbers& centre) {
 }
 
 /// From the result to the image, for a clockwise turn after a shear along y and then one along x.
-Numbers affine_matrix(Point centre, double turn, Point move, double scale, Point shear) {
+Numbers affine_matrix(Vector2 centre, double turn, Vector2 move, double scale, Vector2 shear) {
   const double cosine = std::cos(turn - shear.y);
   const double sine = std::sin(turn - shear.y);
   // The forward matrix has a determinant of 1, so its inverse is a rearrangement.
-  const Point first_column{cosine / std::cos(shear.y), sine / std::cos(shear.y)};
-  const Point second_column{-cosine * std::tan(shear.x) / std::cos(shear.y) - std::sin(turn),
-                            -sine * std::tan(shear.x) / std::cos(shear.y) + std::cos(turn)};
-  const Point for_x{second_column.y / scale, -second_column.x / scale};
-  const Point for_y{-first_column.y / scale, first_column.x / scale};
-  const auto offset = [&](Point row) {
+  const Vector2 first_column{cosine / std::cos(shear.y), sine / std::cos(shear.y)};
+  const Vector2 second_column{-cosine * std::tan(shear.x) / std::cos(shear.y) - std::sin(turn),
+                              -sine * std::tan(shear.x) / std::cos(shear.y) + std::cos(turn)};
+  const Vector2 for_x{second_column.y / scale, -second_column.x / scale};
+  const Vector2 for_y{-first_column.y / scale, first_column.x / scale};
+  const auto offset = [&](Vector2 row) {
     return row.x * (-centre.x - move.x) + row.y * (-centre.y - move.y);
   };
   return {for_x.x, for_x.y, offset(for_x) + centre.x, for_y.x, for_y.y, offset(for_y) + centre.y};
 }
 
 /// Takes the unit square's corners, clockwise from the origin, to these (Heckbert 1989).
-Matrix square_to(const std::array<Point, 4>& corners) {
+Matrix square_to(const std::array<Vector2, 4>& corners) {
   const auto [a, b, c, d] = corners;
-  const Point skew{a.x - b.x + c.x - d.x, a.y - b.y + c.y - d.y};
-  const Point across{b.x - c.x, b.y - c.y};
-  const Point down{d.x - c.x, d.y - c.y};
-  const auto cross = [](Point p, Point q) { return p.x * q.y - p.y * q.x; };
+  const Vector2 skew{a.x - b.x + c.x - d.x, a.y - b.y + c.y - d.y};
+  const Vector2 across{b.x - c.x, b.y - c.y};
+  const Vector2 down{d.x - c.x, d.y - c.y};
+  const auto cross = [](Vector2 p, Vector2 q) { return p.x * q.y - p.y * q.x; };
   // It is scaled up so that nothing is divided, and small whole numbers stay exact.
   const double unit = cross(across, down);
   const double g = cross(skew, down);
@@ -88,20 +88,20 @@ void RandomAffine::check() const {
 
 void RandomAffine::lower(Chain& chain) const {
   Random random = chain.random();
-  const Point size{static_cast<double>(chain.shape().width),
-                   static_cast<double>(chain.shape().height)};
+  const Vector2 size{static_cast<double>(chain.shape().width),
+                     static_cast<double>(chain.shape().height)};
   const auto move_along = [&](size_t axis, double length) {
     const double reach = translate.values.empty() ? 0 : translate.values[axis] * length;
     return std::nearbyint(random.uniform(-reach, reach));
   };
   const double turn = radians(draw(spread(degrees.values), random));
-  const Point move{move_along(0, size.x), move_along(1, size.y)};
+  const Vector2 move{move_along(0, size.x), move_along(1, size.y)};
   const double factor = draw(spread(scale.values, 1), random);
   const std::span<const double> shears = shear.values;
-  const Point slant{radians(draw(spread(shears), random)),
-                    radians(draw(spread(shears.last(shears.size() == 4 ? 2 : 0)), random))};
-  const Point centre = center.values.empty() ? Point{size.x / 2, size.y / 2}
-                                             : Point{center.values[0], center.values[1]};
+  const Vector2 slant{radians(draw(spread(shears), random)),
+                      radians(draw(spread(shears.last(shears.size() == 4 ? 2 : 0)), random))};
+  const Vector2 centre = center.values.empty() ? Vector2{size.x / 2, size.y / 2}
+                                               : Vector2{center.values[0], center.values[1]};
   Affine{affine_matrix(centre, turn, move, factor, slant), {}, filter, fill}.lower(chain);
 }
 
@@ -121,10 +121,10 @@ void RandomPerspective::lower(Chain& chain) const {
   };
   const auto right = static_cast<double>(input.width - 1);
   const auto bottom = static_cast<double>(input.height - 1);
-  const std::array<Point, 4> corners{{{inset(input.width), inset(input.height)},
-                                      {right - inset(input.width), inset(input.height)},
-                                      {right - inset(input.width), bottom - inset(input.height)},
-                                      {inset(input.width), bottom - inset(input.height)}}};
+  const std::array<Vector2, 4> corners{{{inset(input.width), inset(input.height)},
+                                        {right - inset(input.width), inset(input.height)},
+                                        {right - inset(input.width), bottom - inset(input.height)},
+                                        {inset(input.width), bottom - inset(input.height)}}};
   const Matrix matrix = product({right, 0, 0, 0, bottom, 0, 0, 0, 1}, inverse(square_to(corners)));
   // torchvision keeps the eight numbers as float32.
   Numbers eight;

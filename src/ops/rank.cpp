@@ -10,7 +10,7 @@ using namespace detail;
 
 namespace {
 
-void check_side(std::string_view name, int64_t side) {
+void check_median_side(std::string_view name, int64_t side) {
   if (side < 1 || side % 2 == 0) fail("{} is {}; it must be odd and at least 1", name, side);
   if (side > kLongestMedianSide) {
     fail<LimitError>("{} is {}; the limit is {}", name, side, kLongestMedianSide);
@@ -20,8 +20,8 @@ void check_side(std::string_view name, int64_t side) {
 }  // namespace
 
 void Median::check() const {
-  check_side(size.single ? "size" : "the height in size", size.height);
-  check_side("the width in size", size.width);
+  check_median_side(size.single ? "size" : "the height in size", size.height);
+  check_median_side("the width in size", size.width);
 }
 
 void Median::lower(Chain& chain) const {

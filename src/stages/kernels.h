@@ -1,4 +1,7 @@
 // Every device kernel. CI compiles each variant of this list with NVRTC, and runs each on OpenCL.
+//
+// Kernels are the .cl files, which are embedded as text. Each variant is specialised by `-D`
+// options. Their tile sizes come from reading the compiled code, not from timing a GPU.
 #pragma once
 
 #include <vector>

@@ -3,7 +3,7 @@ add_executable(pixlane_tests ${sources})
 pixlane_configure(pixlane_tests)
 target_link_libraries(pixlane_tests PRIVATE pixlane fuzz_targets GTest::gmock_main)
 target_compile_definitions(pixlane_tests PRIVATE PIXLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_compile_options(pixlane_tests PRIVATE -O1)  # It builds in half the time.
+target_compile_options(pixlane_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # It builds in half the time.
 
 add_executable(run_recipes ../front_end/run_recipes.cpp)
 target_link_libraries(run_recipes PRIVATE pixlane)

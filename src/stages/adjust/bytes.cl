@@ -1,5 +1,8 @@
 // Adjusts the colour of bytes; see `AdjustStage`. An item is a quad. No float is divided, so the
 // bytes are right on any device.
+//
+// A pixel goes through up to four adjustments in registers. For contrast, mean.cl turns the tiles'
+// sums into a mean on the device, and the last pass reads that mean from the launch's side buffer.
 #include "stages/adjust/survey.cl"
 
 #define COLOURS (CHANNELS < 3 ? 1 : 3)

@@ -1,4 +1,7 @@
 // The CPU kernel of the colour adjustments, for bytes.
+//
+// Pillow's hue equals the exact quotient, except for 64 values where its floats fall just short of
+// a whole number. The kernels look those up in the bitmap `HUES_THAT_FALL_SHORT`.
 #include <algorithm>
 #include <array>
 

@@ -1,4 +1,8 @@
-// Each kernel keeps four vectors of sums for each of its two rows in registers.
+// The CPU kernels of convolutions. Each makes two rows at once, which share their loads, and keeps
+// four vectors of sums for each row in registers.
+//
+// weights.h chooses the cheapest form whose worst error over all images is under half a level. For
+// integer images that is int16 if possible, and otherwise whole numbers held in doubles.
 #include "stages/convolve/convolve_cpu.h"
 
 #include <algorithm>

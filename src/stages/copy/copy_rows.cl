@@ -1,5 +1,7 @@
 // Copies packed rows, and mirrors them if MIRROR_BYTES, the size of a pixel, is not 0. An item is
 // 16 aligned bytes of the output, so stores are as wide as they can be wherever a row starts.
+//
+// A mirrored item is reversed in registers.
 #include "device/tiles.cl"
 #include "stages/copy/copy_job.h"
 

@@ -1,5 +1,8 @@
 // Transposes packed pixels of up to four bytes. A square passes through local memory, a word for
 // each pixel, so that both sides move whole quads along their own rows.
+//
+// The square has 64 pixels a side, and its rows are padded so that a column lies in different
+// banks. RGB is stored word by word.
 #include "device/tiles.cl"
 #include "stages/copy/copy_job.h"
 

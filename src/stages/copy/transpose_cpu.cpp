@@ -1,4 +1,9 @@
 // The CPU kernel of transposes.
+//
+// It walks down bands of 4 to 32 rows, and turns squares in registers. Images that are too large
+// for the last cache go through a buffer instead, and are streamed out from there. So do images
+// whose pitch makes their rows compete for the same places in the cache, but those are stored
+// normally.
 #include <hwy/cache_control.h>
 
 #include <algorithm>

@@ -1,4 +1,6 @@
 // The kernels of local_enhance. Every window takes the same path, so its side costs nothing.
+//
+// As in the box blur, running sums are kept down the columns.
 #include "core/dispatch.h"
 #include "stages/enhance/local.h"
 

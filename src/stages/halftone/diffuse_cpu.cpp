@@ -1,5 +1,8 @@
 // Error diffusion as a wavefront. Each lane of a vector has a row, `kRowLag` pixels behind the one
 // above, and threads take bands of such rows in turn, each a little behind the last.
+//
+// The arithmetic is in integers. In raster order a pixel needs only the pixels up to two to its
+// right in the rows above, which is why a lag of three is enough.
 #include <atomic>
 #include <thread>
 

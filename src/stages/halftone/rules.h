@@ -1,4 +1,9 @@
 // What decides each dot. It is plain C that both the host and the kernels compile.
+//
+// A table first takes each gray to a *position*: a level, and the fraction of the way to the next.
+// Tone curves, linear light and uneven palettes are all in that table, so the methods know only
+// positions. For colours the table is a grid of the nearest points in the palette's convex hull,
+// since an error that no mix of the inks can cancel would smear.
 #pragma once
 
 #include "stages/dialect_rules.h"

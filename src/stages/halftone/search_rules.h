@@ -5,6 +5,14 @@
 // picture and g the eye's blur; the first sum is in steps between levels. With SSIM taken as linear
 // in b, half the slope of E at each pixel is its gain: raising p and lowering q changes E / 2 by
 // gain(p) - gain(q) + a cost of their distance.
+//
+// SSIM is linearised about a halftone that has the picture's local mean. A gain is one int16, so
+// trying a swap is a subtraction, and making it adds a fixed 23x23 table to the gains.
+//
+// A sweep visits tiles of 64 pixels a side in four colours, at a random offset. The sites of a tile
+// are split into about 290 Poisson-disk sets, whose members are at least 13 pixels apart and so
+// independent. A device swaps a set at once and the CPU swaps it in turn, and the dots agree. Each
+// visit shifts the sets at random, and first drops the sites that are far from a useful swap.
 #pragma once
 
 #include "stages/halftone/rules.h"

@@ -1,4 +1,6 @@
 // Turning a tile's patterns into codes, and counting those.
+//
+// The codes go to a tile that stays in the cache, and are counted from there.
 #include "core/dispatch.h"
 #include "stages/lbp/tile.h"
 

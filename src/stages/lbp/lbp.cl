@@ -3,6 +3,8 @@
 //
 // A thread takes a few rows of a column, which share the loads of each sample's weights. It
 // estimates in floats, and follows the rule only where an estimate is too near 0 to trust.
+//
+// Codes are counted in local memory too, in up to 32 copies of the bins.
 #include "device/tiles.cl"
 #include "stages/doubles.cl"
 #include "stages/lbp/rules.h"

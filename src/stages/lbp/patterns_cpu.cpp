@@ -1,5 +1,10 @@
 // Finding a tile's patterns. Vectors estimate each sample's margin over the centre, and the few
 // that are too near 0 to trust are noted, and settled by the rule.
+//
+// Each estimate has a bound on its error, and the rule is applied where the estimate is within that
+// bound of a tie. That is under one sample in a hundred. They are noted without a branch, and
+// settled at the end of the row. Bytes are estimated with 15-bit weights, whose error is at most
+// the spread of the four corners, so flat areas are never in doubt.
 #include <bit>
 
 #include "core/dispatch.h"

@@ -4,6 +4,9 @@
 //
 // Distances are the bits of floats, which are in the same order, and are only touched atomically.
 // An item's mark is the complement of the last round that queued it, so none is queued twice.
+//
+// This kernel is not run as jobs. Each round is a launch, over one queue of all the sources'
+// frontiers, and distances fall by an atomic minimum.
 #include "stages/paths/paths_job.h"
 
 FUNCTION void queue_once(GLOBAL uint32_t* marks, GLOBAL uint32_t* queue, GLOBAL struct Round* next,

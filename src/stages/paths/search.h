@@ -1,5 +1,10 @@
 // The searches. Each fills a row of `vertex_count()` distances, and reaches only what is nearer
 // than `beyond`.
+//
+// Float addition never decreases a sum of weights and keeps order, so the least float32 sums are
+// one fixed point, whatever order the edges are tried in. That leaves each back end free: the CPU
+// uses a ring of buckets (frontier.h), and devices relax whole frontiers (relax.cl). Predecessors
+// would depend on the order, so they are chosen afterwards, on the host, from the distances alone.
 #pragma once
 
 #include <queue>

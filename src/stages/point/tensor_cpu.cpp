@@ -1,5 +1,9 @@
 // The CPU kernel of the tensor stage. It does the reference's operations in the reference's order,
 // so the division is a real one: multiplying by a reciprocal would round differently.
+//
+// On the CPU, normalising is a stage of its own and not part of the resampler's store. Its rows are
+// still in the cache, so its time goes on the division and the stores, which merging would not
+// remove. As a stage, it can also follow any other.
 #include <algorithm>
 #include <array>
 #include <cstring>

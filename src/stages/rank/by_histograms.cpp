@@ -3,6 +3,9 @@
 // Bytes are levels already. Wider values are sorted, and shared out evenly among the levels. The
 // histograms then give the median's level, and a search of that level's members gives the median.
 // So no image makes the search long.
+//
+// There are 256 levels, as there are bytes. The counts would overflow for a window with a side over
+// 255, so by_ranks.cpp takes those.
 #include <algorithm>
 #include <array>
 #include <bit>

@@ -1,4 +1,14 @@
-// The horizontal pass. tables.h describes its three ways of filling a vector.
+// The horizontal pass. It is made once for each source row, into a ring of rows that the vertical
+// pass reads. It has three forms, whose tables are in tables.h.
+//
+// The narrow form is for integer filters of up to 8 taps. One shuffle lines up the taps of four
+// values. Where OpenCV skips pixels, the pixels that it uses are gathered first.
+//
+// The wide form is for longer filters. It transposes tiles, so that each lane is a row and no lane
+// is idle.
+//
+// The picked form is for float filters of up to 4 taps. For each tap, loads and shuffles pick four
+// values from the source.
 //
 // Integer sums fit int32: they are at most 255 times the sum of the weights' magnitudes, which is
 // under 1.8 * 2^22.

@@ -1,5 +1,10 @@
 // Which source pixels each output pixel of a resize draws on, and with what weights, by the rules
 // of each library. Everything that differs between the libraries is decided here, on the host.
+//
+// The weights are worked out in each library's own order of operations. Float kernels then do the
+// reference's operations in the reference's order, and no multiply-add is fused. So the host's
+// `sin`, `cos`, `exp`, `log` and powers are the only inputs that may vary between C libraries, in
+// their last bit.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,10 @@
 // Where each pixel of a warp comes from, by Pillow's arithmetic. Pixel i covers [i, i + 1).
+//
+// Pillow finds nearest pixels in three ways. For a plain scaling it sums steps in float64. For
+// other affine warps it rounds the matrix to 16 bits after the point. For perspective it divides in
+// float64. The first two give a column's term plus a row's, so they become integer tables here, as
+// do bilinear positions, with 14 bits after the point. Only the third needs a device to have
+// doubles.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,8 @@
 // The CPU kernel of nearest warps, and of bilinear ones of bytes. For each run of pixels, vectors
 // work out the offsets and weights, and a second loop loads the pixels.
+//
+// The output is made in tiles of 64 pixels a side. Runs that lie wholly inside or wholly outside
+// the input skip the tests for edges.
 #include <algorithm>
 #include <array>
 #include <bit>
