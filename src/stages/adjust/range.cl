@@ -4,7 +4,7 @@
 #include "stages/adjust/survey.cl"
 
 KERNEL float_range(LAUNCH_PARAMETERS) {
-  LOCAL_ARRAY int64_t slots[SUM_SLOTS];
+  LOCAL_ARRAY int64_t slots[SUM_SLOTS + kRangeSums];
   FIND_TILE(RangeJob);
   int64_t sums[kRangeSums] = {0};
 #if SURVEY
@@ -28,13 +28,17 @@ KERNEL float_range(LAUNCH_PARAMETERS) {
   }
 #else
   const GLOBAL int64_t* all = (const GLOBAL int64_t*)(in + work.in);
-#pragma unroll
+  LOCAL int64_t* totals = slots + SUM_SLOTS;  // In registers they would spill.
+#pragma unroll 1
   for (int i = 0; i < kRangeSums; ++i) {
     int64_t own = 0;
     for (int k = thread_index(); k < job->tiles; k += GROUP_SIZE) own += all[i * job->tiles + k];
-    sums[i] = group_sum(slots, own);
+    const int64_t total = group_sum(slots, own);
+    if (thread_index() == 0) totals[i] = total;
   }
   if (thread_index() == 0 && tile.y == 0) {
+#pragma unroll
+    for (int i = 0; i < kRangeSums; ++i) sums[i] = totals[i];
     GLOBAL struct Findings* findings = (GLOBAL struct Findings*)(out + work.out);
     findings->unbounded_mean = unbounded_mean(sums);
     findings->is_unbounded = sums[kOutliers] > 0 ? 1 : 0;
