@@ -29,17 +29,19 @@ constexpr uint32_t kAlphaFields = 6;
 
 [[noreturn]] void fail_truncated() { fail<DecodeError>("the BMP is truncated"); }
 
-uint32_t number_at(ByteSpan bytes, int64_t offset, int64_t size) {
-  if (offset + size > std::ssize(bytes)) fail_truncated();
+uint32_t number_at(ByteReader& file, int64_t offset, int64_t size) {
+  const ByteSpan bytes = file.view(offset, size);
+  if (std::ssize(bytes) < size) fail_truncated();
   uint32_t value = 0;
-  std::memcpy(&value, &bytes[offset], static_cast<size_t>(size));
+  std::memcpy(&value, bytes.data(), static_cast<size_t>(size));
   return value;
 }
 
 int64_t pitch_of(int64_t width, int bits) { return divide_up<int64_t>(width * bits, 32) * 4; }
 
-/// Five pixels at a time, each byte taken from its own place or from two before or after. Rows go
-/// backwards in most files, which no hardware foresees, so the next, `soon`, is fetched meanwhile.
+/// Converts five pixels at a time, taking each byte from its own place or from two places away.
+/// Most files store their rows bottom first. The hardware does not foresee that order, so the next
+/// row, `soon`, is prefetched.
 void swap_red_and_blue(const std::byte* from, int64_t width, const std::byte* soon, std::byte* to) {
   using Bytes = uint8_t __attribute__((vector_size(16)));
   constexpr Bytes kRed{255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0, 255};
@@ -87,20 +89,20 @@ class BitField {
 
 class BmpDecoder final : public RowDecoder {
  public:
-  BmpDecoder(ByteSpan bytes, const DecoderOptions& options)
-      : bytes_(bytes), partial_(options.partial), header_bytes_(number_at(bytes, 14, 4)) {
+  BmpDecoder(const ByteSource& source, const DecoderOptions& options)
+      : file_(source), partial_(options.partial), header_bytes_(number_at(file_, 14, 4)) {
     const bool core = header_bytes_ == kCoreHeaderBytes;
     const auto side = [&](int64_t index) -> int64_t {
-      if (core) return number_at(bytes, 18 + 2 * index, 2);
-      return static_cast<int32_t>(number_at(bytes, 18 + 4 * index, 4));
+      if (core) return number_at(file_, 18 + 2 * index, 2);
+      return static_cast<int32_t>(number_at(file_, 18 + 4 * index, 4));
     };
     FileInfo stored{"bmp", std::abs(side(1)), side(0), 1, 0, "palette"};
     if (stored.height < 1 || stored.width < 1) {
       fail<DecodeError>("the BMP is damaged: its size is {}x{}", stored.height, stored.width);
     }
     top_down_ = side(1) < 0;
-    bits_ = static_cast<int>(number_at(bytes, core ? 24 : 28, 2));
-    if (header_bytes_ >= kInfoHeaderBytes) compression_ = number_at(bytes, 30, 4);
+    bits_ = static_cast<int>(number_at(file_, core ? 24 : 28, 2));
+    if (header_bytes_ >= kInfoHeaderBytes) compression_ = number_at(file_, 30, 4);
     check_encoding();
     int channels = 0;
     if (bits_ <= 8) {
@@ -114,6 +116,10 @@ class BmpDecoder final : public RowDecoder {
       stored.colour = channels == 4 ? "rgba" : "rgb";
     }
     declare(stored, channels);
+  }
+
+  [[nodiscard]] Holding holding(const Rect& needed) override {
+    return has_runs() ? Decoder::holding(needed) : holding_one_row(pitch_of(shape().width, bits_));
   }
 
  private:
@@ -148,19 +154,19 @@ class BmpDecoder final : public RowDecoder {
 
   /// Some writers leave the pixels' offset at zero, or do not count the palette in it.
   void find_pixels(int64_t tables_start, int64_t tables_end) {
-    start_ = number_at(bytes_, 10, 4);
+    start_ = number_at(file_, 10, 4);
     if (start_ <= tables_start) start_ = tables_end;
   }
 
   void read_palette() {
     const int64_t first = kFileHeaderBytes + header_bytes_;
     const int64_t entry_bytes = header_bytes_ == kCoreHeaderBytes ? 3 : 4;
-    int64_t count = header_bytes_ >= kInfoHeaderBytes ? number_at(bytes_, 46, 4) : 0;
+    int64_t count = header_bytes_ >= kInfoHeaderBytes ? number_at(file_, 46, 4) : 0;
     if (count == 0) count = int64_t{1} << bits_;
     find_pixels(first, first + count * entry_bytes);
     count = std::min({count, int64_t{1} << bits_, (start_ - first) / entry_bytes});
     for (int64_t i = 0; i < count; ++i) {
-      const uint32_t colour = number_at(bytes_, first + i * entry_bytes, 3);
+      const uint32_t colour = number_at(file_, first + i * entry_bytes, 3);
       for (int c = 0; c < 3; ++c) palette_[i][c] = static_cast<uint8_t>(colour >> (16 - 8 * c));
     }
   }
@@ -172,7 +178,7 @@ class BmpDecoder final : public RowDecoder {
     int64_t count = 0;
     if (compression_ != kPlain) count = compression_ == kAlphaFields || header_bytes_ >= 56 ? 4 : 3;
     constexpr int64_t kFirst = kFileHeaderBytes + kInfoHeaderBytes;
-    for (int64_t c = 0; c < count; ++c) masks[c] = number_at(bytes_, kFirst + 4 * c, 4);
+    for (int64_t c = 0; c < count; ++c) masks[c] = number_at(file_, kFirst + 4 * c, 4);
     if (bits_ < 32) masks[3] &= (1U << bits_) - 1;
     if ((masks[0] | masks[1] | masks[2]) == 0) {
       fail<DecodeError>("the BMP is damaged: its colour masks are empty");
@@ -197,7 +203,7 @@ class BmpDecoder final : public RowDecoder {
     }
     indices_ = Buffer(bits_ <= 8 ? size.width : 0);
     // The last row may lack its padding.
-    const int64_t spare = std::ssize(bytes_) - start_ - divide_up<int64_t>(size.width * bits_, 8);
+    const int64_t spare = file_.size() - start_ - divide_up<int64_t>(size.width * bits_, 8);
     rows_ = spare < 0 ? 0 : spare / pitch_of(size.width, bits_) + 1;
     if (rows_ < size.height && !partial_) fail_truncated();
   }
@@ -226,7 +232,7 @@ class BmpDecoder final : public RowDecoder {
         std::fill_n(indices + cleared * size.width, size.width, 0);
       }
     };
-    const auto next = [&] { return number_at(bytes_, at++, 1); };
+    const auto next = [&] { return number_at(file_, at++, 1); };
     while (rows_ < size.height - 1 || (rows_ == size.height - 1 && x < size.width)) {
       clear_to(rows_ + 1);
       const int64_t count = next();
@@ -243,7 +249,7 @@ class BmpDecoder final : public RowDecoder {
         rows_ += next();
       } else {  // That many pixels as they are, padded to an even number of bytes.
         const int64_t length = code;
-        for (int64_t i = 0; i < length; ++i) put(x++, number_at(bytes_, at + i * bits_ / 8, 1), i);
+        for (int64_t i = 0; i < length; ++i) put(x++, number_at(file_, at + i * bits_ / 8, 1), i);
         at += divide_up<int64_t>(length * bits_, 16) * 2;
       }
     }
@@ -259,12 +265,13 @@ class BmpDecoder final : public RowDecoder {
       palette_.expand(indices + row * size.width, size.width, size.channels, to);
       return true;
     }
-    const std::byte* from = &bytes_[start_ + row * pitch_of(size.width, bits_)];
+    const int64_t pitch = pitch_of(size.width, bits_);
+    const std::byte* from = file_.view(start_ + row * pitch, pitch).data();
     if (bits_ <= 8) {
       unpack_indices(from, bits_, size.width, indices);
       palette_.expand(indices, size.width, size.channels, to);
     } else if (bits_ == 24 && compression_ == kPlain) {
-      const int64_t back = top_down_ || row == 0 ? 0 : pitch_of(size.width, bits_);
+      const int64_t back = top_down_ || row == 0 || file_.source().in_memory().empty() ? 0 : pitch;
       swap_red_and_blue(from, size.width, from - back, to);
     } else if (bits_ == 32 &&
                std::ranges::all_of(std::span(fields_).first(size.channels), &BitField::is_byte)) {
@@ -284,7 +291,7 @@ class BmpDecoder final : public RowDecoder {
     return true;
   }
 
-  ByteSpan bytes_;
+  ByteReader file_;
   bool partial_;
   int64_t header_bytes_;
   int bits_ = 0;
@@ -344,8 +351,9 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& option
 }
 
 bool confirms(std::string_view head) {
-  return head.size() >= 18 &&
-         std::ranges::count(kHeaderSizes, number_at(as_bytes(head), 14, 4)) > 0;
+  const MemorySource source(as_bytes(head));
+  ByteReader file(source);
+  return head.size() >= 18 && std::ranges::count(kHeaderSizes, number_at(file, 14, 4)) > 0;
 }
 
 constexpr auto kSignatures = std::to_array<std::string_view>({"BM"});

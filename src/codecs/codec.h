@@ -27,6 +27,12 @@ class NotAnImage : public DecodeError {
   using DecodeError::DecodeError;
 };
 
+/// A sound file of floats that lie too far outside 0 to 1 to be scaled to 8 bits.
+class OutOfRange : public DecodeError {
+ public:
+  using DecodeError::DecodeError;
+};
+
 struct DecoderOptions {
   bool partial = false;    ///< Deliver what there is of a damaged file.
   bool native = false;     ///< The stored depth is wanted, and with `alpha` every channel.
@@ -37,14 +43,14 @@ struct DecoderOptions {
   int64_t max_pixels = Decode{}.max_pixels;
 };
 
-/// What a decoder will hold while it works, besides the file's bytes.
+/// What a decoder will hold while it works, besides `ImageFile::held_bytes()`.
 struct Holding {
   int64_t bytes = 0;
-  int64_t pixels = 0;        ///< How many of the picture's that is for.
+  int64_t pixels = 0;        ///< How many of the picture's pixels it holds at once.
   bool skips = false;        ///< Whether it passes over rows without decoding them.
   int64_t header_bytes = 0;  ///< The part of `bytes` that it holds already.
-  int64_t least_bytes =
-      0;  ///< What it holds instead after `hold_least`, or 0 if it has no such way.
+  /// What it holds instead after `hold_least`, or 0 if it has no way to hold less.
+  int64_t least_bytes = 0;
 };
 
 /// Thrown by a decoder that was told to hold least, on finding that its file does not allow that.
@@ -60,7 +66,7 @@ struct Metadata {
 
 /// Delivers the stored pixels, unrotated, with palettes expanded and fewer than 8 bits scaled up.
 /// Unless they are `native`, they are uint8 or full-range uint16. Making one reads the header
-/// alone. The bytes must outlive it.
+/// alone. The source must outlive the decoder.
 class Decoder : public RowStream {
  public:
   /// Its height and width are the stored ones.
@@ -78,6 +84,8 @@ class Decoder : public RowStream {
   virtual void hold_least() {}
   /// Before `start`: colour that is stored multiplied by alpha is to be delivered so.
   virtual void keep_premultiplied() {}
+  /// Before `start`: floats of any size are to be clamped to 0..1, and not be `OutOfRange`.
+  virtual void clamp_floats() {}
   /// After every row and `finish`: reads what is left of the file, other frames and pages included.
   /// Throws if it is damaged. Returns what is irregular about a file that is not, or "".
   virtual std::string examine_rest() { return ""; }
@@ -87,16 +95,18 @@ struct Codec {
   std::string_view name;
   std::span<const std::string_view> signatures;
   std::span<const std::string_view> extensions;
-  std::unique_ptr<Decoder> (*open)(ByteSpan bytes, const DecoderOptions& options);
+  std::unique_ptr<Decoder> (*open)(const ByteSource& file, const DecoderOptions& options);
   /// The image is packed, and the options are in range. Null for a format that is only read.
   std::vector<std::byte> (*encode)(const ImageView& image, const WriteOptions& options);
   /// Where a signature is too short to go by: whether the rest of a file's start agrees.
   bool (*confirms)(std::string_view head) = nullptr;
+  /// Whether `Decoder::start` reads the picture's stored bytes into memory all at once.
+  bool holds_file = false;
 };
 
 template <class Concrete>
-std::unique_ptr<Decoder> open_as(ByteSpan bytes, const DecoderOptions& options) {
-  return std::make_unique<Concrete>(bytes, options);
+std::unique_ptr<Decoder> open_as(const ByteSource& file, const DecoderOptions& options) {
+  return std::make_unique<Concrete>(file, options);
 }
 
 extern const Codec kJpeg;

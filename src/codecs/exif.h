@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/os/file.h"
+#include "core/bytes.h"
 
 namespace pixlane::detail {
 

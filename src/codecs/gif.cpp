@@ -1,8 +1,10 @@
-// GIF's first frame. giflib reads the blocks, and checks later frames without holding them.
+// GIF's first frame. giflib reads the blocks, and `lzw.h` expands the frame's codes, which is
+// several times as fast as giflib. giflib also checks later frames, without holding them.
 #include <gif_lib.h>
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <memory>
 #include <vector>
 
@@ -16,8 +18,8 @@ namespace {
 
 class GifDecoder final : public RowDecoder {
  public:
-  GifDecoder(ByteSpan bytes, const DecoderOptions& options)
-      : unread_(bytes), partial_(options.partial) {
+  GifDecoder(const ByteSource& source, const DecoderOptions& options)
+      : file_(source), partial_(options.partial) {
     int error = 0;
     gif_.reset(DGifOpen(this, on_read, &error));
     if (gif_ == nullptr) fail_with(error);
@@ -60,17 +62,23 @@ class GifDecoder final : public RowDecoder {
   /// The last block's terminator may be missing, so a single byte past the end reads as one.
   static int on_read(GifFileType* gif, GifByteType* to, int count) {
     GifDecoder& self = *static_cast<GifDecoder*>(gif->UserData);
-    if (std::cmp_greater(count, self.unread_.size())) {
+    if (count > self.file_.size() - self.position_) {
       self.ran_out_ = true;
       *to = 0;
       return count == 1 ? 1 : 0;
     }
-    std::copy_n(self.unread_.data(), count, reinterpret_cast<std::byte*>(to));
-    self.unread_ = self.unread_.subspan(static_cast<size_t>(count));
+    try {
+      std::ranges::copy(self.file_.view(self.position_, count), reinterpret_cast<std::byte*>(to));
+    } catch (...) {
+      self.read_error_ = std::current_exception();
+      return 0;
+    }
+    self.position_ += count;
     return count;
   }
 
   [[noreturn]] void fail_with(int error) const {
+    if (read_error_) std::rethrow_exception(read_error_);
     if (ran_out_) fail<DecodeError>("the GIF is truncated");
     if (error == D_GIF_ERR_NOT_ENOUGH_MEM) throw std::bad_alloc();
     const char* message = GifErrorString(error);
@@ -85,8 +93,8 @@ class GifDecoder final : public RowDecoder {
   bool find_frame() {
     for (;;) {
       // Some writers leave zeros between blocks.
-      while (!unread_.empty() && unread_.front() == std::byte{0}) unread_ = unread_.subspan(1);
-      ran_out_ = unread_.empty();
+      while (position_ < file_.size() && file_.view(position_, 1)[0] == std::byte{0}) ++position_;
+      ran_out_ = position_ == file_.size();
       GifRecordType type = TERMINATE_RECORD_TYPE;
       if (!ran_out_) check(DGifGetRecordType(gif_.get(), &type));
       if (type == TERMINATE_RECORD_TYPE) return false;
@@ -132,7 +140,7 @@ class GifDecoder final : public RowDecoder {
     for (; status == GIF_OK && block != nullptr; status = DGifGetCodeNext(gif_.get(), &block)) {
       codes.insert(codes.end(), block + 1, block + 1 + block[0]);
     }
-    if (!partial_) check(status);
+    if (!partial_ || read_error_) check(status);
     if (root_bits > 8) fail_with(D_GIF_ERR_IMAGE_DEFECT);
     const int64_t count = frame_.height * frame_.width;
     indices_ = Buffer(count);
@@ -180,7 +188,9 @@ class GifDecoder final : public RowDecoder {
     return true;
   }
 
-  ByteSpan unread_;
+  ByteReader file_;
+  int64_t position_ = 0;
+  std::exception_ptr read_error_;  // It cannot be thrown through giflib.
   bool partial_;
   bool ran_out_ = false;
   std::unique_ptr<GifFileType, Closer> gif_;

@@ -1,30 +1,36 @@
 #include "codecs/image_file.h"
 
-#include "codecs/tiff/tiff.h"
 #include "core/budget.h"
 
 namespace pixlane::detail {
+namespace {
+
+/// Reading a file of this size takes about 20 microseconds, so reading less would save little.
+constexpr int64_t kMostSmallFileBytes = int64_t{256} << 10;
+
+}  // namespace
 
 ImageFile::ImageFile(ByteSpan bytes, const DecoderOptions& options)
-    : options_(options), bytes_(bytes), codec_(&codec_for_content(bytes)), decoder_(reopen()) {}
+    : options_(options), memory_(bytes), codec_(&codec_for_content(bytes)), decoder_(reopen()) {}
 
 ImageFile::ImageFile(const StoredFile& stored, const DecoderOptions& options, int64_t most_bytes)
     : options_(options) {
   InputFile& file = file_.emplace(stored);
+  const bool is_small = !is_pipe() && file.length() <= kMostSmallFileBytes;
   // The signature comes first, so that a video is refused before it is read.
-  codec_ = &codec_for_content(file.head(kSignatureBytes));
+  codec_ = &codec_for_content(is_small ? file.all() : file.head(kSignatureBytes));
   most_bytes = std::max(most_bytes, kUncheckedBytes);
   if (!options.frugal) {
-    bytes_ = file.all();
+    if (is_pipe()) file.all();
   } else if (is_pipe()) {
-    // Its room doubles as it grows.
-    bytes_ = file.head(most_bytes / 2 + 1);
-    held_bytes_ = 2 * std::ssize(bytes_);
+    // A pipe's buffer doubles as it grows.
+    held_bytes_ = 2 * std::ssize(file.head(most_bytes / 2 + 1));
     if (held_bytes_ > most_bytes) return;
-  } else if (codec_ != &kTiff) {
+  } else if (is_small || codec_->holds_file) {
+    // The file is read now if it fits, so that every thread's decoder shares one copy. If it does
+    // not fit, its header still tells what else it would need.
     held_bytes_ = file.length();
-    // The start of a file that is too large mostly has its header, which tells what it would need.
-    bytes_ = file.head(held_bytes_ <= most_bytes ? held_bytes_ : kUncheckedBytes);
+    if (held_bytes_ <= most_bytes) file.all();
   }
   try {
     decoder_ = reopen();
@@ -34,7 +40,7 @@ ImageFile::ImageFile(const StoredFile& stored, const DecoderOptions& options, in
 }
 
 std::unique_ptr<Decoder> ImageFile::reopen() const {
-  return file_ && bytes_.empty() ? open_tiff(*file_, options_) : codec_->open(bytes_, options_);
+  return file_ ? codec_->open(*file_, options_) : codec_->open(memory_, options_);
 }
 
 }  // namespace pixlane::detail

@@ -5,6 +5,7 @@
 
 namespace pixlane::detail {
 
+/// A small file is read whole, with one system call. A larger one is read as its decoder needs it.
 class ImageFile {
  public:
   /// The bytes must outlive the object.
@@ -29,7 +30,7 @@ class ImageFile {
   DecoderOptions options_;
   int64_t held_bytes_ = 0;
   std::optional<InputFile> file_;
-  ByteSpan bytes_;
+  MemorySource memory_;  // The source, if there is no file.
   const Codec* codec_ = nullptr;
   std::unique_ptr<Decoder> decoder_;
 };

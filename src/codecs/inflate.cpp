@@ -19,6 +19,8 @@ std::optional<int64_t> Inflater::inflate(ByteSpan stream, std::span<std::byte> t
   return result == LIBDEFLATE_SUCCESS ? std::optional(static_cast<int64_t>(made)) : std::nullopt;
 }
 
-uint32_t crc32_of(ByteSpan bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
+uint32_t crc32_of(ByteSpan bytes, uint32_t before) {
+  return libdeflate_crc32(before, bytes.data(), bytes.size());
+}
 
 }  // namespace pixlane::detail

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "core/os/file.h"
+#include "core/bytes.h"
 
 struct libdeflate_decompressor;
 
@@ -25,6 +25,7 @@ class Inflater {
   libdeflate_decompressor* state_;
 };
 
-uint32_t crc32_of(ByteSpan bytes);
+/// `before` is the checksum of the bytes that come before these.
+uint32_t crc32_of(ByteSpan bytes, uint32_t before);
 
 }  // namespace pixlane::detail

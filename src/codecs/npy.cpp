@@ -26,19 +26,21 @@ constexpr auto kTypes = std::to_array<std::string_view>(
 
 /// The header is a Python dictionary of three keys, in any order.
 struct Header {
-  explicit Header(ByteSpan bytes) {
-    constexpr size_t kLengthAt = 8;
-    if (bytes.size() < kLengthAt + 4) fail_truncated();
-    const int version = std::to_integer<int>(bytes[6]);
+  explicit Header(const ByteSource& source) : file(source) {
+    constexpr int64_t kLengthAt = 8;
+    constexpr int64_t kMostTextBytes = int64_t{1} << 20;  // NumPy itself stops at 10,000.
+    const ByteSpan start = file.view(0, kLengthAt + 4);
+    if (start.size() < kLengthAt + 4) fail_truncated();
+    const int version = std::to_integer<int>(start[6]);
     if (version < 1 || version > 3) {
       fail<Unsupported>("version {} of .npy is not supported", version);
     }
-    const size_t length_bytes = version == 1 ? 2 : 4;
-    size_t length = 0;
-    std::memcpy(&length, &bytes[kLengthAt], length_bytes);
-    if (length > bytes.size() - kLengthAt - length_bytes) fail_truncated();
-    text = as_text(bytes.subspan(kLengthAt + length_bytes, length));
-    values = bytes.subspan(kLengthAt + length_bytes + length);
+    const int length_bytes = version == 1 ? 2 : 4;
+    int64_t length = 0;
+    std::memcpy(&length, &start[kLengthAt], length_bytes);
+    values_at = kLengthAt + length_bytes + length;
+    if (values_at > file.size()) fail_truncated();
+    text = as_text(file.view(kLengthAt + length_bytes, std::min(length, kMostTextBytes)));
   }
 
   /// The text from the key's value on.
@@ -88,8 +90,9 @@ struct Header {
     return rest.starts_with("True");
   }
 
+  ByteReader file;
   std::string_view text;
-  ByteSpan values;
+  int64_t values_at = 0;
 };
 
 bool is_image(std::span<const int64_t> axes) {
@@ -99,8 +102,9 @@ bool is_image(std::span<const int64_t> axes) {
 
 class NpyDecoder final : public RowDecoder {
  public:
-  NpyDecoder(ByteSpan bytes, const DecoderOptions& options) : partial_(options.partial) {
-    const Header header(bytes);
+  NpyDecoder(const ByteSource& source, const DecoderOptions& options)
+      : file_(source), partial_(options.partial) {
+    const Header header(source);
     const std::vector<int64_t> axes = header.axes();
     if (!is_image(axes)) {
       fail<Unsupported>(
@@ -110,51 +114,73 @@ class NpyDecoder final : public RowDecoder {
     }
     const SampleType type = header.sample_type();
     is_float_ = type.kind == SampleType::Kind::kFloat;
-    values_ = header.values;
+    start_ = header.values_at;
     size_ = type.bits / 8;
     by_columns_ = header.by_columns();
     converter_ = SampleConverter(type, options.native);
     const int channels = axes.size() == 3 ? static_cast<int>(axes[2]) : 1;
+    use_ = {channels % 2 == 0 && !options.alpha ? channels - 1 : channels, channels};
     declare(
         {"npy", axes[0], axes[1], channels, type.white == 1 ? 1 : type.bits, colour_of(channels)},
         channels, converter_.dtype());
   }
 
   [[nodiscard]] bool is_float() const override { return is_float_; }
+  void clamp_floats() override { use_.used = 0; }
+  [[nodiscard]] Holding holding(const Rect& needed) override {
+    if (!by_columns_) return holding_one_row(shape().width * pixel_bytes());
+    const int64_t pixels = needed.height * needed.width;
+    return {holding_one_row(needed.height * size_).bytes + pixels * pixel_bytes(), pixels};
+  }
 
  private:
-  void prepare(const Rect& /*needed*/, Rect& /*delivered*/) override {
+  [[nodiscard]] int64_t pixel_bytes() const { return shape().channels * size_; }
+
+  void prepare(const Rect& needed, Rect& delivered) override {
     converter_.check();
-    const int64_t count = shape().width * shape().channels;
-    if (std::ssize(values_) / size_ / count < shape().height && !partial_) fail_truncated();
-    if (by_columns_) gathered_ = Buffer(count * size_);
+    const int64_t rows = (file_.size() - start_) / pixel_bytes() / shape().width;
+    if (rows < shape().height && !partial_) fail_truncated();
+    if (by_columns_) gather(delivered = needed);
+    region_ = delivered;
+  }
+
+  /// Copies a region of an array in Fortran's order into rows. What a partial file lacks is zero.
+  void gather(const Rect& region) {
+    const Shape image = shape();
+    const int64_t pitch = region.width * pixel_bytes();
+    gathered_ = Buffer(region.height * pitch);
+    if (partial_) std::fill_n(gathered_.data(), region.height * pitch, std::byte{0});
+    for (int64_t c = 0; c < image.channels; ++c) {
+      for (int64_t x = 0; x < region.width; ++x) {
+        InterruptScope::poll();
+        const int64_t first = (c * image.width + region.left + x) * image.height + region.top;
+        const ByteSpan column = file_.view(start_ + first * size_, region.height * size_);
+        std::byte* const to = gathered_.data() + x * pixel_bytes() + c * size_;
+        for (int64_t y = 0; y < std::ssize(column) / size_; ++y) {
+          std::copy_n(&column[y * size_], size_, to + y * pitch);
+        }
+      }
+    }
   }
 
   bool read_row(int64_t y, std::byte* to) override {
-    const Shape image = shape();
-    const int64_t count = image.width * image.channels;
-    const int64_t present = std::ssize(values_) / size_;
-    if (!by_columns_) {
-      if ((y + 1) * count > present) return false;
-      converter_.convert(&values_[y * count * size_], count, to);
-      return true;
-    }
-    for (int64_t i = 0; i < count; ++i) {
-      const int64_t at = (i % image.channels * image.width + i / image.channels) * image.height + y;
-      std::byte* value = gathered_.data() + i * size_;
-      at < present ? std::copy_n(&values_[at * size_], size_, value)
-                   : std::fill_n(value, size_, std::byte{0});
-    }
-    converter_.convert(gathered_.data(), count, to);
+    const int64_t pitch = region_.width * pixel_bytes();
+    const ByteSpan row = by_columns_ ? ByteSpan(gathered_.data() + (y - region_.top) * pitch, pitch)
+                                     : file_.view(start_ + y * pitch, pitch);
+    if (std::ssize(row) < pitch) return false;
+    converter_.convert(row.data(), pitch / size_, to, use_);
     return true;
   }
 
+  ByteReader file_;
   bool partial_;
-  ByteSpan values_;
-  int64_t size_ = 0;
+  int64_t start_ = 0;  // Where the values start in the file.
+  int64_t size_ = 0;   // The bytes of one value.
   bool is_float_ = false;
   bool by_columns_ = false;
   SampleConverter converter_;
+  UsedSamples use_;
+  Rect region_;
   Buffer gathered_;
 };
 
@@ -192,12 +218,13 @@ Image with_vector(const std::filesystem::path& path, Image (*convert)(const Stor
   const ByteSpan bytes = file->all();
   try {
     if (!as_text(bytes).starts_with(kSignature)) fail<DecodeError>("it is not a .npy file");
-    const Header header(bytes);
+    const Header header(*file);
+    const ByteSpan values = bytes.subspan(header.values_at);
     const std::vector<int64_t> axes = header.axes();
     if (axes.size() != 1) fail("the array is ({}); it must have one axis", fmt::join(axes, ", "));
     const SampleType type = header.sample_type();
-    if (std::ssize(header.values) / (type.bits / 8) < axes[0]) fail_truncated();
-    return convert({{file, const_cast<std::byte*>(header.values.data())}, type, axes[0]});
+    if (std::ssize(values) / (type.bits / 8) < axes[0]) fail_truncated();
+    return convert({{file, const_cast<std::byte*>(values.data())}, type, axes[0]});
   } catch (...) {
     rethrow_from(path.native());
   }
@@ -240,7 +267,8 @@ Image read_flags(const std::filesystem::path& path) {
 
 bool is_array_of_numbers(ByteSpan head) try {
   if (!as_text(head).starts_with(kSignature)) return false;
-  const Header header(head);
+  const MemorySource source(head);
+  const Header header(source);
   const SampleType type = header.sample_type();
   return header.axes().size() == 2 && (type.kind != SampleType::Kind::kUnsigned || type.bits > 16);
 } catch (const Error&) {
@@ -249,7 +277,7 @@ bool is_array_of_numbers(ByteSpan head) try {
 
 bool is_other_array(ByteSpan head) {
   try {
-    return as_text(head).starts_with(kSignature) && !is_image(Header(head).axes());
+    return as_text(head).starts_with(kSignature) && !is_image(Header(MemorySource(head)).axes());
   } catch (const DecodeError&) {
     return false;
   }

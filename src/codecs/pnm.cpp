@@ -15,66 +15,82 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n\v\f";
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+constexpr auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
 
 [[noreturn]] void fail_truncated() { fail<DecodeError>("the PNM is truncated"); }
 
-/// Decimal numbers, between spaces and comments.
+/// Reads decimal numbers that lie between spaces and comments.
 class Numbers {
  public:
-  explicit Numbers(std::string_view text) : text_(text) {}
+  Numbers(const ByteSource& source, int64_t offset) : file_(source), end_(offset) {}
 
-  [[nodiscard]] std::string_view rest() const { return text_; }
+  [[nodiscard]] int64_t offset() const { return end_ - std::ssize(text_); }
+  bool has_more() {
+    if (text_.empty()) [[unlikely]] {
+      text_ = as_text(file_.view(end_, kPieceBytes));
+      end_ += std::ssize(text_);
+    }
+    return !text_.empty();
+  }
+
+  /// Returns whether the next character is of a kind.
+  bool is_next(const auto& is_of_kind) { return has_more() && is_of_kind(text_.front()); }
+  void skip_while(const auto& is_of_kind) {
+    while (is_next(is_of_kind)) text_.remove_prefix(1);
+  }
 
   void skip_comment() {
-    if (text_.starts_with('#')) {
-      text_.remove_prefix(std::min(text_.find_first_of("\r\n"), text_.size()));
-    }
+    if (!is_next([](char c) { return c == '#'; })) return;
+    skip_while([](char c) { return c != '\r' && c != '\n'; });
   }
 
   void skip_gap() {
-    for (skip_comment(); !text_.empty() && is_space(text_.front()); skip_comment()) {
-      text_.remove_prefix(1);
-    }
+    for (skip_comment(); is_next(is_space); skip_comment()) text_.remove_prefix(1);
   }
 
   /// A bitmap's digits need no spaces between them.
   int64_t next(bool one_digit = false) {
     constexpr int64_t kGreatest = int64_t{1} << 31;
     skip_gap();
-    if (text_.empty()) fail_truncated();
-    if (!is_digit(text_.front())) {
-      const std::string_view word = text_.substr(0, text_.substr(0, 12).find_first_of(kSpaces));
-      fail<DecodeError>("the PNM is damaged: {} is not a number", quote(word.substr(0, 12)));
+    if (!has_more()) fail_truncated();
+    if (!is_next(is_digit)) {
+      const std::string_view word = as_text(file_.view(offset(), 12));
+      fail<DecodeError>("the PNM is damaged: {} is not a number",
+                        quote(word.substr(0, word.find_first_of(kSpaces))));
     }
     int64_t value = 0;
     do {
       value = 10 * value + (text_.front() - '0');
       if (value > kGreatest) fail<DecodeError>("the PNM is damaged: a number is too long");
       text_.remove_prefix(1);
-    } while (!one_digit && !text_.empty() && is_digit(text_.front()));
+    } while (!one_digit && is_next(is_digit));
     return value;
   }
 
  private:
-  std::string_view text_;
+  static constexpr int64_t kPieceBytes = 4096;
+
+  ByteReader file_;
+  std::string_view text_;  // What is left of the last piece of the file.
+  int64_t end_;            // Where that piece ends.
 };
 
 class PnmDecoder final : public RowDecoder {
  public:
-  PnmDecoder(ByteSpan bytes, const DecoderOptions& options) : partial_(options.partial) {
-    const int kind = as_text(bytes)[1] - '1';
+  PnmDecoder(const ByteSource& source, const DecoderOptions& options)
+      : file_(source), partial_(options.partial) {
+    const int kind = as_text(file_.view(1, 1)).front() - '1';
     is_text_ = kind < 3;
     is_bitmap_ = kind % 3 == 0;
     const int channels = kind % 3 == 2 ? 3 : 1;
-    Numbers header(as_text(bytes).substr(2));
+    Numbers header(source, 2);
     const int64_t width = header.next();
     const int64_t height = header.next();
     const int64_t white = is_bitmap_ ? 1 : header.next();
     header.skip_comment();
-    if (header.rest().empty()) fail_truncated();
-    if (height < 1 || width < 1 || white < 1 || white > 65535 || !is_space(header.rest().front())) {
+    if (!header.has_more()) fail_truncated();
+    if (height < 1 || width < 1 || white < 1 || white > 65535 || !header.is_next(is_space)) {
       fail<DecodeError>("the PNM is damaged: its header says {}x{}, with values up to {}", height,
                         width, white);
     }
@@ -82,12 +98,12 @@ class PnmDecoder final : public RowDecoder {
     bits_ = white > 255 ? 16 : 8;
     if (is_bitmap_ && !is_text_) bits_ = 1;
     pitch_ = divide_up<int64_t>(width * channels * bits_, 8);
-    raster_ = as_bytes(header.rest().substr(1));
-    // One space ends the header. A text editor's CRLF shows in there being just one byte too many.
-    const int64_t after_line = std::ssize(raster_) - 1;
-    if (header.rest().starts_with("\r\n") && after_line % pitch_ == 0 &&
+    // One space ends the header. If a text editor has made it CRLF, there is one byte too many.
+    start_ = header.offset() + 1;
+    const int64_t after_line = file_.size() - start_ - 1;
+    if (as_text(file_.view(start_ - 1, 2)) == "\r\n" && after_line % pitch_ == 0 &&
         after_line / pitch_ == height) {
-      raster_ = raster_.subspan(1);
+      ++start_;
     }
     converter_ =
         SampleConverter({.bits = bits_, .big_endian = true, .white = white_}, options.native);
@@ -97,6 +113,12 @@ class PnmDecoder final : public RowDecoder {
   }
 
   [[nodiscard]] uint32_t white() const override { return white_; }
+  [[nodiscard]] Holding holding(const Rect& /*needed*/) override {
+    if (!is_text_) return holding_one_row(pitch_);
+    // The vector of parsed values takes three times their size as it grows.
+    const int64_t height = shape().height;
+    return {holding_one_row(0).bytes + 3 * pitch_ * height, height * shape().width};
+  }
 
   std::string examine_rest() override {
     return ends_in_number_ ? "no whitespace follows its last number, which may be cut short" : "";
@@ -105,12 +127,13 @@ class PnmDecoder final : public RowDecoder {
  private:
   void prepare(const Rect& /*needed*/, Rect& /*delivered*/) override {
     if (is_text_) parse_text();
-    rows_ = std::min(std::ssize(raster_) / pitch_, shape().height);
-    if (partial_) return;
-    if (rows_ < shape().height) fail_truncated();
-    if (is_text_ || white_ == (1U << bits_) - 1) return;
-    const auto byte = [&](int64_t i) { return std::to_integer<int64_t>(raster_[i]); };
-    for (int64_t i = 0; i < rows_ * pitch_; i += bits_ / 8) {
+    rows_ = (is_text_ ? std::ssize(parsed_) : file_.size() - start_) / pitch_;
+    if (rows_ < shape().height && !partial_) fail_truncated();
+  }
+
+  void check_row(const std::byte* row) const {
+    const auto byte = [&](int64_t i) { return std::to_integer<int64_t>(row[i]); };
+    for (int64_t i = 0; i < pitch_; i += bits_ / 8) {
       check_value(bits_ == 8 ? byte(i) : byte(i) << 8 | byte(i + 1));
     }
   }
@@ -123,7 +146,7 @@ class PnmDecoder final : public RowDecoder {
 
   /// Turns the text into the bytes that the other forms store.
   void parse_text() {
-    Numbers numbers(as_text(raster_));
+    Numbers numbers(file_.source(), start_);
     const int64_t count = shape().height * shape().width * shape().channels;
     try {
       for (int64_t i = 0; i < count; ++i) {
@@ -136,18 +159,21 @@ class PnmDecoder final : public RowDecoder {
     } catch (const DecodeError&) {
       if (!partial_) throw;
     }
-    ends_in_number_ = !is_bitmap_ && numbers.rest().empty();
-    raster_ = parsed_;
+    ends_in_number_ = !is_bitmap_ && numbers.offset() == file_.size();
   }
 
   bool read_row(int64_t y, std::byte* to) override {
     if (y >= rows_) return false;
     const int64_t count = shape().width * shape().channels;
-    converter_.convert(&raster_[y * pitch_], count, to);
+    const std::byte* row =
+        is_text_ ? &parsed_[y * pitch_] : file_.view(start_ + y * pitch_, pitch_).data();
+    if (!is_text_ && !partial_ && white_ != (1U << bits_) - 1) check_row(row);
+    converter_.convert(row, count, to);
     if (is_bitmap_) std::transform(to, to + count, to, std::bit_not());  // 1 is black.
     return true;
   }
 
+  ByteReader file_;
   bool partial_;
   bool is_text_ = false;
   bool is_bitmap_ = false;
@@ -156,7 +182,7 @@ class PnmDecoder final : public RowDecoder {
   int bits_ = 0;
   int64_t pitch_ = 0;
   int64_t rows_ = 0;
-  ByteSpan raster_;
+  int64_t start_ = 0;  // Where the pixels start in the file.
   std::vector<std::byte> parsed_;
   SampleConverter converter_;
 };
@@ -225,13 +251,13 @@ std::vector<std::byte> encode(const ImageView& image, const WriteOptions& /*opti
 /// Text may begin with "P1" too, but seldom goes on with two numbers.
 bool confirms(std::string_view head) {
   if (head.size() < 3 || (!is_space(head[2]) && head[2] != '#')) return false;
-  Numbers numbers(head.substr(2));
+  const MemorySource source(as_bytes(head));
+  Numbers numbers(source, 2);
   for (int i = 0; i < 2; ++i) {
     numbers.skip_gap();
-    const std::string_view rest = numbers.rest();
-    if (rest.empty()) return std::ssize(head) >= kSignatureBytes;
-    if (!is_digit(rest.front())) return false;
-    numbers = Numbers(rest.substr(std::min(rest.find_first_not_of("0123456789"), rest.size())));
+    if (!numbers.has_more()) return std::ssize(head) >= kSignatureBytes;
+    if (!numbers.is_next(is_digit)) return false;
+    numbers.skip_while(is_digit);
   }
   return true;
 }

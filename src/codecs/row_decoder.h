@@ -37,6 +37,12 @@ class RowDecoder : public Decoder {
     info_ = std::move(stored);
   }
 
+  /// What a decoder holds if it goes straight to each stored row, through a `ByteReader`.
+  [[nodiscard]] Holding holding_one_row(int64_t stored_row_bytes) const {
+    return {ByteReader::kMostAheadBytes + stored_row_bytes + shape_.row_bytes(), shape_.width,
+            true};
+  }
+
  private:
   /// Called once the size is known to be within the limits. Reports a truncated file, whichever
   /// rows are needed. It may narrow `delivered`, which has whole rows.

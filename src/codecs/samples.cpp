@@ -17,6 +17,10 @@ using Kind = SampleType::Kind;
 
 static_assert(std::endian::native == std::endian::little);
 
+/// How far outside 0 to 1 a float may lie, and still be clamped to black or white. A Lanczos filter
+/// overshoots a sharp corner by about 0.3. Data that runs from -1 to 1 must not pass.
+constexpr double kMostOvershoot = 0.5;
+
 struct Half {
   uint16_t bits;
 
@@ -95,11 +99,12 @@ void SampleConverter::check() const {
   }
 }
 
-void SampleConverter::convert(const std::byte* from, int64_t count, std::byte* to) const {
+void SampleConverter::convert(const std::byte* from, int64_t count, std::byte* to,
+                              UsedSamples use) const {
   const auto as = [&]<class Of16, class Of32, class Of64>(Of16, Of32, Of64) {
-    if (type_.bits == 16) convert_numbers<Of16>(from, count, to);
-    if (type_.bits == 32) convert_numbers<Of32>(from, count, to);
-    if (type_.bits == 64) convert_numbers<Of64>(from, count, to);
+    if (type_.bits == 16) convert_numbers<Of16>(from, count, to, use);
+    if (type_.bits == 32) convert_numbers<Of32>(from, count, to, use);
+    if (type_.bits == 64) convert_numbers<Of64>(from, count, to, use);
   };
   if (is_level()) {
     convert_levels(from, count, to);
@@ -108,7 +113,7 @@ void SampleConverter::convert(const std::byte* from, int64_t count, std::byte* t
   } else if (type_.kind == Kind::kUnsigned) {
     as(uint16_t{}, uint32_t{}, uint64_t{});
   } else if (type_.bits == 8) {
-    convert_numbers<int8_t>(from, count, to);
+    convert_numbers<int8_t>(from, count, to, use);
   } else {
     as(int16_t{}, int32_t{}, int64_t{});
   }
@@ -136,13 +141,20 @@ void SampleConverter::convert_levels(const std::byte* from, int64_t count, std::
 }
 
 template <class Stored>
-void SampleConverter::convert_numbers(const std::byte* from, int64_t count, std::byte* to) const {
+void SampleConverter::convert_numbers(const std::byte* from, int64_t count, std::byte* to,
+                                      UsedSamples use) const {
   constexpr int64_t kSize = sizeof(Stored);
   const bool big_endian = type_.big_endian;
   if (dtype_ == DType::kUint8) {
     for (int64_t i = 0; i < count; ++i) {
       const auto value = static_cast<double>(load<Stored>(from + i * kSize, big_endian));
-      // NaN fails the comparison, and so is black.
+      // NaN marks missing data. It fails both comparisons below, and so is black.
+      if (std::abs(value - 0.5) > 0.5 + kMostOvershoot && i % use.stored < use.used) [[unlikely]] {
+        fail<OutOfRange>(
+            "it holds the float {:g}, but only floats from 0 to 1 have an 8-bit form; mode native "
+            "gives their values as float32",
+            value);
+      }
       to[i] = static_cast<std::byte>(value > 0 ? std::lrint(std::min(value, 1.0) * 255) : 0);
     }
     return;

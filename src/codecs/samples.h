@@ -25,6 +25,13 @@ struct SampleType {
   [[nodiscard]] std::string name() const;
 };
 
+/// Of every `stored` samples, the first `used` go on into the image. The others, such as an alpha
+/// channel that the mode drops, may have any value.
+struct UsedSamples {
+  int64_t used = 1;
+  int64_t stored = 1;
+};
+
 /// Scales samples to uint8, or if `native` keeps the values of those deeper than 8 bits: in uint16
 /// if they are unsigned and fit, and otherwise in float32.
 class SampleConverter {
@@ -35,14 +42,15 @@ class SampleConverter {
   [[nodiscard]] DType dtype() const { return dtype_; }
   /// Throws if such samples cannot be converted.
   void check() const;
-  /// Neither pointer need be aligned. Throws on an integer that float32 would change.
-  void convert(const std::byte* from, int64_t count, std::byte* to) const;
+  /// Neither pointer need be aligned. Throws on an integer that float32 would change. Throws
+  /// `OutOfRange` if a float that is used is to become uint8, and is far outside 0 to 1.
+  void convert(const std::byte* from, int64_t count, std::byte* to, UsedSamples use = {}) const;
 
  private:
   [[nodiscard]] bool is_level() const;
   void convert_levels(const std::byte* from, int64_t count, std::byte* to) const;
   template <class Stored>
-  void convert_numbers(const std::byte* from, int64_t count, std::byte* to) const;
+  void convert_numbers(const std::byte* from, int64_t count, std::byte* to, UsedSamples use) const;
 
   SampleType type_;
   DType dtype_ = DType::kUint8;

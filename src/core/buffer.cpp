@@ -1,8 +1,5 @@
 #include "core/buffer.h"
 
-#include <pthread.h>
-#include <sys/mman.h>
-
 #include <atomic>
 #include <bit>
 #include <cstdlib>
@@ -12,6 +9,8 @@
 #include "core/fail.h"
 #include "core/numbers.h"
 #include "core/os/machine.h"
+#include "core/os/pages.h"
+#include "core/os/thread.h"
 
 namespace pixlane::detail {
 namespace {
@@ -19,10 +18,7 @@ namespace {
 #ifdef PIXLANE_EXACT_BUFFERS
 // For AddressSanitizer, which cannot see an overrun into a pooled block's or an alignment's slack.
 constexpr int64_t kSmallestPooled = int64_t{4} << 20;
-void* allocate_small(size_t bytes) {
-  void* memory = nullptr;
-  return posix_memalign(&memory, Buffer::kAlignment, bytes) == 0 ? memory : nullptr;
-}
+void* allocate_small(size_t bytes) { return allocate_aligned(Buffer::kAlignment, bytes); }
 #else
 // Below this size malloc already reuses its pages, and is quicker than a lock.
 constexpr int64_t kSmallestPooled = int64_t{32} << 10;
@@ -31,7 +27,6 @@ void* allocate_small(size_t bytes) { return std::malloc(bytes + Buffer::kAlignme
 
 constexpr size_t kMaxIdleBlocks = 512;
 constexpr int64_t kPage = 4096;
-constexpr int64_t kHugePage = int64_t{2} << 20;
 
 constinit std::atomic<int> pauses{0};
 
@@ -42,21 +37,15 @@ struct Block {
 
 /// Blocks come straight from the kernel, so that one which leaves the pool leaves the process.
 Block map_block(int64_t bytes) {
-  // Four sizes per doubling, so that images of similar sizes share blocks.
+  // There are four sizes for each doubling, so that images of similar sizes share blocks.
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
   bytes = round_up(bytes, pauses == 0 ? step : kPage);
-  void* memory = mmap(nullptr, static_cast<size_t>(bytes), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) return {};
-#ifdef MADV_HUGEPAGE
-  if (bytes >= 2 * kHugePage) madvise(memory, static_cast<size_t>(bytes), MADV_HUGEPAGE);
-#endif
-  return {static_cast<std::byte*>(memory), bytes};
+  return {map_pages(bytes), bytes};
 }
 
 class Pool {
  public:
-  /// Never destroyed: buffers may outlive static objects.
+  /// The pool is never destroyed, because buffers may outlive static objects.
   static Pool& instance() {
     static Pool* const pool = new Pool;
     return *pool;
@@ -76,7 +65,7 @@ class Pool {
 
   void give(Block block) noexcept {
     if (block.bytes > kMaxIdleBytes || pauses > 0) {
-      munmap(block.memory, static_cast<size_t>(block.bytes));
+      unmap_pages(block.memory, block.bytes);
       return;
     }
     const std::scoped_lock lock(mutex_);
@@ -97,10 +86,11 @@ class Pool {
     idle_.reserve(kMaxIdleBlocks);  // So that give() never allocates.
     // A fork must not copy the mutex while another thread holds it.
     const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+    on_fork([] { instance().mutex_.lock(); }, unlock, unlock);
   }
 
-  /// The most recently used block, and so the warmest, that wastes no more than half its size.
+  /// Of the blocks that would waste at most half their size, takes the most recently used, which
+  /// is the most likely to be in the cache.
   Block take_idle(int64_t bytes) {
     const std::scoped_lock lock(mutex_);
     for (auto block = idle_.rbegin(); block != idle_.rend(); ++block) {
@@ -114,7 +104,7 @@ class Pool {
   }
 
   void drop_oldest() noexcept {
-    munmap(idle_.front().memory, static_cast<size_t>(idle_.front().bytes));
+    unmap_pages(idle_.front().memory, idle_.front().bytes);
     idle_bytes_ -= idle_.front().bytes;
     idle_.erase(idle_.begin());
   }
@@ -151,10 +141,7 @@ std::shared_ptr<std::byte> shared_buffer(int64_t bytes) {
   return {owner, owner->data()};
 }
 
-int64_t max_buffer_bytes() {
-  static const int64_t bytes = available_memory();
-  return bytes;
-}
+int64_t max_buffer_bytes() { return available_memory(); }
 
 int64_t idle_pool_bytes() { return Pool::instance().idle_bytes(); }
 

@@ -1,15 +1,13 @@
 // Parallel work whose results are taken in order, in memory that does not grow with their number.
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
 #include <mutex>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "core/interrupt.h"
 #include "core/threads.h"
+#include "core/turns.h"
 
 namespace pixlane::detail {
 
@@ -19,32 +17,26 @@ template <class Produce, class Commit, class Finish>
 void ordered_for(int64_t count, int threads, const Produce& produce, const Commit& commit,
                  const Finish& finish) {
   using Result = decltype(produce(int64_t{}));
-  // Enough slack that one slow item seldom holds the others up.
+  // The window is wide enough that one slow item seldom holds the others up.
   const int64_t window = int64_t{4} * usable_threads(threads);
   std::vector<std::optional<Result>> waiting(window);
   std::mutex mutex;
-  std::condition_variable advanced;
+  Turns commits;
   int64_t next = 0;
 
   parallel_for(count, threads, [&](int64_t index) {
-    std::unique_lock lock(mutex);
-    // Polling ends the wait if the item ahead has thrown.
-    while (!advanced.wait_for(lock, std::chrono::milliseconds(20),
-                              [&] { return index < next + window; })) {
-      InterruptScope::poll();
-    }
-    lock.unlock();
+    commits.wait_for(index + 1 - window);
     Result result = produce(index);
 
     std::vector<Result> committed;
-    lock.lock();
+    std::unique_lock lock(mutex);
     waiting[index % window] = std::move(result);
     for (; waiting[next % window]; ++next) {
       committed.push_back(*std::exchange(waiting[next % window], std::nullopt));
       commit(next, committed.back());
     }
     lock.unlock();
-    advanced.notify_all();
+    commits.pass(std::ssize(committed));
     for (const Result& item : committed) finish(item);
   });
 }

@@ -5,6 +5,8 @@
 #include <array>
 #include <memory>
 
+#include "core/os/thread.h"
+
 namespace pixlane::detail {
 
 /// Returns `make()`, which depends on `key` alone. Each thread remembers its last few of each type,
@@ -15,7 +17,7 @@ std::shared_ptr<const Made> recent(const Key& key, const Make& make) {
     Key key;
     std::shared_ptr<const Made> made;
   };
-  thread_local std::array<Entry, 4> entries;
+  auto& entries = per_thread<std::array<Entry, 4>>();
   auto* found = std::ranges::find_if(
       entries, [&](const Entry& entry) { return entry.made && entry.key == key; });
   if (found == entries.end()) *--found = {key, make()};

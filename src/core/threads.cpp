@@ -1,14 +1,10 @@
 #include "core/threads.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -26,7 +22,7 @@ namespace pixlane {
 namespace detail {
 namespace {
 
-/// Inside a task, its share of its job's threads; else 0.
+/// Inside a task this is the task's share of its job's threads. Elsewhere it is 0.
 constinit thread_local int task_threads = 0;
 
 /// One call of parallel_for. It lives on the caller's stack.
@@ -81,7 +77,8 @@ class Job {
   std::exception_ptr error_;
 };
 
-/// Never destroyed, and its threads are never joined: they may be parked when the process exits.
+/// The pool is never destroyed and its threads are never joined, because they may be parked when
+/// the process exits.
 class Pool {
  public:
   /// `workers` is how many the job and those nested in it may need together.
@@ -110,7 +107,7 @@ class Pool {
   void grow(int workers) {
     try {
       for (; workers_ < workers; ++workers_) start_thread([this] { serve(); }).detach();
-    } catch (const LimitError&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
     }
   }
 
@@ -139,17 +136,16 @@ constinit std::atomic<Pool*> current_pool{nullptr};
 constinit std::atomic<int> chosen_threads{0};
 constinit std::atomic<uint64_t> token{0};
 
-// A child has none of the pool's threads, and its mutex may be held for ever: abandon it. Children
-// are usually one of many workers, so each defaults to a single thread.
+// A forked child has none of the pool's threads, and the pool's mutex may be held for ever, so the
+// child abandons the pool. A child is usually one of many workers, so it defaults to one thread.
 void start_afresh() noexcept {
   current_pool = nullptr;
   chosen_threads = 0;
-  uint64_t entropy = token + (static_cast<uint64_t>(getpid()) << 1);  // In case there is no other.
-  [[maybe_unused]] const int status = getentropy(&entropy, sizeof(entropy));
-  token = entropy | 1;
+  token = system_entropy(token) | 1;
 }
 
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, start_afresh);
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): only if loading has used all memory.
+[[maybe_unused]] const bool kHandlesForks = (on_fork(nullptr, nullptr, start_afresh), true);
 
 Pool& pool() {
   Pool* existing = current_pool;
@@ -185,22 +181,6 @@ void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
   Job job(count, threads / runners, task);
   pool().run(job, runners - 1, threads - 1);
   job.rethrow();
-}
-
-std::thread start_thread(std::function<void()> body) {
-  // A new thread inherits this mask.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread thread;
-  try {
-    thread = std::thread(std::move(body));
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is reported below.
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (!thread.joinable()) fail<LimitError>("the system will not start another thread");
-  return thread;
 }
 
 int usable_threads(int requested) {

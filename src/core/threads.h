@@ -3,10 +3,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <thread>
 
 #include "core/function_ref.h"
+#include "core/os/thread.h"
 
 namespace pixlane::detail {
 
@@ -19,9 +18,6 @@ inline constexpr int kMaxThreads = 1024;
 /// If tasks throw, no more are started, those under way are stopped at their next
 /// `InterruptScope::poll()`, and the first exception is rethrown.
 void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task);
-
-/// Starts a thread that takes no signals, since those belong to the host program's threads.
-std::thread start_thread(std::function<void()> body);
 
 /// How many threads a job started here would get. A `requested` of 0 means the default.
 int usable_threads(int requested);

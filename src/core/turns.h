@@ -12,15 +12,15 @@
 
 namespace pixlane::detail {
 
-/// For turns that last some tens of microseconds, which is about what waking a thread takes. So a
+/// A turn may last only some tens of microseconds, which is about what waking a thread takes. So a
 /// thread stays awake at first while it waits.
 class Turns {
  public:
-  /// Returns once `pass` has been called `turn` times. It polls, so the wait ends if the task ahead
-  /// has thrown.
+  /// Returns once `turn` turns have been passed. It polls, so the wait ends if the task ahead has
+  /// thrown.
   void wait_for(int64_t turn) {
     using namespace std::chrono_literals;
-    const auto has_come = [&] { return passed_.load(std::memory_order_acquire) == turn; };
+    const auto has_come = [&] { return passed_.load(std::memory_order_acquire) >= turn; };
     if (has_come()) return;
     const auto awake_until = std::chrono::steady_clock::now() + 500us;
     while (!has_come() && std::chrono::steady_clock::now() < awake_until) std::this_thread::yield();
@@ -31,10 +31,10 @@ class Turns {
     }
   }
 
-  void pass() {
+  void pass(int64_t turns = 1) {
     {
       const std::scoped_lock lock(mutex_);
-      passed_.fetch_add(1, std::memory_order_release);
+      passed_.fetch_add(turns, std::memory_order_release);
     }
     changed_.notify_all();
   }

@@ -1,7 +1,5 @@
 #include "device/registry.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -103,7 +101,7 @@ std::array<BackendState, 2>& backends() {
 // A driver may still be compiling as the program ends, and LLVM registers destructors as it goes,
 // which would run before any handler of ours. Only those of the exiting thread come sooner.
 [[gnu::constructor]] void finish_devices_with_main_thread() {
-  if (gettid() != getpid()) return;
+  if (!is_main_thread()) return;
   const auto finish = [](const void* /*unused*/) { finish_devices(); };
   thread_local const std::unique_ptr<const void, decltype(finish)> at_exit(&backends(), finish);
 }

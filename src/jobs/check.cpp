@@ -58,6 +58,7 @@ void note_header(const Decoder& decoder, Notes& notes) {
 void decode_all_rows(Decoder& decoder) {
   constexpr int64_t kStripRows = 16;
   const Shape shape = decoder.shape();
+  decoder.clamp_floats();
   decoder.start(Rect::of(shape));
   Image strip({std::min(kStripRows, shape.height), shape.width, shape.channels, shape.dtype});
   for (int64_t top = 0; top < shape.height; top += kStripRows) {

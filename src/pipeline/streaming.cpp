@@ -101,7 +101,7 @@ int64_t StreamedSample::kept_bytes() const {
 
 StreamedSample::Held StreamedSample::held_for_decoding() const {
   const ImageFile& file = *sample_.file();
-  const char* reason = "only a TIFF is read in parts";
+  const char* reason = "this kind of file cannot be read in parts";
   if (&file.codec() == &kTiff) reason = "a row of its strips or tiles is held at once";
   if (file.is_pipe()) reason = "a pipe is held whole";
   if (is_irregular_) reason = "its data is damaged or unusual, so it is held whole";

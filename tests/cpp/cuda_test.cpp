@@ -26,7 +26,8 @@ TEST(Nvidia, EverySymbolIsInTheStubLibrary) {
   }
   EXPECT_NE(DriverApi(stub).record_context, nullptr);
   void (*absent)() = nullptr;
-  EXPECT_THAT([&] { stub.require("cuMemAlloc_v9", absent); }, throws<DeviceError>("cuMemAlloc_v9"));
+  EXPECT_THAT([&] { require_function(stub, "cuMemAlloc_v9", absent); },
+              throws<DeviceError>("cuMemAlloc_v9"));
 }
 
 class RealNvrtc : public testing::Test {

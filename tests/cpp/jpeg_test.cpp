@@ -16,7 +16,8 @@ using namespace std::string_literals;
 
 /// Decodes by both, requires the same outcome, and returns whether our decoder made the pixels.
 bool is_ours(std::string_view file, std::optional<JpegRequest> request = {}, bool partial = false) {
-  const auto ours = kJpeg.open(as_bytes(file), {.partial = partial});
+  const MemorySource source(as_bytes(file));
+  const auto ours = kJpeg.open(source, {.partial = partial});
   const auto theirs = open_by_libjpeg(as_bytes(file), {.partial = partial});
   if (!request) request = {Rect::of(ours->shape())};
   const JpegOutcome outcome = outcome_of(*ours, *request);
@@ -326,7 +327,8 @@ TEST(JpegMemory, AtItsLeastDoesNotGrowWithHeight) {
       const Image image =
           painted({height, 600, 3}, [](int64_t y, int64_t x, int64_t /*c*/) { return x ^ y; });
       const std::string file = jpeg_of(image, {.progressive = progressive});
-      const auto decoder = kJpeg.open(as_bytes(file), {.frugal = true});
+      const MemorySource source(as_bytes(file));
+      const auto decoder = kJpeg.open(source, {.frugal = true});
       const JpegRequest request{{3, 5, height - 3, 500}, 7};
       least.push_back(decoder->holding(request.needed).least_bytes);
       decoder->hold_least();

@@ -72,7 +72,8 @@ int parse_as_strip(std::string_view input) {
   for (const uint32_t compression : {COMPRESSION_LZW, COMPRESSION_PACKBITS}) {
     if (input.empty()) break;
     const std::string bytes = tiff_around(input, compression);
-    detail::TiffFile file(detail::as_bytes(bytes));
+    const detail::MemorySource source(detail::as_bytes(bytes));
+    detail::TiffFile file(source);
     if (!detail::can_read_stored(file)) continue;
     const auto ours = detail::read_stored(file, 0);
     const auto theirs = detail::read_by_libtiff(file, 0);

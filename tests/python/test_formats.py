@@ -260,7 +260,8 @@ def test_npy_versions_and_odd_floats():
         file = io.BytesIO()
         np.lib.format.write_array(file, array, version)
         assert_same(pxl.read(file.getvalue(), "native"), array.astype(np.float32))
-        assert pxl.read(file.getvalue(), "gray").tolist() == [[0, 0, 255, 0]]
+        with pytest.raises(pxl.DecodeError, match="the float -inf"):
+            pxl.read(file.getvalue(), "gray")
         assert pxl.info(file.getvalue()) == pxl.FileInfo("npy", 1, 4, 1, 16, "gray", 1)
 
 

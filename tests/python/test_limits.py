@@ -181,9 +181,10 @@ def test_pixels():
 
 
 def test_a_file_that_no_memory_holds():
-    sparse("huge.png", PNG, 2**43)
-    with pytest.raises(pxl.LimitError, match=r"huge\.png: it has 8796093 MB"):
-        pxl.read("huge.png")
+    # With no end marker, the picture's data might go on to the end of the file.
+    sparse("huge.jpg", encode(picture())[:-2], 2**43)
+    with pytest.raises(pxl.LimitError, match=r"huge\.jpg: cannot allocate 8796094 MB"):
+        pxl.read("huge.jpg")
 
 
 def test_scans():

@@ -344,3 +344,17 @@ def test_a_progressive_jpeg_streams_unless_it_is_damaged(tmp_path):
     assert output.read_bytes() == before
     command(*arguments, f"{budget}M", preexec_fn=capped(budget))
     assert_same(pxl.read(output), pxl.read(file, partial=True)[:, ::-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "head"), [("in.pgm", b"P5 16000 16000 255\n"), ("in.npy", None)], ids=["pnm", "npy"]
+)
+def test_uncompressed_formats_stream_too(tmp_path, name, head):
+    if head is None:
+        np.lib.format.open_memmap(tmp_path / name, "w+", "u1", (16000, 16000))
+    else:
+        (tmp_path / name).write_bytes(head)
+        os.truncate(tmp_path / name, len(head) + 16000**2)
+    arguments = "resize", tmp_path / name, "-o", tmp_path / "out.tif", "--size=50"
+    command(*arguments, "--memory=48M", preexec_fn=capped(48))
+    assert pxl.info(tmp_path / "out.tif").width == 50

@@ -144,7 +144,7 @@ def test_a_fax_is_min_is_white_unless_it_says_otherwise(compression):
 
 
 def test_min_is_white_floats_are_inverted_only_for_bytes():
-    stored = np.array([[100.5, 1e-9, 0.2]], np.float32)
+    stored = np.array([[1.25, 1e-9, 0.2]], np.float32)
     data = tiff(stored, photometric="miniswhite")
     assert_same(pxl.read(data, "native"), stored)
     assert pxl.read(data, "gray").tolist() == [[0, 255, 204]]

@@ -6,6 +6,9 @@
 #include "codecs/exif.h"
 #include "codecs/jpeg/libjpeg.h"
 #include "codecs/jpeg/lossless.h"
+#include "codecs/jpeg/unstuff.h"
+#include "core/budget.h"
+#include "core/fail.h"
 
 namespace pixlane::detail {
 namespace {
@@ -17,7 +20,7 @@ ByteSpan without_zero_tail(ByteSpan bytes) {
   return bytes.size() - used >= kSuspiciousZeros ? bytes.first(used) : bytes;
 }
 
-std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
+std::unique_ptr<Decoder> open_whole(ByteSpan bytes, const DecoderOptions& options) {
   if (is_lossless_jpeg(bytes)) return open_lossless_jpeg(bytes, options);
   bytes = without_zero_tail(bytes);
   if (std::optional<jpeg::Picture> picture = jpeg::ordinary_picture(bytes)) {
@@ -26,12 +29,79 @@ std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
   return open_by_libjpeg(bytes, options);
 }
 
+/// Whether the start of a file reaches its end marker, so that the rest cannot change a pixel.
+bool reaches_end(ByteSpan start) try {
+  ByteSpan unread = start.subspan(jpeg::kStartMarkerBytes);
+  for (jpeg::Definitions defined; defined.read_to_scan(unread);) unread = jpeg::after_scan(unread);
+  return true;
+} catch (const DecodeError&) {
+  return false;
+}
+
+/// A JPEG that is not in memory. The decoders need all of its bytes, but only from `start` on.
+/// Until then, a decoder of the file's first bytes answers for the header.
+class StoredJpeg final : public Decoder {
+ public:
+  StoredJpeg(const ByteSource& source, const DecoderOptions& options)
+      : options_(options), head_(source), body_(source) {
+    for (;; head_bytes_ *= 4) {
+      const ByteSpan head = head_.view(0, head_bytes_);
+      try {
+        decoder_ = (is_lossless_jpeg(head) ? open_lossless_jpeg : open_by_libjpeg)(head, options);
+        return;
+      } catch (const Unsupported&) {
+        throw;
+      } catch (const DecodeError&) {
+        // The header may only be longer than what has been read.
+        if (head_bytes_ >= head_.size() || (options.frugal && 4 * head_bytes_ > kUncheckedBytes))
+          throw;
+      }
+    }
+  }
+
+  [[nodiscard]] FileInfo info() const override { return decoder_->info(); }
+  [[nodiscard]] Shape shape() const override { return decoder_->shape(); }
+  [[nodiscard]] bool is_ink() const override { return decoder_->is_ink(); }
+  [[nodiscard]] Metadata metadata() const override { return decoder_->metadata(); }
+  /// A budget meets this class only for a file that does not fit, since `ImageFile` holds others.
+  [[nodiscard]] Holding holding(const Rect& needed) override { return decoder_->holding(needed); }
+
+  void allow_threads(int threads) override { threads_ = threads; }
+  Rect start(const Rect& needed) override {
+    // Few pictures take a byte for each sample. A longer file usually has a trailer, such as a
+    // video.
+    const ByteSpan likely = body_.view(0, head_bytes_ + shape().bytes());
+    const bool is_enough = std::ssize(likely) == body_.size() || reaches_end(likely);
+    auto whole = open_whole(is_enough ? likely : body_.view(0, body_.size()), options_);
+    if (whole->shape() != shape()) fail<DecodeError>("the file changed while it was read");
+    decoder_ = std::move(whole);
+    decoder_->allow_threads(threads_);
+    return decoder_->start(needed);
+  }
+  void read(int64_t top, const MutableImageView& out) override { decoder_->read(top, out); }
+  void finish() override { decoder_->finish(); }
+  std::string examine_rest() override { return decoder_->examine_rest(); }
+
+ private:
+  DecoderOptions options_;
+  ByteReader head_;
+  ByteReader body_;
+  int64_t head_bytes_ = int64_t{32} << 10;
+  int threads_ = 1;
+  std::unique_ptr<Decoder> decoder_;
+};
+
+std::unique_ptr<Decoder> open(const ByteSource& file, const DecoderOptions& options) {
+  const ByteSpan bytes = file.in_memory();
+  return bytes.empty() ? open_as<StoredJpeg>(file, options) : open_whole(bytes, options);
+}
+
 constexpr auto kSignatures = std::to_array<std::string_view>({"\xFF\xD8\xFF"});
 constexpr auto kExtensions = std::to_array<std::string_view>({".jpg", ".jpeg", ".jpe", ".jfif"});
 
 }  // namespace
 
-constinit const Codec kJpeg{"JPEG", kSignatures, kExtensions, open, encode_jpeg};
+constinit const Codec kJpeg{"JPEG", kSignatures, kExtensions, open, encode_jpeg, nullptr, true};
 
 FileInfo OrdinaryJpeg::info() const {
   constexpr auto kColours = std::to_array<const char*>({"gray", "ycbcr", "rgb"});

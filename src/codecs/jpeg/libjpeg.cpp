@@ -70,6 +70,7 @@ class LibraryDecoder final : public Decoder {
       fail<Unsupported>("a JPEG with {} components is not supported", jpeg_.num_components);
     }
     has_end_ = jpeg::has_end_marker(bytes_.last(jpeg_.src->bytes_in_buffer));
+    // libjpeg-turbo passes over stray bytes between segments, where `take_segment` would stop.
     for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const ByteSpan data = std::as_bytes(std::span(marker->data, marker->data_length));
       if (!as_text(data).starts_with("Exif\0"sv)) continue;
@@ -286,6 +287,7 @@ class JpegEncoder {
     jpeg_.client_data = this;
     errors_.error_exit = [](j_common_ptr codec) {
       static_cast<JpegEncoder*>(codec->client_data)->guard_.attempt([&] {
+        if (codec->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
         fail<LimitError>("cannot encode the JPEG: {}", message_of(codec));
       });
     };

@@ -233,7 +233,7 @@ bool is_lossless_jpeg(ByteSpan bytes) {
 }
 
 std::unique_ptr<Decoder> open_lossless_jpeg(ByteSpan bytes, const DecoderOptions& options) {
-  return open_as<LosslessDecoder>(bytes, options);
+  return std::make_unique<LosslessDecoder>(bytes, options);
 }
 
 }  // namespace pixlane::detail

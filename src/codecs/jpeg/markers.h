@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/os/file.h"
+#include "core/bytes.h"
 
 namespace pixlane::detail::jpeg {
 

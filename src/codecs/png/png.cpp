@@ -20,25 +20,19 @@ namespace pixlane::detail {
 namespace {
 
 constexpr size_t kLargestProfile = size_t{2} << 20;
-
-/// The chunk may follow the pixels, where libpng would find it too late.
-int orientation_of(ByteSpan bytes) {
-  for (PngChunks chunks(bytes); const auto chunk = chunks.next();) {
-    if (chunk->type == "eXIf") return exif_orientation(chunk->data);
-  }
-  return 1;
-}
+/// The orientation is among the first tags.
+constexpr int64_t kMostExifBytes = int64_t{1} << 20;
 
 class PngDecoder final : public Decoder {
  public:
-  PngDecoder(ByteSpan bytes, const DecoderOptions& options)
-      : bytes_(bytes), unread_(bytes), options_(options) {}
+  PngDecoder(const ByteSource& source, const DecoderOptions& options)
+      : file_(source), options_(options) {}
   ~PngDecoder() override { png_destroy_read_struct(&png_, &header_, nullptr); }
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
 
   void read_header() {
-    const int orientation = orientation_of(unread_);
+    const int orientation = survey_chunks();
     guard_.run([&] {
       png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning);
       header_ = png_create_info_struct(png_);
@@ -75,9 +69,10 @@ class PngDecoder final : public Decoder {
 
   [[nodiscard]] Metadata metadata() const override {
     Metadata found;
-    for (PngChunks chunks(bytes_); const auto chunk = chunks.next();) {
-      const std::string_view data = as_text(chunk->data);
+    for (PngChunks chunks(file_.source()); const auto chunk = chunks.next();) {
       if (chunk->type == "IDAT") break;
+      if (chunk->type != "pHYs" && chunk->type != "iCCP") continue;
+      const std::string_view data = as_text(chunks.data_of(*chunk, kLargestProfile));
       if (chunk->type == "pHYs" && data.size() == 9 && data[8] == PNG_RESOLUTION_METER) {
         const auto* numbers = reinterpret_cast<png_const_bytep>(data.data());
         found.resolution = {png_get_uint_32(numbers) / 100.0, png_get_uint_32(numbers + 4) / 100.0};
@@ -87,7 +82,7 @@ class PngDecoder final : public Decoder {
       if (const size_t end = data.find('\0'); chunk->type == "iCCP" && end < data.size() - 1) {
         const Buffer room(kLargestProfile);
         const auto size =
-            Inflater().inflate(chunk->data.subspan(end + 2), {room.data(), kLargestProfile});
+            Inflater().inflate(as_bytes(data.substr(end + 2)), {room.data(), kLargestProfile});
         found.profile.assign(room.data(), room.data() + size.value_or(0));
       }
     }
@@ -144,14 +139,14 @@ class PngDecoder final : public Decoder {
 
   /// An animation's later frames are not decoded, but their checksums are compared.
   std::string examine_rest() override {
-    PngChunks chunks(bytes_);
+    PngChunks chunks(file_.source());
     while (const auto chunk = chunks.next()) {
-      if (chunk->has_valid_checksum()) continue;
+      if (chunks.has_valid_checksum(*chunk)) continue;
       fail<DecodeError>("the PNG is damaged: its chunk {} fails its checksum", quote(chunk->type));
     }
     if (chunks.has_ended()) return warning_;
     constexpr std::string_view kEndMarker("\0\0\0\0IEND\xAE\x42\x60\x82", 12);
-    if (!kEndMarker.starts_with(as_text(chunks.unread()))) {
+    if (!kEndMarker.starts_with(as_text(file_.view(chunks.offset(), kEndMarker.size() + 1)))) {
       fail<DecodeError>("the PNG is truncated");
     }
     return "it has no end marker";
@@ -160,18 +155,39 @@ class PngDecoder final : public Decoder {
  private:
   static void on_error(png_structp png, png_const_charp message) {
     static_cast<PngDecoder*>(png_get_error_ptr(png))->guard_.attempt([&] {
-      if (lower_case(message).ends_with("of memory")) throw std::bad_alloc();
+      if (is_about_memory(message)) throw std::bad_alloc();
       fail<DecodeError>("the PNG is damaged: {}", message);
     });
   }
 
-  /// libpng only warns of a bad checksum if it has delivered the last row.
+  /// libpng only warns of a bad checksum if it has delivered the last row. It also only warns when
+  /// it skips a chunk for lack of memory.
   static void on_warning(png_structp png, png_const_charp message) {
-    if (std::string_view(message).ends_with("incorrect data check")) on_error(png, message);
+    if (std::string_view(message).ends_with("incorrect data check") || is_about_memory(message)) {
+      on_error(png, message);
+    }
     PngDecoder& self = *static_cast<PngDecoder*>(png_get_error_ptr(png));
     self.guard_.attempt([&] {
       if (self.warning_.empty()) self.warning_ = message;
     });
+  }
+
+  /// Finds the pixels' chunks, and returns the orientation. The eXIf chunk may follow the pixels,
+  /// where libpng would find it too late.
+  int survey_chunks() {
+    std::optional<int> orientation;
+    PngChunks chunks(file_.source());
+    for (int64_t start = chunks.offset(); const auto chunk = chunks.next();
+         start = chunks.offset()) {
+      if (chunk->type == "IDAT") {
+        if (pixel_chunks_.bytes == 0) pixel_chunks_.offset = start;
+        if (start != pixel_chunks_.offset + pixel_chunks_.bytes) continue;
+        pixel_chunks_.bytes += chunks.offset() - start;
+      } else if (chunk->type == "eXIf" && !orientation) {
+        orientation = exif_orientation(chunks.data_of(*chunk, kMostExifBytes));
+      }
+    }
+    return orientation.value_or(1);
   }
 
   [[nodiscard]] bool is_interlaced() const {
@@ -181,7 +197,8 @@ class PngDecoder final : public Decoder {
   /// Takes the quick way, if the file allows it.
   bool inflate_at_once() {
     if (options_.frugal || is_interlaced() || (adds_alpha_ && !has_palette_)) return false;
-    rows_ = PngRows::inflate(bytes_, info_.height, info_.width, info_.channels * info_.depth);
+    rows_ = PngRows::inflate(file_.source(), pixel_chunks_, info_.height, info_.width,
+                             info_.channels * info_.depth);
     if (!rows_) return false;
     converter_ = SampleConverter({.bits = info_.depth, .big_endian = true}, true);
     if (!has_palette_) return true;
@@ -210,11 +227,12 @@ class PngDecoder final : public Decoder {
 
   static void on_read(png_structp png, png_bytep to, size_t count) {
     PngDecoder& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
-    if (count > self.unread_.size()) {
-      self.guard_.attempt([] { fail<DecodeError>("the PNG is truncated"); });
-    }
-    std::copy_n(self.unread_.data(), count, reinterpret_cast<std::byte*>(to));
-    self.unread_ = self.unread_.subspan(count);
+    self.guard_.attempt([&] {
+      const ByteSpan bytes = self.file_.view(self.position_, static_cast<int64_t>(count));
+      if (bytes.size() < count) fail<DecodeError>("the PNG is truncated");
+      std::ranges::copy(bytes, reinterpret_cast<std::byte*>(to));
+      self.position_ += std::ssize(bytes);
+    });
   }
 
   /// With `partial`, an error only ends the picture.
@@ -237,8 +255,9 @@ class PngDecoder final : public Decoder {
     }
   }
 
-  ByteSpan bytes_;
-  ByteSpan unread_;
+  ByteReader file_;
+  int64_t position_ = 0;  // How far libpng has read.
+  Extent pixel_chunks_;   // The first run of IDAT chunks.
   DecoderOptions options_;
   png_structp png_ = nullptr;
   png_infop header_ = nullptr;
@@ -258,8 +277,8 @@ class PngDecoder final : public Decoder {
   std::vector<uint8_t> indices_;
 };
 
-std::unique_ptr<Decoder> open(ByteSpan bytes, const DecoderOptions& options) {
-  auto decoder = std::make_unique<PngDecoder>(bytes, options);
+std::unique_ptr<Decoder> open(const ByteSource& file, const DecoderOptions& options) {
+  auto decoder = std::make_unique<PngDecoder>(file, options);
   decoder->read_header();
   return decoder;
 }

@@ -9,7 +9,6 @@
 namespace pixlane::detail {
 namespace {
 
-constexpr size_t kFraming = 12;  // A chunk's length, type and checksum.
 /// libdeflate can neither stream nor be interrupted, so larger images are left to libpng.
 constexpr int64_t kMostInflatedBytes = int64_t{128} << 20;
 
@@ -19,43 +18,49 @@ uint32_t number_at(const std::byte* from) {
   return value;
 }
 
-/// The data of the first run of IDAT chunks, in `joined` if there are several. Empty if one is bad.
-ByteSpan pixel_stream(ByteSpan file, Buffer& joined) {
-  PngChunks chunks(file);
-  std::optional<PngChunk> chunk = chunks.next();
-  while (chunk && chunk->type != "IDAT") chunk = chunks.next();
+/// Returns the data of a run of chunks, in `joined` if there are several. Returns none if one of
+/// them fails its checksum.
+ByteSpan pixel_stream(ByteSpan run, Buffer& joined) {
+  const MemorySource source(run);
   ByteSpan stream;
-  for (; chunk && chunk->type == "IDAT"; chunk = chunks.next()) {
-    if (!chunk->has_valid_checksum()) return {};
+  for (PngChunks chunks(source, 0); const auto chunk = chunks.next();) {
+    if (!chunks.has_valid_checksum(*chunk)) return {};
+    const ByteSpan data = run.subspan(chunk->data.offset, chunk->data.bytes);
     if (stream.empty()) {
-      stream = chunk->data;
+      stream = data;
       continue;
     }
     if (joined.capacity() == 0) {
-      joined = Buffer(std::ssize(file));
+      joined = Buffer(std::ssize(run));
       std::ranges::copy(stream, joined.data());
     }
-    std::ranges::copy(chunk->data, joined.data() + stream.size());
-    stream = {joined.data(), stream.size() + chunk->data.size()};
+    std::ranges::copy(data, joined.data() + stream.size());
+    stream = {joined.data(), stream.size() + data.size()};
   }
   return stream;
 }
 
 }  // namespace
 
-bool PngChunk::has_valid_checksum() const {
-  return crc32_of({data.data() - type.size(), type.size() + data.size()}) ==
-         number_at(data.data() + data.size());
-}
-
 std::optional<PngChunk> PngChunks::next() {
-  if (has_ended_ || unread_.size() < kFraming) return std::nullopt;
-  const size_t length = number_at(unread_.data());
-  if (length > unread_.size() - kFraming) return std::nullopt;
-  const PngChunk chunk{as_text(unread_.subspan(4, 4)), unread_.subspan(8, length)};
-  unread_ = unread_.subspan(length + kFraming);
+  const int64_t room = file_.size() - offset_ - kFramingBytes;
+  if (has_ended_ || room < 0) return std::nullopt;
+  const ByteSpan start = file_.view(offset_, 8);
+  PngChunk chunk{std::string(as_text(start.last(4))), {offset_ + 8, number_at(start.data())}};
+  if (chunk.data.bytes > room) return std::nullopt;
+  offset_ += chunk.data.bytes + kFramingBytes;
   has_ended_ = chunk.type == "IEND";
   return chunk;
+}
+
+bool PngChunks::has_valid_checksum(const PngChunk& chunk) {
+  constexpr int64_t kPieceBytes = ByteReader::kMostAheadBytes;
+  const int64_t end = chunk.data.offset + chunk.data.bytes;
+  uint32_t sum = 0;
+  for (int64_t at = chunk.data.offset - std::ssize(chunk.type); at < end; at += kPieceBytes) {
+    sum = crc32_of(file_.view(at, std::min(kPieceBytes, end - at)), sum);
+  }
+  return sum == number_at(file_.view(end, 4).data());
 }
 
 PngRows::PngRows(int64_t height, int64_t row_bytes, int pixel_bytes)
@@ -68,12 +73,15 @@ PngRows::PngRows(int64_t height, int64_t row_bytes, int pixel_bytes)
   std::fill_n(plain_.data(), 3 * (row_bytes + kUnfilterSlack), std::byte{0});
 }
 
-std::optional<PngRows> PngRows::inflate(ByteSpan file, int64_t height, int64_t width,
-                                        int pixel_bits) {
+std::optional<PngRows> PngRows::inflate(const ByteSource& file, Extent chunks, int64_t height,
+                                        int64_t width, int pixel_bits) {
   const auto row_bytes = divide_up<int64_t>(width * pixel_bits, 8);
   if (row_bytes + 1 > kMostInflatedBytes / height) return std::nullopt;
+  // No encoder makes pixels much larger than they were, and libpng need not hold such a file.
+  if (chunks.bytes > 2 * height * (row_bytes + 1) + (int64_t{1} << 20)) return std::nullopt;
+  ByteReader reader(file);
   Buffer joined;
-  const ByteSpan stream = pixel_stream(file, joined);
+  const ByteSpan stream = pixel_stream(reader.view(chunks.offset, chunks.bytes), joined);
   if (stream.empty()) return std::nullopt;
   PngRows rows(height, row_bytes, divide_up(pixel_bits, 8));
   const std::span<std::byte> all(rows.filtered(0), rows.filtered(height));

@@ -6,9 +6,10 @@
 
 #include "codecs/guard.h"
 #include "codecs/packing.h"
+#include "core/bytes.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
-#include "core/os/file.h"
+#include "core/text.h"
 
 namespace pixlane::detail {
 namespace {
@@ -87,6 +88,7 @@ class PngEncoder {
  private:
   static void on_error(png_structp png, png_const_charp message) {
     static_cast<CodecGuard*>(png_get_error_ptr(png))->attempt([&] {
+      if (is_about_memory(message)) throw std::bad_alloc();
       fail<LimitError>("cannot encode the PNG: {}", message);
     });
   }
@@ -104,6 +106,11 @@ class PngEncoder {
 };
 
 }  // namespace
+
+bool is_about_memory(std::string_view message) {
+  const std::string text = lower_case(message);
+  return text.ends_with("out of memory") || text.find("insufficient memory") != std::string::npos;
+}
 
 std::vector<std::byte> encode_png(const ImageView& image, const WriteOptions& options) {
   if (image.shape.dtype == DType::kFloat32) {

@@ -170,7 +170,8 @@ void TiffBlocks::split_long_strips() {
 
 Holding TiffBlocks::holding() const {
   // libtiff has two numbers of 8 bytes for each block, and may read them in a narrower form first.
-  const int64_t tags = 2 * file_.tag_bytes() + 16 * count() + 3 * row_bytes_;
+  const int64_t tags =
+      2 * file_.tag_bytes() + 16 * count() + 3 * row_bytes_ + TiffFile::kWindowBytes;
   if (is_split() && !needs_libtiff_) {
     return {tags + planes_ * StripReader::kHeldBytes, 0,
             compression_ == COMPRESSION_NONE || down_ > 1, tags};
@@ -201,7 +202,7 @@ int64_t TiffBlocks::bytes_of(int64_t rows) const {
 }
 
 int64_t TiffBlocks::stored_size(int64_t index) const {
-  return file_.extent_of(static_cast<uint32_t>(index)).size;
+  return file_.extent_of(static_cast<uint32_t>(index)).bytes;
 }
 
 ByteSpan TiffBlocks::stored(int64_t index) {
@@ -288,9 +289,8 @@ void TiffBlocks::decode(int64_t index, std::byte* to) {
   if (compression_ != COMPRESSION_NONE && compression_ != COMPRESSION_LZW) {
     std::fill_n(to, size, std::byte{0});
   }
-  file_.forget();
   const auto read = tiled_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-  if (read(file_.get(), static_cast<uint32_t>(index), to, size) != size || !file_.fault().empty()) {
+  if (file_.call(read, static_cast<uint32_t>(index), to, size) != size || !file_.fault().empty()) {
     file_.fail_damaged();
   }
 }
@@ -383,9 +383,8 @@ int64_t TiffBlocks::salvage(int64_t index, std::byte* to) {
     InterruptScope::poll();
     spare_.assign(data.begin(), data.end());  // It may reverse the bits in place.
     std::fill_n(to, rows * row_bytes_, std::byte{0});
-    file_.forget();
-    return TIFFReadFromUserBuffer(file_.get(), static_cast<uint32_t>(index), spare_.data(),
-                                  std::ssize(spare_), to, rows * row_bytes_) == 1 &&
+    return file_.call(TIFFReadFromUserBuffer, static_cast<uint32_t>(index), spare_.data(),
+                      std::ssize(spare_), to, rows * row_bytes_) == 1 &&
            file_.fault().empty();
   };
   int64_t good = 0;

@@ -1,4 +1,8 @@
 // A TIFF page's strips or tiles: where they lie, and their stored samples.
+//
+// libtiff decodes most compressions. Deflate is undone here, because libtiff accepts a stream that
+// runs too long without comparing its checksum. Sound LZW goes through `lzw.h`, which is faster.
+// Under a budget, a strip of over 4 MiB is decoded by rows, through `strip.h`.
 #pragma once
 
 #include <optional>

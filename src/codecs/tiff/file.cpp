@@ -14,6 +14,9 @@ namespace {
 /// The most that libtiff may allocate at once for a small file, whatever its tags declare.
 constexpr int64_t kMostAllocatedBytes = int64_t{512} << 20;
 
+/// A larger read goes straight to its place, since a system call then costs less than a copy.
+constexpr int64_t kMostWindowedBytes = int64_t{16} << 10;
+
 /// libtiff 4.7 does not try to read what is larger than the file. It warns of that, and then gives
 /// this as the reason.
 constexpr std::string_view kTagNotRead = "Out of memory reading";
@@ -69,37 +72,51 @@ TiffFile& self(void* file) { return *static_cast<TiffFile*>(file); }
 
 }  // namespace
 
-TiffFile::TiffFile(ByteSpan bytes, const InputFile* disk)
-    : bytes_(bytes), disk_(disk), size_(disk != nullptr ? disk->length() : std::ssize(bytes)) {
+TiffFile::TiffFile(const ByteSource& source)
+    : source_(source), bytes_(source.in_memory()), size_(source.size()) {
   open();
   if (tiff_ == nullptr && lacks_chroma()) open_luma_as_gray();
-  if (tiff_ == nullptr) fail_damaged();
   // libtiff would go on without the colours, and take a palette's indices for gray.
-  if (lacks_colours_) {
-    TIFFClose(tiff_);
-    fail<DecodeError>("the TIFF is truncated");
-  }
+  if (tiff_ != nullptr && !failure_ && !lacks_colours_) return;
+  if (tiff_ != nullptr) TIFFClose(tiff_);
+  if (failure_) std::rethrow_exception(failure_);
+  if (tiff_ == nullptr) fail_damaged();
+  fail<DecodeError>("the TIFF is truncated");
 }
 
 TiffFile::~TiffFile() { TIFFClose(tiff_); }
 
 int64_t TiffFile::read_at(int64_t offset, std::span<std::byte> to) const {
-  if (disk_ != nullptr) return disk_->read_at(offset, to);
-  const ByteSpan rest = bytes_.subspan(std::min(offset, size_));
-  return std::copy_n(rest.data(), std::min(rest.size(), to.size()), to.data()) - to.data();
+  const int64_t count = std::ssize(to);
+  if (!bytes_.empty() || count > kMostWindowedBytes) return source_.read_at(offset, to);
+  auto window = std::ranges::find_if(
+      windows_, [&](const ByteReader& each) { return each.is_near(offset, count); });
+  if (window == windows_.end()) {
+    if (windows_.size() < kWindows) windows_.emplace_back(source_);
+    window = windows_.end() - 1;
+  }
+  std::rotate(windows_.begin(), window, window + 1);
+  return std::ranges::copy(windows_.front().view(offset, count), to.data()).out - to.data();
 }
 
-TiffFile::Extent TiffFile::extent_of(uint32_t block) const {
+Extent TiffFile::extent_of(uint32_t block) const {
   const auto offset = std::min<uint64_t>(TIFFGetStrileOffset(tiff_, block), size_);
   const auto size = std::min<uint64_t>(TIFFGetStrileByteCount(tiff_, block), size_ - offset);
   return {static_cast<int64_t>(offset), static_cast<int64_t>(size)};
 }
 
 ByteSpan TiffFile::bytes_of(const Extent& extent, Buffer& room) const {
-  if (disk_ == nullptr) return bytes_.subspan(extent.offset, extent.size);
-  if (extent.size > room.capacity()) room = Buffer(extent.size);
-  const std::span part(room.data(), static_cast<size_t>(extent.size));
+  if (!bytes_.empty()) return bytes_.subspan(extent.offset, extent.bytes);
+  if (extent.bytes > room.capacity()) room = Buffer(extent.bytes);
+  const std::span part(room.data(), static_cast<size_t>(extent.bytes));
   return part.first(read_at(extent.offset, part));
+}
+
+// The words alone are no proof, because libtiff uses them for sizes that make no sense too. The
+// last two phrases are all that it says when libwebp or LERC fails for any reason.
+bool TiffFile::is_shortage(std::string_view message) {
+  return errno == ENOMEM &&
+         mentions(message, {"memory", "llocat", "No space", "Unrecognized error", "lerc_"});
 }
 
 bool TiffFile::lacks_chroma() const { return mentions(fault(), {"Invalid td_samplesperpixel"}); }
@@ -109,12 +126,10 @@ void TiffFile::open_luma_as_gray() {
   relabelled_ = photometric_of_gray(*this);
   if (!relabelled_) return;
   position_ = 0;
-  forget();
   open();
 }
 
 void TiffFile::fail_damaged() const {
-  if (read_error_) std::rethrow_exception(read_error_);
   if (mentions(fault(), {"Can not read TIFF", "Cannot read TIFF header", "IO error"}) ||
       (passes_the_end_ && mentions(fault(), {"Failed to read directory", kTagNotRead}))) {
     fail<DecodeError>("the TIFF is truncated");
@@ -128,6 +143,7 @@ void TiffFile::fail_damaged() const {
 }
 
 void TiffFile::open() {
+  forget();
   TIFFOpenOptions* options = TIFFOpenOptionsAlloc();
   if (options == nullptr) throw std::bad_alloc();
   TIFFOpenOptionsSetErrorHandlerExtR(
@@ -152,7 +168,7 @@ void TiffFile::open() {
   const auto map = [](thandle_t file, void** base, toff_t* size) {
     *base = const_cast<std::byte*>(self(file).bytes_.data());
     *size = self(file).bytes_.size();
-    return self(file).disk_ == nullptr && !self(file).relabelled_ ? 1 : 0;
+    return *size > 0 && !self(file).relabelled_ ? 1 : 0;
   };
   tiff_ = TIFFClientOpenExt(
       "", "r", this,
@@ -160,6 +176,10 @@ void TiffFile::open() {
       [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek, [](thandle_t) { return 0; },
       [](thandle_t file) -> toff_t { return self(file).size_; }, map,
       [](thandle_t, void*, toff_t) {}, options);
+  // libtiff cannot call our handlers until it has made its first allocation.
+  if (tiff_ == nullptr && fault().empty() && errno == ENOMEM) {
+    failure_ = std::make_exception_ptr(std::bad_alloc());
+  }
   TIFFOpenOptionsFree(options);
 }
 
@@ -168,6 +188,7 @@ int TiffFile::note(bool is_error, const char* format, va_list arguments) {
   decltype(fault_) text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
   const std::string_view message = text.data();
+  if (!failure_ && is_shortage(message)) failure_ = std::make_exception_ptr(std::bad_alloc());
   passes_the_end_ |= mentions(message, {"is greater than filesize"});
   if (!is_error &&
       (mentions(message, {"IO error"}) || (passes_the_end_ && mentions(message, {kTagNotRead})))) {
@@ -185,7 +206,7 @@ tmsize_t TiffFile::read(void* to, tmsize_t count) noexcept {
   try {
     count = read_at(static_cast<int64_t>(position_), room);
   } catch (...) {
-    read_error_ = std::current_exception();
+    failure_ = std::current_exception();
     return 0;
   }
   if (relabelled_ && std::cmp_less(*relabelled_ - position_, count)) {

@@ -1,30 +1,30 @@
-// A TIFF, open for reading in libtiff. Its messages come here and never to libtiff's process-wide
-// handlers, which belong to whoever else uses the library.
+// A TIFF that is open for reading in libtiff. libtiff's messages go to handlers that belong to this
+// file, which needs version 4.5. Its process-wide handlers are never touched, because Pillow or
+// OpenCV may share them.
 #pragma once
 
 #include <tiffio.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdarg>
 #include <exception>
 #include <optional>
 #include <string_view>
+#include <vector>
 
-#include "core/os/file.h"
+#include "core/bytes.h"
 
 namespace pixlane::detail {
 
 class TiffFile {
  public:
-  /// Some bytes of the file.
-  struct Extent {
-    int64_t offset;
-    int64_t size;
-  };
+  /// Small strips are read through windows. A planar image needs one for each plane.
+  static constexpr int64_t kWindows = 4;
+  static constexpr int64_t kWindowBytes = kWindows * ByteReader::kMostAheadBytes;
 
-  /// Each reads the first page's tags, or throws. The argument must outlive this.
-  explicit TiffFile(ByteSpan bytes) : TiffFile(bytes, nullptr) {}
-  explicit TiffFile(const InputFile& disk) : TiffFile({}, &disk) {}
+  /// Reads the first page's tags, or throws. The source must outlive this.
+  explicit TiffFile(const ByteSource& source);
   ~TiffFile();
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
@@ -47,9 +47,18 @@ class TiffFile {
     return TIFFGetField(tiff_, number, &value) == 1 ? value : absent;
   }
 
-  /// The first error since `forget`, or warning of lost pixels. libtiff goes on after many of them.
+  /// Returns `function(get(), arguments...)`, with `fault` cleared first. Throws if the file could
+  /// not be read or memory ran out, since neither is damage.
+  auto call(const auto& function, auto... arguments) {
+    forget();
+    const auto result = function(tiff_, arguments...);
+    if (failure_) std::rethrow_exception(failure_);
+    return result;
+  }
+  /// The last call's first error, or warning of lost pixels. libtiff goes on after many of them.
   [[nodiscard]] std::string_view fault() const { return fault_.data(); }
-  void forget() { fault_[0] = '\0'; }
+  /// Whether a message that libtiff has just given means that an allocation failed.
+  [[nodiscard]] static bool is_shortage(std::string_view message);
   /// Whether some tag's values lay past the end of the file.
   [[nodiscard]] bool lacks_a_tag() const { return lacks_a_tag_; }
   /// Whether the `fault` is that a page in YCbCr does not have three samples.
@@ -58,19 +67,23 @@ class TiffFile {
   [[noreturn]] void fail_damaged() const;
 
  private:
-  TiffFile(ByteSpan bytes, const InputFile* disk);
+  void forget() {
+    fault_[0] = '\0';
+    errno = 0;
+  }
   void open();
   void open_luma_as_gray();
   int note(bool is_error, const char* format, va_list arguments);
   tmsize_t read(void* to, tmsize_t count) noexcept;
 
-  ByteSpan bytes_;
-  const InputFile* disk_;
+  const ByteSource& source_;
+  ByteSpan bytes_;                           // All of the file if it is in memory, or else nothing.
+  mutable std::vector<ByteReader> windows_;  // The most recently used is first.
   int64_t size_;
   uint64_t position_ = 0;
   int64_t tag_bytes_ = 0;
   std::optional<uint64_t> relabelled_;  // Where libtiff is shown min-is-black, whatever is there.
-  std::exception_ptr read_error_;
+  std::exception_ptr failure_;          // It cannot be thrown through libtiff.
   TIFF* tiff_ = nullptr;
   std::array<char, 256> fault_{};  // Not a string, so that libtiff's callbacks cannot throw.
   bool lacks_a_tag_ = false;

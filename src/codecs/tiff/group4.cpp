@@ -3,6 +3,7 @@
 #include <tiffio.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "core/fail.h"
 #include "core/numbers.h"
@@ -51,15 +52,18 @@ size_t encode_group4(std::span<std::byte> rows, int64_t width, std::span<std::by
           options.get()),
       TIFFClose);
   if (tiff == nullptr) throw std::bad_alloc();
+  errno = 0;
   const auto height = static_cast<uint32_t>(std::ssize(rows) / divide_up<int64_t>(width, 8));
   TIFFSetField(tiff.get(), TIFFTAG_IMAGEWIDTH, static_cast<uint32_t>(width));
   TIFFSetField(tiff.get(), TIFFTAG_IMAGELENGTH, height);
   TIFFSetField(tiff.get(), TIFFTAG_ROWSPERSTRIP, height);
   TIFFSetField(tiff.get(), TIFFTAG_BITSPERSAMPLE, 1);
-  TIFFSetField(tiff.get(), TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX4);
+  if (TIFFSetField(tiff.get(), TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX4) != 1)
+    throw std::bad_alloc();
   sink.collects = true;
   const tmsize_t taken = TIFFWriteEncodedStrip(tiff.get(), 0, rows.data(), std::ssize(rows));
   sink.collects = false;
+  if (taken < 0 && errno == ENOMEM) throw std::bad_alloc();
   if (taken < 0) fail<LimitError>("cannot code rows of {} pixels as Group 4", width);
   return to.size() - sink.room.size();
 }

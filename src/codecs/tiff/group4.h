@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/os/file.h"
+#include "core/bytes.h"
 
 namespace pixlane::detail {
 

@@ -24,12 +24,12 @@ class StoredBytes {
         reversed_(file.tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) == FILLORDER_LSB2MSB),
         unread_(file.extent_of(strip)) {
     // As libtiff does, go by the rows of a plain strip and not by its declared length.
-    if (compression_of(file) == COMPRESSION_NONE) unread_.size = file.size() - unread_.offset;
+    if (compression_of(file) == COMPRESSION_NONE) unread_.bytes = file.size() - unread_.offset;
   }
 
   /// Returns the part of `room` that it filled.
   std::span<std::byte> read(std::span<std::byte> room) {
-    room = room.first(std::min<size_t>(room.size(), unread_.size));
+    room = room.first(std::min<size_t>(room.size(), unread_.bytes));
     room = room.first(file_.read_at(unread_.offset, room));
     skip(std::ssize(room));
     if (reversed_) TIFFReverseBits(reinterpret_cast<uint8_t*>(room.data()), std::ssize(room));
@@ -37,8 +37,8 @@ class StoredBytes {
   }
 
   bool skip(int64_t count) {
-    if (count > unread_.size) return false;
-    unread_ = {unread_.offset + count, unread_.size - count};
+    if (count > unread_.bytes) return false;
+    unread_ = {unread_.offset + count, unread_.bytes - count};
     return true;
   }
 
@@ -60,7 +60,7 @@ class StoredBytes {
  private:
   const TiffFile& file_;
   bool reversed_;
-  TiffFile::Extent unread_;
+  Extent unread_;
   std::array<std::byte, 64 << 10> chunk_{};
   size_t next_ = 0;
   size_t end_ = 0;
@@ -230,8 +230,8 @@ class ByLibtiff final : public StripReader {
 
   bool read(std::span<std::byte> row) override {
     std::ranges::fill(row, std::byte{0});  // Some codecs succeed without writing every byte.
-    file_.forget();
-    return TIFFReadScanline(file_.get(), row.data(), row_++) == 1 && file_.fault().empty();
+    return file_.call(TIFFReadScanline, row.data(), row_++, uint16_t{0}) == 1 &&
+           file_.fault().empty();
   }
 
  private:

@@ -1,6 +1,5 @@
-// TIFF's first page, through libtiff: what its samples mean.
-#include "codecs/tiff/tiff.h"
-
+// TIFF's first page, and what its samples mean. The decoder holds one row of strips or tiles at a
+// time, and decodes only those that the needed region touches.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -56,9 +55,8 @@ void copy_strided(const std::byte* from, int64_t from_step, int64_t bytes, int64
 
 class TiffDecoder final : public RowDecoder {
  public:
-  template <class Stored>
-  TiffDecoder(const Stored& stored_in, const DecoderOptions& options)
-      : file_(stored_in),
+  TiffDecoder(const ByteSource& source, const DecoderOptions& options)
+      : file_(source),
         options_(options),
         samples_(file_.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
         photometric_(file_.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, usual_photometric())),
@@ -91,6 +89,7 @@ class TiffDecoder final : public RowDecoder {
   [[nodiscard]] bool is_ink() const override { return photometric_ == PHOTOMETRIC_SEPARATED; }
   [[nodiscard]] bool is_float() const override { return type_.kind == SampleType::Kind::kFloat; }
   void keep_premultiplied() override { premultiplied_ = false; }
+  void clamp_floats() override { used_ = 0; }
 
   [[nodiscard]] Metadata metadata() const override {
     Metadata found;
@@ -130,8 +129,7 @@ class TiffDecoder final : public RowDecoder {
       const auto pass_over = [&](std::string_view reason) {
         if (oddity.empty()) oddity = fmt::format("page {} was not examined: {}", page, reason);
       };
-      file_.forget();
-      if (TIFFReadDirectory(file_.get()) == 0) {
+      if (file_.call(TIFFReadDirectory) == 0) {
         if (file_.fault().empty()) return "its list of pages goes round in a loop";
         if (!file_.lacks_chroma()) file_.fail_damaged();
         pass_over("it is YCbCr without three samples, and hides any later pages");
@@ -256,6 +254,7 @@ class TiffDecoder final : public RowDecoder {
     }
     premultiplied_ = has_alpha && extra == EXTRASAMPLE_ASSOCALPHA && kept_ == colours + 1 &&
                      photometric_ != PHOTOMETRIC_PALETTE;
+    used_ = options_.alpha ? kept_ : colours;
     return name;
   }
 
@@ -339,16 +338,21 @@ class TiffDecoder final : public RowDecoder {
     if (!options_.partial) blocks_->verify_band(band);
     std::array<char, 1024> message{};
     TIFFRGBAImage image{};
-    if (TIFFRGBAImageBegin(&image, file_.get(), 1, message.data()) == 0) {
+    if (file_.call(
+            [&](TIFF* tiff) { return TIFFRGBAImageBegin(&image, tiff, 1, message.data()); }) == 0) {
+      if (TiffFile::is_shortage(message.data())) throw std::bad_alloc();
       fail<Unsupported>("this {} TIFF is not supported: {}", info().colour, message.data());
     }
     image.req_orientation = image.orientation;  // So that it turns nothing.
     image.row_offset = static_cast<int>(top);
     std::fill_n(band_.data(), 4 * width_ * rows, std::byte{0});
-    file_.forget();
-    const int done = TIFFRGBAImageGet(&image, reinterpret_cast<uint32_t*>(band_.data()),
-                                      static_cast<uint32_t>(width_), static_cast<uint32_t>(rows));
-    TIFFRGBAImageEnd(&image);
+    const int done = file_.call([&](TIFF* /*tiff*/) {
+      const int status =
+          TIFFRGBAImageGet(&image, reinterpret_cast<uint32_t*>(band_.data()),
+                           static_cast<uint32_t>(width_), static_cast<uint32_t>(rows));
+      TIFFRGBAImageEnd(&image);
+      return status;
+    });
     if ((done == 0 || !file_.fault().empty()) && !options_.partial) file_.fail_damaged();
   }
 
@@ -363,7 +367,7 @@ class TiffDecoder final : public RowDecoder {
       std::byte* values = stored == kept_ ? place : converted_.data();
       if (row < rows_present_[slot]) {
         converter_.convert(band_.data() + slot * slot_bytes() + row * blocks_->row_bytes(),
-                           count * stored, values);
+                           count * stored, values, {used_ - slot / columns_, stored});
       } else {
         std::fill_n(values, count * stored * size, std::byte{0});
       }
@@ -427,6 +431,7 @@ class TiffDecoder final : public RowDecoder {
   bool planar_;
   SampleType type_;
   int kept_ = 0;
+  int used_ = 0;  // How many of the kept samples the mode goes on to use.
   bool premultiplied_ = false;
   bool by_libtiff_ = false;
   SampleConverter converter_;
@@ -459,10 +464,6 @@ constexpr auto kSignatures =
 constexpr auto kExtensions = std::to_array<std::string_view>({".tif", ".tiff", ".btf"});
 
 }  // namespace
-
-std::unique_ptr<Decoder> open_tiff(const InputFile& file, const DecoderOptions& options) {
-  return std::make_unique<TiffDecoder>(file, options);
-}
 
 constinit const Codec kTiff{"TIFF", kSignatures, kExtensions, open_as<TiffDecoder>, encode};
 

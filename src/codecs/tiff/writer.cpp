@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <cmath>
 #include <numeric>
 
@@ -180,17 +179,11 @@ void TiffWriter::write(int64_t top, const ImageView& band) {
       packer_ ? code_bits(band, *packer_, coded.data()) : deflate(band, coded.data());
   const size_t total = std::reduce(sizes.begin(), sizes.end());
 
-  std::unique_lock lock(mutex_);
-  // Polling ends the wait if a band above has failed.
-  while (
-      !advanced_.wait_for(lock, std::chrono::milliseconds(20), [&] { return next_row_ == top; })) {
-    InterruptScope::poll();
-  }
+  rows_stored_.wait_for(top);
   put_(end_, {coded.data(), total});
   end_ += static_cast<int64_t>(total);
-  next_row_ += band.shape.height;
   sizes_.insert(sizes_.end(), sizes.begin(), sizes.end());
-  advanced_.notify_all();
+  rows_stored_.pass(band.shape.height);
 }
 
 void TiffWriter::write(const ImageView& image, int threads) {

@@ -1,12 +1,11 @@
 // Writing a TIFF a band of rows at a time. Its bytes do not depend on the bands or the threads.
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 
 #include "codecs/codec.h"
 #include "codecs/packing.h"
+#include "core/turns.h"
 
 namespace pixlane::detail {
 
@@ -48,9 +47,7 @@ class TiffWriter {
   bool is_black_one_;
   bool is_lsb_first_;
 
-  std::mutex mutex_;
-  std::condition_variable advanced_;
-  int64_t next_row_ = 0;
+  Turns rows_stored_;  // A band's turn is its first row. It guards the members below.
   int64_t end_;
   std::vector<uint64_t> sizes_;  // Of the strips, which follow one another.
 };

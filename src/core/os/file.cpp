@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,7 +33,30 @@ void check_name(const fs::path& path) {
   if (path.native().find('\0') != std::string::npos) fail("a file name cannot hold a zero byte");
 }
 
-/// Nothing unless all of `text` is in that encoding.
+/// A wait polls `InterruptScope` this often, since signals do not reach the pool's threads.
+constexpr int kWaitMilliseconds = 20;
+
+/// Without O_NONBLOCK, opening a FIFO would wait for a writer, and nothing could interrupt that.
+int open_for_reading(const fs::path& path) {
+  for (;;) {
+    const int descriptor =
+        retry([&] { return open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC); });
+    if (descriptor >= 0 || errno != EWOULDBLOCK) return descriptor;
+    // A file server holds a lease on the file, and the system has asked for it back.
+    poll(nullptr, 0, kWaitMilliseconds);
+    InterruptScope::poll();
+  }
+}
+
+/// A FIFO that has had no writer yet would read as empty, but it is not reported ready until then.
+void wait_until_readable(int descriptor) {
+  pollfd request{descriptor, POLLIN, 0};
+  do {
+    InterruptScope::poll();
+  } while (retry([&] { return poll(&request, 1, kWaitMilliseconds); }) == 0);
+}
+
+/// Returns nothing unless all of `text` is in that encoding.
 std::optional<std::string> to_utf8(std::string text, const char* encoding) {
   std::string converted(3 * text.size(), '\0');
   char* in = text.data();
@@ -54,7 +78,12 @@ std::optional<std::string> to_utf8(std::string text, const char* encoding) {
 InputFile::InputFile(StoredFile file) : path_(std::move(file.name)) {
   const fs::path& holder = file.is_member() ? file.archive : path_;
   check_name(holder);
-  descriptor_ = retry([&] { return open(holder.c_str(), O_RDONLY | O_CLOEXEC); });
+  // Plain tar can describe no more.
+  constexpr int64_t kMostMemberBytes = int64_t{8} << 30;
+  if (file.extent.bytes > kMostMemberBytes) {
+    fail<LimitError>("it has {} bytes; the limit for a tar member is 8 GiB", file.extent.bytes);
+  }
+  descriptor_ = open_for_reading(holder);
   if (descriptor_ < 0) fail_file(path_, "open", errno);
   if (file.is_member()) {
     start_ = file.extent.offset;
@@ -67,31 +96,33 @@ InputFile::InputFile(StoredFile file) : path_(std::move(file.name)) {
 
 InputFile::~InputFile() { close(descriptor_); }
 
+int64_t InputFile::read_next(std::span<std::byte> to) const {
+  if (start_) return read_at(size_, to);
+  for (;;) {
+    if (expected_ == 0) wait_until_readable(descriptor_);
+    const int64_t got = retry([&] { return read(descriptor_, to.data(), to.size()); });
+    if (got >= 0) return got;
+    if (errno != EAGAIN || expected_ > 0) fail_file(path_, "read", errno);
+  }
+}
+
 ByteSpan InputFile::head(int64_t limit) {
   while (size_ < limit && !at_end_) {
     if (size_ == buffer_.capacity()) {
-      // One spare byte lets the read that finds the end go ahead without growing.
+      // With one spare byte, the read that gets the whole file also shows that it ends there.
       Buffer larger(std::min(limit, std::max({expected_ + 1, 2 * size_, int64_t{4096}})));
       std::copy_n(buffer_.data(), size_, larger.data());
       buffer_ = std::move(larger);
     }
     const int64_t wanted = std::min(limit, buffer_.capacity()) - size_;
-    const std::span room(buffer_.data() + size_, wanted);
-    const int64_t got = start_ ? read_at(size_, room)
-                               : retry([&] { return read(descriptor_, room.data(), room.size()); });
-    if (got < 0) fail_file(path_, "read", errno);
-    at_end_ = got == 0;
+    const int64_t got = read_next({buffer_.data() + size_, static_cast<size_t>(wanted)});
     size_ += got;
+    at_end_ = got == 0 || (got < wanted && size_ == expected_);
   }
   return {buffer_.data(), static_cast<size_t>(std::min(size_, limit))};
 }
 
 ByteSpan InputFile::all() {
-  // Plain tar can describe no more.
-  constexpr int64_t kMostMemberBytes = int64_t{8} << 30;
-  if (start_ && expected_ > kMostMemberBytes) {
-    fail<LimitError>("it has {} bytes; the limit for a tar member is 8 GiB", expected_);
-  }
   if (expected_ >= max_buffer_bytes()) {
     fail<LimitError>("it has {} MB; this process may have {} MB", expected_ / 1'000'000,
                      max_buffer_bytes() / 1'000'000);
@@ -100,6 +131,7 @@ ByteSpan InputFile::all() {
 }
 
 int64_t InputFile::read_at(int64_t offset, std::span<std::byte> to) const {
+  if (at_end_) return MemorySource(in_memory()).read_at(offset, to);
   if (start_) {
     if (offset < 0 || offset >= expected_) return 0;
     to = to.first(std::min(std::ssize(to), expected_ - offset));

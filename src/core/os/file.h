@@ -9,22 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/buffer.h"
+#include "core/bytes.h"
 
 namespace pixlane::detail {
-
-using ByteSpan = std::span<const std::byte>;
-
-inline std::string_view as_text(ByteSpan bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-inline ByteSpan as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
-
-/// Some bytes of a file.
-struct Extent {
-  int64_t offset = 0;
-  int64_t bytes = 0;
-};
 
 /// A file of its own, or a member of an archive.
 struct StoredFile {
@@ -35,10 +22,12 @@ struct StoredFile {
   [[nodiscard]] bool is_member() const { return !archive.empty(); }
 };
 
-/// A file, or a pipe, that is read into memory from its start or in parts.
-class InputFile {
+/// A file, a tar member or a pipe, open for reading. A pipe cannot be read in parts, so it serves
+/// as a `ByteSource` only after `all`. A wait for a pipe's writer polls `InterruptScope`.
+class InputFile final : public ByteSource {
  public:
   explicit InputFile(std::filesystem::path path) : InputFile(StoredFile{std::move(path)}) {}
+  /// Throws `LimitError` for a member that is too large.
   explicit InputFile(StoredFile file);
   ~InputFile();
   InputFile(const InputFile&) = delete;
@@ -46,20 +35,27 @@ class InputFile {
 
   /// The first `limit` bytes, or all if there are fewer. Valid until the next call.
   ByteSpan head(int64_t limit);
-  /// Throws `LimitError`, before reading, for a member or a file that is too large.
+  /// Throws `LimitError`, before reading, for a file that is too large.
   ByteSpan all();
 
   /// The length of an ordinary file, or 0 for a pipe.
   [[nodiscard]] int64_t length() const { return expected_; }
-  /// Reads part of an ordinary file, and returns how much of it there was. Threads may share this.
-  [[nodiscard]] int64_t read_at(int64_t offset, std::span<std::byte> to) const;
+
+  [[nodiscard]] int64_t size() const override { return at_end_ ? size_ : expected_; }
+  [[nodiscard]] int64_t read_at(int64_t offset, std::span<std::byte> to) const override;
+  [[nodiscard]] ByteSpan in_memory() const override {
+    return {buffer_.data(), static_cast<size_t>(at_end_ ? size_ : 0)};
+  }
 
  private:
+  /// Reads the bytes that follow those in `buffer_`. Returns 0 at the end of the file.
+  [[nodiscard]] int64_t read_next(std::span<std::byte> to) const;
+
   std::filesystem::path path_;
   int descriptor_;
   std::optional<int64_t> start_;  // Of a member, in its archive.
   int64_t expected_ = 0;
-  int64_t size_ = 0;
+  int64_t size_ = 0;  // How much of `buffer_` has been filled.
   bool at_end_ = false;
   Buffer buffer_;
 };

@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "core/fail.h"
-
 namespace pixlane::detail {
 
 Library::Library(std::string name)
@@ -19,8 +17,9 @@ std::filesystem::path Library::file() const {
 
 void* Library::address_of(const char* symbol) const { return dlsym(handle_, symbol); }
 
-void Library::fail_for(const char* symbol) const {
-  fail<DeviceError>("{} has no function {}; install a newer version", name_, symbol);
+std::filesystem::path program_file() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
 }  // namespace pixlane::detail

@@ -6,12 +6,13 @@
 
 namespace pixlane::detail {
 
-/// It is never unloaded: drivers have threads of their own.
+/// A library is never unloaded, because it may have started threads of its own.
 class Library {
  public:
   /// `name` is a path, or a file name for the system to look for.
   explicit Library(std::string name);
 
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool loaded() const { return handle_ != nullptr; }
   /// The system's reason, if it is not loaded.
   [[nodiscard]] const std::string& failure() const { return failure_; }
@@ -24,20 +25,16 @@ class Library {
   void find(const char* symbol, Function*& function) const {
     function = reinterpret_cast<Function*>(address_of(symbol));
   }
-  /// The same, but throws `DeviceError` instead.
-  template <class Function>
-  void require(const char* symbol, Function*& function) const {
-    find(symbol, function);
-    if (function == nullptr) fail_for(symbol);
-  }
 
  private:
   [[nodiscard]] void* address_of(const char* symbol) const;
-  [[noreturn]] void fail_for(const char* symbol) const;
 
   std::string name_;
   void* handle_;
   std::string failure_;
 };
+
+/// Returns the file of the running program, or an empty path if the system does not say.
+std::filesystem::path program_file();
 
 }  // namespace pixlane::detail

@@ -16,35 +16,36 @@
 namespace pixlane::detail {
 namespace {
 
-namespace fs = std::filesystem;
-
 using Limit = std::optional<int64_t>;
 
-Limit quota_in(const fs::path& group) {
+// Paths are strings here. This code may run when memory is short, and libstdc++ 12 crashes if an
+// allocation fails while it appends to a `std::filesystem::path`.
+
+Limit quota_in(const std::string& group) {
   int64_t quota = 0;
   int64_t period = 0;
   // An unlimited group says "max" in version 2 and -1 in version 1.
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  if (!(std::ifstream(group + "/cpu.max") >> quota >> period)) {
+    std::ifstream(group + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(group + "/cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
   return divide_up(quota, period);
 }
 
-Limit memory_in(const fs::path& group) {
+Limit memory_in(const std::string& group) {
   int64_t bytes = 0;
-  if (!(std::ifstream(group / "memory.max") >> bytes)) {
-    std::ifstream(group / "memory.limit_in_bytes") >> bytes;
+  if (!(std::ifstream(group + "/memory.max") >> bytes)) {
+    std::ifstream(group + "/memory.limit_in_bytes") >> bytes;
   }
   return bytes > 0 ? Limit(bytes) : std::nullopt;
 }
 
-Limit tightest_limit(const fs::path& root, const std::string& controller,
-                     Limit (*limit_in)(const fs::path&)) {
+Limit tightest_limit(const std::string& root, const std::string& controller,
+                     Limit (*limit_in)(const std::string&)) {
   const std::string wanted = fmt::format(",{},", controller);
   Limit tightest;
-  std::ifstream memberships(root / "proc/self/cgroup");
+  std::ifstream memberships(root + "/proc/self/cgroup");
   // Each line is "id:controllers:path". Version 2 names no controllers.
   for (std::string line; std::getline(memberships, line);) {
     const size_t first = line.find(':');
@@ -53,14 +54,13 @@ Limit tightest_limit(const fs::path& root, const std::string& controller,
     const std::string controllers = line.substr(first + 1, second - first - 1);
     const bool applies = fmt::format(",{},", controllers).find(wanted) != std::string::npos;
     if (!controllers.empty() && !applies) continue;
-    const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller);
+    const std::string mount = root + "/sys/fs/cgroup/" + (controllers.empty() ? "" : controller);
     // A container often sees its own group at the mount's root, which this walk reaches too.
-    for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
-         group = group.parent_path()) {
-      if (const Limit limit = limit_in(mount / group)) {
+    for (std::string group = line.substr(second + 1);; group.resize(group.rfind('/'))) {
+      if (const Limit limit = limit_in(mount + group)) {
         tightest = std::min(*limit, tightest.value_or(*limit));
       }
-      if (group.empty()) break;
+      if (group.size() < 2 || !group.starts_with('/')) break;
     }
   }
   return tightest;
@@ -68,13 +68,16 @@ Limit tightest_limit(const fs::path& root, const std::string& controller,
 
 }  // namespace
 
-Limit cgroup_quota(const fs::path& root) { return tightest_limit(root, "cpu", quota_in); }
+Limit cgroup_quota(const std::string& root) { return tightest_limit(root, "cpu", quota_in); }
 
-Limit cgroup_memory(const fs::path& root) { return tightest_limit(root, "memory", memory_in); }
+Limit cgroup_memory(const std::string& root) { return tightest_limit(root, "memory", memory_in); }
 
 int64_t available_memory() {
-  const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return std::min(physical, cgroup_memory().value_or(physical));
+  static const int64_t bytes = [] {
+    const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return std::min(physical, cgroup_memory().value_or(physical));
+  }();
+  return bytes;
 }
 
 std::optional<int64_t> address_space() {

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/os/library.h"
+#include "device/entry_points.h"
 
 namespace pixlane::detail::cuda {
 
@@ -85,7 +85,7 @@ inline constexpr unsigned kEventDisableTiming = 2;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name.
 #define PIXLANE_DECLARE(member, symbol, ...) Status (*member)(__VA_ARGS__) = nullptr;
-#define PIXLANE_REQUIRE(member, symbol, ...) library.require(#symbol, member);
+#define PIXLANE_REQUIRE(member, symbol, ...) require_function(library, #symbol, member);
 #define PIXLANE_FIND(member, symbol, ...) library.find(#symbol, member);
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -99,7 +99,7 @@ struct DriverApi {
 struct NvrtcApi {
   explicit NvrtcApi(const Library& library) {
     PIXLANE_NVRTC_FUNCTIONS(PIXLANE_REQUIRE)
-    library.require("nvrtcGetErrorString", error_text);
+    require_function(library, "nvrtcGetErrorString", error_text);
   }
   PIXLANE_NVRTC_FUNCTIONS(PIXLANE_DECLARE)
   const char* (*error_text)(Status) = nullptr;

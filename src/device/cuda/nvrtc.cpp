@@ -33,10 +33,8 @@ std::vector<fs::path> entries_named(const fs::path& folder, std::string_view pre
 
 /// Where to look besides the system's own search: NVIDIA's pip packages, then toolkits.
 std::vector<fs::path> folders_for(int major) {
-  std::error_code ignored;
   // pip puts the command in the bin folder of its environment.
-  const fs::path installed =
-      fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+  const fs::path installed = program_file().parent_path().parent_path();
   const fs::path conda = environment_variable("CONDA_PREFIX");
   std::vector<fs::path> packages = package_folders();
   for (const fs::path& root : {installed, fs::path(environment_variable("VIRTUAL_ENV")), conda}) {

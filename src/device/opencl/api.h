@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/os/library.h"
 #include "device/driver.h"
+#include "device/entry_points.h"
 
 namespace pixlane::detail::opencl {
 
@@ -49,7 +49,7 @@ namespace pixlane::detail::opencl {
 
 struct Api {
   // NOLINTBEGIN(bugprone-macro-parentheses): `name` is a name.
-#define PIXLANE_REQUIRE(name) library.require(#name, name);
+#define PIXLANE_REQUIRE(name) require_function(library, #name, name);
 #define PIXLANE_DECLARE(name) decltype(&::name) name = nullptr;
   // NOLINTEND(bugprone-macro-parentheses)
   explicit Api(const Library& library) { PIXLANE_OPENCL_FUNCTIONS(PIXLANE_REQUIRE) };

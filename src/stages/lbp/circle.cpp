@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/numbers.h"
+#include "core/os/thread.h"
 
 namespace pixlane::detail {
 namespace {
@@ -88,7 +89,7 @@ Circle make_circle(const LbpScale& scale, LbpMethod method) {
 }  // namespace
 
 std::shared_ptr<const Circle> circle_of(const LbpScale& scale, LbpMethod method) {
-  thread_local std::vector<std::shared_ptr<const Circle>> kept;
+  auto& kept = per_thread<std::vector<std::shared_ptr<const Circle>>>();
   for (const auto& circle : kept) {
     if (circle->scale == scale && circle->method == method) return circle;
   }
@@ -114,7 +115,8 @@ int64_t bins_of(int points, LbpMethod method) {
 }
 
 const Table& rotation_bins(int points) {
-  thread_local std::array<Table, 17> kept;
+  struct BinsByPoints : std::array<Table, 17> {};
+  auto& kept = per_thread<BinsByPoints>();
   if (kept[points] == nullptr) {
     std::vector<int32_t> bins(size_t{1} << points);
     int32_t codes = 0;

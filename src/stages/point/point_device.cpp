@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/numbers.h"
+#include "core/os/thread.h"
 #include "stages/copy/copy_device.h"
 #include "stages/point/kernels.h"
 #include "stages/point/point.h"
@@ -31,7 +32,7 @@ Table table_of(const TensorStage::Formula& formula, int channels, DType dtype) {
     Shape shape;
     Table table;
   };
-  thread_local Remembered last;
+  auto& last = per_thread<Remembered>();
   const Shape shape{1, 256, channels, dtype, Layout::kChw};
   if (last.table && last.shape == shape && last.formula.same_bits(formula)) return last.table;
 

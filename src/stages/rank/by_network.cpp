@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "core/numbers.h"
+#include "core/recent.h"
 #include "stages/rank/median.h"
 #include "stages/rank/network.h"
 #include "stages/rank/network_cpu.h"
@@ -59,15 +60,11 @@ NetworkProgram program_of(int height, int width) {
   return program;
 }
 
-/// A program costs as much as a small image's pixels, so each thread remembers its last.
+/// A program costs as much as a small image's pixels, so each thread remembers its last few.
 std::shared_ptr<const NetworkProgram> remembered_program(int height, int width) {
-  thread_local Size size;
-  thread_local std::shared_ptr<const NetworkProgram> program;
-  if (size != Size(height, width)) {
-    program = std::make_shared<const NetworkProgram>(program_of(height, width));
-    size = {height, width};
-  }
-  return program;
+  return recent<NetworkProgram>(Size(height, width), [&] {
+    return std::make_shared<const NetworkProgram>(program_of(height, width));
+  });
 }
 
 class ByNetwork final : public MedianMethod {
