@@ -3,9 +3,16 @@
 
 #include <csetjmp>
 #include <exception>
+#include <new>
 #include <utility>
 
 namespace pixlane::detail {
+
+/// Throws `std::bad_alloc` unless malloc could give so many bytes now.
+inline void require_free_memory(size_t bytes) { ::operator delete(::operator new(bytes)); }
+
+/// libtiff crashes if it cannot allocate its table of tags as it opens a file.
+inline void require_memory_for_libtiff() { require_free_memory(size_t{32} << 10); }
 
 /// A jump must not pass a frame that has a destructor. So neither the body given to `run` nor a
 /// callback that calls `attempt` may own such an object; whatever needs one goes inside `attempt`.

@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "codecs/exif.h"
+#include "codecs/guard.h"
 #include "codecs/row_decoder.h"
 #include "core/fail.h"
 #include "core/numbers.h"
@@ -38,7 +39,7 @@ WebPData data_of(ByteSpan bytes) {
 /// `errno`, this throws `std::bad_alloc` unless the call's `bytes` can be had. `errno` alone is no
 /// proof, because malloc may set it and then find the memory elsewhere.
 void check_for_shortage(int64_t bytes) {
-  if (errno == ENOMEM) ::operator delete(::operator new(static_cast<size_t>(bytes) + (1 << 20)));
+  if (errno == ENOMEM) require_free_memory(static_cast<size_t>(bytes) + (1 << 20));
 }
 
 class WebpDecoder final : public RowDecoder {

@@ -27,7 +27,10 @@ void ByteReader::move_window(int64_t offset, int64_t count) {
       std::clamp(is_in_sequence ? 4 * std::ssize(window_) : 0, kLeastReadBytes, kMostAheadBytes);
   // The window holds a whole number of such requests, so that no row is read twice.
   int64_t length = std::max(ahead - ahead % count, count);
-  if (is_in_sequence && offset < start_) offset = std::max<int64_t>(offset + count - length, 0);
+  if (is_in_sequence && offset < start_) {
+    length = std::min(length, offset + count);
+    offset += count - length;
+  }
   length = std::min(length, size_ - offset);
 
   window_ = {};

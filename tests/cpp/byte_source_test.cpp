@@ -36,7 +36,7 @@ std::string outcome_of(const Codec& codec, const ByteSource& file, bool partial)
   const auto decoder = codec.open(file, {.partial = partial, .native = true, .alpha = true});
   const FileInfo header = decoder->info();
   const size_t profile_bytes = decoder->metadata().profile.size();
-  const Image image(decoder->shape());
+  Image image(decoder->shape());
   decoder->start(Rect::of(image.shape()));
   decoder->read(0, image.mutable_view());
   decoder->finish();

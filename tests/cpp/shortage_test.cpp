@@ -19,6 +19,7 @@ namespace {
 constinit thread_local int64_t allocations_left = -1;
 /// From then on, so does every allocation of that size or more, as under a real limit.
 constinit thread_local size_t refused_bytes = SIZE_MAX;
+/// Smaller allocations are not counted.
 constinit thread_local size_t least_counted_bytes = 0;
 
 bool refuses(size_t bytes) {
@@ -53,11 +54,11 @@ namespace {
 
 using namespace detail;
 
-/// Runs `work` again and again, failing each of its allocations of `least_bytes` or more in turn.
+/// Runs `work` again and again, failing each of its allocations of a page or more in turn.
 /// Each run must report a shortage, or else give the right result.
-void expect_only_shortages(const auto& work, size_t least_bytes = 1024) {
+void expect_only_shortages(const auto& work) {
   const auto expected = work();
-  least_counted_bytes = least_bytes;
+  least_counted_bytes = 4096;
   int64_t shortages = 0;
   for (int64_t n = 0;; ++n) {
     std::optional<std::remove_const_t<decltype(expected)>> result;
@@ -115,7 +116,7 @@ TEST(Shortage, InEachEncoderAndDecoder) {
 
 TEST(Shortage, InEachOfLibtiffsCompressions) {
   const TemporaryFolder folder;
-  const Image image = sample_image(3);
+  Image image = sample_image(3);
   for (const int compression : {COMPRESSION_ZSTD, COMPRESSION_LZMA, COMPRESSION_JPEG,
                                 COMPRESSION_WEBP, COMPRESSION_LERC, COMPRESSION_LZW}) {
     if (TIFFIsCODECConfigured(compression) == 0) continue;

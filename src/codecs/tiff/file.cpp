@@ -6,6 +6,7 @@
 #include <new>
 #include <utility>
 
+#include "codecs/guard.h"
 #include "core/fail.h"
 
 namespace pixlane::detail {
@@ -143,6 +144,7 @@ void TiffFile::fail_damaged() const {
 }
 
 void TiffFile::open() {
+  require_memory_for_libtiff();
   forget();
   TIFFOpenOptions* options = TIFFOpenOptionsAlloc();
   if (options == nullptr) throw std::bad_alloc();
@@ -176,10 +178,6 @@ void TiffFile::open() {
       [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek, [](thandle_t) { return 0; },
       [](thandle_t file) -> toff_t { return self(file).size_; }, map,
       [](thandle_t, void*, toff_t) {}, options);
-  // libtiff cannot call our handlers until it has made its first allocation.
-  if (tiff_ == nullptr && fault().empty() && errno == ENOMEM) {
-    failure_ = std::make_exception_ptr(std::bad_alloc());
-  }
   TIFFOpenOptionsFree(options);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "codecs/guard.h"
 #include "core/fail.h"
 #include "core/numbers.h"
 
@@ -39,6 +40,7 @@ int ignore(TIFF* /*tiff*/, void* /*user*/, const char* /*module*/, const char* /
 }  // namespace
 
 size_t encode_group4(std::span<std::byte> rows, int64_t width, std::span<std::byte> to) {
+  require_memory_for_libtiff();
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                              TIFFOpenOptionsFree);
   if (options == nullptr) throw std::bad_alloc();
