@@ -68,7 +68,8 @@ class GifDecoder final : public RowDecoder {
       return count == 1 ? 1 : 0;
     }
     try {
-      std::ranges::copy(self.file_.view(self.position_, count), reinterpret_cast<std::byte*>(to));
+      std::copy_n(self.file_.view(self.position_, count).data(), count,
+                  reinterpret_cast<std::byte*>(to));
     } catch (...) {
       self.read_error_ = std::current_exception();
       return 0;

@@ -230,7 +230,7 @@ class PngDecoder final : public Decoder {
     self.guard_.attempt([&] {
       const ByteSpan bytes = self.file_.view(self.position_, static_cast<int64_t>(count));
       if (bytes.size() < count) fail<DecodeError>("the PNG is truncated");
-      std::ranges::copy(bytes, reinterpret_cast<std::byte*>(to));
+      std::copy_n(bytes.data(), count, reinterpret_cast<std::byte*>(to));
       self.position_ += std::ssize(bytes);
     });
   }

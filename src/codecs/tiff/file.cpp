@@ -97,7 +97,7 @@ int64_t TiffFile::read_at(int64_t offset, std::span<std::byte> to) const {
     window = windows_.end() - 1;
   }
   std::rotate(windows_.begin(), window, window + 1);
-  return std::ranges::copy(windows_.front().view(offset, count), to.data()).out - to.data();
+  return MemorySource(windows_.front().view(offset, count)).read_at(0, to);
 }
 
 Extent TiffFile::extent_of(uint32_t block) const {
