@@ -1,13 +1,20 @@
-# libwebp and libdeflate, whose Debian packages have no CMake files. The installed package uses this
-# too. It lists the packages that are not found in pixlane_missing_codecs.
+# libwebp, libdeflate and utf8proc, whose Debian packages have no CMake files. The installed package
+# uses this too. It lists the packages that are not found in pixlane_missing_codecs.
 set(pixlane_missing_codecs)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(pixlane_webp QUIET IMPORTED_TARGET libwebp libwebpdemux)
   pkg_check_modules(pixlane_deflate QUIET IMPORTED_TARGET libdeflate)
+  pkg_check_modules(pixlane_utf8proc QUIET IMPORTED_TARGET libutf8proc)
 endif()
 if(NOT pixlane_webp_FOUND)
   list(APPEND pixlane_missing_codecs libwebp-dev)
 endif()
 if(NOT pixlane_deflate_FOUND)
   list(APPEND pixlane_missing_codecs libdeflate-dev)
+endif()
+if(NOT pixlane_utf8proc_FOUND)
+  list(APPEND pixlane_missing_codecs libutf8proc-dev)
+else()
+  # Its pkg-config file defines a macro that is meant only for building utf8proc itself.
+  set_property(TARGET PkgConfig::pixlane_utf8proc PROPERTY INTERFACE_COMPILE_OPTIONS)
 endif()

@@ -16,7 +16,7 @@ namespace pixlane {
 
 struct LoaderOptions {
   int64_t batch_size = 256;
-  /// In an order that depends on the pipeline's seed and the epoch. All ranks need the same seed.
+  /// Take the samples in an order that depends on the seed and the epoch.
   bool shuffle = false;
   bool drop_last = false;  ///< Leave out a last batch that is not full.
   int64_t rank = 0;        ///< This loader takes every `world_size`th sample, from this one.
@@ -25,6 +25,11 @@ struct LoaderOptions {
   OnError on_error = OnError::kRaise;
   int64_t cache_bytes = 0;  ///< The memory for decoded images, which later epochs use.
   int64_t prefetch = 2;     ///< How many batches may be made ahead. With 0, `next` makes them.
+  /// The names that labels count in, such as another split's. By default they are sorted.
+  std::vector<std::string> classes{};
+  /// The seed of the order and the random steps. By default it is the one given to the pipeline. If
+  /// none was, each loader draws its own; but several ranks must agree, so they take 0.
+  std::optional<uint64_t> seed{};
 };
 
 /// One thread at a time may use a loader, though any may call its const functions meanwhile.
@@ -36,29 +41,33 @@ class Loader {
          const LoaderOptions& options = {});
   Loader(const std::vector<std::filesystem::path>& files, std::span<const int64_t> labels,
          const Pipeline& pipeline, const LoaderOptions& options = {});
+  /// The labels are read as a list's are: as whole numbers, such as "3" or "3.0", or else as names.
+  Loader(const std::vector<std::filesystem::path>& files, std::span<const std::string> labels,
+         const Pipeline& pipeline, const LoaderOptions& options = {});
   ~Loader();
   Loader(Loader&& other) noexcept;
   Loader& operator=(Loader&& other) noexcept;
 
-  /// This rank's batches in an epoch.
+  /// Returns the number of this rank's batches in an epoch.
   [[nodiscard]] int64_t size() const;
-  /// If the labels were names: those, sorted. A label is a place among them.
+  /// Returns the names of the classes, if the labels were names. A label is a place among them.
   [[nodiscard]] const std::vector<std::string>& classes() const;
-  /// The path of the sample at a position, or its shard's with its name there.
+  /// Returns the path of the sample at a position, or its shard's path and its name there.
   [[nodiscard]] std::string key(size_t position) const;
 
-  /// The next batch; or nothing, once, between an epoch and the next. Its positions are those in
-  /// the whole data set, and it stays valid for as long as it is held. After an error, the next
-  /// call tries the same batch again.
+  /// Returns the next batch. Between two epochs it returns nothing, once. A batch's positions are
+  /// those in the whole data set, and it stays valid for as long as it is held. After an error, the
+  /// next call tries the same batch again.
   std::optional<Batch> next();
 
   [[nodiscard]] uint64_t epoch() const;
   /// Goes to the start of an epoch. But if a state of that epoch has just been loaded, it stays.
   void set_epoch(uint64_t epoch);
 
-  /// JSON that says which batch is next, and of what.
+  /// Returns JSON that says which batch is next, and of what.
   [[nodiscard]] std::string state() const;
-  /// Throws if the state is of other samples, or of another order of them.
+  /// Throws if the state is of other samples, or of another order of them. If the pipeline was
+  /// given no seed, the loader takes the state's.
   void load_state(std::string_view state);
 
  private:

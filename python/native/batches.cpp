@@ -9,6 +9,7 @@
 #include "interpreter.h"
 #include "pipeline/program.h"
 #include "pixlane/loader.h"
+#include "samples.h"
 
 namespace pixlane::python {
 namespace {
@@ -37,14 +38,14 @@ struct BoundLoader {
   Pipeline pipeline;
 };
 
-void make_loader(BoundLoader* self, const nb::list& objects,
-                 const std::optional<std::vector<int64_t>>& labels, const Pipeline& pipeline,
-                 const LoaderOptions& options) {
+void make_loader(BoundLoader* self, const nb::list& objects, const std::optional<nb::list>& labels,
+                 const Pipeline& pipeline, const LoaderOptions& options) {
   std::vector<std::filesystem::path> paths;
   for (const nb::handle object : objects) paths.push_back(to_path(object));
+  const std::vector<std::string> texts = to_names(labels.value_or(nb::list()));
   without_gil([&] {
     new (self) BoundLoader{
-        labels ? Loader(paths, *labels, pipeline, options) : Loader(paths, pipeline, options),
+        labels ? Loader(paths, texts, pipeline, options) : Loader(paths, pipeline, options),
         pipeline};
   });
 }
@@ -73,19 +74,22 @@ nb::tuple to_tuple(const Batch& batch, const Pipeline& pipeline, bool in_out,
 
 void bind_loader(const nb::module_& module) {
   nb::class_<LoaderOptions>(module, "LoaderOptions")
-      .def("__init__", [](LoaderOptions* self, int64_t batch_size, bool shuffle, bool drop_last,
-                          int64_t rank, int64_t world_size, bool pad_shards, int on_error,
-                          int64_t cache_bytes, int64_t prefetch) {
-        new (self) LoaderOptions{batch_size,
-                                 shuffle,
-                                 drop_last,
-                                 rank,
-                                 world_size,
-                                 pad_shards,
-                                 static_cast<OnError>(on_error),
-                                 cache_bytes,
-                                 prefetch};
-      });
+      .def("__init__",
+           [](LoaderOptions* self, int64_t batch_size, bool shuffle, bool drop_last, int64_t rank,
+              int64_t world_size, bool pad_shards, int on_error, int64_t cache_bytes,
+              int64_t prefetch, const nb::list& classes, std::optional<uint64_t> seed) {
+             new (self) LoaderOptions{batch_size,
+                                      shuffle,
+                                      drop_last,
+                                      rank,
+                                      world_size,
+                                      pad_shards,
+                                      static_cast<OnError>(on_error),
+                                      cache_bytes,
+                                      prefetch,
+                                      to_names(classes),
+                                      seed};
+           });
   nb::class_<BoundLoader>(module, "Loader")
       .def("__init__", make_loader, "paths"_a, "labels"_a.none(), "pipeline"_a, "options"_a)
       .def("size", [](const BoundLoader& self) { return self.loader.size(); })

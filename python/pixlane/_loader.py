@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
-from . import _core
+from . import _core, _distributed
 from ._errors import InvalidArgument, whole_number
 from ._pipeline import Batch, OnError, Pipeline, matrices, on_error_number
+from ._runtime import drawn_seed
 from ._types import Path
 
 _MOST = 2**63 - 1
@@ -34,17 +33,30 @@ def _is_path(source: Any) -> bool:
 
 
 def _as_int_if_whole(value: Any) -> Any:
-    """People write 8e9, and CSV readers give "3" or 3.0."""
-    is_whole = (isinstance(value, float) and value.is_integer()) or (
-        isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]{1,18}", value)
-    )
-    return int(value) if is_whole else value
+    """People write 8e9, and pandas gives a label as 3.0."""
+    return int(value) if isinstance(value, (float, np.floating)) and value % 1 == 0 else value
 
 
-def split_source(source: Any) -> tuple[list[Any], list[int] | None, list[str]]:
-    """Return the paths; and if they came with labels, those and the names that they stand for."""
+def _label_text(label: Any) -> str:
+    if isinstance(label, str):
+        return label
+    return str(whole_number("a label", _as_int_if_whole(label), -_MOST, _MOST))
+
+
+def class_names(classes: Any) -> list[str]:
+    """Return the native module's form of the parameter `classes`."""
+    if classes is None:
+        return []
+    names: list[Any] = list(classes) if isinstance(classes, Iterable) else [None]
+    if isinstance(classes, (str, set)) or not all(isinstance(name, str) for name in names):
+        raise InvalidArgument("classes must be a list of names, in the order of their numbers")
+    return names
+
+
+def split_source(source: Any) -> tuple[list[Any], list[str] | None]:
+    """Return the paths, and the labels as text if the source is a list of pairs."""
     if _is_path(source):
-        return [source], None, []
+        return [source], None
     if not isinstance(source, Iterable) or isinstance(source, (bytes, Mapping, set)):
         raise InvalidArgument(
             f"source is of type {type(source).__name__}; it must be a path, a list of paths, "
@@ -52,33 +64,14 @@ def split_source(source: Any) -> tuple[list[Any], list[int] | None, list[str]]:
         )
     items = list(source)
     if all(map(_is_path, items)):
-        return items, None, []
+        return items, None
     for position, item in enumerate(items):
         if not (isinstance(item, (tuple, list)) and len(item) == 2 and _is_path(item[0])):
             raise InvalidArgument(
                 f"item {position} of source is of type {type(item).__name__}; "
                 "the items must all be paths, or all be (path, label) pairs"
             )
-    paths = [path for path, _ in items]
-    labels = [_as_int_if_whole(label) for _, label in items]
-    if not all(isinstance(label, str) for _, label in items) or all(
-        isinstance(label, int) for label in labels
-    ):
-        return paths, [whole_number("a label", label, -_MOST, _MOST) for label in labels], []
-    classes = sorted({str(label) for _, label in items})
-    numbers = {name: number for number, name in enumerate(classes)}
-    return paths, [numbers[label] for _, label in items], classes
-
-
-def _renumbering(found: list[str], wanted: list[str]) -> npt.NDArray[np.int64]:
-    """Return where each class of the source is among those wanted."""
-    if not found:
-        raise InvalidArgument("classes is given, but the source has no names for labels")
-    places = {name: place for place, name in enumerate(wanted)}
-    for name in found:
-        if name not in places:
-            raise InvalidArgument(f"the source has the class {name!r}, which is not in classes")
-    return np.array([places[name] for name in found], np.int64)
+    return [path for path, _ in items], [_label_text(label) for _, label in items]
 
 
 def _stop_working_ahead(native: _core.Loader, stopping: threading.Event) -> None:
@@ -96,7 +89,8 @@ class Loader:
         source: A folder of class folders, of images or of shards; a list of files with labels
             (.csv, .tsv or .txt); a WebDataset .tar shard, or a range like "train-{000..146}.tar";
             a list of any of those, or of images; or a list of (path, label) pairs.
-        pipeline: It gives the device, the threads and the seed. All ranks need the same seed.
+        pipeline: It gives the device, the threads and the seed. If it was given no seed, each
+            loader draws its own, unless `world_size` is given and is more than 1.
         batch_size: The samples in a batch.
         shuffle: Take the samples in an order that depends on the seed and the epoch.
         drop_last: Leave out a last batch that is not full.
@@ -107,6 +101,8 @@ class Loader:
         cache_bytes: The memory for decoded images, which later epochs use.
         prefetch: How many batches may be made ahead. With 0, each is made when it is asked for.
         classes: The names that labels count in, such as another split's `classes`.
+        distributed: True takes the rank from ``torch.distributed``, and the seed from rank 0. Every
+            rank must then make its loader at the same point. False reads everything on each rank.
     """
 
     __module__ = "pixlane"
@@ -118,36 +114,50 @@ class Loader:
         batch_size: int = 256,
         shuffle: bool = False,
         drop_last: bool = False,
-        rank: int = 0,
-        world_size: int = 1,
+        rank: int | None = None,
+        world_size: int | None = None,
         pad_shards: bool = False,
         on_error: OnError = "raise",
         cache_bytes: float = 0,
         *,
         prefetch: int = 2,
         classes: Sequence[str] | None = None,
+        distributed: bool | None = None,
     ) -> None:
         if not isinstance(pipeline, Pipeline):
             raise InvalidArgument(
                 f"pipeline is of type {type(pipeline).__name__}; it must be a pixlane.Pipeline, "
                 "which Pipeline.from_torchvision and its like make from other transforms"
             )
+        self._ranks = _distributed.Ranks(rank, world_size, distributed)
+        seed = pipeline._native.options()[2]
+        if seed is None and (self._ranks.size == 1 or distributed):
+            seed = drawn_seed()
         options = _core.LoaderOptions(
             whole_number("batch_size", batch_size, 1, _MOST),
             bool(shuffle),
             bool(drop_last),
-            whole_number("rank", rank, 0, _MOST),
-            whole_number("world_size", world_size, 1, _MOST),
+            self._ranks.rank,
+            self._ranks.size,
             bool(pad_shards),
             on_error_number(on_error),
             whole_number("cache_bytes", _as_int_if_whole(cache_bytes), 0, _MOST),
             whole_number("prefetch", prefetch, 0, _MOST),
+            class_names(classes),
+            self._ranks.gather(seed)[0],
         )
-        paths, labels, found = split_source(source)
-        self._native = _core.Loader(paths, labels, pipeline._native, options)
-        found = found or self._native.classes()
-        self._classes = found if classes is None else list(classes)
-        self._numbers = None if classes is None else _renumbering(found, self._classes)
+        self._native = _core.Loader(*split_source(source), pipeline._native, options)
+        state = self.state_dict()
+        self._ranks.check_equal(
+            {
+                "the number of samples": state["samples"],
+                "the fingerprint of the files and labels": state["fingerprint"],
+                "shuffle": bool(shuffle),
+                "batch_size": int(batch_size),
+                "drop_last": bool(drop_last),
+                "pad_shards": bool(pad_shards),
+            }
+        )
         self._loop: _Loop | None = None  # The one that has the epoch.
         # The interpreter and the devices should not shut down under a batch.
         self._stopping = threading.Event()
@@ -155,8 +165,8 @@ class Loader:
 
     @property
     def classes(self) -> list[str]:
-        """If the labels were names: those, sorted or as given. A label is a place in this list."""
-        return list(self._classes)
+        """The classes' names, if the labels were names. A label is a place in this list."""
+        return self._native.classes()
 
     @property
     def epoch(self) -> int:
@@ -169,6 +179,7 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         """Start the next epoch, or go on from a state that has been loaded."""
+        self._ranks.check_still_alone()
         if self._loop is not None and self._loop.taken > 1:
             self.set_epoch(self.epoch + 1)
         elif self._loop is not None:  # A look at one batch must not put this rank out of step.
@@ -206,7 +217,6 @@ class Loader:
         if made is None:
             return None
         (images, indices, ok, failures, transforms), labels = made
-        numbers = None if labels is None else np.array(labels, np.int64)
         key = self._native.key
         return Batch(
             images,
@@ -214,7 +224,7 @@ class Loader:
             np.array(ok, np.bool_),
             [(index, key(index), error) for index, error in failures],
             matrices(transforms),
-            numbers if self._numbers is None or numbers is None else self._numbers[numbers],
+            None if labels is None else np.array(labels, np.int64),
             np.array(indices, np.int64),
         )
 
@@ -230,7 +240,10 @@ class Loader:
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next loop go on from a state, of this rank or of any other."""
+        """Make the next loop go on from a state, of this rank or of any other.
+
+        If the pipeline was given no seed, the loader takes the state's.
+        """
         try:
             text = json.dumps(dict(state))
         except (TypeError, ValueError):

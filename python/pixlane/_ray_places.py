@@ -4,11 +4,11 @@ Files are listed by the driver. Shards are indexed by the workers, so that the d
 with the number of shards, not of samples.
 """
 
+import contextlib
 import itertools
 import math
 import os
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
@@ -16,20 +16,19 @@ import ray
 import ray.data
 
 from . import _core
-from ._errors import Error, InvalidArgument
-from ._loader import split_source
+from ._errors import Error, FileError, InvalidArgument
+from ._loader import class_names, split_source
 
-# `path` is whole, as workers start in other folders. `offset` and `length` are null for a file of
-# its own. `error` is set in the row that stands for what cannot be read of a shard.
+# `path` is absolute, since workers start in other folders. `member` is an offset, a length and a
+# stamp, or null for a file of its own. `reason` says why a sample cannot be read, if that is known.
 PLACES = pa.schema(
     {
         "key": pa.string(),
         "label": pa.int64(),
         "index": pa.int64(),
         "path": pa.binary(),
-        "offset": pa.int64(),
-        "length": pa.int64(),
-        "error": pa.string(),
+        "member": pa.list_(pa.int64()),
+        "reason": pa.string(),
     }
 )
 
@@ -42,29 +41,35 @@ def as_text(name: bytes | str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _table(rows: Iterable[tuple[Any, ...]]) -> pa.Table:
-    columns = list(zip(*rows, strict=True))
-    return pa.table(columns, schema=PLACES) if columns else PLACES.empty_table()
+def _table(places: list[Any], first: int, folder: bytes) -> pa.Table:
+    """Return the native module's places as rows, with indices from `first`."""
+    rows = [
+        (as_text(key), label, index, os.path.join(folder, path), member, reason and as_text(reason))
+        for index, (key, label, path, member, reason) in enumerate(places, first)
+    ]
+    return pa.table(list(zip(*rows, strict=True)), schema=PLACES) if rows else PLACES.empty_table()
 
 
-def _count(shard: bytes) -> int:
-    members, fault = _core.members_of(shard)
-    return len(members) + (fault is not None)
+def _places_in(name: bytes, folder: bytes) -> list[Any]:
+    """Return the places in a shard, with keys that start with `name`."""
+    path = os.path.join(folder, name)
+    try:
+        index = _core.SampleIndex([path], None, [], requires_labels=False, opens_shards=True)
+    except FileError as error:  # This node does not see it.
+        return [(name, None, path, None, error.reason)]
+    return [(name + key[len(path) :], *rest) for key, *rest in index.places(0, index.size())]
 
 
-def _index_shard(block: pa.Table) -> pa.Table:
-    """Return the places in the shards of a block."""
-    rows: list[tuple[Any, ...]] = []
-    for shard in block.to_pylist():
-        name, path = shard["name"], shard["path"]
-        members, fault = _core.members_of(path)
-        rows += [
-            (as_text(name + b"/" + member), label, index, path, offset, length, None)
-            for index, (member, label, offset, length) in enumerate(members, shard["first"])
-        ]
-        if fault is not None:
-            rows.append((as_text(name), None, 0, path, None, None, as_text(str(fault))))
-    return _table(rows)
+def _count(name: bytes, folder: bytes) -> int:
+    return len(_places_in(name, folder))
+
+
+def _index_shards(block: pa.Table, folder: bytes) -> pa.Table:
+    tables = [
+        _table(_places_in(shard["name"], folder), shard["first"], folder)
+        for shard in block.to_pylist()
+    ]
+    return pa.concat_tables([PLACES.empty_table(), *tables])
 
 
 def _rows_in_task(count: int, most: int) -> int:
@@ -73,10 +78,10 @@ def _rows_in_task(count: int, most: int) -> int:
 
 
 class Listing:
-    """What a source holds. A source that is refused is so before Ray is started."""
+    """What a source holds. A bad source is refused before Ray is started."""
 
-    def __init__(self, source: Any) -> None:
-        paths, labels, _ = split_source(source)
+    def __init__(self, source: Any, classes: Any) -> None:
+        paths, labels = split_source(source)
         for path in paths:
             if re.match(r"[a-z][a-z0-9+]+://", os.fsdecode(path)):
                 raise InvalidArgument(
@@ -84,58 +89,56 @@ class Listing:
                     "pixlane.ray.transform"
                 )
         self._folder = os.getcwdb()
-        self._shards = _core.shards_of(paths) if labels is None else []
-        try:
-            self._files = None if self._shards else _core.DataSet(paths, labels)
-        except Error:
-            # A loader refuses shards that the command reads, so leave the shards to the workers.
-            found = [_core.shards_of([path]) for path in paths] if labels is None else []
-            if not any(found):
-                raise
-            self._shards = list(itertools.chain.from_iterable(found))
-            others = [path for path, shards in zip(paths, found, strict=True) if not shards]
-            self._files = _core.DataSet(others, None)
+        arguments = paths, labels, class_names(classes)
+        self._index = _core.SampleIndex(*arguments, requires_labels=False, opens_shards=False)
+        self._shards = self._index.unopened_shards()
+        if self._index.size() == 0:
+            name = f"{os.fsdecode(paths[0])}: it" if len(paths) == 1 else "the source"
+            raise InvalidArgument(f"{name} holds no images")
+        if 0 < len(self._shards) < self._index.size():
+            # Samples have the loader's positions, unless a loader would refuse the source.
+            with contextlib.suppress(Error):
+                self._index = _core.SampleIndex(*arguments, requires_labels=True, opens_shards=True)
+                self._shards = []
 
     def places(self, most_rows: int, numbered: bool) -> ray.data.Dataset:
         """Return them, a block for each task. Shards' indices are right only if `numbered`."""
         if not ray.is_initialized():
             ray.init()
-        if self._files is None:
-            return self._shard_places(most_rows, numbered, 0)
-        places = self._file_places(self._files, most_rows)
+        files = self._index.size() - len(self._shards)
+        parts = [self._file_places(_rows_in_task(files, most_rows))] if files else []
         if self._shards:
-            return places.union(self._shard_places(most_rows, numbered, self._files.size()))
-        return places
+            parts.append(self._shard_places(most_rows, numbered, files))
+        return parts[0].union(parts[1]) if len(parts) > 1 else parts[0]
 
-    def _file_places(self, files: _core.DataSet, most_rows: int) -> ray.data.Dataset:
-        rows = _rows_in_task(files.size(), most_rows)
-        blocks = []
-        for first in range(0, files.size(), rows):
-            block = []
-            for index, (key, label, member) in enumerate(files.samples(first, first + rows), first):
-                path, offset, length = member or (key, None, None)
-                whole = os.path.join(self._folder, path)
-                block.append((as_text(key), label, index, whole, offset, length, None))
-            blocks.append(ray.put(_table(block)))
+    def _file_places(self, rows: int) -> ray.data.Dataset:
+        blocks, count = [], 0
+        for first in range(0, self._index.size(), rows):
+            if places := self._index.places(first, first + rows):
+                blocks.append(ray.put(_table(places, count, self._folder)))
+                count += len(places)
         return ray.data.from_arrow_refs(blocks)
 
     def _shard_places(self, most_rows: int, numbered: bool, start: int) -> ray.data.Dataset:
-        paths = [os.path.join(self._folder, name) for name in self._shards]
         if numbered:
             count = ray.remote(max_retries=-1)(_count)
-            counts = ray.get([count.remote(path) for path in paths])
+            counts = ray.get([count.remote(name, self._folder) for name in self._shards])
         else:  # An estimate will do.
-            counts = [_count(paths[0])] * len(paths)
+            counts = [_count(self._shards[0], self._folder)] * len(self._shards)
         firsts = itertools.accumulate(counts[:-1], initial=start)
         shards = ray.data.from_arrow(
             [
-                pa.table({"name": [name], "path": [path], "first": [first]})
-                for name, path, first in zip(self._shards, paths, firsts, strict=True)
+                pa.table({"name": [name], "first": [first]})
+                for name, first in zip(self._shards, firsts, strict=True)
             ]
         )
-        # It mostly waits. A share unlike the next step's also stops Ray from fusing the two, which
-        # would make each shard one task, however large its results.
+        # Indexing mostly waits, so it takes half a CPU. That also stops Ray from fusing it with the
+        # next step, which would make each shard one task, however large its results.
         places = shards.map_batches(
-            _index_shard, batch_size=None, batch_format="pyarrow", num_cpus=0.5
+            _index_shards,
+            fn_args=(self._folder,),
+            batch_size=None,
+            batch_format="pyarrow",
+            num_cpus=0.5,
         )
         return places.repartition(target_num_rows_per_block=_rows_in_task(sum(counts), most_rows))

@@ -10,16 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from . import _core
 from ._arrays import bfloat16_as_bits
 from ._devices import to_numpy
-from ._errors import DecodeError, InvalidArgument
+from ._errors import Error, InvalidArgument
 from ._pipeline import Pipeline
 from ._ray_column import ResultColumn
 from ._ray_places import as_text
 from ._step import Step
 
 # A path, encoded bytes, or why a sample has neither.
-_Input = str | bytes | Exception
+_Input = str | bytes | Error
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,11 @@ class Job:
 
 @dataclass(frozen=True)
 class ColumnNames:
-    """Those of the user's dataset."""
+    """The names of the columns in the user's dataset."""
 
     files: str
     key: str
     index: str | None
-
-
-def _message(key: Any, error: Exception | str, source: _Input) -> str:
-    """Return the error as "key: cause", without the names that only this worker knows."""
-    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    name = f"{source}: " if isinstance(source, str) else ""
-    cause = re.sub(r"^source \d+: (<bytes>: )?", "", cause.removeprefix(name))
-    return as_text(f"{key}: {cause}")
 
 
 def _with_results(
@@ -56,16 +49,16 @@ def _with_results(
 ) -> pa.Table:
     """Return the table, which has the keys, with the results and the errors after its columns."""
     pipeline = Pipeline(job.steps, device=job.device, threads=job.threads, seed=job.seed)
-    failures: dict[int, Exception | str] = {}
+    failures: dict[int, str] = {}
     sources: dict[int, str | bytes] = {}
     for row, source in enumerate(inputs):
-        if isinstance(source, Exception):
-            failures[row] = source
+        if isinstance(source, Error):
+            failures[row] = source.reason
         else:
             sources[row] = source
     rows = list(sources)
     batch = pipeline.batch(sources.values(), "skip", [indices[row] for row in rows], job.epoch)
-    failures |= {rows[position]: error for position, _, error in batch.errors}
+    failures |= {rows[position]: error.reason for position, _, error in batch.errors}
 
     results = bfloat16_as_bits(to_numpy(batch.images))
     made = [row for row in rows if row not in failures]
@@ -76,9 +69,9 @@ def _with_results(
 
     ok = np.ones(len(inputs), np.bool_)
     messages: list[str | None] = [None] * len(inputs)
-    for row, failure in failures.items():
+    for row, reason in failures.items():
         ok[row] = False
-        messages[row] = _message(table["key"][row].as_py(), failure, inputs[row])
+        messages[row] = as_text(f"{table['key'][row].as_py()}: {reason}")
     table = table.append_column("result", job.column.array(results, ok))
     return table.append_column("error", pa.array(messages, pa.string()))
 
@@ -88,37 +81,13 @@ def _slices(block: pa.Table, job: Job) -> Iterator[pa.Table]:
         yield block.slice(first, job.column.rows_in_call)
 
 
-def _member(shard: int, offset: int, length: int) -> _Input:
-    contents = os.pread(shard, length, offset)
-    while len(contents) < length:  # One read gives 2 GB at most.
-        more = os.pread(shard, length - len(contents), offset + len(contents))
-        if not more:
-            return DecodeError("the shard has become shorter since it was indexed")
-        contents += more
-    return contents
-
-
-def _inputs_at(places: pa.Table) -> list[_Input]:
-    inputs: list[_Input] = []
-    shards: dict[bytes, int] = {}
-    columns = (places[name].to_pylist() for name in ("path", "offset", "length", "error"))
+def _input_at(path: bytes, member: list[int] | None, reason: str | None) -> _Input:
+    if reason is not None:
+        return Error(reason)
     try:
-        for path, offset, length, error in zip(*columns, strict=True):
-            if error is not None:
-                inputs.append(DecodeError(error.removeprefix(f"{as_text(path)}: ")))
-            elif offset is None:
-                inputs.append(_as_path(os.fsdecode(path)))
-            else:
-                try:
-                    if path not in shards:
-                        shards[path] = os.open(path, os.O_RDONLY)
-                    inputs.append(_member(shards[path], offset, length))
-                except OSError as failure:
-                    inputs.append(failure)
-    finally:
-        for descriptor in shards.values():
-            os.close(descriptor)
-    return inputs
+        return _as_path(os.fsdecode(path)) if member is None else _core.read_member(path, *member)
+    except Error as error:
+        return error
 
 
 def _as_path(path: str) -> _Input:
@@ -129,7 +98,9 @@ def run_places(block: pa.Table, job: Job) -> Iterator[pa.Table]:
     """Yield the rows for a block of places."""
     for places in _slices(block, job):
         kept = places.select(["key", "label"])
-        yield _with_results(kept, job, _inputs_at(places), places["index"].to_pylist())
+        columns = (places[name].to_pylist() for name in ("path", "member", "reason"))
+        inputs = list(map(_input_at, *columns))
+        yield _with_results(kept, job, inputs, places["index"].to_pylist())
 
 
 def _holds_files(kind: pa.DataType) -> bool:

@@ -5,7 +5,7 @@
 """
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 try:
@@ -32,6 +32,7 @@ def read(
     pipeline: Pipeline,
     *,
     epoch: int = 0,
+    classes: Sequence[str] | None = None,
 ) -> ray.data.Dataset:
     """Return the dataset of a pipeline's results for files that every node can open.
 
@@ -43,9 +44,10 @@ def read(
         source: As for `Loader`: folders, images, lists, tar shards or (path, label) pairs.
         pipeline: Each task reserves its `threads` as CPUs; one if that is None.
         epoch: For random steps. A sample's index is its position in the source.
+        classes: The names that labels count in, as for `Loader`.
     """
     job = _job(pipeline, epoch)
-    listing = Listing(source)
+    listing = Listing(source, classes)
     places = listing.places(job.column.rows_in_block, numbered=bool(random_steps(job.steps)))
     return _map(places, job, run_places)
 

@@ -1,6 +1,7 @@
 #include "core/cells.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -30,7 +31,7 @@ std::string CellReader::take_cell() {
   while (rest_.starts_with(' ')) take();
   const std::string quoted = rest_.starts_with('"') ? take_quoted() : "";
   const auto* const end = std::ranges::find_if(rest_, [&](char c) {
-    return c == '\n' || c == '\r' || (c == separator_ && c != kLastSpace);
+    return c == '\n' || c == '\r' || (c == separator_ && c != kLastSpace && c != kWords);
   });
   std::string_view bare(rest_.begin(), end);
   if (separator_ == kLastSpace && cells_.empty()) {
@@ -38,6 +39,15 @@ std::string CellReader::take_cell() {
   }
   rest_.remove_prefix(bare.size());
   return quoted + std::string(trim(bare));
+}
+
+void CellReader::split_into_words() {
+  const std::string line = std::move(cells_.front());
+  cells_.clear();
+  for (std::string_view rest = trim(line); !rest.empty();
+       rest = trim(rest.substr(cells_.back().size()))) {
+    cells_.emplace_back(rest.substr(0, rest.find_first_of(" \t")));
+  }
 }
 
 bool CellReader::next() {
@@ -49,9 +59,32 @@ bool CellReader::next() {
       const char after = rest_.empty() ? '\n' : take();
       more = after != '\n' && after != '\r';
     }
+    if (separator_ == kWords) split_into_words();
     while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
   }
   return !cells_.empty();
+}
+
+char guess_separator(std::string_view text, std::initializer_list<char> candidates,
+                     FunctionRef<int64_t(const CellReader&)> score) {
+  char best = *candidates.begin();
+  int64_t highest = 0;
+  for (const char separator : candidates) {
+    const bool is_spaces = separator == CellReader::kLastSpace || separator == CellReader::kWords;
+    const int64_t weighted = score(CellReader(text, separator)) * (is_spaces ? 2 : 3);
+    if (weighted <= highest) continue;
+    highest = weighted;
+    best = separator;
+  }
+  return best;
+}
+
+std::optional<double> parse_decimal(std::string_view cell) {
+  if (cell.starts_with(',') || cell.ends_with(',')) return std::nullopt;
+  std::string text(cell);
+  std::ranges::replace(text, ',', '.');
+  const auto number = parse_whole_text<double>(text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 }  // namespace pixlane::detail

@@ -1,17 +1,18 @@
 #include "datasets/sample_index.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <optional>
 
 #include "codecs/codec.h"
 #include "core/fail.h"
-#include "core/function_ref.h"
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "datasets/folders.h"
 #include "datasets/shard.h"
+#include "datasets/table.h"
 
 namespace pixlane::detail {
 namespace {
@@ -19,6 +20,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kMaxListBytes = int64_t{8} << 30;
+// These are the most that the fields of an entry can hold.
+constexpr uint64_t kMaxNameOffset = (uint64_t{1} << 40) - 1;
+constexpr uint64_t kMaxNameBytes = (uint64_t{1} << 23) - 1;
 
 bool is_present(const fs::path& path) {
   std::error_code ignored;
@@ -30,57 +34,22 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
   return fs::equivalent(a, b, ignored);
 }
 
-class FolderWalk {
- public:
-  /// Is given each file's path, its path from the first folder, and its type.
-  using Visit = FunctionRef<void(const fs::path&, const std::string&, fs::file_type)>;
+bool is_archive(std::string_view path) { return is_shard(path) || is_packed_archive(path); }
 
-  FolderWalk(fs::path passed_over, Visit visit)
-      : passed_over_(std::move(passed_over)), visit_(visit) {}
-
-  void walk(const fs::path& folder, const std::string& relative) {
-    // A link may lead back to a folder that is being walked.
-    if (std::ranges::any_of(ancestors_, [&](const auto& up) { return is_same_file(up, folder); })) {
-      return;
-    }
-    ancestors_.push_back(folder);
-    for (const auto& [name, type] : folder_entries(folder)) {
-      InterruptScope::poll();
-      const fs::path path = folder / name;
-      if (type != fs::file_type::directory) {
-        visit_(path, relative + name, type);
-      } else if (passed_over_.empty() || !is_same_file(path, passed_over_)) {
-        walk(path, relative + name + '/');
-      }
-    }
-    ancestors_.pop_back();
-  }
-
- private:
-  fs::path passed_over_;
-  Visit visit_;
-  std::vector<fs::path> ancestors_;
-};
-
-/// The file that a line means, if it is there. The line as it stands comes first, since any byte
-/// may be in a name; then without the spaces, quotes and backslashes that people and programs add;
-/// and last in Windows' encoding.
+/// Returns the file that a line of a list means, if it is there. The line is first tried as it
+/// stands, since a name may start or end with a space or a quote.
 std::optional<fs::path> find_file(std::string_view line, const fs::path& base) {
+  if (is_present(base / line)) return base / line;
   std::string_view bare = trim(line);
   if (bare.size() > 2 && bare.front() == '"' && bare.back() == '"') {
     bare = bare.substr(1, bare.size() - 2);
   }
-  std::string forward(bare);
-  std::ranges::replace(forward, '\\', '/');
-  for (const std::string_view name : {line, bare, std::string_view(forward)}) {
-    if (is_present(base / name)) return base / name;
-  }
-  const auto converted = from_windows_1252(forward);
-  if (converted && is_present(base / *converted)) return base / *converted;
-  return std::nullopt;
+  const fs::path path = listed_path(std::string(bare), base);
+  return is_present(path) ? std::optional(path) : std::nullopt;
 }
 
-/// Where a list's relative paths start: the working folder, or the list's own if more are there.
+/// Returns the folder that a list's relative paths start from. That is the working folder, or the
+/// list's own if more of the files are there.
 fs::path base_of(const fs::path& list, std::span<const std::string_view> lines) {
   constexpr size_t kSampleLines = 1000;
   const fs::path beside = list.parent_path();
@@ -94,10 +63,10 @@ fs::path base_of(const fs::path& list, std::span<const std::string_view> lines) 
     if (from_here && from_list && !is_same_file(*from_here, *from_list)) doubtful = line;
   }
   if (lead == 0 && !doubtful.empty()) {
-    fail(
-        "{}: {} is both in the working folder and beside the list; run from the list's folder, or "
-        "move the list to the working one",
-        list.native(), quote(doubtful));
+    throw InvalidArgument(list.native(),
+                          fmt::format("{} is both in the working folder and beside the list; run "
+                                      "from the list's folder, or move the list to the working one",
+                                      quote(doubtful)));
   }
   return lead > 0 ? beside : fs::path();
 }
@@ -105,6 +74,10 @@ fs::path base_of(const fs::path& list, std::span<const std::string_view> lines) 
 /// A shard's images go in a folder that has its name, without ".tar".
 std::string place_of_shard(std::string_view relative) {
   return std::string(relative.substr(0, relative.rfind('.'))) + '/';
+}
+
+void check_label_count(size_t files, size_t labels) {
+  if (files != labels) fail("there are {} files but {} labels", files, labels);
 }
 
 }  // namespace
@@ -136,71 +109,152 @@ SampleIndex::SampleIndex(std::span<const std::string> arguments, SampleIndexOpti
   for (const std::string& argument : arguments) add_argument(argument, arguments.size() == 1);
 }
 
+SampleIndex::SampleIndex(std::span<const std::string> files, std::span<const int64_t> labels)
+    : options_{.labels = Labels::kRequired} {
+  check_label_count(files.size(), labels.size());
+  for (size_t i = 0; i < files.size(); ++i) add_file(files[i], labels[i]);
+}
+
+SampleIndex::SampleIndex(std::span<const std::string> files, std::span<const std::string> labels)
+    : options_{.labels = Labels::kRequired} {
+  check_label_count(files.size(), labels.size());
+  LabelColumn column("item");
+  for (int64_t i = 0; i < std::ssize(labels); ++i) column.see(labels[i], i);
+  for (size_t i = 0; i < files.size(); ++i) add_file(files[i], column.parse(labels[i]));
+}
+
 void SampleIndex::add_argument(const std::string& argument, bool is_alone) {
   InterruptScope::poll();
   const fs::path path = argument;
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   const bool is_there = fs::exists(status);
+  const auto add_row = [this](std::string_view file, const Label& label) { add_file(file, label); };
   if (fs::is_directory(status)) {
-    add_folder(path, is_alone);
+    reads_labels() ? add_labelled_folder(path) : add_folder(path, is_alone);
   } else if (!is_there && argument.starts_with('@')) {
-    add_list(argument.substr(1));
+    reads_labels() ? read_table(argument.substr(1), add_row) : add_list(argument.substr(1));
   } else if (const auto names = expand_range(is_there ? "" : argument); !names.empty()) {
     for (const std::string& name : names) add_argument(name, false);
   } else if (!is_there && !has_image_extension(path)) {
     fail_file(path, "open", ENOENT);  // It was probably meant for a folder or a shard.
   } else if (is_archive(argument)) {
     add_shard(argument, is_alone ? "" : place_of_shard(path.filename().native()));
+  } else if (reads_labels() && is_table(argument)) {
+    read_table(path, add_row);
+  } else if (!reads_labels() || has_image_extension(path) || holds_image(path)) {
+    add_file(argument);
   } else {
-    if (origins_.empty() || origins_.back().kind != Origin::Kind::kFile) origins_.emplace_back();
-    add(argument);
+    throw InvalidArgument(
+        argument,
+        "it is not a folder, an image, a .tar shard, or a list ending in .csv, .tsv or .txt");
   }
+}
+
+std::vector<std::string> SampleIndex::add_tree(const fs::path& folder, std::string place,
+                                               const FolderSet& passed_over) {
+  origins_.push_back({Origin::Kind::kFolder, folder / "", std::move(place)});
+  const int64_t first = size();
+  std::vector<std::string> archives;
+  walk_folder(folder, passed_over,
+              [&](const fs::path& path, const std::string& relative, fs::file_type type) {
+                if ((reads_labels() || !is_shard(relative)) && counts_as_image(path, type)) {
+                  add(relative);
+                } else if (!reads_labels() && is_archive(relative)) {
+                  archives.push_back(relative);
+                }
+              });
+  const auto is_side = [&](const Entry& entry) { return is_side_file(key_of(entry)); };
+  if (std::ranges::any_of(archives, is_shard) ||
+      !std::all_of(entries_.begin() + first, entries_.end(), is_side)) {
+    entries_.erase(std::remove_if(entries_.begin() + first, entries_.end(), is_side),
+                   entries_.end());
+  }
+  return archives;
 }
 
 void SampleIndex::add_folder(const fs::path& folder, bool is_alone) {
   // Several folders keep their own names in a mirrored tree, as with `cp -r`.
   std::error_code ignored;
   const fs::path name = is_alone ? fs::path() : fs::canonical(folder, ignored).filename();
-  origins_.push_back({Origin::Kind::kFolder, folder / "", name / ""});
+  FolderSet passed_over;
+  passed_over.insert(options_.passed_over);
   const int64_t first = size();
-  std::vector<std::string> shards;
-  std::vector<std::string> packed;
-  const auto visit = [&](const fs::path& path, const std::string& relative, fs::file_type type) {
-    if (options_.opens_shards && is_shard(relative)) {
-      shards.push_back(relative);
-    } else if (counts_as_image(path, type)) {
-      add(relative);
-    } else if (is_archive(relative)) {
-      packed.push_back(path);
-    }
-  };
-  FolderWalk(options_.passed_over, visit).walk(folder, "");
-
-  const auto is_side = [&](const Entry& entry) { return is_side_file(key_of(entry)); };
-  if (!shards.empty() || !std::all_of(entries_.begin() + first, entries_.end(), is_side)) {
-    entries_.erase(std::remove_if(entries_.begin() + first, entries_.end(), is_side),
-                   entries_.end());
-  }
+  const std::vector<std::string> archives = add_tree(folder, name / "", passed_over);
   if (size() == first) {
-    for (const std::string& archive : packed) {
-      warnings_.push_back(
-          fmt::format("{}: it is passed over, as {}", archive, kPackedArchiveAdvice));
+    for (const std::string& archive : archives) {
+      if (is_shard(archive)) {
+        add(archive);
+      } else {
+        warnings_.push_back(fmt::format("{}: it is passed over, as {}", (folder / archive).native(),
+                                        kPackedArchiveAdvice));
+      }
     }
-    for (const std::string& shard : shards) add(shard);
     open_shards(first);
-  } else if (!shards.empty()) {
+  } else if (const auto shard = std::ranges::find_if(archives, is_shard); shard != archives.end()) {
     warnings_.push_back(fmt::format(
         "{}: shards are passed over in a folder that has images; name them to read them",
-        (folder / shards.front()).native()));
+        (folder / *shard).native()));
   }
+}
+
+/// The folder may hold class folders, shards, or images without labels, but only one of the three.
+void SampleIndex::add_labelled_folder(const fs::path& folder) {
+  std::vector<std::string> classes;
+  std::vector<fs::path> shards;
+  std::vector<fs::path> images;
+  // A link from one class to another, or to their parent, would give its images a wrong label.
+  FolderSet passed_over;
+  passed_over.insert(folder);
+  for (const auto& [name, type] : folder_entries(folder)) {
+    const fs::path path = folder / name;
+    if (type == fs::file_type::directory) {
+      classes.push_back(name);
+      passed_over.insert(path);
+    } else if (is_shard(name)) {
+      shards.push_back(path);
+    } else if (counts_as_image(path, type)) {
+      images.push_back(path);
+    }
+  }
+  const bool has_images = !std::ranges::all_of(images, is_side_file);
+  if (has_images && !classes.empty() && shards.empty() && options_.labels == Labels::kOptional) {
+    add_tree(folder, "", FolderSet());
+    return;
+  }
+
+  const int64_t first = size();
+  for (const std::string& name : classes) {
+    int64_t index = size();
+    add_tree(folder / name, "", passed_over);
+    for (; index < size(); ++index) set_label(index, name);
+  }
+  const bool has_classes = size() > first;
+  if (has_images || has_classes || !shards.empty()) std::erase_if(images, is_side_file);
+  if (has_classes && has_images) {
+    throw InvalidArgument(
+        folder.native(),
+        fmt::format("it has class folders, such as {}, but {} is in none; move it, or give a list "
+                    "of files",
+                    quote(class_names_[labels_[first]]), quote(images[0].filename().native())));
+  }
+  if (!shards.empty() && (has_classes || has_images)) {
+    throw InvalidArgument(folder.native(),
+                          "it has both images and .tar shards; give a list of the ones to read");
+  }
+  if (has_classes) {
+    // A class that has no images keeps its number, so that other splits agree with this one.
+    for (const std::string& name : classes) class_id(name);
+  }
+  for (const fs::path& shard : shards) add_shard(shard, "");
+  for (const fs::path& image : images) add_file(image.native());
 }
 
 void SampleIndex::add_list(const fs::path& list) {
   const std::string text = read_text(list, kMaxListBytes);
   if (text.find('\0') != std::string::npos) {
-    fail("{}: a list must be text with one path on each line, but this holds zero bytes",
-         list.native());
+    throw InvalidArgument(
+        list.native(), "a list must be text with one path on each line, but this holds zero bytes");
   }
   const int64_t first = size();
   const std::vector<std::string_view> lines = list_lines(text);
@@ -214,10 +268,10 @@ void SampleIndex::add_list(const fs::path& list) {
     const fs::path path = find_file(line, base).value_or(base / trim(line));
     has_shards = has_shards || is_archive(path.native());
     if (size() == first && !has_shards && !has_image_extension(path) && !is_present(path)) {
-      fail(
-          "{}: its first line, {}, is not a file; a list has one path on each line, with no "
-          "heading and no other columns",
-          list.native(), quote(line));
+      throw InvalidArgument(list.native(),
+                            fmt::format("its first line, {}, is not a file; a list has one path on "
+                                        "each line, with no heading and no other columns",
+                                        quote(line)));
     }
     const std::string whole = (here_ / path).lexically_normal();
     if (size() == first) common = whole;
@@ -241,40 +295,80 @@ void SampleIndex::open_shards(int64_t first) {
 }
 
 void SampleIndex::add_shard(const std::string& shard, const std::string& place) {
+  const auto add_whole = [&](const std::exception_ptr& fault) {
+    origins_.push_back({Origin::Kind::kWholeShard, shard, place, fault});
+    add("");
+  };
+  if (!options_.opens_shards && is_shard(shard)) {
+    add_whole(nullptr);
+    return;
+  }
   origins_.push_back({Origin::Kind::kShard, shard + '/', place});
   const int64_t first = size();
-  PassedOver passed;
+  const auto visit = [this](const ShardReader::Image& image) {
+    add(image.name, image.extent, image.stamp);
+    set_label(size() - 1, image.label);
+  };
+  ShardReader reader(options_.labels, visit);
   try {
-    if (!is_shard(shard)) fail("{}: {}", shard, kPackedArchiveAdvice);
-    const auto visit = [this](std::string_view name, const Label& /*label*/, const Extent& extent) {
-      add(name, extent);
-    };
-    list_shard(shard, visit, passed);
+    reader.read(shard);
   } catch (const Error& error) {
-    if (!is_of_one_sample(error)) throw;
-    origins_.push_back({Origin::Kind::kShard, shard, place, std::current_exception()});
-    add("");
+    const bool is_refused =
+        options_.labels == Labels::kRequired || (reads_labels() && !is_shard(shard));
+    if (is_refused || !is_of_one_sample(error)) throw;
+    add_whole(std::current_exception());
   }
-  if (size() == first) {
-    warnings_.push_back(
-        fmt::format("{}: it has no images; archives within it are not opened", shard));
-  } else if (passed.count > 0) {
-    warnings_.push_back(
-        fmt::format("{}: {} image{} passed over, such as {} beside {}, since names that agree up "
-                    "to the first dot are one sample; unpack the shard to read them all",
-                    shard, passed.count, passed.count == 1 ? " is" : "s are", quote(passed.example),
-                    quote(passed.beside)));
+  for (int64_t index = first; options_.labels == Labels::kOptional && index < size(); ++index) {
+    const Entry& entry = entries_[index];
+    if (entry.has_label == 0) set_label(index, reader.stray_label(name_of(entry)));
   }
+  const std::string warning =
+      size() == first ? "it has no images; archives within it are not opened" : reader.warning();
+  if (!warning.empty()) warnings_.push_back(fmt::format("{}: {}", shard, warning));
 }
 
-void SampleIndex::add(std::string_view name, const Extent& extent) {
-  entries_.push_back({std::ssize(names_), static_cast<uint32_t>(name.size()),
-                      static_cast<uint32_t>(origins_.size() - 1), extent});
+void SampleIndex::add_file(std::string_view path, const Label& label) {
+  if (origins_.empty() || origins_.back().kind != Origin::Kind::kFile) origins_.emplace_back();
+  add(path);
+  set_label(size() - 1, label);
+}
+
+void SampleIndex::add(std::string_view name, const Extent& extent, uint32_t stamp) {
+  if (name.size() > kMaxNameBytes) {
+    fail<LimitError>("the name {} is longer than {} bytes", quote(name), kMaxNameBytes);
+  }
+  Entry entry{0, 0, 0, static_cast<uint32_t>(origins_.size() - 1), stamp, extent};
+  entry.name_at = names_.size() & kMaxNameOffset;
+  entry.name_bytes = name.size() & kMaxNameBytes;
+  entries_.push_back(entry);
   names_ += name;
 }
 
-bool SampleIndex::is_archive(std::string_view path) const {
-  return options_.opens_shards && (is_shard(path) || is_packed_archive(path));
+void SampleIndex::set_label(int64_t index, const Label& label) {
+  if (label.index() == 0 && options_.labels != Labels::kRequired) return;
+  const auto* name = std::get_if<std::string_view>(&label);
+  if (first_labelled_ < 0) {
+    first_labelled_ = index;
+    labels_are_names_ = name != nullptr;
+  } else if (const size_t kind = this->label(first_labelled_).index(); label.index() != kind) {
+    constexpr std::array kKinds{"no label", "a number for a label", "a name for a label"};
+    fail("{} has {}, but {} has {}", key(index), kKinds[label.index()], key(first_labelled_),
+         kKinds[kind]);
+  }
+  if (label.index() == 0) return;
+  labels_.resize(entries_.size());
+  labels_[index] = name != nullptr ? class_id(*name) : std::get<int64_t>(label);
+  entries_[index].has_label = 1;
+}
+
+int64_t SampleIndex::class_id(std::string_view name) {
+  if (const auto found = class_ids_.find(name); found != class_ids_.end()) return found->second;
+  class_names_.emplace_back(name);
+  return class_ids_[class_names_.back()] = std::ssize(class_names_) - 1;
+}
+
+const SampleIndex::Origin& SampleIndex::origin(int64_t index) const {
+  return origins_[entries_[index].origin];
 }
 
 std::string_view SampleIndex::name_of(const Entry& entry) const {
@@ -293,7 +387,8 @@ std::string SampleIndex::relative_of(const Entry& entry) const {
     case Origin::Kind::kFolder: return origin.place + name;
     case Origin::Kind::kList:
       return (here_ / name).lexically_normal().native().substr(origin.place.size());
-    case Origin::Kind::kShard: break;
+    case Origin::Kind::kShard:
+    case Origin::Kind::kWholeShard: break;
   }
   return confined(origin.place + name);
 }
@@ -304,25 +399,34 @@ std::string SampleIndex::relative(int64_t index) const { return relative_of(entr
 
 std::string SampleIndex::holder(int64_t index) const {
   if (!is_member(index)) return key(index);
-  const std::string& prefix = origins_[entries_[index].origin].prefix;
+  const std::string& prefix = origin(index).prefix;
   return prefix.substr(0, prefix.size() - 1);
 }
 
 bool SampleIndex::is_member(int64_t index) const {
-  return origins_[entries_[index].origin].kind == Origin::Kind::kShard && !is_fault(index);
+  return origin(index).kind == Origin::Kind::kShard;
 }
 
-bool SampleIndex::is_fault(int64_t index) const {
-  return origins_[entries_[index].origin].fault != nullptr;
+bool SampleIndex::is_fault(int64_t index) const { return origin(index).fault != nullptr; }
+
+bool SampleIndex::is_unopened_shard(int64_t index) const {
+  return origin(index).kind == Origin::Kind::kWholeShard && !is_fault(index);
 }
 
 StoredFile SampleIndex::file(int64_t index) const {
-  if (is_fault(index)) std::rethrow_exception(origins_[entries_[index].origin].fault);
+  if (is_fault(index)) std::rethrow_exception(origin(index).fault);
   if (!is_member(index)) return {key(index)};
-  if (is_symbolic_link(entries_[index].extent)) {
-    fail("{}: it is a symbolic link; make the shard with tar --dereference", key(index));
+  const Entry& entry = entries_[index];
+  if (is_symbolic_link(entry.extent)) {
+    throw InvalidArgument(key(index),
+                          "it is a symbolic link; make the shard with tar --dereference");
   }
-  return {key(index), holder(index), entries_[index].extent};
+  return {key(index), holder(index), entry.extent, entry.stamp};
+}
+
+Label SampleIndex::label(int64_t index) const {
+  if (entries_[index].has_label == 0) return {};
+  return labels_are_names_ ? Label(class_names_[labels_[index]]) : Label(labels_[index]);
 }
 
 }  // namespace pixlane::detail

@@ -1,93 +1,131 @@
-// Turning files, folders, lists and shards into the images that they hold.
+// The samples that files, folders, lists and shards hold. The command, the loader and Ray all list
+// their inputs here.
 #pragma once
 
 #include <deque>
 #include <exception>
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/os/file.h"
+#include "datasets/label.h"
 
 namespace pixlane::detail {
 
+class FolderSet;
+
 struct SampleIndexOptions {
+  Labels labels = Labels::kIgnored;
+  /// If this is false, each shard is one entry, which someone else will open.
   bool opens_shards = true;
-  std::filesystem::path passed_over{};  ///< A folder that is not entered from another.
+  std::filesystem::path passed_over{};  ///< This folder is not entered from another.
 };
 
-/// The images that some arguments name, in their order. Each takes 32 bytes and its name.
+/// A sample is a key and its fields: an image, which `file` gives, and perhaps a `label`. Each
+/// takes 32 bytes and its name, and 8 bytes more if labels are read.
 ///
-/// - A file is taken as it is. One with an image's extension need not exist.
-/// - A folder gives the images in it and below it, sorted by the bytes of each name, or if there
-///   are none, those of its shards. Hidden files and other clutter are passed over.
-/// - A tar shard, or a range of them, gives the images that the loader would take. If it cannot be
-///   read to its end, one more entry stands for the rest.
-/// - "@list" gives the files and shards on the lines of that file.
+/// | Argument | If labels are ignored | If labels are read |
+/// |---|---|---|
+/// | A file | Itself, even if it is missing | The same, but a table gives its rows |
+/// | "@name" | The files and shards on its lines | The rows of that table |
+/// | A folder | The images in and below it, or else its shards | Class folders, images or shards |
+/// | A shard, or a range of them | Its images | The same, with the numbers in ".cls" files |
+///
+/// A damaged shard is refused if labels are required. Otherwise it gives the images before the
+/// damage, and then one entry, a fault, that stands for the rest.
 class SampleIndex {
  public:
   explicit SampleIndex(std::span<const std::string> arguments, SampleIndexOptions options = {});
+  // These two take each file as it is. Texts are parsed as a table's column of labels is.
+  SampleIndex(std::span<const std::string> files, std::span<const int64_t> labels);
+  SampleIndex(std::span<const std::string> files, std::span<const std::string> labels);
 
   [[nodiscard]] int64_t size() const { return std::ssize(entries_); }
-  /// Its path; or its shard's, a slash and its name there.
+  /// Returns a file's path. For a member of a shard, returns the shard's, a slash and its name.
   [[nodiscard]] std::string key(int64_t index) const;
-  /// Its place in a mirrored tree. It is relative, and never leads out of the tree.
+  /// Throws for a fault, or a symbolic link in a shard. The error's source is the key.
+  [[nodiscard]] StoredFile file(int64_t index) const;
+  [[nodiscard]] Label label(int64_t index) const;
+
+  /// Returns the sample's place in a mirrored tree. It is relative, and never leads out of the
+  /// tree.
   [[nodiscard]] std::string relative(int64_t index) const;
-  /// The file on the disk: itself, or its shard.
+  /// Returns the path of the file on the disk, which for a member is its shard.
   [[nodiscard]] std::string holder(int64_t index) const;
   [[nodiscard]] bool is_member(int64_t index) const;
-  /// Whether it stands for what could not be read of a shard.
   [[nodiscard]] bool is_fault(int64_t index) const;
-  /// Throws for a fault, or a symbolic link in a shard. The error starts with its key.
-  [[nodiscard]] StoredFile file(int64_t index) const;
+  [[nodiscard]] bool is_unopened_shard(int64_t index) const;
 
+  /// The names that labels use, in the order found. An empty class folder is among them.
+  [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
   /// What was passed over, though it may have been wanted. Each starts with an archive's path.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  /// What a run of entries share.
+  /// What a run of entries have in common.
   struct Origin {
-    enum class Kind : uint8_t { kFile, kFolder, kList, kShard };
+    enum class Kind : uint8_t { kFile, kFolder, kList, kShard, kWholeShard };
     Kind kind = Kind::kFile;
-    std::string prefix{};  ///< Before each name, in a key.
-    /// Before each name, in the tree. But for a list, what is taken from each absolute path.
+    std::string prefix{};  ///< This comes before each name in a key.
+    /// This comes before each name in the tree. For a list, it is cut from each absolute path.
     std::string place{};
     std::exception_ptr fault{};
   };
   struct Entry {
-    int64_t name_at;  ///< In `names_`.
-    uint32_t name_bytes;
+    uint64_t name_at : 40;  ///< This is an offset in `names_`.
+    uint64_t name_bytes : 23;
+    uint64_t has_label : 1;
     uint32_t origin;
+    uint32_t stamp;
     Extent extent;
   };
 
   void add_argument(const std::string& argument, bool is_alone);
   void add_folder(const std::filesystem::path& folder, bool is_alone);
+  void add_labelled_folder(const std::filesystem::path& folder);
+  /// Adds the images in and below a folder, and returns the archives there.
+  std::vector<std::string> add_tree(const std::filesystem::path& folder, std::string place,
+                                    const FolderSet& passed_over);
   void add_list(const std::filesystem::path& list);
   void add_shard(const std::string& shard, const std::string& place);
   /// Replaces each shard among the entries from `first` on with its images.
   void open_shards(int64_t first);
-  /// To the last origin.
-  void add(std::string_view name, const Extent& extent = {});
-  [[nodiscard]] bool is_archive(std::string_view path) const;
+  void add_file(std::string_view path, const Label& label = {});
+  /// Adds an entry to the last origin.
+  void add(std::string_view name, const Extent& extent = {}, uint32_t stamp = 0);
+  /// Throws if the label is of another kind than the earlier ones.
+  void set_label(int64_t index, const Label& label);
+  int64_t class_id(std::string_view name);
+
+  [[nodiscard]] bool reads_labels() const { return options_.labels != Labels::kIgnored; }
+  [[nodiscard]] const Origin& origin(int64_t index) const;
   [[nodiscard]] std::string_view name_of(const Entry& entry) const;
   [[nodiscard]] std::string key_of(const Entry& entry) const;
   [[nodiscard]] std::string relative_of(const Entry& entry) const;
 
   SampleIndexOptions options_;
-  std::filesystem::path here_;  // The working folder, if there is a list.
+  std::filesystem::path here_;  // This is the working folder, if there is a list.
   std::string names_;
   std::deque<Entry> entries_;
   std::vector<Origin> origins_;
   std::vector<std::string> warnings_;
+
+  std::deque<int64_t> labels_;  // These are numbers, or else places in `class_names_`.
+  int64_t first_labelled_ = -1;
+  std::vector<std::string> class_names_;
+  std::map<std::string, int64_t, std::less<>> class_ids_;
+  bool labels_are_names_ = false;
 };
 
-/// `path` as one that stays within any folder that it is joined to. ".." becomes "__".
+/// Returns `path` changed so that it stays within any folder that it is joined to: ".." becomes
+/// "__".
 std::string confined(std::string_view path);
 
-/// The lines of a list that are not blank, without their line ends.
+/// Returns the lines of a list that are not blank, without their line ends.
 std::vector<std::string_view> list_lines(std::string_view text);
 
 }  // namespace pixlane::detail

@@ -1,13 +1,7 @@
 #include "datasets/shard.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <string>
-#include <vector>
 
 #include "codecs/codec.h"
 #include "core/fail.h"
@@ -27,116 +21,145 @@ bool ends_in(std::string_view path, std::string_view ending) {
          lower_case(path.substr(path.size() - ending.size())) == ending;
 }
 
-/// The files that share a stem: all of a name up to the first dot after its last slash.
-class Group {
- public:
-  Group(ReadExtent read, Labels labels, VisitSample visit, PassedOver& passed)
-      : read_(read), reads_labels_(labels == Labels::kRead), visit_(visit), passed_(passed) {}
+/// A sample's files agree up to the first dot after the last slash.
+std::string_view stem_of(std::string_view name) {
+  return name.substr(0, name.find('.', name.rfind('/') + 1));
+}
 
-  void take(std::string_view name, const Extent& contents) {
-    while (name.starts_with("./")) name.remove_prefix(2);
-    const fs::path path(name);
-    const auto is_hidden = [](const fs::path& part) {
-      return part != "." && part != ".." && is_clutter(part.native());
-    };
-    if (std::ranges::any_of(path, is_hidden)) return;
-    const std::string_view stem = name.substr(0, name.find('.', name.rfind('/') + 1));
-    if (stem != stem_) finish();
-    stem_ = stem;
-    const std::string ending = lower_case(name.substr(stem.size()));
-    if (reads_labels_ && ending == ".cls") label_ = label_in(name, contents);
-    if (!has_image_extension(path)) return;
-    // Beside x.jpg, the file x.mask.png is something else, and so is x.npy.
-    const int rank = (ending.rfind('.') == 0 ? 1 : 0) + (ending.ends_with(".npy") ? 0 : 2);
-    if (rank != rank_ && !images_.empty()) {
-      const std::string_view other = images_.front().first;
-      if (passed_.count == 0) {
-        passed_.example = rank < rank_ ? name : other;
-        passed_.beside = rank < rank_ ? other : name;
-      }
-      passed_.count += rank < rank_ ? 1 : std::ssize(images_);
+}  // namespace
+
+void ShardReader::read(const fs::path& shard) try {
+  if (!is_shard(shard.native())) fail("{}", kPackedArchiveAdvice);
+  std::error_code ignored;
+  if (fs::is_other(shard, ignored)) fail("a shard is read in any order, so it cannot be a pipe");
+  // The status is taken first, so that a shard which changes from now on fails when it is read.
+  const FileStatus status = status_of(shard).value_or(FileStatus{});
+  InputFile file(shard);
+  std::vector<std::byte> bytes;
+  int64_t held_offset = -1;
+  read(status, [&](const Extent& extent) -> ByteSpan {
+    // A header is asked for a second time, to make its stamp.
+    if (extent.offset == held_offset && extent.bytes == std::ssize(bytes)) return bytes;
+    held_offset = extent.offset;
+    bytes.resize(extent.bytes);
+    if (file.read_at(extent.offset, bytes) < extent.bytes) {
+      fail<DecodeError>("the shard has become shorter since it was opened");
     }
-    if (rank > rank_) images_.clear();
-    if (rank >= rank_) images_.emplace_back(name, contents);
-    rank_ = std::max(rank, rank_);
+    return bytes;
+  });
+} catch (...) {
+  rethrow_from(shard.native());
+}
+
+void ShardReader::read(const FileStatus& shard, ReadExtent read) {
+  try {
+    walk_tar(shard.bytes, read,
+             [&](std::string_view name, const Extent& extent) { take(name, extent, shard, read); });
+  } catch (const Error&) {
+    // If labels are required, a label whose image is lost would be refused, and hide the cause.
+    if (labels_ != Labels::kRequired) finish_sample(read);
+    throw;
   }
+  finish_sample(read);
+}
 
-  void finish() {
-    // Without a label, a.1.jpg and a.2.jpg are just two pictures.
-    if (reads_labels_ && images_.size() > 1 && (rank_ % 2 == 1 || label_.index() != 0)) {
-      fail("one sample has two images, {} and {}; name the one that is not wanted like x.mask.png",
-           quote(images_[0].first), quote(images_[1].first));
+void ShardReader::take(std::string_view name, const Extent& extent, const FileStatus& shard,
+                       ReadExtent read) {
+  while (name.starts_with("./")) name.remove_prefix(2);
+  const fs::path path(name);
+  const auto is_hidden = [](const fs::path& part) {
+    return part != "." && part != ".." && is_clutter(part.native());
+  };
+  if (std::ranges::any_of(path, is_hidden)) return;
+  if (stem_of(name) != stem_) finish_sample(read);
+  stem_ = stem_of(name);
+  if (labels_ != Labels::kIgnored && ends_in(name, ".cls")) {
+    label_files_[infix_of(name)] = {std::string(name), extent};
+  }
+  if (!has_image_extension(path)) return;
+
+  // Beside x.jpg, the file x.mask.png is something else, and so is x.npy.
+  const int rank = (infix_of(name).empty() ? 1 : 0) + (ends_in(name, ".npy") ? 0 : 2);
+  if (rank != rank_ && !images_.empty()) {
+    const std::string_view other = images_.front().name;
+    if (passed_over_ == 0) {
+      example_ = fmt::format("{} beside {}", quote(rank < rank_ ? name : other),
+                             quote(rank < rank_ ? other : name));
     }
-    if (images_.empty() && label_.index() != 0) {
+    passed_over_ += rank < rank_ ? 1 : std::ssize(images_);
+  }
+  if (rank < rank_) return;
+  if (rank > std::exchange(rank_, rank)) images_.clear();
+  images_.push_back({std::string(name), extent});
+  if (is_symbolic_link(extent)) return;
+  images_.back().stamp = member_stamp(shard, read(header_of_member(extent)));
+}
+
+void ShardReader::finish_sample(ReadExtent read) {
+  if (images_.empty() && !label_files_.empty()) {
+    if (labels_ == Labels::kRequired) {
       fail(
           "the sample {} has a label but no image next to it; a sample's files must be together, "
           "as with tar --sort=name",
           quote(stem_));
     }
-    for (const auto& [name, contents] : images_) visit_(name, label_, contents);
-    images_.clear();
-    label_ = {};
-    rank_ = 0;
+    const Label label = label_in(label_files_.begin()->second, read);
+    Label& kept = stray_labels_.try_emplace(stem_, label).first->second;
+    if (kept != label) kept = {};
   }
-
- private:
-  [[nodiscard]] int64_t label_in(std::string_view name, const Extent& contents) const {
-    const std::string_view text =
-        as_text(read_({contents.offset, std::min(contents.bytes, kLongestLabel)}));
-    const auto number = parse_whole_text<int64_t>(trim(text));
-    if (!number) fail("{} holds {}; it must hold a whole number", quote(name), quote(trim(text)));
-    return *number;
+  for (Image& image : images_) {
+    // a.1.jpg and a.2.jpg are two samples if they have no labels, or one each.
+    if (labels_ == Labels::kRequired && images_.size() > 1 &&
+        (rank_ % 2 == 1 ||
+         !(label_files_.empty() || label_files_.contains(infix_of(image.name))))) {
+      fail("one sample has two images, {} and {}; name the one that is not wanted like x.mask.png",
+           quote(images_[0].name), quote(images_[1].name));
+    }
+    if (const LabelFile* file = label_file_of(image)) image.label = label_in(*file, read);
+    visit_(image);
   }
-
-  ReadExtent read_;
-  bool reads_labels_;
-  VisitSample visit_;
-  PassedOver& passed_;
-  std::string stem_;
-  Label label_;
-  std::vector<std::pair<std::string, Extent>> images_;
-  int rank_ = 0;  // Of those. Only the highest count.
-};
-
-void walk_samples(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit,
-                  PassedOver& passed) {
-  Group group(read, labels, visit, passed);
-  try {
-    walk_tar(shard_bytes, read,
-             [&](std::string_view name, const Extent& contents) { group.take(name, contents); });
-  } catch (const Error&) {
-    // A label whose image is lost would be refused, and hide the cause.
-    if (labels == Labels::kIgnore) group.finish();
-    throw;
-  }
-  group.finish();
+  images_.clear();
+  label_files_.clear();
+  rank_ = 0;
 }
 
-void walk_samples(const fs::path& shard, Labels labels, VisitSample visit, PassedOver& passed) {
-  try {
-    ShardFile file(shard);
-    walk_samples(
-        file.size(), [&](const Extent& extent) { return file.read(extent); }, labels, visit,
-        passed);
-  } catch (...) {
-    rethrow_from(shard.native());
+/// The label of x.input.jpg is in x.input.cls, or else in x.cls, or else in the only other one.
+const ShardReader::LabelFile* ShardReader::label_file_of(const Image& image) const {
+  for (const std::string& infix : {infix_of(image.name), std::string()}) {
+    if (const auto file = label_files_.find(infix); file != label_files_.end())
+      return &file->second;
   }
+  if (label_files_.size() > 1 && labels_ == Labels::kRequired) {
+    fail("one sample has two labels, {} and {}; name the one that is wanted like x.cls",
+         quote(label_files_.begin()->second.name), quote(label_files_.rbegin()->second.name));
+  }
+  const bool is_clear = label_files_.size() == 1 && (images_.size() == 1 || rank_ % 2 == 1);
+  return is_clear ? &label_files_.begin()->second : nullptr;
 }
 
-}  // namespace
-
-void read_shard(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit) {
-  PassedOver ignored;
-  walk_samples(shard_bytes, read, labels, visit, ignored);
+Label ShardReader::label_in(const LabelFile& file, ReadExtent read) const {
+  const std::string_view text =
+      as_text(read({file.extent.offset, std::min(file.extent.bytes, kLongestLabel)}));
+  if (const auto number = parse_label_number(text)) return *number;
+  if (labels_ != Labels::kRequired) return {};
+  fail("{} holds {}; it must hold a whole number", quote(file.name), quote(trim(text)));
 }
 
-void read_shard(const fs::path& shard, Labels labels, VisitSample visit) {
-  PassedOver ignored;
-  walk_samples(shard, labels, visit, ignored);
+std::string ShardReader::infix_of(std::string_view name) const {
+  return lower_case(name.substr(0, name.rfind('.')).substr(stem_.size()));
 }
 
-void list_shard(const fs::path& shard, VisitSample visit, PassedOver& passed) {
-  walk_samples(shard, Labels::kIgnore, visit, passed);
+Label ShardReader::stray_label(std::string_view image) const {
+  const auto found = stray_labels_.find(stem_of(image));
+  return found != stray_labels_.end() ? found->second : Label();
+}
+
+std::string ShardReader::warning() const {
+  if (passed_over_ == 0) return "";
+  return fmt::format(
+      "{} image{} passed over, such as {}, since names that agree up to the first dot are one "
+      "sample; unpack the shard to read them all",
+      passed_over_, passed_over_ == 1 ? " is" : "s are", example_);
 }
 
 bool is_shard(std::string_view path) { return ends_in(path, ".tar"); }
@@ -166,31 +189,6 @@ std::vector<std::string> expand_range(std::string_view pattern) {
                                 pattern.substr(close + 1)));
   }
   return names;
-}
-
-ShardFile::ShardFile(fs::path path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) fail_file(path_, "open", errno);
-}
-
-ShardFile::~ShardFile() { close(descriptor_); }
-
-int64_t ShardFile::size() const {
-  const int64_t bytes = lseek(descriptor_, 0, SEEK_END);
-  if (bytes < 0) fail_file(path_, "seek in", errno);
-  return bytes;
-}
-
-ByteSpan ShardFile::read(const Extent& extent) {
-  if (extent.bytes > buffer_.capacity()) buffer_ = Buffer(extent.bytes);
-  for (int64_t done = 0; done < extent.bytes;) {
-    const int64_t got =
-        pread(descriptor_, buffer_.data() + done, extent.bytes - done, extent.offset + done);
-    if (got == 0) fail<DecodeError>("the shard has become shorter since it was opened");
-    if (got < 0 && errno != EINTR) fail_file(path_, "read", errno);
-    done += std::max<int64_t>(got, 0);
-  }
-  return {buffer_.data(), static_cast<size_t>(extent.bytes)};
 }
 
 }  // namespace pixlane::detail

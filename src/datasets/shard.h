@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,51 +14,64 @@
 
 namespace pixlane::detail {
 
-/// Is given the name of a sample's image, the number in its ".cls" file, and where the image is.
-using VisitSample = FunctionRef<void(std::string_view, const Label&, const Extent&)>;
+/// Finds the images in one shard, and their labels.
+class ShardReader {
+ public:
+  struct Image {
+    std::string name;
+    Extent extent;
+    uint32_t stamp = 0;  ///< See `StoredFile`.
+    Label label{};
+  };
+  using Visit = FunctionRef<void(const Image&)>;
 
-/// Where labels are ignored, nothing is refused for their sake: all of a sample's images are given,
-/// and in a damaged shard so is every image before the damage.
-enum class Labels : uint8_t { kRead, kIgnore };
+  /// Unless labels are `kRequired`, nothing is refused for their sake. Then all of a sample's
+  /// images are visited, and in a damaged shard so is every image before the damage.
+  ShardReader(Labels labels, Visit visit) : labels_(labels), visit_(visit) {}
 
-/// Errors name the shard.
-void read_shard(const std::filesystem::path& shard, Labels labels, VisitSample visit);
-void read_shard(int64_t shard_bytes, ReadExtent read, Labels labels, VisitSample visit);
+  /// Errors have the shard as their source.
+  void read(const std::filesystem::path& shard);
+  void read(const FileStatus& shard, ReadExtent read);
 
-/// The images that are not given because another of their sample is.
-struct PassedOver {
-  int64_t count = 0;
-  std::string example;
-  std::string beside;  ///< The image that was given in the example's place.
+  /// Returns the label for an image whose ".cls" file was elsewhere in the shard.
+  [[nodiscard]] Label stray_label(std::string_view image) const;
+  /// Describes the images that were passed over for another of their sample, or returns "".
+  [[nodiscard]] std::string warning() const;
+
+ private:
+  struct LabelFile {
+    std::string name;
+    Extent extent;
+  };
+
+  void take(std::string_view name, const Extent& extent, const FileStatus& shard, ReadExtent read);
+  void finish_sample(ReadExtent read);
+  [[nodiscard]] const LabelFile* label_file_of(const Image& image) const;
+  [[nodiscard]] Label label_in(const LabelFile& file, ReadExtent read) const;
+  /// Returns ".output" for "x.output.cls", and "" for "x.cls".
+  [[nodiscard]] std::string infix_of(std::string_view name) const;
+
+  Labels labels_;
+  Visit visit_;
+
+  // These describe the sample that is being gathered.
+  std::string stem_;
+  std::vector<Image> images_;
+  int rank_ = 0;                                  // Only a sample's best images are kept.
+  std::map<std::string, LabelFile> label_files_;  // Their infixes are the keys.
+
+  std::map<std::string, Label, std::less<>> stray_labels_;  // Their stems are the keys.
+  int64_t passed_over_ = 0;
+  std::string example_;
 };
-/// As `read_shard` with labels ignored. `passed` is filled in even if it throws.
-void list_shard(const std::filesystem::path& shard, VisitSample visit, PassedOver& passed);
 
-/// By their names.
+// These two go by the name alone.
 bool is_shard(std::string_view path);
 bool is_packed_archive(std::string_view path);
 inline constexpr std::string_view kPackedArchiveAdvice =
     "a compressed archive cannot be read in any order; unpack it, or make it a plain .tar";
 
-/// The names that "shard-{00..12}.tar" stands for, or none if it has no such range.
+/// Returns the names that "shard-{00..12}.tar" stands for, or none if it has no such range.
 std::vector<std::string> expand_range(std::string_view pattern);
-
-/// A file that is read in pieces, in any order.
-class ShardFile {
- public:
-  explicit ShardFile(std::filesystem::path path);
-  ~ShardFile();
-  ShardFile(const ShardFile&) = delete;
-  ShardFile& operator=(const ShardFile&) = delete;
-
-  [[nodiscard]] int64_t size() const;
-  /// Valid until the next call.
-  ByteSpan read(const Extent& extent);
-
- private:
-  std::filesystem::path path_;
-  int descriptor_;
-  Buffer buffer_;
-};
 
 }  // namespace pixlane::detail

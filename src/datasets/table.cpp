@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "codecs/codec.h"
 #include "core/cells.h"
@@ -28,35 +27,20 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-/// A backslash is part of a name only if there is such a file. So is a byte that is not UTF-8,
-/// unless there is none by either spelling.
-fs::path path_of(std::string cell, const fs::path& base) {
-  if (cell.find('\\') != std::string::npos && !is_file(base / cell)) {
-    std::ranges::replace(cell, '\\', '/');
-  }
-  if (const auto text = from_windows_1252(cell);
-      text && !is_file(base / cell) && is_file(base / *text)) {
-    return base / *text;
-  }
-  return base / cell;
-}
-
 struct Form {
   char separator = ',';
   size_t path_column = 0;
   fs::path base;
-  std::array<int, kSampleColumns> files{};  ///< In each column, among the first rows.
+  std::array<int, kSampleColumns> files{};  ///< This is what `count_files` gave.
 };
 
-/// For each column, how many of the first rows name a file there.
-std::array<int, kSampleColumns> count_files(std::string_view text, char separator,
-                                            const fs::path& base) {
+/// Returns, for each column, how many of the first rows name a file there.
+std::array<int, kSampleColumns> count_files(CellReader reader, const fs::path& base) {
   std::array<int, kSampleColumns> counts{};
-  CellReader reader(text, separator);
   try {
     for (int row = 0; row < kSampleRows && reader.next(); ++row) {
       for (size_t column = 0; column < std::min(reader.cells().size(), kSampleColumns); ++column) {
-        counts[column] += is_file(path_of(reader.cells()[column], base)) ? 1 : 0;
+        counts[column] += is_file(listed_path(reader.cells()[column], base)) ? 1 : 0;
       }
     }
   } catch (const InvalidArgument&) {  // NOLINT(bugprone-empty-catch): it recurs if it matters.
@@ -68,14 +52,14 @@ Form find_form(std::string_view text, const fs::path& its_folder) {
   Form best;
   int most = 0;
   for (const fs::path& base : {its_folder, fs::path()}) {
-    for (const char separator :
-         {',', ';', '\t', '|', CellReader::kWholeLines, CellReader::kLastSpace}) {
-      const auto counts = count_files(text, separator, base);
-      const auto* const column = std::ranges::max_element(counts);
-      if (*column <= most) continue;
-      most = *column;
-      best = {separator, static_cast<size_t>(column - counts.begin()), base, counts};
-    }
+    const char separator = guess_separator(
+        text, {',', ';', '\t', '|', CellReader::kWholeLines, CellReader::kLastSpace},
+        [&](const CellReader& reader) { return std::ranges::max(count_files(reader, base)); });
+    const auto counts = count_files(CellReader(text, separator), base);
+    const auto* const column = std::ranges::max_element(counts);
+    if (*column <= most) continue;
+    most = *column;
+    best = {separator, static_cast<size_t>(column - counts.begin()), base, counts};
   }
   if (most > 0) return best;
   CellReader lines(text, CellReader::kWholeLines);
@@ -88,25 +72,7 @@ Form find_form(std::string_view text, const fs::path& its_folder) {
       quote(example));
 }
 
-/// Spreadsheets write 3 as 3.0 or 3,00. But 3,000 may be thousands.
-std::optional<int64_t> whole_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  if (text.find_first_of("eE") != std::string_view::npos) {  // As numpy.savetxt writes them.
-    const double number = parse_whole_text<double>(text).value_or(0.5);
-    return number == std::floor(number) && std::abs(number) < 0x1p53
-               ? std::optional<int64_t>(number)
-               : std::nullopt;
-  }
-  const size_t point = text.find_first_of(".,");
-  const std::string_view fraction = point == std::string_view::npos ? "0" : text.substr(point + 1);
-  if (fraction != "0" && fraction != "00") return std::nullopt;
-  return parse_whole_text<int64_t>(text.substr(0, point));
-}
-
-bool is_number(std::string text) {
-  std::ranges::replace(text, ',', '.');
-  return std::isfinite(parse_whole_text<double>(text).value_or(NAN));
-}
+bool is_number(std::string_view text) { return parse_decimal(text).has_value(); }
 
 class Table {
  public:
@@ -124,19 +90,17 @@ class Table {
   }
 
   void read(VisitRow visit) const {
-    const bool has_names = labels_are_names();
+    const LabelColumn labels = survey_labels();
     for_each_row([&](const CellReader& row) {
-      Label label;
-      if (label_column_) {
-        const std::string& text = cell(row, *label_column_, "label");
-        label = has_names ? Label(text) : Label(whole_number(text).value_or(0));
-      }
-      visit(path_of(cell(row, form_.path_column, "path"), form_.base).native(), label);
+      const std::string_view path = cell(row, form_.path_column);
+      if (path.empty()) fail("line {} has no path", row.line());
+      visit(listed_path(std::string(path), form_.base).native(),
+            label_column_ ? labels.parse(cell(row, *label_column_)) : Label());
     });
   }
 
  private:
-  /// But pandas heads unnamed columns 0, 1 and so on.
+  /// The row 0, 1, 2 does not count, since pandas heads unnamed columns in that way.
   [[nodiscard]] bool has_numeric_label(const std::vector<std::string>& cells) const {
     const size_t first = cells.front().empty() ? 1 : 0;
     bool counts_up = true;
@@ -151,7 +115,7 @@ class Table {
   /// Whether a row names an image, or looks as if it was meant to.
   [[nodiscard]] bool is_sample(const std::vector<std::string>& cells) const {
     const std::string cell = cells.size() > form_.path_column ? cells[form_.path_column] : "";
-    const fs::path path = path_of(cell, form_.base);
+    const fs::path path = listed_path(cell, form_.base);
     if (has_image_extension(path) || is_file(path)) return true;
     if (cell.empty()) return std::ranges::any_of(cells, is_number);
     if (has_numeric_label(cells)) return true;
@@ -171,10 +135,14 @@ class Table {
     return std::nullopt;
   }
 
-  /// Masks are files too.
+  [[nodiscard]] std::optional<size_t> column_headed_as_path() const {
+    return column_headed({"image", "image_path", "img", "path", "file", "filename"});
+  }
+
+  /// Several columns may name files, as when one has masks.
   void choose_path_column() {
     if (std::ranges::count(form_.files, 0) + 1 == std::ssize(form_.files)) return;
-    const auto column = column_headed({"image", "image_path", "img", "path", "file", "filename"});
+    const auto column = column_headed_as_path();
     if (!column) {
       fail("more than one column names files; head the images' column 'image' or 'path'");
     }
@@ -190,12 +158,16 @@ class Table {
   }
 
   void choose_label_column() {
-    for_each_row([&](const CellReader& row) { columns_ = std::max(columns_, row.cells().size()); });
-    if (columns_ == 2 && form_.path_column < 2 && !is_headed_as_no_label(1 - form_.path_column)) {
+    // A column that has a heading counts even if all its cells are empty.
+    size_t columns = headings_.size() == 2 && column_headed_as_path() ? 2 : 0;
+    for_each_row([&](const CellReader& row) { columns = std::max(columns, row.cells().size()); });
+    label_column_ = column_headed({"label", "labels", "class", "class_id", "target", "category"});
+    if (label_column_ == form_.path_column) label_column_.reset();
+    if (!label_column_ && columns == 2 && form_.path_column < 2 &&
+        !is_headed_as_no_label(1 - form_.path_column)) {
       label_column_ = 1 - form_.path_column;
     }
-    if (columns_ <= 2) return;
-    label_column_ = column_headed({"label", "labels", "class", "class_id", "target", "category"});
+    if (columns <= 2) return;
     // A cell too many has pushed the others out of their columns.
     const size_t expected = label_column_ ? headings_.size() : 2;
     for_each_row([&](const CellReader& row) {
@@ -207,38 +179,27 @@ class Table {
     });
   }
 
-  /// Throws if they are all numbers, but not all whole, or are numbers with a few slips.
-  [[nodiscard]] bool labels_are_names() const {
-    if (!label_column_) return false;
-    constexpr auto kGaps =
-        std::to_array<std::string_view>({"na", "n/a", "#n/a", "nan", "null", "none", "-", "?"});
-    int64_t numbers = 0;
-    int64_t names = 0;
-    std::string complaint;
+  [[nodiscard]] LabelColumn survey_labels() const {
+    LabelColumn labels("line");
+    if (!label_column_) return labels;
+    const size_t column = *label_column_;
+    CellReader filled = first_row_;
+    while (!filled.cells().empty() && cell(filled, column).empty()) filled.next();
+    if (filled.cells().empty() && column < headings_.size()) {
+      fail("the column {} is empty; fill in the labels, or remove the column",
+           quote(headings_[column]));
+    }
     for_each_row([&](const CellReader& row) {
-      const std::string& text = cell(row, *label_column_, "label");
-      const bool is_whole = whole_number(text).has_value();
-      if (text.find_first_of("\r\n") != std::string::npos) {
+      if (cell(row, column).find_first_of("\r\n") != std::string::npos) {
         fail("line {}: a quote runs on into the next lines", row.line());
       }
-      if (std::ranges::count(kGaps, lower_case(text)) == 0) {
-        ++(is_whole || is_number(text) ? numbers : names);
-      }
-      if (!is_whole && complaint.empty()) {
-        complaint = fmt::format("line {} has the label {}", row.line(), quote(text));
-      }
+      labels.see(cell(row, column), row.line());
     });
-    // Digits and letters are a fair mix. One slip among numbers would renumber them all.
-    if (names > numbers) return true;
-    if (!complaint.empty()) fail("{}; labels must be whole numbers, or else names", complaint);
-    return false;
+    return labels;
   }
 
-  static const std::string& cell(const CellReader& row, size_t column, std::string_view what) {
-    if (column >= row.cells().size() || row.cells()[column].empty()) {
-      fail("line {} has no {}", row.line(), what);
-    }
-    return row.cells()[column];
+  static std::string_view cell(const CellReader& row, size_t column) {
+    return column < row.cells().size() ? row.cells()[column] : std::string_view();
   }
 
   void for_each_row(FunctionRef<void(const CellReader&)> body) const {
@@ -251,11 +212,28 @@ class Table {
   Form form_;
   CellReader first_row_;
   std::vector<std::string> headings_;
-  size_t columns_ = 0;
   std::optional<size_t> label_column_;
 };
 
 }  // namespace
+
+bool is_table(std::string_view path) {
+  constexpr auto kEndings =
+      std::to_array<std::string_view>({".csv", ".tsv", ".txt", ".lst", ".list"});
+  return std::ranges::count(kEndings, lower_case(fs::path(path).extension().native())) > 0;
+}
+
+fs::path listed_path(std::string cell, const fs::path& base) {
+  std::error_code ignored;
+  if (cell.find('\\') != std::string::npos && !fs::exists(base / cell, ignored)) {
+    std::ranges::replace(cell, '\\', '/');
+  }
+  if (const auto text = from_windows_1252(cell);
+      text && !fs::exists(base / cell, ignored) && fs::exists(base / *text, ignored)) {
+    return base / *text;
+  }
+  return base / cell;
+}
 
 void read_table(std::string_view text, const fs::path& its_folder, VisitRow visit) {
   if (text.find('\0') != std::string_view::npos) {

@@ -11,8 +11,15 @@ namespace pixlane::detail {
 
 using VisitRow = FunctionRef<void(std::string_view path, const Label&)>;
 
-/// The separator, the column of paths and the folder that they start from are those that find the
-/// most files. Labels are numbers if all of them are, and otherwise names.
+/// Whether a file's name is a table's, such as "train.csv".
+bool is_table(std::string_view path);
+
+/// Returns the path that a cell or a line means. Backslashes become slashes, and Windows-1252
+/// becomes UTF-8, unless there is a file with the name as it stands.
+std::filesystem::path listed_path(std::string cell, const std::filesystem::path& base);
+
+/// Reads a table with the separator, the column of paths and the base folder that find the most
+/// files.
 void read_table(const std::filesystem::path& table, VisitRow visit);
 void read_table(std::string_view text, const std::filesystem::path& its_folder, VisitRow visit);
 

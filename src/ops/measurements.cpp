@@ -56,7 +56,7 @@ std::vector<int> bytes_in(const TableRow& row, std::span<const size_t> columns) 
 
 /// GIMP's and Paint Shop Pro's: after the heading, each line starts with three numbers.
 Entries painters_entries(std::string_view text) {
-  const std::vector<TableRow> rows = rows_of_words(text);
+  const std::vector<TableRow> rows = read_rows(CellReader(text, CellReader::kWords));
   const size_t heading = std::min<size_t>(text.starts_with("JASC") ? 3 : 1, rows.size());
   Entries entries;
   for (const TableRow& row : std::span(rows).subspan(heading)) {

@@ -1,22 +1,12 @@
 #include "ops/number_table.h"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 
-#include "core/cells.h"
 #include "core/text.h"
 
 namespace pixlane::detail {
 namespace {
-
-std::vector<TableRow> split(std::string_view text, char separator) {
-  std::vector<TableRow> rows;
-  for (CellReader reader(text, separator); reader.next();) {
-    rows.push_back({reader.line(), reader.cells()});
-  }
-  return rows;
-}
 
 /// A mark with only hexadecimal digits after it is a colour, even if it is mistyped.
 bool is_comment(const TableRow& row) {
@@ -50,11 +40,7 @@ std::optional<std::vector<int>> parse_hex_colour(std::string_view text) {
 std::optional<double> TableRow::number(size_t column) const {
   if (column >= cells.size()) return std::nullopt;
   const std::string_view cell = cells[column];
-  std::string text(trim(cell.substr(0, cell.size() - (cell.ends_with('%') ? 1 : 0))));
-  if (text.starts_with(',') || text.ends_with(',')) return std::nullopt;
-  std::ranges::replace(text, ',', '.');
-  const auto number = parse_whole_text<double>(text);
-  return number && std::isfinite(*number) ? number : std::nullopt;
+  return parse_decimal(trim(cell.substr(0, cell.size() - (cell.ends_with('%') ? 1 : 0))));
 }
 
 std::vector<size_t> TableRow::columns_of_numbers() const {
@@ -83,29 +69,18 @@ bool TableRow::has_word(size_t column, std::initializer_list<std::string_view> w
   });
 }
 
-std::vector<TableRow> rows_of_words(std::string_view text) {
+std::vector<TableRow> read_rows(CellReader reader) {
   std::vector<TableRow> rows;
-  for (const TableRow& whole : split(text, CellReader::kWholeLines)) {
-    TableRow row{whole.line};
-    for (std::string_view rest = trim(whole.cells.front()); !rest.empty();
-         rest = trim(rest.substr(row.cells.back().size()))) {
-      row.cells.emplace_back(rest.substr(0, rest.find_first_of(" \t")));
-    }
-    if (!row.cells.empty()) rows.push_back(std::move(row));
-  }
+  while (reader.next()) rows.push_back({reader.line(), reader.cells()});
   return rows;
 }
 
 NumberTable::NumberTable(std::string_view text) {
-  std::vector<TableRow> best = split(text, ';');
-  for (const char separator : {'\t', ','}) {
-    if (auto other = split(text, separator); values_in(other) > values_in(best)) {
-      best = std::move(other);
-    }
-  }
-  // Spaces must do far better, or they would find a value in a title such as "Panel 3".
-  if (auto other = rows_of_words(text); 2 * values_in(other) > 3 * values_in(best)) {
-    best = std::move(other);
+  const char separator =
+      guess_separator(text, {';', '\t', ',', CellReader::kWords},
+                      [](const CellReader& reader) { return values_in(read_rows(reader)); });
+  std::vector<TableRow> best = read_rows(CellReader(text, separator));
+  if (separator == CellReader::kWords) {
     for (TableRow& row : best) {
       if (row.cells.size() == 1 || row.cells.front() != "#") continue;
       row.cells.erase(row.cells.begin());  // The mark is no column.

@@ -160,7 +160,7 @@ def test_class_folders_with_bad_files_to_parquet(tmp_path, monkeypatch):
     rows = written("out")
     assert_as_on_one_machine(rows, "photos", RANDOM, epoch=3)
     assert sum(row["error"] is not None for row in rows.values()) == 43
-    assert rows[str(files[72])]["error"] == f"{files[72]}: No such file or directory"
+    assert rows[str(files[72])]["error"] == f"{files[72]}: cannot open: No such file or directory"
     for _, key, error in pxl.Pipeline([]).batch(files[70:72], "skip").errors:
         assert rows[key]["error"] == str(error)
     parts = sorted(Path("out").iterdir())
@@ -212,6 +212,26 @@ def test_shards_that_a_loader_refuses_give_what_the_command_does(files, tmp_path
             assert row["result"] is None
         else:
             assert_same(row["result"], np.load("out.npy")[entry["row"]])
+
+
+def test_a_shard_that_is_replaced_after_it_was_indexed(tmp_path):
+    write_shard(tmp_path / "s.tar", [1, 2])
+    (tmp_path / "list.csv").write_text(f"{write_files(tmp_path, 1)[0]},4\n")
+    dataset = pixlane.ray.read([tmp_path / "s.tar", tmp_path / "list.csv"], TEXTURE)
+    write_shard(tmp_path / "s.tar", [2, 1])
+    errors = {row["label"]: row["error"] for row in dataset.take_all()}
+    assert errors.pop(4) is None
+    assert all("s.tar has changed since it was indexed" in errors[label] for label in (1, 2))
+
+
+def test_labels_are_found_in_an_unsorted_shard_and_count_in_given_classes(tmp_path):
+    members = [("a.cls", b"1"), ("b.jpg", jpeg(0)), ("a.jpg", jpeg(1)), ("b.cls", b"2")]
+    write_tar(tmp_path / "s.tar", members)
+    rows = pixlane.ray.read(tmp_path / "s.tar", TEXTURE).take_all()
+    assert {row["key"][-5:]: row["label"] for row in rows} == {"a.jpg": 1, "b.jpg": 2}
+    write_files(tmp_path / "set", 2)
+    rows = pixlane.ray.read(tmp_path / "set", TEXTURE, classes=["b", "c", "a"]).take_all()
+    assert {Path(row["key"]).parent.name: row["label"] for row in rows} == {"a": 2, "b": 0}
 
 
 def test_lists_pairs_and_mixed_sources(tmp_path, photos):
@@ -293,7 +313,9 @@ def test_a_column_of_bytes(tmp_path):
         "n3": "n3: its 'jpg' is null",
     }
     for number in range(5, 300):
-        assert_same(rows[f"n{number}"]["result"], RANDOM(contents[number], 1000 + number, 2))
+        assert_same(
+            rows[f"n{number}"]["result"], RANDOM(contents[number], index=1000 + number, epoch=2)
+        )
 
 
 def test_a_column_of_paths(photos):

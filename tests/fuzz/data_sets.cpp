@@ -47,14 +47,16 @@ bool parse_shard(std::string_view input) {
             extent.offset + extent.bytes <= std::ssize(shard));
     return detail::as_bytes(shard).subspan(extent.offset, extent.bytes);
   };
-  const auto visit = [&](std::string_view name, const detail::Label&,
-                         const detail::Extent& extent) {
-    read(extent);
-    require_confined(name);
+  const auto visit = [&](const detail::ShardReader::Image& image) {
+    read(image.extent);
+    require_confined(image.name);
   };
-  succeeds([&] { detail::read_shard(std::ssize(shard), read, detail::Labels::kIgnore, visit); });
-  return succeeds(
-      [&] { detail::read_shard(std::ssize(shard), read, detail::Labels::kRead, visit); });
+  const auto reads = [&](detail::Labels labels) {
+    const detail::FileStatus status{.identity = {}, .bytes = std::ssize(shard)};
+    return succeeds([&] { detail::ShardReader(labels, visit).read(status, read); });
+  };
+  reads(detail::Labels::kOptional);
+  return reads(detail::Labels::kRequired);
 }
 
 /// As the command's list, as a range of shards, and as the loader's table of this folder's files.

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import tarfile
 
@@ -199,6 +200,18 @@ def test_members_stay_within_the_output(tmp_path, name):
         *(name, "c.png", "deep/out/c.png"),
         *(f"{place}/__/up.png", f"{place}{tmp_path}/root.png", f"{place}/a/__/__/__/b.png"),
     }
+
+
+def test_a_shard_that_is_replaced_during_a_run_is_named(tmp_path):
+    shard(tmp_path / "s.tar", [("a.png", png(0)), ("b.png", png(1))])
+    os.mkfifo(tmp_path / "first.png")
+    arguments = COMMAND, "histogram", "first.png", "s.tar", "--threads=1", "-o", "t.npy"
+    with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        with open(tmp_path / "first.png", "wb") as pipe:  # This waits until the run has begun.
+            shard(tmp_path / "s.tar", [("b.png", png(1)), ("a.png", png(0))])
+            pipe.write(png(2))
+        assert "s.tar/a.png: the shard s.tar has changed" in run.communicate()[1]
+    assert run.returncode == 1
 
 
 def test_a_shard_is_never_replaced(tmp_path):

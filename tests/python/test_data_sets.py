@@ -4,14 +4,15 @@ import io
 import os
 import subprocess
 import tarfile
+import unicodedata
 
 import numpy as np
 import pytest
 
 import pixlane as pxl
-from support import command, encode
+from support import command, encode, index_of
 
-PIPE = pxl.Pipeline([pxl.Resize((1, 1))])
+PIPE = pxl.Pipeline([pxl.Decode("rgb"), pxl.Resize((1, 1))])
 
 
 def png(level):
@@ -149,6 +150,9 @@ def test_a_listed_file_that_is_missing_is_one_samples_error(tmp_path, name):
         ("", "it is empty"),
         ("id,label\na,1\n", "none of its first lines, such as 'a,1', names a file"),
         ("a.png,1\na.png\n", "line 2 has no label"),
+        ("path,label\na.png,\na.png,\n", "the column 'label' is empty"),
+        ("image;species\na.png;\n", "the column 'species' is empty"),
+        ("n,path,Class\n5,a.png,\n", "the column 'Class' is empty"),
         (",1\na.png,2\n", "line 1 has no path"),
         ("a.png;1\na.png;0,5\n", "line 2 has the label '0,5'"),
         ("a.png;1,000\n", "line 1 has the label '1,000'"),
@@ -204,6 +208,8 @@ def test_a_shard_that_tar_made_from_a_folder(tmp_path):
         ([("0.png", b""), ("0.cls", b"1"), ("1.png", b"")], r"1\.png has no label"),
         ([("0.cls", b"1"), ("1.png", b""), ("0.png", b"")], "files must be together"),
         ([("0.jpg", b""), ("0.png", b"")], "two images, '0.jpg' and '0.png'"),
+        ([("0.jpg", b""), ("0.a.cls", b"1"), ("0.b.cls", b"2")], "two labels, '0.a.cls' and"),
+        ([("0.1.jpg", b""), ("0.2.jpg", b""), ("0.cls", b"2")], "two images"),
         ([("0.txt", b"")], "holds no images"),
     ],
 )
@@ -268,3 +274,118 @@ def test_lists_in_the_encoding_of_windows(tmp_path):
     (tmp_path / "list.txt").write_text("5€.png\ncafé.png\n", "cp1252")
     command("flip", "@list.txt", "-o", "out.npy", cwd=tmp_path)
     assert np.load(tmp_path / "out.npy")[:, 0, 0, 0].tolist() == [1, 0]
+
+
+def sources_with_labels(folder, labels):
+    """Return the same labels as pairs and as a list."""
+    put(folder, "a.png")
+    (folder / "list.csv").write_text("".join(f'a.png,"{label}"\n' for label in labels))
+    return [(folder / "a.png", label) for label in labels], folder / "list.csv"
+
+
+@pytest.mark.parametrize(
+    ("labels", "numbers", "classes"),
+    [
+        (["3.0", "10.0"], [3, 10], []),
+        ([" 3", "+1e1", "7,00", 2.0, np.float32(4)], [3, 10, 7, 2, 4], []),
+        (["cat", " cat", "7"], [1, 1, 0], ["7", "cat"]),
+        (["C", "C++", "C#", "C-"], [0, 2, 1, 3], ["C", "C#", "C++", "C-"]),
+        (
+            ["x 1 2", "x 2 1", "a_to_b", "b_to_a"],
+            [2, 3, 0, 1],
+            ["a_to_b", "b_to_a", "x 1 2", "x 2 1"],
+        ),
+        (["e\u0301te\u0301", "fall", "\xe9t\xe9"], [1, 0, 1], ["fall", "\xe9t\xe9"]),
+        (["e\u0301te\u0301", "fall"], [0, 1], ["e\u0301te\u0301", "fall"]),
+    ],
+)
+def test_pairs_and_lists_read_labels_alike(tmp_path, labels, numbers, classes):
+    for source in sources_with_labels(tmp_path, labels):
+        assert load(source)[1:] == (numbers, classes)
+
+
+@pytest.mark.parametrize("labels", [["1", "2.5"], ["1", "2", "n/a"], ["cat", ""]])
+def test_pairs_and_lists_refuse_labels_alike(tmp_path, labels):
+    for source in sources_with_labels(tmp_path, labels):
+        with pytest.raises(pxl.InvalidArgument, match=r"(item|line) \d has (the|no) label"):
+            load(source)
+
+
+@pytest.mark.parametrize(
+    "twins",
+    [
+        ["CAT", "cat", "cat."],
+        ["cat dog", "dog cat"],
+        ["cat,dog", "dog, cat"],
+        ["tabby cat", "tabby_cat"],
+        ["\xc9T\xc9", "\xe9t\xe9"],
+        ["cat", "cat\u200b"],
+    ],
+)
+def test_near_twin_labels_are_named_unless_they_are_given_as_classes(tmp_path, twins):
+    put(tmp_path / "set", *(f"{name}/a.png" for name in twins))
+    for source in (*sources_with_labels(tmp_path, twins), tmp_path / "set"):
+        with pytest.raises(pxl.InvalidArgument, match=" and ".join(f"'{name}'" for name in twins)):
+            load(source)
+        assert load(source, classes=twins)[1:] == (list(range(len(twins))), twins)
+
+
+def test_folders_and_given_classes_match_in_any_unicode_form(tmp_path):
+    composed, decomposed = (unicodedata.normalize(form, "고양이") for form in ("NFC", "NFD"))
+    put(tmp_path, f"mac/{decomposed}/a.png", f"linux/{composed}/a.png")
+    assert load([tmp_path / "mac", tmp_path / "linux"]) == ([0, 1], [0, 0], [composed])
+    assert load(tmp_path / "mac", classes=["dog", composed])[1] == [1]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "a.input.png a.output.cls=4 b.output.cls=6 b.png",
+        "a.png a.cls=4.0 a.name.cls=cat b.coarse.cls=1 b.cls=6 b.png",
+        "cat.1.cls=4 cat.1.png cat.2.cls=6 cat.2.png",
+    ],
+)
+def test_a_shards_label_may_have_a_longer_name(tmp_path, names):
+    entries = (entry.partition("=") for entry in names.split())
+    members = [(name, label.encode() or png(0)) for name, _, label in entries]
+    assert load(shard(tmp_path / "s.tar", members))[1] == [4, 6]
+
+
+@pytest.mark.parametrize("change", ["order", "contents"])
+def test_a_shard_that_is_replaced_after_it_was_indexed_is_named(tmp_path, change):
+    images = [encode(np.full((4, 4), level, np.uint8), "BMP") for level in (0, 1)]
+    path = shard(tmp_path / "s.tar", zip(["0.bmp", "1.bmp"], images, strict=True))
+    os.utime(path, (0, 0))
+    loader = pxl.Loader(path, PIPE)
+    names = ["1.bmp", "0.bmp"] if change == "order" else ["0.bmp", "1.bmp"]
+    shard(path, zip(names, reversed(images), strict=True))
+    if change == "order":  # Then neither the size nor the time shows it.
+        os.utime(path, (0, 0))
+    with pytest.raises(pxl.DecodeError, match=r"the shard .*s\.tar has changed") as caught:
+        list(loader)
+    assert caught.value.source == f"{path}/0.bmp"
+
+
+def test_folders_that_link_to_each_other_give_each_picture_once(tmp_path):
+    names = "abcdef"
+    put(tmp_path / "set", *(f"{name}/0.png" for name in names))
+    for name in names:
+        (tmp_path / "set" / name / "up").symlink_to("..")
+        for other in names.replace(name, ""):
+            (tmp_path / "set" / name / other).symlink_to(f"../{other}")
+    assert load(tmp_path / "set") == (list(range(6)), list(range(6)), list(names))
+
+    def keys(folder):
+        command("histogram", folder, "-o", "out.npy", "--overwrite", cwd=tmp_path)
+        return [line["key"] for line in index_of(tmp_path / "out.npy")]
+
+    assert keys("set") == [f"set/{name}/0.png" for name in names]
+    assert len(keys("set/a")) == 6
+
+
+def test_links_to_folders_elsewhere_are_followed(tmp_path):
+    put(tmp_path, "pool/a.png", "set/cat/.store/b.png", "more/c.png")
+    (tmp_path / "set/cat/hidden").symlink_to(".store")
+    (tmp_path / "set/cat/pool").symlink_to("../../pool")
+    (tmp_path / "set/dog").symlink_to("../more")
+    assert load(tmp_path / "set") == ([1, 0, 2], [0, 0, 1], ["cat", "dog"])

@@ -1,6 +1,7 @@
 """The loader's orders, epochs, states, errors, cache and threads."""
 
 import gc
+import itertools
 import json
 import os
 import threading
@@ -99,6 +100,73 @@ def test_ranks_share_the_samples(files, shuffle):
     for world_size in (4, 23):
         assert sorted(index for share in shares(world_size) for index in share) == list(range(10))
     assert {index for share in shares(4, pad_shards=True) for index in share} == set(range(10))
+
+
+@pytest.mark.parametrize("drop_last", [False, True])
+@pytest.mark.parametrize("world_size", [2, 3])
+@pytest.mark.parametrize("batch_size", [1, 2, 5, 16])
+def test_ranks_have_equal_numbers_of_batches(files, batch_size, world_size, drop_last):
+    for count in range(1, 35):
+        options = {"world_size": world_size, "drop_last": drop_last, "prefetch": count % 2}
+        loaders = [
+            pxl.Loader(files[:1] * count, PIPE, batch_size, True, rank=rank, **options)
+            for rank in range(world_size)
+        ]
+        ranks = [list(loader) for loader in loaders]
+        lengths = list(map(len, ranks))
+        batches = [batch for rank in ranks for batch in rank]
+        assert lengths == list(map(len, loaders))
+        assert all(0 < len(batch) <= batch_size for batch in batches)
+        if drop_last:
+            assert {len(batch) for batch in batches} <= {batch_size}
+            assert set(lengths) == {count // world_size // batch_size}
+        else:
+            assert sorted(indices(batches)) == list(range(count))
+            assert len(set(lengths)) == 1 or max(lengths) > count // world_size
+
+
+@pytest.mark.parametrize(("before", "after"), [(4, 4), (4, 1), (2, 3), (1, 4)])
+def test_a_sample_that_is_held_back_comes_once_after_resuming(files, before, after):
+    def make(rank, batch_size):
+        return pxl.Loader(files[:9], PIPE, batch_size, rank=rank, world_size=2)
+
+    loaders = [make(rank, before) for rank in (0, 1)]
+    seen = [batch for loader in loaders for batch in itertools.islice(loader, 4 // before)]
+    assert loaders[0].state_dict() == loaders[1].state_dict()
+    for rank in (0, 1):
+        resumed = make(rank, after)
+        resumed.load_state_dict(loaders[0].state_dict())
+        seen += resumed
+    assert sorted(indices(seen)) == list(range(9))
+
+
+def test_each_loader_draws_a_seed_that_was_not_given(files, tmp_path):
+    pipe = pxl.Pipeline(STEPS)
+    seed = pipe.seed
+    assert len({tuple(indices(pxl.Loader(files, pipe, shuffle=True))) for _ in range(4)}) > 1
+    assert contents(pxl.Loader(tmp_path, pipe)) != contents(pxl.Loader(tmp_path, pipe))
+    assert pipe.seed == seed
+
+
+@pytest.mark.parametrize("seed", [None, 0])
+def test_a_loader_with_no_seed_takes_that_of_a_state(files, tmp_path, seed):
+    first = pxl.Loader(tmp_path, pxl.Pipeline(STEPS, seed=seed), 3, True)
+    resumed = pxl.Loader(tmp_path, pxl.Pipeline(STEPS), 3, True)
+    next(iter(resumed))
+    loop = iter(first)
+    next(loop)
+    resumed.load_state_dict(first.state_dict())
+    assert contents(resumed) == contents(loop)
+    assert contents(resumed) == contents(first)
+
+
+def test_ranks_with_no_seed_agree_on_the_order(files):
+    ranks = [
+        pxl.Loader(files, pxl.Pipeline(STEPS), shuffle=True, rank=rank, world_size=3)
+        for rank in range(3)
+    ]
+    assert len({loader.state_dict()["seed"] for loader in ranks}) == 1
+    assert sorted(index for loader in ranks for index in indices(loader)) == list(range(10))
 
 
 @pytest.mark.parametrize("taken", [0, 1, 3])
@@ -209,7 +277,7 @@ def test_an_error_comes_in_its_turn_and_the_state_is_before_it(files):
 def test_the_cache_changes_no_byte_and_spares_the_files(files, tmp_path, mode):
     files[1].write_bytes(encode(noise((30, 20), np.uint16), "PNG"))
     files[2].write_bytes(encode(noise((30, 20, 4)), "PNG"))
-    pipe = pxl.Pipeline([pxl.Decode(mode), *STEPS])
+    pipe = pxl.Pipeline([pxl.Decode(mode), *STEPS], seed=0)
 
     def epoch_of(loader):
         return [
@@ -267,7 +335,7 @@ def test_a_dropped_loader_leaves_no_thread(files):
 def test_a_forked_child_goes_on_and_both_exit_in_mid_epoch(files, tmp_path):
     code = """
 import os, sys, pixlane as pxl
-pipe = pxl.Pipeline.preset("imagenet-train")
+pipe = pxl.Pipeline.preset("imagenet-train", seed=0)
 loader = pxl.Loader([sys.argv[1]] * 300, pipe, 50, cache_bytes=10**6)
 loop = iter(loader)
 next(loop)
@@ -303,6 +371,8 @@ next(iter(loader))
         ({"cache_bytes": "8G"}, "cache_bytes is '8G'"),
         ({"on_error": "ignore"}, "on_error is 'ignore'"),
         ({"pipeline": STEPS}, "pipeline is of type list"),
+        ({"distributed": True, "rank": 0}, "but not both"),
+        ({"classes": "cat"}, "classes must be a list of names"),
         ({"source": []}, "has no images"),
         ({"source": 5}, "source is of type int"),
         ({"source": [("a.jpg", 1), "b.jpg"]}, "item 1 of source"),

@@ -7,11 +7,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
 
 #include "core/fail.h"
+#include "core/hash.h"
 #include "core/interrupt.h"
 
 namespace pixlane::detail {
@@ -73,7 +76,28 @@ std::optional<std::string> to_utf8(std::string text, const char* encoding) {
   return converted;
 }
 
+/// Whether the archive that is open at `descriptor` is the one in which `member` was listed.
+bool is_unchanged(int descriptor, const StoredFile& member) {
+  std::array<std::byte, 512> header{};
+  const int64_t offset = header_of_member(member.extent).offset;
+  const auto status = status_of(descriptor);
+  // If the system cannot read the file, reading the member will say why.
+  return !status ||
+         retry([&] { return pread(descriptor, header.data(), header.size(), offset); }) < 0 ||
+         member_stamp(*status, header) == member.stamp;
+}
+
 }  // namespace
+
+uint32_t member_stamp(const FileStatus& archive, ByteSpan header) {
+  Hash hash;
+  hash.add(archive.bytes).add(archive.written_seconds).add(archive.written_nanoseconds);
+  for (uint32_t word = 0; header.size() >= sizeof word; header = header.subspan(sizeof word)) {
+    std::memcpy(&word, header.data(), sizeof word);
+    hash.add(word);
+  }
+  return static_cast<uint32_t>(hash.value() ^ hash.value() >> 32);
+}
 
 InputFile::InputFile(StoredFile file) : path_(std::move(file.name)) {
   const fs::path& holder = file.is_member() ? file.archive : path_;
@@ -85,6 +109,10 @@ InputFile::InputFile(StoredFile file) : path_(std::move(file.name)) {
   }
   descriptor_ = open_for_reading(holder);
   if (descriptor_ < 0) fail_file(path_, "open", errno);
+  if (file.stamp && !is_unchanged(descriptor_, file)) {
+    close(descriptor_);
+    fail<DecodeError>("the shard {} has changed since it was indexed", holder.native());
+  }
   if (file.is_member()) {
     start_ = file.extent.offset;
     expected_ = file.extent.bytes;

@@ -10,14 +10,24 @@
 #include <vector>
 
 #include "core/bytes.h"
+#include "core/os/file_status.h"
 
 namespace pixlane::detail {
+
+/// Returns where the tar header is that comes before a member's contents.
+inline Extent header_of_member(const Extent& contents) { return {contents.offset - 512, 512}; }
+/// Returns a hash of an archive's size and time of writing, and of one member's header. It leaves
+/// out the inode, which on a network or a bucket may differ between machines or over time.
+uint32_t member_stamp(const FileStatus& archive, ByteSpan header);
 
 /// A file of its own, or a member of an archive.
 struct StoredFile {
   std::filesystem::path name;       ///< A member's is for messages alone.
   std::filesystem::path archive{};  ///< Empty unless it is a member.
   Extent extent{};
+  /// This is a member's `member_stamp` from when it was listed. If it has another by the time it
+  /// is opened, the archive has been replaced, and `extent` may now be some other member.
+  std::optional<uint32_t> stamp{};
 
   [[nodiscard]] bool is_member() const { return !archive.empty(); }
 };

@@ -14,19 +14,14 @@ Batch BatchMaker::make(std::span<const uint64_t> indices, uint64_t epoch) {
   }
   Batch batch = run_batch(Program::of(pipeline_), names, {on_error_, indices, epoch},
                           [&](size_t i) { return supply(static_cast<int64_t>(indices[i])); });
-  if (samples_.has_labels()) batch.labels.emplace();
-  for (size_t& position : batch.positions) {
-    position = indices[position];
-    if (batch.labels) batch.labels->push_back(samples_.label(static_cast<int64_t>(position)));
-  }
+  for (size_t& position : batch.positions) position = indices[position];
   for (Batch::Failure& failure : batch.errors) failure.position = indices[failure.position];
   return batch;
 }
 
 SampleSource BatchMaker::supply(int64_t index) {
   if (const Image* pixels = cache_.find(index)) return CachedPixels{*pixels};
-  StoredFile file{samples_.key(index)};
-  if (const auto member = samples_.member(index)) file = {file.name, member->shard, member->extent};
+  const StoredFile file = samples_.file(index);
   const Image* pixels = cache_.is_used() ? add_to_cache(index, file) : nullptr;
   return pixels != nullptr ? SampleSource(CachedPixels{*pixels}) : file;
 }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "datasets/data_set.h"
+#include "datasets/sample_index.h"
 #include "pipeline/loader/pixel_cache.h"
 #include "pipeline/prepare.h"
 #include "pixlane/loader.h"
@@ -15,13 +15,13 @@ namespace pixlane::detail {
 class BatchMaker {
  public:
   /// The samples and the pipeline must outlive it. The pipeline may change between two batches.
-  BatchMaker(const DataSet& samples, const Pipeline& pipeline, const LoaderOptions& options)
+  BatchMaker(const SampleIndex& samples, const Pipeline& pipeline, const LoaderOptions& options)
       : samples_(samples),
         pipeline_(pipeline),
         on_error_(options.on_error),
         cache_(samples.size(), options.cache_bytes) {}
 
-  /// Returns the batch of the samples at `indices`, with their labels.
+  /// Returns the batch of the samples at `indices`. It has no labels yet.
   Batch make(std::span<const uint64_t> indices, uint64_t epoch);
 
  private:
@@ -29,7 +29,7 @@ class BatchMaker {
   /// Returns null if the file cannot be cached.
   const Image* add_to_cache(int64_t index, const StoredFile& file);
 
-  const DataSet& samples_;
+  const SampleIndex& samples_;
   const Pipeline& pipeline_;
   OnError on_error_;
   PixelCache cache_;

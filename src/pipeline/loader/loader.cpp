@@ -4,9 +4,11 @@
 
 #include "core/buffer.h"
 #include "core/fail.h"
-#include "core/numbers.h"
+#include "core/hash.h"
+#include "core/random.h"
 #include "core/threads.h"
-#include "datasets/data_set.h"
+#include "datasets/classes.h"
+#include "datasets/sample_index.h"
 #include "pipeline/loader/batch_maker.h"
 #include "pipeline/loader/prefetcher.h"
 #include "pipeline/loader/sample_order.h"
@@ -34,44 +36,71 @@ LoaderOptions checked(const LoaderOptions& options) {
   return options;
 }
 
+std::vector<std::string> names_of(std::span<const fs::path> paths) {
+  return {paths.begin(), paths.end()};
+}
+
+SampleIndex not_empty(SampleIndex samples, std::span<const fs::path> sources) {
+  if (samples.size() > 0) return samples;
+  if (sources.size() == 1) throw InvalidArgument(sources.front().native(), "it holds no images");
+  fail("the source has no images");
+}
+
+/// Returns a hash of the files' own names and their labels, so it survives moving the whole data
+/// set. Saved states hold it, so it must not change.
+uint64_t fingerprint(const SampleIndex& samples, const Classes& classes) {
+  Hash hash;
+  for (int64_t index = 0; index < samples.size(); ++index) {
+    const std::string key = samples.key(index);
+    hash.add(std::string_view(key).substr(key.rfind('/') + 1));
+    hash.add(classes.sorted_number(samples.label(index)).value_or(0));
+  }
+  return hash.value();
+}
+
+uint64_t first_seed(const Pipeline& pipeline, const LoaderOptions& options) {
+  if (const auto given = options.seed ? options.seed : pipeline.options().seed) return *given;
+  // Ranks must agree on the order, and have no way to tell each other what they drew.
+  return options.world_size > 1 ? 0 : system_seed();
+}
+
 }  // namespace
 
 class Loader::Impl {
  public:
-  template <class... Sources>
-  Impl(const Pipeline& pipeline, const LoaderOptions& options, const Sources&... sources)
+  /// `argument` is the index's options, or else the labels of the sources.
+  template <class Argument>
+  Impl(const Pipeline& pipeline, const LoaderOptions& options, std::span<const fs::path> sources,
+       const Argument& argument)
       : options_(checked(options)),
+        samples_(not_empty(SampleIndex(names_of(sources), argument), sources)),
+        classes_(samples_.class_names(), options.classes),
+        fingerprint_(fingerprint(samples_, classes_)),
+        order_(samples_.size(), options_),
+        adopts_seed_(!pipeline.options().seed),
         pipeline_(pipeline),
-        data_(sources...),
-        order_(data_.size(), options, pipeline.seed()),
-        maker_(data_, pipeline_, options),
-        identity_{.samples = static_cast<uint64_t>(data().size()),
-                  .fingerprint = data().fingerprint(),
-                  .seed = pipeline.seed(),
-                  .world_size = static_cast<uint64_t>(options.world_size),
-                  .shuffle = options.shuffle} {}
+        maker_(samples_, pipeline_, options) {
+    set_seed(first_seed(pipeline, options));
+  }
   ~Impl() { stop(); }
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
 
-  [[nodiscard]] const DataSet& data() const { return data_; }
+  [[nodiscard]] const SampleIndex& samples() const { return samples_; }
+  [[nodiscard]] const Classes& classes() const { return classes_; }
+  [[nodiscard]] const SampleOrder& order() const { return order_; }
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
-
-  [[nodiscard]] int64_t batches_from(int64_t turn) const {
-    const int64_t left = std::max<int64_t>(order_.size() - turn, 0);
-    return options_.drop_last ? left / options_.batch_size : divide_up(left, options_.batch_size);
-  }
 
   std::optional<Batch> next() {
     const Use use(user_);
     just_loaded_ = false;
-    if (order_.batch_length(turn_) == 0) {
-      go_to(epoch_ + 1, 0);
+    if (order_.batches_from(progress()) == 0) {
+      go_to(epoch_ + 1, {});
       return std::nullopt;
     }
     try {
-      Batch batch = options_.prefetch > 0 ? prefetcher().take() : make_batch(epoch_, turn_);
-      turn_ += options_.batch_size;  // Even after a short batch, so that all ranks agree.
+      Batch batch = options_.prefetch > 0 ? prefetcher().take() : make_batch(epoch_, progress());
+      set_progress(order_.after_batch(progress()));
       return batch;
     } catch (...) {
       stop();
@@ -83,28 +112,34 @@ class Loader::Impl {
     const Use use(user_);
     if (just_loaded_ && epoch == epoch_) return;
     just_loaded_ = false;
-    go_to(epoch, 0);
+    go_to(epoch, {});
   }
 
-  [[nodiscard]] std::string state() const {
-    LoaderState state = identity_;
-    state.epoch = epoch_;
-    state.position = turn_;
-    return format_state(state);
+  [[nodiscard]] LoaderState state() const {
+    const EpochProgress now = progress();
+    return {.epoch = epoch_,
+            .position = static_cast<uint64_t>(now.turn),
+            .holds_back = now.holds_back,
+            .samples = static_cast<uint64_t>(samples_.size()),
+            .fingerprint = fingerprint_,
+            .seed = seed_,
+            .world_size = static_cast<uint64_t>(options_.world_size),
+            .shuffle = options_.shuffle};
   }
 
   void load_state(std::string_view text) {
     const Use use(user_);
-    const LoaderState state = parse_state(text, identity_);
-    go_to(state.epoch, static_cast<int64_t>(state.position));
+    const LoaderState saved = parse_state(text, state(), adopts_seed_);
+    go_to(saved.epoch, {static_cast<int64_t>(saved.position), saved.holds_back});
+    set_seed(saved.seed);
     just_loaded_ = true;
   }
 
  private:
-  /// Refuses a second user rather than waiting, since that may be a signal handler of the first.
+  /// Refuses a second user. Waiting could hang, since the second may be the first's signal handler.
   class Use {
    public:
-    /// It holds a mark of the process, since the user may be a thread that a fork has left behind.
+    /// `user` holds a mark of the process, since a fork may have left the first user behind.
     explicit Use(std::atomic<uint64_t>& user) : user_(user) {
       const uint64_t mark = fork_token() ^ 2;
       if (user_.exchange(mark) == mark) {
@@ -119,10 +154,30 @@ class Loader::Impl {
     std::atomic<uint64_t>& user_;
   };
 
-  Batch make_batch(uint64_t epoch, int64_t turn) {
-    std::vector<uint64_t> indices(order_.batch_length(turn));
-    for (uint64_t& index : indices) index = order_.at(epoch, turn++);
-    return maker_.make(indices, epoch);
+  /// No batch may be under way. The user's pipeline is left as it was.
+  void set_seed(uint64_t seed) {
+    if (seed != pipeline_.seed()) {
+      PipelineOptions options = pipeline_.options();
+      options.seed = seed;
+      pipeline_ = Pipeline(pipeline_.steps(), options);
+    }
+    seed_ = seed;
+  }
+
+  [[nodiscard]] EpochProgress progress() const {
+    const int64_t packed = progress_;
+    return {packed / 2, packed % 2 == 1};
+  }
+  void set_progress(EpochProgress now) { progress_ = 2 * now.turn + (now.holds_back ? 1 : 0); }
+
+  Batch make_batch(uint64_t epoch, EpochProgress from) {
+    Batch batch = maker_.make(order_.batch(seed_, epoch, from), epoch);
+    if (!classes_.number(samples_.label(0))) return batch;
+    std::vector<int64_t>& labels = batch.labels.emplace();
+    for (const size_t position : batch.positions) {
+      labels.push_back(classes_.number(samples_.label(static_cast<int64_t>(position))).value_or(0));
+    }
+    return batch;
   }
 
   Prefetcher& prefetcher() {
@@ -131,10 +186,11 @@ class Loader::Impl {
       // A child that was forked while the other thread first set these up would wait for ever.
       max_buffer_bytes();
       idle_pool_bytes();
-      const auto make = [this, epoch = epoch_.load(), turn = turn_.load()]() mutable {
-        return make_batch(epoch, std::exchange(turn, turn + options_.batch_size));
+      const auto make = [this, epoch = epoch_.load(), from = progress()]() mutable {
+        return make_batch(epoch, std::exchange(from, order_.after_batch(from)));
       };
-      prefetcher_ = std::make_unique<Prefetcher>(make, batches_from(turn_), options_.prefetch);
+      prefetcher_ =
+          std::make_unique<Prefetcher>(make, order_.batches_from(progress()), options_.prefetch);
     }
     return *prefetcher_;
   }
@@ -144,20 +200,24 @@ class Loader::Impl {
     prefetcher_.reset();
   }
 
-  void go_to(uint64_t epoch, int64_t turn) {
+  void go_to(uint64_t epoch, EpochProgress to) {
     stop();
-    turn_ = turn;
+    set_progress(to);
     epoch_ = epoch;
   }
 
   LoaderOptions options_;
-  Pipeline pipeline_;
-  DataSet data_;
+  SampleIndex samples_;
+  Classes classes_;
+  uint64_t fingerprint_;
   SampleOrder order_;
+  bool adopts_seed_;
+  Pipeline pipeline_;
   BatchMaker maker_;
-  LoaderState identity_;
+  // Any thread may read these three, to save the state.
+  std::atomic<uint64_t> seed_{0};
   std::atomic<uint64_t> epoch_{0};
-  std::atomic<int64_t> turn_{0};  // How many samples of the epoch have been handed over.
+  std::atomic<int64_t> progress_{0};
   bool just_loaded_ = false;
   std::atomic<uint64_t> user_{0};
   std::unique_ptr<Prefetcher> prefetcher_;
@@ -165,9 +225,14 @@ class Loader::Impl {
 
 Loader::Loader(const std::vector<fs::path>& sources, const Pipeline& pipeline,
                const LoaderOptions& options)
-    : impl_(std::make_unique<Impl>(pipeline, options, sources)) {}
+    : impl_(std::make_unique<Impl>(pipeline, options, sources,
+                                   SampleIndexOptions{.labels = Labels::kRequired})) {}
 
 Loader::Loader(const std::vector<fs::path>& files, std::span<const int64_t> labels,
+               const Pipeline& pipeline, const LoaderOptions& options)
+    : impl_(std::make_unique<Impl>(pipeline, options, files, labels)) {}
+
+Loader::Loader(const std::vector<fs::path>& files, std::span<const std::string> labels,
                const Pipeline& pipeline, const LoaderOptions& options)
     : impl_(std::make_unique<Impl>(pipeline, options, files, labels)) {}
 
@@ -175,16 +240,16 @@ Loader::~Loader() = default;
 Loader::Loader(Loader&& other) noexcept = default;
 Loader& Loader::operator=(Loader&& other) noexcept = default;
 
-int64_t Loader::size() const { return impl_->batches_from(0); }
+int64_t Loader::size() const { return impl_->order().batches_from({}); }
 
-const std::vector<std::string>& Loader::classes() const { return impl_->data().classes(); }
+const std::vector<std::string>& Loader::classes() const { return impl_->classes().names(); }
 
 std::string Loader::key(size_t position) const {
-  const DataSet& data = impl_->data();
-  if (std::cmp_greater_equal(position, data.size())) {
-    fail("position is {}, but there are {} samples", position, data.size());
+  const SampleIndex& samples = impl_->samples();
+  if (std::cmp_greater_equal(position, samples.size())) {
+    fail("position is {}, but there are {} samples", position, samples.size());
   }
-  return data.key(static_cast<int64_t>(position));
+  return samples.key(static_cast<int64_t>(position));
 }
 
 std::optional<Batch> Loader::next() { return impl_->next(); }
@@ -193,7 +258,7 @@ uint64_t Loader::epoch() const { return impl_->epoch(); }
 
 void Loader::set_epoch(uint64_t epoch) { impl_->set_epoch(epoch); }
 
-std::string Loader::state() const { return impl_->state(); }
+std::string Loader::state() const { return format_state(impl_->state()); }
 
 void Loader::load_state(std::string_view state) { impl_->load_state(state); }
 

@@ -1,30 +1,42 @@
-// Which sample a rank takes when. It needs no memory, however many there are.
+// Which samples a rank takes in each batch. The order is computed, so it needs no memory.
 //
-// Users rely on orders staying the same across releases. Nothing here may change its results.
+// Users rely on orders staying the same across releases.
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "pixlane/loader.h"
 
 namespace pixlane::detail {
 
+/// How far an epoch has got. It is the same on every rank.
+struct EpochProgress {
+  int64_t turn = 0;  ///< This is the sum of the batch sizes so far, even if a batch was short.
+  /// Whether the ranks with a sample fewer have kept their last sample for a further batch.
+  bool holds_back = false;
+};
+
+/// Ranks must have equal numbers of batches, or a job that waits for them all will hang. Take 33
+/// samples, two ranks and batches of 16. The first rank has batches of 16 and 1. The second has
+/// only 16 samples, so it holds one back, and has batches of 15 and 1.
 class SampleOrder {
  public:
-  SampleOrder(int64_t samples, const LoaderOptions& options, uint64_t seed)
-      : samples_(samples), options_(options), seed_(seed) {}
+  SampleOrder(int64_t samples, const LoaderOptions& options);
 
-  /// How many samples the rank takes in an epoch, counting any that `drop_last` leaves out.
-  [[nodiscard]] int64_t size() const;
-  /// The position in the data set of the rank's sample number `turn`.
-  [[nodiscard]] int64_t at(uint64_t epoch, int64_t turn) const;
-  /// How many samples the batch that starts at `turn` has. 0 is the end of the epoch.
-  [[nodiscard]] int64_t batch_length(int64_t turn) const;
+  /// Returns how many batches this rank has from `progress` to the end of the epoch.
+  [[nodiscard]] int64_t batches_from(EpochProgress progress) const;
+  /// Returns the positions in the data set of the samples in the next batch.
+  [[nodiscard]] std::vector<uint64_t> batch(uint64_t seed, uint64_t epoch,
+                                            EpochProgress progress) const;
+  [[nodiscard]] EpochProgress after_batch(EpochProgress progress) const;
 
  private:
   int64_t samples_;
-  LoaderOptions options_;
-  uint64_t seed_;
+  const LoaderOptions& options_;
+  int64_t size_;    // This rank has so many samples in an epoch.
+  bool is_uneven_;  // Some ranks have a sample fewer than others.
+  bool is_short_;   // This rank is one of those with fewer.
 };
 
 }  // namespace pixlane::detail

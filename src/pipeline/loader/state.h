@@ -9,9 +9,11 @@ namespace pixlane::detail {
 
 struct LoaderState {
   uint64_t epoch = 0;
-  uint64_t position = 0;  ///< How many of the epoch's samples a rank has had, in whole batches.
+  // These two are the epoch's `EpochProgress`.
+  uint64_t position = 0;
+  bool holds_back = false;
 
-  // What must be the same for that to mean anything. Any rank may load another's state.
+  // The position means nothing unless these are the same. Any rank may load another's state.
   uint64_t samples = 0;
   uint64_t fingerprint = 0;
   uint64_t seed = 0;
@@ -20,7 +22,8 @@ struct LoaderState {
 };
 
 std::string format_state(const LoaderState& state);
-/// Throws unless `text` is a state that a loader like `own` can go on from.
-LoaderState parse_state(std::string_view text, const LoaderState& own);
+/// Throws unless `text` is a state that a loader like `own` can go on from. If `adopts_seed` is
+/// true, the state may have any seed.
+LoaderState parse_state(std::string_view text, const LoaderState& own, bool adopts_seed);
 
 }  // namespace pixlane::detail
