@@ -122,7 +122,10 @@ class Draft:
     def jitter(self, *ranges: Any) -> None:
         """Add a jitter of brightness, contrast, saturation and hue."""
         if any(ranges) and not self.is_in_range:
-            self.inexact("the values are not from 0 to 1 here, and Pixlane would clamp them first")
+            self.refuse(
+                "the values are not from 0 to 1 here, so the stock code would clamp them and "
+                "Pixlane might not; put it before the normalising"
+            )
         self.add(op.ColorJitter(*(each or 0 for each in ranges)))
 
     def pad(self, padding: Any, fill: Any, mode: str) -> None:

@@ -235,7 +235,7 @@ def test_what_would_differ_must_be_asked_for(stock, message, tolerance):
 
 
 def test_jitter_of_values_that_have_left_their_range_is_refused():
-    with pytest.raises(pxl.InvalidArgument, match=r"ColorJitter: .*clamp them first"):
+    with pytest.raises(pxl.InvalidArgument, match=r"ColorJitter: .*before the normalising"):
         pxl.Pipeline.from_torchvision([v1.ToTensor(), v1.Normalize(MEAN, STD), v1.ColorJitter(0.4)])
 
 

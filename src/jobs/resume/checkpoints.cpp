@@ -32,7 +32,9 @@ void Checkpoints::begin() {
   if (!after_another) {
     with_folders(file_.path());
     // If it holds anything, another run has come and gone since the checks.
-    if (file_.take(true) != StateFile::Found::kHeld || !file_.read().empty()) fail_busy(job_);
+    // Reading it could be interrupted, which would leave the new file behind.
+    const bool is_held = file_.take(true) == StateFile::Found::kHeld;
+    if (!is_held || status_of(file_.path()).value_or(FileStatus()).bytes > 0) fail_busy(job_);
   }
   has_begun_ = true;
   // The state goes back before the output does.
