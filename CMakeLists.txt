@@ -19,9 +19,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Unity.cmake)
 
 # The settings for all of our own code. The target shares the precompiled header of
-# pixlane_headers, unless OWN_HEADER says that its flags differ too much.
+# pixlane_headers, unless NO_HEADER says that its flags differ too much.
 function(pixlane_configure target)
   target_include_directories(${target} PRIVATE ${pixlane_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
@@ -30,8 +31,9 @@ function(pixlane_configure target)
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra
                                            $<$<BOOL:${PIXLANE_WERROR}>:-Werror>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # GCC 12 and 14 see overlaps in their own std::string that are not there.
-    target_compile_options(${target} PRIVATE -Wno-restrict)
+    # GCC 12 and 14 see faults in their own std::string and std::vector that are not there.
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-stringop-overflow -Wno-array-bounds
+                                             -Wno-use-after-free)
     # ccache needs this to see through a precompiled header.
     target_compile_options(${target} PRIVATE -fpch-preprocess)
   endif()
@@ -42,9 +44,7 @@ function(pixlane_configure target)
     # without. No such instruction is used.
     target_compile_options(${target} PRIVATE -march=armv8-a+crypto)
   endif()
-  if("OWN_HEADER" IN_LIST ARGN)
-    target_precompile_headers(${target} PRIVATE ${pixlane_SOURCE_DIR}/cmake/precompiled.h)
-  else()
+  if(NOT "NO_HEADER" IN_LIST ARGN)
     # The header is compiled with -fPIC, so programs cannot have their usual -fPIE.
     target_compile_options(${target} PRIVATE -fPIC)
     target_precompile_headers(${target} REUSE_FROM pixlane_headers)
@@ -53,7 +53,8 @@ endfunction()
 
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(pixlane_headers STATIC ${PROJECT_BINARY_DIR}/empty.cpp)
-pixlane_configure(pixlane_headers OWN_HEADER)
+pixlane_configure(pixlane_headers NO_HEADER)
+target_precompile_headers(pixlane_headers PRIVATE cmake/precompiled.h)
 
 add_subdirectory(src)
 if(PIXLANE_PYTHON)

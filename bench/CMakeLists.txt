@@ -4,5 +4,5 @@ target_link_libraries(bare_jpeg PRIVATE JPEG::JPEG ${CMAKE_DL_LIBS})
 
 # A baseline gets every advantage, so it is built for this processor, and only when it is asked for.
 add_library(serial_halftone MODULE EXCLUDE_FROM_ALL serial_halftone.cpp)
-pixlane_configure(serial_halftone OWN_HEADER)
+pixlane_configure(serial_halftone NO_HEADER)
 target_compile_options(serial_halftone PRIVATE -march=native -fopenmp-simd -ffp-contract=fast)

@@ -1,5 +1,8 @@
 // The headers that most source files include, which are compiled only once.
 #include <fmt/format.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include <algorithm>
 #include <any>

@@ -12,9 +12,10 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
-pixlane_configure(_core OWN_HEADER)
+pixlane_configure(_core NO_HEADER)
 target_include_directories(_core SYSTEM PRIVATE ${numpy_headers})
 target_link_libraries(_core PRIVATE pixlane)
+pixlane_join(_core FOLDERS native)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION pixlane)

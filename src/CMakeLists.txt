@@ -12,26 +12,7 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   VERBATIM)
 
-# Small files spend most of their time instantiating the same templates, so each of these folders is
-# compiled as one file, in half the time. Names in its anonymous namespaces must therefore differ.
-# Kernel files stay apart, since Highway includes each of them again for every target.
-file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS stages/*)
-foreach(folder IN LISTS folders ITEMS device exec mesh ops)
-  file(GLOB parts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
-  list(FILTER parts EXCLUDE REGEX "_cpu\\.cpp$")
-  if(parts)
-    # CMake's own unity files hold absolute paths, which ccache cannot share between checkouts.
-    list(TRANSFORM parts REPLACE ".+" "#include \"\\0\"" OUTPUT_VARIABLE lines)
-    list(JOIN lines "\n" lines)
-    file(CONFIGURE OUTPUT unity/${folder}.cpp CONTENT "${lines}\n")
-    list(APPEND unity_files ${CMAKE_CURRENT_BINARY_DIR}/unity/${folder}.cpp)
-    list(TRANSFORM parts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-    list(REMOVE_ITEM sources ${parts})
-    list(APPEND all_parts ${parts})
-  endif()
-endforeach()
-
-add_library(pixlane STATIC ${sources} ${unity_files} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+add_library(pixlane STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 add_library(pixlane::pixlane ALIAS pixlane)
 pixlane_configure(pixlane)
 target_compile_features(pixlane PUBLIC cxx_std_20)
@@ -63,12 +44,14 @@ target_compile_definitions(
   pixlane PRIVATE ${highway} HWY_BROKEN_EMU128=0 HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0
                   PIXLANE_VERSION="${PROJECT_VERSION}")
 
-# Nothing builds this target. It gives each part its own entry in compile_commands.json, for
-# clang-tidy and editors.
-add_library(pixlane_parts OBJECT EXCLUDE_FROM_ALL ${all_parts})
-pixlane_configure(pixlane_parts)
-target_include_directories(pixlane_parts PRIVATE $<TARGET_PROPERTY:pixlane,INCLUDE_DIRECTORIES>)
-target_compile_definitions(pixlane_parts PRIVATE $<TARGET_PROPERTY:pixlane,COMPILE_DEFINITIONS>)
+file(GLOB stages RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS stages/*)
+pixlane_join(pixlane APART json
+             FOLDERS ${stages} codecs/png codecs/tiff core core/os datasets device exec jobs jobs/outputs
+                     jobs/resume mesh ops pipeline pipeline/halftone pipeline/loader pipeline/self_check)
+# These files have no hot loop.
+set(cold jobs jobs/resume pipeline/self_check)
+list(TRANSFORM cold REPLACE ".+" ${CMAKE_CURRENT_BINARY_DIR}/unity/\\0.cpp)
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 if(PIXLANE_FUZZ)
   # Kernels parse nothing, so tracing their branches would only slow the fuzzer.
@@ -86,6 +69,7 @@ if(PIXLANE_CLI)
   # The command only parses and prints.
   target_compile_options(pixlane_command PRIVATE $<$<CONFIG:Release>:-O1>)
   target_link_libraries(pixlane_command PRIVATE pixlane CLI11::CLI11)
+  pixlane_join(pixlane_command FOLDERS cli APART arguments)
   set_target_properties(pixlane_command PROPERTIES OUTPUT_NAME pixlane
                                                    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()

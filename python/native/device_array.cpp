@@ -141,7 +141,7 @@ nb::object to_numpy(const DeviceArray& array, nb::handle dtype, std::optional<bo
   return dtype.is_none() ? fetched : fetched.attr("astype")(dtype, "copy"_a = false);
 }
 
-nb::object dtype_of(const DeviceArray& array) {
+nb::object numpy_dtype_of(const DeviceArray& array) {
   const nb::object name = to_str(array.axes.is_bool ? "bool" : word(array.axes.dtype));
   return array.axes.dtype == DType::kBfloat16 ? name : package_attribute("numpy", "dtype")(name);
 }
@@ -157,7 +157,7 @@ void bind_array(const nb::module_& module) {
   type.def_prop_ro("shape", [](const DeviceArray& self) { return self.axes.shape(); })
       .def_prop_ro("ndim", [](const DeviceArray& self) { return self.axes.count; })
       .def_prop_ro("nbytes", [](const DeviceArray& self) { return self.axes.bytes(); })
-      .def_prop_ro("dtype", dtype_of, "A NumPy type, or the string 'bfloat16'.")
+      .def_prop_ro("dtype", numpy_dtype_of, "A NumPy type, or the string 'bfloat16'.")
       .def_prop_ro("device",
                    [](const DeviceArray& self) { return name_of(&self.memory->device()); })
       .def("__len__", length_of)
@@ -168,7 +168,7 @@ void bind_array(const nb::module_& module) {
       .def("__repr__",
            [](const DeviceArray& self) {
              return nb::str("DeviceArray(shape={}, dtype={}, device={!r})")
-                 .format(self.axes.shape(), dtype_of(self), name_of(&self.memory->device()));
+                 .format(self.axes.shape(), numpy_dtype_of(self), name_of(&self.memory->device()));
            })
       .def("__reduce__",
            [](const DeviceArray& /*self*/) {

@@ -18,7 +18,7 @@ std::string size_text(int64_t bytes) {
   return bytes >= 1 << 20 ? fmt::format("{} MiB", bytes >> 20) : fmt::format("{} KiB", bytes >> 10);
 }
 
-std::string as_text(const DeviceInfo& info) {
+std::string text_for(const DeviceInfo& info) {
   std::string text =
       fmt::format("{:<9} {}\n{:<9} {}\n{:<9} {} compute units, {} of memory", info.name, info.model,
                   "", info.driver, "", info.compute_units, size_text(info.memory_bytes));
@@ -47,7 +47,7 @@ Value::Object as_json(const DeviceInfo& info) {
           {"exact_floats", info.exact_floats}};
 }
 
-std::string as_text(const CheckResult& result) {
+std::string text_for(const CheckResult& result) {
   std::string verdict =
       result.failure.empty() ? "same bytes as the CPU" : "FAILED: " + result.failure;
   if (result.refused > 0) {
@@ -75,13 +75,13 @@ bool execute(const DevicesRequest& request) {
   bool has_checked = false;
   bool has_failed = false;
   const auto add = [&](const DeviceInfo& info) {
-    show(as_text(info));
+    show(text_for(info));
     Value::Object entry = as_json(info);
     if (request.check && info.name != "cpu") {
       show(fmt::format("  {:<24} {:>5}  result\n", "operator", "cases"));
       Value::List checks;
       check_device(*find_device(info.name), [&](const CheckResult& result) {
-        show(as_text(result));
+        show(text_for(result));
         checks.push_back(as_json(result));
         has_failed |= !result.failure.empty();
       });

@@ -43,8 +43,11 @@ bool execute(const WedgeRequest& request) {
 bool execute(const QualityRequest& request) {
   const auto [mssim, tone_psnr] = halftone_quality(
       read_paper_gray(request.image), read_paper_gray(request.halftone), request.device);
-  request.json ? print_json({{"mssim", mssim}, {"tone_psnr", tone_psnr}})
-               : print(fmt::format("MSSIM {:.4f}, tone PSNR {:.2f} dB\n", mssim, tone_psnr));
+  if (request.json) {
+    print_json({{"mssim", mssim}, {"tone_psnr", tone_psnr}});
+  } else {
+    print(fmt::format("MSSIM {:.4f}, tone PSNR {:.2f} dB\n", mssim, tone_psnr));
+  }
   return false;
 }
 

@@ -43,11 +43,11 @@ Block map_block(int64_t bytes) {
   return {map_pages(bytes), bytes};
 }
 
-class Pool {
+class BlockPool {
  public:
   /// The pool is never destroyed, because buffers may outlive static objects.
-  static Pool& instance() {
-    static Pool* const pool = new Pool;
+  static BlockPool& instance() {
+    static BlockPool* const pool = new BlockPool;
     return *pool;
   }
 
@@ -82,7 +82,7 @@ class Pool {
   }
 
  private:
-  Pool() {
+  BlockPool() {
     idle_.reserve(kMaxIdleBlocks);  // So that give() never allocates.
     // A fork must not copy the mutex while another thread holds it.
     const auto unlock = [] { instance().mutex_.unlock(); };
@@ -121,7 +121,7 @@ Buffer::Buffer(int64_t bytes) {
   if (bytes < kSmallestPooled) {
     block = {static_cast<std::byte*>(allocate_small(static_cast<size_t>(bytes))), bytes};
   } else if (bytes <= max_buffer_bytes()) {
-    block = Pool::instance().take(bytes);
+    block = BlockPool::instance().take(bytes);
   }
   if (block.memory == nullptr) fail_to_allocate(bytes);
   block_ = block.memory;
@@ -132,7 +132,7 @@ Buffer::~Buffer() {
   if (capacity_ < kSmallestPooled) {
     std::free(block_);
   } else {
-    Pool::instance().give({block_, capacity_});
+    BlockPool::instance().give({block_, capacity_});
   }
 }
 
@@ -143,10 +143,10 @@ std::shared_ptr<std::byte> shared_buffer(int64_t bytes) {
 
 int64_t max_buffer_bytes() { return available_memory(); }
 
-int64_t idle_pool_bytes() { return Pool::instance().idle_bytes(); }
+int64_t idle_pool_bytes() { return BlockPool::instance().idle_bytes(); }
 
 PoolingPause::PoolingPause() {
-  Pool::instance().drop_all();
+  BlockPool::instance().drop_all();
   ++pauses;
 }
 

@@ -79,7 +79,7 @@ class Job {
 
 /// The pool is never destroyed and its threads are never joined, because they may be parked when
 /// the process exits.
-class Pool {
+class ThreadPool {
  public:
   /// `workers` is how many the job and those nested in it may need together.
   void run(Job& job, int helpers, int workers) {
@@ -132,7 +132,7 @@ class Pool {
   int workers_ = 0;
 };
 
-constinit std::atomic<Pool*> current_pool{nullptr};
+constinit std::atomic<ThreadPool*> current_pool{nullptr};
 constinit std::atomic<int> chosen_threads{0};
 constinit std::atomic<uint64_t> token{0};
 
@@ -147,10 +147,10 @@ void start_afresh() noexcept {
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): only if loading has used all memory.
 [[maybe_unused]] const bool kHandlesForks = (on_fork(nullptr, nullptr, start_afresh), true);
 
-Pool& pool() {
-  Pool* existing = current_pool;
+ThreadPool& pool() {
+  ThreadPool* existing = current_pool;
   if (existing != nullptr) return *existing;
-  auto fresh = std::make_unique<Pool>();
+  auto fresh = std::make_unique<ThreadPool>();
   return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
 }
 

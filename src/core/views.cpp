@@ -31,13 +31,13 @@ namespace detail {
 namespace {
 
 /// The addresses [begin, end) between which a view's values lie.
-struct Extent {
+struct Addresses {
   intptr_t begin;
   intptr_t end;
 };
 
-Extent extent_of(const ImageView& view) {
-  Extent extent{reinterpret_cast<intptr_t>(view.data), reinterpret_cast<intptr_t>(view.data)};
+Addresses addresses_of(const ImageView& view) {
+  Addresses extent{reinterpret_cast<intptr_t>(view.data), reinterpret_cast<intptr_t>(view.data)};
   extent.end += size_of(view.shape.dtype);
   for (const int64_t reach : {(view.shape.height - 1) * view.strides.row_bytes,
                               (view.shape.width - 1) * view.strides.pixel_bytes,
@@ -109,14 +109,14 @@ Matrix Cut::matrix() const {
 }
 
 bool overlap(const ImageView& a, const ImageView& b) {
-  const Extent whole_a = extent_of(a);
-  const Extent whole_b = extent_of(b);
+  const Addresses whole_a = addresses_of(a);
+  const Addresses whole_b = addresses_of(b);
   if (whole_a.end <= whole_b.begin || whole_b.end <= whole_a.begin) return false;
   // Two parts of one canvas, side by side, take turns in memory without touching.
   const int64_t pitch = std::abs(a.strides.row_bytes);
   if (pitch == 0 || pitch != std::abs(b.strides.row_bytes)) return true;
-  const Extent row_a = extent_of(rows_of(a, 0, 1));
-  const Extent row_b = extent_of(rows_of(b, 0, 1));
+  const Addresses row_a = addresses_of(rows_of(a, 0, 1));
+  const Addresses row_b = addresses_of(rows_of(b, 0, 1));
   const int64_t gap = ((row_b.begin - row_a.begin) % pitch + pitch) % pitch;
   return gap < row_a.end - row_a.begin || gap + (row_b.end - row_b.begin) > pitch;
 }

@@ -12,99 +12,92 @@
 namespace pixlane::detail {
 namespace {
 
-template <class Op, class T>
-std::vector<std::string_view> choices_of(const Field<Op, T>& field) {
-  std::vector<std::string_view> choices;
-  for (size_t i = 0; i < kWords<T>.size(); ++i) {
-    if ((field.choices >> i & 1U) != 0) choices.push_back(kWords<T>[i]);
+[[noreturn]] void refuse(const Parameter& parameter, const Value& value) {
+  std::string allowed(parameter.allowed);
+  if (parameter.kind == Kind::kNumbers) allowed = list_of(parameter.choices) + " finite numbers";
+  if (parameter.kind == Kind::kChoice) {
+    const auto* text = value.get_if<std::string>();
+    const std::string_view match = text != nullptr ? closest(*text, parameter.choices) : "";
+    allowed = list_of(parameter.choices);
+    if (!match.empty()) allowed += fmt::format(" (did you mean {}?)", quote(match));
   }
-  return choices;
+  fail("{} is {}; it must be {}", parameter.name, show(value), allowed);
 }
 
-[[noreturn]] void refuse_choice(std::string_view name, const Value& value,
-                                std::span<const std::string_view> choices) {
-  const auto* text = value.get_if<std::string>();
-  const std::string_view match = text != nullptr ? closest(*text, choices) : "";
-  fail("{} is {}; it must be {}{}", name, show(value), list_of(choices),
-       match.empty() ? "" : " (did you mean " + quote(match) + "?)");
+const void* field_of(const Step& step, const Parameter& parameter) {
+  return static_cast<const std::byte*>(operator_of(step).address(step)) + parameter.offset;
 }
 
-template <class Op, class T>
-[[noreturn]] void refuse(const Field<Op, T>& field, const Value& value) {
-  if constexpr (FieldType<T>::kKind == Kind::kChoice) {
-    refuse_choice(field.name, value, choices_of(field));
-  } else if constexpr (std::is_same_v<T, Numbers>) {
-    fail("{} is {}; it must be {} finite numbers", field.name, show(value),
-         list_of(choices_of(field)));
-  } else {
-    fail("{} is {}; it must be {}", field.name, show(value), FieldType<T>::kAllowed);
-  }
-}
-
-template <class Op, class T>
-void check_field(const Field<Op, T>& field, const Op& op) {
-  const T& value = op.*field.member;
-  bool valid = false;
+template <class T>
+bool is_valid(const void* field, [[maybe_unused]] uint32_t choice_bits) {
+  const T& value = *static_cast<const T*>(field);
   [[maybe_unused]] const auto is_choice = [&](size_t index) {
-    return index < kWords<T>.size() && (field.choices >> index & 1U) != 0;
+    return index < kWords<T>.size() && (choice_bits >> index & 1U) != 0;
   };
   if constexpr (std::is_enum_v<T>) {
-    valid = is_choice(static_cast<size_t>(value));
+    return is_choice(static_cast<size_t>(value));
   } else if constexpr (FieldType<T>::kKind == Kind::kChoice) {
-    valid = !value || is_choice(static_cast<size_t>(*value));
+    return !value || is_choice(static_cast<size_t>(*value));
   } else if constexpr (std::is_same_v<T, Numbers>) {
-    valid = is_choice(value.values.size()) &&
-            std::ranges::all_of(value.values, FieldType<double>::is_valid);
+    return is_choice(value.values.size()) &&
+           std::ranges::all_of(value.values, FieldType<double>::is_valid);
   } else {
-    valid = FieldType<T>::is_valid(value);
+    return FieldType<T>::is_valid(value);
   }
-  if (!valid) refuse(field, FieldType<T>::write(value));
 }
 
-template <class Op, class T>
-Parameter parameter_of(const Field<Op, T>& field) {
-  return {
-      field.name,
-      field.doc,
-      field.use,
-      FieldType<T>::kKind,
-      choices_of(field),
-      [field](const Step& step) { return FieldType<T>::write((*step.get_if<Op>()).*field.member); },
-      [field](Step& step, const Value& value) {
-        try {
-          auto typed = FieldType<T>::read(value);
-          if (!typed) refuse(field, value);
-          (*step.get_if<Op>()).*field.member = std::move(*typed);
-        } catch (const Error&) {
-          rethrow_about(Op::signature().name);
-        }
-      }};
+/// `field` is the parameter's member of the operator at `op`.
+template <class T>
+[[gnu::noinline]] void add_parameter(Operator& to, std::string_view name, std::string_view doc,
+                                     Use use, uint32_t choice_bits, const void* op,
+                                     const T& field) {
+  Parameter& parameter =
+      to.parameters.emplace_back(Parameter{name, doc, use, FieldType<T>::kKind, {}});
+  for (size_t i = 0; i < kWords<T>.size(); ++i) {
+    if ((choice_bits >> i & 1U) != 0) parameter.choices.push_back(kWords<T>[i]);
+  }
+  parameter.choice_bits = choice_bits;
+  parameter.offset = reinterpret_cast<uintptr_t>(&field) - reinterpret_cast<uintptr_t>(op);
+  parameter.read_field = [](const void* from) {
+    return FieldType<T>::write(*static_cast<const T*>(from));
+  };
+  parameter.write_field = [](void* into, const Value& value) {
+    auto typed = FieldType<T>::read(value);
+    if (typed) *static_cast<T*>(into) = std::move(*typed);
+    return typed.has_value();
+  };
+  parameter.is_valid = is_valid<T>;
+  if constexpr (requires { FieldType<T>::kAllowed; }) parameter.allowed = FieldType<T>::kAllowed;
 }
 
 template <class Op>
-Operator describe_operator() {
-  constexpr auto kSignature = Op::signature();
-  return {kSignature.name,
-          kSignature.summary,
-          kSignature.role,
-          kSignature.traits | (kSignature.role == Role::kMeasure ? unsigned{kReadsNative} : 0U),
-          Op{},
-          std::apply(
-              [](const auto&... field) { return std::vector<Parameter>{parameter_of(field)...}; },
-              kSignature.fields),
-          [](const Step& step) {
-            static constexpr auto kFields = Op::signature().fields;
-            const Op& op = *step.get_if<Op>();
-            std::apply([&](const auto&... field) { (check_field(field, op), ...); }, kFields);
-            if constexpr (requires { op.check(); }) op.check();
-          },
-          [](const Step& step, Chain& chain) {
-            if constexpr (Op::signature().role != Role::kSource) step.get_if<Op>()->lower(chain);
-          },
-          []([[maybe_unused]] const Step& step, [[maybe_unused]] Annotation& result) {
-            if constexpr (requires { &Op::annotate; }) step.get_if<Op>()->annotate(result);
-          },
-          [](const Step& a, const Step& b) { return *a.get_if<Op>() == *b.get_if<Op>(); }};
+void add_operator(std::vector<Operator>& all) {
+  static constexpr auto kSignature = Op::signature();
+  const Op defaults{};
+  Operator& op = all.emplace_back();
+  op.name = kSignature.name;
+  op.summary = kSignature.summary;
+  op.role = kSignature.role;
+  op.traits = kSignature.traits | (op.role == Role::kMeasure ? unsigned{kReadsNative} : 0U);
+  op.defaults = defaults;
+  std::apply(
+      [&](const auto&... field) {
+        (add_parameter(op, field.name, field.doc, field.use, field.choices, &defaults,
+                       defaults.*field.member),
+         ...);
+      },
+      kSignature.fields);
+  op.address = [](const Step& step) -> const void* { return step.get_if<Op>(); };
+  op.check = []([[maybe_unused]] const Step& step) {
+    if constexpr (requires { &Op::check; }) step.get_if<Op>()->check();
+  };
+  op.lower = []([[maybe_unused]] const Step& step, [[maybe_unused]] Chain& chain) {
+    if constexpr (requires { &Op::lower; }) step.get_if<Op>()->lower(chain);
+  };
+  op.annotate = []([[maybe_unused]] const Step& step, [[maybe_unused]] Annotation& result) {
+    if constexpr (requires { &Op::annotate; }) step.get_if<Op>()->annotate(result);
+  };
+  op.equals = [](const Step& a, const Step& b) { return *a.get_if<Op>() == *b.get_if<Op>(); };
 }
 
 /// The one of `items` with the name `typed`.
@@ -118,6 +111,14 @@ const Item& find_named(std::span<const Item> items, std::string_view typed, std:
 }
 
 }  // namespace
+
+Value Parameter::get(const Step& step) const { return read_field(field_of(step, *this)); }
+
+void Parameter::set(Step& step, const Value& value) const try {
+  if (!write_field(const_cast<void*>(field_of(step, *this)), value)) refuse(*this, value);
+} catch (const Error&) {
+  rethrow_about(operator_of(step).name);
+}
 
 const Parameter& Operator::parameter(std::string_view typed) const {
   return find_named(std::span(parameters), typed, fmt::format("{}: unknown parameter", name));
@@ -161,7 +162,9 @@ Annotation annotation_of(std::span<const Step> steps) {
 std::span<const Operator> operators() {
   // Never destroyed: a host's threads may still be working while the process exits.
   static const auto* const all = []<class... Op>(OperatorList<Op...>) {
-    return new std::vector{describe_operator<Op>()...};
+    auto* const list = new std::vector<Operator>;
+    (add_operator<Op>(*list), ...);
+    return list;
   }(Operators());
   return *all;
 }
@@ -172,7 +175,13 @@ const Operator& find_operator(std::string_view typed) {
 
 void check(const Step& step) {
   try {
-    operator_of(step).check(step);
+    const Operator& op = operator_of(step);
+    for (const Parameter& parameter : op.parameters) {
+      if (!parameter.is_valid(field_of(step, parameter), parameter.choice_bits)) {
+        refuse(parameter, parameter.get(step));
+      }
+    }
+    op.check(step);
   } catch (const Error&) {
     rethrow_about(operator_of(step).name);
   }

@@ -1,7 +1,6 @@
 // The operators' field lists, readable at run time.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -39,9 +38,19 @@ struct Parameter {
   Use use;
   Kind kind;
   std::vector<std::string_view> choices;  ///< For `kChoice`; or for `kNumbers`, how many.
-  std::function<Value(const Step&)> get;
+
+  [[nodiscard]] Value get(const Step& step) const;
   /// Throws `InvalidArgument` if the value is not of the parameter's kind.
-  std::function<void(Step&, const Value&)> set;
+  void set(Step& step, const Value& value) const;
+
+  // The rest leads to the field. These functions are compiled once for each type of field, which is
+  // far quicker than once for each field.
+  uint32_t choice_bits = 0;
+  size_t offset = 0;  ///< Where the field is in its operator.
+  Value (*read_field)(const void* field) = nullptr;
+  bool (*write_field)(void* field, const Value& value) = nullptr;
+  bool (*is_valid)(const void* field, uint32_t choice_bits) = nullptr;
+  std::string_view allowed{};  ///< Completes "it must be ...", unless there are choices.
 };
 
 struct Operator {
@@ -52,6 +61,7 @@ struct Operator {
   Step defaults;
   std::vector<Parameter> parameters;
   // Each takes a step that holds this operator.
+  const void* (*address)(const Step&);
   void (*check)(const Step&);
   void (*lower)(const Step&, Chain&);
   void (*annotate)(const Step&, Annotation&);

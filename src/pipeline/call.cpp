@@ -20,7 +20,7 @@ Device* home_of(const Source& source) {
   return pixels != nullptr ? device_of(*pixels) : nullptr;
 }
 
-Call call_of(const Step& step, const Source& source, std::string_view device) {
+Call checked_call(const Step& step, const Source& source, std::string_view device) {
   if (step.get_if<Decode>() != nullptr && std::holds_alternative<ImageView>(source)) {
     fail("read: the source must be a path or encoded bytes, not an image");
   }
@@ -44,12 +44,12 @@ void Call::run(const MutableImageView& out) const {
 }
 
 Image run_step(const Step& step, const Source& source, std::string_view device) {
-  return call_of(step, source, device).run(home_of(source));
+  return checked_call(step, source, device).run(home_of(source));
 }
 
 void run_step(const Step& step, const Source& source, std::string_view device,
               const MutableImageView& out) {
-  call_of(step, source, device).run(out);
+  checked_call(step, source, device).run(out);
 }
 
 Image apply(const ImageView& image, const Step& step, std::string_view device) {

@@ -10,7 +10,7 @@
 namespace pixlane::detail {
 namespace {
 
-bool is_image(const ToTensor& tensor) {
+bool gives_an_image(const ToTensor& tensor) {
   return tensor.layout == Layout::kHwc && tensor.dtype <= DType::kFloat32;
 }
 
@@ -40,7 +40,7 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
            operator_of(steps_[i - 1]).name, operator_of(steps_[i]).name);
     }
     const ToTensor* tensor = tensor_step(std::span(steps_).first(i));
-    if (tensor != nullptr && !is_image(*tensor) &&
+    if (tensor != nullptr && !gives_an_image(*tensor) &&
         (operator_of(steps_[i]).traits & kTakesTensors) == 0) {
       fail(
           "to_tensor must be the last step, but {} follows it; only erasing may, unless its layout "

@@ -7,7 +7,7 @@
 namespace pixlane::detail {
 namespace {
 
-int64_t pixels_of(const Shape& shape) { return shape.height * shape.width; }
+int64_t pixel_count(const Shape& shape) { return shape.height * shape.width; }
 
 }  // namespace
 
@@ -69,7 +69,7 @@ void StreamedSample::check_with(const Holding& decoding) {
   Held result{"a result is held whole unless it is an image in a TIFF"};
   if (sink_ == nullptr) {
     result.bytes = shape.bytes() + placement_.storing_bytes;
-    result.pixels = pixels_of(shape);
+    result.pixels = pixel_count(shape);
   }
   const Held step = held_for_step();
   const std::array held{step, held_for_decoding(), result};
@@ -84,7 +84,7 @@ void StreamedSample::check_with(const Holding& decoding) {
   // As without a budget, steps may make an image that is larger than the limit.
   const int64_t limit = sample_.decode().max_pixels;
   const Held& most = *std::ranges::max_element(held, {}, &Held::pixels);
-  if (std::min(most.pixels, pixels_of(sample_.file()->decoder().shape())) > limit) {
+  if (std::min(most.pixels, pixel_count(sample_.file()->decoder().shape())) > limit) {
     throw OverBudget(most.reason,
                      {.is_for_orientation = most.is_orientation, .pixels = most.pixels});
   }
@@ -113,7 +113,7 @@ StreamedSample::Held StreamedSample::held_for_step() const {
   if (stage == nullptr) return {};
   const bool is_orientation = stage->origin() == kOrientation;
   return {fmt::format("{}{} cannot be streamed", is_orientation ? "its " : "", stage->origin()),
-          stage->input().bytes(), pixels_of(stage->input()), is_orientation};
+          stage->input().bytes(), pixel_count(stage->input()), is_orientation};
 }
 
 }  // namespace pixlane::detail

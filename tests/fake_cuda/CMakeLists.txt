@@ -17,7 +17,7 @@ target_compile_definitions(fake_nvrtc PRIVATE FAKE_MINOR=0x${hash} FAKE_COMPILER
                                               FAKE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 foreach(target fake_cuda fake_nvrtc)
-  pixlane_configure(${target} OWN_HEADER)
+  pixlane_configure(${target} NO_HEADER)
   target_include_directories(${target} SYSTEM PRIVATE ${CUDA_HEADERS} ${NVRTC_HEADERS})
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default)
