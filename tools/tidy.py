@@ -22,7 +22,7 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pixla
 PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/src", f'-DPIXLANE_SOURCE_DIR="{ROOT}"']
 # clang-tidy cannot read GCC's precompiled header, and it writes no object file.
 FOR_GCC_ALONE = re.compile(
-    r" (-include \S*cmake_pch\.hxx|-Winvalid-pch|-fpch-preprocess|-[oc] \S+)"
+    r" (-include \S*cmake_pch\.hxx|-Winvalid-pch|-fpch-preprocess|--param=\S+|-[oc] \S+)"
 )
 TARGET_SPECIFIC = re.compile(r"\bHWY_TARGET\b|\bPIXLANE_(X86|NEON)")
 

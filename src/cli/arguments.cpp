@@ -238,7 +238,7 @@ class Parser {
       if (auto* size = step.get_if<PrintSize>()) size->dpi = request_.options.write.dpi;
       if (auto* dots = step.get_if<Halftone>()) {
         dots->dpi = request_.options.write.dpi;
-        dots->seed = static_cast<int64_t>(*request_.pipeline.seed);
+        dots->seed = static_cast<int64_t>(request_.pipeline.seed.value_or(0));
       }
     }
     return steps;

@@ -28,15 +28,7 @@ struct Value {
   ~Value();
 
   template <std::integral Integer>
-  Value(Integer number) : Value() {
-    if constexpr (std::is_same_v<Integer, bool>) {
-      content.emplace<bool>(number);
-    } else if (std::in_range<int64_t>(number)) {
-      content.emplace<int64_t>(static_cast<int64_t>(number));
-    } else {
-      content.emplace<uint64_t>(static_cast<uint64_t>(number));
-    }
-  }
+  Value(Integer number);
   Value(double number);
   Value(std::string text);
   Value(std::string_view text) : Value(std::string(text)) {}
@@ -65,6 +57,17 @@ struct Value::Member {
 
   bool operator==(const Member&) const = default;
 };
+
+template <std::integral Integer>
+Value::Value(Integer number) : Value() {
+  if constexpr (std::is_same_v<Integer, bool>) {
+    content.emplace<bool>(number);
+  } else if (std::in_range<int64_t>(number)) {
+    content.emplace<int64_t>(static_cast<int64_t>(number));
+  } else {
+    content.emplace<uint64_t>(static_cast<uint64_t>(number));
+  }
+}
 
 /// Returns a list of the items of `range`.
 template <class Range>

@@ -88,8 +88,8 @@ class Run {
       const bool is_own = index >= inputs_.first() && index < inputs_.end();
       if (is_own || !inputs_.can_reread(index)) continue;
       results_.open_group(index, index + 1);
-      if (const Outcome outcome = results_.take(index); !outcome.error)
-        return outcome.image.shape();
+      const Outcome outcome = results_.take(index);
+      if (!outcome.error) return outcome.image.shape();
     }
     is_ended_by_an_input_ = true;
     return std::nullopt;

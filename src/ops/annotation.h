@@ -14,7 +14,7 @@ struct Annotation {
 
   void forget_palette() {
     levels.reset();
-    palette = {};
+    palette.entries.clear();
   }
   /// Forgets the levels and the palette unless `fill` is one of them.
   void note_fill(const PerChannel& fill);

@@ -143,7 +143,7 @@ struct FieldType<PerChannel> {
   static Value write(const PerChannel& each) {
     if (each.values.size() == 1) return {each.values.front()};
     Value::List list;
-    for (const double number : each.values) list.push_back({number});
+    for (const double number : each.values) list.emplace_back(number);
     return {std::move(list)};
   }
   static bool is_valid(const PerChannel& each) {
@@ -233,8 +233,8 @@ struct FieldType<Weights> {
     Value::List rows;
     for (const auto& row : weights.rows) {
       Value::List numbers;
-      for (const double number : row) numbers.push_back({number});
-      rows.push_back({std::move(numbers)});
+      for (const double number : row) numbers.emplace_back(number);
+      rows.emplace_back(std::move(numbers));
     }
     if (rows.size() > 1) return {std::move(rows)};
     return rows.empty() ? Value{} : rows.front();
@@ -270,7 +270,7 @@ struct FieldType<std::vector<LbpScale>> {
   static Value write(const std::vector<LbpScale>& scales) {
     Value::List pairs;
     for (const LbpScale& scale : scales) {
-      pairs.push_back({Value::List{{scale.points}, {scale.radius}}});
+      pairs.emplace_back(Value::List{{scale.points}, {scale.radius}});
     }
     return {std::move(pairs)};
   }

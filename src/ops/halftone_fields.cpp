@@ -60,7 +60,7 @@ Value FieldType<Colours>::write(const Colours& colours) {
   Value::List entries;
   for (const std::vector<int>& entry : colours.entries) {
     Value::List numbers;
-    for (const int64_t number : entry) numbers.push_back({number});
+    for (const int64_t number : entry) numbers.emplace_back(number);
     entries.push_back(numbers.size() == 1 ? numbers.front() : Value{numbers});
   }
   return entries.empty() ? Value{} : Value{std::move(entries)};
@@ -87,7 +87,7 @@ Value FieldType<Tone>::write(const Tone& tone) {
   if (tone.curve.empty()) return {tone.linear ? "linear" : "encoded"};
   Value::List points;
   for (const auto& [gray, measured] : tone.curve) {
-    points.push_back({Value::List{{gray}, {measured}}});
+    points.emplace_back(Value::List{{gray}, {measured}});
   }
   return {std::move(points)};
 }

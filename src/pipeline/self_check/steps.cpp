@@ -31,7 +31,7 @@ Value any_numbers(int count, Random& random) {
   for (int i = 0; i < count; ++i) {
     last += step * static_cast<double>(random.below(3));
     const double reach = i < 6 ? 0.7 : 0.003 * static_cast<double>(random.below(2));
-    numbers.push_back({count < 6 ? last : kIdentity[i] + random.uniform(-reach, reach)});
+    numbers.emplace_back(count < 6 ? last : kIdentity[i] + random.uniform(-reach, reach));
   }
   return {std::move(numbers)};
 }

@@ -27,7 +27,7 @@ enum { kMostAdjustments = 4 };
 
 /// The sums that a survey of floats makes: the values that are out of bounds, the pixels that have
 /// data, and three digits of those pixels' grays.
-enum { kOutliers, kPixelsWithData, kFirstDigit, kRangeSums = kFirstDigit + 3 };
+enum { kOutliers = 0, kPixelsWithData = 1, kFirstDigit = 2, kRangeSums = kFirstDigit + 3 };
 
 /// What the surveys of an image find. On a device it never leaves the scratch, where the last pass
 /// reads it at `work.side`.
