@@ -16,6 +16,8 @@ pixlane_configure(_core NO_HEADER)
 target_include_directories(_core SYSTEM PRIVATE ${numpy_headers})
 target_link_libraries(_core PRIVATE pixlane)
 pixlane_join(_core FOLDERS native)
+target_include_directories(_core_parts SYSTEM PRIVATE ${NB_DIR}/include ${numpy_headers}
+                                                      ${Python_INCLUDE_DIRS})
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION pixlane)

@@ -71,8 +71,9 @@ nb::dict run_job(const Pipeline& pipeline, const nb::list& inputs, nb::handle ou
         nb::make_tuple(failure.position, to_str(failure.key), to_exception(failure.error)));
   }
   nb::list ranking;
-  for (const auto& [key, score] : report.ranking)
+  for (const auto& [key, score] : report.ranking) {
     ranking.append(nb::make_tuple(to_str(key), score));
+  }
   nb::dict fields;
   fields["done"] = report.done;
   fields["failed"] = report.failed;

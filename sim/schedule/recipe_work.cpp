@@ -237,8 +237,9 @@ class Splitter {
       return;
     }
     for (std::unique_ptr<Stage>& planned : whole.stages) {
-      if (dynamic_cast<const AdjustStage*>(planned.get()) == nullptr)
+      if (dynamic_cast<const AdjustStage*>(planned.get()) == nullptr) {
         fail("the simulator has no model of {}", name);
+      }
       const std::shared_ptr<Stage> stage = std::move(planned);
       const std::shared_ptr<Survey> survey = stage->start_survey();
       for (const bool applies : {false, true}) {

@@ -1,4 +1,6 @@
 // `pixlane step-wedge` and `pixlane halftone-quality`.
+#include <fmt/format.h>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "codecs/packing.h"

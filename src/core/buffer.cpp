@@ -47,7 +47,7 @@ class BlockPool {
  public:
   /// The pool is never destroyed, because buffers may outlive static objects.
   static BlockPool& instance() {
-    static BlockPool* const pool = new BlockPool;
+    static auto* const pool = new BlockPool;
     return *pool;
   }
 

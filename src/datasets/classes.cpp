@@ -16,9 +16,11 @@ namespace {
 /// Returns `name` in Unicode's composed form, or as it is if it is not UTF-8.
 std::string composed(const std::string& name, int options = 0) {
   utf8proc_uint8_t* bytes = nullptr;
+  // NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): the options are bits.
   const utf8proc_ssize_t length =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &bytes,
                    static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | options));
+  // NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
   if (length == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
   return length < 0 ? name : std::string(bytes, bytes + length);
@@ -97,8 +99,9 @@ Classes::Classes(std::span<const std::string> found, std::span<const std::string
 
   if (found.empty()) fail("classes is given, but the source has no names for labels");
   std::map<std::string, int64_t> places;
-  for (int64_t place = 0; place < std::ssize(given); ++place)
+  for (int64_t place = 0; place < std::ssize(given); ++place) {
     places[composed(given[place])] = place;
+  }
   for (const std::string& name : names_) {
     const auto place = places.find(composed(name));
     if (place == places.end()) {

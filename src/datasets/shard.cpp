@@ -126,8 +126,9 @@ void ShardReader::finish_sample(ReadExtent read) {
 /// The label of x.input.jpg is in x.input.cls, or else in x.cls, or else in the only other one.
 const ShardReader::LabelFile* ShardReader::label_file_of(const Image& image) const {
   for (const std::string& infix : {infix_of(image.name), std::string()}) {
-    if (const auto file = label_files_.find(infix); file != label_files_.end())
+    if (const auto file = label_files_.find(infix); file != label_files_.end()) {
       return &file->second;
+    }
   }
   if (label_files_.size() > 1 && labels_ == Labels::kRequired) {
     fail("one sample has two labels, {} and {}; name the one that is wanted like x.cls",

@@ -34,6 +34,7 @@ struct Job {
   PipelineOptions pipeline_options;
   /// If the pipeline was given no seed, a resumed run replaces this with that of its first try.
   uint64_t seed;
+  bool auto_is_rgb = false;  ///< As in `Task`.
   std::vector<std::string> inputs;
   std::string output;
   OutputKind kind = OutputKind::kFolder;

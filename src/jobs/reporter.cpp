@@ -17,6 +17,15 @@ std::vector<std::string> checked_arguments(const std::vector<std::filesystem::pa
   return {inputs.begin(), inputs.end()};
 }
 
+std::string Reporter::spell(std::string_view options) const {
+  if (options_.spell_options) return options_.spell_options(options);
+  const std::string_view name = options.substr(0, options.find('='));
+  const bool is_of_decode = name == "mode" || name == "orient" || name == "max_pixels";
+  return is_of_decode
+             ? fmt::format(fmt::runtime(name == options ? "Decode's {}" : "Decode({})"), options)
+             : std::string(options);
+}
+
 void Reporter::warn(std::string message) const {
   options_.on_warning ? options_.on_warning(message)
                       : report_.warnings.push_back(std::move(message));

@@ -25,9 +25,7 @@ class Reporter {
   Reporter(const JobOptions& options, JobReport& report) : options_(options), report_(report) {}
 
   /// Translates options such as `on_error="skip", resume=True` for the caller's users.
-  [[nodiscard]] std::string spell(std::string_view options) const {
-    return options_.spell_options ? options_.spell_options(options) : std::string(options);
-  }
+  [[nodiscard]] std::string spell(std::string_view options) const;
   void warn(std::string message) const;
 
   /// Warns of what was passed over, and throws if no input at all was found in `first_argument`.

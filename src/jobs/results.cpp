@@ -103,7 +103,9 @@ Outcome Results::make(int64_t index, SampleDriver& driver) const {
 Task Results::task_for(int64_t index, const fs::path& file) const {
   return {inputs_.file(index),
           {job_.seed, 0, job_.options.epoch, static_cast<uint64_t>(index)},
-          image_format_of(file)};
+          image_format_of(file),
+          /*stops_after_reading=*/false,
+          job_.auto_is_rgb};
 }
 
 Placement Results::place(const fs::path& file, const ResultInfo& result, Image& image,

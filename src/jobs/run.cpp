@@ -222,7 +222,7 @@ void write_rest(Run& run, const Job& job, ArrayOutput* array, Checkpoints& check
 void save(Job& job, const Inputs& inputs, SavedOutput& output, ArrayOutput* array,
           RunReport& report) {
   Checkpoints checkpoints(job, inputs, output);
-  job.seed = seed_of(checkpoints.state().job);
+  follow_first_try(checkpoints.state().job, job);
   const RunMark& written = checkpoints.state().written;
   report.resumed = written.taken;
   report.failed = written.failed;

@@ -1,5 +1,7 @@
 #include "ops/annotation.h"
 
+#include <algorithm>
+
 #include "core/inks.h"
 #include "ops/halftone.h"
 #include "pixlane/operators.h"

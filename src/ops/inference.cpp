@@ -12,8 +12,6 @@
 namespace pixlane::detail {
 namespace {
 
-const Size kUnknownSize(kUnknownSide, kUnknownSide);
-
 Shape with_size(Shape shape, const Size& size) {
   shape.height = size.height;
   shape.width = size.width;
@@ -24,7 +22,7 @@ Shape gray(Shape shape, DType dtype) { return {shape.height, shape.width, 1, dty
 
 Shape vector_of(int64_t length, DType dtype) { return {1, length, 1, dtype, Layout::kVector}; }
 
-/// An operator that has a `size` makes its result that size. Most others keep the shape.
+/// These operators make their result the size that they are given. Most others keep the shape.
 template <class Op>
 Shape result_of(const Op& op, const Shape& image) {
   if constexpr (std::is_same_v<Op, CenterCrop> || std::is_same_v<Op, Letterbox> ||
@@ -46,7 +44,7 @@ Shape result_of(const Crop& op, const Shape& image) {
 }
 
 Shape result_of(const RandomRotation& op, const Shape& image) {
-  return op.expand ? with_size(image, kUnknownSize) : image;
+  return op.expand ? with_size(image, {kUnknownSide, kUnknownSide}) : image;
 }
 
 Shape result_of(const PrintSize& op, const Shape& image) {
@@ -76,8 +74,9 @@ Shape result_of(const Lbp& op, const Shape& image) {
 
 Shape result_of(const LbpHistogram& op, const Shape& /*image*/) {
   int64_t bins = 0;
-  for (const LbpScale& scale : op.scales)
+  for (const LbpScale& scale : op.scales) {
     bins += bins_of(static_cast<int>(scale.points), op.method);
+  }
   return vector_of(bins * op.grid.height * op.grid.width, DType::kFloat32);
 }
 

@@ -47,7 +47,7 @@ class BatchRun {
         options_(options),
         first_key_(program.next_keys(options.indices.empty() ? sources.size() : 0, options.epoch)),
         results_(sources.size()),
-        transforms_(sources.size(), kIdentity),
+        infos_(sources.size()),
         errors_(sources.size()),
         slabs_(program.device(), sources.size()),
         driver_(program.steps(),
@@ -74,7 +74,7 @@ class BatchRun {
       }
       batch.images.push_back(std::move(results_[i]));
       batch.positions.push_back(i);
-      batch.transforms.push_back(transforms_[i]);
+      batch.transforms.push_back(infos_[i].transform);
       batch.ok.push_back(!errors_[i]);
     }
     check_depths(batch);
@@ -94,7 +94,7 @@ class BatchRun {
     bool out_suits = true;
     const auto destination = [&](const ResultInfo& result) -> Placement {
       results_[i] = place(i, result.shape);
-      transforms_[i] = result.transform;
+      infos_[i] = result;
       out_suits = holds(results_[i].shape(), result.shape);
       return {results_[i].mutable_view()};
     };
@@ -103,11 +103,12 @@ class BatchRun {
     } catch (Error& error) {
       // An `out` that does not suit is the caller's mistake, and not the sample's.
       if (!is_of_one_sample(error) || !out_suits) throw;
-      if (dynamic_cast<const FileError*>(&error) == nullptr)
+      if (dynamic_cast<const FileError*>(&error) == nullptr) {
         error.reword(name_of(i), error.reason());
+      }
       errors_[i] = std::current_exception();
       results_[i] = {};
-      transforms_[i] = kIdentity;
+      infos_[i] = {};
       const std::scoped_lock lock(mutex_);
       if (options_.on_error == OnError::kRaise && i < first_failure_) first_failure_ = i;
     }
@@ -125,22 +126,20 @@ class BatchRun {
     if (decode_of(program_.steps()).mode != Mode::kAuto) return;
     std::optional<size_t> first;
     std::optional<size_t> other;
-    for (size_t i = 0; i < batch.images.size(); ++i) {
-      if (batch.images[i].empty()) continue;
-      if (std::holds_alternative<ImageView>(sources_[batch.positions[i]])) return;
+    for (const size_t i : batch.positions) {
+      if (errors_[i]) continue;
+      if (std::holds_alternative<ImageView>(sources_[i])) return;
       if (!first) first = i;
-      const Shape& expected = batch.images[*first].shape();
-      Shape shape = batch.images[i].shape();
-      if (!other && shape.dtype != expected.dtype) other = i;
-      shape.dtype = expected.dtype;
-      if (shape != expected) return;
+      Shape shape = infos_[i].shape;
+      shape.dtype = infos_[*first].shape.dtype;
+      if (shape != infos_[*first].shape) return;
+      if (!other && !infos_[i].has_depth_of(infos_[*first])) other = i;
     }
     if (!first || !other) return;
     fail(
         "{} gives {} but {} gives {}; one array needs one depth, so start the steps with a Decode "
         "whose mode is 'rgb' for 8 bits",
-        name_of(batch.positions[*first]), word(batch.images[*first].shape().dtype),
-        name_of(batch.positions[*other]), word(batch.images[*other].shape().dtype));
+        name_of(*first), infos_[*first].depth(), name_of(*other), infos_[*other].depth());
   }
 
   /// The first shape to be known is taken to be everyone's.
@@ -204,7 +203,7 @@ class BatchRun {
   const BatchOptions& options_;
   RandomKey first_key_;
   std::vector<Image> results_;
-  std::vector<Matrix> transforms_;
+  std::vector<ResultInfo> infos_;
   std::vector<std::exception_ptr> errors_;
   Stack stack_;
   bool stack_tried_ = false;

@@ -36,8 +36,13 @@ void rethrow_for(const SampleSource& source) {
   rethrow_from(std::holds_alternative<ByteSpan>(source) ? "<bytes>" : "");
 }
 
+std::string ResultInfo::depth() const {
+  if (shape.dtype != DType::kUint16 || white == UINT16_MAX) return std::string(word(shape.dtype));
+  return fmt::format("uint16 up to {}", white);
+}
+
 PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, const Budget* budget)
-    : reading_(steps, task.format) {
+    : reading_(steps, task.format, task.auto_is_rgb) {
   if (const auto* image = std::get_if<ImageView>(&task.source)) {
     check_image(*image);
     input_ = *image;

@@ -34,6 +34,9 @@ struct Task {
   RandomKey key{};
   const Codec* format = nullptr;  ///< As for `Reading`.
   bool stops_after_reading = false;
+  /// For a resumed run that began before there was a mode auto. Such a run read 8-bit RGB, except
+  /// for a TIFF result, and its remaining files must be read as the first ones were.
+  bool auto_is_rgb = false;
 };
 
 /// What is known of a result before any pixel is made.
@@ -46,6 +49,14 @@ struct ResultInfo {
   int input_bits = 0;
   /// For a TIFF: the resolution and the profile of the file, as far as they suit the result.
   Metadata metadata{};
+
+  /// Whether the values are in the same range as another result's.
+  [[nodiscard]] bool has_depth_of(const ResultInfo& other) const {
+    return shape.dtype == other.shape.dtype &&
+           (shape.dtype != DType::kUint16 || white == other.white);
+  }
+  /// Returns the type, such as "uint8", with the white if that is not the type's greatest value.
+  [[nodiscard]] std::string depth() const;
 };
 
 /// The origin of the links that set a picture upright.

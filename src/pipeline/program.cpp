@@ -66,8 +66,9 @@ void Program::restart(uint64_t stream) {
 std::vector<Shape> Program::result_shapes(int64_t height, int64_t width) const {
   const Reading reading(steps_);
   std::vector<Shape> files{{height, width, reading.options().mode == Mode::kRgba ? 4 : 3}};
-  if (reading.options().mode == Mode::kGray)
+  if (reading.options().mode == Mode::kGray) {
     files = {{height, width, 1, DType::kUint8, Layout::kHw}};
+  }
   if (reading.keeps_channels()) {
     files.clear();
     for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {

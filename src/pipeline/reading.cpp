@@ -48,8 +48,9 @@ Decode decode_of(std::span<const Step> steps) {
   return first != nullptr ? *first : Decode{.mode = Mode::kAuto};
 }
 
-Reading::Reading(std::span<const Step> steps, const Codec* format)
+Reading::Reading(std::span<const Step> steps, const Codec* format, bool auto_is_rgb)
     : steps_(steps), format_(format), options_(decode_of(steps)) {
+  if (auto_is_rgb && format != &kTiff) options_.mode = Mode::kRgb;
   const bool is_auto = options_.mode == Mode::kAuto;
   const bool is_native = options_.mode == Mode::kNative;
   const unsigned traits = traits_of(steps);
@@ -63,7 +64,8 @@ DecoderOptions Reading::decoder_options() const {
   return {.partial = options_.partial,
           .native = mode == Mode::kNative || mode == Mode::kAuto,
           .alpha = mode == Mode::kRgba || keeps_channels_,
-          .key_alpha = mode == Mode::kRgba || is_on_white_,
+          .key_alpha =
+              mode == Mode::kRgba || is_on_white_ || (mode == Mode::kAuto && format_ != nullptr),
           .max_pixels = options_.max_pixels};
 }
 
@@ -77,7 +79,17 @@ void Reading::lower_file(const Decoder& decoder, Chain& chain) const {
   lower_mode(chain);
   if (chain.shape().dtype == DType::kUint16) chain.set_white(decoder.white());
   if (keeps_channels_ && chain.shape().channels == 1) chain.set_layout(Layout::kHw);
-  if (options_.mode == Mode::kAuto) lower_auto(chain);
+  if (options_.mode != Mode::kAuto) return;
+  lower_auto(chain);
+  const ToTensor* tensor = tensor_step(steps_);
+  if (tensor == nullptr || !tensor->scale) return;
+  if (chain.shape().dtype == DType::kFloat32 && !decoder.is_float()) {
+    fail<Unsupported>(
+        "its integers have no white, so to_tensor cannot scale them; mode native gives their "
+        "values as float32");
+  }
+  // `ToTensor` takes 65535 for white, so a file that declares 12 bits would come out dark.
+  stretch_to_full_range(chain);
 }
 
 void Reading::lower_image(Chain& chain) const {
@@ -100,12 +112,9 @@ void Reading::lower_auto(Chain& chain) const {
   const Shape stored = chain.shape();
   int channels = keeps_channels_ ? stored.channels : 3;
   if (channels % 2 == 0 && format_ != nullptr && !holds_alpha(*format_)) --channels;
-  if ((channels == 1 && has_rgb_parameter(steps_)) || (channels == 2 && format_ == &kBmp)) {
-    channels += 2;
-  }
+  if (channels == 2 && format_ == &kBmp) channels = 4;
+  if (channels != 3 && has_rgb_parameter(steps_)) channels = 3;
   convert(chain, channels, stored.dtype);
-  // `ToTensor` takes 65535 for white, so a file that declares 12 bits would come out dark.
-  if (chain.white() != UINT16_MAX && tensor_step(steps_) != nullptr) stretch_to_full_range(chain);
 }
 
 }  // namespace detail

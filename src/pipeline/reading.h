@@ -15,7 +15,9 @@ Decode decode_of(std::span<const Step> steps);
 class Reading {
  public:
   /// `format` is that of the image file that the result is for, or null if it stays an array.
-  explicit Reading(std::span<const Step> steps, const Codec* format = nullptr);
+  /// `auto_is_rgb` is as in `Task`.
+  explicit Reading(std::span<const Step> steps, const Codec* format = nullptr,
+                   bool auto_is_rgb = false);
 
   [[nodiscard]] const Decode& options() const { return options_; }
   /// Whether the steps see a file's own channels, which may be any of one to four.

@@ -1,6 +1,8 @@
 // Recipes: steps as JSON. Every version that has been released must go on loading.
 #pragma once
 
+#include <filesystem>
+
 #include <span>
 #include <string>
 #include <string_view>

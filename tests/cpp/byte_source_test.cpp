@@ -1,4 +1,6 @@
 // Files that are read in parts must decode exactly as the same bytes do in memory.
+#include <fmt/format.h>
+
 #include "codecs/codec.h"
 #include "core/hash.h"
 #include "support.h"
@@ -86,7 +88,8 @@ TEST(ByteSource, AFileThatShrinksIsRefused) {
   for (const Codec* codec : kWritten) {
     const auto bytes = codec->encode(image, {});
     const size_t lost = bytes.size() / 2;
-    const CountingSource file(ByteSpan(bytes).first(bytes.size() - lost), lost);
+    const CountingSource file(ByteSpan(bytes).first(bytes.size() - lost),
+                              static_cast<int64_t>(lost));
     EXPECT_THAT(outcome_of(*codec, file, false), testing::ContainsRegex("truncated|refused"));
   }
 }

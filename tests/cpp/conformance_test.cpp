@@ -224,8 +224,9 @@ TEST_P(Conformance, AdjustmentsOfUnusualFloats) {
     // Every other image is unbounded.
     for (float& value : std::span(reinterpret_cast<float*>(image.data()), 2400)) {
       value = dice.pick<float>({NAN, -0.0F, 0, 1e-42F, 0x1p-126F, 1e-20F, 0.75F, 1, 1.4F, -0.4F});
-      if (seed % 2 == 1 && dice.one_in(3))
+      if (seed % 2 == 1 && dice.one_in(3)) {
         value = dice.pick<float>({kInfinity, -kInfinity, 7, -3e9F, 1e15F});
+      }
     }
     compare(image, seed, [](Dice& own, Chain& chain) { lower(any_adjustment(own), chain); });
   }

@@ -23,8 +23,8 @@ constinit thread_local size_t refused_bytes = SIZE_MAX;
 constinit thread_local size_t least_counted_bytes = 0;
 
 bool refuses(size_t bytes) {
-  if (bytes >= least_counted_bytes && allocations_left >= 0 && allocations_left-- == 0) {
-    refused_bytes = bytes;
+  if (bytes >= least_counted_bytes && allocations_left >= 0) {
+    if (allocations_left-- == 0) refused_bytes = bytes;
   }
   if (bytes >= refused_bytes) errno = ENOMEM;
   return bytes >= refused_bytes;

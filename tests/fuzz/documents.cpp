@@ -50,7 +50,7 @@ bool parse_state(std::string_view input) {
   const auto spell = [](std::string_view option) { return std::string(option); };
   std::optional<detail::RunState> state;
   succeeds([&] { state = detail::parse_run_state(input); });
-  if (!state) return succeeds([&] { detail::parse_state(input, {}); });
+  if (!state) return succeeds([&] { detail::parse_state(input, {}, input.size() % 2 == 0); });
   require(detail::parse_run_state(detail::format_run_state(*state)) == state);
   return succeeds([&] {
     require(detail::difference(state->job, state->job, spell).empty());

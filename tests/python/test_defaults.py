@@ -51,8 +51,9 @@ def test_a_format_without_alpha_takes_the_colours_but_never_loses_depth():
     run_recipe([pxl.Flip()], "b.png", "-o", "b.jpg", "--mode=rgb")
 
 
-def test_a_coloured_fill_makes_a_gray_file_rgb():
-    pxl.write("a.png", noise((4, 4)))
+@pytest.mark.parametrize("channels", [1, 2, 4])
+def test_a_coloured_fill_is_given_rgb(channels):
+    pxl.write("a.png", noise((4, 4, channels)))
     run_recipe([pxl.Pad(1, 0, 0, 0, fill=(255, 0, 0))], "a.png", "-o", "b.png")
     assert pxl.read("b.png", "native")[0, 0].tolist() == [255, 0, 0]
 
@@ -141,3 +142,24 @@ def test_errors_carry_their_source_and_reason():
     with pytest.raises(pxl.InvalidArgument) as raised:
         pxl.Resize(0)
     assert (raised.value.source, raised.value.reason) == ("", str(raised.value))
+
+
+def test_declared_depths_are_not_mixed_and_integers_without_a_white_are_not_scaled():
+    with open("a.pgm", "wb") as file:
+        file.write(b"P5 2 1 4095\n" + np.array([4095, 0], ">u2").tobytes())
+    pxl.write("b.png", noise((1, 2), np.uint16))
+    pipe = pxl.Pipeline([pxl.Flip()])
+    with pytest.raises(pxl.InvalidArgument, match="uint16 up to 4095"):
+        pipe.batch(["a.pgm", "b.png"])
+    with pytest.raises(pxl.InvalidArgument, match=r'4095.* Decode\(mode="rgb"\)'):
+        pxl.run(pipe, ["a.pgm", "b.png"], "x.npy")
+    assert pxl.Pipeline([pxl.ToTensor(scale=False)])("a.pgm").max() == 4095
+    np.save("c.npy", np.full((2, 2), 300, np.int32))
+    with pytest.raises(pxl.DecodeError, match="no white"):
+        pxl.Pipeline([pxl.ToTensor()])("c.npy")
+
+
+def test_an_image_file_keeps_a_transparent_colour():
+    Image.fromarray(np.array([[5, 9]], np.uint8)).save("a.png", transparency=5)
+    pxl.run(pxl.Pipeline([pxl.Flip()]), "a.png", "b.png")
+    assert pxl.read("b.png", "native").tolist() == [[[9, 255], [5, 0]]]

@@ -7,6 +7,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pixlane as pxl
@@ -56,3 +57,11 @@ def test_a_run_goes_on(output, has_restarted):
     command(*job, f"whole/{output}")
     folder = output.split("/")[0]
     assert contents(f"stopped/{folder}") == contents(f"whole/{folder}") != {}
+
+
+def test_a_run_reads_its_other_files_as_it_read_the_first():
+    pxl.write("images/b/5.ppm", np.full((8, 8, 3), 0x1234, np.uint16))
+    job = ["random-resized-crop", "images", "--size=4", "--seed=3", "--resume"]
+    command(*job, "-o", "stopped/array/t.npy")
+    last = np.load("stopped/array/t.npy")[-1]
+    assert (last.dtype, last.min(), last.max()) == (np.uint8, 0x12, 0x12)

@@ -53,8 +53,9 @@ class StoredJpeg final : public Decoder {
         throw;
       } catch (const DecodeError&) {
         // The header may only be longer than what has been read.
-        if (head_bytes_ >= head_.size() || (options.frugal && 4 * head_bytes_ > kUncheckedBytes))
+        if (head_bytes_ >= head_.size() || (options.frugal && 4 * head_bytes_ > kUncheckedBytes)) {
           throw;
+        }
       }
     }
   }

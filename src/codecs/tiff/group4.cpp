@@ -60,8 +60,9 @@ size_t encode_group4(std::span<std::byte> rows, int64_t width, std::span<std::by
   TIFFSetField(tiff.get(), TIFFTAG_IMAGELENGTH, height);
   TIFFSetField(tiff.get(), TIFFTAG_ROWSPERSTRIP, height);
   TIFFSetField(tiff.get(), TIFFTAG_BITSPERSAMPLE, 1);
-  if (TIFFSetField(tiff.get(), TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX4) != 1)
+  if (TIFFSetField(tiff.get(), TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX4) != 1) {
     throw std::bad_alloc();
+  }
   sink.collects = true;
   const tmsize_t taken = TIFFWriteEncodedStrip(tiff.get(), 0, rows.data(), std::ssize(rows));
   sink.collects = false;

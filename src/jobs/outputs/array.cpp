@@ -35,6 +35,14 @@ void ArrayOutput::place(Outcome& outcome) {
                          differs_in_size ? "resize or crop to a fixed size and " : "",
                          job_.spell(R"(mode="rgb")")));
   }
+  if (ok && !first_) first_ = outcome.result;
+  if (ok && first_ && !outcome.result.has_depth_of(*first_) &&
+      decode_of(job_.steps).mode == Mode::kAuto) {
+    throw InvalidArgument(
+        key, fmt::format("its result is {}, but earlier ones are {}; one array needs one depth, so "
+                         "give {}, or write to a folder",
+                         outcome.result.depth(), first_->depth(), job_.spell(R"(mode="rgb")")));
+  }
   if (ok || marks_) outcome.row = rows_++;
   if (ok) {
     shape_ = outcome.image.shape();

@@ -53,6 +53,7 @@ class ArrayOutput final : public SavedOutput {
   const Inputs& inputs_;
   bool marks_;
   std::optional<Shape> shape_;
+  std::optional<ResultInfo> first_;  // The first result of this try.
   int64_t rows_ = 0;
   std::string lines_;  // The end of the index, which has not been written.
   File array_;

@@ -8,8 +8,9 @@ namespace pixlane::detail {
 namespace fs = std::filesystem;
 
 bool is_fault_of_input(const Error& error, const Inputs& inputs, int64_t index) {
-  if (!is_of_one_sample(error) || dynamic_cast<const OutputExists*>(&error) != nullptr)
+  if (!is_of_one_sample(error) || dynamic_cast<const OutputExists*>(&error) != nullptr) {
     return false;
+  }
   const auto* of_file = dynamic_cast<const FileError*>(&error);
   if (of_file == nullptr || of_file->path() == inputs.key(index)) return true;
   // A full disk is no fault of the input, but a name from a shard may be too long for any disk.

@@ -1,5 +1,8 @@
 #include "jobs/outputs/ranking.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/fail.h"
 
 namespace pixlane::detail {

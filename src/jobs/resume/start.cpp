@@ -94,6 +94,8 @@ class Search {
     }
     RunState state = fresh_;
     state.overwrites |= saved.overwrites;
+    state.job.recipe = saved.job.recipe;
+    state.job.has_auto_mode = saved.job.has_auto_mode;
     if (saved.job.options.contains("--seed")) {
       state.job.options["--seed"] = saved.job.options.at("--seed");
     } else {
@@ -238,6 +240,15 @@ Start find_start(const Job& job, const Inputs& inputs, const SavedOutput& output
   if (file.is_held() && !job.options.resume) guard.suggest_resuming();
   output.check(guard);
   return start;
+}
+
+void follow_first_try(const RunJob& saved, Job& job) {
+  job.seed = seed_of(saved);
+  if (saved.has_auto_mode) return;
+  const Decode before = decode_of(parse_recipe(saved.recipe));
+  const Decode now = decode_of(job.steps);
+  job.auto_is_rgb = now.mode == Mode::kAuto && before.mode == Mode::kRgb;
+  if (now.on_white) job.steps.front() = before;
 }
 
 bool has_had_a_run(const Inputs& inputs, const SavedOutput& output) {

@@ -21,6 +21,9 @@ struct Start {
 /// resuming finds another job, or if an output would replace what it may not.
 Start find_start(const Job& job, const Inputs& inputs, const SavedOutput& output, StateFile& file);
 
+/// Makes a job draw and read as its first try did.
+void follow_first_try(const RunJob& saved, Job& job);
+
 /// Whether a run over exactly these inputs has written to the output.
 bool has_had_a_run(const Inputs& inputs, const SavedOutput& output);
 

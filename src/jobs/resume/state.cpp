@@ -1,5 +1,9 @@
 #include "jobs/resume/state.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -118,6 +122,11 @@ std::string recipe_difference(const RunJob& saved, const RunJob& now) {
     if (old != nullptr && current != nullptr && current->mode == Mode::kAuto &&
         (old->mode == Mode::kRgb || old->mode == Mode::kNative)) {
       old->mode = Mode::kAuto;
+    }
+    // The presets for Transformers' models have since come to turn files and whiten images.
+    if (old != nullptr && current != nullptr && current->on_white) {
+      old->on_white = true;
+      old->orient = current->orient;
     }
   }
   const auto [was, is] = std::ranges::mismatch(before, after);

@@ -1,6 +1,8 @@
 // What the eye would see of a halftone.
 #pragma once
 
+#include <span>
+
 #include "pixlane/image.h"
 #include "pixlane/ops/halftone.h"
 #include "pixlane/step.h"

@@ -37,8 +37,9 @@ SampleOrder::SampleOrder(int64_t samples, const LoaderOptions& options)
       is_uneven_(samples % options.world_size != 0 && !options.pad_shards && !options.drop_last),
       is_short_(is_uneven_ && options.rank >= samples % options.world_size) {
   // With `drop_last`, a sample that other ranks lack must not complete a batch.
-  if (options.pad_shards || (is_uneven_ && !is_short_))
+  if (options.pad_shards || (is_uneven_ && !is_short_)) {
     size_ = divide_up(samples, options.world_size);
+  }
 }
 
 int64_t SampleOrder::batches_from(EpochProgress progress) const {

@@ -1,5 +1,7 @@
 #include "pipeline/loader/state.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/fail.h"

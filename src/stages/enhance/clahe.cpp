@@ -154,8 +154,9 @@ class ClaheStage::Tables final : public Survey {
         y = end;
       }
       for (const auto [source, tile] : stage_.padding_rows_) {
-        if (source >= first && source < first + height)
+        if (source >= first && source < first + height) {
           count(rows_of(rows, source - first, 1), tile);
+        }
       }
     });
     hand_in();

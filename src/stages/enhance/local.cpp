@@ -120,8 +120,9 @@ class LocalStage::Choice final : public Survey {
     choice_.gained.resize(levels_of(stage_.input().dtype));
     const auto white = static_cast<uint32_t>(choice_.gained.size() - 1);
     const uint64_t gain = stage_.rule_.gain;
-    for (uint32_t level = 0; level <= white; ++level)
+    for (uint32_t level = 0; level <= white; ++level) {
       choice_.gained[level] = gained(level, gain, white);
+    }
   }
   [[nodiscard]] const LocalChoice& choice() const { return choice_; }
 

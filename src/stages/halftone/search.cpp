@@ -133,7 +133,7 @@ Shape SearchStage::strip_shape() const {
 }
 
 Needs SearchStage::needs() const {
-  const int64_t carry_bytes = round_up<int64_t>(starter_.carry_bytes(input().width), 16);
+  const auto carry_bytes = round_up<int64_t>(starter_.carry_bytes(input().width), 16);
   return {.access = Access::kSerial,
           .scratch_bytes = room_for(input()) + room_for(strip_shape()) + carry_bytes +
                            SearchState::bytes(input()),
