@@ -24,7 +24,8 @@ constinit thread_local size_t least_counted_bytes = 0;
 
 bool refuses(size_t bytes) {
   if (bytes >= least_counted_bytes && allocations_left >= 0) {
-    if (allocations_left-- == 0) refused_bytes = bytes;
+    if (allocations_left == 0) refused_bytes = bytes;
+    --allocations_left;
   }
   if (bytes >= refused_bytes) errno = ENOMEM;
   return bytes >= refused_bytes;

@@ -352,7 +352,7 @@ def test_a_task_with_one_cpu_starts_no_threads(tmp_path):
         os.environ["PROBED"] = "1"
         ran_here = "pixlane._ray_workers" in sys.modules
         before = set(os.listdir("/proc/self/task"))
-        pxl.Pipeline([pxl.Flip()], threads=2).batch(np.zeros((2, 9, 9), np.uint8))
+        pxl.Pipeline([pxl.Flip()], threads=2).batch(np.zeros((2, 9, 9, 1), np.uint8))
         started = set(os.listdir("/proc/self/task")) - before
         return {"ran_here": [ran_here], "started_now": [bool(started)]}
 

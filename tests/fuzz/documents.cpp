@@ -36,11 +36,11 @@ bool parse_recipe(std::string_view input) {
 std::vector<std::string> state_seeds() {
   constexpr int64_t kMost = 999'999'999'999'999;
   const detail::RunJob job{Pipeline({Decode{}, Resize{8}}).to_json(), {{"--seed", "3"}}, 9, 7};
-  const detail::RunMark most{kMost, kMost, kMost, kMost, UINT64_MAX, UINT64_MAX};
+  const detail::RunMark most{kMost / 1000, kMost / 1000, kMost, kMost, UINT64_MAX, UINT64_MAX};
   return {detail::format_run_state({"0a-1b", {4, 1, 256, 99, 5, 6}, {}, {}, {}, false, job}),
           detail::format_run_state(
               {std::string(36, 'f'), most, most,
-               Shape{INT32_MAX, kMost, INT32_MAX, DType::kBfloat16, Layout::kScalar}, UINT64_MAX,
+               Shape{INT32_MAX, kMost, UINT16_MAX, DType::kBfloat16, Layout::kScalar}, UINT64_MAX,
                true, job}),
           detail::format_state({})};
 }
