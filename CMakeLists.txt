@@ -56,7 +56,8 @@ endfunction()
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(pixlane_headers STATIC ${PROJECT_BINARY_DIR}/empty.cpp)
 pixlane_configure(pixlane_headers NO_HEADER)
-target_precompile_headers(pixlane_headers PRIVATE cmake/precompiled.h)
+# This is found from src. A plain path would be made absolute, which ccache cannot share.
+target_precompile_headers(pixlane_headers PRIVATE <../cmake/precompiled.h>)
 
 add_subdirectory(src)
 if(PIXLANE_PYTHON)
