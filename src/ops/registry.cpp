@@ -189,7 +189,6 @@ void check(const Step& step) {
 
 void lower(const Step& step, Chain& chain) {
   try {
-    chain.set_origin(operator_of(step).name);
     operator_of(step).lower(step, chain);
   } catch (const Error&) {
     rethrow_about(operator_of(step).name);

@@ -56,7 +56,10 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
     if (!file_->is_open()) return;  // NOLINT(bugprone-unchecked-optional-access): `open` sets it.
   }
   result_.input_bits = bits_of(chain_);
-  for (const Step& step : task.stops_after_reading ? steps.first(0) : steps) lower(step, chain_);
+  for (const Step& step : task.stops_after_reading ? steps.first(0) : steps) {
+    chain_.set_origin(operator_of(step).name);
+    lower(step, chain_);
+  }
   result_.shape = chain_.shape();
   result_.transform = chain_.transform();
   result_.white = chain_.white();

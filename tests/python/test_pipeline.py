@@ -209,7 +209,7 @@ def test_draws_stay_the_same_across_releases():
 def test_flips_happen_with_their_probability(step, p):
     image = positions(2, 2)
     flipped = image[:, ::-1] if step is pxl.RandomHorizontalFlip else image[::-1]
-    results = pxl.Pipeline([step(p)]).batch([image] * 4000).images
+    results = pxl.Pipeline([step(p)], seed=0).batch([image] * 4000).images
     share = (results == flipped).all(axis=(1, 2, 3)).mean()
     assert share == pytest.approx(p, abs=0.02 if 0 < p < 1 else 0)
 

@@ -63,7 +63,7 @@ def test_a_draw_depends_on_seed_epoch_and_index_alone(step, device_or_cpu):
     pipe = pxl.Pipeline([step], device=device_or_cpu, seed=1)
     batch = pxl.to_numpy(pipe.batch([image] * 12, indices=range(5, 17), epoch=3).images)
     alone = pxl.Pipeline([pxl.Flip(), pxl.Flip(), step], seed=1)
-    assert_same(batch, [alone(image, index, 3) for index in range(5, 17)])
+    assert_same(batch, [alone(image, index=index, epoch=3) for index in range(5, 17)])
     assert len({sample.tobytes() for sample in batch}) > 1
 
 
@@ -71,7 +71,7 @@ def test_a_draw_depends_on_seed_epoch_and_index_alone(step, device_or_cpu):
 def test_transforms_take_each_source_pixel_to_where_it_went(steps):
     # Each pixel holds its own centre, and a mark that fill lacks.
     y, x = np.indices((60, 80), np.float32) + 0.5
-    batch = pxl.Pipeline(steps).batch([np.dstack([x, y, x**0])] * 6)
+    batch = pxl.Pipeline(steps, seed=0).batch([np.dstack([x, y, x**0])] * 6)
     assert batch.transforms.shape == (6, 3, 3)
     for result, matrix in zip(batch.images, batch.transforms, strict=True):
         rows, columns = np.nonzero(result[..., 2])
@@ -102,7 +102,7 @@ def test_jitter_takes_every_order_about_as_often():
     orders = {pxl.Pipeline(order)(image).tobytes() for order in itertools.permutations(steps)}
     jitter = pxl.ColorJitter(*((step.factor, step.factor) for step in steps))
     seen = Counter(
-        result.tobytes() for result in pxl.Pipeline([jitter]).batch([image] * 4800).images
+        result.tobytes() for result in pxl.Pipeline([jitter], seed=0).batch([image] * 4800).images
     )
     assert seen.keys() == orders
     assert len(orders) == 24
@@ -126,7 +126,7 @@ def test_erasing_follows_to_tensor(dtype, device_or_cpu):
     image, value = picture(), np.array([-9, 8.5, 7], dtype)[:, None, None]
     steps = [pxl.ToTensor(MEAN, STD, dtype=dtype), pxl.RandomErasing(1, value=value.ravel())]
     out = np.empty((3, 96, 128), dtype)
-    pxl.Pipeline(steps, device=device_or_cpu)(image, 0, out=out)
+    pxl.Pipeline(steps, device=device_or_cpu, seed=0)(image, index=0, out=out)
     rows, columns = np.nonzero(out[0] == -9)
     expected = pxl.to_tensor(image, MEAN, STD, dtype=dtype)
     expected[:, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = value
@@ -135,7 +135,7 @@ def test_erasing_follows_to_tensor(dtype, device_or_cpu):
 
 def test_erasing_with_noise_is_standard_normal():
     step = pxl.RandomErasing(1, (0.8, 0.8), (1, 1), "random")
-    result = pxl.Pipeline([step])(np.full((400, 400, 3), 99, np.float32))
+    result = pxl.Pipeline([step], seed=0)(np.full((400, 400, 3), 99, np.float32))
     drawn = result[result[..., 0] != 99]
     assert drawn.shape == (358 * 358, 3)
     np.testing.assert_allclose(np.cov(drawn.T), np.eye(3), atol=0.015)
@@ -145,7 +145,11 @@ def test_erasing_with_noise_is_standard_normal():
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (2, 2), (3, 40)])
 def test_tiny_images_take_any_draw(shape):
     steps = [pxl.RandomPerspective(1, 1), *AUGMENTATIONS[1:]]
-    assert pxl.Pipeline(steps).batch([noise((*shape, 3))] * 200).images.shape == (200, *shape, 3)
+    assert pxl.Pipeline(steps, seed=0).batch([noise((*shape, 3))] * 200).images.shape == (
+        200,
+        *shape,
+        3,
+    )
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_each_schedule_gives_pixlanes_bytes(name):
 @pytest.mark.parametrize("preset", ["imagenet-eval", "imagenet-train"])
 def test_presets(preset):
     pxl.write("in.jpg", picture(300, 400))
-    expected = pxl.Pipeline.preset(preset)("in.jpg", index=0)
+    expected = pxl.Pipeline.preset(preset, seed=0)("in.jpg", index=0)
     assert_same(result_of(preset, "in.jpg", "--sweep"), expected)
 
 

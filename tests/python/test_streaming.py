@@ -105,7 +105,7 @@ def test_layouts_stream_in_less_than_their_size(tmp_path, layout, idle_budget):
     held = (tmp_path / "in").stat().st_size if layout in ("one jpeg strip", "jpeg", "png") else 0
     assert (budget - idle_budget) * 2**20 < 5e6 + held
     assert_streams(*arguments, output=tmp_path / "out.tif", extra=30)
-    expected = pxl.Pipeline([pxl.Decode("native"), *STEPS])(tmp_path / "in")
+    expected = pxl.Pipeline([pxl.Decode("native"), *STEPS], seed=0)(tmp_path / "in")
     assert_same(tifffile.imread(tmp_path / "out.tif"), expected)
 
 
