@@ -29,7 +29,7 @@ Ranking::Ranking(const Job& job, const Inputs& inputs, std::vector<RunReport::Sc
 
 void Ranking::place(Outcome& outcome) {
   if (outcome.error) return;
-  scores_.push_back({inputs_.key(outcome.index), value_at<double>(outcome.image, 0, 0, 0)});
+  entries_.push_back({value_at<double>(outcome.image, 0, 0, 0), outcome.index});
   depths_ |= uint64_t{1} << outcome.result.input_bits;
 }
 
@@ -39,9 +39,10 @@ void Ranking::complete() {
         "these files have different depths, so their scores are in different units; give {} or {}",
         job_.spell(R"(method="robust")"), job_.spell(R"(mode="rgb")")));
   }
-  std::ranges::stable_sort(scores_, {}, [](const RunReport::Score& each) {
-    return std::isnan(each.score) ? 1 : -each.score;
+  std::ranges::sort(entries_, {}, [](const Entry& entry) {
+    return std::pair(std::isnan(entry.score) ? 1 : -entry.score, entry.index);
   });
+  for (const auto& [score, index] : entries_) scores_.push_back({inputs_.key(index), score});
 }
 
 }  // namespace pixlane::detail

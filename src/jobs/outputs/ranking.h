@@ -15,9 +15,15 @@ class Ranking final : public Output {
   void complete() override;
 
  private:
+  struct Entry {
+    double score;
+    int64_t index;
+  };
+
   const Job& job_;
   const Inputs& inputs_;
   std::vector<RunReport::Score>& scores_;
+  std::vector<Entry> entries_;
   bool depends_on_depth_;
   uint64_t depths_ = 0;  // Bit n is set if some input had n bits.
 };
