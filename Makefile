@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 LIBRARIES := libhwy-dev libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev \
   zlib1g-dev libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev \
-  libutf8proc-dev
+  liblcms2-dev libutf8proc-dev
 SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv $(LIBRARIES) \
   ocl-icd-libopencl1 pocl-opencl-icd
 CXX_FILES = $(shell find include src python sim tests bench examples -name '*.h' -o -name '*.cpp' \

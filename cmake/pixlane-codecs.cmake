@@ -1,9 +1,10 @@
-# libwebp, libdeflate and utf8proc, whose Debian packages have no CMake files. The installed package
-# uses this too. It lists the packages that are not found in pixlane_missing_codecs.
+# libwebp, libdeflate, Little CMS and utf8proc, whose Debian packages have no CMake files. The
+# installed package uses this too. It lists the packages that are not found in pixlane_missing_codecs.
 set(pixlane_missing_codecs)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(pixlane_webp QUIET IMPORTED_TARGET libwebp libwebpdemux)
   pkg_check_modules(pixlane_deflate QUIET IMPORTED_TARGET libdeflate)
+  pkg_check_modules(pixlane_lcms QUIET IMPORTED_TARGET lcms2)
   pkg_check_modules(pixlane_utf8proc QUIET IMPORTED_TARGET libutf8proc)
 endif()
 if(NOT pixlane_webp_FOUND)
@@ -11,6 +12,9 @@ if(NOT pixlane_webp_FOUND)
 endif()
 if(NOT pixlane_deflate_FOUND)
   list(APPEND pixlane_missing_codecs libdeflate-dev)
+endif()
+if(NOT pixlane_lcms_FOUND)
+  list(APPEND pixlane_missing_codecs liblcms2-dev)
 endif()
 if(NOT pixlane_utf8proc_FOUND)
   list(APPEND pixlane_missing_codecs libutf8proc-dev)

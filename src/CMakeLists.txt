@@ -20,7 +20,7 @@ target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(pixlane PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF
                       ZLIB::ZLIB PkgConfig::pixlane_webp PkgConfig::pixlane_deflate
-                      PkgConfig::pixlane_utf8proc ${CMAKE_DL_LIBS})
+                      PkgConfig::pixlane_lcms PkgConfig::pixlane_utf8proc ${CMAKE_DL_LIBS})
 # These are used as headers alone.
 target_include_directories(
   pixlane SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>

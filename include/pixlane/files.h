@@ -19,23 +19,37 @@ using Source = std::variant<std::filesystem::path, std::span<const std::byte>, I
 
 /// What a file's header says.
 struct FileInfo {
-  /// "jpeg", "png", "webp", "tiff", "bmp", "pnm", "gif" or "npy", judged by content.
+  /// "jpeg", "png", "webp", "tiff", "avif", "heic", "bmp", "pnm", "gif" or "npy", judged by
+  /// content.
   std::string format;
   int64_t height = 0;  ///< As `read` returns it, after orientation.
   int64_t width = 0;
   int channels = 0;  ///< As stored; a palette is one channel.
   int depth = 0;     ///< Bits per stored channel.
-  /// "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk" or "ycck".
+  /// "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck" or "lab".
+  /// Further channels that are not alpha leave it "gray" or "rgb".
   std::string colour;
   int orientation = 1;  ///< The EXIF code, 1 to 8.
+  bool alpha = false;   ///< Whether a channel is alpha, or a palette has transparency.
+  int64_t pages = 1;    ///< The pages or frames, not counting previews and a pyramid's levels.
 };
 
 /// Which of black and white a set bit stands for.
 enum class Polarity : uint8_t { kBlackIsOne, kWhiteIsOne };
 /// Where in a byte its leftmost pixel is.
 enum class BitOrder : uint8_t { kMsbFirst, kLsbFirst };
+/// How a TIFF is compressed. Group 4 is for black and white alone.
+enum class Compression : uint8_t { kNone, kDeflate, kLzw, kGroup4 };
+/// How many of a JPEG's chroma samples are kept: all, one of two across, or one of four.
+enum class Subsampling : uint8_t { k444, k422, k420 };
 
 namespace detail {
+template <>
+inline constexpr auto kWords<Compression> =
+    std::to_array<std::string_view>({"none", "deflate", "lzw", "group4"});
+template <>
+inline constexpr auto kWords<Subsampling> =
+    std::to_array<std::string_view>({"4:4:4", "4:2:2", "4:2:0"});
 template <>
 inline constexpr auto kWords<Polarity> =
     std::to_array<std::string_view>({"black_is_one", "white_is_one"});
@@ -53,6 +67,12 @@ struct WriteOptions {
   /// For raw bits and Group 4 TIFF. The defaults are the first of each.
   std::optional<Polarity> polarity{};
   std::optional<BitOrder> bit_order{};
+  /// For TIFF. The default is Group 4 for a halftone in black and white, and otherwise deflate.
+  std::optional<Compression> compression{};
+  std::optional<int64_t> tile{};  ///< For TIFF: the side of its tiles, a multiple of 16.
+  std::optional<int> level{};     ///< For PNG and deflated TIFF: from 0, the quickest, to 9.
+  std::optional<Subsampling> subsampling{};  ///< For JPEG. The default is 4:2:0.
+  bool progressive = false;                  ///< For JPEG.
 };
 
 /// Decodes a JPEG, PNG, WebP, TIFF, BMP, PNM, GIF or .npy file, whatever its name.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -48,7 +49,7 @@ constexpr int64_t size_of(DType dtype) {
   return 4;
 }
 
-/// What an image is, apart from its pixels. Channels are gray, gray and alpha, RGB or RGBA.
+/// What an image is, apart from its pixels. Channels are usually gray, RGB or RGBA.
 struct Shape {
   int64_t height = 0;
   int64_t width = 0;
@@ -91,6 +92,9 @@ struct BasicImageView {
   Shape shape;
   Strides strides;
   bool byte_swapped = false;  ///< The values are not in this machine's byte order.
+  /// Whether the last channel is alpha. If this is not set, only uint8 with four channels has
+  /// alpha.
+  std::optional<bool> alpha;
   /// Null for pixels in the host's memory. A view of an `Image` on a device keeps the image's.
   const detail::DeviceMemory* memory = nullptr;
 
@@ -107,6 +111,7 @@ struct BasicImageView {
         shape(other.shape),
         strides(other.strides),
         byte_swapped(other.byte_swapped),
+        alpha(other.alpha),
         memory(other.memory) {}
 
   [[nodiscard]] Byte* at(int64_t y, int64_t x = 0, int64_t channel = 0) const {

@@ -67,7 +67,8 @@ void check_format(const std::string& path, const Shape& shape) {
   if (path.empty() || is_named_for(path, kNpy)) return;
   const std::array<double, kMaxChannels> zeros{};
   naming(path, [&] {
-    codec_for_name(path).encode({zeros.data(), {1, 1, shape.channels, shape.dtype}}, {});
+    codec_for_name(path).encode({zeros.data(), {1, 1, shape.channels, shape.dtype}},
+                                {detail::Channels::usual(shape.channels)}, {});
   });
 }
 

@@ -305,7 +305,8 @@ class BmpDecoder final : public RowDecoder {
 };
 
 /// Gray has a palette, and alpha has the header with masks, without which readers ignore it.
-std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
+std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
+                              const WriteOptions& options) {
   const Shape& shape = image.shape;
   if (shape.dtype != DType::kUint8 || shape.channels == 2) {
     fail("the image is {}, but BMP holds uint8 with 1, 3 or 4 channels; TIFF holds any image",

@@ -106,7 +106,12 @@ Foreign identify(std::string_view head) {
 
 }  // namespace
 
-uint32_t Decoder::white() const { return (1U << std::min(info().depth, 16)) - 1; }
+Channels Decoder::channels() const {
+  Channels found = Channels::usual(shape().channels);
+  found.stored_bits = info().depth;
+  if (shape().dtype == DType::kUint16) found.white = (1U << std::min(found.stored_bits, 16)) - 1;
+  return found;
+}
 
 /// The hungriest is WebP, with its canvas and libwebp's own.
 Holding Decoder::holding(const Rect& /*needed*/) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/metadata.h"
 #include "core/os/file.h"
 #include "core/row_source.h"
 #include "pixlane/error.h"
@@ -39,6 +40,11 @@ struct DecoderOptions {
   bool alpha = false;      ///< Alpha is wanted, so a palette's transparency becomes a channel.
   bool key_alpha = false;  ///< Likewise a transparent colour.
   bool frugal = false;     ///< Hold as little as can be, even if that is slower.
+  /// With `native`: a palette's indices, and gray of fewer than 8 bits, keep their stored values.
+  bool indices = false;
+  /// The picture may come from a smaller copy in the file, such as a level of a pyramid, if that is
+  /// at most this many times smaller each way.
+  double most_shrink = 1;
   /// For sizes besides the image's own, which the caller checks before `start`.
   int64_t max_pixels = Decode{}.max_pixels;
 };
@@ -56,27 +62,16 @@ struct Holding {
 /// Thrown by a decoder that was told to hold least, on finding that its file does not allow that.
 struct MustHoldMore : std::exception {};
 
-/// What a file says of its picture that a TIFF made from it should say too.
-struct Metadata {
-  /// Pixels to each unit, across and down; or 0.
-  std::array<double, 2> resolution{};
-  int unit = 2;  ///< As in TIFF: 1 for none, 2 for the inch and 3 for the centimetre.
-  std::vector<std::byte> profile;  ///< ICC.
-};
-
 /// Delivers the stored pixels, unrotated, with palettes expanded and fewer than 8 bits scaled up.
 /// Unless they are `native`, they are uint8 or full-range uint16. Making one reads the header
 /// alone. The source must outlive the decoder.
 class Decoder : public RowStream {
  public:
-  /// Its height and width are the stored ones.
+  /// Its height and width are the stored ones. It does not count the pages.
   [[nodiscard]] virtual FileInfo info() const = 0;
-  /// Whether the four channels are amounts of cyan, magenta, yellow and black.
-  [[nodiscard]] virtual bool is_ink() const { return false; }
-  /// Whether the file stores floating-point samples.
-  [[nodiscard]] virtual bool is_float() const { return false; }
-  /// The value that means white, where `native` delivers uint16.
-  [[nodiscard]] virtual uint32_t white() const;
+  /// What the delivered values stand for. The default is the usual for their number.
+  [[nodiscard]] virtual Channels channels() const;
+  /// All else that the file says, which may take further reading. The caller sets its `channels`.
   [[nodiscard]] virtual Metadata metadata() const { return {}; }
   /// Before `start`, of a `frugal` decoder. The default is for one that holds the whole picture.
   [[nodiscard]] virtual Holding holding(const Rect& needed);
@@ -91,17 +86,36 @@ class Decoder : public RowStream {
   virtual std::string examine_rest() { return ""; }
 };
 
+/// The pages of a document or a stack, or the frames of an animation. Previews, masks and the
+/// levels of a pyramid are not pages. The source must outlive the object.
+class Pages {
+ public:
+  virtual ~Pages() = default;
+
+  [[nodiscard]] virtual int64_t count() = 0;
+  /// Chooses a page below `count()`, counted from 0. Turning to each page in order takes time in
+  /// proportion to their number. No decoder from `open` may be alive.
+  virtual void turn_to(int64_t page) = 0;
+  /// Returns a decoder of that page, which must not outlive this. Threads may call this together.
+  [[nodiscard]] virtual std::unique_ptr<Decoder> open() const = 0;
+};
+
 struct Codec {
   std::string_view name;
   std::span<const std::string_view> signatures;
   std::span<const std::string_view> extensions;
   std::unique_ptr<Decoder> (*open)(const ByteSource& file, const DecoderOptions& options);
-  /// The image is packed, and the options are in range. Null for a format that is only read.
-  std::vector<std::byte> (*encode)(const ImageView& image, const WriteOptions& options);
+  /// The image is packed, and the options are in range. It writes all of the metadata that its
+  /// format can hold. The options' `dpi` takes the place of the resolution. Null for a format that
+  /// is only read.
+  std::vector<std::byte> (*encode)(const ImageView& image, const Metadata& metadata,
+                                   const WriteOptions& options);
   /// Where a signature is too short to go by: whether the rest of a file's start agrees.
   bool (*confirms)(std::string_view head) = nullptr;
   /// Whether `Decoder::start` reads the picture's stored bytes into memory all at once.
   bool holds_file = false;
+  /// Null for a format that holds one picture. `open` gives the first page without this.
+  std::unique_ptr<Pages> (*pages)(const ByteSource& file, const DecoderOptions& options) = nullptr;
 };
 
 template <class Concrete>

@@ -125,7 +125,11 @@ class NpyDecoder final : public RowDecoder {
         channels, converter_.dtype());
   }
 
-  [[nodiscard]] bool is_float() const override { return is_float_; }
+  [[nodiscard]] Channels channels() const override {
+    Channels found = Decoder::channels();
+    if (is_float_) found.stored_kind = NumberKind::kFloat;
+    return found;
+  }
   void clamp_floats() override { use_.used = 0; }
   [[nodiscard]] Holding holding(const Rect& needed) override {
     if (!by_columns_) return holding_one_row(shape().width * pixel_bytes());
@@ -184,7 +188,8 @@ class NpyDecoder final : public RowDecoder {
   Buffer gathered_;
 };
 
-std::vector<std::byte> encode(const ImageView& image, const WriteOptions& /*options*/) {
+std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
+                              const WriteOptions& /*options*/) {
   std::vector<std::byte> bytes(static_cast<size_t>(kNpyHeaderBytes + image.shape.bytes()));
   const std::string header =
       npy_header(image.shape.layout == Layout::kHw ? image.shape : interleaved(image.shape));

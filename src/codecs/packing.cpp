@@ -94,7 +94,8 @@ bool is_raw(const std::filesystem::path& path) {
   return extension == ".raw" || extension == ".bin";
 }
 
-std::vector<std::byte> encode_raw(const ImageView& image, const WriteOptions& options) {
+std::vector<std::byte> encode_raw(const ImageView& image, const Metadata& /*metadata*/,
+                                  const WriteOptions& options) {
   Inks inks = inks_of(options);
   if (options.palette.entries.empty() && options.polarity != Polarity::kWhiteIsOne) {
     std::ranges::reverse(inks.words);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/inks.h"
+#include "core/metadata.h"
 #include "core/views.h"
 #include "pixlane/files.h"
 
@@ -55,6 +56,7 @@ class Packer {
 /// Whether `path` is named for raw bits.
 bool is_raw(const std::filesystem::path& path);
 /// Packed rows, with nothing before or after them.
-std::vector<std::byte> encode_raw(const ImageView& image, const WriteOptions& options);
+std::vector<std::byte> encode_raw(const ImageView& image, const Metadata& metadata,
+                                  const WriteOptions& options);
 
 }  // namespace pixlane::detail

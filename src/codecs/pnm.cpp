@@ -112,7 +112,11 @@ class PnmDecoder final : public RowDecoder {
             channels, converter_.dtype());
   }
 
-  [[nodiscard]] uint32_t white() const override { return white_; }
+  [[nodiscard]] Channels channels() const override {
+    Channels found = Decoder::channels();
+    if (shape().dtype == DType::kUint16) found.white = white_;
+    return found;
+  }
   [[nodiscard]] Holding holding(const Rect& /*needed*/) override {
     if (!is_text_) return holding_one_row(pitch_);
     // The vector of parsed values takes three times their size as it grows.
@@ -225,7 +229,8 @@ std::vector<std::byte> encode_levels(const ImageView& image, int channels) {
   return bytes;
 }
 
-std::vector<std::byte> encode_bitmap(const ImageView& image, const WriteOptions& options) {
+std::vector<std::byte> encode_bitmap(const ImageView& image, const Metadata& /*metadata*/,
+                                     const WriteOptions& options) {
   const Shape& shape = image.shape;
   if (shape.dtype != DType::kUint8 || (shape.channels != 1 && !is_bilevel(options))) {
     fail("the image is {}, but PBM holds one channel of uint8, all 0 or 255", describe(shape));
@@ -244,7 +249,8 @@ std::vector<std::byte> encode_bitmap(const ImageView& image, const WriteOptions&
 
 /// 0 stands for the image's own channels.
 template <int kChannels>
-std::vector<std::byte> encode(const ImageView& image, const WriteOptions& /*options*/) {
+std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
+                              const WriteOptions& /*options*/) {
   return encode_levels(image, kChannels == 0 ? image.shape.channels : kChannels);
 }
 

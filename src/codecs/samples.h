@@ -7,12 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "core/metadata.h"
 #include "pixlane/image.h"
 
 namespace pixlane::detail {
 
 struct SampleType {
-  enum class Kind : uint8_t { kUnsigned, kSigned, kFloat };
+  using Kind = NumberKind;
 
   Kind kind = Kind::kUnsigned;
   /// Samples that are not whole bytes are packed, from the top bit down.

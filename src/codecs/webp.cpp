@@ -287,7 +287,8 @@ class WebpEncoder {
   std::vector<std::byte> bytes_;
 };
 
-std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
+std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
+                              const WriteOptions& options) {
   if (image.shape.dtype != DType::kUint8) {
     fail("the image is {}, but WebP holds uint8; TIFF holds any image", describe(image.shape));
   }

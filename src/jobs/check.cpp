@@ -42,8 +42,9 @@ void note_header(const Decoder& decoder, Notes& notes) {
       {"mirrored", "turned by 180 degrees", "flipped", "transposed", "turned clockwise",
        "transposed the other way", "turned anticlockwise"});
   const FileInfo header = decoder.info();
-  if (decoder.is_ink()) notes.push_back({Kind::kCmyk, "its inks become RGB without a profile"});
-  if (decoder.is_float()) {
+  if (decoder.channels().model == ColourModel::kCmyk)
+    notes.push_back({Kind::kCmyk, "its inks become RGB without a profile"});
+  if (decoder.channels().stored_kind == NumberKind::kFloat) {
     notes.push_back({Kind::kFloat, "only mode native keeps values outside 0 to 1"});
   } else if (header.depth > 8 && header.colour != "palette") {
     notes.push_back({Kind::kDeep, describe_depth(header)});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/matrix.h"
+#include "core/metadata.h"
 #include "core/random.h"
 #include "stages/stage.h"
 
@@ -24,7 +25,9 @@ class Chain {
   };
 
   explicit Chain(const Shape& source, const RandomKey& key = {})
-      : source_(source), shape_(source), key_(key) {}
+      : source_(source), shape_(source), key_(key) {
+    metadata_.channels = Channels::usual(source.channels);
+  }
 
   [[nodiscard]] const Shape& source() const { return source_; }
   /// The shape of the image so far.
@@ -38,7 +41,10 @@ class Chain {
 
   /// Where the image's points have gone. An operator that adds a stage which moves them says so.
   [[nodiscard]] const Matrix& transform() const { return transform_; }
-  void moved(const Matrix& by) { transform_ = product(by, transform_); }
+  void moved(const Matrix& by) {
+    transform_ = product(by, transform_);
+    metadata_.follow(by);
+  }
   /// Makes the image so far the one that `transform` starts from.
   void reset_transform() { transform_ = kIdentity; }
 
@@ -56,9 +62,9 @@ class Chain {
   /// Changes which axes the result has. No pixel moves until the result is stored.
   void set_layout(Layout layout) { shape_.layout = layout; }
 
-  /// The brightest level of a uint16 image: less than 65535 if its file declares fewer bits.
-  [[nodiscard]] uint32_t white() const { return white_; }
-  void set_white(uint32_t white) { white_ = white; }
+  /// What the image so far means. An operator that changes its channels or their range says so.
+  [[nodiscard]] Metadata& metadata() { return metadata_; }
+  [[nodiscard]] Channels& channels() { return metadata_.channels; }
 
   /// The resolution of the device that the image has been sized for.
   [[nodiscard]] std::optional<double> dpi() const { return dpi_; }
@@ -76,7 +82,7 @@ class Chain {
   Matrix transform_ = kIdentity;
   RandomKey key_;
   uint64_t random_steps_ = 0;
-  uint32_t white_ = UINT16_MAX;
+  Metadata metadata_;
   std::optional<double> dpi_;
   std::string_view origin_;
   std::vector<Link> links_;

@@ -41,11 +41,11 @@ void check_period(const Halftone& op) {
 
 void lower_onto_white(Chain& chain, DType dtype) {
   const Shape input = chain.shape();
-  const bool is_short = input.dtype == DType::kUint16 && chain.white() != UINT16_MAX;
+  const bool is_short = input.dtype == DType::kUint16 && chain.channels().white != UINT16_MAX;
   if (input.dtype == dtype && input.channels % 2 == 1 && !is_short) return;
   chain.add<OnWhiteStage>(
-      input, is_short ? static_cast<float>(chain.white()) : white_of(input.dtype), dtype);
-  chain.set_white(UINT16_MAX);
+      input, is_short ? static_cast<float>(chain.channels().white) : white_of(input.dtype), dtype);
+  chain.channels().white = UINT16_MAX;
 }
 
 /// All that takes time to work out, for one type of input. A table that is not needed is null.

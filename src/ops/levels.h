@@ -8,9 +8,9 @@ namespace pixlane::detail {
 
 /// Scales a uint16 image, with its alpha, so that its white is 65535.
 inline void stretch_to_full_range(Chain& chain) {
-  if (chain.shape().dtype != DType::kUint16 || chain.white() == UINT16_MAX) return;
-  Filter2D{{UINT16_MAX / static_cast<double>(chain.white())}}.lower(chain);
-  chain.set_white(UINT16_MAX);
+  if (chain.shape().dtype != DType::kUint16 || chain.channels().white == UINT16_MAX) return;
+  Filter2D{{UINT16_MAX / static_cast<double>(chain.channels().white)}}.lower(chain);
+  chain.channels().white = UINT16_MAX;
 }
 
 }  // namespace pixlane::detail

@@ -64,8 +64,8 @@ void PrintSize::lower(Chain& chain) const {
   if (!page) return;
   const int64_t top = (page->height - size.height) / 2;
   const int64_t left = (page->width - size.width) / 2;
-  const double white =
-      input.dtype == DType::kUint16 ? static_cast<double>(chain.white()) : white_of(input.dtype);
+  const double white = input.dtype == DType::kUint16 ? static_cast<double>(chain.channels().white)
+                                                     : white_of(input.dtype);
   Pad{top,
       page->height - size.height - top,
       left,

@@ -32,7 +32,7 @@ void Lbp::check() const { check_scale({points, radius}, ""); }
 void Lbp::lower(Chain& chain) const {
   Grayscale{}.lower(chain);
   chain.add<LbpStage>(chain.shape(), circle_of({points, radius}, method), compat);
-  chain.set_white(UINT16_MAX);
+  chain.channels().white = UINT16_MAX;
 }
 
 void LbpHistogram::check() const {

@@ -46,7 +46,8 @@ void write(const std::filesystem::path& path, const ImageView& image, const Writ
       packed = Image(image.shape.layout == Layout::kHw ? image.shape : interleaved(image.shape));
       move_pixels(image, packed.mutable_view());
     }
-    encoded = encode(packed.empty() ? image : packed.view(), options);
+    encoded = encode(packed.empty() ? image : packed.view(),
+                     {Channels::usual(image.shape.channels)}, options);
   } catch (...) {
     rethrow_from(path.native());
   }

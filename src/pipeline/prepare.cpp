@@ -9,9 +9,9 @@ namespace {
 /// Far more than any disk holds, and few enough that no size overflows.
 constexpr int64_t kMostStreamedPixels = int64_t{1} << 44;
 
-int bits_of(const Chain& chain) {
+int bits_of(Chain& chain) {
   const DType dtype = chain.shape().dtype;
-  return static_cast<int>(dtype == DType::kUint16 ? std::bit_width(chain.white())
+  return static_cast<int>(dtype == DType::kUint16 ? std::bit_width(chain.channels().white)
                                                   : 8 * size_of(dtype));
 }
 
@@ -62,7 +62,8 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
   }
   result_.shape = chain_.shape();
   result_.transform = chain_.transform();
-  result_.white = chain_.white();
+  result_.white = chain_.channels().white;
+  result_.metadata.channels = Channels::usual(result_.shape.channels);
   if (task.format == &kTiff && file_) result_.metadata = kept_metadata();
 }
 
@@ -96,6 +97,7 @@ std::unique_ptr<Decoder> PreparedSample::reopen() const {
 Metadata PreparedSample::kept_metadata() const {
   const Decoder& decoder = file()->decoder();
   Metadata kept = decoder.metadata();
+  kept.channels = Channels::usual(result_.shape.channels);
   // The two resolutions turn with the picture.
   const Matrix& moved = result_.transform;
   const bool steps_turn = std::abs(moved[1] * moved[3]) > std::abs(moved[0] * moved[4]);

@@ -72,18 +72,19 @@ DecoderOptions Reading::decoder_options() const {
 void Reading::lower_file(const Decoder& decoder, Chain& chain) const {
   if (options_.orient) chain.cut(Cut::upright(chain.shape(), decoder.info().orientation));
   chain.reset_transform();
-  if (decoder.is_ink() && !is_verbatim_) {
+  if (decoder.channels().model == ColourModel::kCmyk && !is_verbatim_) {
     convert(chain, 4, DType::kUint8);
     chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);
   }
   lower_mode(chain);
-  if (chain.shape().dtype == DType::kUint16) chain.set_white(decoder.white());
+  if (chain.shape().dtype == DType::kUint16) chain.channels().white = decoder.channels().white;
   if (keeps_channels_ && chain.shape().channels == 1) chain.set_layout(Layout::kHw);
   if (options_.mode != Mode::kAuto) return;
   lower_auto(chain);
   const ToTensor* tensor = tensor_step(steps_);
   if (tensor == nullptr || !tensor->scale) return;
-  if (chain.shape().dtype == DType::kFloat32 && !decoder.is_float()) {
+  if (chain.shape().dtype == DType::kFloat32 &&
+      decoder.channels().stored_kind != NumberKind::kFloat) {
     fail<Unsupported>(
         "its integers have no white, so to_tensor cannot scale them; mode native gives their "
         "values as float32");

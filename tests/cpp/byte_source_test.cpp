@@ -68,7 +68,7 @@ constexpr std::array kWritten{&kJpeg, &kPng, &kWebp, &kTiff, &kBmp, &kPnm, &kNpy
 TEST(ByteSource, OurOwnFilesReadAlikeInParts) {
   Dice dice(1);
   const Image image = noise({300, 211, 3}, dice);
-  for (const Codec* codec : kWritten) expect_same_in_parts(codec->encode(image, {}));
+  for (const Codec* codec : kWritten) expect_same_in_parts(encoded(*codec, image));
 }
 
 TEST(ByteSource, PublicFilesReadAlikeInParts) {
@@ -86,7 +86,7 @@ TEST(ByteSource, AFileThatShrinksIsRefused) {
   Dice dice(2);
   const Image image = noise({300, 211, 3}, dice);
   for (const Codec* codec : kWritten) {
-    const auto bytes = codec->encode(image, {});
+    const auto bytes = encoded(*codec, image);
     const size_t lost = bytes.size() / 2;
     const CountingSource file(ByteSpan(bytes).first(bytes.size() - lost),
                               static_cast<int64_t>(lost));

@@ -41,9 +41,8 @@ TEST(Regions, OfOurOwnFiles) {
   Dice dice(5);
   for (int i = 0; i < 60 && !HasFailure(); ++i) {
     const Image image = noise({dice.side(), dice.side(), dice.pick({1, 3})}, dice);
-    const auto bytes =
-        dice.pick({&kJpeg, &kJpeg, &kJpeg, &kPng, &kWebp, &kTiff, &kBmp, &kPnm, &kNpy})
-            ->encode(image, {});
+    const auto bytes = encoded(
+        *dice.pick({&kJpeg, &kJpeg, &kJpeg, &kPng, &kWebp, &kTiff, &kBmp, &kPnm, &kNpy}), image);
     compare_regions(std::span(bytes), dice, 30);
   }
 }
@@ -70,7 +69,7 @@ TEST(Truncation, IsSeenAtEveryLengthEvenBelowTheRegion) {
   const Image image = noise({40, 24, 3}, dice);
   const Pipeline corner({Crop{0, 0, 2, 2}});
   for (const auto& [codec, end_marker] : {std::pair{&kJpeg, 2U}, std::pair{&kPng, 12U}}) {
-    const auto bytes = codec->encode(image, {});
+    const auto bytes = encoded(*codec, image);
     for (size_t length = 1; length < bytes.size() - end_marker; ++length) {
       ASSERT_THAT([&] { corner(std::span(bytes).first(length)); }, throws<DecodeError>("truncated"))
           << codec->name << " of " << length << " bytes";

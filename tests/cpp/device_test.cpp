@@ -183,7 +183,7 @@ TEST_P(OnDevice, AlikeImagesInManyChunks) {
 
 TEST_P(OnDevice, BadFilesAreSkippedOrMarked) {
   std::vector<std::vector<std::byte>> files;
-  for (const Image& image : pictures(9, 60, 90)) files.push_back(kJpeg.encode(image, {}));
+  for (const Image& image : pictures(9, 60, 90)) files.push_back(encoded(kJpeg, image));
   files[0].clear();
   files[4].resize(files[4].size() / 2);  // This one fails once it has its place in a chunk.
   std::vector<Source> sources;

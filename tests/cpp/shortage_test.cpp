@@ -110,8 +110,8 @@ TEST(Shortage, InEachEncoderAndDecoder) {
                           Case{&kWebp, 4, {.quality = 80}}, Case{&kTiff, 1, {.levels = 2}}}) {
     SCOPED_TRACE(fmt::format("{} of {} channels", one.codec->name, one.channels));
     const Image image = one.options.levels ? black : sample_image(one.channels);
-    expect_only_shortages([&] { return one.codec->encode(image, one.options); });
-    expect_only_shortages_in_reading(one.codec->encode(image, one.options));
+    expect_only_shortages([&] { return encoded(*one.codec, image, one.options); });
+    expect_only_shortages_in_reading(encoded(*one.codec, image, one.options));
   }
 }
 

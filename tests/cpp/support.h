@@ -9,10 +9,17 @@
 #include <string>
 #include <vector>
 
+#include "codecs/codec.h"
 #include "core/isa.h"
 #include "pixlane/pixlane.h"
 
 namespace pixlane::test {
+
+/// Returns a file that holds the image, whose channels are the usual ones.
+inline std::vector<std::byte> encoded(const detail::Codec& codec, const ImageView& image,
+                                      const WriteOptions& options = {}) {
+  return codec.encode(image, {detail::Channels::usual(image.shape.channels)}, options);
+}
 
 class Dice {
  public:

@@ -110,7 +110,8 @@ std::string encoded(const detail::Codec& codec, const Shape& shape = {20, 24, 3}
   for (size_t i = 0; i < bytes.size(); ++i) {
     bytes[i] = static_cast<uint8_t>(i * i / 64 & (options.levels ? 0 : 255));
   }
-  return std::string(detail::as_text(codec.encode({bytes.data(), shape}, options)));
+  return std::string(detail::as_text(
+      codec.encode({bytes.data(), shape}, {detail::Channels::usual(shape.channels)}, options)));
 }
 
 }  // namespace

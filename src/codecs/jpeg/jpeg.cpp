@@ -62,7 +62,7 @@ class StoredJpeg final : public Decoder {
 
   [[nodiscard]] FileInfo info() const override { return decoder_->info(); }
   [[nodiscard]] Shape shape() const override { return decoder_->shape(); }
-  [[nodiscard]] bool is_ink() const override { return decoder_->is_ink(); }
+  [[nodiscard]] Channels channels() const override { return decoder_->channels(); }
   [[nodiscard]] Metadata metadata() const override { return decoder_->metadata(); }
   /// A budget meets this class only for a file that does not fit, since `ImageFile` holds others.
   [[nodiscard]] Holding holding(const Rect& needed) override { return decoder_->holding(needed); }

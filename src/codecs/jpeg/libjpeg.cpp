@@ -90,7 +90,12 @@ class LibraryDecoder final : public Decoder {
             kColours[jpeg_.jpeg_color_space],
             orientation_};
   }
-  [[nodiscard]] bool is_ink() const override { return jpeg_.num_components == 4; }
+  [[nodiscard]] bool is_ink() const { return jpeg_.num_components == 4; }
+  [[nodiscard]] Channels channels() const override {
+    Channels found = Decoder::channels();
+    if (is_ink()) found = {.model = ColourModel::kCmyk, .stored_bits = found.stored_bits};
+    return found;
+  }
   [[nodiscard]] Shape shape() const override {
     return {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components};
   }
@@ -361,7 +366,8 @@ std::unique_ptr<Decoder> open_by_libjpeg(ByteSpan bytes, const DecoderOptions& o
   return decoder;
 }
 
-std::vector<std::byte> encode_jpeg(const ImageView& image, const WriteOptions& options) {
+std::vector<std::byte> encode_jpeg(const ImageView& image, const Metadata& /*metadata*/,
+                                   const WriteOptions& options) {
   if (image.shape.dtype != DType::kUint8 || image.shape.channels % 2 == 0) {
     fail("the image is {}, but JPEG holds uint8 with 1 or 3 channels; PNG holds alpha and uint16",
          describe(image.shape));

@@ -6,7 +6,8 @@
 namespace pixlane::detail {
 
 std::unique_ptr<Decoder> open_by_libjpeg(ByteSpan bytes, const DecoderOptions& options);
-std::vector<std::byte> encode_jpeg(const ImageView& image, const WriteOptions& options);
+std::vector<std::byte> encode_jpeg(const ImageView& image, const Metadata& metadata,
+                                   const WriteOptions& options);
 
 /// With the unit and the density of its JFIF segment.
 Metadata jpeg_metadata(ByteSpan file, int density_unit, std::array<int, 2> density);

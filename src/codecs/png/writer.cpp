@@ -112,7 +112,8 @@ bool is_about_memory(std::string_view message) {
   return text.ends_with("out of memory") || text.find("insufficient memory") != std::string::npos;
 }
 
-std::vector<std::byte> encode_png(const ImageView& image, const WriteOptions& options) {
+std::vector<std::byte> encode_png(const ImageView& image, const Metadata& /*metadata*/,
+                                  const WriteOptions& options) {
   if (image.shape.dtype == DType::kFloat32) {
     fail("the image is {}, but PNG holds uint8 or uint16; TIFF holds any image",
          describe(image.shape));

@@ -8,7 +8,8 @@
 namespace pixlane::detail {
 
 /// As `Codec::encode`.
-std::vector<std::byte> encode_png(const ImageView& image, const WriteOptions& options);
+std::vector<std::byte> encode_png(const ImageView& image, const Metadata& metadata,
+                                  const WriteOptions& options);
 
 /// Whether a message of libpng's says that libpng or zlib ran out of memory.
 bool is_about_memory(std::string_view message);

@@ -86,8 +86,13 @@ class TiffDecoder final : public RowDecoder {
     }
   }
 
-  [[nodiscard]] bool is_ink() const override { return photometric_ == PHOTOMETRIC_SEPARATED; }
-  [[nodiscard]] bool is_float() const override { return type_.kind == SampleType::Kind::kFloat; }
+  [[nodiscard]] bool is_ink() const { return photometric_ == PHOTOMETRIC_SEPARATED; }
+  [[nodiscard]] Channels channels() const override {
+    Channels found = Decoder::channels();
+    if (is_ink()) found = {.model = ColourModel::kCmyk, .stored_bits = found.stored_bits};
+    found.stored_kind = type_.kind;
+    return found;
+  }
   void keep_premultiplied() override { premultiplied_ = false; }
   void clamp_floats() override { used_ = 0; }
 
@@ -448,7 +453,8 @@ class TiffDecoder final : public RowDecoder {
   Buffer indices_;
 };
 
-std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
+std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
+                              const WriteOptions& options) {
   std::vector<std::byte> file;
   TiffWriter writer(image.shape, {}, options, [&](int64_t offset, ByteSpan bytes) {
     file.resize(std::max(file.size(), offset + bytes.size()));

@@ -175,7 +175,9 @@ Case case_of(std::vector<Step> steps, Random& random) {
   drawn.starts_on_device = random.below(2) == 0;
   if (reads_files) {
     const bool suits_jpeg = dtype == DType::kUint8 && shape.channels % 2 == 1;
-    drawn.file = (suits_jpeg ? kJpeg : kPng).encode(drawn.images.front(), {});
+    drawn.file = (suits_jpeg ? kJpeg : kPng)
+                     .encode(drawn.images.front(),
+                             {Channels::usual(drawn.images.front().shape().channels)}, {});
   }
   return drawn;
 }
