@@ -169,7 +169,10 @@ void SampleConverter::convert_numbers(const std::byte* from, int64_t count, std:
     }
     if constexpr (std::is_integral_v<Stored> && kSize > 2) {
       if (static_cast<long double>(value) != static_cast<long double>(stored)) {
-        fail<Unsupported>("the {} sample {} does not fit in float32", type_.name(), stored);
+        fail<Unsupported>(
+            "the {} sample {} does not fit in float32, so no mode can read it; load the file with "
+            "tifffile or NumPy, and pass its values as float32 or scale them to uint16",
+            type_.name(), stored);
       }
     }
     std::memcpy(to + 4 * i, &value, sizeof(value));
@@ -182,6 +185,19 @@ void unpack_indices(const std::byte* from, int bits, int64_t count, uint8_t* to)
   } else {
     for_each_packed(from, bits, count, [to](int64_t i, uint8_t value) { to[i] = value; });
   }
+}
+
+void pack_samples(const uint16_t* values, int bits, int64_t count, std::byte* to) {
+  const uint32_t greatest = (1U << bits) - 1;
+  uint32_t held = 0;
+  int held_bits = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    held = held << bits | std::min<uint32_t>(values[i], greatest);
+    for (held_bits += bits; held_bits >= 8; held_bits -= 8) {
+      *to++ = static_cast<std::byte>(held >> (held_bits - 8));
+    }
+  }
+  if (held_bits > 0) *to = static_cast<std::byte>(held << (8 - held_bits));
 }
 
 bool Palette::is_gray() const {

@@ -6,7 +6,9 @@
 #include <cstring>
 #include <limits>
 
+#include "codecs/jpeg/lossless.h"
 #include "codecs/lzw.h"
+#include "codecs/samples.h"
 #include "core/buffer.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
@@ -25,7 +27,10 @@ constexpr int64_t kMostPaddedBytes = int64_t{64} << 20;
 /// A longer strip is worth decoding more slowly, by rows.
 constexpr int64_t kMostHeldStripBytes = int64_t{4} << 20;
 
-struct Compression {
+/// A Group 3 fax may have this many bad lines, or a twentieth of its lines if that is more.
+constexpr int64_t kUsualBadLines = 4;
+
+struct Scheme {
   uint16_t code;
   /// No stored byte decodes to more bytes than this. 0 where there is no such bound.
   int64_t expansion;
@@ -35,7 +40,7 @@ struct Compression {
 constexpr int64_t kGreatestExpansion = 32768;
 
 /// Whatever else libtiff has is refused. JBIG's library, for one, aborts or hangs on a bad file.
-constexpr auto kCompressions = std::to_array<Compression>({
+constexpr auto kSchemes = std::to_array<Scheme>({
     {COMPRESSION_NONE, 0},  // Its length is known exactly.
     {COMPRESSION_PACKBITS, 64},
     {COMPRESSION_LZW, 4096},
@@ -53,9 +58,8 @@ constexpr auto kCompressions = std::to_array<Compression>({
     {COMPRESSION_LERC, 0},
 });
 
-const Compression& supported_compression(uint16_t code) {
-  const auto* const found = std::ranges::find(kCompressions, code, &Compression::code);
-  if (found != kCompressions.end() && TIFFIsCODECConfigured(code) != 0) return *found;
+const Scheme& supported_scheme(uint16_t code) {
+  if (is_supported_compression(code)) return *std::ranges::find(kSchemes, code, &Scheme::code);
   const TIFFCodec* known = TIFFFindCODEC(code);
   std::string_view name = known != nullptr ? known->name : "";
   if (code == COMPRESSION_JP2000) name = "JPEG 2000";
@@ -69,7 +73,7 @@ template <class T>
 void accumulate(std::byte* row, int64_t bytes, int samples) {
   auto* values = reinterpret_cast<T*>(row);
   const int64_t count = bytes / static_cast<int64_t>(sizeof(T));
-  if (samples > kMaxChannels) {
+  if (samples > 4) {
     for (int64_t i = samples; i < count; ++i) values[i] += values[i - samples];
     return;
   }
@@ -83,14 +87,18 @@ void accumulate(std::byte* row, int64_t bytes, int samples) {
 
 }  // namespace
 
-TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels)
+bool is_supported_compression(uint16_t code) {
+  return std::ranges::count(kSchemes, code, &Scheme::code) > 0 && TIFFIsCODECConfigured(code) != 0;
+}
+
+TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels, bool partial)
     : file_(file),
       tiled_(TIFFIsTiled(file.get()) != 0),
       image_height_(file.tag<uint32_t>(TIFFTAG_IMAGELENGTH, 0)),
       samples_(file.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
       bits_(file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
       compression_(file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE)) {
-  expansion_ = supported_compression(compression_).expansion;
+  expansion_ = supported_scheme(compression_).expansion;
   if (const auto depth = file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH, 1); depth > 1) {
     fail<Unsupported>("a TIFF volume, with an ImageDepth of {}, is not supported", depth);
   }
@@ -124,6 +132,17 @@ TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels)
   }
   if (file.tag<uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE) {
     planes_ = std::exchange(samples_, 1);
+  }
+  if (planes_ > 1 && file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR) {
+    uint16_t across = 1;
+    uint16_t down = 1;
+    TIFFGetFieldDefaulted(file.get(), TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
+    if (across != 1 || down != 1) {
+      fail<Unsupported>("a TIFF of subsampled YCbCr in separate planes is not supported");
+    }
+  }
+  if (compression_ == COMPRESSION_CCITTFAX3) {
+    file.allow_bad_lines(partial ? INT64_MAX : std::max(kUsualBadLines, image_height_ / 20));
   }
   row_bytes_ = divide_up<int64_t>(width_ * samples_ * bits_, 8);
   bytes_ = bytes_of(height_);
@@ -162,13 +181,13 @@ void TiffBlocks::split_long_strips() {
   if (can_read_stored(file_) && read_predictor()) {
     needs_libtiff_ = false;
   } else if (planes_ > 1 || inflater_ || compression_ == COMPRESSION_OJPEG ||
-             compression_ == COMPRESSION_WEBP || compression_ == COMPRESSION_LERC) {
+             compression_ == COMPRESSION_WEBP || compression_ == COMPRESSION_LERC || is_lossless()) {
     return;
   }
   cursors_.resize(planes_);
 }
 
-Holding TiffBlocks::holding() const {
+Holding TiffBlocks::holding() {
   // libtiff has two numbers of 8 bytes for each block, and may read them in a narrower form first.
   const int64_t tags =
       2 * file_.tag_bytes() + 16 * count() + 3 * row_bytes_ + TiffFile::kWindowBytes;
@@ -183,6 +202,8 @@ Holding TiffBlocks::holding() const {
     codec = int64_t{10} << 20;  // The window of their usual levels.
   } else if (compression_ == COMPRESSION_WEBP || compression_ == COMPRESSION_LERC) {
     codec += 4 * bytes_;
+  } else if (is_lossless()) {
+    codec += 2 * (height_ + 2) * width_ * samples_;
   } else if (compression_ == COMPRESSION_JPEG || compression_ == COMPRESSION_OJPEG) {
     codec += 64 * row_bytes_;
   }
@@ -279,6 +300,10 @@ void TiffBlocks::decode(int64_t index, std::byte* to) {
   }
   InterruptScope::poll();
   check_length(index);
+  if (is_lossless()) {
+    decode_lossless(index, to);
+    return;
+  }
   if (inflater_) inflate(index, to);
   if (!needs_libtiff_ || expand_lzw(index, to)) {
     for (int64_t y = 0, rows = rows_in(index); y < rows; ++y) undo_prediction(to + y * row_bytes_);
@@ -290,8 +315,53 @@ void TiffBlocks::decode(int64_t index, std::byte* to) {
     std::fill_n(to, size, std::byte{0});
   }
   const auto read = tiled_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-  if (file_.call(read, static_cast<uint32_t>(index), to, size) != size || !file_.fault().empty()) {
-    file_.fail_damaged();
+  const bool is_whole =
+      file_.call(read, static_cast<uint32_t>(index), to, size) == size && file_.fault().empty();
+  if (!is_whole && !file_.has_joined_lines(rows_in(index))) file_.fail_damaged();
+}
+
+bool TiffBlocks::is_lossless() {
+  if (compression_ != COMPRESSION_JPEG) return false;
+  if (!is_lossless_) {
+    std::array<std::byte, 2048> head{};  // The frame's header follows a few tables at most.
+    const Extent first = file_.extent_of(0);
+    const std::span room = std::span(head).first(std::min<size_t>(head.size(), first.bytes));
+    is_lossless_ = is_lossless_jpeg(room.first(file_.read_at(first.offset, room)));
+  }
+  return *is_lossless_;
+}
+
+void TiffBlocks::decode_lossless(int64_t index, std::byte* to) {
+  if (file_.converts_jpeg()) fail<Unsupported>("a TIFF of lossless JPEG in YCbCr is not supported");
+  ByteSpan stream = stored(index);
+  if (!as_text(stream).starts_with("\xFF\xD8")) fail_strip(index);
+  // Shared tables are a JPEG of their own. They go in after the block's start marker.
+  uint32_t size = 0;
+  const std::byte* tables = nullptr;
+  if (TIFFGetField(file_.get(), TIFFTAG_JPEGTABLES, &size, &tables) == 1 && size > 4 &&
+      tables[0] == std::byte{0xFF}) {
+    spare_.assign(tables, tables + size - 2);
+    spare_.insert(spare_.end(), stream.begin() + 2, stream.end());
+    stream = spare_;
+  }
+  const std::unique_ptr<Decoder> jpeg = open_lossless_jpeg(stream, {.native = true});
+  Shape shape = jpeg->shape();
+  const int depth = jpeg->info().depth;
+  const int64_t count = width_ * samples_;
+  const int64_t rows = rows_in(index);
+  if (shape.width * shape.channels != count || shape.height < rows ||
+      (tiled_ && shape.height > rows) || depth > bits_ || (depth > 8) != (bits_ > 8) || bits_ > 16) {
+    fail<DecodeError>("the TIFF is damaged: {} {} does not suit its tags",
+                      tiled_ ? "tile" : "strip", index);
+  }
+  if (depth < 8) fail<Unsupported>("a TIFF of {}-bit lossless JPEG is not supported", depth);
+  jpeg->start(Rect::of(shape));
+  shape.height = 1;
+  const Buffer values(shape.row_bytes());
+  for (int64_t y = 0; y < rows; ++y) {
+    std::byte* const row = to + y * row_bytes_;
+    jpeg->read(y, {bits_ % 8 == 0 ? row : values.data(), shape});
+    if (bits_ % 8 != 0) pack_samples(reinterpret_cast<uint16_t*>(values.data()), bits_, count, row);
   }
 }
 
@@ -374,7 +444,7 @@ int64_t TiffBlocks::salvage(int64_t index, std::byte* to) {
     decode(index, to);
     return height_;
   } catch (const DecodeError&) {
-    if (stored_size(index) == 0) return 0;
+    if (stored_size(index) == 0 || is_lossless()) return 0;
   }
   // libtiff does not say how far it got, and leaves even good rows unfinished. So search for the
   // most rows that decode.

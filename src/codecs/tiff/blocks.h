@@ -2,6 +2,7 @@
 //
 // libtiff decodes most compressions. Deflate is undone here, because libtiff accepts a stream that
 // runs too long without comparing its checksum. Sound LZW goes through `lzw.h`, which is faster.
+// Lossless JPEG goes through our own decoder.
 // Under a budget, a strip of over 4 MiB is decoded by rows, through `strip.h`.
 #pragma once
 
@@ -16,12 +17,15 @@
 
 namespace pixlane::detail {
 
+bool is_supported_compression(uint16_t code);
+
 /// A strip counts as a tile that is as wide as the image.
 class TiffBlocks {
  public:
   /// For the file's current page. Throws if its blocks are too large for an image of `max_pixels`,
-  /// or if their compression or layout is not supported.
-  TiffBlocks(TiffFile& file, int64_t max_pixels);
+  /// or if their compression or layout is not supported. With `partial`, a fax may have any
+  /// number of bad lines.
+  TiffBlocks(TiffFile& file, int64_t max_pixels, bool partial);
 
   /// If the strips are long, makes each row a block, where the compression allows. The blocks of
   /// each plane must then be asked for in order.
@@ -37,7 +41,7 @@ class TiffBlocks {
   /// Of the file's own strips or tiles.
   [[nodiscard]] int64_t count() const { return planes_ * down_ * across_; }
   /// What decoding holds, besides the blocks that it fills.
-  [[nodiscard]] Holding holding() const;
+  [[nodiscard]] Holding holding();
 
   /// Throws unless every block lies within the file.
   void check_present() const;
@@ -80,6 +84,9 @@ class TiffBlocks {
   bool inflate(int64_t index, std::byte* to);
   /// Returns false if the block is not plain, sound LZW, and so is left to libtiff.
   bool expand_lzw(int64_t index, std::byte* to);
+  /// Whether the blocks are lossless JPEG, which libtiff cannot decode.
+  bool is_lossless();
+  void decode_lossless(int64_t index, std::byte* to);
   void undo_prediction(std::byte* row);
 
   TiffFile& file_;
@@ -93,12 +100,13 @@ class TiffBlocks {
   int64_t row_bytes_ = 0;
   int64_t bytes_ = 0;
   int64_t padded_bytes_ = 0;  // Of a lone strip that is filled out to RowsPerStrip.
-  int64_t expansion_ = 0;     // As in `Compression`.
+  int64_t expansion_ = 0;     // No stored byte decodes to more, unless this is 0.
   int samples_;               // For each pixel of one plane.
   int bits_;
   uint16_t compression_;
   uint16_t predictor_ = PREDICTOR_NONE;
   std::optional<Inflater> inflater_;  // If the blocks are deflated.
+  std::optional<bool> is_lossless_;
   bool needs_libtiff_ = true;
   std::vector<std::byte> spare_;
   Buffer stored_;

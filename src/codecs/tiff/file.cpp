@@ -8,6 +8,7 @@
 
 #include "codecs/guard.h"
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace pixlane::detail {
 namespace {
@@ -34,51 +35,40 @@ bool loses_pixels(std::string_view warning) {
                             "bad arithmetic code", "instead of RST", "Improper JPEG strip"});
 }
 
-/// Where the low byte of the first page's Photometric is, if it has one sample.
-std::optional<uint64_t> photometric_of_gray(const TiffFile& file) {
-  const auto length = static_cast<uint64_t>(file.size());
-  bool big_endian = false;
-  const auto number_at = [&](uint64_t at, uint64_t size) {
-    std::array<std::byte, 8> room{};
-    const std::span bytes = std::span(room).first(size);
-    uint64_t value = 0;
-    if (at > length || file.read_at(static_cast<int64_t>(at), bytes) < std::ssize(bytes)) {
-      return value;
-    }
-    for (uint64_t i = 0; i < size; ++i) {
-      value = value << 8 | std::to_integer<uint64_t>(bytes[big_endian ? i : size - 1 - i]);
-    }
-    return value;
-  };
-  big_endian = number_at(0, 2) == TIFF_BIGENDIAN;
-  const uint64_t word = number_at(2, 2) == TIFF_VERSION_BIG ? 8 : 4;
-  const uint64_t count_bytes = word == 8 ? 8 : 2;
-  const uint64_t page = number_at(word, word);
-  // An entry is a tag, a type, a count and a value.
-  const uint64_t entry_bytes = 4 + 2 * word;
-  std::optional<uint64_t> photometric;
-  uint64_t at = page + count_bytes;
-  for (uint64_t left = number_at(page, count_bytes); left > 0 && at + entry_bytes <= length;
-       --left, at += entry_bytes) {
-    const uint64_t tag = number_at(at, 2);
-    const uint64_t size = number_at(at + 2, 2) == TIFF_LONG ? 4 : 2;
-    const uint64_t value = at + 4 + word;
-    if (tag == TIFFTAG_SAMPLESPERPIXEL && number_at(value, size) != 1) return std::nullopt;
-    if (tag == TIFFTAG_PHOTOMETRIC) photometric = value + (big_endian ? size - 1 : 0);
-  }
-  return photometric;
+/// The number in a fax decoder's "at line 7 of strip 0", or -1.
+int64_t line_named_in(std::string_view message) {
+  constexpr std::string_view kBefore = " at line ";
+  const size_t at = message.find(kBefore);
+  if (at == std::string_view::npos) return -1;
+  message.remove_prefix(at + kBefore.size());
+  return parse_whole_text<int64_t>(message.substr(0, message.find(' '))).value_or(-1);
 }
 
 TiffFile& self(void* file) { return *static_cast<TiffFile*>(file); }
 
 }  // namespace
 
-TiffFile::TiffFile(const ByteSource& source)
-    : source_(source), bytes_(source.in_memory()), size_(source.size()) {
+TiffFile::TiffFile(const ByteSource& source, const TiffDirectory* tags, int64_t shift)
+    : source_(source), bytes_(source.in_memory()), size_(source.size()), may_map_(shift == 0) {
+  if (tags != nullptr) {
+    patches_.push_back(tags->patch_to_come_first());
+    // YCbCr of one sample is valid, and is gray, but libtiff will not open it under that name.
+    if (tags->integer(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR &&
+        tags->integer(TIFFTAG_SAMPLESPERPIXEL, 1) == 1) {
+      patches_.push_back(tags->patch_of_tag(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK));
+      may_map_ = false;
+    }
+  }
   open();
-  if (tiff_ == nullptr && lacks_chroma()) open_luma_as_gray();
   // libtiff would go on without the colours, and take a palette's indices for gray.
-  if (tiff_ != nullptr && !failure_ && !lacks_colours_) return;
+  if (tiff_ != nullptr && !failure_ && !lacks_colours_) {
+    patches_.clear();
+    shift_ = std::min(shift, size_);
+    size_ -= shift_;
+    if (!bytes_.empty()) bytes_ = bytes_.subspan(shift_);
+    if (converts_jpeg()) TIFFSetField(tiff_, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    return;
+  }
   if (tiff_ != nullptr) TIFFClose(tiff_);
   if (failure_) std::rethrow_exception(failure_);
   if (tiff_ == nullptr) fail_damaged();
@@ -89,6 +79,7 @@ TiffFile::~TiffFile() { TIFFClose(tiff_); }
 
 int64_t TiffFile::read_at(int64_t offset, std::span<std::byte> to) const {
   const int64_t count = std::ssize(to);
+  offset += shift_;
   if (!bytes_.empty() || count > kMostWindowedBytes) return source_.read_at(offset, to);
   auto window = std::ranges::find_if(
       windows_, [&](const ByteReader& each) { return each.is_near(offset, count); });
@@ -120,14 +111,35 @@ bool TiffFile::is_shortage(std::string_view message) {
          mentions(message, {"memory", "llocat", "No space", "Unrecognized error", "lerc_"});
 }
 
-bool TiffFile::lacks_chroma() const { return mentions(fault(), {"Invalid td_samplesperpixel"}); }
+std::string TiffFile::oddity() const {
+  if (bad_lines_ > 0) {
+    return fmt::format("the fax has {} bad line{}", bad_lines_, bad_lines_ == 1 ? "" : "s");
+  }
+  return lacks_a_tag_ ? "a tag lies past the end of the file" : "";
+}
 
-/// YCbCr of one sample is valid, and is gray, but libtiff will not open it under that name.
-void TiffFile::open_luma_as_gray() {
-  relabelled_ = photometric_of_gray(*this);
-  if (!relabelled_) return;
-  position_ = 0;
-  open();
+bool TiffFile::converts_jpeg() const {
+  return tag<uint16_t>(TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG &&
+         tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR &&
+         tag<uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_CONTIG;
+}
+
+bool TiffFile::has_joined_lines(int64_t rows) const {
+  return fault().starts_with("Premature EOF") && rows - line_named_in(fault()) <= new_bad_lines_;
+}
+
+bool TiffFile::note_bad_line(std::string_view message) {
+  if (most_bad_lines_ == 0 || !fault().empty() ||
+      !mentions(message, {"Bad code word", "Premature EOL", "Line length mismatch",
+                          "Uncompressed data"})) {
+    return false;
+  }
+  // One line may give several messages.
+  if (const int64_t line = line_named_in(message); line != std::exchange(bad_line_, line)) {
+    ++bad_lines_;
+    ++new_bad_lines_;
+  }
+  return bad_lines_ <= most_bad_lines_;
 }
 
 void TiffFile::fail_damaged() const {
@@ -170,7 +182,7 @@ void TiffFile::open() {
   const auto map = [](thandle_t file, void** base, toff_t* size) {
     *base = const_cast<std::byte*>(self(file).bytes_.data());
     *size = self(file).bytes_.size();
-    return *size > 0 && !self(file).relabelled_ ? 1 : 0;
+    return *size > 0 && self(file).may_map_ ? 1 : 0;
   };
   tiff_ = TIFFClientOpenExt(
       "", "r", this,
@@ -193,6 +205,7 @@ int TiffFile::note(bool is_error, const char* format, va_list arguments) {
     lacks_a_tag_ = true;
     lacks_colours_ |= mentions(message, {"ColorMap", "JPEGTables", "YCbCr", "ReferenceBlackWhite"});
   }
+  if (note_bad_line(message)) return 1;
   const bool counts = is_error ? !mentions(message, {"Limiting to"}) : loses_pixels(message);
   if (counts && fault().empty()) fault_ = text;
   return 1;
@@ -207,8 +220,12 @@ tmsize_t TiffFile::read(void* to, tmsize_t count) noexcept {
     failure_ = std::current_exception();
     return 0;
   }
-  if (relabelled_ && std::cmp_less(*relabelled_ - position_, count)) {
-    room[*relabelled_ - position_] = std::byte{PHOTOMETRIC_MINISBLACK};
+  for (const TiffDirectory::Patch& patch : patches_) {
+    for (size_t i = 0; i < patch.bytes.size(); ++i) {
+      if (std::cmp_less(patch.at + i - position_, count)) {
+        room[patch.at + i - position_] = patch.bytes[i];
+      }
+    }
   }
   position_ += count;
   if (tiff_ == nullptr) tag_bytes_ += count;

@@ -9,10 +9,11 @@
 #include <cerrno>
 #include <cstdarg>
 #include <exception>
-#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "codecs/tiff/directory.h"
 #include "core/bytes.h"
 
 namespace pixlane::detail {
@@ -23,8 +24,11 @@ class TiffFile {
   static constexpr int64_t kWindows = 4;
   static constexpr int64_t kWindowBytes = kWindows * ByteReader::kMostAheadBytes;
 
-  /// Reads the first page's tags, or throws. The source must outlive this.
-  explicit TiffFile(const ByteSource& source);
+  /// Reads the first directory's tags, or throws. The source must outlive this.
+  explicit TiffFile(const ByteSource& source) : TiffFile(source, nullptr, 0) {}
+  /// The same for any directory. Its strips are taken to lie `shift` bytes later than it says.
+  explicit TiffFile(const TiffDirectory& tags, int64_t shift = 0)
+      : TiffFile(tags.source(), &tags, shift) {}
   ~TiffFile();
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
@@ -59,20 +63,29 @@ class TiffFile {
   [[nodiscard]] std::string_view fault() const { return fault_.data(); }
   /// Whether a message that libtiff has just given means that an allocation failed.
   [[nodiscard]] static bool is_shortage(std::string_view message);
-  /// Whether some tag's values lay past the end of the file.
-  [[nodiscard]] bool lacks_a_tag() const { return lacks_a_tag_; }
-  /// Whether the `fault` is that a page in YCbCr does not have three samples.
-  [[nodiscard]] bool lacks_chroma() const;
+  /// What has been irregular about the page, or "".
+  [[nodiscard]] std::string oddity() const;
+  /// Whether the page is a JPEG in YCbCr, which libjpeg converts to RGB.
+  [[nodiscard]] bool converts_jpeg() const;
+  /// Each line of a Group 3 fax has a mark before it, so libtiff finds its way again after a bad
+  /// one. So many such lines are then no `fault`.
+  void allow_bad_lines(int64_t count) { most_bad_lines_ = count; }
+  /// Whether the last call fell short of `rows` only as a bad line does, when it runs into the next.
+  [[nodiscard]] bool has_joined_lines(int64_t rows) const;
   /// Throws the `fault`, as a `DecodeError`.
   [[noreturn]] void fail_damaged() const;
 
  private:
+  TiffFile(const ByteSource& source, const TiffDirectory* tags, int64_t shift);
   void forget() {
+    bad_line_ = -1;
+    new_bad_lines_ = 0;
     fault_[0] = '\0';
     errno = 0;
   }
   void open();
-  void open_luma_as_gray();
+  /// Returns whether the message is of a bad line that is allowed.
+  bool note_bad_line(std::string_view message);
   int note(bool is_error, const char* format, va_list arguments);
   tmsize_t read(void* to, tmsize_t count) noexcept;
 
@@ -82,10 +95,16 @@ class TiffFile {
   int64_t size_;
   uint64_t position_ = 0;
   int64_t tag_bytes_ = 0;
-  std::optional<uint64_t> relabelled_;  // Where libtiff is shown min-is-black, whatever is there.
-  std::exception_ptr failure_;          // It cannot be thrown through libtiff.
+  int64_t shift_ = 0;
+  std::vector<TiffDirectory::Patch> patches_;  // What libtiff is shown instead, as it opens the file.
+  bool may_map_;
+  std::exception_ptr failure_;  // It cannot be thrown through libtiff.
   TIFF* tiff_ = nullptr;
   std::array<char, 256> fault_{};  // Not a string, so that libtiff's callbacks cannot throw.
+  int64_t most_bad_lines_ = 0;
+  int64_t bad_lines_ = 0;
+  int64_t new_bad_lines_ = 0;  // In the last call.
+  int64_t bad_line_ = -1;      // The last of those.
   bool lacks_a_tag_ = false;
   bool lacks_colours_ = false;
   bool passes_the_end_ = false;
