@@ -30,6 +30,7 @@ ANNOTATIONS = {
     "weights": "Matrix",
     "scales": "Sequence[tuple[int, float]]",
     "optional_number": "float | None",
+    "optional_integer": "int | None",
     "text": "str | None",
     "colours": "Palette | None",
     "tone": "Tone",
@@ -46,6 +47,7 @@ VALUES = {
     "weights": "a list of numbers, or rows of them",
     "scales": "pairs of points and radius",
     "optional_number": "number, or none",
+    "optional_integer": "whole number, or none",
     "text": "text, or none",
     "colours": "grays, RGB triples or hex colours; a file; or none",
     "tone": "`encoded`, `linear`, a file, or pairs of gray and measurement",
@@ -82,8 +84,10 @@ class Parameter:
         """Return the field as Python declares it."""
         annotation = ANNOTATIONS.get(self.kind, f"Literal{self.choices}")
         if self.kind == "numbers":
-            forms = {"0": "None", "1": "float", "2": "Sequence[float]", "9": "Matrix"}
-            annotation = " | ".join(forms[n] for n in "1290" if n in self.choices)
+            forms = {"0": "None", "1": "float", "9": "Matrix"} | dict.fromkeys(
+                "23", "Sequence[float]"
+            )
+            annotation = " | ".join(dict.fromkeys(forms[n] for n in "12390" if n in self.choices))
         if self.kind in ("choice", "weights") and self.use != "required" and self.default is None:
             annotation += " | None"
         default = "" if self.use == "required" else f" = {self.default!r}"
@@ -159,7 +163,12 @@ class Operator:
         if self.role == "source":
             first, about = "source: Encoded", "source: A path, encoded bytes or an open file."
             summary = "Decode an image file, whatever its name."
-            call = f"_core.read({values}, source, out, device)"
+            call = f"_core.read({self.name!r}, {values}, source, out, device)"
+        elif self.name == "thumbnail":
+            first = "source: Encoded | ImageLike"
+            about = "source: A path, encoded bytes, an open file or an image."
+            summary = self.summary
+            call = f"_core.read({self.name!r}, {values}, source, out, device)"
         else:
             first, about = (
                 "image: ImageLike",

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -42,8 +43,16 @@ enum class BitOrder : uint8_t { kMsbFirst, kLsbFirst };
 enum class Compression : uint8_t { kNone, kDeflate, kLzw, kGroup4 };
 /// How many of a JPEG's chroma samples are kept: all, one of two across, or one of four.
 enum class Subsampling : uint8_t { k444, k422, k420 };
+/// How much of what an input says about itself goes into an image file. `kColour` is the profile,
+/// the resolution and the geo-reference. `kAll` adds EXIF and XMP, which may hold a location.
+enum class KeptMetadata : uint8_t { kNone, kColour, kAll };
 
 namespace detail {
+class PageSource;
+
+template <>
+inline constexpr auto kWords<KeptMetadata> =
+    std::to_array<std::string_view>({"none", "colour", "all"});
 template <>
 inline constexpr auto kWords<Compression> =
     std::to_array<std::string_view>({"none", "deflate", "lzw", "group4"});
@@ -73,19 +82,46 @@ struct WriteOptions {
   std::optional<int> level{};     ///< For PNG and deflated TIFF: from 0, the quickest, to 9.
   std::optional<Subsampling> subsampling{};  ///< For JPEG. The default is 4:2:0.
   bool progressive = false;                  ///< For JPEG.
+  /// For `write`: what the channels are, as `FileInfo::colour` says it. Further channels are bands
+  /// of data. Without it, an image in a TIFF has alpha only as `ImageView::alpha` says.
+  std::string colour{};
 };
 
-/// Decodes a JPEG, PNG, WebP, TIFF, BMP, PNM, GIF or .npy file, whatever its name.
+/// Decodes a JPEG, PNG, WebP, TIFF, AVIF, HEIC, BMP, PNM, GIF or .npy file, whatever its name.
 Image read(const Source& source, const Decode& options = {});
 /// The same, into `out`, which must have the result's shape.
 void read(const Source& source, const Decode& options, const MutableImageView& out);
 
+/// A file's pages or frames, which are decoded one at a time.
+class PageReader {
+ public:
+  explicit PageReader(std::shared_ptr<detail::PageSource> pages) : pages_(std::move(pages)) {}
+
+  [[nodiscard]] int64_t size() const;
+  /// Returns nothing after the last page.
+  std::optional<Image> next();
+
+ private:
+  std::shared_ptr<detail::PageSource> pages_;
+};
+
+/// Opens a file, whose bytes must outlive the reader. The options must not name a page.
+PageReader read_pages(const Source& source, const Decode& options = {});
+
+/// Fits a file's picture, or an image, in a box. `device` is as for an operator's function.
+Image thumbnail(const Source& source, const Thumbnail& options, std::string_view device = {});
+void thumbnail(const Source& source, const Thumbnail& options, const MutableImageView& out,
+               std::string_view device = {});
+
 /// Describes a file without decoding its pixels.
 FileInfo info(const Source& source);
 
-/// Writes any of those but GIF, or a halftone's raw bits, chosen by the extension. The file appears
-/// whole or not at all.
+/// Writes any of those but GIF, AVIF and HEIC, or a halftone's raw bits, chosen by the extension.
+/// The file appears whole or not at all.
 void write(const std::filesystem::path& path, const ImageView& image,
+           const WriteOptions& options = {});
+/// Writes a TIFF of several pages.
+void write(const std::filesystem::path& path, std::span<const ImageView> pages,
            const WriteOptions& options = {});
 
 }  // namespace pixlane

@@ -103,6 +103,9 @@ struct RunOptions {
   /// failures are in the report.
   std::function<void(const RunFailure&)> on_failure{};
   JobOptions job{};
+  KeptMetadata metadata = KeptMetadata::kColour;
+  /// For a file for each input: leave the results that exist, and make only the others.
+  bool skip_existing = false;
 };
 
 struct RunReport : JobReport {
@@ -114,7 +117,8 @@ struct RunReport : JobReport {
   // These two include what earlier tries did.
   int64_t done = 0;
   int64_t failed = 0;
-  int64_t resumed = 0;             ///< How many inputs earlier tries had taken.
+  int64_t existing = 0;  ///< How many results were left by `skip_existing`. They count as done.
+  int64_t resumed = 0;   ///< How many inputs earlier tries had taken.
   bool was_finished = false;       ///< Whether an earlier try had left nothing to do.
   std::vector<RunFailure> errors;  ///< Those of this try.
   /// For an array: the shape of each row, and the number of rows.
@@ -128,6 +132,11 @@ struct RunReport : JobReport {
 /// results are on the disk.
 RunReport run(const Pipeline& pipeline, const std::vector<std::filesystem::path>& inputs,
               const std::filesystem::path& output, const RunOptions& options = {});
+
+/// Does what `pixlane convert` does: a run with no steps but the reading.
+RunReport convert(const std::vector<std::filesystem::path>& inputs,
+                  const std::filesystem::path& output, const RunOptions& options = {},
+                  const Decode& reading = {Mode::kAuto});
 
 struct Finding {
   /// The first two are failures. Files of the other kinds are read correctly.

@@ -47,8 +47,8 @@ enum class Rounding : uint8_t { kEven, kFloor, kTruncate, kEvenAlways };
 
 /// The channels and depth that a file is read as. `kAuto` is what a pipeline without a `Decode`
 /// step uses. It keeps the depth. It gives RGB for an array, and keeps the channels for a measure
-/// or an image file.
-enum class Mode : uint8_t { kRgb, kGray, kRgba, kNative, kAuto };
+/// or an image file. `kIndex` is for masks.
+enum class Mode : uint8_t { kRgb, kGray, kRgba, kNative, kAuto, kIndex };
 
 /// `{height, width}`, or one number: the short side for `Resize`, a square elsewhere.
 struct Size {
@@ -168,7 +168,7 @@ inline constexpr auto kWords<Rounding> =
     std::to_array<std::string_view>({"even", "floor", "truncate", "even_always"});
 template <>
 inline constexpr auto kWords<Mode> =
-    std::to_array<std::string_view>({"rgb", "gray", "rgba", "native", "auto"});
+    std::to_array<std::string_view>({"rgb", "gray", "rgba", "native", "auto", "index"});
 template <>
 inline constexpr auto kWords<DType> = std::to_array<std::string_view>(
     {"uint8", "uint16", "float32", "float16", "bfloat16", "int32", "uint32", "int64", "float64"});

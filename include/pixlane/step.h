@@ -26,11 +26,11 @@ struct OperatorList {
 
 /// Being listed here gives an operator a place in recipes, the command line and Python.
 using Operators = detail::OperatorList<
-    struct Decode, struct Resize, struct Crop, struct CenterCrop, struct Flip, struct Transpose,
-    struct Rot90, struct Pad, struct Letterbox, struct Erase, struct Rotate, struct Affine,
-    struct Perspective, struct Grayscale, struct AdjustBrightness, struct AdjustContrast,
-    struct AdjustSaturation, struct AdjustHue, struct AdjustGamma, struct ToTensor,
-    struct RandomResizedCrop, struct RandomCrop, struct RandomHorizontalFlip,
+    struct Decode, struct Thumbnail, struct Resize, struct Crop, struct CenterCrop, struct Flip,
+    struct Transpose, struct Rot90, struct Pad, struct Letterbox, struct Erase, struct Rotate,
+    struct Affine, struct Perspective, struct Grayscale, struct AdjustBrightness,
+    struct AdjustContrast, struct AdjustSaturation, struct AdjustHue, struct AdjustGamma,
+    struct ToTensor, struct RandomResizedCrop, struct RandomCrop, struct RandomHorizontalFlip,
     struct RandomVerticalFlip, struct ColorJitter, struct RandomGrayscale, struct RandomRotation,
     struct RandomAffine, struct RandomPerspective, struct RandomErasing, struct Filter2D,
     struct SeparableFilter, struct GaussianBlur, struct BoxBlur, struct Median, struct Histogram,

@@ -110,9 +110,10 @@ nb::object to_exception(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const FileError& cause) {
-    return with_fields(package_attribute("pixlane._errors", "file_error")(
-                           cause.code().value(), to_str(cause.path().native())),
-                       cause);
+    return with_fields(
+        package_attribute("pixlane._errors", "file_error")(
+            cause.code().value(), to_str(cause.path().native()), to_str(cause.reason())),
+        cause);
   } catch (const InvalidArgument& cause) {
     return make("InvalidArgument", cause);
   } catch (const DecodeError& cause) {

@@ -55,11 +55,11 @@ nb::dict run_job(const Pipeline& pipeline, const nb::list& inputs, nb::handle ou
                      .format = nb::cast<std::string>(given["format"]),
                      .memory = nb::cast<int64_t>(given["memory"]),
                      .epoch = nb::cast<uint64_t>(given["epoch"]),
-                     .write = {nb::cast<std::optional<int>>(given["quality"]),
-                               nb::cast<std::optional<double>>(given["dpi"])},
+                     .write = to_write_options(given),
                      .trace = path_or_empty(given["trace"]),
-                     .job = job_options(given)};
-  set_halftone_options(nb::cast<nb::tuple>(given["halftone"]), options.write);
+                     .job = job_options(given),
+                     .metadata = to_kept_metadata(given["metadata"]),
+                     .skip_existing = nb::cast<bool>(given["skip_existing"])};
   const std::vector<fs::path> paths = to_paths(inputs);
   const fs::path destination = path_or_empty(output);
   RunReport report;
@@ -78,6 +78,7 @@ nb::dict run_job(const Pipeline& pipeline, const nb::list& inputs, nb::handle ou
   fields["done"] = report.done;
   fields["failed"] = report.failed;
   fields["errors"] = errors;
+  fields["existing"] = report.existing;
   fields["resumed"] = report.resumed;
   fields["seconds"] = report.seconds;
   fields["ranking"] = ranking;

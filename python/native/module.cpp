@@ -14,6 +14,7 @@
 #include "core/threads.h"
 #include "device/registry.h"
 #include "device_array.h"
+#include "files.h"
 #include "interpreter.h"
 #include "jobs.h"
 #include "kernels.h"
@@ -91,27 +92,10 @@ nb::object scan_values(const nb::tuple& parameters, nb::handle values, nb::handl
   });
 }
 
-nb::object read_image(const nb::tuple& values, nb::handle source, nb::handle out,
-                      nb::handle device) {
-  const Step step = to_step("decode", values);
+nb::object read_image(std::string_view name, const nb::tuple& values, nb::handle source,
+                      nb::handle out, nb::handle device) {
+  const Step step = to_step(name, values);
   return run_step(step, Borrowed::source(source), out, device);
-}
-
-nb::tuple read_info(nb::handle source) {
-  const Borrowed input = Borrowed::source(source);
-  FileInfo found;
-  without_gil([&] { found = info(input.get()); });
-  return nb::make_tuple(found.format, found.height, found.width, found.channels, found.depth,
-                        found.colour, found.orientation);
-}
-
-void write_image(nb::handle path, nb::handle image, std::optional<int> quality,
-                 std::optional<double> dpi, const nb::tuple& halftone) {
-  const std::filesystem::path name = to_path(path);
-  const Borrowed input = Borrowed::image(image);
-  WriteOptions options{quality, dpi};
-  set_halftone_options(halftone, options);
-  without_gil([&] { write(name, input.view(), options); });
 }
 
 std::pair<double, double> quality_of(nb::handle image, nb::handle halftone, nb::handle device) {
@@ -235,12 +219,10 @@ void bind(nb::module_& module) {
 
   module.def("apply", apply, "name"_a, "values"_a, "image"_a.none(), "out"_a.none(),
              "device"_a.none());
-  module.def("read", read_image, "values"_a, "source"_a.none(), "out"_a.none(), "device"_a.none());
+  module.def("read", read_image, "name"_a, "values"_a, "source"_a.none(), "out"_a.none(),
+             "device"_a.none());
   module.def("scan", scan_values, "parameters"_a, "values"_a.none(), "heads"_a.none(),
              "out"_a.none(), "device"_a.none());
-  module.def("info", read_info, "source"_a.none());
-  module.def("write", write_image, "path"_a.none(), "image"_a.none(), "quality"_a.none(),
-             "dpi"_a.none(), "halftone"_a);
   module.def("halftone_quality", quality_of, "image"_a.none(), "halftone"_a.none(),
              "device"_a.none());
   module.def("checked", [](std::string_view name, const nb::tuple& values) {
@@ -255,6 +237,7 @@ void bind(nb::module_& module) {
   module.def("get_threads", get_threads);
   module.def("instruction_set", instruction_set);
   module.def("version", version);
+  bind_files(module);
   bind_pipeline(module);
   bind_loader(module);
   bind_samples(module);

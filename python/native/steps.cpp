@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <array>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -90,11 +91,38 @@ std::optional<T> option_of(std::string_view name, nb::handle object) {
 
 }  // namespace
 
-void set_halftone_options(const nb::tuple& values, WriteOptions& options) {
-  options.levels = option_of<int64_t>("levels", values[0]);
-  options.palette = option_of<Colours>("palette", values[1]).value_or(Colours());
-  options.polarity = option_of<Polarity>("polarity", values[2]);
-  options.bit_order = option_of<BitOrder>("bit_order", values[3]);
+WriteOptions to_write_options(const nb::dict& given) {
+  const auto option = [&]<class T>(const char* name, std::optional<T>& target) {
+    if (given.contains(name)) target = option_of<T>(name, given[name]);
+  };
+  const auto or_default = [&]<class T>(const char* name, T& target) {
+    if (given.contains(name)) target = option_of<T>(name, given[name]).value_or(target);
+  };
+  const auto small = [&](const char* name, std::optional<int>& target) {
+    std::optional<int64_t> number;
+    option(name, number);
+    if (number && !std::in_range<int>(*number))
+      fail("{} is {}, which is out of range", name, *number);
+    if (number) target = static_cast<int>(*number);
+  };
+  WriteOptions options;
+  small("quality", options.quality);
+  option("dpi", options.dpi);
+  option("levels", options.levels);
+  or_default("palette", options.palette);
+  option("polarity", options.polarity);
+  option("bit_order", options.bit_order);
+  option("compression", options.compression);
+  option("tile", options.tile);
+  small("level", options.level);
+  option("subsampling", options.subsampling);
+  or_default("progressive", options.progressive);
+  or_default("colour", options.colour);
+  return options;
+}
+
+KeptMetadata to_kept_metadata(nb::handle word) {
+  return option_of<KeptMetadata>("metadata", word).value_or(KeptMetadata::kNone);
 }
 
 Step to_step(std::string_view name, const nb::tuple& values) {
@@ -119,9 +147,10 @@ nb::list describe_operators() {
   constexpr std::array kRoles{"function", "random", "source", "measure"};
   constexpr std::array kUses{"required", "optional", "keyword", "step_only"};
   constexpr std::array kKinds{
-      "bool",        "integer",       "number",  "choice",  "size",   "optional_size",   "range",
-      "per_channel", "fill_or_noise", "numbers", "weights", "scales", "optional_number", "text",
-      "colours",     "tone"};
+      "bool",          "integer",         "number",          "choice",        "size",
+      "optional_size", "range",           "per_channel",     "fill_or_noise", "numbers",
+      "weights",       "scales",          "optional_number", "text",          "colours",
+      "tone",          "optional_integer"};
   nb::list all;
   for (const Operator& op : operators()) {
     nb::list parameters;

@@ -16,8 +16,9 @@ namespace nb = nanobind;
 Step to_step(std::string_view name, const nb::tuple& values);
 nb::tuple values_of(const Step& step);
 
-/// `values` are levels, palette, polarity and bit order, each of which may be None.
-void set_halftone_options(const nb::tuple& values, WriteOptions& options);
+/// Takes the options that `given` has, by name. Any may be None.
+WriteOptions to_write_options(const nb::dict& given);
+KeptMetadata to_kept_metadata(nb::handle word);
 
 /// Every operator's field list, from which the typed wrappers and the reference are generated.
 nb::list describe_operators();

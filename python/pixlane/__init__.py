@@ -13,9 +13,9 @@ from . import _core, _operators
 from ._core import DeviceArray
 from ._devices import DeviceInfo, devices, release_memory, synchronize, to_device, to_numpy
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
-from ._files import FileInfo, info, write
+from ._files import FileInfo, info, read_pages, write
 from ._halftone_quality import halftone_quality
-from ._jobs import Finding, Report, check, run
+from ._jobs import Finding, Report, check, convert, run
 from ._kernel import DeviceKernel, zeros
 from ._loader import Loader
 from ._mesh import Curvature, Mesh
@@ -49,12 +49,14 @@ __all__ = [
     "Report",
     "Step",
     "check",
+    "convert",
     "devices",
     "geodesic_distance",
     "get_threads",
     "halftone_quality",
     "info",
     "instruction_set",
+    "read_pages",
     "release_memory",
     "run",
     "scan",

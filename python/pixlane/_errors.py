@@ -67,7 +67,7 @@ class FolderError(FileError, IsADirectoryError):
     """A folder where a file is needed."""
 
 
-def file_error(code: int, path: str) -> FileError:
+def file_error(code: int, path: str, reason: str) -> FileError:
     """Return an error that is both Pixlane's and the built-in one for `code`."""
     kinds: dict[int, type[FileError]] = {
         errno.ENOENT: MissingFileError,
@@ -75,7 +75,8 @@ def file_error(code: int, path: str) -> FileError:
         errno.EPERM: ForbiddenFileError,
         errno.EISDIR: FolderError,
     }
-    return kinds.get(code, FileError)(code, os.strerror(code), path)
+    usual = os.strerror(code)
+    return kinds.get(code, FileError)(code, usual if usual in reason else reason, path)
 
 
 def whole_numbers(name: str, values: Iterable[Any]) -> list[int]:

@@ -7,12 +7,12 @@ import shutil
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias
 
 from . import _core
 from ._errors import Error, InvalidArgument, whole_number
-from ._files import checked_write_options
+from ._files import Compression, Subsampling
 from ._operators import Decode
 from ._pipeline import OnError, Pipeline, on_error_number
 from ._runtime import thread_count
@@ -35,6 +35,7 @@ class Report:
         seconds: How long this try worked.
         ranking: For a run without an output: each key and its score, the highest first.
         shape: The array's shape, if the output is an array.
+        existing: How many results `skip_existing` left. They count as done.
     """
 
     done: int
@@ -44,6 +45,7 @@ class Report:
     seconds: float
     ranking: list[tuple[str, float]]
     shape: tuple[int, ...] | None = None
+    existing: int = 0
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,13 @@ def run(
     dpi: float | None = None,
     polarity: Literal["black_is_one", "white_is_one"] | None = None,
     bit_order: Literal["msb_first", "lsb_first"] | None = None,
+    compression: Compression | None = None,
+    tile: int | None = None,
+    level: int | None = None,
+    subsampling: Subsampling | None = None,
+    progressive: bool = False,
+    metadata: Literal["none", "colour", "all"] = "colour",
+    skip_existing: bool = False,
     trace: Path | None = None,
     progress: _Progress = True,
 ) -> Report:
@@ -167,6 +176,14 @@ def run(
         dpi: Likewise.
         polarity: Likewise.
         bit_order: Likewise.
+        compression: Likewise.
+        tile: Likewise.
+        level: Likewise.
+        subsampling: Likewise.
+        progressive: Likewise.
+        metadata: What an image file keeps of its input's. "colour" is the profile, the resolution
+            and the geo-reference. "all" adds EXIF and XMP, which may hold a location.
+        skip_existing: Leave the results that exist, and make only the others.
         trace: A file to write what ran when, for Perfetto or chrome://tracing.
         progress: Whether to draw a bar in a terminal or a notebook. Or a function, which is given
             the number of inputs taken and their total, about ten times a second.
@@ -177,7 +194,6 @@ def run(
         )
     if output == "":
         raise InvalidArgument("output is ''; it must be the name of a file or a folder")
-    quality, dpi = checked_write_options(quality, dpi)
     with _job_options(shard, progress) as options:
         options |= {
             "on_error": on_error_number(on_error),
@@ -188,10 +204,32 @@ def run(
             "epoch": whole_number("epoch", epoch),
             "quality": quality,
             "dpi": dpi,
-            "halftone": (None, None, polarity, bit_order),
+            "polarity": polarity,
+            "bit_order": bit_order,
+            "compression": compression,
+            "tile": tile,
+            "level": level,
+            "subsampling": subsampling,
+            "progressive": progressive,
+            "metadata": metadata,
+            "skip_existing": bool(skip_existing),
             "trace": trace,
         }
         return Report(**_core.run(pipe._native, _paths(inputs), output, options))
+
+
+def convert(inputs: Path | Iterable[Path], output: Path, **options: Any) -> Report:
+    """Write image files in another format, or with other options, as ``pixlane convert`` does.
+
+    Args:
+        inputs: As for `run`.
+        output: Likewise.
+        **options: Those of `run`, such as `format`, and those of `Decode`, such as `page`.
+    """
+    reading = {
+        field.name: options.pop(field.name) for field in fields(Decode) if field.name in options
+    }
+    return run(Pipeline([Decode(**{"mode": "native", **reading})]), inputs, output, **options)
 
 
 def check(

@@ -31,6 +31,8 @@ constexpr const char* kExamples = R"(Examples:
   pixlane run imagenet-eval photos/ -o tensors.npy
   pixlane run recipe.json photos/ -o resized/
   pixlane resize in.jpg -o out.png --size 256 --filter lanczos
+  pixlane thumbnail photos/ -o small/ --size 256 --format webp
+  pixlane convert stack.tif -o page.png --page 3
   pixlane run recipe.json huge.tif -o out.tif --memory 512M
   pixlane run imagenet-eval shards/ -o part-3.npy --shard 3/16 --resume
   pixlane sharpness photos/
@@ -41,6 +43,9 @@ constexpr const char* kExamples = R"(Examples:
 
 `pixlane COMMAND --help` lists a command's options.
 Exit status: 0 done, 1 an input or the run failed, 2 wrong usage.)";
+
+constexpr const char* kReadsAsStored =
+    "Reading (default: oriented, and native, but auto for a folder, shard or list into an array)";
 
 /// Returns the steps of a preset or of a file.
 std::vector<Step> recipe_steps(const std::string& recipe) {
@@ -86,6 +91,14 @@ class Parser {
         ->required();
     add_shared(run, "Reading (default: as the recipe says, or else oriented, and auto)");
     run.get_option("--output")->required(false);
+    add_shared(add_command("convert", "Write images in another format, or with other options.",
+                           "Commands"),
+               kReadsAsStored);
+    CLI::App& info = add_command("info", "Say what files' headers hold.", "Commands");
+    info.add_option("inputs", info_.inputs, "Image files, folders, .tar shards and @list files.")
+        ->type_name("")
+        ->required();
+    info.add_flag("--json", info_.json, "Print a line of JSON for each file.");
     add_check_command();
     add_devices_command();
     add_paths_options(
@@ -95,10 +108,8 @@ class Parser {
       if (op.role == Role::kSource) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
       add_parameters(command, steps_[&command] = op.defaults, "Parameters", true);
-      add_shared(command, (op.traits & kReadsNative) != 0
-                              ? "Reading (default: oriented, and auto)"
-                              : "Reading (default: oriented, and native, but auto for a folder, "
-                                "shard or list into an array)");
+      add_shared(command, (op.traits & kReadsNative) != 0 ? "Reading (default: oriented, and auto)"
+                                                          : kReadsAsStored);
     }
     app_.get_subcommand("sharpness")
         ->get_option("--output")
@@ -139,6 +150,7 @@ class Parser {
       if (!devices_.device.empty()) find_device(devices_.device);
       return devices_;
     }
+    if (app_.got_subcommand("info")) return info_;
     if (app_.got_subcommand("check")) {
       check_threads(check_.options.threads);
       return check_;
@@ -318,13 +330,17 @@ class Parser {
     }
     std::vector<Step>& steps = request_.steps;
     const bool is_operator = steps_.contains(&command);
-    steps = is_operator ? operator_steps(command) : recipe_steps(recipe_);
+    if (is_operator) steps = operator_steps(command);
+    if (command.get_name() == "run") steps = recipe_steps(recipe_);
     if (steps.empty() || steps.front().get_if<Decode>() == nullptr) {
-      const bool is_native = is_operator && !reads_as_a_recipe(request_);
+      const bool is_native = command.get_name() != "run" && !reads_as_a_recipe(request_);
       steps.insert(steps.begin(), is_native ? Decode{Mode::kNative} : decode_of(steps));
     }
     for (const Parameter& parameter : operator_of(decode_).parameters) {
-      if (parameter.use == Use::kStepOnly) continue;
+      const bool is_operators =
+          is_operator && std::ranges::count(operator_of(steps.back()).parameters, parameter.name,
+                                            &Parameter::name) > 0;
+      if (parameter.use == Use::kStepOnly || is_operators) continue;
       const std::string name = dashed(parameter.name);
       const bool negated = parameter.kind == Kind::kBool && command.count("--no-" + name) > 0;
       if (command.count("--" + name) > 0 || negated) {
@@ -349,6 +365,7 @@ class Parser {
   std::string preview_;
   DevicesRequest devices_;
   CheckRequest check_;
+  InfoRequest info_;
   QualityRequest quality_;
   PathsRequest paths_;
   int patches_ = WedgeRequest{}.patches;

@@ -35,6 +35,13 @@ struct CheckRequest {
 };
 bool execute(const CheckRequest& request);
 
+/// `pixlane info`.
+struct InfoRequest {
+  std::vector<std::string> inputs;
+  bool json = false;
+};
+bool execute(const InfoRequest& request);
+
 /// `pixlane devices`.
 struct DevicesRequest {
   std::string device;  ///< Empty for all.
@@ -77,7 +84,7 @@ struct PathsRequest {
 bool execute(const PathsRequest& request);
 
 using Command = std::variant<RunRequest, DevicesRequest, CheckRequest, QualityRequest, WedgeRequest,
-                             PathsRequest>;
+                             PathsRequest, InfoRequest>;
 
 /// Reads the arguments after the program's name. Returns nothing once it has printed the help or
 /// the version.

@@ -43,6 +43,7 @@ void print_as_json(const RunRequest& request, const RunReport& report, const Val
   if (request.options.resume && !request.output.empty()) {
     summary.push_back({"resumed", report.resumed});
   }
+  if (request.options.skip_existing) summary.push_back({"existing", report.existing});
   if (report.row_shape) {
     summary.push_back({"shape", list_value(axes_of(*report.row_shape, report.rows))});
     summary.push_back({"dtype", word(report.row_shape->dtype)});
@@ -61,6 +62,7 @@ std::string summary_of(const RunRequest& request, const RunReport& report) {
   text = fmt::format("{}: {} image{} in {:.2f} s", printable(request.output), report.done,
                      report.done == 1 ? "" : "s", report.seconds);
   if (report.failed > 0) text += fmt::format(", {} failed", report.failed);
+  if (report.existing > 0) text += fmt::format(", of which {} existed", report.existing);
   if (report.resumed > 0) text += fmt::format(", resumed after {}", report.resumed);
   if (const std::optional<Shape>& row = report.row_shape) {
     text += fmt::format("; {} {}", axes_tuple(*row, report.rows), word(row->dtype));

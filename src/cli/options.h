@@ -32,6 +32,8 @@ inline void add_parameters(CLI::App& app, Step& step, const std::string& group,
   for (const Parameter& parameter : operator_of(step).parameters) {
     if (parameter.use == Use::kStepOnly || is_common(parameter)) continue;
     const std::string name = dashed(parameter.name);
+    // A thumbnail has a `colour` of its own, which takes the place of the reading's.
+    if (app.get_option_no_throw("--" + name) != nullptr) continue;
     std::string doc(parameter.doc);
     if (parameter.use != Use::kRequired && show_defaults) {
       doc += fmt::format(" Default: {}.", as_typed(parameter.get(step)));
@@ -110,18 +112,36 @@ inline void add_file_options(CLI::App& app, RunRequest& request) {
                "Replace existing outputs, but never an input.");
 }
 
-template <class Enum>
-void add_words(CLI::App& app, const std::string& name, std::optional<Enum>& target,
-               const std::string& doc) {
-  add_choice(app, name, target, {{kWords<Enum>[0], Enum{0}}, {kWords<Enum>[1], Enum{1}}}, doc)
-      ->group("Output");
+template <class Enum, class Target>
+void add_words(CLI::App& app, const std::string& name, Target& target, const std::string& doc) {
+  std::vector<std::pair<std::string_view, Target>> choices;
+  for (const std::string_view text : kWords<Enum>)
+    choices.emplace_back(text, static_cast<Enum>(choices.size()));
+  add_choice(app, name, target, choices, doc)->group("Output");
+}
+
+inline void add_encoder_options(CLI::App& app, RunOptions& options) {
+  WriteOptions& write = options.write;
+  add_number(app, "--quality", write.quality, 1,
+             "1 to 100. Default: 95 for JPEG. WebP is lossless, but a thumbnail has 85.");
+  add_words<Subsampling>(app, "--subsampling", write.subsampling, "For JPEG. Default: 4:2:0.");
+  app.add_flag("--progressive", write.progressive, "For JPEG.");
+  add_words<Compression>(app, "--compression", write.compression,
+                         "For TIFF. Default: group4 for black and white, and otherwise deflate.");
+  add_number(app, "--tile", write.tile, int64_t{16},
+             "For TIFF: the side of its tiles. Default: strips.");
+  add_number(app, "--level", write.level, 0,
+             "For PNG and deflate: from 0, the quickest, to 9, the smallest.");
+  add_words<KeptMetadata>(app, "--metadata", options.metadata,
+                          "What is copied. colour, the default, is the profile, resolution and "
+                          "geo-reference. all adds EXIF and XMP, which may hold a location.");
 }
 
 inline void add_bit_options(CLI::App& app, WriteOptions& options) {
-  add_words(app, "--polarity", options.polarity,
-            "For .raw or .bin, and a TIFF of black and white. Default: black_is_one.");
-  add_words(app, "--bit-order", options.bit_order,
-            "For the same: where in a byte its leftmost pixel is. Default: msb_first.");
+  add_words<Polarity>(app, "--polarity", options.polarity,
+                      "For .raw or .bin, and a TIFF of black and white. Default: black_is_one.");
+  add_words<BitOrder>(app, "--bit-order", options.bit_order,
+                      "For the same: where in a byte its leftmost pixel is. Default: msb_first.");
 }
 
 inline void add_common_options(CLI::App& app, RunRequest& request) {
@@ -148,9 +168,10 @@ inline void add_common_options(CLI::App& app, RunRequest& request) {
                            {"raw", ".raw"},
                            {"bin", ".bin"}},
                           "For a folder. Default: each input's extension, or npy for tensors.");
-  add_number(app, "--quality", request.options.write.quality, 1,
-             "1 to 100. Default: 95 for JPEG, and lossless for WebP.");
+  add_encoder_options(app, request.options);
   add_file_options(app, request);
+  app.add_flag("--skip-existing", request.options.skip_existing,
+               "Leave the results that exist, and make only the others.");
   app.option_defaults()->group("Running");
   add_choice(app, "--on-error", request.options.on_error,
              {{"raise", OnError::kRaise}, {"skip", OnError::kSkip}, {"mark", OnError::kMark}},

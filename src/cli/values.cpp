@@ -89,8 +89,9 @@ bool is_number_or_pair(std::string_view text) {
 }
 
 bool takes_a_list(Kind kind) {
-  constexpr std::array kSingle{Kind::kBool,           Kind::kInteger, Kind::kNumber, Kind::kChoice,
-                               Kind::kOptionalNumber, Kind::kText,    Kind::kTone};
+  constexpr std::array kSingle{Kind::kBool,   Kind::kInteger,        Kind::kNumber,
+                               Kind::kChoice, Kind::kOptionalNumber, Kind::kText,
+                               Kind::kTone,   Kind::kOptionalInteger};
   return std::ranges::count(kSingle, kind) == 0;
 }
 
@@ -103,7 +104,7 @@ Value parse_value(std::string_view text, Kind kind) {
   }
   if (kind == Kind::kInteger || kind == Kind::kNumber) return parse_number(text);
   if (lower_case(text) == "none") return {};
-  if (kind == Kind::kOptionalNumber) return parse_number(text);
+  if (kind == Kind::kOptionalNumber || kind == Kind::kOptionalInteger) return parse_number(text);
   if (kind == Kind::kText || kind == Kind::kTone) return {std::string(text)};
   if (kind == Kind::kColours) return parse_palette(text);
   if (kind == Kind::kWeights) return parse_rows(text);
@@ -138,6 +139,7 @@ std::string as_typed(const Value& value) {
 
 std::string placeholder(const Parameter& parameter) {
   switch (parameter.kind) {
+    case Kind::kOptionalInteger:
     case Kind::kInteger: return "N";
     case Kind::kOptionalNumber:
     case Kind::kNumber: return "X";

@@ -47,6 +47,8 @@ struct DecoderOptions {
   double most_shrink = 1;
   /// For sizes besides the image's own, which the caller checks before `start`.
   int64_t max_pixels = Decode{}.max_pixels;
+
+  bool operator==(const DecoderOptions&) const = default;
 };
 
 /// What a decoder will hold while it works, besides `ImageFile::held_bytes()`.

@@ -1,6 +1,7 @@
 #include "codecs/image_file.h"
 
 #include "core/budget.h"
+#include "core/fail.h"
 
 namespace pixlane::detail {
 namespace {
@@ -39,8 +40,42 @@ ImageFile::ImageFile(const StoredFile& stored, const DecoderOptions& options, in
   }
 }
 
+const ByteSource& ImageFile::source() const {
+  if (file_) return *file_;
+  return memory_;
+}
+
 std::unique_ptr<Decoder> ImageFile::reopen() const {
-  return file_ ? codec_->open(*file_, options_) : codec_->open(memory_, options_);
+  return page_ > 0 ? pages_->open() : codec_->open(source(), options_);
+}
+
+int64_t ImageFile::pages() {
+  if (codec_->pages == nullptr) return 1;
+  if (!pages_) pages_ = codec_->pages(source(), options_);
+  return pages_->count();
+}
+
+void ImageFile::turn_to(int64_t page) {
+  if (page == page_) return;
+  if (const int64_t count = pages(); page >= count) {
+    fail("page is {}, but it has {} page{}, counted from 0", page, count, count == 1 ? "" : "s");
+  }
+  decoder_.reset();
+  page_ = page;
+  pages_->turn_to(page);
+  decoder_ = reopen();
+}
+
+void ImageFile::set_options(const DecoderOptions& options) {
+  if (options == options_) return;
+  options_ = options;
+  decoder_.reset();
+  pages_.reset();
+  if (page_ == 0) {
+    decoder_ = reopen();
+  } else {
+    turn_to(std::exchange(page_, 0));
+  }
 }
 
 }  // namespace pixlane::detail

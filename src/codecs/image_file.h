@@ -23,15 +23,26 @@ class ImageFile {
 
   [[nodiscard]] const Codec& codec() const { return *codec_; }
   [[nodiscard]] Decoder& decoder() const { return *decoder_; }
-  /// Returns another decoder of the same file. Threads may call this together.
+  /// Returns another decoder of the same page. Threads may call this together.
   [[nodiscard]] std::unique_ptr<Decoder> reopen() const;
 
+  [[nodiscard]] int64_t pages();
+  [[nodiscard]] const DecoderOptions& options() const { return options_; }
+  /// These two replace the decoder, unless nothing changes. `turn_to` throws if there is no such
+  /// page.
+  void turn_to(int64_t page);
+  void set_options(const DecoderOptions& options);
+
  private:
+  [[nodiscard]] const ByteSource& source() const;
+
   DecoderOptions options_;
   int64_t held_bytes_ = 0;
   std::optional<InputFile> file_;
   MemorySource memory_;  // The source, if there is no file.
   const Codec* codec_ = nullptr;
+  std::unique_ptr<Pages> pages_;  // It is made only when it is needed.
+  int64_t page_ = 0;
   std::unique_ptr<Decoder> decoder_;
 };
 

@@ -1,6 +1,7 @@
 #include "core/fail.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <new>
 
 #include "core/os/machine.h"
@@ -21,6 +22,14 @@ constexpr int64_t kMegabyte = 1'000'000;
 int64_t memory_limit() {
   const int64_t bytes = available_memory();
   return std::min(bytes, address_space_limit().value_or(bytes));
+}
+
+/// Python's paths turn "https://" into "https:/".
+bool is_url(std::string_view name) {
+  const std::string_view scheme =
+      name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+"));
+  const std::string_view rest = name.substr(scheme.size());
+  return scheme == "data" ? rest.starts_with(':') : scheme.size() > 1 && rest.starts_with(":/");
 }
 
 bool is_device_failure(const Error& error) {
@@ -62,6 +71,16 @@ void fail_to_allocate(int64_t bytes) {
 
 void fail_file(const std::filesystem::path& path, std::string_view action, int code) {
   const std::error_code error(code, std::generic_category());
+  // A data: URL holds a whole picture, so only the start of a long one is shown.
+  constexpr size_t kShownBytes = 100;
+  const std::string& name = path.native();
+  if ((code == ENOENT || code == ENAMETOOLONG || code == ENOTDIR) && is_url(name)) {
+    throw FileError(name.size() > kShownBytes ? name.substr(0, kShownBytes) + "..." : name,
+                    name.starts_with("data:")
+                        ? "it is a data: URL, not a path; decode its base64, and give the bytes"
+                        : "it is a URL, not a path; download it, and give the file or its bytes",
+                    std::make_error_code(std::errc::no_such_file_or_directory));
+  }
   throw FileError(path, fmt::format("cannot {}: {}", action, error.message()), error);
 }
 

@@ -23,6 +23,11 @@ void Metadata::follow(const Matrix& moved) {
   if (!std::isnormal(resolution[0]) || !std::isnormal(resolution[1])) resolution = {};
 }
 
+double Metadata::pixel_aspect() const {
+  const double aspect = resolution[0] / resolution[1];
+  return std::isnormal(aspect) && std::abs(aspect - 1) > 0.05 ? aspect : 1;
+}
+
 std::array<double, 2> Metadata::dpi() const {
   constexpr double kCentimetresPerInch = 2.54;
   const double factor = unit == 2 ? 1 : unit == 3 ? kCentimetresPerInch : 0;

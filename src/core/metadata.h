@@ -78,6 +78,9 @@ struct Metadata {
 
   /// Records that the image's points have moved, and changes the resolution to match.
   void follow(const Matrix& moved);
+  /// Returns a pixel's height divided by its width. It is 1 unless they differ by over a twentieth,
+  /// as a fax's may, since resizing to whole pixels leaves smaller differences.
+  [[nodiscard]] double pixel_aspect() const;
   /// Returns the pixels to each inch, across and down; or zeros if the resolution has no unit.
   [[nodiscard]] std::array<double, 2> dpi() const;
 };

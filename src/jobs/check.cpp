@@ -25,6 +25,11 @@ void note_name(const std::filesystem::path& path, const Codec& codec, Notes& not
                    fmt::format("it is a {}, named {}", codec.name, path.extension().native())});
 }
 
+bool has_no_white(const Channels& channels) {
+  return channels.stored_kind == NumberKind::kSigned ||
+         (channels.stored_kind == NumberKind::kUnsigned && channels.stored_bits > 16);
+}
+
 /// What becomes of integers of more than 8 bits.
 std::string describe_depth(const FileInfo& header) {
   if (header.format == "bmp") {
@@ -42,10 +47,13 @@ void note_header(const Decoder& decoder, Notes& notes) {
       {"mirrored", "turned by 180 degrees", "flipped", "transposed", "turned clockwise",
        "transposed the other way", "turned anticlockwise"});
   const FileInfo header = decoder.info();
-  if (decoder.channels().model == ColourModel::kCmyk)
-    notes.push_back({Kind::kCmyk, "its inks become RGB without a profile"});
+  if (decoder.channels().model == ColourModel::kCmyk) {
+    notes.push_back({Kind::kCmyk, "its inks become RGB without a profile, unless colour is srgb"});
+  }
   if (decoder.channels().stored_kind == NumberKind::kFloat) {
     notes.push_back({Kind::kFloat, "only mode native keeps values outside 0 to 1"});
+  } else if (decoder.channels().stored_kind == NumberKind::kSigned) {
+    notes.push_back({Kind::kDeep, "its integers are signed, so only mode native reads them"});
   } else if (header.depth > 8 && header.colour != "palette") {
     notes.push_back({Kind::kDeep, describe_depth(header)});
   }
@@ -75,7 +83,10 @@ Notes examine(const Inputs& inputs, int64_t index, int64_t max_pixels) {
     notes.insert(notes.begin(), {kind, std::string(detail)});
   };
   try {
-    const ImageFile file(inputs.file(index), {.max_pixels = max_pixels});
+    ImageFile file(inputs.file(index), {.max_pixels = max_pixels});
+    // Integers that have no white are sound, though only mode native reads them.
+    if (has_no_white(file.decoder().channels()))
+      file.set_options({.native = true, .max_pixels = max_pixels});
     note_name(path, file.codec(), notes);
     note_header(file.decoder(), notes);
     check_declared_size(file.decoder().shape(), max_pixels);

@@ -57,7 +57,8 @@ void check_image_format(const Job& job) {
   const fs::path name = job.kind == OutputKind::kImage ? job.output : "x" + job.options.format;
   check_halftone_options(name, write);
   const bool is_lossy = is_named_for(name, kJpeg) || (is_named_for(name, kWebp) && write.quality);
-  if (is_lossy && (traits_of(job.steps) & kMakesCodes) != 0) {
+  if (is_lossy &&
+      ((traits_of(job.steps) & kMakesCodes) != 0 || decode_of(job.steps).mode == Mode::kIndex)) {
     fail("the results are codes, which a lossy format would change; write PNG, TIFF or .npy");
   }
 }
@@ -127,6 +128,11 @@ Job::Job(const Pipeline& pipeline, const std::vector<fs::path>& given_inputs,
     fail("{} runs on the CPU, as a driver's memory cannot be bounded; leave out {}",
          spell("memory"), spell("device"));
   }
+  if (options.skip_existing && kind != OutputKind::kFolder && kind != OutputKind::kImage) {
+    fail("{} is for results that each have a file", spell("skip_existing"));
+  }
+  if (!options.write.colour.empty())
+    fail("colour is for write; a run goes by what each input says");
   settle_extension(*this);
   check_write_options(options.write);
   options.write = with_annotation(options.write, steps, spell("dpi"));
@@ -134,6 +140,17 @@ Job::Job(const Pipeline& pipeline, const std::vector<fs::path>& given_inputs,
   if (kind != OutputKind::kRanking) settle_format(*this);
 } catch (const InvalidArgument& error) {
   throw UsageError(error.what());
+}
+
+WriteOptions Job::write_options_for(const fs::path& file) const {
+  constexpr int kThumbnailQuality = 85;
+  const auto is_thumbnail = [](const Step& step) { return step.get_if<Thumbnail>() != nullptr; };
+  WriteOptions write = options.write;
+  if (!write.quality && is_named_for(file, kWebp) && std::ranges::any_of(steps, is_thumbnail) &&
+      !is_halftone(write) && (traits_of(steps) & kMakesCodes) == 0) {
+    write.quality = kThumbnailQuality;
+  }
+  return write;
 }
 
 }  // namespace pixlane::detail

@@ -28,6 +28,7 @@ struct Job {
   [[nodiscard]] std::string spell(std::string_view settings) const {
     return reporter.spell(settings);
   }
+  [[nodiscard]] WriteOptions write_options_for(const std::filesystem::path& file) const;
   [[nodiscard]] Shard shard() const { return options.job.shard.value_or(Shard{}); }
 
   std::vector<Step> steps;  ///< They start with a `Decode`.

@@ -4,6 +4,7 @@
 #include "core/interrupt.h"
 #include "core/threads.h"
 #include "device/registry.h"
+#include "ops/registry.h"
 
 namespace pixlane::detail {
 namespace {
@@ -41,13 +42,15 @@ void Results::check(int64_t first, int64_t end) const {
   int64_t most = -1;
   for (int64_t index = first; index < end; ++index) {
     InterruptScope::poll();
-    if (!inputs_.can_reread(index)) continue;
+    if (!inputs_.can_reread(index) || output_.exists_already(index)) continue;
     const fs::path file = output_.image_path(index);
     Image unused;
     std::optional<TiffSink> stream;
     try {
-      driver.check(task_for(index, file),
-                   [&](const ResultInfo& result) { return place(file, result, unused, stream); });
+      driver.check(task_for(index, file), [&](const ResultInfo& result) {
+        return is_named_for(file, kTiff) ? place_page(file, 1, result, unused, stream)
+                                         : place(file, result, unused);
+      });
     } catch (const OverBudget& error) {
       if (error.need().bytes > most) worst = std::current_exception();
       most = std::max(most, error.need().bytes);
@@ -84,14 +87,10 @@ Outcome Results::take(int64_t index) {
 
 Outcome Results::make(int64_t index, SampleDriver& driver) const {
   Outcome outcome{.index = index, .stamp = inputs_.stamp(index)};
+  if (output_.exists_already(index)) return outcome;
   const fs::path file = inputs_.is_fault(index) ? fs::path() : output_.image_path(index);
-  std::optional<TiffSink> stream;
   try {
-    driver.run(task_for(index, file), [&](const ResultInfo& result) {
-      outcome.result = result;
-      return place(file, result, outcome.image, stream);
-    });
-    if (stream) stream->commit();
+    make_file(file, task_for(index, file), driver, outcome);
   } catch (const Error& error) {
     if (!is_fault_of_input(error, inputs_, index)) throw;
     outcome.image = {};
@@ -100,20 +99,77 @@ Outcome Results::make(int64_t index, SampleDriver& driver) const {
   return outcome;
 }
 
+void Results::make_file(const fs::path& file, Task task, SampleDriver& driver,
+                        Outcome& outcome) const {
+  std::optional<ImageFile> opened;
+  int64_t pages = 1;
+  // A tensor is made from the first page, as it is by the code that models were trained with.
+  if (tensor_step(job_.steps) == nullptr) {
+    try {
+      const Reading reading(job_.steps, task.goal);
+      task.opened = &open_file(task.source, reading, options_.budget, opened);
+      if (task.opened->is_open() && !reading.options().page) pages = task.opened->pages();
+      if (pages > 1 && (task.goal.format != &kTiff || job_.options.preview)) {
+        fail<Unsupported>(
+            "it has {} {}, and {}; choose one with {}", pages,
+            &task.opened->codec() == &kTiff ? "pages" : "frames",
+            job_.options.preview ? "a preview shows one" : "only a TIFF result can hold them all",
+            job_.spell(job_.options.job.spell_options ? R"(page="0")" : "Decode(page=0)"));
+      }
+    } catch (...) {
+      rethrow_for(task.source);
+    }
+  }
+  // One page is written later, so that a device's group need not wait for it.
+  if (task.goal.format == &kTiff && (pages > 1 || budget_)) {
+    make_tiff(file, task, pages, outcome);
+    return;
+  }
+  driver.run(task, [&](const ResultInfo& result) {
+    outcome.result = result;
+    return place(file, result, outcome.image);
+  });
+}
+
+void Results::make_tiff(const fs::path& file, const Task& task, int64_t count,
+                        Outcome& outcome) const {
+  std::optional<TiffSink> sink;
+  for (int64_t page = 0; page < count; ++page) {
+    InterruptScope::poll();
+    try {
+      if (page > 0) task.opened->turn_to(page);
+      Image image;
+      SampleDriver driver(job_.steps, options_);
+      driver.run(task, [&](const ResultInfo& result) {
+        outcome.result = result;
+        return place_page(file, count, result, image, sink);
+      });
+      driver.finish();
+      if (!image.empty()) sink->write_result(image.mutable_view(), options_.threads);
+      sink->finish_page();
+    } catch (...) {
+      rethrow_for(task.source, page);
+    }
+  }
+  sink->commit();
+}
+
 Task Results::task_for(int64_t index, const fs::path& file) const {
   return {inputs_.file(index),
           {job_.seed, 0, job_.options.epoch, static_cast<uint64_t>(index)},
-          image_format_of(file),
-          /*stops_after_reading=*/false,
-          job_.auto_is_rgb};
+          {image_format_of(file), job_.options.metadata, job_.auto_is_rgb}};
 }
 
-Placement Results::place(const fs::path& file, const ResultInfo& result, Image& image,
-                         std::optional<TiffSink>& stream) const {
+Placement Results::place(const fs::path& file, const ResultInfo& result, Image& image) const {
+  return {&image, budget_ ? encoding_bytes(file, result.shape) : 0};
+}
+
+Placement Results::place_page(const fs::path& file, int64_t count, const ResultInfo& result,
+                              Image& image, std::optional<TiffSink>& sink) const {
+  if (!sink) sink.emplace(file, job_.options.write, count, true);
+  sink->start_page(result.shape, result.metadata);
   if (!budget_) return {&image};
-  if (!is_named_for(file, kTiff)) return {&image, encoding_bytes(file, result.shape)};
-  TiffSink& sink = stream.emplace(file, result, job_.options.write);
-  return {&sink, sink.held_bytes()};
+  return {&*sink, sink->held_bytes()};
 }
 
 }  // namespace pixlane::detail

@@ -26,10 +26,17 @@ class Results {
 
  private:
   Outcome make(int64_t index, SampleDriver& driver) const;
+  void make_file(const std::filesystem::path& file, Task task, SampleDriver& driver,
+                 Outcome& outcome) const;
+  /// Makes `count` pages, from the opened file's present one on, and writes them as a TIFF.
+  void make_tiff(const std::filesystem::path& file, const Task& task, int64_t count,
+                 Outcome& outcome) const;
   [[nodiscard]] Task task_for(int64_t index, const std::filesystem::path& file) const;
-  /// Says where a result goes. If that is a TIFF under a budget, it starts `stream`.
-  Placement place(const std::filesystem::path& file, const ResultInfo& result, Image& image,
-                  std::optional<TiffSink>& stream) const;
+  [[nodiscard]] Placement place(const std::filesystem::path& file, const ResultInfo& result,
+                                Image& image) const;
+  /// Starts a page of a TIFF. For the first, it makes the `sink`.
+  Placement place_page(const std::filesystem::path& file, int64_t count, const ResultInfo& result,
+                       Image& image, std::optional<TiffSink>& sink) const;
 
   const Job& job_;
   const Inputs& inputs_;

@@ -33,14 +33,17 @@ std::string folder_around_output(const Job& job) {
 Inputs list_inputs(const Job& job) {
   const std::optional<Shard>& shard = job.options.job.shard;
   const bool is_split = job.shard().count > 1;
-  const std::string around = job.options.resume || is_split ? folder_around_output(job) : "";
+  const std::string around =
+      job.options.resume || job.options.skip_existing || is_split ? folder_around_output(job) : "";
   if (around.empty()) return {job.inputs, shard};
   if (is_split) {
     fail<UsageError>("{} is within {}, so one shard would take another's results for inputs",
                      job.output, around);
   }
   Inputs outside(job.inputs, shard, job.output);
-  if (outside.size() > 0 && has_had_a_run(outside, FileOutput(job, outside))) return outside;
+  if (outside.size() > 0 &&
+      (job.options.skip_existing || has_had_a_run(outside, FileOutput(job, outside))))
+    return outside;
   return {job.inputs, shard};
 }
 
@@ -145,6 +148,7 @@ class Run {
     if (outcome.error) report_failure(outcome);
     checkpoints_ != nullptr ? checkpoints_->place(outcome) : output_.place(outcome);
     ++(outcome.error ? report_.failed : report_.done);
+    if (output_.exists_already(outcome.index)) ++report_.existing;
     job_.reporter.count(outcome.error != nullptr);
   } catch (const Error&) {
     is_ended_by_an_input_ = true;
@@ -264,6 +268,11 @@ RunReport run(const Pipeline& pipeline, const std::vector<fs::path>& inputs, con
     save(job, listed, files, nullptr, report);
   }
   return report;
+}
+
+RunReport convert(const std::vector<fs::path>& inputs, const fs::path& output,
+                  const RunOptions& options, const Decode& reading) {
+  return run(Pipeline({reading}), inputs, output, options);
 }
 
 }  // namespace pixlane

@@ -45,8 +45,8 @@ class Chain {
     transform_ = product(by, transform_);
     metadata_.follow(by);
   }
-  /// Makes the image so far the one that `transform` starts from.
-  void reset_transform() { transform_ = kIdentity; }
+  /// Makes `transform` start from an image that `so_far` takes to the present one.
+  void reset_transform(const Matrix& so_far = kIdentity) { transform_ = so_far; }
 
   template <class Kind, class... Args>
   void add(Args&&... args) {
@@ -66,6 +66,10 @@ class Chain {
   [[nodiscard]] Metadata& metadata() { return metadata_; }
   [[nodiscard]] Channels& channels() { return metadata_.channels; }
 
+  /// Whether a stage has no device kernel. The CPU then runs the whole chain.
+  [[nodiscard]] bool is_kept_on_host() const { return is_kept_on_host_; }
+  void keep_on_host() { is_kept_on_host_ = true; }
+
   /// The resolution of the device that the image has been sized for.
   [[nodiscard]] std::optional<double> dpi() const { return dpi_; }
   void set_dpi(std::optional<double> dpi) { dpi_ = dpi; }
@@ -83,6 +87,7 @@ class Chain {
   RandomKey key_;
   uint64_t random_steps_ = 0;
   Metadata metadata_;
+  bool is_kept_on_host_ = false;
   std::optional<double> dpi_;
   std::string_view origin_;
   std::vector<Link> links_;

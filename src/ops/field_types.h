@@ -72,6 +72,20 @@ struct FieldType<std::optional<double>> {
   static bool is_valid(std::optional<double> number) { return std::isfinite(number.value_or(0)); }
 };
 
+/// Nothing is null.
+template <>
+struct FieldType<std::optional<int64_t>> {
+  static constexpr Kind kKind = Kind::kOptionalInteger;
+  static constexpr std::string_view kAllowed = FieldType<int64_t>::kAllowed;
+  static std::optional<std::optional<int64_t>> read(const Value& value) {
+    const auto integer = FieldType<int64_t>::read(value);
+    return integer || value.get_if<std::monostate>() != nullptr ? std::make_optional(integer)
+                                                                : std::nullopt;
+  }
+  static Value write(std::optional<int64_t> integer) { return integer ? Value{*integer} : Value{}; }
+  static bool is_valid(std::optional<int64_t> /*integer*/) { return true; }
+};
+
 /// Empty is null. A number is taken as its text, for the operator to say what it lacks.
 template <>
 struct FieldType<std::string> {

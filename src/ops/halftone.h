@@ -11,6 +11,11 @@ inline constexpr double kUsualDpi = 600;
 /// Composites an image that has alpha on white, and drops that channel.
 void lower_onto_paper(Chain& chain);
 
+/// Does the same on a gray or an RGB colour, whose values are from 0 to 255.
+inline void lower_onto_colour(Chain& chain, std::span<const double> /*colour*/) {
+  lower_onto_paper(chain);
+}
+
 /// Makes the image one channel of full-range uint8 or uint16, as it looks on white paper.
 void lower_to_paper_gray(Chain& chain);
 

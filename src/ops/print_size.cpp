@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "core/numbers.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
@@ -56,9 +59,13 @@ void PrintSize::lower(Chain& chain) const {
   const auto scaled = [](int64_t length, int64_t to, int64_t from) {
     return std::max<int64_t>((2 * length * to + from) / (2 * from), 1);
   };
-  const Size size = input.height * room.width >= input.width * room.height
-                        ? Size(room.height, scaled(input.width, room.height, input.height))
-                        : Size(scaled(input.height, room.width, input.width), room.width);
+  // A fax's pixels may be twice as tall as they are wide.
+  const int64_t rows = std::clamp<int64_t>(
+      std::llround(static_cast<double>(input.height) * chain.metadata().pixel_aspect()), 1,
+      kMaxSide);
+  const Size size = rows * room.width >= input.width * room.height
+                        ? Size(room.height, scaled(input.width, room.height, rows))
+                        : Size(scaled(rows, room.width, input.width), room.width);
   Resize{size, Filter::kBicubic}.lower(chain);
   if (dpi) chain.set_dpi(dpi);
   if (!page) return;

@@ -43,6 +43,12 @@ void Dispatcher::run(Chain chain, Input input, MutableImageView out, RecordedJob
     fetched = copy_to(nullptr, *pixels);
     input = fetched.view();
   }
+  if (batch_ && chain.is_kept_on_host()) {
+    fetched = Image(chain.shape());
+    Dispatcher(nullptr, threads_).run(std::move(chain), input, fetched.mutable_view());
+    chain = Chain(fetched.shape());
+    input = fetched.view();
+  }
   const MutableImageView destination = out;
   Image in_transit;
   if (is_elsewhere(out)) {

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "ops/registry.h"
+#include "pipeline/meaning.h"
 
 namespace pixlane::detail {
 namespace {
@@ -36,13 +37,50 @@ void rethrow_for(const SampleSource& source) {
   rethrow_from(std::holds_alternative<ByteSpan>(source) ? "<bytes>" : "");
 }
 
+void rethrow_for(const SampleSource& source, int64_t page) try {
+  rethrow_for(source);
+} catch (Error& error) {
+  if (page > 0 && !error.source().empty() && dynamic_cast<FileError*>(&error) == nullptr) {
+    error.reword(error.source(), fmt::format("page {}: {}", page, error.reason()));
+  }
+  throw;
+}
+
+FileInfo describe_file(const SampleSource& source) try {
+  const auto* stored = std::get_if<StoredFile>(&source);
+  ImageFile file =
+      stored != nullptr ? ImageFile(*stored, {}) : ImageFile(std::get<ByteSpan>(source), {});
+  FileInfo found = file.decoder().info();
+  found.pages = file.pages();
+  if (Cut::upright({}, found.orientation).transpose) std::swap(found.height, found.width);
+  return found;
+} catch (...) {
+  rethrow_for(source);
+}
+
+ImageFile& open_file(const SampleSource& source, const Reading& reading, const Budget* budget,
+                     std::optional<ImageFile>& file) {
+  DecoderOptions options = reading.decoder_options();
+  if (budget != nullptr) {
+    options.frugal = true;
+    options.max_pixels = kMostStreamedPixels;
+  }
+  const auto* stored = std::get_if<StoredFile>(&source);
+  ImageFile& opened =
+      stored != nullptr
+          ? file.emplace(*stored, options, budget != nullptr ? budget->spare() : INT64_MAX)
+          : file.emplace(std::get<ByteSpan>(source), options);
+  if (opened.is_open()) opened.turn_to(reading.options().page.value_or(0));
+  return opened;
+}
+
 std::string ResultInfo::depth() const {
-  if (shape.dtype != DType::kUint16 || white == UINT16_MAX) return std::string(word(shape.dtype));
-  return fmt::format("uint16 up to {}", white);
+  if (shape.dtype != DType::kUint16 || white() == UINT16_MAX) return std::string(word(shape.dtype));
+  return fmt::format("uint16 up to {}", white());
 }
 
 PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, const Budget* budget)
-    : reading_(steps, task.format, task.auto_is_rgb) {
+    : reading_(steps, task.goal) {
   if (const auto* image = std::get_if<ImageView>(&task.source)) {
     check_image(*image);
     input_ = *image;
@@ -53,34 +91,23 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
     chain_ = Chain(cached->pixels.shape, task.key);
   } else {
     open(task, budget);
-    if (!file_->is_open()) return;  // NOLINT(bugprone-unchecked-optional-access): `open` sets it.
+    if (!file_->is_open()) return;
   }
   result_.input_bits = bits_of(chain_);
-  for (const Step& step : task.stops_after_reading ? steps.first(0) : steps) {
-    chain_.set_origin(operator_of(step).name);
-    lower(step, chain_);
-  }
+  lower_steps(task.stops_after_reading ? steps.first(0) : steps, task.goal);
   result_.shape = chain_.shape();
   result_.transform = chain_.transform();
-  result_.white = chain_.channels().white;
-  result_.metadata.channels = Channels::usual(result_.shape.channels);
-  if (task.format == &kTiff && file_) result_.metadata = kept_metadata();
+  result_.metadata.channels = chain_.channels();
+  if (task.goal.format != nullptr) result_.metadata = std::move(chain_.metadata());
 }
 
 void PreparedSample::open(const Task& task, const Budget* budget) {
-  DecoderOptions options = reading_.decoder_options();
-  if (budget != nullptr) {
-    options.frugal = true;
-    options.max_pixels = kMostStreamedPixels;
-  }
-  const auto* stored = std::get_if<StoredFile>(&task.source);
-  const ImageFile& file =
-      stored != nullptr
-          ? file_.emplace(*stored, options, budget != nullptr ? budget->spare() : INT64_MAX)
-          : file_.emplace(std::get<ByteSpan>(task.source), options);
-  if (!file.is_open()) return;
-  Decoder& decoder = file.decoder();
-  check_declared_size(decoder.shape(), options.max_pixels);
+  file_ =
+      task.opened != nullptr ? task.opened : &open_file(task.source, reading_, budget, own_file_);
+  if (!file_->is_open()) return;
+  reading_.adapt(*file_);
+  Decoder& decoder = file_->decoder();
+  check_declared_size(decoder.shape(), file_->options().max_pixels);
   if (reading_.is_verbatim()) decoder.keep_premultiplied();
   input_ = &decoder;
   chain_ = Chain(decoder.shape(), task.key);
@@ -88,30 +115,20 @@ void PreparedSample::open(const Task& task, const Budget* budget) {
   reading_.lower_file(decoder, chain_);
 }
 
-std::unique_ptr<Decoder> PreparedSample::reopen() const {
-  std::unique_ptr<Decoder> decoder = file()->reopen();
-  if (reading_.is_verbatim()) decoder->keep_premultiplied();
-  return decoder;
+void PreparedSample::lower_steps(std::span<const Step> steps, const Goal& goal) {
+  const Shape start = chain_.shape();
+  for (const Step& step : steps) {
+    chain_.set_origin(operator_of(step).name);
+    file_ != nullptr ? lower_with_meaning(step, chain_, goal.format) : lower(step, chain_);
+  }
+  if (goal.format != nullptr)
+    settle_metadata(chain_, *goal.format, effect_of(steps, start), goal.metadata);
 }
 
-Metadata PreparedSample::kept_metadata() const {
-  const Decoder& decoder = file()->decoder();
-  Metadata kept = decoder.metadata();
-  kept.channels = Channels::usual(result_.shape.channels);
-  // The two resolutions turn with the picture.
-  const Matrix& moved = result_.transform;
-  const bool steps_turn = std::abs(moved[1] * moved[3]) > std::abs(moved[0] * moved[4]);
-  const bool reading_turns =
-      decode().orient && Cut::upright({}, decoder.info().orientation).transpose;
-  if (steps_turn != reading_turns) std::swap(kept.resolution[0], kept.resolution[1]);
-  // A profile is for gray or for RGB, and its header says which.
-  constexpr size_t kColourSpaceAt = 16;
-  const std::string_view profile = as_text(kept.profile);
-  const std::string_view colours = result_.shape.channels < 3 ? "GRAY" : "RGB ";
-  if (!profile.substr(std::min(kColourSpaceAt, profile.size())).starts_with(colours)) {
-    kept.profile = {};
-  }
-  return kept;
+std::unique_ptr<Decoder> PreparedSample::reopen() const {
+  std::unique_ptr<Decoder> decoder = file_->reopen();
+  if (reading_.is_verbatim()) decoder->keep_premultiplied();
+  return decoder;
 }
 
 }  // namespace pixlane::detail

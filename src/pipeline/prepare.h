@@ -27,33 +27,42 @@ SampleSource sample_source(const Source& source);
 
 /// Inside a handler: rethrows the current error, with the name of `source` if it has one.
 [[noreturn]] void rethrow_for(const SampleSource& source);
+/// Does the same, and names the page too unless it is the first.
+[[noreturn]] void rethrow_for(const SampleSource& source, int64_t page);
+
+/// Does what `info` does, for a source that is a file or its bytes.
+FileInfo describe_file(const SampleSource& source);
 
 /// One sample's work.
 struct Task {
   SampleSource source;
   RandomKey key{};
-  const Codec* format = nullptr;  ///< As for `Reading`.
+  Goal goal{};
   bool stops_after_reading = false;
-  /// For a resumed run that began before there was a mode auto. Such a run read 8-bit RGB, except
-  /// for a TIFF result, and its remaining files must be read as the first ones were.
-  bool auto_is_rgb = false;
+  /// If not null, the source's file, from `open_file` and turned to the page that is wanted.
+  ImageFile* opened = nullptr;
 };
+
+/// Opens a source that is a file or its bytes, as `reading` wants it, at the page that it names.
+/// Under a budget the file may not be open afterwards, and `max_pixels` is left to the caller.
+ImageFile& open_file(const SampleSource& source, const Reading& reading, const Budget* budget,
+                     std::optional<ImageFile>& file);
 
 /// What is known of a result before any pixel is made.
 struct ResultInfo {
   Shape shape;
   /// Takes the points of the decoded image to the result.
   Matrix transform = kIdentity;
-  uint32_t white = UINT16_MAX;  ///< As `Chain::white`.
   /// The bits of each value that the steps were given. Floats count as 32.
   int input_bits = 0;
-  /// For a TIFF: the resolution and the profile of the file, as far as they suit the result.
+  /// Unless the result is for an image file, only its `channels` are set.
   Metadata metadata{};
 
+  [[nodiscard]] uint32_t white() const { return metadata.channels.white; }
   /// Whether the values are in the same range as another result's.
   [[nodiscard]] bool has_depth_of(const ResultInfo& other) const {
     return shape.dtype == other.shape.dtype &&
-           (shape.dtype != DType::kUint16 || white == other.white);
+           (shape.dtype != DType::kUint16 || white() == other.white());
   }
   /// Returns the type, such as "uint8", with the white if that is not the type's greatest value.
   [[nodiscard]] std::string depth() const;
@@ -64,12 +73,12 @@ inline constexpr std::string_view kOrientation = "orientation";
 
 class PreparedSample {
  public:
-  /// `steps` must have been checked. Under a budget the file may not be open afterwards, and there
-  /// is then no chain; `max_pixels` is left to the caller. The arguments must outlive the object.
+  /// `steps` must have been checked. If a budget leaves the file unopened, there is no chain. The
+  /// arguments must outlive the object.
   PreparedSample(std::span<const Step> steps, const Task& task, const Budget* budget = nullptr);
 
   /// Null for an image in memory.
-  [[nodiscard]] const ImageFile* file() const { return file_ ? &*file_ : nullptr; }
+  [[nodiscard]] const ImageFile* file() const { return file_; }
   [[nodiscard]] const Input& input() const { return input_; }
   [[nodiscard]] Chain& chain() { return chain_; }
   [[nodiscard]] const ResultInfo& result() const { return result_; }
@@ -80,10 +89,11 @@ class PreparedSample {
 
  private:
   void open(const Task& task, const Budget* budget);
-  [[nodiscard]] Metadata kept_metadata() const;
+  void lower_steps(std::span<const Step> steps, const Goal& goal);
 
   Reading reading_;
-  std::optional<ImageFile> file_;
+  std::optional<ImageFile> own_file_;
+  ImageFile* file_ = nullptr;
   Input input_;
   Chain chain_{{}};
   ResultInfo result_;

@@ -453,14 +453,16 @@ class TiffDecoder final : public RowDecoder {
   Buffer indices_;
 };
 
-std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
+std::vector<std::byte> encode(const ImageView& image, const Metadata& metadata,
                               const WriteOptions& options) {
   std::vector<std::byte> file;
-  TiffWriter writer(image.shape, {}, options, [&](int64_t offset, ByteSpan bytes) {
+  TiffWriter writer(options, [&](int64_t offset, ByteSpan bytes) {
     file.resize(std::max(file.size(), offset + bytes.size()));
     std::ranges::copy(bytes, file.begin() + offset);
   });
+  writer.start_page(image.shape, metadata);
   writer.write(image, 0);
+  writer.finish_page();
   writer.finish();
   return file;
 }

@@ -105,15 +105,19 @@ class Directory {
 
 }  // namespace
 
-TiffWriter::TiffWriter(const Shape& shape, Metadata metadata, const WriteOptions& options, Put put)
-    : shape_(shape),
-      metadata_(std::move(metadata)),
+TiffWriter::TiffWriter(WriteOptions options, Put put, int64_t /*pages*/)
+    : options_(std::move(options)),
       put_(std::move(put)),
-      strip_rows_(std::clamp<int64_t>(kStripBytes / shape.row_bytes(), 1, shape.height)),
-      big_(shape.bytes() + std::ssize(metadata_.profile) > kMostClassicBytes),
-      is_black_one_(options.polarity != Polarity::kWhiteIsOne),
-      is_lsb_first_(options.bit_order == BitOrder::kLsbFirst),
-      end_(kHeaderBytes) {
+      is_black_one_(options_.polarity != Polarity::kWhiteIsOne),
+      is_lsb_first_(options_.bit_order == BitOrder::kLsbFirst),
+      end_(kHeaderBytes) {}
+
+void TiffWriter::start_page(const Shape& shape, Metadata metadata) {
+  const WriteOptions& options = options_;
+  shape_ = shape;
+  metadata_ = std::move(metadata);
+  strip_rows_ = std::clamp<int64_t>(kStripBytes / shape.row_bytes(), 1, shape.height);
+  big_ = shape.bytes() + std::ssize(metadata_.profile) > kMostClassicBytes;
   if (is_bilevel(options)) {
     packer_.emplace(shape, Inks(2, is_black_one_ ? Colours{255, 0} : Colours{0, 255}));
     metadata_.profile = {};

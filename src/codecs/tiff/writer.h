@@ -16,8 +16,12 @@ class TiffWriter {
   /// Stores bytes at an offset in the file. One thread calls it at a time.
   using Put = std::function<void(int64_t, ByteSpan)>;
 
-  /// The options' `dpi` takes the place of the metadata's resolution.
-  TiffWriter(const Shape& shape, Metadata metadata, const WriteOptions& options, Put put);
+  /// `pages` is how many will be written, or 0 if that is not known. The options' `dpi` takes the
+  /// place of the metadata's resolution.
+  TiffWriter(WriteOptions options, Put put, int64_t pages = 1);
+
+  /// The functions below, but for `finish`, are about this page.
+  void start_page(const Shape& shape, Metadata metadata);
 
   /// These three are as in `RowSink`.
   [[nodiscard]] int64_t strip_rows() const { return strip_rows_; }
@@ -28,7 +32,9 @@ class TiffWriter {
   [[nodiscard]] int64_t held_bytes() const;
   /// All the rows at once.
   void write(const ImageView& image, int threads);
-  /// Comes once, after the last row.
+  /// Comes after the page's last row.
+  void finish_page() {}
+  /// Comes once, after the last page.
   void finish();
 
  private:
@@ -38,11 +44,12 @@ class TiffWriter {
   [[nodiscard]] std::vector<uint64_t> code_bits(const ImageView& band, const Packer& packer,
                                                 std::byte* to) const;
 
+  WriteOptions options_;
   Shape shape_;
   Metadata metadata_;
   Put put_;
-  int64_t strip_rows_;
-  bool big_;
+  int64_t strip_rows_ = 0;
+  bool big_ = false;
   std::optional<Packer> packer_;  // For Group 4.
   bool is_black_one_;
   bool is_lsb_first_;

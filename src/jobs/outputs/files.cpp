@@ -68,6 +68,7 @@ FileOutput::FileOutput(const Job& job, const Inputs& inputs) : job_(job), inputs
   std::ranges::sort(png_members_);
   check_distinct(&FileOutput::path_for);
   if (job.options.preview) check_distinct(&FileOutput::preview_path);
+  if (job.options.skip_existing) note_existing();
 }
 
 fs::path FileOutput::path_for(int64_t index) const {
@@ -122,6 +123,35 @@ void FileOutput::for_each_path(int64_t end, const Visit& visit) const {
   }
 }
 
+void FileOutput::note_existing() {
+  exists_already_.resize(inputs_.part_size());
+  for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
+    // A power cut leaves empty files.
+    std::error_code error;
+    if (fs::file_size(path, error) == 0 || error) return;
+    const bool is_stale =
+        fs::last_write_time(path, error) < fs::last_write_time(inputs_.holder(index), error);
+    if (is_stale && !job_.options.overwrite) {
+      throw OutputExists(
+          path.native(),
+          fmt::format("it is older than its input; add {} to make such results again",
+                      job_.spell("overwrite=True")));
+    }
+    exists_already_[index - inputs_.first()] = !is_stale;
+  });
+}
+
+bool FileOutput::exists_already(int64_t index) const {
+  return !exists_already_.empty() && exists_already_[index - inputs_.first()];
+}
+
+void FileOutput::find_existing(FunctionRef<bool(const fs::path&)> visit) const {
+  for (int64_t index = inputs_.first(); index < inputs_.end(); ++index) {
+    InterruptScope::poll();
+    if (exists_already(index) && visit(path_for(index))) return;
+  }
+}
+
 bool FileOutput::is_compared(int64_t index) const {
   return !is_occupied_.empty() && is_occupied_[index - inputs_.first()];
 }
@@ -152,13 +182,14 @@ fs::path FileOutput::image_path(int64_t index) const {
 }
 
 void FileOutput::prepare(Outcome& outcome) {
+  if (exists_already(outcome.index)) return;
   write_companions(outcome);
   const fs::path path = destination(outcome.index);
   Image image = std::move(outcome.image);
   if (job_.options.format == ".npy") {
     write_array(path, image.shape(), image.data());
   } else if (!image.empty()) {  // A result that was streamed has been written already.
-    write_result(path, std::move(image), outcome.result, job_.options.write,
+    write_result(path, std::move(image), outcome.result, job_.write_options_for(path),
                  job_.pipeline_options.threads);
   }
   if (is_compared(outcome.index)) compare(outcome.index);
@@ -200,6 +231,7 @@ void FileOutput::write_companions(const Outcome& outcome) const {
 template <class Visit>
 void FileOutput::for_each_file(const Visit& visit) const {
   for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
+    if (exists_already(index)) return;
     visit(path);
     if (is_raw(path)) visit(description_path(path));
     if (job_.options.preview) visit(preview_path(index));
@@ -226,6 +258,10 @@ std::vector<fs::path> FileOutput::other_states() const {
 }
 
 void FileOutput::check(OverwriteGuard& guard) const {
+  find_existing([&](const fs::path& file) { return guard.check_own(file), false; });
+  // With `skip_existing`, what is in a result's way is empty, or may be replaced.
+  if (job_.options.skip_existing) guard.allow_replacing();
+  if (job_.kind == OutputKind::kFolder) guard.suggest_skipping();
   for_each_file([&](const fs::path& file) { guard.check(file); });
 }
 

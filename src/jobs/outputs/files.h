@@ -13,6 +13,7 @@ class FileOutput final : public SavedOutput {
   FileOutput(const Job& job, const Inputs& inputs);
 
   [[nodiscard]] std::filesystem::path image_path(int64_t index) const override;
+  [[nodiscard]] bool exists_already(int64_t index) const override;
   void prepare(Outcome& outcome) override;
   [[nodiscard]] uint64_t result_stamp(int64_t index) const override;
   void complete() override;
@@ -26,6 +27,7 @@ class FileOutput final : public SavedOutput {
   void sync() const override;
   [[nodiscard]] bool has_named_any() const override { return has_named_any_; }
   [[nodiscard]] uint64_t stamp() const override;
+  void find_existing(FunctionRef<bool(const std::filesystem::path&)> visit) const override;
   [[nodiscard]] std::filesystem::path first_file() const override;
 
  private:
@@ -42,11 +44,13 @@ class FileOutput final : public SavedOutput {
   template <class Visit>
   void for_each_path(int64_t end, const Visit& visit) const;
   [[nodiscard]] uint64_t stamp_before(int64_t end) const;
+  void note_existing();
   void remove_temporaries() const;
   [[nodiscard]] std::filesystem::path preview_path(int64_t index) const;
   /// Writes the files that go with a result. They come first, so that a result implies them.
   void write_companions(const Outcome& outcome) const;
-  /// Calls `visit(path)` for each result of the shard, and for each file that goes with one.
+  /// Calls `visit(path)` for each result that the shard makes, and for each file that goes with
+  /// one.
   template <class Visit>
   void for_each_file(const Visit& visit) const;
 
@@ -56,6 +60,7 @@ class FileOutput final : public SavedOutput {
   /// For each of the part's inputs: whether a file that may not be replaced is in its result's
   /// place. An earlier run may have written it and not lived to say so.
   std::vector<bool> is_occupied_;
+  std::vector<bool> exists_already_;  // Likewise, with `skip_existing`.
   std::atomic<bool> has_named_any_{false};
 };
 

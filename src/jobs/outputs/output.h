@@ -6,8 +6,8 @@
 #include <string>
 
 #include "core/os/file_system.h"
-#include "jobs/outputs/image_writer.h"
 #include "jobs/outputs/overwrite_guard.h"
+#include "jobs/outputs/result_files.h"
 #include "jobs/resume/state.h"
 
 namespace pixlane::detail {
@@ -40,6 +40,9 @@ class Output {
 
   /// The image file that an input's result goes to, or empty if it is stored as an array.
   [[nodiscard]] virtual std::filesystem::path image_path(int64_t /*index*/) const { return {}; }
+
+  /// Whether the input's result was there before the run, and is to be left.
+  [[nodiscard]] virtual bool exists_already(int64_t /*index*/) const { return false; }
 
   /// Any thread may call this.
   virtual void prepare(Outcome& /*outcome*/) {}
@@ -87,6 +90,8 @@ class SavedOutput : public Output {
   [[nodiscard]] virtual uint64_t stamp() const = 0;
   /// Gives closed files their final names, even those of a run that was killed in doing so.
   virtual void publish() {}
+  /// Calls `visit` with each result that `exists_already`, until it returns true.
+  virtual void find_existing(FunctionRef<bool(const std::filesystem::path&)> /*visit*/) const {}
   /// The finished file that carries the run's record, or empty if there is none.
   [[nodiscard]] virtual std::filesystem::path first_file() const = 0;
 };

@@ -32,6 +32,8 @@ class OverwriteGuard {
   void allow_replacing() { may_replace_ = true; }
   /// From now on a refusal suggests resuming.
   void suggest_resuming() { can_resume_ = true; }
+  /// Unless it does that, a refusal from now on suggests `skip_existing`.
+  void suggest_skipping() { can_skip_ = true; }
 
  private:
   bool exists_but_is_no_input(const std::string& output);
@@ -41,6 +43,7 @@ class OverwriteGuard {
   const Inputs& inputs_;
   bool may_replace_;
   bool can_resume_ = false;
+  bool can_skip_ = false;
   std::vector<FileStatus::Identity> known_;
   std::filesystem::path trace_;
 };

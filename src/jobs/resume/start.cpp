@@ -32,6 +32,14 @@ RunJob job_of(const Job& job, const Inputs& inputs) {
   add("--dpi", write.dpi.has_value(), write.dpi.value_or(0));
   add("--polarity", write.polarity.has_value(), word(write.polarity.value_or(Polarity{})));
   add("--bit-order", write.bit_order.has_value(), word(write.bit_order.value_or(BitOrder{})));
+  add("--compression", write.compression.has_value(),
+      word(write.compression.value_or(Compression{})));
+  add("--tile", write.tile.has_value(), write.tile.value_or(0));
+  add("--level", write.level.has_value(), write.level.value_or(0));
+  add("--subsampling", write.subsampling.has_value(),
+      word(write.subsampling.value_or(Subsampling{})));
+  add("--progressive", write.progressive, "true");
+  add("--metadata", options.metadata != KeptMetadata::kColour, word(options.metadata));
   if (options.preview) add("--preview", true, options.preview->path.native());
   return saved;
 }
@@ -66,6 +74,10 @@ class Search {
   }
 
   [[nodiscard]] Start find() const {
+    if (job_.options.skip_existing) {
+      check_existing_results();
+      return {Start::Kind::kAfresh, fresh_};
+    }
     if (!job_.options.resume) {
       if (!job_.options.overwrite) check_nothing_is_lost();
       return {Start::Kind::kAfresh, fresh_};
@@ -117,6 +129,26 @@ class Search {
     return {Start::Kind::kResumed, state};
   }
 
+  /// The results that are left must be this job's, if a state or a record can tell.
+  void check_existing_results() const {
+    auto saved = parse(file_.read(), file_.path());
+    output_.find_existing([&](const fs::path& result) {
+      if (!saved) saved = parse(file_.read_record(result), result);
+      return saved.has_value();
+    });
+    if (!saved) return;
+    saved->written = {};
+    saved->job.inputs = fresh_.job.inputs;
+    saved->job.keys = fresh_.job.keys;
+    saved->job.options.erase("--shard");
+    if (job_.shard().count > 1) saved->job.options["--shard"] = fresh_.job.options.at("--shard");
+    if (const std::string reason = difference_from(*saved); !reason.empty()) {
+      fail<Error>(
+          "{}: its results are another run's, as {}; to replace them, give {} in place of {}",
+          job_.output, reason, job_.spell("overwrite=True"), job_.spell("skip_existing=True"));
+    }
+  }
+
   void check_nothing_is_lost() const {
     const auto saved = parse(file_.read(), file_.path());
     if (!saved) return;
@@ -162,8 +194,13 @@ class Search {
     if (reason.empty()) reason = changed_input(record->written);
     if (reason.empty()) return record;
     if (job_.options.overwrite) return std::nullopt;
-    fail<Error>("{}: cannot resume the finished run, as {}; add {} to replace it", job_.output,
-                reason, job_.spell("overwrite=True"));
+    const bool has_other_inputs =
+        job_.kind == OutputKind::kFolder && record->job.keys != fresh_.job.keys;
+    fail<Error>("{}: cannot resume the finished run, as {}; add {} to replace it{}", job_.output,
+                reason, job_.spell("overwrite=True"),
+                has_other_inputs ? fmt::format(", or {} to make only what is missing",
+                                               job_.spell("skip_existing=True"))
+                                 : "");
   }
 
   /// In a folder, an unfinished run that is no other shard of this job is the one that was meant.

@@ -29,7 +29,7 @@ SampleSource BatchMaker::supply(int64_t index) {
 const Image* BatchMaker::add_to_cache(int64_t index, const StoredFile& file) try {
   PreparedSample sample(pipeline_.steps(), {.source = file, .stops_after_reading = true});
   // Pixels alone would not say how many bits their file declares, which some steps go by.
-  if (sample.result().white != UINT16_MAX) return nullptr;
+  if (sample.result().white() != UINT16_MAX) return nullptr;
   return cache_.add(index, sample.result().shape, [&](const MutableImageView& out) {
     Dispatcher(nullptr, 1).run(std::move(sample.chain()), sample.input(), out);
   });

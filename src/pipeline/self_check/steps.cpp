@@ -73,6 +73,7 @@ Value any_size(const Operator& op, Random& random) {
 Value any_value(const Operator& op, const Parameter& parameter, Random& random) {
   switch (parameter.kind) {
     case Kind::kBool: return {random.below(2) == 1};
+    case Kind::kOptionalInteger:
     case Kind::kInteger: return {random.below(random.below(2) == 0 ? 6 : 30)};
     case Kind::kNumber: return {random.uniform(0, 2)};
     case Kind::kChoice:
@@ -123,6 +124,7 @@ Step any_step(const Operator& op, Random& random) {
       parameter.set(step, any_value(op, parameter, random));
     }
   }
+  if (auto* decode = step.get_if<Decode>()) decode->page.reset();  // The files have one page.
   return step;
 }
 

@@ -1,27 +1,12 @@
-#include "jobs/outputs/image_writer.h"
+#include "jobs/outputs/result_files.h"
 
 #include "codecs/npy.h"
 #include "core/json.h"
 #include "core/os/file_system.h"
 
 namespace pixlane::detail {
-namespace {
 
 namespace fs = std::filesystem;
-
-/// An image file declares 16 bits, but a 12-bit input stays within 4095. This scales contiguous
-/// values so that `white` becomes 65535, and holds a filter's overshoot to that.
-void stretch_to_16_bits(const MutableImageView& image, uint32_t white) {
-  constexpr uint32_t kWhite = 65535;
-  if (image.shape.dtype != DType::kUint16 || white == kWhite) return;
-  const std::span values(reinterpret_cast<uint16_t*>(image.data),
-                         static_cast<size_t>(image.shape.bytes()) / sizeof(uint16_t));
-  for (uint16_t& value : values) {
-    value = static_cast<uint16_t>((std::min<uint32_t>(value, white) * kWhite + white / 2) / white);
-  }
-}
-
-}  // namespace
 
 const Codec* image_format_of(const fs::path& file) {
   return has_writable_extension(file) ? &codec_for_name(file) : nullptr;
@@ -36,16 +21,24 @@ int64_t encoding_bytes(const fs::path& file, const Shape& shape) {
   return 5 * shape.bytes() + 64 * shape.row_bytes() + (int64_t{1} << 20);
 }
 
-void write_result(const fs::path& file, Image image, const ResultInfo& result,
-                  const WriteOptions& options, int threads) {
+void write_result(const fs::path& file, Image image, const ResultInfo& result, WriteOptions options,
+                  int threads) {
+  const Channels& channels = result.metadata.channels;
   if (is_named_for(file, kTiff)) {
-    TiffSink sink(file, result, options);
-    sink.write_all(image.mutable_view(), threads);
+    TiffSink sink(file, options, 1, true);
+    sink.start_page(result.shape, result.metadata);
+    sink.write_result(image.mutable_view(), threads);
+    sink.finish_page();
     sink.commit();
     return;
   }
-  if (!is_named_for(file, kNpy)) stretch_to_16_bits(image.mutable_view(), result.white);
-  write(with_folders(file), image, options);
+  // A file in black and white stays so.
+  if (is_named_for(file, kPng) && channels.stored_bits == 1 &&
+      channels.model == ColourModel::kGray && result.shape.channels == 1 && !is_halftone(options)) {
+    options.levels = 2;
+  }
+  fit_to_file(image.mutable_view(), channels);
+  write_image(with_folders(file), image, result.metadata, options);
 }
 
 void write_array(const fs::path& file, const Shape& shape, const void* values) {
@@ -77,32 +70,6 @@ void write_description(const fs::path& raw, const Shape& shape, const WriteOptio
     members.push_back({"palette", palette});
   }
   write_file(with_folders(description_path(raw)), as_bytes(to_json(members) + '\n'));
-}
-
-TiffSink::TiffSink(fs::path file, const ResultInfo& result, const WriteOptions& options)
-    : path_(std::move(file)),
-      white_(result.white),
-      writer_(result.shape, result.metadata, options,
-              [this](int64_t offset, ByteSpan bytes) { this->file().write_at(offset, bytes); }) {}
-
-void TiffSink::write(int64_t top, const MutableImageView& band) {
-  stretch_to_16_bits(band, white_);
-  writer_.write(top, band);
-}
-
-void TiffSink::write_all(const MutableImageView& image, int threads) {
-  stretch_to_16_bits(image, white_);
-  writer_.write(image, threads);
-}
-
-void TiffSink::commit() {
-  writer_.finish();
-  file().commit();
-}
-
-AtomicFile& TiffSink::file() {
-  if (!file_) file_ = std::make_unique<AtomicFile>(with_folders(path_));
-  return *file_;
 }
 
 }  // namespace pixlane::detail

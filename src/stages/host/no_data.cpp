@@ -1,0 +1,52 @@
+#include "stages/host/no_data.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace pixlane::detail {
+
+WeighDataStage::WeighDataStage(const Shape& input, double no_data)
+    : HostStage(input, {input.height, input.width, 2 * input.channels, DType::kFloat32}),
+      no_data_(static_cast<float>(no_data)) {}
+
+void WeighDataStage::map_row(const std::byte* in, int64_t width, std::byte* out) const {
+  const int64_t channels = input().channels;
+  with_type(input().dtype, [&]<class T>(T) {
+    const auto* from = reinterpret_cast<const T*>(in);
+    auto* to = reinterpret_cast<float*>(out);
+    for (int64_t x = 0; x < width; ++x, from += channels, to += 2 * channels) {
+      for (int64_t c = 0; c < channels; ++c) {
+        const auto value = static_cast<float>(from[c]);
+        const bool is_data = value != no_data_ && !std::isnan(value);
+        to[c] = is_data ? value : 0;
+        to[channels + c] = is_data ? 1 : 0;
+      }
+    }
+  });
+}
+
+void UnweighDataStage::map_row(const std::byte* in, int64_t width, std::byte* out) const {
+  const int64_t channels = output().channels;
+  with_type(output().dtype, [&]<class T>(T) {
+    constexpr auto kLeast = static_cast<float>(std::numeric_limits<T>::lowest());
+    constexpr auto kMost = static_cast<float>(std::numeric_limits<T>::max());
+    const auto value_of = [&](float sum, float weight) {
+      if (weight < 0.5F) return no_data_;
+      if (!is_whole_) return sum / weight;
+      const float whole = std::clamp(std::nearbyint(sum / weight), kLeast, kMost);
+      if (whole != no_data_) return whole;
+      // Data must not turn into the value that means there is none.
+      return whole == kLeast || (whole < kMost && sum / weight >= whole) ? whole + 1 : whole - 1;
+    };
+    const auto* from = reinterpret_cast<const float*>(in);
+    auto* to = reinterpret_cast<T*>(out);
+    for (int64_t x = 0; x < width; ++x, from += 2 * channels, to += channels) {
+      for (int64_t c = 0; c < channels; ++c) {
+        to[c] = static_cast<T>(value_of(from[c], from[channels + c]));
+      }
+    }
+  });
+}
+
+}  // namespace pixlane::detail
