@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 300
 # Container images often set this. Each process would then compile PyTorch's thousands of modules.
 unexport PYTHONDONTWRITEBYTECODE
 
-LIBRARIES := libhwy-dev libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libdeflate-dev \
+LIBRARIES := libhwy-dev libjpeg-dev libpng-dev libwebp-dev libtiff-dev libdeflate-dev \
   zlib1g-dev libfmt-dev nlohmann-json3-dev libcli11-dev opencl-c-headers libgtest-dev libgmock-dev \
   liblcms2-dev libutf8proc-dev
 SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv $(LIBRARIES) \

@@ -2,7 +2,7 @@
 # installed package uses this too. It lists the packages that are not found in pixlane_missing_codecs.
 set(pixlane_missing_codecs)
 if(PKG_CONFIG_FOUND)
-  pkg_check_modules(pixlane_webp QUIET IMPORTED_TARGET libwebp libwebpdemux)
+  pkg_check_modules(pixlane_webp QUIET IMPORTED_TARGET libwebp libwebpdemux libwebpmux)
   pkg_check_modules(pixlane_deflate QUIET IMPORTED_TARGET libdeflate)
   pkg_check_modules(pixlane_lcms QUIET IMPORTED_TARGET lcms2)
   pkg_check_modules(pixlane_utf8proc QUIET IMPORTED_TARGET libutf8proc)

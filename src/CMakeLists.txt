@@ -18,7 +18,7 @@ pixlane_configure(pixlane)
 target_compile_features(pixlane PUBLIC cxx_std_20)
 target_include_directories(pixlane PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(pixlane PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF
+target_link_libraries(pixlane PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF
                       ZLIB::ZLIB PkgConfig::pixlane_webp PkgConfig::pixlane_deflate
                       PkgConfig::pixlane_lcms PkgConfig::pixlane_utf8proc ${CMAKE_DL_LIBS})
 # These are used as headers alone.
@@ -46,7 +46,8 @@ target_compile_definitions(
 
 file(GLOB stages RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS stages/*)
 pixlane_join(pixlane APART json
-             FOLDERS ${stages} codecs/png codecs/tiff core core/os datasets device exec jobs jobs/outputs
+             FOLDERS ${stages} codecs/gif codecs/heif codecs/png codecs/tiff codecs/webp
+                     core core/os datasets device exec jobs jobs/outputs
                      jobs/resume mesh ops pipeline pipeline/halftone pipeline/loader pipeline/self_check)
 # These files have no hot loop.
 set(cold jobs jobs/resume pipeline/self_check)

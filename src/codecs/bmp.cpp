@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstdlib>
 #include <limits>
 
+#include "codecs/colour_spaces.h"
+#include "codecs/encoding.h"
+#include "codecs/exif.h"
 #include "codecs/packing.h"
 #include "codecs/row_decoder.h"
 #include "codecs/samples.h"
@@ -19,6 +21,12 @@ constexpr int64_t kFileHeaderBytes = 14;
 constexpr int64_t kCoreHeaderBytes = 12;
 constexpr int64_t kInfoHeaderBytes = 40;
 constexpr int64_t kV4HeaderBytes = 108;
+constexpr int64_t kV5HeaderBytes = 124;
+/// Where the later headers name their colour space, and give a profile's offset and size.
+constexpr int64_t kColourSpaceAt = 70;
+constexpr int64_t kProfileAt = 126;
+constexpr int64_t kSrgb = 0x73524742;
+constexpr int64_t kEmbeddedProfile = 0x4D424544;
 constexpr auto kHeaderSizes = std::to_array<int64_t>({12, 16, 40, 52, 56, 64, 108, 124});
 
 constexpr uint32_t kPlain = 0;
@@ -108,14 +116,44 @@ class BmpDecoder final : public RowDecoder {
     if (bits_ <= 8) {
       read_palette();
       stored.depth = bits_;
-      channels = palette_.is_gray() ? 1 : 3;
+      keeps_indices_ = options.native && options.indices;
+      channels = keeps_indices_ || palette_.is_gray() ? 1 : 3;
     } else {
       read_fields();
       stored.channels = channels = fields_[3].bits() > 0 ? 4 : 3;
       stored.depth = std::max({fields_[0].bits(), fields_[1].bits(), fields_[2].bits()});
-      stored.colour = channels == 4 ? "rgba" : "rgb";
+      stored.colour = colour_of(channels);
+      stored.alpha = channels == 4;
     }
     declare(stored, channels);
+  }
+
+  [[nodiscard]] Channels channels() const override {
+    Channels found = Decoder::channels();
+    if (keeps_indices_) found.model = ColourModel::kIndices;
+    return found;
+  }
+
+  [[nodiscard]] Metadata metadata() const override {
+    Metadata found;
+    if (keeps_indices_) {
+      Palette palette = palette_;
+      for (int64_t i = 0; i < colours_; ++i) found.palette.push_back(widened(palette[i]));
+    }
+    ByteReader file(file_.source());
+    if (header_bytes_ < kInfoHeaderBytes || file.size() < kFileHeaderBytes + header_bytes_) {
+      return found;
+    }
+    set_pixels_per_metre(static_cast<int32_t>(number_at(file, 38, 4)),
+                         static_cast<int32_t>(number_at(file, 42, 4)), found);
+    if (header_bytes_ == kV5HeaderBytes && number_at(file, kColourSpaceAt, 4) == kEmbeddedProfile) {
+      const int64_t offset = kFileHeaderBytes + number_at(file, kProfileAt, 4);
+      const int64_t bytes = number_at(file, kProfileAt + 4, 4);
+      if (bytes <= kMostMetadataBytes && offset + bytes <= file.size()) {
+        found.profile = profile_for(ColourModel::kRgb, file.view(offset, bytes));
+      }
+    }
+    return found;
   }
 
   [[nodiscard]] Holding holding(const Rect& needed) override {
@@ -164,8 +202,8 @@ class BmpDecoder final : public RowDecoder {
     int64_t count = header_bytes_ >= kInfoHeaderBytes ? number_at(file_, 46, 4) : 0;
     if (count == 0) count = int64_t{1} << bits_;
     find_pixels(first, first + count * entry_bytes);
-    count = std::min({count, int64_t{1} << bits_, (start_ - first) / entry_bytes});
-    for (int64_t i = 0; i < count; ++i) {
+    colours_ = std::min({count, int64_t{1} << bits_, (start_ - first) / entry_bytes});
+    for (int64_t i = 0; i < colours_; ++i) {
       const uint32_t colour = number_at(file_, first + i * entry_bytes, 3);
       for (int c = 0; c < 3; ++c) palette_[i][c] = static_cast<uint8_t>(colour >> (16 - 8 * c));
     }
@@ -256,20 +294,28 @@ class BmpDecoder final : public RowDecoder {
     clear_to(size.height);
   }
 
+  void deliver(const uint8_t* indices, std::byte* to) const {
+    if (keeps_indices_) {
+      std::memcpy(to, indices, static_cast<size_t>(shape().width));
+    } else {
+      palette_.expand(indices, shape().width, shape().channels, to);
+    }
+  }
+
   bool read_row(int64_t y, std::byte* to) override {
     const Shape size = shape();
     const int64_t row = top_down_ ? y : size.height - 1 - y;
     if (row >= rows_) return false;
     auto* const indices = reinterpret_cast<uint8_t*>(indices_.data());
     if (has_runs()) {
-      palette_.expand(indices + row * size.width, size.width, size.channels, to);
+      deliver(indices + row * size.width, to);
       return true;
     }
     const int64_t pitch = pitch_of(size.width, bits_);
     const std::byte* from = file_.view(start_ + row * pitch, pitch).data();
     if (bits_ <= 8) {
       unpack_indices(from, bits_, size.width, indices);
-      palette_.expand(indices, size.width, size.channels, to);
+      deliver(indices, to);
     } else if (bits_ == 24 && compression_ == kPlain) {
       const int64_t back = top_down_ || row == 0 || file_.source().in_memory().empty() ? 0 : pitch;
       swap_red_and_blue(from, size.width, from - back, to);
@@ -300,26 +346,33 @@ class BmpDecoder final : public RowDecoder {
   int64_t start_ = 0;
   int64_t rows_ = 0;  // How many the file has, in its own order.
   Palette palette_;
+  int64_t colours_ = 0;  // How many entries the file gives it.
+  bool keeps_indices_ = false;
   std::array<BitField, 4> fields_;
   Buffer indices_;
 };
 
-/// Gray has a palette, and alpha has the header with masks, without which readers ignore it.
-std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
-                              const WriteOptions& options) {
+/// Gray has a palette, and alpha has the header with masks, without which readers ignore it. A
+/// profile needs the longest header, and follows the pixels.
+std::vector<std::byte> encode_rows(const ImageView& image, std::vector<Palette::Colour> palette,
+                                   const Metadata& metadata, const WriteOptions& options) {
   const Shape& shape = image.shape;
-  if (shape.dtype != DType::kUint8 || shape.channels == 2) {
-    fail("the image is {}, but BMP holds uint8 with 1, 3 or 4 channels; TIFF holds any image",
-         describe(shape));
-  }
-  const int64_t header_bytes = shape.channels == 4 ? kV4HeaderBytes : kInfoHeaderBytes;
+  const std::vector<std::byte>& profile = metadata.profile;
+  int64_t header_bytes = shape.channels == 4 ? kV4HeaderBytes : kInfoHeaderBytes;
+  if (!profile.empty()) header_bytes = kV5HeaderBytes;
   std::optional<Packer> packer;
   if (is_bilevel(options)) packer.emplace(shape, Inks(2, {}));
   const int bits = packer ? 1 : 8 * shape.channels;
-  const int64_t colours = bits <= 8 ? 1 << bits : 0;
+  if (bits <= 8 && palette.empty()) {
+    for (int level = 0; level < 256; level += packer ? 255 : 1) {
+      palette.emplace_back().fill(static_cast<uint8_t>(level));
+    }
+  }
+  const int64_t colours = std::ssize(palette);
   const int64_t start = kFileHeaderBytes + header_bytes + 4 * colours;
   const int64_t pitch = pitch_of(shape.width, bits);
-  const int64_t total = start + pitch * shape.height;
+  const int64_t end = start + pitch * shape.height;
+  const int64_t total = end + std::ssize(profile);
   if (std::cmp_greater(total, std::numeric_limits<uint32_t>::max())) {
     fail<LimitError>("the image is {}, but a BMP holds at most 4 GiB", describe(shape));
   }
@@ -329,14 +382,22 @@ std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata
       std::memcpy(&bytes[std::exchange(offset, offset + 4)], &word, 4);
     }
   };
-  const int64_t per_metre = options.dpi ? std::lround(*options.dpi / 0.0254) : 0;
+  const auto [across, down] = pixels_per_metre(metadata);
   std::ranges::copy(as_bytes("BM"), bytes.begin());
   put(2, {total, 0, start, header_bytes, shape.width, shape.height, 1 | bits << 16,
-          shape.channels == 4 ? kFields : kPlain, total - start, per_metre, per_metre, colours});
+          shape.channels == 4 ? kFields : kPlain, end - start, across, down, colours});
   constexpr int64_t kTables = kFileHeaderBytes + kInfoHeaderBytes;
-  constexpr int64_t kSrgb = 0x73524742;
   if (shape.channels == 4) put(kTables, {0xFF0000, 0xFF00, 0xFF, 0xFF000000, kSrgb});
-  for (int64_t i = 0; i < colours; ++i) put(kTables + 4 * i, {i * (packer ? 0xFFFFFF : 0x010101)});
+  if (!profile.empty()) {
+    constexpr int64_t kPerceptual = 4;
+    put(kColourSpaceAt, {kEmbeddedProfile});
+    put(kProfileAt - 4, {kPerceptual, end - kFileHeaderBytes, std::ssize(profile)});
+    std::ranges::copy(profile, &bytes[end]);
+  }
+  for (int64_t i = 0; i < colours; ++i) {
+    put(kFileHeaderBytes + header_bytes + 4 * i,
+        {palette[i][0] << 16 | palette[i][1] << 8 | palette[i][2]});
+  }
   for (int64_t y = 0; y < shape.height; ++y) {
     InterruptScope::poll();
     std::byte* to = &bytes[start + (shape.height - 1 - y) * pitch];
@@ -349,6 +410,31 @@ std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata
     for (int64_t i = 0; i < shape.row_bytes(); i += shape.channels) std::swap(to[i], to[i + 2]);
   }
   return bytes;
+}
+
+std::vector<std::byte> encode(const ImageView& image, const Metadata& given,
+                              const WriteOptions& options) {
+  const Shape& shape = image.shape;
+  if (shape.dtype != DType::kUint8 || shape.channels == 2) {
+    fail("the image is {}, but BMP holds uint8 with 1, 3 or 4 channels; TIFF holds any image",
+         describe(shape));
+  }
+  check_meaning("BMP", shape, given, options, {.palette = true});
+  const Metadata metadata = metadata_to_write(given, ColourModel::kRgb, options);
+  if (!is_indexed(given, options)) return encode_rows(image, {}, metadata, options);
+  const std::vector<Palette::Colour> colours = palette_to_write(image, given);
+  if (std::ranges::all_of(colours, [](const auto& colour) { return colour[3] == 255; })) {
+    return encode_rows(image, colours, metadata, options);
+  }
+  // A BMP's palette has no alpha, so the colours are written instead.
+  Palette palette;
+  std::ranges::copy(colours, &palette[0]);
+  Image rgba({shape.height, shape.width, 4});
+  for (int64_t y = 0; y < shape.height; ++y) {
+    palette.expand(reinterpret_cast<const uint8_t*>(image.at(y)), shape.width, 4,
+                   rgba.mutable_view().at(y));
+  }
+  return encode_rows(rgba.view(), {}, metadata, options);
 }
 
 bool confirms(std::string_view head) {

@@ -132,6 +132,23 @@ void check_write_options(const WriteOptions& options) {
   if (options.dpi && (std::isnan(*options.dpi) || *options.dpi < 1 || *options.dpi > 65535)) {
     fail("dpi is {}; it must be from 1 to 65535", *options.dpi);
   }
+  if (options.level && (*options.level < 0 || *options.level > 9)) {
+    fail("level is {}; it must be from 0 to 9", *options.level);
+  }
+  constexpr int64_t kLargestTile = 16384;
+  if (options.tile &&
+      (*options.tile < 16 || *options.tile > kLargestTile || *options.tile % 16 != 0)) {
+    fail("tile is {}; it must be a multiple of 16, from 16 to {}", *options.tile, kLargestTile);
+  }
+  if (options.compression > Compression::kGroup4) {
+    fail("compression is not valid; it must be {}", list_of(kWords<Compression>));
+  }
+  if (options.subsampling > Subsampling::k420) {
+    fail("subsampling is not valid; it must be {}", list_of(kWords<Subsampling>));
+  }
+  if (options.compression == Compression::kGroup4 && is_halftone(options) && !is_bilevel(options)) {
+    fail("compression is group4, which holds only black and white");
+  }
   if (is_halftone(options)) inks_of(options);
 }
 

@@ -73,7 +73,7 @@ int64_t expand(std::span<const std::byte> codes, int root_bits, std::span<std::b
   const auto room = std::make_unique_for_overwrite<std::array<String, kCodes>>();
   std::array<String, kCodes>& table = *room;
   const int clear = 1 << root_bits;
-  for (int code = 0; code < clear; ++code) table[code] = {&kRoots[code], 1};
+  for (int code = 0; code < clear; ++code) table[code] = {&kRoots[code & 255], 1};
 
   Bits<kIsTiff> bits(codes);
   const int64_t count = std::ssize(out);

@@ -10,7 +10,7 @@ namespace pixlane::detail {
 
 // Each returns how much of `out` it filled, which is less than all if the codes end or are damaged.
 
-/// `codes` are a frame's data blocks, joined. `root_bits` is at most 8.
+/// `codes` are a frame's data blocks, joined. `root_bits` is at most 11.
 int64_t expand_gif_codes(std::span<const std::byte> codes, int root_bits, std::span<std::byte> out);
 int64_t expand_tiff_codes(std::span<const std::byte> codes, std::span<std::byte> out);
 

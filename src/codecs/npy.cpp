@@ -108,28 +108,29 @@ class NpyDecoder final : public RowDecoder {
     const std::vector<int64_t> axes = header.axes();
     if (!is_image(axes)) {
       fail<Unsupported>(
-          "the array is ({}); an image is (height, width) or (height, width, channels) with 1 to 4 "
-          "channels",
-          fmt::join(axes, ", "));
+          "the array is ({}); an image is (height, width) or (height, width, channels) with 1 to "
+          "{} channels",
+          fmt::join(axes, ", "), kMaxChannels);
     }
     const SampleType type = header.sample_type();
-    is_float_ = type.kind == SampleType::Kind::kFloat;
     start_ = header.values_at;
     size_ = type.bits / 8;
     by_columns_ = header.by_columns();
     converter_ = SampleConverter(type, options.native);
     const int channels = axes.size() == 3 ? static_cast<int>(axes[2]) : 1;
-    use_ = {channels % 2 == 0 && !options.alpha ? channels - 1 : channels, channels};
-    declare(
-        {"npy", axes[0], axes[1], channels, type.white == 1 ? 1 : type.bits, colour_of(channels)},
-        channels, converter_.dtype());
+    // As for any bare array, only four channels of uint8 have alpha.
+    channels_ = {.model = channels == 3 || channels == 4 ? ColourModel::kRgb : ColourModel::kGray,
+                 .has_alpha = channels == 4 && type.kind == NumberKind::kUnsigned && type.bits == 8,
+                 .stored_kind = type.kind,
+                 .stored_bits = type.white == 1 ? 1 : type.bits};
+    const int colours = channels_of(channels_.model);
+    use_ = {options.alpha || channels > 4 ? channels : colours, channels};
+    declare({"npy", axes[0], axes[1], channels, channels_.stored_bits,
+             colour_of(channels_.has_alpha ? 4 : colours), 1, channels_.has_alpha},
+            channels, converter_.dtype());
   }
 
-  [[nodiscard]] Channels channels() const override {
-    Channels found = Decoder::channels();
-    if (is_float_) found.stored_kind = NumberKind::kFloat;
-    return found;
-  }
+  [[nodiscard]] Channels channels() const override { return channels_; }
   void clamp_floats() override { use_.used = 0; }
   [[nodiscard]] Holding holding(const Rect& needed) override {
     if (!by_columns_) return holding_one_row(shape().width * pixel_bytes());
@@ -180,7 +181,7 @@ class NpyDecoder final : public RowDecoder {
   bool partial_;
   int64_t start_ = 0;  // Where the values start in the file.
   int64_t size_ = 0;   // The bytes of one value.
-  bool is_float_ = false;
+  Channels channels_;
   bool by_columns_ = false;
   SampleConverter converter_;
   UsedSamples use_;

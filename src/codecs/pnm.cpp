@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
+#include "codecs/encoding.h"
 #include "codecs/packing.h"
 #include "codecs/row_decoder.h"
 #include "codecs/samples.h"
@@ -14,6 +16,9 @@ namespace pixlane::detail {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n\v\f";
+
+/// The format has no field for the resolution, so a PBM that we write has this on its second line.
+constexpr std::string_view kDpiComment = "\n# dpi ";
 
 constexpr auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
 constexpr auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
@@ -105,8 +110,10 @@ class PnmDecoder final : public RowDecoder {
         after_line / pitch_ == height) {
       ++start_;
     }
-    converter_ =
-        SampleConverter({.bits = bits_, .big_endian = true, .white = white_}, options.native);
+    keeps_values_ = options.native && options.indices && !is_bitmap_ && white_ < 255;
+    converter_ = SampleConverter(
+        {.bits = bits_, .big_endian = true, .white = keeps_values_ ? 0 : white_}, options.native);
+    if (is_bitmap_ && options.native && options.indices) keeps_values_ = true;
     declare({"pnm", height, width, channels, static_cast<int>(std::bit_width(white_)),
              channels == 3 ? "rgb" : "gray"},
             channels, converter_.dtype());
@@ -114,8 +121,19 @@ class PnmDecoder final : public RowDecoder {
 
   [[nodiscard]] Channels channels() const override {
     Channels found = Decoder::channels();
-    if (shape().dtype == DType::kUint16) found.white = white_;
+    if (shape().dtype == DType::kUint16 || keeps_values_) found.white = white_;
     return found;
+  }
+  [[nodiscard]] Metadata metadata() const override {
+    ByteReader file(file_.source());
+    std::string_view line = as_text(file.view(2, 64));
+    if (!line.starts_with(kDpiComment)) return {};
+    line.remove_prefix(kDpiComment.size());
+    line = line.substr(0, line.find('\n'));
+    const double across = parse_whole_text<double>(line.substr(0, line.find(' '))).value_or(0);
+    const double down = parse_whole_text<double>(line.substr(line.find(' ') + 1)).value_or(0);
+    if (!std::isnormal(across) || !std::isnormal(down) || across < 0 || down < 0) return {};
+    return {.resolution = {across, down}};
   }
   [[nodiscard]] Holding holding(const Rect& /*needed*/) override {
     if (!is_text_) return holding_one_row(pitch_);
@@ -173,7 +191,9 @@ class PnmDecoder final : public RowDecoder {
         is_text_ ? &parsed_[y * pitch_] : file_.view(start_ + y * pitch_, pitch_).data();
     if (!is_text_ && !partial_ && white_ != (1U << bits_) - 1) check_row(row);
     converter_.convert(row, count, to);
-    if (is_bitmap_) std::transform(to, to + count, to, std::bit_not());  // 1 is black.
+    // In a bitmap, 1 is black.
+    const std::byte white{keeps_values_ ? uint8_t{1} : uint8_t{255}};
+    if (is_bitmap_) std::transform(to, to + count, to, [&](std::byte v) { return ~v & white; });
     return true;
   }
 
@@ -181,6 +201,7 @@ class PnmDecoder final : public RowDecoder {
   bool partial_;
   bool is_text_ = false;
   bool is_bitmap_ = false;
+  bool keeps_values_ = false;  // Values of fewer than 8 bits are not scaled up.
   bool ends_in_number_ = false;
   uint32_t white_ = 0;
   int bits_ = 0;
@@ -198,7 +219,7 @@ std::vector<std::byte> header_and_room(std::string_view header, int64_t raster_b
 }
 
 /// `channels` is the file's. Gray is repeated to fill three.
-std::vector<std::byte> encode_levels(const ImageView& image, int channels) {
+std::vector<std::byte> encode_levels(const ImageView& image, uint32_t white, int channels) {
   const Shape& shape = image.shape;
   if (shape.dtype == DType::kFloat32 || shape.channels % 2 == 0) {
     fail("the image is {}, but PNM holds uint8 or uint16 without alpha; TIFF holds any image",
@@ -209,8 +230,11 @@ std::vector<std::byte> encode_levels(const ImageView& image, int channels) {
   }
   const int64_t size = size_of(shape.dtype);
   const int64_t copies = channels / shape.channels;
-  const std::string header = fmt::format("P{}\n{} {}\n{}\n", channels == 1 ? 5 : 6, shape.width,
-                                         shape.height, size == 1 ? 255 : 65535);
+  // The image's own white is kept, if that leaves the size of each value as it is.
+  const uint32_t most = size == 1 ? 255 : 65535;
+  if (white >= most || white <= most >> 8 || greatest_value(image) > white) white = most;
+  const std::string header =
+      fmt::format("P{}\n{} {}\n{}\n", channels == 1 ? 5 : 6, shape.width, shape.height, white);
   std::vector<std::byte> bytes = header_and_room(header, shape.bytes() * copies);
   std::byte* to = &bytes[header.size()];
   for (int64_t y = 0; y < shape.height; ++y) {
@@ -229,15 +253,18 @@ std::vector<std::byte> encode_levels(const ImageView& image, int channels) {
   return bytes;
 }
 
-std::vector<std::byte> encode_bitmap(const ImageView& image, const Metadata& /*metadata*/,
+std::vector<std::byte> encode_bitmap(const ImageView& image, const Metadata& metadata,
                                      const WriteOptions& options) {
   const Shape& shape = image.shape;
   if (shape.dtype != DType::kUint8 || (shape.channels != 1 && !is_bilevel(options))) {
     fail("the image is {}, but PBM holds one channel of uint8, all 0 or 255", describe(shape));
   }
-  // The format has no field for the resolution.
-  const std::string comment = options.dpi ? fmt::format("# dpi {}\n", *options.dpi) : "";
-  const std::string header = fmt::format("P4\n{}{} {}\n", comment, shape.width, shape.height);
+  check_meaning("PBM", shape, metadata, options);
+  const auto [across, down] = metadata_to_write(metadata, ColourModel::kGray, options).dpi();
+  std::string header = "P4";
+  if (across > 0) header += fmt::format("{}{}", kDpiComment, across);
+  if (down != across) header += fmt::format(" {}", down);
+  header += fmt::format("\n{} {}\n", shape.width, shape.height);
   const Packer packer(shape, Inks(2, {255, 0}), BitOrder::kMsbFirst,
                       "PBM holds only 0 and 255; PGM holds gray");
   std::vector<std::byte> bytes = header_and_room(header, packer.row_bytes() * shape.height);
@@ -249,9 +276,11 @@ std::vector<std::byte> encode_bitmap(const ImageView& image, const Metadata& /*m
 
 /// 0 stands for the image's own channels.
 template <int kChannels>
-std::vector<std::byte> encode(const ImageView& image, const Metadata& /*metadata*/,
-                              const WriteOptions& /*options*/) {
-  return encode_levels(image, kChannels == 0 ? image.shape.channels : kChannels);
+std::vector<std::byte> encode(const ImageView& image, const Metadata& metadata,
+                              const WriteOptions& options) {
+  check_meaning("PNM", image.shape, metadata, options);
+  return encode_levels(image, metadata.channels.white,
+                       kChannels == 0 ? image.shape.channels : kChannels);
 }
 
 /// Text may begin with "P1" too, but seldom goes on with two numbers.

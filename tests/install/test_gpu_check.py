@@ -38,7 +38,7 @@ def check(bundle, folder, *arguments, **environment):
 def test_the_codecs_are_inside(bundle):
     for binary in [*bundle.glob("bin/*"), *bundle.glob("pixlane/*.so")]:
         found = subprocess.run(["ldd", binary], capture_output=True, text=True).stdout
-        for library in ("libjpeg", "libpng16", "libtiff", "libwebp", "libgif", "libfmt"):
+        for library in ("libjpeg", "libpng16", "libtiff", "libwebp", "liblcms2", "libfmt"):
             assert re.search(f"{library}.so.* => {bundle}/", found), found
         # What those need in turn must be there too.
         outside = set(re.findall(rf"(\S+)\.so\S* => (?!{bundle}/)", found))

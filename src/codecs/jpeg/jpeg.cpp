@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "codecs/exif.h"
 #include "codecs/jpeg/libjpeg.h"
 #include "codecs/jpeg/lossless.h"
 #include "codecs/jpeg/unstuff.h"
+#include "codecs/jpeg/writer.h"
 #include "core/budget.h"
 #include "core/fail.h"
 
@@ -112,16 +112,14 @@ FileInfo OrdinaryJpeg::info() const {
           shape().channels,
           8,
           kColours[static_cast<size_t>(picture_.colours)],
-          exif_orientation(picture_.description.exif)};
+          picture_.description.orientation()};
 }
 
 Shape OrdinaryJpeg::shape() const {
   return {picture_.height, picture_.width, static_cast<int>(picture_.components.size())};
 }
 
-Metadata OrdinaryJpeg::metadata() const {
-  return jpeg_metadata(bytes_, picture_.description.density_unit, picture_.description.density);
-}
+Metadata OrdinaryJpeg::metadata() const { return jpeg::metadata_of(bytes_); }
 
 // There must be room for either decoder. If there is not, the smaller works alone: for one scan
 // that is libjpeg-turbo, and for several, which it holds whole, it is ours.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdio>
 #include <utility>
 
@@ -16,26 +15,22 @@
 #include "codecs/exif.h"
 #include "codecs/guard.h"
 #include "codecs/jpeg/markers.h"
+#include "codecs/jpeg/smoothing.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
 
 namespace pixlane::detail {
 namespace {
 
-using namespace std::string_view_literals;
 using jpeg::fail_damaged;
 using jpeg::fail_truncated;
 using jpeg::kEndMarker;
 
 /// Encoders write about ten. Each costs a pass over the whole image, however few bytes it has.
 constexpr int kMaxScans = 500;
-constexpr int kDefaultQuality = 95;
-
-std::string message_of(j_common_ptr codec) {
-  std::array<char, JMSG_LENGTH_MAX> text{};
-  codec->err->format_message(codec, text.data());
-  return text.data();
-}
+/// The markers that only JPEG-LS has.
+constexpr int kLsFrame = 0xF7;
+constexpr int kLsParameters = 0xF8;
 
 class LibraryDecoder final : public Decoder {
  public:
@@ -62,7 +57,6 @@ class LibraryDecoder final : public Decoder {
       jpeg_create_decompress(&jpeg_);
       jpeg_.progress = &progress_;
       jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
-      jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xFFFF);
       jpeg_read_header(&jpeg_, TRUE);
     });
     if (ran_out_) fail_truncated();
@@ -70,13 +64,6 @@ class LibraryDecoder final : public Decoder {
       fail<Unsupported>("a JPEG with {} components is not supported", jpeg_.num_components);
     }
     has_end_ = jpeg::has_end_marker(bytes_.last(jpeg_.src->bytes_in_buffer));
-    // libjpeg-turbo passes over stray bytes between segments, where `take_segment` would stop.
-    for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
-      const ByteSpan data = std::as_bytes(std::span(marker->data, marker->data_length));
-      if (!as_text(data).starts_with("Exif\0"sv)) continue;
-      orientation_ = exif_orientation(data);
-      break;
-    }
   }
 
   [[nodiscard]] FileInfo info() const override {
@@ -88,7 +75,7 @@ class LibraryDecoder final : public Decoder {
             jpeg_.num_components,
             jpeg_.data_precision,
             kColours[jpeg_.jpeg_color_space],
-            orientation_};
+            jpeg::description_of(bytes_).orientation()};
   }
   [[nodiscard]] bool is_ink() const { return jpeg_.num_components == 4; }
   [[nodiscard]] Channels channels() const override {
@@ -100,45 +87,40 @@ class LibraryDecoder final : public Decoder {
     return {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components};
   }
 
-  [[nodiscard]] Metadata metadata() const override {
-    return jpeg_metadata(bytes_, jpeg_.density_unit, {jpeg_.X_density, jpeg_.Y_density});
-  }
+  [[nodiscard]] Metadata metadata() const override { return jpeg::metadata_of(bytes_); }
 
-  /// Several scans are gathered first, as a coefficient of two bytes for each sample.
+  /// Several scans are gathered first, as a coefficient of two bytes for each sample. Smoothing
+  /// copies the DC values of one component.
   [[nodiscard]] Holding holding(const Rect& /*needed*/) override {
     constexpr int64_t kLargestMcu = 32;
     const int64_t width = jpeg_.image_width + kLargestMcu;
     const bool gathers = jpeg_has_multiple_scans(&jpeg_) != FALSE;
     const int64_t rows = 2 * kLargestMcu + (gathers ? jpeg_.image_height : 0);
-    return {2 * rows * width * jpeg_.num_components,
+    return {2 * rows * width * jpeg_.num_components + rows * width / 32,
             gathers ? int64_t{jpeg_.image_height} * jpeg_.image_width : 0};
   }
 
   Rect start(const Rect& needed) override {
     top_ = needed.top;
     Rect delivered{needed.top, 0, needed.height, jpeg_.image_width};
-    decode([&] { jpeg_start_decompress(&jpeg_); });  // This reads every scan, if there are several.
+    start_output();
     if (broken_ && scanned_bytes_ > 0) restart_with_whole_scans();
     if (broken_) return delivered;
-    const bool complete = has_every_scan();
-    if (ran_out_ && !complete && !partial_) fail_truncated();
+    if (ran_out_ && !has_every_scan() && !partial_) fail_truncated();
 
-    // Upsampling blends neighbouring chroma, so a region keeps one MCU of margin. An incomplete
-    // image is smoothed over a wider reach still, and is not cut at all.
+    // Upsampling blends neighbouring chroma, so a region keeps one MCU of margin.
     const int64_t mcu_width = int64_t{DCTSIZE} * jpeg_.max_h_samp_factor;
     const int64_t mcu_height = int64_t{DCTSIZE} * jpeg_.max_v_samp_factor;
     const int64_t margin = jpeg_.max_h_samp_factor > 1 ? mcu_width : 0;
     auto left = static_cast<JDIMENSION>(std::max<int64_t>(needed.left - margin, 0));
     auto width = static_cast<JDIMENSION>(std::min(needed.right() + margin, delivered.width) - left);
     const int64_t mcus_above = needed.top / mcu_height - (jpeg_.max_v_samp_factor > 1 ? 1 : 0);
-    if (complete) {
-      decode([&] {
-        if (width < jpeg_.output_width) jpeg_crop_scanline(&jpeg_, &left, &width);
-        if (mcus_above > 0) jpeg_skip_scanlines(&jpeg_, mcus_above * mcu_height);
-      });
-      delivered.left = left;
-      delivered.width = width;
-    }
+    decode([&] {
+      if (width < jpeg_.output_width) jpeg_crop_scanline(&jpeg_, &left, &width);
+      if (mcus_above > 0) jpeg_skip_scanlines(&jpeg_, mcus_above * mcu_height);
+    });
+    delivered.left = left;
+    delivered.width = width;
     return delivered;
   }
 
@@ -176,9 +158,12 @@ class LibraryDecoder final : public Decoder {
 
   /// Bytes that were added to a scan, or changed in it, often show only in some being left over.
   std::string examine_rest() override {
-    guard_.run([&] { jpeg_finish_decompress(&jpeg_); });
+    if (jpeg_.buffered_image == FALSE) {
+      has_trailer_ = !jpeg::leads_to_end(unread());
+      if (!has_trailer_) guard_.run([&] { jpeg_finish_decompress(&jpeg_); });
+    }
     if (!leftover_.empty()) fail_damaged(leftover_);
-    return ran_out_ ? "it has no end marker" : quirk_;
+    return ran_out_ || has_trailer_ ? "it has no end marker" : quirk_;
   }
 
  private:
@@ -205,7 +190,94 @@ class LibraryDecoder final : public Decoder {
     broken_ = false;
     ran_out_ = false;
     read_header();
-    decode([&] { jpeg_start_decompress(&jpeg_); });
+    start_output();
+  }
+
+  /// What the library has not read, from any marker that it has only looked at.
+  [[nodiscard]] ByteSpan unread() const {
+    if (ran_out_) return {};
+    return bytes_.last(jpeg_.src->bytes_in_buffer + (jpeg_.unread_marker != 0 ? 2 : 0));
+  }
+
+  /// If there are several scans, this reads them all.
+  void start_output() {
+    decode([&] {
+      jpeg_.buffered_image = jpeg_has_multiple_scans(&jpeg_);
+      jpeg_.do_block_smoothing = FALSE;
+      jpeg_start_decompress(&jpeg_);
+    });
+    if (jpeg_.buffered_image == FALSE) return;
+    decode([&] { gather_scans(); });
+    if (!broken_ && wants_smoothing()) {
+      for (int c = 0; c < jpeg_.num_components; ++c) smooth(c);
+    }
+    decode([&] { jpeg_start_output(&jpeg_, jpeg_.input_scan_number); });
+  }
+
+  /// Reads up to the end marker. If that is missing, whatever follows the last scan is left unread,
+  /// because it could pass for markers.
+  void gather_scans() {
+    earlier_bits_ = {};
+    last_good_row_ = INT64_MAX;
+    for (int status = JPEG_SUSPENDED; status != JPEG_REACHED_EOI;) {
+      guard_.attempt([&] { check_progress(); });
+      std::array<jpeg::MissingBits, MAX_COMPONENTS> before{};
+      for (int c = 0; c < jpeg_.num_components; ++c) before[c] = missing_bits(c);
+      status = jpeg_consume_input(&jpeg_);
+      if (status == JPEG_REACHED_SOS) {
+        last_good_row_ = INT64_MAX;
+        for (const auto* component : std::span(jpeg_.cur_comp_info, jpeg_.comps_in_scan)) {
+          earlier_bits_[component->component_index] = before[component->component_index];
+        }
+      } else if (status == JPEG_SCAN_COMPLETED && has_every_scan() && !has_proper_end_) {
+        has_proper_end_ = jpeg::leads_to_end(unread());
+        has_trailer_ = !has_proper_end_;
+        if (has_trailer_) return;
+      }
+    }
+  }
+
+  [[nodiscard]] jpeg::MissingBits missing_bits(int component) const {
+    jpeg::MissingBits bits{};
+    if (jpeg_.coef_bits != nullptr)
+      std::copy_n(jpeg_.coef_bits[component], bits.size(), bits.begin());
+    return bits;
+  }
+
+  [[nodiscard]] bool wants_smoothing() const {
+    bool lacks_bits = false;
+    for (int c = 0; c < jpeg_.num_components; ++c) {
+      const JQUANT_TBL* const table = jpeg_.comp_info[c].quant_table;
+      const jpeg::MissingBits bits = missing_bits(c);
+      if (table == nullptr || !jpeg::BlockSmoother::suits(table->quantval) || bits[0] < 0) {
+        return false;
+      }
+      lacks_bits = lacks_bits || std::any_of(bits.begin() + 1, bits.end(), std::identity());
+    }
+    return lacks_bits;
+  }
+
+  void smooth(int c) {
+    const jpeg_component_info& component = jpeg_.comp_info[c];
+    jpeg::BlockSmoother smoother(component.height_in_blocks, component.width_in_blocks,
+                                 component.v_samp_factor, component.quant_table->quantval);
+    const auto row = [&](int64_t y) {
+      InterruptScope::poll();
+      JBLOCKARRAY blocks = nullptr;
+      guard_.run([&] {
+        blocks = jpeg_.mem->access_virt_barray(reinterpret_cast<j_common_ptr>(&jpeg_),
+                                               jpeg_read_coefficients(&jpeg_)[c], y, 1, TRUE);
+      });
+      return &blocks[0][0][0];
+    };
+    for (int64_t y = 0; y < smoother.padded_height(); ++y) smoother.note_row(y, row(y));
+    // Below where the last scan broke off, only the scans before it count.
+    jpeg::MissingBits earlier = earlier_bits_[c];
+    if (jpeg_.input_scan_number == 1) earlier.fill(-1);
+    for (int64_t y = 0; std::cmp_less(y, component.height_in_blocks); ++y) {
+      const bool is_reached = y / component.v_samp_factor <= last_good_row_;
+      smoother.smooth_row(y, is_reached ? missing_bits(c) : earlier, row(y));
+    }
   }
 
   [[nodiscard]] bool has_every_scan() const {
@@ -226,6 +298,11 @@ class LibraryDecoder final : public Decoder {
       case JERR_SOF_UNSUPPORTED:
         fail<Unsupported>("{} JPEG is not supported",
                           detail % 4 == 3 ? "this kind of lossless" : "hierarchical");
+      case JERR_UNKNOWN_MARKER:
+        if (jpeg_.num_components == 0 && (detail == kLsFrame || detail == kLsParameters)) {
+          fail<Unsupported>("JPEG-LS is not supported");
+        }
+        fail_damaged(message);
       case JERR_IMAGE_TOO_BIG: fail<LimitError>("the JPEG is too large: {}", message);
       case JERR_OUT_OF_MEMORY:
         // A progressive file's coefficients are held whole.
@@ -234,6 +311,20 @@ class LibraryDecoder final : public Decoder {
                          jpeg_.num_components);
       default: fail_damaged(message);
     }
+  }
+
+  /// Whether the warning is of zeros between the last scan and the end marker. A longer run of
+  /// zeros than was left over has taken the place of data, and been decoded.
+  [[nodiscard]] bool is_about_padding() const {
+    constexpr size_t kMostReadAhead = 16;
+    if (errors_.msg_code != JWRN_EXTRANEOUS_DATA || errors_.msg_parm.i[1] != jpeg::kEndOfImage ||
+        ran_out_) {
+      return false;
+    }
+    const std::string_view read = as_text(bytes_.first(bytes_.size() - jpeg_.src->bytes_in_buffer));
+    const size_t zeros = read.size() - 1 - read.find_last_not_of('\0');
+    const auto leftover = static_cast<size_t>(errors_.msg_parm.i[0]);
+    return zeros >= leftover && zeros <= leftover + kMostReadAhead;
   }
 
   /// libjpeg only warns of lost pixels. Its other warnings are kept for `examine_rest`.
@@ -248,10 +339,18 @@ class LibraryDecoder final : public Decoder {
             jpeg_.arith_code != FALSE && jpeg_.input_iMCU_row + 1 < jpeg_.total_iMCU_rows;
         break;
       case JWRN_HIT_MARKER:
+        if (!jpeg::is_restart(jpeg_.unread_marker)) {
+          last_good_row_ = std::min<int64_t>(last_good_row_, jpeg_.input_iMCU_row);
+        }
+        [[fallthrough]];
       case JWRN_HUFF_BAD_CODE:
       case JWRN_ARITH_BAD_CODE:
       case JWRN_MUST_RESYNC: loses_pixels = true; break;
       default: {
+        if (is_about_padding()) {
+          if (quirk_.empty()) quirk_ = "it has zeros before its end marker";
+          break;
+        }
         const bool after_scan =
             errors_.msg_code == JWRN_EXTRANEOUS_DATA && jpeg_.input_scan_number > 0;
         std::string& first = after_scan ? leftover_ : quirk_;
@@ -277,102 +376,30 @@ class LibraryDecoder final : public Decoder {
   CodecGuard guard_;
   std::string leftover_;
   std::string quirk_;
-  int orientation_ = 1;
+  /// For each component, the bits that were missing before its last scan.
+  std::array<jpeg::MissingBits, MAX_COMPONENTS> earlier_bits_{};
+  int64_t last_good_row_ = INT64_MAX;  // The row of MCUs in which the last scan broke off.
   int64_t top_ = 0;
   size_t scanned_bytes_ = 0;
   bool has_end_ = false;
+  bool has_proper_end_ = false;
+  bool has_trailer_ = false;  // Other bytes stand where the end marker should.
   bool ran_out_ = false;
   bool broken_ = false;
 };
 
-class JpegEncoder {
- public:
-  JpegEncoder() {
-    jpeg_.err = jpeg_std_error(&errors_);
-    jpeg_.client_data = this;
-    errors_.error_exit = [](j_common_ptr codec) {
-      static_cast<JpegEncoder*>(codec->client_data)->guard_.attempt([&] {
-        if (codec->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-        fail<LimitError>("cannot encode the JPEG: {}", message_of(codec));
-      });
-    };
-    errors_.emit_message = [](j_common_ptr /*codec*/, int /*level*/) {};
-    destination_.init_destination = [](j_compress_ptr codec) { grow(codec); };
-    destination_.empty_output_buffer = grow;
-    destination_.term_destination = [](j_compress_ptr /*codec*/) {};
-  }
-  ~JpegEncoder() { jpeg_destroy_compress(&jpeg_); }
-  JpegEncoder(const JpegEncoder&) = delete;
-  JpegEncoder& operator=(const JpegEncoder&) = delete;
-
-  std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
-    guard_.run([&] {
-      jpeg_create_compress(&jpeg_);
-      jpeg_.dest = &destination_;
-      jpeg_.image_height = static_cast<JDIMENSION>(image.shape.height);
-      jpeg_.image_width = static_cast<JDIMENSION>(image.shape.width);
-      jpeg_.input_components = image.shape.channels;
-      jpeg_.in_color_space = image.shape.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-      jpeg_set_defaults(&jpeg_);
-      jpeg_set_quality(&jpeg_, options.quality.value_or(kDefaultQuality), TRUE);
-      if (options.dpi) {
-        jpeg_.density_unit = 1;
-        jpeg_.X_density = jpeg_.Y_density = static_cast<UINT16>(std::lround(*options.dpi));
-      }
-      jpeg_start_compress(&jpeg_, TRUE);
-      for (int64_t y = 0; y < image.shape.height; ++y) {
-        guard_.attempt(InterruptScope::poll);
-        auto* row = reinterpret_cast<JSAMPROW>(const_cast<std::byte*>(image.at(y)));
-        jpeg_write_scanlines(&jpeg_, &row, 1);
-      }
-      jpeg_finish_compress(&jpeg_);
-    });
-    bytes_.resize(bytes_.size() - destination_.free_in_buffer);
-    return std::move(bytes_);
-  }
-
- private:
-  static boolean grow(j_compress_ptr codec) {
-    JpegEncoder& self = *static_cast<JpegEncoder*>(codec->client_data);
-    const size_t used = self.bytes_.size();
-    self.guard_.attempt([&] { self.bytes_.resize(std::max<size_t>(2 * used, 1 << 16)); });
-    self.destination_.next_output_byte = reinterpret_cast<JOCTET*>(self.bytes_.data() + used);
-    self.destination_.free_in_buffer = self.bytes_.size() - used;
-    return TRUE;
-  }
-
-  jpeg_compress_struct jpeg_{};
-  jpeg_error_mgr errors_{};
-  jpeg_destination_mgr destination_{};
-  CodecGuard guard_;
-  std::vector<std::byte> bytes_;
-};
-
 }  // namespace
 
-Metadata jpeg_metadata(ByteSpan file, int density_unit, std::array<int, 2> density) {
-  Metadata found;
-  if (density_unit == 1 || density_unit == 2) {
-    found.resolution = {static_cast<double>(density[0]), static_cast<double>(density[1])};
-    found.unit = density_unit + 1;
-  }
-  found.profile = jpeg::profile_of(file);
-  return found;
+std::string message_of(j_common_ptr codec) {
+  std::array<char, JMSG_LENGTH_MAX> text{};
+  codec->err->format_message(codec, text.data());
+  return text.data();
 }
 
 std::unique_ptr<Decoder> open_by_libjpeg(ByteSpan bytes, const DecoderOptions& options) {
   auto decoder = std::make_unique<LibraryDecoder>(bytes, options);
   decoder->read_header();
   return decoder;
-}
-
-std::vector<std::byte> encode_jpeg(const ImageView& image, const Metadata& /*metadata*/,
-                                   const WriteOptions& options) {
-  if (image.shape.dtype != DType::kUint8 || image.shape.channels % 2 == 0) {
-    fail("the image is {}, but JPEG holds uint8 with 1 or 3 channels; PNG holds alpha and uint16",
-         describe(image.shape));
-  }
-  return JpegEncoder().encode(image, options);
 }
 
 }  // namespace pixlane::detail

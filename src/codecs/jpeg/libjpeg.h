@@ -1,15 +1,15 @@
-// JPEG through libjpeg-turbo, which writes every file, and reads those that are rare or damaged.
+// JPEG through libjpeg-turbo, which reads the files that are rare or damaged.
 #pragma once
 
 #include "codecs/codec.h"
 
+struct jpeg_common_struct;
+
 namespace pixlane::detail {
 
 std::unique_ptr<Decoder> open_by_libjpeg(ByteSpan bytes, const DecoderOptions& options);
-std::vector<std::byte> encode_jpeg(const ImageView& image, const Metadata& metadata,
-                                   const WriteOptions& options);
 
-/// With the unit and the density of its JFIF segment.
-Metadata jpeg_metadata(ByteSpan file, int density_unit, std::array<int, 2> density);
+/// The text of the library's last error or warning.
+std::string message_of(jpeg_common_struct* codec);
 
 }  // namespace pixlane::detail

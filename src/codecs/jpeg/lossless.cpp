@@ -4,7 +4,6 @@
 #include <array>
 #include <optional>
 
-#include "codecs/exif.h"
 #include "codecs/jpeg/huffman.h"
 #include "codecs/row_decoder.h"
 #include "codecs/samples.h"
@@ -78,7 +77,7 @@ int predict(int predictor, int left, int up, int corner) {
 class LosslessDecoder final : public RowDecoder {
  public:
   LosslessDecoder(ByteSpan bytes, const DecoderOptions& options)
-      : unread_(bytes.subspan(kStartMarkerBytes)), partial_(options.partial) {
+      : bytes_(bytes), unread_(bytes.subspan(kStartMarkerBytes)), partial_(options.partial) {
     find_scan();
     const Frame& frame = defined_.frame;
     const Description& description = defined_.description;
@@ -97,12 +96,18 @@ class LosslessDecoder final : public RowDecoder {
     converter_ =
         SampleConverter({.bits = 16, .white = (1U << depth_) - 1}, options.native && depth_ > 8);
     declare({"jpeg", frame.height, frame.width, channels, depth_, colour_of(channels),
-             exif_orientation(description.exif)},
+             description.orientation()},
             channels, converter_.dtype());
   }
 
+  [[nodiscard]] Metadata metadata() const override { return metadata_of(bytes_); }
+
   std::string examine_rest() override {
-    if (unread_.size() < 2) return "it has no end marker";
+    if (!leads_to_end(unread_)) return "it has no end marker";
+    if (const size_t zeros = as_text(unread_).find_first_not_of('\0');
+        zeros > 0 && as_text(unread_).substr(zeros).starts_with(kEndMarker)) {
+      return "it has zeros before its end marker";
+    }
     while (const auto segment = take_segment(unread_)) {
       if (segment->marker == kEndOfImage) return "";
     }
@@ -213,6 +218,7 @@ class LosslessDecoder final : public RowDecoder {
     return true;
   }
 
+  ByteSpan bytes_;
   ByteSpan unread_;
   bool partial_;
   Definitions defined_;

@@ -1,5 +1,9 @@
 #include "codecs/jpeg/markers.h"
 
+#include <algorithm>
+
+#include "codecs/exif.h"
+#include "codecs/jpeg/unstuff.h"
 #include "core/fail.h"
 
 namespace pixlane::detail::jpeg {
@@ -8,6 +12,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr int kHuffmanTables = 0xC4;
+constexpr int kStartOfImage = 0xD8;
 constexpr int kStartOfScan = 0xDA;
 constexpr int kQuantisationTables = 0xDB;
 constexpr int kRestartInterval = 0xDD;
@@ -105,6 +110,7 @@ bool read_application(const Segment& segment, Description& description) {
   }
   if (is(kAdobe, "Adobe", 12)) description.adobe_transform = byte_at(data, 11);
   if (is(kExif, "Exif\0"sv, 0) && description.exif.empty()) description.exif = data;
+  if (is(kExif, kXmpName, 0)) description.xmp = as_text(data).substr(kXmpName.size());
   return true;
 }
 
@@ -127,7 +133,49 @@ bool read_segment(const Segment& segment, Definitions& defined) {
   }
 }
 
+std::vector<Segment> header_segments(ByteSpan file) {
+  std::vector<Segment> segments;
+  while (file.size() >= 2) {
+    // Fill bytes, stuffed zeros and the marker TEM have no length.
+    const bool is_marker =
+        byte_at(file, 0) == 0xFF && byte_at(file, 1) > 1 && byte_at(file, 1) < 0xFF;
+    const auto segment = is_marker ? take_segment(file) : std::nullopt;
+    if (!segment) {
+      file = file.subspan(1);
+    } else if (segment->marker == kStartOfScan) {
+      break;
+    } else if (!segment->data.empty()) {
+      segments.push_back(*segment);
+    }
+  }
+  return segments;
+}
+
+/// The profile is cut into segments. Each has its number and their count after the name.
+std::vector<std::byte> profile_in(std::span<const Segment> segments) {
+  constexpr std::string_view kName = "ICC_PROFILE\0"sv;
+  std::vector<ByteSpan> pieces;
+  for (const auto& [marker, data] : segments) {
+    if (marker != kProfile || data.size() <= kName.size() + 2 ||
+        !as_text(data).starts_with(kName)) {
+      continue;
+    }
+    if (pieces.empty()) pieces.resize(byte_at(data, kName.size() + 1));
+    const size_t place = byte_at(data, kName.size()) - 1;
+    if (place < pieces.size() && pieces[place].empty())
+      pieces[place] = data.subspan(kName.size() + 2);
+  }
+  std::vector<std::byte> profile;
+  for (const ByteSpan piece : pieces) {
+    if (piece.empty()) return {};
+    profile.insert(profile.end(), piece.begin(), piece.end());
+  }
+  return profile;
+}
+
 }  // namespace
+
+int Description::orientation() const { return exif_orientation(exif, xmp); }
 
 void fail_truncated() { fail<DecodeError>("the JPEG is truncated"); }
 
@@ -164,23 +212,36 @@ bool has_end_marker(ByteSpan scans) {
   return text.ends_with(kEndMarker) || text.find(kEndMarker) != std::string_view::npos;
 }
 
-std::vector<std::byte> profile_of(ByteSpan file) {
-  constexpr std::string_view kName = "ICC_PROFILE\0"sv;
-  // The profile is cut into segments. Each has its number and their count after the name.
-  std::vector<std::byte> profile;
-  int next = 1;
-  for (auto segment = take_segment(file); segment && segment->marker != kStartOfScan;
-       segment = take_segment(file)) {
-    const ByteSpan data = segment->data;
-    if (segment->marker != kProfile || data.size() <= kName.size() + 2 ||
-        !as_text(data).starts_with(kName)) {
-      continue;
-    }
-    if (byte_at(data, kName.size()) != next) break;
-    profile.insert(profile.end(), data.begin() + kName.size() + 2, data.end());
-    if (byte_at(data, kName.size() + 1) == next++) return profile;
+bool leads_to_end(ByteSpan scan) {
+  ByteSpan unread = after_scan(scan);
+  while (const auto segment = take_segment(unread)) {
+    if (segment->marker == kEndOfImage) return true;
+    if (segment->marker == kStartOfImage) return false;
+    if (segment->marker == kStartOfScan) unread = after_scan(unread);
   }
-  return {};
+  return false;
+}
+
+Description description_of(ByteSpan file) {
+  Description description;
+  for (const Segment& segment : header_segments(file)) read_application(segment, description);
+  return description;
+}
+
+Metadata metadata_of(ByteSpan file) {
+  const Description description = description_of(file);
+  const auto [across, down] = description.density;
+  const bool has_unit = description.density_unit == 1 || description.density_unit == 2;
+  Metadata found;
+  take_exif(description.exif, found);
+  // Without a unit, JFIF gives only the shape of the pixels.
+  if (across > 0 && down > 0 && (has_unit || (across != down && found.resolution[0] == 0))) {
+    found.resolution = {static_cast<double>(across), static_cast<double>(down)};
+    found.unit = has_unit ? description.density_unit + 1 : 1;
+  }
+  found.xmp = description.xmp;
+  found.profile = profile_in(header_segments(file));
+  return found;
 }
 
 }  // namespace pixlane::detail::jpeg

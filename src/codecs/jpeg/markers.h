@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/bytes.h"
+#include "core/metadata.h"
 
 namespace pixlane::detail::jpeg {
 
@@ -22,6 +23,10 @@ inline constexpr int kEndOfImage = 0xD9;
 inline constexpr std::string_view kEndMarker = "\xFF\xD9";
 /// What a file starts with, before the segments that `Definitions` reads.
 inline constexpr size_t kStartMarkerBytes = 2;
+
+/// What the APP1 segments of EXIF and XMP start with.
+inline constexpr std::string_view kExifName{"Exif\0\0", 6};
+inline constexpr std::string_view kXmpName{"http://ns.adobe.com/xap/1.0/\0", 29};
 
 inline constexpr int kBlockSide = 8;
 inline constexpr int kBlockValues = 64;
@@ -85,6 +90,9 @@ struct Description {
   std::array<int, 2> density{};
   std::optional<int> adobe_transform;  ///< 0 means that the colours are stored as they are.
   ByteSpan exif;
+  std::string_view xmp;
+
+  [[nodiscard]] int orientation() const;
 };
 
 /// All that the segments up to a scan have defined.
@@ -108,7 +116,12 @@ struct Definitions {
 /// Whether the end marker comes anywhere in `scans`, the file from its first scan's data on.
 bool has_end_marker(ByteSpan scans);
 
-/// The ICC profile of a file, or nothing.
-std::vector<std::byte> profile_of(ByteSpan file);
+/// Whether whole segments and scans lead from within a scan's data to the end marker.
+bool leads_to_end(ByteSpan scan);
+
+/// These read the segments before a file's first scan, and pass over stray bytes between them, as
+/// libjpeg-turbo does.
+Description description_of(ByteSpan file);
+Metadata metadata_of(ByteSpan file);
 
 }  // namespace pixlane::detail::jpeg

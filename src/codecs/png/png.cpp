@@ -6,9 +6,10 @@
 #include <cmath>
 
 #include "codecs/codec.h"
-#include "codecs/exif.h"
+#include "codecs/encoding.h"
 #include "codecs/guard.h"
-#include "codecs/inflate.h"
+#include "codecs/png/ancillary.h"
+#include "codecs/png/apng.h"
 #include "codecs/png/rows.h"
 #include "codecs/png/writer.h"
 #include "codecs/samples.h"
@@ -19,20 +20,16 @@
 namespace pixlane::detail {
 namespace {
 
-constexpr size_t kLargestProfile = size_t{2} << 20;
-/// The orientation is among the first tags.
-constexpr int64_t kMostExifBytes = int64_t{1} << 20;
-
 class PngDecoder final : public Decoder {
  public:
   PngDecoder(const ByteSource& source, const DecoderOptions& options)
-      : file_(source), options_(options) {}
+      : file_(source), ancillaries_(source), options_(options) {}
   ~PngDecoder() override { png_destroy_read_struct(&png_, &header_, nullptr); }
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
 
   void read_header() {
-    const int orientation = survey_chunks();
+    survey_chunks();
     guard_.run([&] {
       png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning);
       header_ = png_create_info_struct(png_);
@@ -40,7 +37,7 @@ class PngDecoder final : public Decoder {
       png_set_read_fn(png_, this, on_read);
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Our own limits say more.
       png_set_chunk_malloc_max(png_, 0);
-      // Skip text, profiles and the like unread: they are unused, and may inflate without end.
+      // Skip text, profiles and the like, which libpng would inflate without end.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
       // A block that the file ends within is lost whole, so keep them small if the rest is wanted.
       if (options_.partial) png_set_compression_buffer_size(png_, 64);
@@ -55,36 +52,34 @@ class PngDecoder final : public Decoder {
              png_get_channels(png_, header_),
              png_get_bit_depth(png_, header_),
              kColours[type],
-             orientation};
+             ancillaries_.orientation()};
+    const bool has_key = png_get_valid(png_, header_, PNG_INFO_tRNS) != 0;
+    info_.alpha = has_key || (type & PNG_COLOR_MASK_ALPHA) != 0;
     has_palette_ = type == PNG_COLOR_TYPE_PALETTE;
-    adds_alpha_ = png_get_valid(png_, header_, PNG_INFO_tRNS) != 0 &&
-                  (has_palette_ ? options_.alpha : options_.key_alpha);
+    keeps_values_ = options_.native && options_.indices &&
+                    (has_palette_ || (info_.depth < 8 && !(has_key && options_.key_alpha)));
+    adds_alpha_ = has_key && !keeps_values_ && (has_palette_ ? options_.alpha : options_.key_alpha);
   }
 
   [[nodiscard]] FileInfo info() const override { return info_; }
   [[nodiscard]] Shape shape() const override {
-    return {info_.height, info_.width, (has_palette_ ? 3 : info_.channels) + (adds_alpha_ ? 1 : 0),
+    const int channels = has_palette_ && !keeps_values_ ? 3 : info_.channels;
+    return {info_.height, info_.width, channels + (adds_alpha_ ? 1 : 0),
             info_.depth == 16 ? DType::kUint16 : DType::kUint8};
   }
 
+  [[nodiscard]] Channels channels() const override {
+    Channels found = Decoder::channels();
+    if (keeps_values_ && has_palette_) found.model = ColourModel::kIndices;
+    if (keeps_values_ && !has_palette_) found.white = (1U << info_.depth) - 1;
+    return found;
+  }
+
   [[nodiscard]] Metadata metadata() const override {
-    Metadata found;
-    for (PngChunks chunks(file_.source()); const auto chunk = chunks.next();) {
-      if (chunk->type == "IDAT") break;
-      if (chunk->type != "pHYs" && chunk->type != "iCCP") continue;
-      const std::string_view data = as_text(chunks.data_of(*chunk, kLargestProfile));
-      if (chunk->type == "pHYs" && data.size() == 9 && data[8] == PNG_RESOLUTION_METER) {
-        const auto* numbers = reinterpret_cast<png_const_bytep>(data.data());
-        found.resolution = {png_get_uint_32(numbers) / 100.0, png_get_uint_32(numbers + 4) / 100.0};
-        found.unit = 3;
-      }
-      // A name, its zero, and a byte for the method come first.
-      if (const size_t end = data.find('\0'); chunk->type == "iCCP" && end < data.size() - 1) {
-        const Buffer room(kLargestProfile);
-        const auto size =
-            Inflater().inflate(as_bytes(data.substr(end + 2)), {room.data(), kLargestProfile});
-        found.profile.assign(room.data(), room.data() + size.value_or(0));
-      }
+    const bool is_gray = !has_palette_ && info_.channels < 3;
+    Metadata found = ancillaries_.metadata(is_gray ? ColourModel::kGray : ColourModel::kRgb);
+    if (keeps_values_ && has_palette_) {
+      for (const Palette::Colour& colour : colours()) found.palette.push_back(widened(colour));
     }
     return found;
   }
@@ -99,9 +94,14 @@ class PngDecoder final : public Decoder {
     if (inflate_at_once()) return {needed.top, 0, needed.height, info_.width};
     int passes = 1;
     guard_.run([&] {
-      if (has_palette_) png_set_palette_to_rgb(png_);
-      if (has_palette_ && !adds_alpha_) png_set_strip_alpha(png_);
-      if (!has_palette_ && info_.depth < 8) png_set_expand_gray_1_2_4_to_8(png_);
+      if (keeps_values_) {
+        png_set_packing(png_);
+      } else if (has_palette_) {
+        png_set_palette_to_rgb(png_);
+        if (!adds_alpha_) png_set_strip_alpha(png_);
+      } else if (info_.depth < 8) {
+        png_set_expand_gray_1_2_4_to_8(png_);
+      }
       if (adds_alpha_) png_set_tRNS_to_alpha(png_);
       png_set_swap(png_);
       passes = png_set_interlace_handling(png_);
@@ -172,10 +172,9 @@ class PngDecoder final : public Decoder {
     });
   }
 
-  /// Finds the pixels' chunks, and returns the orientation. The eXIf chunk may follow the pixels,
-  /// where libpng would find it too late.
-  int survey_chunks() {
-    std::optional<int> orientation;
+  /// Finds the pixels' chunks and the metadata. That may follow the pixels, where libpng would find
+  /// it too late.
+  void survey_chunks() {
     PngChunks chunks(file_.source());
     for (int64_t start = chunks.offset(); const auto chunk = chunks.next();
          start = chunks.offset()) {
@@ -183,11 +182,27 @@ class PngDecoder final : public Decoder {
         if (pixel_chunks_.bytes == 0) pixel_chunks_.offset = start;
         if (start != pixel_chunks_.offset + pixel_chunks_.bytes) continue;
         pixel_chunks_.bytes += chunks.offset() - start;
-      } else if (chunk->type == "eXIf" && !orientation) {
-        orientation = exif_orientation(chunks.data_of(*chunk, kMostExifBytes));
+      } else if (chunk->type == "CgBI" && start == std::ssize(kPngSignature)) {
+        fail<Unsupported>("Apple's CgBI variant of PNG is not supported");
+      } else {
+        ancillaries_.note(*chunk, chunks);
       }
     }
-    return orientation.value_or(1);
+  }
+
+  [[nodiscard]] std::vector<Palette::Colour> colours() const {
+    png_colorp stored = nullptr;
+    png_bytep alphas = nullptr;
+    int count = 0;
+    int alpha_count = 0;
+    png_get_PLTE(png_, header_, &stored, &count);
+    png_get_tRNS(png_, header_, &alphas, &alpha_count, nullptr);
+    std::vector<Palette::Colour> all(static_cast<size_t>(count));
+    for (int i = 0; i < count; ++i) {
+      all[i] = {stored[i].red, stored[i].green, stored[i].blue,
+                i < alpha_count ? alphas[i] : png_byte{255}};
+    }
+    return all;
   }
 
   [[nodiscard]] bool is_interlaced() const {
@@ -202,22 +217,15 @@ class PngDecoder final : public Decoder {
     if (!rows_) return false;
     converter_ = SampleConverter({.bits = info_.depth, .big_endian = true}, true);
     if (!has_palette_) return true;
-    png_colorp colours = nullptr;
-    png_bytep alphas = nullptr;
-    int count = 0;
-    png_get_PLTE(png_, header_, &colours, &count);
-    for (int i = 0; i < count; ++i) {
-      palette_[i] = {colours[i].red, colours[i].green, colours[i].blue, 255};
-    }
-    count = 0;
-    png_get_tRNS(png_, header_, &alphas, &count, nullptr);
-    for (int i = 0; i < count; ++i) palette_[i][3] = alphas[i];
+    std::ranges::copy(colours(), &palette_[0]);
     indices_.resize(static_cast<size_t>(info_.width));
     return true;
   }
 
   void convert_row(const std::byte* from, std::byte* to) {
-    if (has_palette_) {
+    if (keeps_values_) {
+      unpack_indices(from, info_.depth, info_.width, reinterpret_cast<uint8_t*>(to));
+    } else if (has_palette_) {
       unpack_indices(from, info_.depth, info_.width, indices_.data());
       palette_.expand(indices_.data(), info_.width, shape().channels, to);
     } else {
@@ -233,6 +241,13 @@ class PngDecoder final : public Decoder {
       std::copy_n(bytes.data(), count, reinterpret_cast<std::byte*>(to));
       self.position_ += std::ssize(bytes);
     });
+    // libpng would lose the last row to a wrong Adler checksum that came in the same piece.
+    constexpr int64_t kLastBytes = 256;
+    const Extent& pixels = self.pixel_chunks_;
+    if (self.options_.partial && pixels.bytes > 0 &&
+        self.position_ + kLastBytes > pixels.offset + pixels.bytes) {
+      png_set_compression_buffer_size(png, 1);
+    }
   }
 
   /// With `partial`, an error only ends the picture.
@@ -256,6 +271,7 @@ class PngDecoder final : public Decoder {
   }
 
   ByteReader file_;
+  PngAncillaries ancillaries_;
   int64_t position_ = 0;  // How far libpng has read.
   Extent pixel_chunks_;   // The first run of IDAT chunks.
   DecoderOptions options_;
@@ -264,6 +280,7 @@ class PngDecoder final : public Decoder {
   CodecGuard guard_;
   FileInfo info_;
   bool has_palette_ = false;
+  bool keeps_values_ = false;  // Indices, or gray of fewer than 8 bits, are delivered as stored.
   bool adds_alpha_ = false;
   bool broken_ = false;
   int64_t top_ = 0;
@@ -288,6 +305,7 @@ constexpr auto kExtensions = std::to_array<std::string_view>({".png"});
 
 }  // namespace
 
-constinit const Codec kPng{"PNG", kSignatures, kExtensions, open, encode_png};
+constinit const Codec kPng{"PNG",      kSignatures, kExtensions, open,
+                           encode_png, nullptr,     false,       png_pages};
 
 }  // namespace pixlane::detail

@@ -12,12 +12,6 @@ namespace {
 /// libdeflate can neither stream nor be interrupted, so larger images are left to libpng.
 constexpr int64_t kMostInflatedBytes = int64_t{128} << 20;
 
-uint32_t number_at(const std::byte* from) {
-  uint32_t value = 0;
-  for (int i = 0; i < 4; ++i) value = value << 8 | std::to_integer<uint32_t>(from[i]);
-  return value;
-}
-
 /// Returns the data of a run of chunks, in `joined` if there are several. Returns none if one of
 /// them fails its checksum.
 ByteSpan pixel_stream(ByteSpan run, Buffer& joined) {
@@ -42,11 +36,17 @@ ByteSpan pixel_stream(ByteSpan run, Buffer& joined) {
 
 }  // namespace
 
+uint32_t png_number(const std::byte* from) {
+  uint32_t value = 0;
+  for (int i = 0; i < 4; ++i) value = value << 8 | std::to_integer<uint32_t>(from[i]);
+  return value;
+}
+
 std::optional<PngChunk> PngChunks::next() {
   const int64_t room = file_.size() - offset_ - kFramingBytes;
   if (has_ended_ || room < 0) return std::nullopt;
   const ByteSpan start = file_.view(offset_, 8);
-  PngChunk chunk{std::string(as_text(start.last(4))), {offset_ + 8, number_at(start.data())}};
+  PngChunk chunk{std::string(as_text(start.last(4))), {offset_ + 8, png_number(start.data())}};
   if (chunk.data.bytes > room) return std::nullopt;
   offset_ += chunk.data.bytes + kFramingBytes;
   has_ended_ = chunk.type == "IEND";
@@ -60,7 +60,7 @@ bool PngChunks::has_valid_checksum(const PngChunk& chunk) {
   for (int64_t at = chunk.data.offset - std::ssize(chunk.type); at < end; at += kPieceBytes) {
     sum = crc32_of(file_.view(at, std::min(kPieceBytes, end - at)), sum);
   }
-  return sum == number_at(file_.view(end, 4).data());
+  return sum == png_number(file_.view(end, 4).data());
 }
 
 PngRows::PngRows(int64_t height, int64_t row_bytes, int pixel_bytes)

@@ -13,6 +13,9 @@ namespace pixlane::detail {
 
 inline constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1A\n";
 
+/// Reads four bytes, the highest first.
+uint32_t png_number(const std::byte* from);
+
 struct PngChunk {
   std::string type;
   Extent data;

@@ -1,11 +1,15 @@
 #include "codecs/png/writer.h"
 
 #include <png.h>
+#include <zlib.h>
 
-#include <cmath>
+#include <algorithm>
+#include <bit>
 
+#include "codecs/encoding.h"
 #include "codecs/guard.h"
 #include "codecs/packing.h"
+#include "codecs/png/ancillary.h"
 #include "core/bytes.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
@@ -19,12 +23,23 @@ constexpr int kCompressionLevel = 3;
 
 /// How the pixels are stored.
 struct Form {
-  Form(const Shape& shape, const WriteOptions& options) {
+  Form(const ImageView& image, const Metadata& metadata, const WriteOptions& options) {
     constexpr std::array kTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                 PNG_COLOR_TYPE_RGB_ALPHA};
+    const Shape& shape = image.shape;
+    if (is_indexed(metadata, options)) {
+      take_palette(palette_to_write(image, metadata));
+      return;
+    }
     if (!is_halftone(options)) {
       bits = 8 * static_cast<int>(size_of(shape.dtype));
       type = kTypes[shape.channels - 1];
+      // Gray that has kept the values of a file of fewer bits goes back into that many.
+      const uint32_t white = metadata.channels.white;
+      if (bits == 8 && shape.channels == 1 && (white == 1 || white == 3 || white == 15) &&
+          greatest_value(image) <= white) {
+        bits = std::popcount(white);
+      }
       return;
     }
     const Inks inks = inks_of(options);
@@ -38,12 +53,53 @@ struct Form {
     }
   }
 
+  void take_palette(std::span<const std::array<uint8_t, 4>> colours) {
+    type = PNG_COLOR_TYPE_PALETTE;
+    bits = static_cast<int>(std::bit_ceil<unsigned>(std::bit_width(colours.size() - 1)));
+    for (const auto& [red, green, blue, alpha] : colours) {
+      palette.push_back({red, green, blue});
+      alphas.push_back(alpha);
+    }
+    while (!alphas.empty() && alphas.back() == 255) alphas.pop_back();
+  }
+
+  [[nodiscard]] ColourModel model() const {
+    return (type & PNG_COLOR_MASK_COLOR) != 0 ? ColourModel::kRgb : ColourModel::kGray;
+  }
+
   int bits = 0;
   int type = PNG_COLOR_TYPE_GRAY;
   std::vector<png_color> palette;
+  std::vector<png_byte> alphas;
   std::optional<Packer> packer;
   std::vector<std::byte> row;  ///< Room for the packer.
 };
+
+struct ExtraChunk {
+  const char* type;
+  std::string data;
+};
+
+/// libpng's own functions for these refuse many profiles that are in wide use.
+std::vector<ExtraChunk> chunks_for(const Metadata& metadata) {
+  using namespace std::string_literals;
+  std::vector<ExtraChunk> chunks;
+  if (!metadata.profile.empty()) {
+    uLongf size = compressBound(metadata.profile.size());
+    std::string stream(size, '\0');
+    if (compress(reinterpret_cast<Bytef*>(stream.data()), &size,
+                 reinterpret_cast<const Bytef*>(metadata.profile.data()),
+                 metadata.profile.size()) != Z_OK) {
+      throw std::bad_alloc();
+    }
+    chunks.push_back({"iCCP", "ICC profile\0\0"s.append(stream, 0, size)});
+  }
+  if (!metadata.exif.empty()) chunks.push_back({"eXIf", std::string(as_text(metadata.exif))});
+  if (!metadata.xmp.empty()) {
+    chunks.push_back({"iTXt", std::string(kPngXmpKeyword).append(5, '\0') + metadata.xmp});
+  }
+  return chunks;
+}
 
 class PngEncoder {
  public:
@@ -52,9 +108,12 @@ class PngEncoder {
   PngEncoder(const PngEncoder&) = delete;
   PngEncoder& operator=(const PngEncoder&) = delete;
 
-  std::vector<std::byte> encode(const ImageView& image, const WriteOptions& options) {
+  std::vector<std::byte> encode(const ImageView& image, const Metadata& given,
+                                const WriteOptions& options) {
     const Shape& shape = image.shape;
-    Form form(shape, options);
+    Form form(image, given, options);
+    const Metadata metadata = metadata_to_write(given, form.model(), options);
+    const std::vector<ExtraChunk> extras = chunks_for(metadata);
     guard_.run([&] {
       png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, &guard_, on_error,
                                      [](png_structp /*png*/, png_const_charp /*message*/) {});
@@ -62,17 +121,28 @@ class PngEncoder {
       if (header_ == nullptr) throw std::bad_alloc();
       png_set_write_fn(png_, this, on_write, [](png_structp /*png*/) {});
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-      png_set_compression_level(png_, kCompressionLevel);
+      png_set_compression_level(png_, options.level.value_or(kCompressionLevel));
       png_set_IHDR(png_, header_, shape.width, shape.height, form.bits, form.type,
                    PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
       if (!form.palette.empty()) {
         png_set_PLTE(png_, header_, form.palette.data(), static_cast<int>(form.palette.size()));
       }
-      if (options.dpi) {
-        const auto per_metre = static_cast<png_uint_32>(std::lround(*options.dpi / 0.0254));
-        png_set_pHYs(png_, header_, per_metre, per_metre, PNG_RESOLUTION_METER);
+      if (!form.alphas.empty()) {
+        png_set_tRNS(png_, header_, form.alphas.data(), static_cast<int>(form.alphas.size()),
+                     nullptr);
+      }
+      if (const auto [across, down] = pixels_per_metre(metadata); across > 0) {
+        png_set_pHYs(png_, header_, across, down, PNG_RESOLUTION_METER);
+      } else if (const std::array aspect = aspect_of(metadata); aspect[0] > 0) {
+        png_set_pHYs(png_, header_, aspect[0], aspect[1], PNG_RESOLUTION_UNKNOWN);
+      }
+      png_write_info_before_PLTE(png_, header_);
+      for (const ExtraChunk& chunk : extras) {
+        png_write_chunk(png_, reinterpret_cast<png_const_bytep>(chunk.type),
+                        reinterpret_cast<png_const_bytep>(chunk.data.data()), chunk.data.size());
       }
       png_write_info(png_, header_);
+      if (!form.packer) png_set_packing(png_);
       png_set_swap(png_);
       for (int64_t y = 0; y < shape.height; ++y) {
         guard_.attempt(InterruptScope::poll);
@@ -112,13 +182,14 @@ bool is_about_memory(std::string_view message) {
   return text.ends_with("out of memory") || text.find("insufficient memory") != std::string::npos;
 }
 
-std::vector<std::byte> encode_png(const ImageView& image, const Metadata& /*metadata*/,
+std::vector<std::byte> encode_png(const ImageView& image, const Metadata& metadata,
                                   const WriteOptions& options) {
   if (image.shape.dtype == DType::kFloat32) {
     fail("the image is {}, but PNG holds uint8 or uint16; TIFF holds any image",
          describe(image.shape));
   }
-  return PngEncoder().encode(image, options);
+  check_meaning("PNG", image.shape, metadata, options, {.palette = true});
+  return PngEncoder().encode(image, metadata, options);
 }
 
 }  // namespace pixlane::detail

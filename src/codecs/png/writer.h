@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "core/metadata.h"
 #include "pixlane/files.h"
 
 namespace pixlane::detail {

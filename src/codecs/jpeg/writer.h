@@ -1,0 +1,12 @@
+// Writing JPEG, through libjpeg-turbo.
+#pragma once
+
+#include "codecs/codec.h"
+
+namespace pixlane::detail {
+
+/// As `Codec::encode`.
+std::vector<std::byte> encode_jpeg(const ImageView& image, const Metadata& metadata,
+                                   const WriteOptions& options);
+
+}  // namespace pixlane::detail
