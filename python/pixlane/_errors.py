@@ -67,7 +67,7 @@ class FolderError(FileError, IsADirectoryError):
     """A folder where a file is needed."""
 
 
-def file_error(code: int, path: str, reason: str) -> FileError:
+def file_error(code: int, path: str, reason: str = "") -> FileError:
     """Return an error that is both Pixlane's and the built-in one for `code`."""
     kinds: dict[int, type[FileError]] = {
         errno.ENOENT: MissingFileError,
@@ -76,7 +76,9 @@ def file_error(code: int, path: str, reason: str) -> FileError:
         errno.EISDIR: FolderError,
     }
     usual = os.strerror(code)
-    return kinds.get(code, FileError)(code, usual if usual in reason else reason, path)
+    return kinds.get(code, FileError)(
+        code, usual if not reason or usual in reason else reason, path
+    )
 
 
 def whole_numbers(name: str, values: Iterable[Any]) -> list[int]:

@@ -53,6 +53,7 @@ __all__ = [
     "Scan",
     "SeparableFilter",
     "Sharpness",
+    "Thumbnail",
     "ToTensor",
     "Transpose",
     "adjust_brightness",
@@ -88,6 +89,7 @@ __all__ = [
     "rotate",
     "separable_filter",
     "sharpness",
+    "thumbnail",
     "to_tensor",
     "transpose",
 ]
@@ -98,22 +100,46 @@ class Decode(Step, name="decode"):
     """Say how a pipeline reads files. Its mode applies to uint8 images in memory too.
 
     Args:
-        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; auto reads
-            as a pipeline with no decode step does.
+        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; index gives
+            a palette's indices or a gray file's values; auto reads as a pipeline with no decode
+            step does.
         orient: Apply the file's EXIF orientation.
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
+        page: The page or frame, counted from 0. Without it, a call reads the first, and a job
+            writes every page to a TIFF.
+        background: Lay what is transparent on this gray or RGB colour, whose values are from 0 to
+            255.
+        colour: srgb converts the colours through the file's ICC profile. ignore leaves the stored
+            values, which is what models were trained with.
         files_only: Leave images in memory as they are.
         on_white: Lay a uint8 image in memory that has alpha on white. Files are unaffected.
     """
 
-    mode: Literal["rgb", "gray", "rgba", "native", "auto"] = "rgb"
+    mode: Literal["rgb", "gray", "rgba", "native", "auto", "index"] = "rgb"
     orient: bool = True
     partial: bool = False
     max_pixels: int = 268435456
     _: KW_ONLY
+    page: int | None = None
+    background: float | Sequence[float] | None = None
+    colour: Literal["ignore", "srgb"] = "ignore"
     files_only: bool = False
     on_white: bool = False
+
+
+@dataclass(frozen=True)
+class Thumbnail(Step, name="thumbnail"):
+    """Fit a picture in a box, upright and in sRGB. It is never enlarged.
+
+    Args:
+        size: The box's height and width, or one number for a square.
+        colour: srgb converts the colours through the file's ICC profile, and ignore leaves them.
+    """
+
+    size: int | Sequence[int]
+    _: KW_ONLY
+    colour: Literal["ignore", "srgb"] = "srgb"
 
 
 @dataclass(frozen=True)
@@ -838,11 +864,14 @@ class PrintSize(Step, name="print_size"):
 
 def read(
     source: Encoded,
-    mode: Literal["rgb", "gray", "rgba", "native", "auto"] = "rgb",
+    mode: Literal["rgb", "gray", "rgba", "native", "auto", "index"] = "rgb",
     orient: bool = True,
     partial: bool = False,
     max_pixels: int = 268435456,
     *,
+    page: int | None = None,
+    background: float | Sequence[float] | None = None,
+    colour: Literal["ignore", "srgb"] = "ignore",
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -850,16 +879,50 @@ def read(
 
     Args:
         source: A path, encoded bytes or an open file.
-        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; auto reads
-            as a pipeline with no decode step does.
+        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; index gives
+            a palette's indices or a gray file's values; auto reads as a pipeline with no decode
+            step does.
         orient: Apply the file's EXIF orientation.
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
+        page: The page or frame, counted from 0. Without it, a call reads the first, and a job
+            writes every page to a TIFF.
+        background: Lay what is transparent on this gray or RGB colour, whose values are from 0 to
+            255.
+        colour: srgb converts the colours through the file's ICC profile. ignore leaves the stored
+            values, which is what models were trained with.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.read((mode, orient, partial, max_pixels, False, False), source, out, device)
+    return _core.read(
+        "decode",
+        (mode, orient, partial, max_pixels, page, background, colour, False, False),
+        source,
+        out,
+        device,
+    )
+
+
+def thumbnail(
+    source: Encoded | ImageLike,
+    size: int | Sequence[int],
+    *,
+    colour: Literal["ignore", "srgb"] = "srgb",
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Fit a picture in a box, upright and in sRGB. It is never enlarged.
+
+    Args:
+        source: A path, encoded bytes, an open file or an image.
+        size: The box's height and width, or one number for a square.
+        colour: srgb converts the colours through the file's ICC profile, and ignore leaves them.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.read("thumbnail", (size, colour), source, out, device)
 
 
 def resize(
