@@ -101,7 +101,79 @@ int64_t expand(std::span<const std::byte> codes, int root_bits, std::span<std::b
   return std::min(made, count);
 }
 
+/// Packs codes from the highest bit down. It may write eight bytes past the last.
+class CodeWriter {
+ public:
+  explicit CodeWriter(std::byte* to) : to_(to) {}
+
+  void put(uint32_t code, int width) {
+    held_ = held_ << width | code;
+    count_ += width;
+    const uint64_t word = __builtin_bswap64(held_ << (64 - count_));
+    std::memcpy(to_, &word, sizeof(word));
+    to_ += count_ / 8;
+    count_ %= 8;
+  }
+  [[nodiscard]] std::byte* end() const { return to_ + (count_ > 0 ? 1 : 0); }
+
+ private:
+  std::byte* to_;
+  uint64_t held_ = 0;
+  unsigned count_ = 0;
+};
+
 }  // namespace
+
+size_t make_tiff_codes(std::span<const std::byte> bytes, std::byte* to) {
+  constexpr uint32_t kClear = 256;
+  constexpr uint32_t kEnd = 257;
+  // libtiff's writer starts again here, and so all readers allow it.
+  constexpr uint32_t kFull = kCodes - 2;
+  // A slot holds a string's prefix, its last byte and its code, in 12, 8 and 12 bits. The slot is
+  // chosen by a hash of the string's bytes, so that finding it need not wait for the prefix's code.
+  constexpr int kSlotBits = 15;
+  constexpr uint32_t kSlots = 1U << kSlotBits;
+  const auto mix = [](uint32_t hash, uint32_t byte) { return (hash + byte + 1) * 0x9E3779B1U; };
+  const auto room = std::make_unique<std::array<uint32_t, kSlots>>();
+  std::array<uint32_t, kSlots>& slots = *room;
+
+  CodeWriter out(to);
+  int width = 9;
+  uint32_t known = kEnd + 1;
+  const auto put = [&](uint32_t code) {
+    out.put(code, width);
+    if (++known == kFull) [[unlikely]] {
+      InterruptScope::poll();
+      out.put(kClear, width);
+      slots.fill(0);
+      width = 9;
+      known = kEnd + 1;
+    } else if (known == 1U << width) [[unlikely]] {
+      ++width;
+    }
+  };
+  out.put(kClear, width);
+  auto code = std::to_integer<uint32_t>(bytes[0]);
+  uint32_t hash = mix(0, code);
+  for (const std::byte next : bytes.subspan(1)) {
+    const auto byte = std::to_integer<uint32_t>(next);
+    const uint32_t key = code << 8 | byte;
+    hash = mix(hash, byte);
+    uint32_t slot = hash >> (32 - kSlotBits);
+    while (slots[slot] != 0 && slots[slot] >> kWidestCode != key) slot = (slot + 1) % kSlots;
+    if (slots[slot] != 0) {
+      code = slots[slot] % kCodes;
+      continue;
+    }
+    slots[slot] = key << kWidestCode | known;
+    put(code);
+    code = byte;
+    hash = mix(0, byte);
+  }
+  put(code);
+  out.put(kEnd, width);
+  return static_cast<size_t>(out.end() - to);
+}
 
 int64_t expand_gif_codes(std::span<const std::byte> codes, int root_bits,
                          std::span<std::byte> out) {

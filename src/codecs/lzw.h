@@ -14,4 +14,9 @@ namespace pixlane::detail {
 int64_t expand_gif_codes(std::span<const std::byte> codes, int root_bits, std::span<std::byte> out);
 int64_t expand_tiff_codes(std::span<const std::byte> codes, std::span<std::byte> out);
 
+/// The room that `make_tiff_codes` needs. Each byte may take a code of 12 bits.
+inline int64_t most_tiff_code_bytes(int64_t bytes) { return bytes + bytes / 2 + bytes / 1024 + 24; }
+/// Compresses at least one byte. Returns how much of `to` it took.
+size_t make_tiff_codes(std::span<const std::byte> bytes, std::byte* to);
+
 }  // namespace pixlane::detail

@@ -8,6 +8,7 @@
 #include "codecs/tiff/blocks.h"
 #include "codecs/tiff/chain.h"
 #include "codecs/tiff/decoder.h"
+#include "codecs/tiff/ome.h"
 #include "codecs/tiff/stack.h"
 #include "core/fail.h"
 #include "core/numbers.h"

@@ -1,250 +1,227 @@
 #include "codecs/tiff/writer.h"
 
-#include <libdeflate.h>
-#include <tiffio.h>
-
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <numeric>
 
-#include "codecs/tiff/group4.h"
-#include "core/interrupt.h"
+#include "codecs/tiff/chain.h"
+#include "codecs/tiff/encoder.h"
+#include "codecs/tiff/stack.h"
+#include "codecs/tiff/tags.h"
+#include "core/fail.h"
 #include "core/numbers.h"
 #include "core/threads.h"
+#include "core/turns.h"
 
 namespace pixlane::detail {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-constexpr int64_t kStripBytes = int64_t{256} << 10;
-constexpr int kCompressionLevel = 3;
-/// What libdeflate allocates at that level, rounded up.
-constexpr int64_t kCompressorBytes = int64_t{1} << 20;
-/// What libtiff allocates for each pixel of a row that it codes as Group 4, rounded up.
-constexpr int64_t kRunBytes = 20;
-/// Noise grows a little when it is deflated, so this is short of 4 GiB.
+/// It leaves room for tags within 4 GiB.
 constexpr int64_t kMostClassicBytes = 4'000'000'000;
 /// BigTIFF's. The other kind leaves half of it unused.
-constexpr int64_t kHeaderBytes = 16;
-
-int64_t most_deflated(int64_t bytes) {
-  return static_cast<int64_t>(libdeflate_zlib_compress_bound(nullptr, bytes));
-}
-
-/// Takes from each integer the one a pixel before it.
-void predict(const ImageView& image, int64_t y, std::byte* to) {
-  const Shape& shape = image.shape;
-  with_type(shape.dtype, [&]<class T>(T) {
-    const auto* in = reinterpret_cast<const T*>(image.at(y));
-    auto* out = reinterpret_cast<T*>(to);
-    const int64_t count = shape.width * shape.channels;
-    const int64_t kept = std::is_integral_v<T> ? shape.channels : count;
-    std::copy_n(in, kept, out);
-    for (int64_t i = kept; i < count; ++i) out[i] = static_cast<T>(in[i] - in[i - kept]);
-  });
-}
-
-/// The first convergent that is the same float32, which is how libtiff read it; so a file's
-/// 11811/100 is written so again.
-std::array<uint64_t, 2> fraction_of(double value) {
-  std::array<double, 2> before{0, 1};
-  std::array<double, 2> best{1, 0};
-  for (double rest = value;;) {
-    const double whole = std::floor(rest);
-    const std::array next{whole * best[0] + before[0], whole * best[1] + before[1]};
-    if (std::max(next[0], next[1]) > UINT32_MAX) break;
-    before = std::exchange(best, next);
-    if (rest == whole || static_cast<float>(best[0] / best[1]) == static_cast<float>(value)) break;
-    rest = 1 / (rest - whole);
-  }
-  return {static_cast<uint64_t>(best[0]), static_cast<uint64_t>(std::max(best[1], 1.0))};
-}
-
-void append(std::vector<std::byte>& to, uint64_t value, size_t bytes) {
-  for (size_t i = 0; i < bytes; ++i) to.push_back(static_cast<std::byte>(value >> (8 * i)));
-}
-
-/// A page's tags: first the values that their entries cannot hold, then the entries.
-class Directory {
- public:
-  Directory(bool big, int64_t offset) : word_(big ? 8 : 4), offset_(offset) {}
-
-  /// Tags come in the order of their numbers. A rational is two values.
-  template <class Values>
-  void add(uint16_t tag, TIFFDataType type, const Values& values) {
-    const size_t size = type == TIFF_RATIONAL ? 4 : TIFFDataWidth(type);
-    append(entries_, tag, 2);
-    append(entries_, type, 2);
-    append(entries_, std::size(values) / (type == TIFF_RATIONAL ? 2 : 1), word_);
-    const bool fits = std::size(values) * size <= word_;
-    if (!fits) append(entries_, entries_offset(), word_);
-    std::vector<std::byte>& to = fits ? entries_ : values_;
-    for (const auto value : values) append(to, static_cast<uint64_t>(value), size);
-    to.resize(round_up(to.size(), fits ? entry_bytes() : 2));
-  }
-
-  [[nodiscard]] uint64_t entries_offset() const { return offset_ + values_.size(); }
-
-  std::vector<std::byte> take() && {
-    append(values_, entries_.size() / entry_bytes(), word_ == 8 ? 8 : 2);
-    values_.insert(values_.end(), entries_.begin(), entries_.end());
-    append(values_, 0, word_);  // There is no next page.
-    return std::move(values_);
-  }
-
- private:
-  [[nodiscard]] size_t entry_bytes() const { return 4 + 2 * word_; }
-
-  size_t word_;
-  uint64_t offset_;
-  std::vector<std::byte> values_;
-  std::vector<std::byte> entries_;
-};
+constexpr int64_t kBigHeaderBytes = 16;
+/// This holds the tags of some 500 plain pages.
+constexpr int64_t kMostWaitingBytes = int64_t{1} << 20;
 
 }  // namespace
 
-TiffWriter::TiffWriter(WriteOptions options, Put put, int64_t /*pages*/)
-    : options_(std::move(options)),
-      put_(std::move(put)),
-      is_black_one_(options_.polarity != Polarity::kWhiteIsOne),
-      is_lsb_first_(options_.bit_order == BitOrder::kLsbFirst),
-      end_(kHeaderBytes) {}
+/// Directories wait in memory for a while, because their form depends on whether the file is a
+/// BigTIFF. For a few hundred pages that is then known; for more it is foreseen.
+struct TiffWriter::File {
+  File(WriteOptions write_options, Put put_bytes, int64_t page_count)
+      : options(std::move(write_options)),
+        put(std::move(put_bytes)),
+        pages(page_count),
+        stack(pages, options.dpi.has_value()) {}
+
+  /// Returns where so many bytes may go.
+  int64_t reserve(int64_t bytes) {
+    const auto start = round_up<int64_t>(end, 2);
+    end = start + bytes;
+    return start;
+  }
+
+  /// Returns where its entries are, and leaves `last_link` at its link to the next.
+  int64_t store(std::span<const Tag> tags) {
+    const StoredDirectory directory = lay_out_directory(tags, reserve(0), is_big);
+    put(reserve(std::ssize(directory.bytes)), directory.bytes);
+    if (!is_big && end > UINT32_MAX) {
+      fail<LimitError>(
+          "the TIFF passes 4 GiB, but its first {} pages were too small to make it a BigTIFF; write "
+          "its largest page first",
+          pages_before_choice);
+    }
+    last_link = end - (is_big ? 8 : 4);
+    return directory.entries_offset;
+  }
+
+  void store_waiting(bool is_last) {
+    if (pages_before_choice == 0) {
+      pages_before_choice = started;
+      const int64_t to_come = pages > 0 ? pages - started : kMostTiffDirectories;
+      const double foreseen = static_cast<double>(is_last ? 0 : to_come) *
+                              static_cast<double>(largest_page + waiting_bytes / started);
+      is_big |= static_cast<double>(end + waiting_bytes + stack.held_bytes()) + foreseen >
+                kMostClassicBytes;
+    }
+    for (const std::vector<Tag>& tags : waiting) {
+      const int64_t link = last_link;
+      const int64_t offset = store(tags);
+      if (link > 0) put(link, link_to(offset, is_big));
+      if (second_directory == 0) (link > 0 ? second_directory : first_directory) = offset;
+    }
+    waiting.clear();
+    waiting_bytes = 0;
+  }
+
+  WriteOptions options;
+  Put put;
+  int64_t pages;
+  StackWriter stack;
+  int64_t started = 0;
+  int64_t end = kBigHeaderBytes;
+  int64_t series_next = 0;   // Where the next page goes, in the room that its series has reserved.
+  int64_t largest_page = 0;  // The most that such a page could take.
+  bool is_big = false;
+  int64_t pages_before_choice = 0;  // 0 until `is_big` is settled.
+  std::vector<std::vector<Tag>> waiting;
+  int64_t waiting_bytes = 0;
+  std::vector<Tag> first_tags;  // Kept if the stack's description comes late.
+  int64_t first_directory = 0;
+  int64_t second_directory = 0;
+  int64_t last_link = 0;
+};
+
+struct TiffWriter::Page {
+  explicit Page(const PageEncoder& page_encoder) : encoder(page_encoder) {}
+
+  PageEncoder encoder;
+  std::vector<std::array<uint16_t, 4>> palette;
+  std::vector<Tag> tags;
+  int64_t start = 0;  // Of its blocks, if they are not compressed.
+
+  Turns rows_stored;  // A band's turn is its first row. It guards the file, and the members below.
+  std::vector<uint64_t> offsets;
+  std::vector<uint64_t> sizes;
+};
+
+TiffWriter::TiffWriter(WriteOptions options, Put put, int64_t pages)
+    : file_(std::make_unique<File>(std::move(options), std::move(put), pages)) {}
+
+TiffWriter::~TiffWriter() = default;
 
 void TiffWriter::start_page(const Shape& shape, Metadata metadata) {
-  const WriteOptions& options = options_;
-  shape_ = shape;
-  metadata_ = std::move(metadata);
-  strip_rows_ = std::clamp<int64_t>(kStripBytes / shape.row_bytes(), 1, shape.height);
-  big_ = shape.bytes() + std::ssize(metadata_.profile) > kMostClassicBytes;
-  if (is_bilevel(options)) {
-    packer_.emplace(shape, Inks(2, is_black_one_ ? Colours{255, 0} : Colours{0, 255}));
-    metadata_.profile = {};
-    big_ = shape.height * most_group4_bytes(shape.width) > kMostClassicBytes;
+  File& file = *file_;
+  if (std::max(file.pages, ++file.started) > kMostTiffDirectories) {
+    fail<LimitError>("a TIFF may have at most {} pages", kMostTiffDirectories);
   }
-  if (!options.dpi) return;
-  metadata_.resolution = {*options.dpi, *options.dpi};
-  metadata_.unit = RESUNIT_INCH;
+  page_ = std::make_unique<Page>(
+      PageEncoder(shape, metadata.channels, file.options, file.stack.wants_planes(metadata)));
+  Page& page = *page_;
+  const PageEncoder& encoder = page.encoder;
+  if (encoder.is_bilevel()) {
+    metadata.profile = {};
+    metadata.channels.no_data.reset();
+  }
+  if (const std::optional<double> dpi = file.options.dpi) {
+    metadata.resolution = {*dpi, *dpi};
+    metadata.unit = RESUNIT_INCH;
+  }
+  const int64_t alike = file.stack.add_page(encoder.form(), metadata, page.tags);
+  add_metadata_tags(metadata, encoder.form(), page.tags);
+  page.palette = std::move(metadata.palette);
+
+  // A page of Group 4 never comes near its worst.
+  const int64_t most = encoder.is_bilevel() ? 2 * encoder.plain_bytes() : encoder.most_bytes();
+  file.largest_page = std::max(file.largest_page, most);
+  if (file.pages_before_choice == 0) file.is_big |= encoder.plain_bytes() > kMostClassicBytes;
+  if (encoder.is_compressed()) return;
+  // ImageJ and tifffile read an uncompressed stack in one piece, from its first page on.
+  if (alike > 0) file.series_next = file.reserve(alike * encoder.plain_bytes());
+  page.start = std::exchange(file.series_next, file.series_next + encoder.plain_bytes());
 }
 
-int64_t TiffWriter::strip_room() const {
-  return packer_ ? strip_rows_ * most_group4_bytes(shape_.width)
-                 : most_deflated(strip_rows_ * shape_.row_bytes());
-}
+int64_t TiffWriter::strip_rows() const { return page_->encoder.block_rows(); }
 
-int64_t TiffWriter::working_bytes(int64_t rows) const {
-  const int64_t runs = packer_ ? kRunBytes * shape_.width : 0;
-  return kCompressorBytes + runs + strip_rows_ * shape_.row_bytes() +
-         divide_up(rows, strip_rows_) * strip_room();
-}
+int64_t TiffWriter::working_bytes(int64_t rows) const { return page_->encoder.working_bytes(rows); }
 
-/// A vector may take three times its size as it grows.
+/// Each tag, and each block's two numbers, may be held as metadata, as a tag, as a copy of that, in
+/// a classic file's form and as stored bytes.
 int64_t TiffWriter::held_bytes() const {
-  return 72 * divide_up(shape_.height, strip_rows_) + 4 * std::ssize(metadata_.profile);
-}
-
-std::vector<uint64_t> TiffWriter::deflate(const ImageView& band, std::byte* to) const {
-  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
-      libdeflate_alloc_compressor(kCompressionLevel), libdeflate_free_compressor);
-  if (compressor == nullptr) throw std::bad_alloc();
-  const int64_t pitch = shape_.row_bytes();
-  const Buffer strip(strip_rows_ * pitch);
-  std::vector<uint64_t> sizes;
-  for (int64_t first = 0; first < band.shape.height; first += strip_rows_) {
-    InterruptScope::poll();
-    const int64_t rows = std::min(strip_rows_, band.shape.height - first);
-    for (int64_t y = 0; y < rows; ++y) predict(band, first + y, strip.data() + y * pitch);
-    to += sizes.emplace_back(
-        libdeflate_zlib_compress(compressor.get(), strip.data(), rows * pitch, to, strip_room()));
-  }
-  return sizes;
-}
-
-std::vector<uint64_t> TiffWriter::code_bits(const ImageView& band, const Packer& packer,
-                                            std::byte* to) const {
-  const int64_t pitch = packer.row_bytes();
-  const Buffer strip(strip_rows_ * pitch);
-  std::vector<uint64_t> sizes;
-  for (int64_t first = 0; first < band.shape.height; first += strip_rows_) {
-    const int64_t rows = std::min(strip_rows_, band.shape.height - first);
-    for (int64_t y = 0; y < rows; ++y) packer.pack(band.at(first + y), strip.data() + y * pitch);
-    const size_t size = encode_group4({strip.data(), static_cast<size_t>(rows * pitch)},
-                                      shape_.width, {to, static_cast<size_t>(strip_room())});
-    if (is_lsb_first_) TIFFReverseBits(reinterpret_cast<uint8_t*>(to), static_cast<tmsize_t>(size));
-    to += sizes.emplace_back(size);
-  }
-  return sizes;
+  const int64_t palette = page_->palette.empty() ? 0 : int64_t{8} << page_->encoder.form().bits;
+  return 5 * (16 * page_->encoder.block_count() + weight_of(page_->tags) + palette) +
+         weight_of(file_->first_tags) + file_->stack.held_bytes() +
+         (file_->pages == 1 ? 0 : kMostWaitingBytes);
 }
 
 void TiffWriter::write(int64_t top, const ImageView& band) {
-  const Buffer coded(divide_up(band.shape.height, strip_rows_) * strip_room());
-  const std::vector<uint64_t> sizes =
-      packer_ ? code_bits(band, *packer_, coded.data()) : deflate(band, coded.data());
-  const size_t total = std::reduce(sizes.begin(), sizes.end());
+  Page& page = *page_;
+  const PageEncoder::Blocks blocks = page.encoder.encode(top, band);
 
-  rows_stored_.wait_for(top);
-  put_(end_, {coded.data(), total});
-  end_ += static_cast<int64_t>(total);
-  sizes_.insert(sizes_.end(), sizes.begin(), sizes.end());
-  rows_stored_.pass(band.shape.height);
+  page.rows_stored.wait_for(top);
+  page.offsets.resize(page.encoder.block_count());
+  page.sizes.resize(page.encoder.block_count());
+  // Neighbours in the file are stored together.
+  Extent run;
+  const std::byte* unstored = blocks.list.front().bytes.data();
+  const auto store_run = [&] {
+    if (run.bytes > 0) file_->put(run.offset, {unstored, static_cast<size_t>(run.bytes)});
+    unstored += run.bytes;
+  };
+  for (const PageEncoder::Block& block : blocks.list) {
+    const int64_t size = std::ssize(block.bytes);
+    const int64_t offset = page.encoder.is_compressed()
+                               ? std::exchange(file_->end, file_->end + size)
+                               : page.start + block.plain_offset;
+    if (offset != run.offset + run.bytes) {
+      store_run();
+      run = {offset, 0};
+    }
+    run.bytes += size;
+    page.offsets[block.index] = offset;
+    page.sizes[block.index] = size;
+  }
+  store_run();
+  page.rows_stored.pass(band.shape.height);
 }
 
 void TiffWriter::write(const ImageView& image, int threads) {
-  const int64_t rows = 4 * strip_rows_;
-  parallel_for(divide_up(shape_.height, rows), threads, [&](int64_t band) {
-    write(band * rows, rows_of(image, band * rows, std::min(rows, shape_.height - band * rows)));
+  constexpr int64_t kBandBytes = int64_t{1} << 20;
+  const int64_t height = image.shape.height;
+  const int64_t rows =
+      strip_rows() * std::max<int64_t>(kBandBytes / (strip_rows() * image.shape.row_bytes()), 1);
+  parallel_for(divide_up(height, rows), threads, [&](int64_t band) {
+    write(band * rows, rows_of(image, band * rows, std::min(rows, height - band * rows)));
   });
 }
 
+void TiffWriter::finish_page() {
+  File& file = *file_;
+  Page& page = *page_;
+  page.offsets.resize(page.encoder.block_count());
+  page.sizes.resize(page.encoder.block_count());
+  page.encoder.add_tags(std::move(page.offsets), std::move(page.sizes), page.palette, page.tags);
+  // Unmarked, a tiled page might pass for a level of the one before it.
+  if (file.options.tile && file.pages != 1) {
+    page.tags.push_back(Tag::of_integer(TIFFTAG_SUBFILETYPE, TIFF_LONG, FILETYPE_PAGE));
+  }
+  if (file.started == 1 && file.stack.is_late()) file.first_tags = page.tags;
+  file.waiting_bytes += weight_of(page.tags);
+  file.waiting.push_back(std::move(page.tags));
+  if (file.waiting_bytes > kMostWaitingBytes) file.store_waiting(file.started == file.pages);
+}
+
 void TiffWriter::finish() {
-  const auto one = [](int64_t value) { return std::array{value}; };
-  const int channels = packer_ ? 1 : shape_.channels;
-  const auto each = [&](int64_t value) { return std::vector<int64_t>(channels, value); };
-  const int gray = packer_ && is_black_one_ ? PHOTOMETRIC_MINISWHITE : PHOTOMETRIC_MINISBLACK;
-  const bool is_float = shape_.dtype == DType::kFloat32;
-  const bool has_resolution = std::ranges::min(metadata_.resolution) > 0;
-  const TIFFDataType wide = big_ ? TIFF_LONG8 : TIFF_LONG;
-  std::vector<uint64_t> offsets(sizes_.size());
-  std::exclusive_scan(sizes_.begin(), sizes_.end(), offsets.begin(), uint64_t{kHeaderBytes});
-
-  const auto start = round_up<int64_t>(end_, 2);
-  Directory tags(big_, start);
-  tags.add(TIFFTAG_IMAGEWIDTH, TIFF_LONG, one(shape_.width));
-  tags.add(TIFFTAG_IMAGELENGTH, TIFF_LONG, one(shape_.height));
-  tags.add(TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, each(packer_ ? 1 : 8 * size_of(shape_.dtype)));
-  tags.add(TIFFTAG_COMPRESSION, TIFF_SHORT,
-           one(packer_ ? COMPRESSION_CCITTFAX4 : COMPRESSION_ADOBE_DEFLATE));
-  tags.add(TIFFTAG_PHOTOMETRIC, TIFF_SHORT, one(channels < 3 ? gray : PHOTOMETRIC_RGB));
-  if (packer_) {
-    tags.add(TIFFTAG_FILLORDER, TIFF_SHORT,
-             one(is_lsb_first_ ? FILLORDER_LSB2MSB : FILLORDER_MSB2LSB));
+  File& file = *file_;
+  file.store_waiting(true);
+  const std::string description = file.stack.is_late() ? file.stack.late_description() : "";
+  if (!description.empty()) {
+    // A second copy of the first directory, which has the description, takes its place in the chain.
+    std::vector<Tag>& tags = file.first_tags;
+    std::erase_if(tags, [](const Tag& tag) { return tag.number == TIFFTAG_IMAGEDESCRIPTION; });
+    tags.push_back(Tag::of_text(TIFFTAG_IMAGEDESCRIPTION, description));
+    file.first_directory = file.store(tags);
+    file.put(file.last_link, link_to(file.second_directory, file.is_big));
   }
-  tags.add(TIFFTAG_STRIPOFFSETS, wide, offsets);
-  tags.add(TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, one(channels));
-  tags.add(TIFFTAG_ROWSPERSTRIP, TIFF_LONG, one(strip_rows_));
-  tags.add(TIFFTAG_STRIPBYTECOUNTS, wide, sizes_);
-  if (has_resolution) {
-    tags.add(TIFFTAG_XRESOLUTION, TIFF_RATIONAL, fraction_of(metadata_.resolution[0]));
-    tags.add(TIFFTAG_YRESOLUTION, TIFF_RATIONAL, fraction_of(metadata_.resolution[1]));
-  }
-  tags.add(TIFFTAG_PLANARCONFIG, TIFF_SHORT, one(PLANARCONFIG_CONTIG));
-  if (has_resolution) tags.add(TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, one(metadata_.unit));
-  if (!is_float && !packer_) tags.add(TIFFTAG_PREDICTOR, TIFF_SHORT, one(PREDICTOR_HORIZONTAL));
-  if (shape_.channels % 2 == 0) {
-    tags.add(TIFFTAG_EXTRASAMPLES, TIFF_SHORT, one(EXTRASAMPLE_UNASSALPHA));
-  }
-  tags.add(TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
-           each(is_float ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT));
-  if (!metadata_.profile.empty()) tags.add(TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, metadata_.profile);
-
-  std::vector<std::byte> header;
-  append(header, TIFF_LITTLEENDIAN, 2);
-  append(header, big_ ? TIFF_VERSION_BIG : TIFF_VERSION_CLASSIC, 2);
-  if (big_) append(header, 8, 4);  // The size of an offset.
-  append(header, tags.entries_offset(), big_ ? 8 : 4);
-  put_(start, std::move(tags).take());
-  put_(0, header);
+  file.put(0, tiff_header(file.first_directory, file.is_big));
 }
 
 }  // namespace pixlane::detail
