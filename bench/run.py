@@ -27,6 +27,7 @@ import paths
 import pixlane as pxl
 import strands
 import textures
+import thumbnails
 from results import HEADING, Results
 
 DEFAULT_IMAGES = Path(__file__).resolve().parents[2] / "shared/data/imagenet"
@@ -70,6 +71,7 @@ def main() -> None:
         "The loader": loader.rows(files, arguments.only),
         "Decoding JPEG": jpeg.rows(files, DEFAULT_IMAGES.parent),
         "Decoding": formats.rows(files),
+        "Thumbnails": thumbnails.rows(sorted(DEFAULT_IMAGES.parent.glob("cameras/*.jpg"))),
         "Resizing": operators.resize_rows(photo),
         "Tensors, flips, pads and crops": operators.rows(photo),
         "Warps and colour": augmentations.rows(photo),
