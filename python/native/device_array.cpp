@@ -35,7 +35,7 @@ void copy_array(const Axes& from, const Axes& to) {
     copy_bytes(start_of(from), start_of(to), from.bytes());
     return;
   }
-  if (from.count <= 2 || (from.count == 3 && from.lengths[2] <= kMaxChannels)) {
+  if (from.count <= 2 || (from.count == 3 && from.lengths[2] <= kKernelChannels)) {
     move_pixels(from.view(0, Layout::kHwc), to.view(0, Layout::kHwc));
     return;
   }

@@ -65,7 +65,7 @@ void compare(const Image& result, const Image& expected) {
 /// Tries one pixel, so that a long sweep is not wasted.
 void check_format(const std::string& path, const Shape& shape) {
   if (path.empty() || is_named_for(path, kNpy)) return;
-  const std::array<double, kMaxChannels> zeros{};
+  const std::array<double, kKernelChannels> zeros{};
   naming(path, [&] {
     codec_for_name(path).encode({zeros.data(), {1, 1, shape.channels, shape.dtype}},
                                 {detail::Channels::usual(shape.channels)}, {});

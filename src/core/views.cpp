@@ -156,8 +156,8 @@ void check_pixels_exist(const ImageView& image) {
   if (shape.channels > kMaxChannels || (shape.layout == Layout::kHw && shape.channels != 1)) {
     fail(
         "the image is {}, which has {} channels; it must be (height, width) or (height, width, "
-        "channels) with 1 to 4 channels",
-        describe(shape), shape.channels);
+        "channels) with 1 to {} channels",
+        describe(shape), shape.channels, kMaxChannels);
   }
   if (!fits_layout(shape)) {
     fail("the image is {}, which does not suit its layout, {}", describe(shape),

@@ -15,7 +15,10 @@
 
 namespace pixlane::detail {
 
-inline constexpr int kMaxChannels = 4;
+/// The most channels of any image.
+inline constexpr int kMaxChannels = 4096;
+/// The most channels that a kernel takes at once. An image with more is worked on in groups.
+inline constexpr int kKernelChannels = 4;
 /// The longest side of any image. With it, no product of two sides and a pixel overflows.
 inline constexpr int64_t kMaxSide = (int64_t{1} << 29) - 1;
 

@@ -349,10 +349,10 @@ TEST_P(Conformance, EveryKernelOfGeometryAndColour) {
       {Resize{{36, 70}, Filter::kBilinear, Compat::kOpencv}},
       {Resize{{11, 13}, Filter::kArea, Compat::kOpencv}, ToTensor{.dtype = DType::kFloat16}},
   };
-  for (int format = 0; format < 3 * kMaxChannels; ++format) {
+  for (int format = 0; format < 3 * kKernelChannels; ++format) {
     Dice dice(format);
-    const Image pixels =
-        noise({33, 41, 1 + format % kMaxChannels, static_cast<DType>(format / kMaxChannels)}, dice);
+    const Image pixels = noise(
+        {33, 41, 1 + format % kKernelChannels, static_cast<DType>(format / kMaxChannels)}, dice);
     for (const std::vector<Step>& steps : chains) compare_steps(pixels, steps, dice);
     compare(pixels, format,
             [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });

@@ -35,7 +35,7 @@ struct Planes {
   }
 
   /// The spare line keeps the planes out of each other's way in the cache.
-  alignas(64) std::array<std::array<T, kCapacity + 64 / sizeof(T)>, kMaxChannels> values{};
+  alignas(64) std::array<std::array<T, kCapacity + 64 / sizeof(T)>, kKernelChannels> values{};
   int64_t count = 0;
 };
 

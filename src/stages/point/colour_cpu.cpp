@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kChunkPixels = 512;  // Both sets of planes fit in half of a 32 kB L1 cache.
 
 template <class T>
-using Planes = std::array<std::array<T, kChunkPixels>, kMaxChannels>;
+using Planes = std::array<std::array<T, kChunkPixels>, kKernelChannels>;
 
 /// Splits each chunk of a row into planes, calls `body(in, out, i)` to compute `kLanes` pixels from
 /// `i` on, and interleaves the result. `body` may run past the chunk's end, on stale values.

@@ -29,7 +29,7 @@ class ChannelStage final : public PointStage {
  public:
   static constexpr int kOpaque = -1;
   /// For each output channel, an input channel or `kOpaque`, which is the greatest value.
-  using Sources = std::array<int, kMaxChannels>;
+  using Sources = std::array<int, kKernelChannels>;
 
   /// `output` is of the input's type, or uint8 if that is uint16. Floats cannot be `kOpaque`.
   ChannelStage(const Shape& input, const Shape& output, const Sources& sources)
@@ -92,8 +92,8 @@ class TensorStage final : public PointStage {
     /// scaled is p / factor if `divide`, else p * factor.
     float factor = 1;
     bool divide = false;
-    std::array<float, kMaxChannels> mean{};
-    std::array<float, kMaxChannels> std{};
+    std::array<float, kKernelChannels> mean{};
+    std::array<float, kKernelChannels> std{};
 
     [[nodiscard]] bool same_bits(const Formula& other) const;
   };

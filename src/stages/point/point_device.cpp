@@ -90,7 +90,7 @@ void AlphaStage::encode(Jobs& jobs, const DeviceViews& views) const {
 
 bool TensorStage::Formula::same_bits(const Formula& other) const {
   const auto bits = [](const Formula& of) {
-    using Words = std::array<uint32_t, kMaxChannels>;
+    using Words = std::array<uint32_t, kKernelChannels>;
     return std::tuple(std::bit_cast<uint32_t>(of.factor), of.divide, std::bit_cast<Words>(of.mean),
                       std::bit_cast<Words>(of.std));
   };

@@ -150,10 +150,10 @@ void tensor(const TensorStage::Formula& formula, const ImageView& in, const Muta
                    shape.width * shape.channels);
     return;
   }
-  const std::array<Constants, kMaxChannels> constants{{{formula, shape.dtype, 0, 1},
-                                                       {formula, shape.dtype, 1, 1},
-                                                       {formula, shape.dtype, 2, 1},
-                                                       {formula, shape.dtype, 3, 1}}};
+  const std::array<Constants, kKernelChannels> constants{{{formula, shape.dtype, 0, 1},
+                                                          {formula, shape.dtype, 1, 1},
+                                                          {formula, shape.dtype, 2, 1},
+                                                          {formula, shape.dtype, 3, 1}}};
   const auto normalise_planes = [&](const ImageView& from, const MutableImageView& to) {
     for (int c = 0; c < shape.channels; ++c) {
       normalise_rows(kernel, constants[static_cast<size_t>(c)], from, to, c, to.shape.width);
@@ -164,7 +164,7 @@ void tensor(const TensorStage::Formula& formula, const ImageView& in, const Muta
     return;
   }
   // Split a tile at a time into planes that stay in the L1 cache.
-  alignas(64) std::array<std::byte, kMaxChannels * kPlaneBytes> planes;
+  alignas(64) std::array<std::byte, kKernelChannels * kPlaneBytes> planes;
   const int64_t capacity = kPlaneBytes / size_of(shape.dtype);
   const int64_t columns = std::min(shape.width, capacity);
   const int64_t rows = capacity / columns;
