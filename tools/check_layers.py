@@ -32,7 +32,7 @@ BELOW = (
 )
 # So does each folder of stages. The files beside the folders come first.
 STAGES = [
-    *("", "copy", "point", "adjust", "resample", "warp", "convolve", "rank"),
+    *("", "copy", "point", "groups", "adjust", "resample", "warp", "convolve", "rank"),
     *("enhance", "measure", "lbp", "halftone", "paths"),
 ]
 SYSTEM_HEADER = (

@@ -20,6 +20,7 @@ MARK = "<!-- The rest of this page is written by tools/generate.py. -->\n"
 
 ANNOTATIONS = {
     "bool": "bool",
+    "optional_bool": "bool | None",
     "integer": "int",
     "number": "float",
     "size": "int | Sequence[int]",
@@ -36,6 +37,7 @@ ANNOTATIONS = {
 }
 VALUES = {
     "bool": "true or false",
+    "optional_bool": "true, false, or none",
     "integer": "whole number",
     "number": "number",
     "size": "whole number, or two",

@@ -6,10 +6,12 @@
 #include <numpy/arrayobject.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
 #include "core/fail.h"
+#include "core/views.h"
 #include "dlpack.h"
 #include "interpreter.h"
 
@@ -37,6 +39,21 @@ std::optional<DType> dtype_of(PyArrayObject* array) {
   const auto* const found = std::ranges::find(kNumpyTypes, numpy_type);
   if (found == kNumpyTypes.end()) return std::nullopt;
   return static_cast<DType>(found - kNumpyTypes.begin());
+}
+
+/// Whether an array with many channels is more likely (channels, height, width), or a batch of
+/// gray images. One whose last axis is the outermost in memory has had its channels moved there.
+bool seems_to_end_in_width(const ImageView& image) {
+  const auto [first, second, last, dtype, layout] = image.shape;
+  const Strides& strides = image.strides;
+  const bool is_by_planes =
+      std::abs(strides.channel_bytes) > std::max(first > 1 ? std::abs(strides.row_bytes) : 0,
+                                                 second > 1 ? std::abs(strides.pixel_bytes) : 0);
+  if (last <= kKernelChannels || first == 0 || is_by_planes) return false;
+  const int64_t shorter_side = std::min<int64_t>(second, last);
+  const bool has_few_rows = 4 * first <= shorter_side || (first <= 4 && shorter_side >= 8);
+  const bool ends_in_squares = second == last && first != second && last > 16;
+  return has_few_rows || ends_in_squares;
 }
 
 }  // namespace
@@ -79,7 +96,9 @@ void Borrowed::hold(nb::handle object, const Purpose& purpose, nb::handle ordere
     if (purpose.writable) {
       fail("out is of type {}; it must be a writable array", Py_TYPE(object.ptr())->tp_name);
     }
-    owner_ = package_attribute("pixlane._arrays", "as_array")(object);
+    const nb::tuple pair(package_attribute("pixlane._arrays", "array_and_alpha")(object));
+    owner_ = pair[0];
+    if (!pair[1].is_none()) alpha_ = nb::cast<bool>(pair[1]);
   }
   auto* const array = reinterpret_cast<PyArrayObject*>(owner_.ptr());
   if (purpose.writable && !PyArray_ISWRITEABLE(array)) fail("out is read-only");
@@ -103,13 +122,25 @@ void Borrowed::set_view(size_t first_axis, Layout layout, std::string_view name)
          layout == Layout::kChw ? "channels, height, width" : "height, width, channels");
   }
   view_ = axes_.view(first_axis, layout);
+}
+
+void Borrowed::set_image() {
+  set_view(0, Layout::kHwc, kImage.name);
+  if (seems_to_end_in_width(view_)) {
+    fail(
+        "the image has shape {}, so it has {} channels, but it looks like (channels, height, "
+        "width) or a batch; move the channels last, or use a pipeline's batch. If they are last, "
+        "pass numpy.asfortranarray(image)",
+        axes_tuple(view_.shape), view_.shape.channels);
+  }
+  view_.alpha = alpha_;
   source_ = ImageView(view_);
 }
 
 Borrowed Borrowed::image(nb::handle object) {
   Borrowed held;
   held.hold(object, kImage);
-  held.set_view(0, Layout::kHwc, kImage.name);
+  held.set_image();
   return held;
 }
 
@@ -150,7 +181,7 @@ Borrowed Borrowed::source(nb::handle object, nb::handle ordered) {
         axes.memory == nullptr) {
       held.source_ = std::span(axes.data, axes.lengths[0]);
     } else {
-      held.set_view(0, Layout::kHwc, "the image");
+      held.set_image();
     }
   }
   return held;

@@ -37,11 +37,14 @@ class Borrowed {
   void hold(nb::handle object, const Purpose& purpose, nb::handle ordered = nb::none());
   bool hold_tensor(const Purpose& purpose, nb::handle ordered);
   void set_view(size_t first_axis, Layout layout, std::string_view name);
+  /// Makes the array the source, as (height, width) or (height, width, channels).
+  void set_image();
 
   nb::object owner_;
   nb::ndarray<nb::ro> tensor_;
   detail::Memory memory_;
   Axes axes_;
+  std::optional<bool> alpha_;  // What a PIL image's mode says.
   MutableImageView view_;
   Source source_{ImageView()};
 };

@@ -78,23 +78,28 @@ def _from_pillow(image: Any) -> Array:
     return np.asarray(image)
 
 
-def as_array(image: Any) -> Array:
-    """Return a NumPy array for an image that is neither one nor a usable DLPack tensor."""
+def array_and_alpha(image: Any) -> tuple[Array, bool | None]:
+    """Return a NumPy array for an image that is neither one nor a usable DLPack tensor.
+
+    The second result says whether its last channel is alpha, which only a PIL image knows.
+    """
     if is_keyed := isinstance(image, _KeyedImage):
         image = image.image
     if hasattr(image, "getbands"):
         try:
-            return _from_pillow(image.convert("RGBA") if is_keyed else image)
+            array = _from_pillow(image.convert("RGBA") if is_keyed else image)
         except OSError as error:  # Pillow decodes only now.
             raise DecodeError(
                 f"{getattr(image, 'filename', '') or '<PIL image>'}: {error}"
             ) from error
+        # Every mode is now gray or RGB, with or without alpha.
+        return array, array.ndim == 3 and array.shape[2] != 3
     if isinstance(image, (str, bytes, os.PathLike)):
         raise InvalidArgument("the image is a path or encoded bytes; decode it with pixlane.read")
     if hasattr(image, "detach"):  # A tensor that records gradients refuses DLPack.
         image = image.detach()
     if hasattr(image, "__array_interface__") or hasattr(image, "__array__"):
-        return np.asarray(image)
+        return np.asarray(image), None
     raise InvalidArgument(
         f"the image is of type {type(image).__name__}; "
         "it must be a NumPy array, a PIL image or a DLPack tensor"

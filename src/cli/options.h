@@ -37,7 +37,7 @@ inline void add_parameters(CLI::App& app, Step& step, const std::string& group,
       doc += fmt::format(" Default: {}.", as_typed(parameter.get(step)));
     }
     CLI::Option* option = nullptr;
-    if (parameter.kind == Kind::kBool) {
+    if (parameter.kind == Kind::kBool || parameter.kind == Kind::kOptionalBool) {
       option = app.add_flag_callback("--" + name, [&] { parameter.set(step, {true}); }, doc);
       app.add_flag_callback(
              "--no-" + name, [&] { parameter.set(step, {false}); }, "Do not.")

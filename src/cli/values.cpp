@@ -89,8 +89,9 @@ bool is_number_or_pair(std::string_view text) {
 }
 
 bool takes_a_list(Kind kind) {
-  constexpr std::array kSingle{Kind::kBool,           Kind::kInteger, Kind::kNumber, Kind::kChoice,
-                               Kind::kOptionalNumber, Kind::kText,    Kind::kTone};
+  constexpr std::array kSingle{Kind::kBool,   Kind::kInteger,        Kind::kNumber,
+                               Kind::kChoice, Kind::kOptionalNumber, Kind::kText,
+                               Kind::kTone,   Kind::kOptionalBool};
   return std::ranges::count(kSingle, kind) == 0;
 }
 

@@ -146,6 +146,11 @@ void check_sides(const Shape& shape) {
     fail<LimitError>("an image of {} is too large: the longest side is {}", describe(shape),
                      kMaxSide);
   }
+  if (shape.channels > kKernelChannels &&
+      shape.width * shape.channels > kKernelChannels * kMaxSide) {
+    fail<LimitError>("an image of {} is too large: a row has at most {} values", describe(shape),
+                     kKernelChannels * kMaxSide);
+  }
 }
 
 void check_pixels_exist(const ImageView& image) {

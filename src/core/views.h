@@ -19,10 +19,11 @@ namespace pixlane::detail {
 inline constexpr int kMaxChannels = 4096;
 /// The most channels that a kernel takes at once. An image with more is worked on in groups.
 inline constexpr int kKernelChannels = 4;
-/// The longest side of any image. With it, no product of two sides and a pixel overflows.
+/// The longest side of any image. A row has at most `kKernelChannels` times as many values, so no
+/// product of two sides and a pixel overflows.
 inline constexpr int64_t kMaxSide = (int64_t{1} << 29) - 1;
 
-/// The bytes of one pixel.
+/// The bytes of one pixel that kernels take.
 using Pixel = std::array<std::byte, 16>;
 
 struct Rect {
@@ -109,12 +110,23 @@ inline bool is_contiguous(const ImageView& view) {
   return is_native(view) && view.strides == Strides::contiguous(view.shape);
 }
 
+/// Whether the values of each pixel are next to each other, in order.
+inline bool has_adjacent_channels(const ImageView& view) {
+  return view.shape.channels == 1 || view.strides.channel_bytes == size_of(view.shape.dtype);
+}
+
+/// Some neighbouring channels of a view.
+template <class Byte>
+BasicImageView<Byte> channels_in(BasicImageView<Byte> view, int first, int count) {
+  view.data = view.at(0, 0, first);
+  view.shape.channels = count;
+  return view;
+}
+
 /// One channel of a view.
 template <class Byte>
-BasicImageView<Byte> plane_of(BasicImageView<Byte> view, int channel) {
-  view.data = view.at(0, 0, channel);
-  view.shape.channels = 1;
-  return view;
+BasicImageView<Byte> plane_of(const BasicImageView<Byte>& view, int channel) {
+  return channels_in(view, channel, 1);
 }
 
 /// One channel of 8-byte values, as two channels of 4 bytes with the low half first.
@@ -163,7 +175,7 @@ decltype(auto) with_channels(int channels, const Body& body) {
 }
 
 /// Calls `body` with `bytes` as a compile-time constant. Returns false instead if it is not the
-/// size of any pixel.
+/// size of any `Pixel`.
 template <class Body>
 bool with_pixel_bytes(int64_t bytes, const Body& body) {
   return [&]<size_t... kSizes>(std::index_sequence<kSizes...>) {
@@ -193,13 +205,13 @@ std::string axes_tuple(const Shape& shape, std::optional<int64_t> count = std::n
 /// The shape as NumPy would print it: "(3, 224, 224) float32".
 std::string describe(const Shape& shape);
 
-/// Throws unless `image` has pixels, and 1 to 4 channels.
+/// Throws unless `image` has pixels, and at most `kMaxChannels` channels.
 void check_pixels_exist(const ImageView& image);
 /// Throws unless `image` is something that an operator can take.
 void check_image(const ImageView& image);
 /// Throws unless `out` can take a result of the given shape.
 void check_output(const ImageView& out, const Shape& result);
-/// Throws `LimitError` if a side of `shape` is longer than `kMaxSide`. A vector may be.
+/// Throws `LimitError` if a side of `shape` is longer than `kMaxSide` allows. A vector may be.
 void check_sides(const Shape& shape);
 
 }  // namespace pixlane::detail

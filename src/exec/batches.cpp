@@ -83,7 +83,7 @@ void unlocked(std::unique_lock<std::mutex>& lock, FunctionRef<void()> work) {
 }  // namespace
 
 bool RecordedJobs::suit(const ImageView& other_in, const ImageView& other_out) const {
-  return lie_alike(in, other_in) && lie_alike(out, other_out);
+  return in.alpha == other_in.alpha && lie_alike(in, other_in) && lie_alike(out, other_out);
 }
 
 DeviceBatch::DeviceBatch(Device& device, int64_t samples, Trace* trace)

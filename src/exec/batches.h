@@ -21,7 +21,7 @@ struct RecordedJobs {
   int64_t scratch_bytes = 0;
   std::shared_ptr<const Jobs> jobs;
 
-  /// Whether two views have the shapes, strides and alignments that the jobs were made for.
+  /// Whether two views have the shapes, strides, alignments and alpha that the jobs were made for.
   [[nodiscard]] bool suit(const ImageView& other_in, const ImageView& other_out) const;
 };
 

@@ -8,7 +8,8 @@
 
 namespace pixlane::detail {
 
-/// Adds one stage for them all. Those that mean nothing to a gray image are left out.
+/// Adds one stage for them all on the colours, and one on each band. Saturation and hue leave a
+/// gray image as it is, and refuse one of several bands.
 void lower_adjustments(std::vector<Adjustment> adjustments, Chain& chain);
 
 }  // namespace pixlane::detail

@@ -50,7 +50,9 @@ class Chain {
 
   template <class Kind, class... Args>
   void add(Args&&... args) {
-    auto stage = std::make_unique<Kind>(std::forward<Args>(args)...);
+    add(std::make_unique<Kind>(std::forward<Args>(args)...));
+  }
+  void add(std::unique_ptr<Stage> stage) {
     shape_ = stage->output();
     check_sides(shape_);
     links_.push_back({std::move(stage), {}, {}, origin_});

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "ops/adjust.h"
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
+#include "ops/levels.h"
 #include "stages/point/point.h"
 
 namespace pixlane {
@@ -18,14 +20,14 @@ void check_not_negative(std::string_view name, double value) {
   if (value < 0) fail("{} is {}; it must be 0 or more", name, value);
 }
 
-}  // namespace
+bool needs_colour(const Adjustment& adjustment) {
+  return adjustment.kind == Adjustment::Kind::kSaturation ||
+         adjustment.kind == Adjustment::Kind::kHue;
+}
 
-void detail::lower_adjustments(std::vector<Adjustment> adjustments, Chain& chain) {
-  if (chain.shape().channels < 3) {
-    std::erase_if(adjustments, [](const Adjustment& each) {
-      return each.kind == Adjustment::Kind::kSaturation || each.kind == Adjustment::Kind::kHue;
-    });
-  }
+/// Makes the stages of the adjustments, and has `add` put them on the channels that they are for.
+void add_adjustments(std::span<const Adjustment> adjustments, Chain& chain,
+                     void (*add)(Chain&, MakeStage)) {
   // The mean of unbounded floats is found from a stage's input, so their contrast starts a stage.
   const auto split =
       chain.shape().dtype == DType::kFloat32
@@ -33,8 +35,19 @@ void detail::lower_adjustments(std::vector<Adjustment> adjustments, Chain& chain
           : adjustments.end();
   for (const std::span part :
        {std::span(adjustments.begin(), split), std::span(split, adjustments.end())}) {
-    if (!part.empty()) chain.add<AdjustStage>(chain.shape(), part);
+    if (!part.empty()) add(chain, stage_of<AdjustStage>(part, white_in(chain)));
   }
+}
+
+}  // namespace
+
+void detail::lower_adjustments(std::vector<Adjustment> adjustments, Chain& chain) {
+  if (adjustments.empty()) return;
+  std::ranges::any_of(adjustments, needs_colour) ? check_gray_or_colour(chain) : check_light(chain);
+  add_adjustments(adjustments, chain, add_for_colour);
+  std::erase_if(adjustments, needs_colour);
+  add_adjustments(adjustments, chain, add_for_bands);
+  forget_stored_integers(chain);
 }
 
 void Grayscale::check() const {
@@ -42,13 +55,17 @@ void Grayscale::check() const {
 }
 
 void Grayscale::lower(Chain& chain) const {
+  check_gray_or_colour(chain);
   const Shape input = chain.shape();
-  if (input.channels >= 3) {
-    chain.add<GrayStage>(input, compat);
-  } else if (input.channels == 2) {
-    chain.add<ChannelStage>(input, Shape{input.height, input.width, 1, input.dtype},
-                            ChannelStage::Sources{0});
-  }
+  const auto keep_first = [&](int count) {
+    chain.add<ChannelStage>(input, Shape{input.height, input.width, count, input.dtype},
+                            ChannelStage::Sources{0, 1, 2});
+  };
+  if (input.channels > kKernelChannels) keep_first(3);
+  if (input.channels == 2) keep_first(1);
+  if (input.channels >= 3) chain.add<GrayStage>(chain.shape(), compat);
+  chain.channels().model = channels == 3 ? ColourModel::kRgb : ColourModel::kGray;
+  chain.channels().has_alpha = false;
   chain.set_layout(Layout::kHw);
   if (channels == 3) {
     chain.add<ChannelStage>(chain.shape(), Shape{input.height, input.width, 3, input.dtype},
@@ -121,12 +138,19 @@ void ToTensor::lower(Chain& chain) const {
   if (compat == Compat::kPillow) formula.factor = range;
   if (compat == Compat::kTorchvisionTensor) formula.factor = static_cast<float>(1.0 / range);
   const float unit = compat == Compat::kHuggingface ? range : 1;
-  for (int c = 0; c < input.channels; ++c) {
-    formula.mean[c] = static_cast<float>(mean[c]) * unit;
-    formula.std[c] = static_cast<float>(std[c]) * unit;
+  add_for_channels(chain, [&](const Shape& shape, int first) {
+    TensorStage::Formula own = formula;
+    for (int c = 0; c < shape.channels; ++c) {
+      own.mean[c] = static_cast<float>(mean[first + c]) * unit;
+      own.std[c] = static_cast<float>(std[first + c]) * unit;
+    }
+    return std::make_unique<TensorStage>(
+        shape, Shape{shape.height, shape.width, shape.channels, dtype, layout}, own);
+  });
+  forget_stored_range(chain);
+  if (ColourModel& model = chain.channels().model; model == ColourModel::kIndices) {
+    model = ColourModel::kGray;
   }
-  chain.add<TensorStage>(input, Shape{input.height, input.width, input.channels, dtype, layout},
-                         formula);
 }
 
 }  // namespace pixlane

@@ -1,6 +1,7 @@
 #include "pixlane/ops/enhance.h"
 
 #include "core/numbers.h"
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/levels.h"
@@ -8,6 +9,7 @@
 #include "stages/enhance/histogram.h"
 #include "stages/enhance/local.h"
 #include "stages/enhance/luminance.h"
+#include "stages/enhance/stretch.h"
 
 namespace pixlane {
 
@@ -22,16 +24,27 @@ const Shape& integer_shape(const Chain& chain) {
   return chain.shape();
 }
 
-/// Adds a stage of one channel, made from its shape and `args`, that reads `halo` more rows.
+/// Adds a stage for the colours, and one for each band.
+void add_for_colour_and_bands(Chain& chain, MakeStage make) {
+  add_for_colour(chain, make);
+  add_for_bands(chain, make);
+}
+
+/// Adds stages of one channel, made from their shape and `args`, that read `halo` more rows.
 template <class Kind, class... Args>
 void add_for_luminance(Chain& chain, int64_t halo, const Args&... args) {
-  const Shape shape = integer_shape(chain);
-  if (shape.channels == 1) {
-    chain.add<Kind>(shape, args...);
-    return;
-  }
-  const Shape gray{shape.height, shape.width, 1, shape.dtype};
-  chain.add<LuminanceStage>(shape, std::make_unique<Kind>(gray, args...), halo);
+  const auto white = static_cast<uint32_t>(white_in(chain));
+  add_for_colour_and_bands(chain, [&](const Shape& shape, int /*first*/) -> std::unique_ptr<Stage> {
+    if (shape.channels == 1) return std::make_unique<Kind>(shape, args...);
+    const Shape gray{shape.height, shape.width, 1, shape.dtype};
+    return std::make_unique<LuminanceStage>(shape, std::make_unique<Kind>(gray, args...), halo,
+                                            white);
+  });
+}
+
+void check_levels_of_light(Chain& chain) {
+  integer_shape(chain);
+  check_light(chain);
 }
 
 void check_multiples(std::string_view name, const Range& range) {
@@ -47,11 +60,15 @@ uint64_t billionths(double number) { return round_even(number * 1e9); }
 
 }  // namespace
 
-void Histogram::lower(Chain& chain) { chain.add<HistogramStage>(integer_shape(chain)); }
+void Histogram::lower(Chain& chain) {
+  chain.add<HistogramStage>(integer_shape(chain));
+  chain.channels() = {};
+}
 
 void Equalize::lower(Chain& chain) {
+  check_levels_of_light(chain);
   stretch_to_full_range(chain);
-  chain.add<EqualizeStage>(integer_shape(chain));
+  add_for_first_channels(chain, count_without_alpha(chain), stage_of<EqualizeStage>());
 }
 
 void Clahe::check() const {
@@ -61,6 +78,11 @@ void Clahe::check() const {
 }
 
 void Clahe::lower(Chain& chain) const {
+  check_levels_of_light(chain);
+  if (chain.shape().dtype == DType::kUint16 && chain.channels().white == UINT16_MAX) {
+    // Cameras of 10 to 14 bits mostly write 16-bit files that do not say so.
+    add_for_colour_and_bands(chain, stage_of<StretchStage>());
+  }
   stretch_to_full_range(chain);
   add_for_luminance<ClaheStage>(chain, 0, clip_limit, grid);
 }
@@ -76,9 +98,11 @@ void LocalEnhance::check() const {
 }
 
 void LocalEnhance::lower(Chain& chain) const {
+  check_levels_of_light(chain);
   const LocalRule rule{{billionths(mean_range.low), billionths(mean_range.high),
                         billionths(std_range.low), billionths(std_range.high)},
-                       billionths(gain)};
+                       billionths(gain),
+                       static_cast<uint32_t>(white_in(chain))};
   add_for_luminance<LocalStage>(chain, window - 1, window, rule, border);
 }
 

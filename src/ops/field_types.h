@@ -27,6 +27,20 @@ struct FieldType<bool> {
   static bool is_valid(bool /*flag*/) { return true; }
 };
 
+/// Nothing is null.
+template <>
+struct FieldType<std::optional<bool>> {
+  static constexpr Kind kKind = Kind::kOptionalBool;
+  static constexpr std::string_view kAllowed = "true, false or none";
+  static std::optional<std::optional<bool>> read(const Value& value) {
+    const auto flag = FieldType<bool>::read(value);
+    return flag || value.get_if<std::monostate>() != nullptr ? std::make_optional(flag)
+                                                             : std::nullopt;
+  }
+  static Value write(std::optional<bool> flag) { return flag ? Value{*flag} : Value{}; }
+  static bool is_valid(std::optional<bool> /*flag*/) { return true; }
+};
+
 template <>
 struct FieldType<int64_t> {
   static constexpr Kind kKind = Kind::kInteger;
@@ -128,8 +142,7 @@ struct FieldType<Range> {
 template <>
 struct FieldType<PerChannel> {
   static constexpr Kind kKind = Kind::kPerChannel;
-  static constexpr std::string_view kAllowed =
-      "a finite number, or one for each of 1 to 4 channels";
+  static constexpr std::string_view kAllowed = "a finite number, or one for each channel";
   static std::optional<PerChannel> read(const Value& value) {
     const auto* list = value.get_if<Value::List>();
     std::vector<double> each;
@@ -173,8 +186,7 @@ struct FieldType<std::optional<Size>> {
 template <>
 struct FieldType<FillOrNoise> {
   static constexpr Kind kKind = Kind::kFillOrNoise;
-  static constexpr std::string_view kAllowed =
-      "a finite number, one for each of 1 to 4 channels, or 'random'";
+  static constexpr std::string_view kAllowed = "a finite number, one for each channel, or 'random'";
   static std::optional<FillOrNoise> read(const Value& value) {
     const FillOrNoise fill = FieldType<PerChannel>::read(value);
     const auto* text = value.get_if<std::string>();

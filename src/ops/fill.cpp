@@ -1,5 +1,6 @@
 #include "ops/fill.h"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -52,23 +53,31 @@ const std::vector<float>& normal_quantiles() {
 
 }  // namespace
 
-Pixel pixel_of(std::string_view name, const PerChannel& fill, const Shape& shape) {
+std::vector<std::byte> fill_bytes(std::string_view name, const PerChannel& fill, Chain& chain) {
+  const Shape& shape = chain.shape();
   check_channels(name, fill, shape.channels);
   const bool is_integer = shape.dtype < DType::kFloat32;
   const int64_t size = size_of(shape.dtype);
   float greatest = shape.dtype == DType::kFloat16 ? 65504 : std::numeric_limits<float>::max();
-  if (is_integer) greatest = size == 1 ? 255 : 65535;
-  Pixel pixel{};
+  if (is_integer) greatest = size == 1 ? 255 : static_cast<float>(chain.channels().white);
+  std::vector<std::byte> pixel(shape.pixel_bytes());
   for (int c = 0; c < shape.channels; ++c) {
     const double wanted = fill[c];
     if (std::abs(wanted) > greatest ||
         (is_integer && (wanted < 0 || wanted != std::floor(wanted)))) {
-      fail("{} is {}; for a {} image it must be {} {}", name, wanted, word(shape.dtype),
+      fail("{} is {}; for a {} image{} it must be {} {}", name, wanted, word(shape.dtype),
+           shape.dtype == DType::kUint16 && greatest < UINT16_MAX ? " of its file's depth" : "",
            is_integer ? "a whole number from 0 to" : "no larger than", greatest);
     }
     const uint32_t bits = bits_as(shape.dtype, static_cast<float>(wanted));
     std::memcpy(&pixel[c * size], &bits, size);
   }
+  return pixel;
+}
+
+Pixel pixel_of(std::span<const std::byte> fill, const Shape& group, int first) {
+  Pixel pixel{};
+  std::ranges::copy(fill.subspan(first * size_of(group.dtype), group.pixel_bytes()), pixel.begin());
   return pixel;
 }
 

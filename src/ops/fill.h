@@ -4,15 +4,21 @@
 #include <functional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/random.h"
 #include "core/views.h"
+#include "ops/chain.h"
 #include "pixlane/parameters.h"
 
 namespace pixlane::detail {
 
-/// The parameter `name` as a pixel of this shape. Throws unless it fits the channels and the type.
-Pixel pixel_of(std::string_view name, const PerChannel& fill, const Shape& shape);
+/// The parameter `name` as the bytes of a pixel of the chain's image. Throws unless it fits the
+/// channels, the type and the white.
+std::vector<std::byte> fill_bytes(std::string_view name, const PerChannel& fill, Chain& chain);
+
+/// The part of those bytes for a group of channels, of this shape, from channel `first`.
+Pixel pixel_of(std::span<const std::byte> fill, const Shape& group, int first);
 
 /// A function that fills values of this type with standard normal draws. For an integer type they
 /// are truncated and wrap, as in torchvision.

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "core/numbers.h"
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
+#include "ops/levels.h"
 #include "stages/convolve/box.h"
 #include "stages/convolve/convolve.h"
 #include "stages/convolve/float_box.h"
@@ -63,6 +65,27 @@ std::vector<double> taps_of(std::string_view name, const Weights& weights) {
   return taps.empty() ? std::vector{1.0} : taps;
 }
 
+void add_convolution(Chain& chain, const Convolution& convolution, Border border) {
+  add_for_channels(chain, stage_of<ConvolveStage>(convolution, border));
+}
+
+/// For weights of any sum, which may take values out of their range.
+void lower_any_weights(Chain& chain, const Convolution& convolution, Border border) {
+  add_convolution(chain, convolution, border);
+  clamp_to_white(chain);
+  forget_stored_integers(chain);
+}
+
+/// Calls `blur(dtype)` to add the stages for an image of that type. With alpha they work on
+/// premultiplied floats, in which even the faintest pixels keep their colour.
+void lower_blur(Chain& chain, FunctionRef<void(DType)> blur) {
+  const DType dtype = chain.shape().dtype;
+  const bool weighs = chain.channels().has_alpha;
+  if (weighs) premultiply(chain, DType::kFloat32);
+  blur(chain.shape().dtype);
+  if (weighs) unpremultiply(chain, dtype);
+}
+
 }  // namespace
 
 void Filter2D::check() const {
@@ -71,7 +94,7 @@ void Filter2D::check() const {
 }
 
 void Filter2D::lower(Chain& chain) const {
-  chain.add<ConvolveStage>(chain.shape(), general_convolution(kernel, chain.shape().dtype), border);
+  lower_any_weights(chain, general_convolution(kernel, chain.shape().dtype), border);
 }
 
 void SeparableFilter::check() const {
@@ -84,11 +107,10 @@ void SeparableFilter::check() const {
 }
 
 void SeparableFilter::lower(Chain& chain) const {
-  chain.add<ConvolveStage>(
-      chain.shape(),
-      separable_convolution(taps_of("vertical", vertical), taps_of("horizontal", horizontal),
-                            chain.shape().dtype),
-      border);
+  lower_any_weights(chain,
+                    separable_convolution(taps_of("vertical", vertical),
+                                          taps_of("horizontal", horizontal), chain.shape().dtype),
+                    border);
 }
 
 void GaussianBlur::check() const {
@@ -107,34 +129,36 @@ void GaussianBlur::check() const {
 }
 
 void GaussianBlur::lower(Chain& chain) const {
+  declare_alpha(chain, alpha);
   const DType dtype = chain.shape().dtype;
   const auto axis = [&](double deviation, int64_t side) {
     const int64_t fitted = round_even(deviation * (dtype == DType::kUint8 ? 6 : 8) + 1) | 1;
     return Gaussian{deviation, side > 0 ? side : fitted};
   };
   const Size given = size.value_or(0);
-  chain.add<ConvolveStage>(chain.shape(),
-                           gaussian_convolution(axis(sigma.values.front(), given.height),
-                                                axis(sigma.values.back(), given.width), dtype),
-                           border);
+  const Gaussian vertical = axis(sigma.values.front(), given.height);
+  const Gaussian horizontal = axis(sigma.values.back(), given.width);
+  lower_blur(chain, [&](DType blurred) {
+    add_convolution(chain, gaussian_convolution(vertical, horizontal, blurred), border);
+  });
 }
 
 void BoxBlur::check() const { check_window(size); }
 
 void BoxBlur::lower(Chain& chain) const {
+  declare_alpha(chain, alpha);
   if (size.height * size.width == 1) return;
-  if (chain.shape().dtype != DType::kFloat32) {
-    chain.add<BoxStage>(chain.shape(), size, border);
-    return;
-  }
-  if (size.height + size.width > kMostBoxWeights) {
-    chain.add<FloatBoxStage>(chain.shape(), size, border);
-    return;
-  }
   const auto mean = [](int64_t side) { return std::vector(side, 1 / static_cast<double>(side)); };
-  chain.add<ConvolveStage>(
-      chain.shape(), separable_convolution(mean(size.height), mean(size.width), DType::kFloat32),
-      border);
+  lower_blur(chain, [&](DType dtype) {
+    if (dtype != DType::kFloat32) {
+      add_for_channels(chain, stage_of<BoxStage>(size, border));
+    } else if (size.height + size.width > kMostBoxWeights) {
+      add_for_channels(chain, stage_of<FloatBoxStage>(size, border));
+    } else {
+      add_convolution(chain, separable_convolution(mean(size.height), mean(size.width), dtype),
+                      border);
+    }
+  });
 }
 
 }  // namespace pixlane

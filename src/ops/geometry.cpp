@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/numbers.h"
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/fill.h"
@@ -28,9 +29,10 @@ int64_t centre_offset(int64_t length, int64_t wanted, Rounding rounding) {
 
 /// `canvas` is the result, in the image's coordinates.
 void place_on(const Rect& canvas, Border border, const PerChannel& fill, Chain& chain) {
-  const Shape input = chain.shape();
-  chain.add<PadStage>(input, canvas, border,
-                      border == Border::kConstant ? pixel_of("fill", fill, input) : Pixel{});
+  const auto bytes = fill_bytes("fill", border == Border::kConstant ? fill : 0, chain);
+  add_for_channels(chain, [&](const Shape& shape, int first) {
+    return std::make_unique<PadStage>(shape, canvas, border, pixel_of(bytes, shape, first));
+  });
   chain.moved(Cut{canvas}.matrix());
 }
 
@@ -107,7 +109,7 @@ void Letterbox::lower(Chain& chain) const {
   const Size fitted = input.height * size.width >= input.width * size.height
                           ? Size(size.height, scaled(input.width, size.height, input.height))
                           : Size(scaled(input.height, size.width, input.width), size.width);
-  Resize{fitted, filter, compat}.lower(chain);
+  Resize{fitted, filter, compat, alpha}.lower(chain);
   place_on(
       {(fitted.height - size.height) / 2, (fitted.width - size.width) / 2, size.height, size.width},
       Border::kConstant, fill, chain);
@@ -128,7 +130,7 @@ void Erase::lower(Chain& chain) const {
   if (left >= input.width) {
     fail("left is {}; it must be less than the image's width, {}", left, input.width);
   }
-  const Pixel pixel = pixel_of("fill", fill, input);
+  const auto pixel = fill_bytes("fill", fill, chain);
   if (height == 0 || width == 0) return;
   chain.add<EraseStage>(
       input,

@@ -1,7 +1,9 @@
 #include "ops/halftone.h"
 
 #include "core/recent.h"
+#include "ops/bands.h"
 #include "ops/checks.h"
+#include "ops/levels.h"
 #include "ops/palette.h"
 #include "ops/tone.h"
 #include "pixlane/ops/colour.h"
@@ -39,13 +41,28 @@ void check_period(const Halftone& op) {
        dpi, dpi / 128, dpi / 2);
 }
 
+/// Throws unless the image is gray or RGB, with nothing after that but alpha.
+void check_printable(Chain& chain) {
+  check_gray_or_colour(chain);
+  const int count = count_without_alpha(chain);
+  if (count == channels_of(chain.channels().model)) return;
+  fail(
+      "the image has {} channels that are not alpha, and only gray or RGB can be laid on paper; an "
+      "array has alpha only if it is uint8 with four channels",
+      count);
+}
+
+/// What is left in an alpha channel is to be dropped.
 void lower_onto_white(Chain& chain, DType dtype) {
+  check_printable(chain);
   const Shape input = chain.shape();
-  const bool is_short = input.dtype == DType::kUint16 && chain.channels().white != UINT16_MAX;
-  if (input.dtype == dtype && input.channels % 2 == 1 && !is_short) return;
-  chain.add<OnWhiteStage>(
-      input, is_short ? static_cast<float>(chain.channels().white) : white_of(input.dtype), dtype);
-  chain.channels().white = UINT16_MAX;
+  const float white = white_in(chain);
+  if (input.dtype == dtype && white == white_of(dtype)) {
+    if (!chain.channels().has_alpha) return;
+  } else {
+    forget_stored_range(chain);
+  }
+  chain.add<OnWhiteStage>(input, white, dtype);
 }
 
 /// All that takes time to work out, for one type of input. A table that is not needed is null.
@@ -145,11 +162,12 @@ void check_uses(const Halftone& op) {
 }  // namespace
 
 void detail::lower_onto_paper(Chain& chain) {
-  if (chain.shape().channels % 2 == 1) return;
+  if (!chain.channels().has_alpha) return;
   lower_onto_white(chain, whole_type_of(chain));
   Shape opaque = chain.shape();
   --opaque.channels;
   chain.add<ChannelStage>(chain.shape(), opaque, ChannelStage::Sources{0, 1, 2});
+  chain.channels().has_alpha = false;
 }
 
 void detail::lower_to_paper_gray(Chain& chain) {
@@ -209,6 +227,7 @@ void Halftone::lower(Chain& chain) const {
   if (tables->after) {
     chain.add<LookUpStage>(chain.shape(), DType::kUint8, tables->channels, tables->after);
   }
+  chain.channels() = Channels::usual(chain.shape().channels);
 }
 
 }  // namespace pixlane

@@ -1,7 +1,9 @@
 #include "pixlane/ops/measures.h"
 
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
+#include "ops/levels.h"
 #include "pixlane/ops/colour.h"
 #include "stages/measure/integral.h"
 #include "stages/measure/scan.h"
@@ -45,6 +47,7 @@ void Sharpness::lower(Chain& chain) const {
   }
   Grayscale{}.lower(chain);
   chain.add<SharpnessStage>(chain.shape(), method, grid);
+  chain.channels() = {};
 }
 
 void Integral::lower(Chain& chain) const {
@@ -59,9 +62,13 @@ void Integral::lower(Chain& chain) const {
     fail("dtype is {}, which could wrap: it holds the sum of {} pixels, and the image is {}",
          word(sum), most, describe(image));
   }
-  chain.add<IntegralStage>(image, sum);
+  add_for_channels(chain, stage_of<IntegralStage>(sum));
+  forget_stored_range(chain);
 }
 
-void Scan::lower(Chain& chain) const { chain.add<ScanStage>(chain.shape(), exclusive); }
+void Scan::lower(Chain& chain) const {
+  chain.add<ScanStage>(chain.shape(), exclusive);
+  chain.channels() = {};
+}
 
 }  // namespace pixlane

@@ -1,10 +1,11 @@
 #include "core/numbers.h"
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/lengths.h"
+#include "ops/levels.h"
 #include "pixlane/ops/geometry.h"
 #include "pixlane/ops/halftone.h"
-#include "stages/adjust/adjust.h"
 
 namespace pixlane {
 
@@ -64,8 +65,8 @@ void PrintSize::lower(Chain& chain) const {
   if (!page) return;
   const int64_t top = (page->height - size.height) / 2;
   const int64_t left = (page->width - size.width) / 2;
-  const double white = input.dtype == DType::kUint16 ? static_cast<double>(chain.channels().white)
-                                                     : white_of(input.dtype);
+  check_light(chain);
+  const double white = white_in(chain);
   Pad{top,
       page->height - size.height - top,
       left,

@@ -61,7 +61,7 @@ Rect draw_rect(const RandomResizedCrop& op, const Shape& image, Random& random) 
 }
 
 Resize resize_of(const RandomResizedCrop& op) {
-  return {{op.size.height, op.size.width}, op.filter, op.compat};
+  return {{op.size.height, op.size.width}, op.filter, op.compat, op.alpha};
 }
 
 /// Nothing if no rectangle that is smaller than the image on both axes comes up.
@@ -152,7 +152,7 @@ void RandomErasing::check() const {
 void RandomErasing::lower(Chain& chain) const {
   const Shape input = chain.shape();
   // A value that does not suit the image fails every sample, rather than some.
-  const Pixel pixel = pixel_of("value", value.value_or(0), input);
+  const auto pixel = fill_bytes("value", value.value_or(0), chain);
   Random random = chain.random();
   const std::optional<Rect> rect =
       random.uniform() < p ? draw_rect(*this, input, random) : std::nullopt;

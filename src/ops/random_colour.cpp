@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/adjust.h"
+#include "ops/bands.h"
 #include "ops/checks.h"
 #include "ops/spread.h"
 #include "pixlane/ops/colour.h"
@@ -61,6 +62,7 @@ void ColorJitter::lower(Chain& chain) const {
 void RandomGrayscale::check() const { check_between("p", p, 0, 1); }
 
 void RandomGrayscale::lower(Chain& chain) const {
+  check_gray_or_colour(chain);  // Bands fail every sample, rather than some.
   if (chain.random().uniform() >= p) return;
   if (chain.shape().channels == 3) {
     Grayscale{compat, 3}.lower(chain);

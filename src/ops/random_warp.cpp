@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/bands.h"
 #include "ops/checks.h"
 #include "ops/fill.h"
 #include "ops/spread.h"
@@ -72,7 +73,8 @@ void RandomRotation::check() const {
 
 void RandomRotation::lower(Chain& chain) const {
   Random random = chain.random();
-  lower_rotation({draw(spread(degrees.values), random), filter, expand, fill}, center, chain);
+  lower_rotation({draw(spread(degrees.values), random), filter, expand, fill, alpha}, center,
+                 chain);
 }
 
 void RandomAffine::check() const {
@@ -102,7 +104,7 @@ void RandomAffine::lower(Chain& chain) const {
                       radians(draw(spread(shears.last(shears.size() == 4 ? 2 : 0)), random))};
   const Vector2 centre = center.values.empty() ? Vector2{size.x / 2, size.y / 2}
                                                : Vector2{center.values[0], center.values[1]};
-  Affine{affine_matrix(centre, turn, move, factor, slant), {}, filter, fill}.lower(chain);
+  Affine{affine_matrix(centre, turn, move, factor, slant), {}, filter, fill, alpha}.lower(chain);
 }
 
 void RandomPerspective::check() const {
@@ -112,7 +114,8 @@ void RandomPerspective::check() const {
 
 void RandomPerspective::lower(Chain& chain) const {
   const Shape input = chain.shape();
-  pixel_of("fill", fill, input);  // One that does not suit fails every sample, rather than some.
+  declare_alpha(chain, alpha);
+  fill_bytes("fill", fill, chain);  // One that does not suit fails every sample, rather than some.
   Random random = chain.random();
   if (random.uniform() >= p) return;
   const auto inset = [&](int64_t length) {

@@ -1,6 +1,7 @@
 #include "pixlane/ops/rank.h"
 
 #include "core/fail.h"
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "stages/rank/median.h"
 
@@ -25,7 +26,7 @@ void Median::check() const {
 }
 
 void Median::lower(Chain& chain) const {
-  if (size.height * size.width > 1) chain.add<MedianStage>(chain.shape(), size);
+  if (size.height * size.width > 1) add_for_channels(chain, stage_of<MedianStage>(size));
 }
 
 }  // namespace pixlane

@@ -29,7 +29,8 @@ enum class Kind : uint8_t {
   kOptionalNumber,
   kText,
   kColours,
-  kTone
+  kTone,
+  kOptionalBool
 };
 
 struct Parameter {

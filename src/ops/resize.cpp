@@ -1,9 +1,10 @@
 #include <algorithm>
 
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
+#include "ops/levels.h"
 #include "pixlane/ops/geometry.h"
-#include "stages/point/point.h"
 #include "stages/resample/resample.h"
 
 namespace pixlane {
@@ -53,6 +54,7 @@ void Resize::check() const {
 }
 
 void Resize::lower(Chain& chain) const {
+  declare_alpha(chain, alpha);
   const Shape input = chain.shape();
   check_resize_sides(input.height, input.width);
   const Size target = full_size(size, input);
@@ -66,21 +68,23 @@ void Resize::lower(Chain& chain) const {
       {ratio(target.width, input.width), 0, 0, 0, ratio(target.height, input.height), 0, 0, 0, 1});
 
   const bool pillow = is_pillow(compat);
-  const auto to_width = [&](int64_t width) {
-    return ResampleRequest{chain.shape(), target.height, width, filter,
-                           pillow ? Compat::kPillow : compat};
+  const auto resample = [&]<class Kind>(int64_t width) {
+    add_for_channels(chain, [&](const Shape& shape, int /*first*/) {
+      return std::make_unique<Kind>(
+          ResampleRequest{shape, target.height, width, filter, pillow ? Compat::kPillow : compat});
+    });
   };
   if (filter == Filter::kNearest) {
-    chain.add<NearestStage>(to_width(target.width));
+    resample.operator()<NearestStage>(target.width);
     return;
   }
-  const bool has_alpha = pillow && input.channels % 2 == 0;
-  if (has_alpha) chain.add<AlphaStage>(input, AlphaStage::Action::kPremultiply, input.dtype);
-  if (resizes_height_first(compat, input, target)) chain.add<ResampleStage>(to_width(input.width));
-  chain.add<ResampleStage>(to_width(target.width));
-  if (has_alpha) {
-    chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kUnpremultiply, input.dtype);
-  }
+  // The other libraries know of no alpha, so their bytes are kept unless it is asked for.
+  const bool weighs = alpha.value_or(pillow && chain.channels().has_alpha);
+  if (weighs) premultiply(chain, premultiplied_type(input.dtype));
+  if (resizes_height_first(compat, input, target)) resample.operator()<ResampleStage>(input.width);
+  resample.operator()<ResampleStage>(target.width);
+  if (weighs) unpremultiply(chain, input.dtype);
+  if (filter == Filter::kBicubic || filter == Filter::kLanczos) clamp_to_white(chain);
 }
 
 }  // namespace pixlane

@@ -32,7 +32,7 @@ void Lbp::check() const { check_scale({points, radius}, ""); }
 void Lbp::lower(Chain& chain) const {
   Grayscale{}.lower(chain);
   chain.add<LbpStage>(chain.shape(), circle_of({points, radius}, method), compat);
-  chain.channels().white = UINT16_MAX;
+  chain.channels() = {};
 }
 
 void LbpHistogram::check() const {
@@ -61,6 +61,7 @@ void LbpHistogram::check() const {
 void LbpHistogram::lower(Chain& chain) const {
   Grayscale{}.lower(chain);
   chain.add<LbpHistogramStage>(chain.shape(), *this);
+  chain.channels() = {};
 }
 
 }  // namespace pixlane

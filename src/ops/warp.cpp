@@ -5,9 +5,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/bands.h"
 #include "ops/checks.h"
 #include "ops/fill.h"
-#include "stages/point/point.h"
+#include "ops/levels.h"
 #include "stages/warp/warp.h"
 
 namespace pixlane {
@@ -35,17 +36,20 @@ void lower_warp(const Warp& op, Chain& chain) {
   const Shape input = chain.shape();
   const Size size = op.size.value_or(Size(input.height, input.width));
   const Matrix matrix = matrix_of(op.matrix);
-  Pixel fill = pixel_of("fill", op.fill, input);
-  const bool has_alpha = op.filter != Filter::kNearest && input.channels % 2 == 0;
-  if (has_alpha) {
-    chain.add<AlphaStage>(input, AlphaStage::Action::kPremultiply, input.dtype);
-    fill = pixel_of("fill", premultiplied(op.fill, input), chain.shape());
+  declare_alpha(chain, op.alpha);
+  auto fill = fill_bytes("fill", op.fill, chain);
+  const bool weighs = op.filter != Filter::kNearest && chain.channels().has_alpha;
+  if (weighs) {
+    premultiply(chain, premultiplied_type(input.dtype));
+    fill = fill_bytes("fill", premultiplied(op.fill, input), chain);
   }
-  chain.add<WarpStage>(WarpRequest{chain.shape(), size.height, size.width, matrix,
-                                   std::is_same_v<Warp, Affine>, op.filter, fill});
-  if (has_alpha) {
-    chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kUnpremultiply, input.dtype);
-  }
+  add_for_channels(chain, [&](const Shape& shape, int first) {
+    return std::make_unique<WarpStage>(WarpRequest{shape, size.height, size.width, matrix,
+                                                   std::is_same_v<Warp, Affine>, op.filter,
+                                                   pixel_of(fill, shape, first)});
+  });
+  if (weighs) unpremultiply(chain, input.dtype);
+  if (op.filter == Filter::kBicubic) clamp_to_white(chain);
   chain.moved(inverse(matrix));
 }
 
@@ -76,7 +80,8 @@ void detail::lower_rotation(const Rotate& op, const Numbers& centre, Chain& chai
   const bool can_turn = op.expand || input.width == input.height;
   if (centre.values.empty() &&
       (degrees == 0 || degrees == 180 || (can_turn && (degrees == 90 || degrees == 270)))) {
-    pixel_of("fill", op.fill, input);
+    declare_alpha(chain, op.alpha);
+    fill_bytes("fill", op.fill, chain);
     Rot90{static_cast<int64_t>(degrees) / 90}.lower(chain);
     return;
   }
@@ -102,7 +107,7 @@ void detail::lower_rotation(const Rotate& op, const Numbers& centre, Chain& chai
     move_origin((width - static_cast<double>(size.width)) / 2,
                 (height - static_cast<double>(size.height)) / 2);
   }
-  Affine{Numbers(std::vector(m.begin(), m.end())), size, op.filter, op.fill}.lower(chain);
+  Affine{Numbers(std::vector(m.begin(), m.end())), size, op.filter, op.fill, op.alpha}.lower(chain);
 }
 
 void Rotate::lower(Chain& chain) const { lower_rotation(*this, {}, chain); }

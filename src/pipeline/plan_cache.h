@@ -13,9 +13,11 @@ namespace pixlane::detail {
 /// It serves one list of steps, none of them random. Threads may share it.
 class PlanCache {
  public:
-  /// Returns null if no image of this shape has been planned.
-  const ResultInfo* result_for(const Shape& image) {
-    const Entry* entry = find([&](const RecordedJobs& jobs) { return jobs.in.shape == image; });
+  /// Returns null if no image of this shape, and with the same word on alpha, has been planned.
+  const ResultInfo* result_for(const ImageView& image) {
+    const Entry* entry = find([&](const RecordedJobs& jobs) {
+      return jobs.in.shape == image.shape && jobs.in.alpha == image.alpha;
+    });
     return entry != nullptr ? &entry->result : nullptr;
   }
   /// Returns null if no jobs suit these two views.

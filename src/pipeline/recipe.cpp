@@ -82,7 +82,10 @@ std::string format_step(const Step& step) {
   const Operator& op = operator_of(step);
   Value::Object members{{"op", op.name}};
   for (const Parameter& parameter : op.parameters) {
-    members.push_back({std::string(parameter.name), parameter.get(step)});
+    Value value = parameter.get(step);
+    // Stored states name their recipe by its text, which has a switch only if that is set.
+    if (parameter.kind == Kind::kOptionalBool && value.get_if<bool>() == nullptr) continue;
+    members.push_back({std::string(parameter.name), std::move(value)});
   }
   return to_json(members);
 }

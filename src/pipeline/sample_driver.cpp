@@ -58,7 +58,7 @@ void SampleDriver::run_in_memory(const Task& task, Destination destination) {
   const bool is_cacheable =
       plans_ && image != nullptr && device_of(*image) == options_.device && is_native(*image);
   std::optional<MutableImageView> out;
-  if (const ResultInfo* known = is_cacheable ? plans_->result_for(image->shape) : nullptr) {
+  if (const ResultInfo* known = is_cacheable ? plans_->result_for(*image) : nullptr) {
     out = view_for(task, *known, destination);
     const RecordedJobs* jobs = plans_->jobs_for(*image, *out);
     if (jobs != nullptr && device_of(*out) == options_.device) {

@@ -125,6 +125,8 @@ class Stage {
   [[nodiscard]] int64_t held_bytes() const { return needs().held_bytes; }
   /// The most input rows that it asks for at once while it makes or surveys `count` rows.
   [[nodiscard]] virtual int64_t rows_asked(int64_t count) const { return count; }
+  /// The most input rows from the first to the last that it asks for while it makes `count` rows.
+  [[nodiscard]] virtual int64_t rows_reached(int64_t count) const { return rows_asked(count); }
   /// Whether the kernels take views with these strides. Every stage takes two packed ones.
   [[nodiscard]] virtual bool accepts(const ImageView& in, const ImageView& out) const {
     return is_packed(in) && is_packed(out);

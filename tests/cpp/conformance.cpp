@@ -54,7 +54,8 @@ bool run(Device* device, Chain chain, const GuardedImage& in, const GuardedImage
     dispatcher.finish();
   } catch (const UnsuitedSample&) {
     EXPECT_TRUE(!device->has_doubles() ||
-                (!device->info().exact_floats && in.view().shape.dtype != DType::kUint8));
+                (!device->info().exact_floats &&
+                 (in.view().shape.dtype != DType::kUint8 || in.view().shape.channels > 1)));
     return false;
   }
   to.fetch();

@@ -7,6 +7,7 @@
 #include "core/numbers.h"
 #include "core/views.h"
 #include "device/registry.h"
+#include "ops/bands.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
 #include "stages/point/point.h"
@@ -42,7 +43,7 @@ Pad any_pad(Dice& dice, const Shape& shape) {
          dice.side(9) - 1,
          dice.side(9) - 1,
          static_cast<Border>(dice.between(0, 3)),
-         {7, 200, 31, 255}};
+         {7, 200, 31, 255, 90, 1}};
   op.fill.values.resize(shape.channels);
   return op;
 }
@@ -54,7 +55,7 @@ ToTensor any_tensor(Dice& dice, const Shape& shape) {
               dice.pick({DType::kFloat32, DType::kFloat32, DType::kFloat16, DType::kBfloat16}),
               dice.pick({Compat::kPillow, Compat::kTorchvisionTensor, Compat::kHuggingface})};
   op.mean.values.resize(shape.channels);
-  op.std.values.resize(shape.channels);
+  op.std.values.resize(shape.channels, 0.5);
   if (shape.dtype == DType::kUint8 && dice.one_in(5)) return {.dtype = DType::kUint8};
   return op;
 }
@@ -113,7 +114,14 @@ Step any_window(Dice& dice, const Shape& shape) {
 
 void add_any_step(Dice& dice, Chain& chain) {
   const Shape shape = chain.shape();
-  switch (dice.between(0, 12)) {
+  const int64_t kind = dice.between(0, 12);
+  const bool has_colours =
+      chain.channels().model == ColourModel::kRgb || count_without_alpha(chain) == 1;
+  if ((kind == 6 || kind == 9) && !has_colours) {
+    lower(dice.pick<Step>({AdjustContrast{1.3}, AdjustGamma{0.7}, ColorJitter{0.5, 0.5}}), chain);
+    return;
+  }
+  switch (kind) {
     case 0:
     case 1: lower(any_resize(dice), chain); break;
     case 2: lower(any_crop(dice, shape), chain); break;
@@ -307,6 +315,48 @@ TEST_P(Conformance, FusedChains) {
   });
 }
 
+/// The channels are bands, or RGB and bands, and the last may be alpha.
+TEST_P(Conformance, FusedChainsOfAnyChannels) {
+  compare_many(
+      900,
+      [](Dice& dice) {
+        Shape shape = dice.shape(90);
+        shape.channels = dice.pick({2, 3, 4, 5, 5, 6, 7, 8, 9, 13, 13, 35});
+        return shape;
+      },
+      [](Dice& dice, Chain& chain) {
+        const bool has_colour = chain.shape().channels >= 3 && dice.one_in(3);
+        chain.channels() = {has_colour ? ColourModel::kRgb : ColourModel::kGray};
+        declare_alpha(chain, dice.one_in(3));
+        for (int64_t steps = dice.between(1, 3); steps > 0; --steps) add_any_step(dice, chain);
+        const int64_t last = dice.between(0, 9);
+        if (last < 3) lower(any_tensor(dice, chain.shape()), chain);
+        if (last == 0) lower(any_erasure(dice), chain);
+        if (last == 3) lower(Integral{}, chain);
+        if (last == 4 && chain.shape().dtype == DType::kUint8) lower(Histogram{}, chain);
+      });
+}
+
+TEST_P(Conformance, StepsOnFewerThan16Bits) {
+  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    Dice dice(seed);
+    Shape shape = dice.shape(60);
+    shape.dtype = DType::kUint16;
+    Image pixels = noise(shape, dice);
+    const int depth = dice.pick({8, 10, 11, 12, 14});
+    const std::span values(reinterpret_cast<uint16_t*>(pixels.data()), shape.bytes() / 2);
+    for (uint16_t& value : values) value >>= 16 - depth;
+    compare(pixels, seed, [&](Dice& own, Chain& chain) {
+      const bool is_declared = seed % 3 > 0;
+      if (is_declared) chain.channels().white = (1U << depth) - 1;
+      const Step step =
+          own.pick<Step>({Clahe{2, 2}, any_adjustment(own), Rotate{9, Filter::kBicubic},
+                          LocalEnhance{3, 2.5, {0, 2}, {0, 2}}, Filter2D{{1, 1}}});
+      lower(is_declared ? step : Clahe{2, 2}, chain);
+    });
+  }
+}
+
 TEST_P(Conformance, InfinitySpreadsNoFurtherThanItsTaps) {
   std::vector<float> row(40, 1.0F);
   row[0] = std::numeric_limits<float>::infinity();
@@ -343,6 +393,7 @@ TEST_P(Conformance, EveryKernelOfGeometryAndColour) {
       {Perspective{{1, 0.1, -2, 0, 1, 3, 0.01, 0}, {}, Filter::kBilinear}},
       {Rotate{-20, Filter::kBicubic}},
       {ColorJitter{0.5, 0.5, 0.5, 0.2}, AdjustGamma{2}},
+      {GaussianBlur{0.8}},
       {Grayscale{}},
       {ToTensor{}},
       {Resize{{20, 29}, Filter::kBicubic}, ToTensor{}},
@@ -352,7 +403,7 @@ TEST_P(Conformance, EveryKernelOfGeometryAndColour) {
   for (int format = 0; format < 3 * kKernelChannels; ++format) {
     Dice dice(format);
     const Image pixels = noise(
-        {33, 41, 1 + format % kKernelChannels, static_cast<DType>(format / kMaxChannels)}, dice);
+        {33, 41, 1 + format % kKernelChannels, static_cast<DType>(format / kKernelChannels)}, dice);
     for (const std::vector<Step>& steps : chains) compare_steps(pixels, steps, dice);
     compare(pixels, format,
             [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });

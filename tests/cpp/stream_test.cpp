@@ -120,10 +120,14 @@ TEST(Passes, GiveTheReferencesBytesWithAnyMemoryAndThreads) {
   Dice dice(5);
   for (int round = 0; round < 60; ++round) {
     SCOPED_TRACE(round);
-    const Shape shape{dice.between(300, 900), dice.between(300, 900), dice.pick({1, 3}),
+    const Shape shape{dice.between(300, 900), dice.between(300, 900), dice.pick({1, 3, 1, 3, 6}),
                       dice.pick({DType::kUint8, DType::kUint16})};
     const Image image = noise(shape, dice);
-    const std::vector<Step> steps{any_step(dice), any_step(dice), any_step(dice)};
+    std::vector<Step> steps{any_step(dice), any_step(dice), any_step(dice)};
+    for (Step& step : steps) {
+      if (shape.channels > 3 && step.get_if<Lbp>() != nullptr)
+        step = Rotate{20};  // Bands have no gray.
+    }
     Reads reads;
     const Image result = streamed(chain_for(steps, image), image, dice.pick({0, 1, 30}) * kMebibyte,
                                   static_cast<int>(dice.between(1, 4)), reads);

@@ -81,6 +81,7 @@ class Choices {
   Value value_for(const Parameter& parameter) {
     const auto numbers = [&](int64_t length) { return list(length, [&] { return number(); }); };
     switch (parameter.kind) {
+      case Kind::kOptionalBool:
       case Kind::kBool: return {below(2) == 1};
       case Kind::kChoice: return {std::string(parameter.choices[below(parameter.choices.size())])};
       case Kind::kInteger:

@@ -12,7 +12,8 @@ struct Grayscale {
   static constexpr auto signature() {
     using namespace detail;
     return Signature{
-        "grayscale", Role::kFunction, "Convert to gray, with BT.601 weights. Alpha is dropped.",
+        "grayscale", Role::kFunction,
+        "Convert to gray, with BT.601 weights. Alpha and bands after RGB are dropped.",
         Field{"compat", &Grayscale::compat, Use::kKeyword,
               "The library whose bytes are reproduced.",
               only(Compat::kPillow, Compat::kTorchvisionTensor, Compat::kOpencv)},

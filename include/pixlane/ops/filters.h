@@ -1,6 +1,8 @@
-// Operators that make each pixel from a window around it. Channels are filtered separately.
+// Operators that make each pixel from a window around it. Channels are filtered separately,
+// except that the blurs weight them by alpha.
 #pragma once
 
+#include "pixlane/ops/geometry.h"
 #include "pixlane/parameters.h"
 
 namespace pixlane {
@@ -49,6 +51,7 @@ struct GaussianBlur {
   Numbers sigma = 1;
   std::optional<Size> size{};
   Border border = Border::kReflect101;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -63,7 +66,8 @@ struct GaussianBlur {
         Field{"size", &GaussianBlur::size, Use::kOptional,
               "The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types."},
         Field{"border", &GaussianBlur::border, Use::kKeyword,
-              "What lies outside the image. constant is 0."}};
+              "What lies outside the image. constant is 0."},
+        alpha_field<GaussianBlur>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -73,14 +77,18 @@ struct GaussianBlur {
 struct BoxBlur {
   Size size = 3;
   Border border = Border::kReflect101;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
-    return Signature{"box_blur", Role::kFunction, "Take the mean of a window.",
+    return Signature{"box_blur",
+                     Role::kFunction,
+                     "Take the mean of a window.",
                      Field{"size", &BoxBlur::size, Use::kRequired,
                            "The window. An even side reaches one pixel further up or left."},
                      Field{"border", &BoxBlur::border, Use::kKeyword,
-                           "What lies outside the image. constant is 0."}};
+                           "What lies outside the image. constant is 0."},
+                     alpha_field<BoxBlur>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -28,12 +28,21 @@ constexpr auto fill_field() {
                "The value where the result has none of the image, in the image's own range."};
 }
 
+/// The `alpha` of every operator that blends pixels.
+template <class Operator>
+constexpr auto alpha_field() {
+  return Field{"alpha", &Operator::alpha, Use::kKeyword,
+               "Whether the last channel is alpha, which then weights the others. None follows the "
+               "file or the PIL image; an array has alpha only if it is uint8 with four channels."};
+}
+
 }  // namespace detail
 
 struct Resize {
   Size size{};
   Filter filter = Filter::kBilinear;
   Compat compat = Compat::kPillow;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -43,7 +52,8 @@ struct Resize {
                      Field{"size", &Resize::size, Use::kRequired,
                            "Height and width, or one number for the short side."},
                      filter_field<Resize>(),
-                     resize_compat_field<Resize>()};
+                     resize_compat_field<Resize>(),
+                     alpha_field<Resize>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -165,6 +175,7 @@ struct Letterbox {
   Filter filter = Filter::kBilinear;
   PerChannel fill = 0;
   Compat compat = Compat::kPillow;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -175,7 +186,8 @@ struct Letterbox {
                            "The canvas's height and width, or one number for a square."},
                      filter_field<Letterbox>(),
                      fill_field<Letterbox>(),
-                     resize_compat_field<Letterbox>()};
+                     resize_compat_field<Letterbox>(),
+                     alpha_field<Letterbox>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -37,6 +37,7 @@ struct RandomResizedCrop {
   Range ratio = {3.0 / 4.0, 4.0 / 3.0};
   Filter filter = Filter::kBilinear;
   Compat compat = Compat::kPillow;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -50,7 +51,8 @@ struct RandomResizedCrop {
                      Field{"ratio", &RandomResizedCrop::ratio, Use::kOptional,
                            "The least and greatest width over height."},
                      filter_field<RandomResizedCrop>(),
-                     resize_compat_field<RandomResizedCrop>()};
+                     resize_compat_field<RandomResizedCrop>(),
+                     alpha_field<RandomResizedCrop>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -168,6 +170,7 @@ struct RandomRotation {
   Numbers center{};
   PerChannel fill = 0;
   Compat compat = Compat::kPillow;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -179,7 +182,8 @@ struct RandomRotation {
                      expand_field<RandomRotation>(),
                      center_field<RandomRotation>(),
                      fill_field<RandomRotation>(),
-                     warp_compat_field<RandomRotation>()};
+                     warp_compat_field<RandomRotation>(),
+                     alpha_field<RandomRotation>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -195,6 +199,7 @@ struct RandomAffine {
   PerChannel fill = 0;
   Numbers center{};
   Compat compat = Compat::kPillow;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -214,7 +219,8 @@ struct RandomAffine {
         warp_filter_field<RandomAffine>(),
         fill_field<RandomAffine>(),
         center_field<RandomAffine>(),
-        warp_compat_field<RandomAffine>()};
+        warp_compat_field<RandomAffine>(),
+        alpha_field<RandomAffine>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -227,6 +233,7 @@ struct RandomPerspective {
   Filter filter = Filter::kBilinear;
   PerChannel fill = 0;
   Compat compat = Compat::kPillow;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -238,7 +245,8 @@ struct RandomPerspective {
                      probability_field<RandomPerspective>(),
                      warp_filter_field<RandomPerspective>(),
                      fill_field<RandomPerspective>(),
-                     warp_compat_field<RandomPerspective>()};
+                     warp_compat_field<RandomPerspective>(),
+                     alpha_field<RandomPerspective>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

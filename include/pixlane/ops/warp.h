@@ -26,6 +26,7 @@ struct Rotate {
   Filter filter = Filter::kNearest;
   bool expand = false;
   PerChannel fill = 0;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -36,7 +37,8 @@ struct Rotate {
         Field{"angle_degrees", &Rotate::angle_degrees, Use::kRequired, "The angle, anticlockwise."},
         warp_filter_field<Rotate>(),
         expand_field<Rotate>(),
-        fill_field<Rotate>()};
+        fill_field<Rotate>(),
+        alpha_field<Rotate>()};
   }
   void lower(detail::Chain& chain) const;
   bool operator==(const Rotate&) const = default;
@@ -47,6 +49,7 @@ struct Affine {
   std::optional<Size> size{};
   Filter filter = Filter::kNearest;
   PerChannel fill = 0;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -62,7 +65,8 @@ struct Affine {
               "The result's height and width, or one number for a square. The default is the "
               "image's."},
         warp_filter_field<Affine>(),
-        fill_field<Affine>()};
+        fill_field<Affine>(),
+        alpha_field<Affine>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -74,6 +78,7 @@ struct Perspective {
   std::optional<Size> size{};
   Filter filter = Filter::kNearest;
   PerChannel fill = 0;
+  std::optional<bool> alpha{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -88,7 +93,8 @@ struct Perspective {
                            "The result's height and width, or one number for a square. The default "
                            "is the image's."},
                      warp_filter_field<Perspective>(),
-                     fill_field<Perspective>()};
+                     fill_field<Perspective>(),
+                     alpha_field<Perspective>()};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "device/registry.h"
+#include "ops/bands.h"
 #include "ops/halftone.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/prepare.h"
@@ -18,6 +19,7 @@ namespace {
 
 Image gray_on(Device* device, const ImageView& image, Dispatcher& dispatcher) {
   Chain chain(image.shape);
+  chain.channels() = channels_in_memory(image);
   lower_to_paper_gray(chain);
   Image gray = new_image(chain.shape(), device);
   dispatcher.run(std::move(chain), image, gray.mutable_view());

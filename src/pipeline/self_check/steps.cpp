@@ -72,6 +72,7 @@ Value any_size(const Operator& op, Random& random) {
 
 Value any_value(const Operator& op, const Parameter& parameter, Random& random) {
   switch (parameter.kind) {
+    case Kind::kOptionalBool:
     case Kind::kBool: return {random.below(2) == 1};
     case Kind::kInteger: return {random.below(random.below(2) == 0 ? 6 : 30)};
     case Kind::kNumber: return {random.uniform(0, 2)};

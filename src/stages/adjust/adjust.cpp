@@ -30,8 +30,8 @@ Work work_of(ImageView in, ImageView out) {
 
 }  // namespace
 
-AdjustStage::AdjustStage(const Shape& shape, std::span<const Adjustment> adjustments)
-    : Stage(shape, shape) {
+AdjustStage::AdjustStage(const Shape& shape, std::span<const Adjustment> adjustments, float white)
+    : Stage(shape, shape), white_(white) {
   const bool bytes = shape.dtype == DType::kUint8;
   for (const auto& [kind, amount] : adjustments) {
     // With this limit, no product is infinite.
@@ -76,7 +76,9 @@ class AdjustStage::Sums final : public Survey {
     RangeSums own_range{};
     for_each_strip(stage_.input(), top, bottom, [&](int64_t y, int64_t count) {
       const ImageView rows = in.rows(y, count);
-      if (stage_.has_contrast()) own_levels += adjust({stage_.before_contrast()}, rows, nullptr);
+      if (stage_.has_contrast()) {
+        own_levels += adjust({stage_.before_contrast(), stage_.white_}, rows, nullptr);
+      }
       if (stage_.is_float()) stage_.add_range(rows, own_range);
     });
     const std::scoped_lock lock(mutex_);
@@ -103,7 +105,7 @@ void AdjustStage::run(RowSource& in, int64_t top, const MutableImageView& out,
     return;
   }
   const float mean = has_contrast() ? mean_of(workspace.survey_as<Sums>().levels) : 0;
-  adjust({steps_, mean, table_.data()}, rows, &out);
+  adjust({steps_, white_, mean, table_.data()}, rows, &out);
 }
 
 int64_t AdjustStage::device_scratch_bytes() const {
@@ -135,7 +137,7 @@ void AdjustStage::encode(Jobs& jobs, const DeviceViews& views) const {
   }
   job.channels = shape.channels;
   job.value_bytes = static_cast<int32_t>(size_of(shape.dtype));
-  job.white = white_of(shape.dtype);
+  job.white = white_;
   job.levels_per_unit = levels_per_unit(shape.dtype);
 
   ImageView findings = views.scratch;

@@ -25,6 +25,7 @@ struct AdjustProgram {
   };
 
   std::span<const Step> steps;
+  float white = 255;
   float mean = 0;                  ///< The gray that contrast moves away from.
   const uint8_t* table = nullptr;  ///< For the gamma of bytes.
 };
@@ -43,7 +44,7 @@ constexpr float levels_per_unit(DType dtype) {
 
 /// Some adjustments in one pass, or in two if contrast is among them. The first pass then finds the
 /// mean gray after the adjustments before contrast. It stores nothing, which spares an image
-/// between the passes. Alpha is kept.
+/// between the passes. A second or fourth channel is kept.
 ///
 /// Bytes follow Pillow. Other types are clamped to 0..white, and worked on in float32; after each
 /// adjustment they are clamped again, and uint16 is rounded to even.
@@ -54,7 +55,8 @@ class AdjustStage final : public Stage {
  public:
   /// Each kind may appear once, and gamma only alone. Saturation and hue need three channels.
   /// For floats, contrast must come first.
-  AdjustStage(const Shape& shape, std::span<const Adjustment> adjustments);
+  /// `white` is `white_of` the type, or for uint16 perhaps less.
+  AdjustStage(const Shape& shape, std::span<const Adjustment> adjustments, float white);
 
   [[nodiscard]] Cut absorbable(const Cut& wanted) const override { return wanted; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
@@ -84,6 +86,7 @@ class AdjustStage final : public Stage {
   /// Unbounded images are rare, so the CPU uses this scalar code as the reference does.
   void run_unbounded(const ImageView& in, const RangeSums& sums, const MutableImageView& out) const;
 
+  float white_;
   std::vector<AdjustProgram::Step> steps_;
   std::vector<uint8_t> table_;
   Rect made_;  // The part of the input that is adjusted. A survey reads the rest too.

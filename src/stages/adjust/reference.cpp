@@ -75,7 +75,7 @@ Rgb stored_colour(const ImageView& in, int64_t y, int64_t x) {
 
 template <class T>
 Rgb colour_at(const ImageView& in, int64_t y, int64_t x, const AdjustProgram& program) {
-  const float white = white_of(in.shape.dtype);
+  const float white = program.white;
   Rgb rgb = stored_colour<T>(in, y, x);
   for (float& value : rgb) value = within_white(value, white);
   for (const AdjustProgram::Step& step : program.steps) {
@@ -154,8 +154,9 @@ void AdjustStage::reference(const ImageView& in, const MutableImageView& out) co
     return;
   }
   with_type(in.shape.dtype, [&]<class T>(T) {
-    const float mean = has_contrast() ? mean_of(sum_of_levels<T>(in, {before_contrast()})) : 0;
-    const AdjustProgram program{steps_, mean, table_.data()};
+    const float mean =
+        has_contrast() ? mean_of(sum_of_levels<T>(in, {before_contrast(), white_})) : 0;
+    const AdjustProgram program{steps_, white_, mean, table_.data()};
     fill_colours<T>(part, out,
                     [&](int64_t y, int64_t x) { return colour_at<T>(part, y, x, program); });
   });

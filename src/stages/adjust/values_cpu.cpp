@@ -91,7 +91,7 @@ HWY_INLINE void apply(const AdjustProgram::Step& step, float mean, float white, 
 
 template <class T, int kColours>
 int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Planes<T>& planes) {
-  const float white = white_of(dtype);
+  const float white = program.white;
   alignas(64) std::array<int32_t, Planes<T>::kCapacity> levels;
   for (int64_t i = 0; i < planes.count; i += kLanes) {
     Rgb rgb{{splat(0.0F), splat(0.0F), splat(0.0F), splat(0.0F)}};

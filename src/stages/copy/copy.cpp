@@ -14,24 +14,31 @@ namespace {
 constexpr int64_t kTileRows = 16;
 constexpr int64_t kTileColumns = 64;
 
-/// Moves runs of `bytes` bytes, one for each pixel, a tile at a time so that transposes stay in
-/// the cache.
-void copy_tiles(const ImageView& in, const MutableImageView& out, int channel, int64_t bytes) {
+/// Calls `move(from, to)` for one channel of each pixel, a tile at a time so that transposes stay
+/// in the cache.
+template <class Move>
+void for_each_pixel_by_tiles(const ImageView& in, const MutableImageView& out, int channel,
+                             const Move move) {
   const int64_t in_step = in.strides.pixel_bytes;
   const int64_t out_step = out.strides.pixel_bytes;
-  with_pixel_bytes(bytes, [&](auto size) {
-    for (int64_t top = 0; top < out.shape.height; top += kTileRows) {
-      for (int64_t left = 0; left < out.shape.width; left += kTileColumns) {
-        const int64_t columns = std::min(kTileColumns, out.shape.width - left);
-        for (int64_t y = top; y < std::min(top + kTileRows, out.shape.height); ++y) {
-          const std::byte* from = in.at(y, left, channel);
-          std::byte* to = out.at(y, left, channel);
-          for (int64_t x = 0; x < columns; ++x) {
-            std::memcpy(to + x * out_step, from + x * in_step, size);
-          }
-        }
+  for (int64_t top = 0; top < out.shape.height; top += kTileRows) {
+    for (int64_t left = 0; left < out.shape.width; left += kTileColumns) {
+      const int64_t columns = std::min(kTileColumns, out.shape.width - left);
+      for (int64_t y = top; y < std::min(top + kTileRows, out.shape.height); ++y) {
+        const std::byte* from = in.at(y, left, channel);
+        std::byte* to = out.at(y, left, channel);
+        for (int64_t x = 0; x < columns; ++x) move(from + x * in_step, to + x * out_step);
       }
     }
+  }
+}
+
+/// Moves runs of `bytes` bytes, one for each pixel.
+void copy_tiles(const ImageView& in, const MutableImageView& out, int channel, int64_t bytes) {
+  with_pixel_bytes(bytes, [&](auto size) {
+    for_each_pixel_by_tiles(in, out, channel, [size](const std::byte* from, std::byte* to) {
+      std::memcpy(to, from, size);
+    });
   });
 }
 
@@ -59,10 +66,6 @@ ByteMap byte_map_of(const ImageView& in) {
   return map;
 }
 
-bool has_adjacent_channels(const ImageView& view) {
-  return view.shape.channels == 1 || view.strides.channel_bytes == size_of(view.shape.dtype);
-}
-
 /// Does the copy, if the columns of `in` are the rows of a packed image.
 bool try_transposing(const ImageView& in, const MutableImageView& out) {
   const auto [source, result] = as_transpose(in, out);
@@ -86,6 +89,40 @@ void copy_whole_pixels(const ImageView& in, const MutableImageView& out) {
   if (!try_transposing(in, out)) copy_tiles(in, out, 0, out.shape.pixel_bytes());
 }
 
+/// Copies pixels of more than `kKernelChannels` adjacent values, in the same byte order.
+void copy_wide_pixels(const ImageView& in, const MutableImageView& out) {
+  const int64_t bytes = out.shape.pixel_bytes();
+  // Two moves of a fixed size, which may overlap, are quicker than a call of memcpy.
+  const auto in_two_moves = [&]<size_t kSize>() {
+    for_each_pixel_by_tiles(in, out, 0, [bytes](const std::byte* from, std::byte* to) {
+      std::memcpy(to, from, kSize);
+      std::memcpy(to + bytes - kSize, from + bytes - kSize, kSize);
+    });
+  };
+  if (bytes <= 8) return in_two_moves.operator()<4>();
+  if (bytes <= 16) return in_two_moves.operator()<8>();
+  if (bytes <= 32) return in_two_moves.operator()<16>();
+  if (bytes <= 64) return in_two_moves.operator()<32>();
+  for_each_pixel_by_tiles(
+      in, out, 0, [bytes](const std::byte* from, std::byte* to) { std::memcpy(to, from, bytes); });
+}
+
+/// Copies any other views of so many channels, a few channels of a tile at a time.
+void copy_in_groups(const ImageView& in, const MutableImageView& out) {
+  const Shape& shape = out.shape;
+  for (int64_t top = 0; top < shape.height; top += kTileRows) {
+    for (int64_t left = 0; left < shape.width; left += kTileColumns) {
+      const Cut tile{{top, left, std::min(kTileRows, shape.height - top),
+                      std::min(kTileColumns, shape.width - left)}};
+      for (int first = 0; first < shape.channels; first += kKernelChannels) {
+        const int count = std::min(kKernelChannels, shape.channels - first);
+        copy_pixels(cut_view(channels_in(in, first, count), tile),
+                    cut_view(channels_in(out, first, count), tile));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void copy_pixels(const ImageView& in, const MutableImageView& out) {
@@ -93,6 +130,10 @@ void copy_pixels(const ImageView& in, const MutableImageView& out) {
   const int64_t size = size_of(shape.dtype);
   if (is_packed(in) && is_packed(out)) {
     copy_rows(in, out, 0, shape.row_bytes());
+  } else if (shape.channels > kKernelChannels && !(is_planar(in) && is_planar(out))) {
+    const bool are_whole = has_adjacent_channels(in) && has_adjacent_channels(out) &&
+                           in.byte_swapped == out.byte_swapped;
+    (are_whole ? copy_wide_pixels : copy_in_groups)(in, out);
   } else if (size == 8) {
     for (int c = 0; c < shape.channels; ++c) copy_pixels(halves_of(in, c), halves_of(out, c));
   } else if (const ImageView mirrored = cut_view(in, {.rect = Rect::of(shape), .flip_x = true});

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "core/numbers.h"
 #include "stages/copy/copy.h"
@@ -60,6 +61,13 @@ bool try_transposing(Jobs& jobs, const ImageView& in, const ImageView& out) {
   return true;
 }
 
+/// A packed view as one channel, with a pixel for each value.
+ImageView as_values(ImageView view) {
+  view.shape.width *= std::exchange(view.shape.channels, 1);
+  view.strides.pixel_bytes = size_of(view.shape.dtype);
+  return view;
+}
+
 Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
   return {static_cast<int32_t>(start), static_cast<int32_t>(full_length),
           static_cast<int32_t>(first_kept)};
@@ -68,9 +76,18 @@ Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
 }  // namespace
 
 void add_copy(Jobs& jobs, const ImageView& in, const ImageView& out) {
-  if (const int64_t width = out.shape.width; width > kMaxSide) {  // A long vector.
+  if (const int channels = out.shape.channels; channels > kKernelChannels) {
+    if (is_packed(in) && is_packed(out)) return add_copy(jobs, as_values(in), as_values(out));
+    for (int first = 0; first < channels; first += kKernelChannels) {
+      const int count = std::min(kKernelChannels, channels - first);
+      add_copy(jobs, channels_in(in, first, count), channels_in(out, first, count));
+    }
+    return;
+  }
+  if (const int64_t width = out.shape.width;
+      width > kMaxSide) {  // Only rows of values are so long.
     for (int64_t left = 0; left < width; left += kMaxSide) {
-      const Cut part{{0, left, 1, std::min(kMaxSide, width - left)}};
+      const Cut part{{0, left, out.shape.height, std::min(kMaxSide, width - left)}};
       add_copy(jobs, cut_view(in, part), cut_view(out, part));
     }
     return;

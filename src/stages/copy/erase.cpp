@@ -22,10 +22,10 @@ std::array<Rect, 4> around(const Rect& hole, const Shape& shape) {
 
 }  // namespace
 
-EraseStage::EraseStage(const Shape& shape, const Rect& rect, const Pixel& fill)
+EraseStage::EraseStage(const Shape& shape, const Rect& rect, std::vector<std::byte> fill)
     : Stage(shape, shape),
       rect_(rect),
-      cover_(fill.begin(), fill.begin() + shape.pixel_bytes()),
+      cover_(std::move(fill)),
       strides_{0, 0, size_of(shape.dtype)} {}
 
 EraseStage::EraseStage(const Shape& shape, const Rect& rect, Painter paint)

@@ -8,13 +8,14 @@
 
 namespace pixlane::detail {
 
-/// It takes tensors too, of any type and layout.
+/// It takes tensors too, of any type and layout, and any number of channels.
 class EraseStage final : public Stage {
  public:
   /// Fills the packed pixels that it is given.
   using Painter = std::function<void(std::span<std::byte>)>;
 
-  EraseStage(const Shape& shape, const Rect& rect, const Pixel& fill);
+  /// `fill` has the bytes of one pixel.
+  EraseStage(const Shape& shape, const Rect& rect, std::vector<std::byte> fill);
   /// `paint` is called at most once, when the stage is planned.
   EraseStage(const Shape& shape, const Rect& rect, Painter paint);
 

@@ -14,13 +14,14 @@ namespace {
 /// Below this, clearing and adding up the copies costs more than they save.
 constexpr int64_t kFewestForCopies = 4096;
 
-template <class T, int kChannels>
-void count_plainly(const ImageView& in, uint32_t* counts) {
+/// `channels` is a number, or a compile-time constant.
+template <class T>
+void count_plainly(const ImageView& in, auto channels, uint32_t* counts) {
   constexpr int64_t kLevels = int64_t{1} << 8 * sizeof(T);
   for (int64_t y = 0; y < in.shape.height; ++y) {
     const auto* pixel = reinterpret_cast<const T*>(in.at(y));
-    for (const T* const end = pixel + in.shape.width * kChannels; pixel < end; pixel += kChannels) {
-      for (int c = 0; c < kChannels; ++c) ++counts[c * kLevels + pixel[c]];
+    for (const T* const end = pixel + in.shape.width * channels; pixel < end; pixel += channels) {
+      for (int c = 0; c < channels; ++c) ++counts[c * kLevels + pixel[c]];
     }
   }
 }
@@ -54,11 +55,16 @@ void count_in_copies(const ImageView& in, uint32_t* counts) {
 }  // namespace
 
 void count_levels(const ImageView& in, std::span<uint32_t> counts) {
+  if (const int channels = in.shape.channels; channels > kKernelChannels) {
+    in.shape.dtype == DType::kUint16 ? count_plainly<uint16_t>(in, channels, counts.data())
+                                     : count_plainly<uint8_t>(in, channels, counts.data());
+    return;
+  }
   with_channels(in.shape.channels, [&](auto channels) {
     if (in.shape.dtype == DType::kUint16) {
-      count_plainly<uint16_t, channels>(in, counts.data());
+      count_plainly<uint16_t>(in, channels, counts.data());
     } else if (in.shape.height * in.shape.row_bytes() < kFewestForCopies) {
-      count_plainly<uint8_t, channels>(in, counts.data());
+      count_plainly<uint8_t>(in, channels, counts.data());
     } else {
       count_in_copies<channels>(in, counts.data());
     }

@@ -9,7 +9,7 @@
 namespace pixlane::detail {
 
 constexpr int64_t levels_of(DType dtype) { return dtype == DType::kUint8 ? 256 : 65536; }
-/// The channels that are not alpha.
+/// The channels that the kernels change. They keep a second or a fourth.
 constexpr int colours_of(const Shape& shape) { return shape.channels < 3 ? 1 : 3; }
 
 /// Adds the values of a packed view to `counts`, which has all the levels of each channel in turn.

@@ -42,7 +42,8 @@ struct CountJob {
   int32_t bins;  ///< With `kClaheNodes`, values are counted at their nodes.
 };
 
-/// For both of equalize's kernels. The tables are at `work.side`, one for each of the `colours`.
+/// For the kernels that equalise and stretch. The tables are at `work.side`, one for each of the
+/// `colours`.
 struct EqualizeJob {
   struct Work work;
   uint32_t pixels;
@@ -93,6 +94,7 @@ struct LocalJob {
   int32_t moment_tiles;
   int32_t run;  ///< How many pixels one thread slides over. It is not less than the window's side.
   int32_t value_bytes;
+  uint32_t white;
 };
 
 /// The new luminance is at `work.side`, without gaps.
@@ -100,6 +102,7 @@ struct RelightJob {
   struct Work work;
   int32_t channels;
   int32_t value_bytes;
+  uint32_t white;
 };
 
 // NOLINTEND(modernize-avoid-c-arrays, performance-enum-size)

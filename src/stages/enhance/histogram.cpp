@@ -150,6 +150,10 @@ void EqualizeStage::run(RowSource& in, int64_t top, const MutableImageView& out,
 }
 
 void EqualizeStage::encode(Jobs& jobs, const DeviceViews& views) const {
+  add_look_up(jobs, views, EnhanceKernel::kEqualizeTable);
+}
+
+void CountingStage::add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKernel tabling) const {
   const Shape& shape = input();
   ImageView scratch = views.scratch;
   const ImageView all = take_from(scratch, counts_shape());
@@ -159,7 +163,7 @@ void EqualizeStage::encode(Jobs& jobs, const DeviceViews& views) const {
   EqualizeJob job{work_in_tiles(all, tables, 1, all.shape.width),
                   static_cast<uint32_t>(shape.height * shape.width), shape.channels,
                   colours_of(shape), static_cast<int32_t>(size_of(shape.dtype))};
-  jobs.add(variant_of(EnhanceKernel::kEqualizeTable), job, all, tables);
+  jobs.add(variant_of(tabling), job, all, tables);
   jobs.next_phase();
   ImageView in = cut_view(views.in, {made()});
   ImageView out = views.out;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "stages/enhance/kernels.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
@@ -27,6 +28,9 @@ class CountingStage : public Stage {
   [[nodiscard]] Shape counts_shape() const;
   /// The part of the full output that is made.
   [[nodiscard]] const Rect& made() const { return made_; }
+  /// Adds the jobs that count levels, make a table for each colour with the kernel `tabling`, and
+  /// look the colours up. They take twice the counts' size in scratch.
+  void add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKernel tabling) const;
 
  private:
   Cut plan(const Cut& wanted) override {

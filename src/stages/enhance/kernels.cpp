@@ -12,6 +12,7 @@ const std::vector<KernelFamily>& families() {
       new std::vector<KernelFamily>{{"set_counts", "stages/enhance/set_counts.cl", {}},
                                     {"count_levels", "stages/enhance/count_levels.cl", {}},
                                     {"equalize_table", "stages/enhance/equalize_table.cl", {}},
+                                    {"stretch_table", "stages/enhance/stretch_table.cl", {}},
                                     {"equalize", "stages/enhance/equalize.cl", {}},
                                     {"clahe_tables", "stages/enhance/clahe_tables.cl", {}},
                                     {"clahe", "stages/enhance/clahe.cl", {}},

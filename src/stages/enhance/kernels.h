@@ -12,6 +12,7 @@ enum class EnhanceKernel : uint8_t {
   kSetCounts,
   kCountLevels,
   kEqualizeTable,
+  kStretchTable,
   kEqualize,
   kClaheTables,
   kClahe,

@@ -80,7 +80,7 @@ void LocalStage::reference(const ImageView& in, const MutableImageView& out) con
         sums.add(columns[x + side - 1], 1);
         auto value = static_cast<uint32_t>(extended<T>(in, y + side / 2, x + side / 2, 0));
         if (sums.within(bounds, side * side)) {
-          value = gained(value, rule_.gain, levels_of(in.shape.dtype) - 1);
+          value = gained(value, rule_.gain, rule_.white);
         }
         set_value(out, y, x, 0, static_cast<T>(value));
         sums.add(columns[x], -1);
@@ -118,10 +118,9 @@ class LocalStage::Choice final : public Survey {
     choice_.side = stage_.window().width;
     choice_.bounds = stage_.bounds_of(moments_);
     choice_.gained.resize(levels_of(stage_.input().dtype));
-    const auto white = static_cast<uint32_t>(choice_.gained.size() - 1);
-    const uint64_t gain = stage_.rule_.gain;
-    for (uint32_t level = 0; level <= white; ++level) {
-      choice_.gained[level] = gained(level, gain, white);
+    const LocalRule& rule = stage_.rule_;
+    for (uint32_t level = 0; level < choice_.gained.size(); ++level) {
+      choice_.gained[level] = gained(level, rule.gain, rule.white);
     }
   }
   [[nodiscard]] const LocalChoice& choice() const { return choice_; }
@@ -190,6 +189,7 @@ void LocalStage::encode(Jobs& jobs, const DeviceViews& views) const {
   job.window = window();
   std::ranges::copy(rule_.multiples, job.multiples);
   job.gain = rule_.gain;
+  job.white = rule_.white;
   job.pixels = input().height * input().width;
   job.columns_offset = columns.data - bounds.data;
   job.value_bytes = static_cast<int32_t>(size_of(input().dtype));

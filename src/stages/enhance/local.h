@@ -12,10 +12,11 @@ namespace pixlane::detail {
 /// With it, a column's sums fit 64 bits together, and each of a window's sums 32.
 inline constexpr int64_t kLongestLocalSide = 255;
 
-/// In billionths.
+/// The multiples and the gain are in billionths.
 struct LocalRule {
   std::array<uint64_t, 4> multiples;  ///< In the order of `local_bound`.
   uint64_t gain;
+  uint32_t white;  ///< What products are clamped to.
 };
 
 /// What the CPU kernel needs to choose pixels and brighten them.

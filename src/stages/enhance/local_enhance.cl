@@ -30,7 +30,7 @@ KERNEL local_enhance(LAUNCH_PARAMETERS) {
       const uint64_t spread = area * squares - sum * sum;
       uint32_t value = load_value(in + in_offset(work, place, bytes), bytes);
       if (sum >= bounds[0] && sum <= bounds[1] && spread >= bounds[2] && spread <= bounds[3]) {
-        value = gained(value, job->gain, bytes == 1 ? 255 : 65535);
+        value = gained(value, job->gain, job->white);
       }
       store_value(out + out_offset(work, place, bytes), value, bytes);
       sum -= columns[place.x] & mask;

@@ -50,8 +50,9 @@ int64_t padded_bytes(const Shape& shape) { return round_up<int64_t>(shape.bytes(
 
 }  // namespace
 
-LuminanceStage::LuminanceStage(const Shape& shape, std::unique_ptr<Stage> inner, int64_t halo)
-    : Stage(shape, shape), inner_(std::move(inner)), halo_(halo) {
+LuminanceStage::LuminanceStage(const Shape& shape, std::unique_ptr<Stage> inner, int64_t halo,
+                               uint32_t white)
+    : Stage(shape, shape), inner_(std::move(inner)), halo_(halo), white_(white) {
   if (shape.channels >= 3) {
     gray_ = std::make_unique<GrayStage>(shape, Compat::kPillow);
   } else {
@@ -79,7 +80,7 @@ void LuminanceStage::reference(const ImageView& in, const MutableImageView& out)
         const uint32_t old = at(cut_view(before.view(), {made_}), 0);
         uint32_t highest = 0;
         for (int c = 0; c < colours_of(in.shape); ++c) highest = std::max(highest, at(colours, c));
-        const int scale = chroma_scale(old, at(after, 0), highest, levels_of(in.shape.dtype) - 1);
+        const int scale = chroma_scale(old, at(after, 0), highest, white_);
         for (int c = 0; c < in.shape.channels; ++c) {
           const bool is_alpha = c == colours_of(in.shape);
           set_value(out, y, x, c,
@@ -152,7 +153,7 @@ void LuminanceStage::run(RowSource& in, int64_t top, const MutableImageView& out
     inner_->run(rows, top + y, rows_of(made, 0, count),
                 *std::launder(reinterpret_cast<Workspace*>(workspace.scratch)));
     relight(cut_view(in.rows(made_.top + top + y, count), {{0, made_.left, count, made_.width}}),
-            made.data, rows_of(out, y, count));
+            made.data, white_, rows_of(out, y, count));
   }
 }
 
@@ -170,7 +171,7 @@ void LuminanceStage::encode(Jobs& jobs, const DeviceViews& views) const {
   jobs.next_phase();
   const ImageView in = cut_view(views.in, {made_});
   const RelightJob job{work_in_items(in, views.out, made_.width), input().channels,
-                       static_cast<int32_t>(size_of(input().dtype))};
+                       static_cast<int32_t>(size_of(input().dtype)), white_};
   jobs.add(variant_of(EnhanceKernel::kRelight), job, in, views.out, {}, &after);
 }
 

@@ -7,11 +7,11 @@
 
 namespace pixlane::detail {
 
-/// Colours keep their hue, as `chroma_scale` says, and alpha is kept.
+/// Colours keep their hue, as `chroma_scale` says, and a second or fourth channel is kept.
 class LuminanceStage final : public Stage {
  public:
   /// `inner` surveys, reads in order, and asks for `halo` more rows than it makes.
-  LuminanceStage(const Shape& shape, std::unique_ptr<Stage> inner, int64_t halo);
+  LuminanceStage(const Shape& shape, std::unique_ptr<Stage> inner, int64_t halo, uint32_t white);
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override { inner_->prepare_for_cpu(); }
@@ -34,10 +34,12 @@ class LuminanceStage final : public Stage {
   std::unique_ptr<Stage> gray_;
   std::unique_ptr<Stage> inner_;
   int64_t halo_;
+  uint32_t white_;
   Rect made_;
 };
 
 /// The CPU kernel, for packed views. `luminance` has no gaps, and 32 more values may be read.
-void relight(const ImageView& in, const std::byte* luminance, const MutableImageView& out);
+void relight(const ImageView& in, const std::byte* luminance, uint32_t white,
+             const MutableImageView& out);
 
 }  // namespace pixlane::detail

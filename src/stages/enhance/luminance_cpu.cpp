@@ -36,7 +36,7 @@ HWY_INLINE Ints quotient(Ints above, Ints below) {
 }
 
 template <class T>
-HWY_FLATTEN void relight_as(const ImageView& in, const std::byte* luminance,
+HWY_FLATTEN void relight_as(const ImageView& in, const std::byte* luminance, uint32_t white,
                             const MutableImageView& out) {
   const auto* wanted = reinterpret_cast<const T*>(luminance);
   Planes<T> planes;
@@ -56,7 +56,7 @@ HWY_FLATTEN void relight_as(const ImageView& in, const std::byte* luminance,
         const Ints before = as<int32_t>(hn::ShiftRight<16>(as<uint32_t>(weighed)));
         const Ints after = load_as_ints<T>(wanted + x);
         const Ints highest = hn::Max(hn::Max(pixel[0], pixel[1]), pixel[2]);
-        const Ints most = quotient<T>(hn::Sub(splat<int32_t>(hwy::LimitsMax<T>()), after),
+        const Ints most = quotient<T>(hn::Sub(splat(static_cast<int32_t>(white)), after),
                                       hn::Sub(highest, before));
         const Ints scale = hn::IfThenElse(hn::Eq(after, before), splat(1 << kChromaBits),
                                           hn::Min(quotient<T>(after, before), most));
@@ -72,9 +72,10 @@ HWY_FLATTEN void relight_as(const ImageView& in, const std::byte* luminance,
   });
 }
 
-void relight_planes(const ImageView& in, const std::byte* luminance, const MutableImageView& out) {
+void relight_planes(const ImageView& in, const std::byte* luminance, uint32_t white,
+                    const MutableImageView& out) {
   (in.shape.dtype == DType::kUint8 ? relight_as<uint8_t> : relight_as<uint16_t>)(in, luminance,
-                                                                                 out);
+                                                                                 white, out);
 }
 
 }  // namespace
@@ -84,8 +85,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail {
 
-void relight(const ImageView& in, const std::byte* luminance, const MutableImageView& out) {
-  PIXLANE_KERNEL(relight_planes)(in, luminance, out);
+void relight(const ImageView& in, const std::byte* luminance, uint32_t white,
+             const MutableImageView& out) {
+  PIXLANE_KERNEL(relight_planes)(in, luminance, white, out);
 }
 
 }  // namespace pixlane::detail

@@ -23,7 +23,7 @@ KERNEL relight(LAUNCH_PARAMETERS) {
     } else {
       const uint32_t before = luminance_of(pixel[0], pixel[1], pixel[2]);
       const int highest = max(max((int)pixel[0], (int)pixel[1]), (int)pixel[2]);
-      const int scale = chroma_scale(before, after, highest, bytes == 1 ? 255 : 65535);
+      const int scale = chroma_scale(before, after, highest, job->white);
 #pragma unroll
       for (int c = 0; c < 3; ++c) pixel[c] = relit(pixel[c], before, after, scale);
     }

@@ -35,6 +35,21 @@ RULE uint32_t equalized(uint32_t level, uint64_t so_far, uint64_t lowest, uint64
   return (uint32_t)round_even((float)(so_far - lowest) * share_of_255(others));
 }
 
+/// The least of 8, 10, 12, 14 and 16 bits that holds the bits set in `used`.
+RULE int depth_holding(uint32_t used) {
+  int depth = 8;
+  while (used >> depth != 0) depth += 2;
+  return depth;
+}
+
+/// A value of `depth` bits, scaled so that their greatest becomes 65535, and rounded. The last term
+/// divides by that greatest value, exactly, for dividends up to its square.
+RULE uint32_t stretched(uint32_t value, int depth) {
+  const uint32_t raised = value << (16 - depth);
+  const uint32_t rest = raised - value + (1U << (depth - 1));
+  return raised + ((rest + (rest >> depth)) >> depth);
+}
+
 /// CLAHE counts a uint16 at the next node up. Node 16 n is 257 n, the uint8 level n.
 RULE uint32_t node_above(uint32_t value) { return (kNodesPerLevel * value + 256) / 257; }
 

@@ -31,7 +31,7 @@ KERNEL alpha(LAUNCH_PARAMETERS) {
       const int last_index = i | (CHANNELS - 1);
       const uint32_t value = value_in(words, VALUE_BYTES, i);
       const uint32_t last = value_in(words, VALUE_BYTES, last_index);
-      if (VALUE_BYTES == 1) {
+      if (VALUE_BYTES == 1 && job->out_value_bytes == 1) {
         values[i] = i == last_index ? value : of_bytes(job->action, value, last);
       } else {
         float number = number_of(value, VALUE_BYTES);
@@ -48,13 +48,15 @@ KERNEL alpha(LAUNCH_PARAMETERS) {
       continue;
     }
 #endif
-    if (VALUE_BYTES == 4 && job->out_value_bytes == 2) {
+    if (VALUE_BYTES != 2 && job->out_value_bytes == 1) {
+      store_values(out, out_offset(work, place, 4 * CHANNELS), values, 1, 4 * CHANNELS, 1,
+                   pixels * CHANNELS);
+    } else if (VALUE_BYTES == 4 && job->out_value_bytes == 2) {
       store_values(out, out_offset(work, place, 8 * CHANNELS), values, 1, 4 * CHANNELS, 2,
                    pixels * CHANNELS);
     } else {
-      const int value_bytes = VALUE_BYTES == 1 ? 1 : 4;
-      store_values(out, out_offset(work, place, 4 * CHANNELS * value_bytes), values, 1,
-                   4 * CHANNELS, value_bytes, pixels * CHANNELS);
+      store_values(out, out_offset(work, place, 16 * CHANNELS), values, 1, 4 * CHANNELS, 4,
+                   pixels * CHANNELS);
     }
   }
 }

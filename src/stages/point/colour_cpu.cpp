@@ -135,7 +135,7 @@ void map_with_alpha(const ImageView& in, const MutableImageView& out, const Colo
   const auto last = static_cast<size_t>(in.shape.channels - 1);
   map_planes<In, Out>(in, out, [=](const Planes<In>& from, Planes<Out>& to, size_t i) HWY_ATTR {
     const auto value = [&](size_t c) HWY_ATTR {
-      if constexpr (std::is_same_v<In, uint8_t>) {
+      if constexpr (std::is_same_v<In, uint8_t> && std::is_same_v<Out, uint8_t>) {
         return load_as_ints<In>(&from[c][i]);
       } else {
         return load_as_floats<In>(&from[c][i]);
@@ -178,8 +178,12 @@ void alpha(AlphaStage::Action action, const ImageView& in, const MutableImageVie
   const auto divide = [](Floats value, Floats by) HWY_ATTR {
     return hn::IfThenElseZero(hn::Gt(by, splat(0.0F)), hn::Div(value, by));
   };
-  if (in.shape.dtype == DType::kUint8) {
+  if (in.shape.dtype == DType::kUint8 && out.shape.dtype == DType::kUint8) {
     alpha_of_bytes(action, in, out);
+  } else if (in.shape.dtype == DType::kUint8) {
+    map_with_alpha<uint8_t, float>(in, out, multiply);
+  } else if (out.shape.dtype == DType::kUint8) {
+    map_with_alpha<float, uint8_t>(in, out, divide);
   } else if (in.shape.dtype == DType::kUint16) {
     map_with_alpha<uint16_t, float>(in, out, multiply);
   } else if (out.shape.dtype == DType::kUint16) {

@@ -24,8 +24,7 @@ GrayStage::Weights gray_weights(Compat compat) {
 
 Shape alpha_shape(Shape shape, AlphaStage::Action action, DType dtype) {
   if (action == AlphaStage::Action::kInkToRgb) shape.channels = 3;
-  const bool widens = action == AlphaStage::Action::kPremultiply && dtype != DType::kUint8;
-  shape.dtype = widens ? DType::kFloat32 : dtype;
+  shape.dtype = dtype;
   return shape;
 }
 

@@ -66,16 +66,16 @@ class GrayStage final : public PointStage {
 class AlphaStage final : public PointStage {
  public:
   enum class Action : uint8_t {
-    /// uint8: p a / 255, rounded. Other types: p a, as float32.
+    /// From uint8 to uint8: p a / 255, rounded. To float32: p a.
     kPremultiply,
-    /// uint8: min(255 p / a, 255), truncated, or p where a is 0. Other types: p / a from float32,
-    /// or 0 where a is not positive.
+    /// From uint8: min(255 p / a, 255), truncated, or p where a is 0. From float32: p / a, or 0
+    /// where a is not positive.
     kUnpremultiply,
     /// uint8 CMYK to RGB: (255 - p) (255 - K) / 255, rounded.
     kInkToRgb,
   };
 
-  /// `dtype` is the type of the image before it is premultiplied.
+  /// `dtype` is the output's type. The input has two or four channels.
   AlphaStage(const Shape& input, Action action, DType dtype = DType::kUint8);
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;

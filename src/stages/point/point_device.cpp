@@ -80,7 +80,7 @@ void AlphaStage::encode(Jobs& jobs, const DeviceViews& views) const {
   static_assert(static_cast<int>(Action::kUnpremultiply) == kJobUnpremultiply &&
                 static_cast<int>(Action::kInkToRgb) == kJobInkToRgb);
   if (input().dtype == DType::kFloat32) {
-    jobs.require_exact_floats("resizing a uint16 or float32 image with alpha");
+    jobs.require_exact_floats("blurring an image with alpha, or resizing a uint16 or float32 one");
   }
   AlphaJob job{};
   job.action = static_cast<int32_t>(action_);

@@ -74,7 +74,7 @@ void AlphaStage::reference(const ImageView& in, const MutableImageView& out) con
     const float alpha = float_at(in, y, x, last);
     for (int c = 0; c < out.shape.channels; ++c) {
       float value = float_at(in, y, x, c);
-      if (c != last && in.shape.dtype == DType::kUint8) {
+      if (c != last && in.shape.dtype == DType::kUint8 && out.shape.dtype == DType::kUint8) {
         value = static_cast<float>(
             alpha_of_bytes(action_, static_cast<int>(value), static_cast<int>(alpha)));
       } else if (c != last && action_ == Action::kPremultiply) {

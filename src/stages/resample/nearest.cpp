@@ -17,6 +17,14 @@ Rect NearestStage::build(const ResampleRequest& request) {
   return source;
 }
 
+int64_t NearestStage::rows_reached(int64_t count) const {
+  int64_t most = 1;
+  for (int64_t y = 0; y < std::ssize(rows_); ++y) {
+    most = std::max(most, rows_[std::min(y + count, std::ssize(rows_)) - 1] - rows_[y] + 1);
+  }
+  return most;
+}
+
 void NearestStage::reference(const ImageView& in, const MutableImageView& out) const {
   for (int64_t y = 0; y < out.shape.height; ++y) {
     for (int64_t x = 0; x < out.shape.width; ++x) {

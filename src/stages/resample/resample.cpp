@@ -105,6 +105,19 @@ int64_t ResampleStage::rows_asked(int64_t count) const {
   return std::min(most, longest_run());
 }
 
+int64_t ResampleStage::rows_reached(int64_t count) const {
+  const Taps& taps = plan_->rows;
+  const std::vector<int32_t>& rows = tables_->source_rows;
+  int64_t most = 1;
+  for (int64_t y = 0; y < taps.size(); ++y) {
+    const int64_t last = std::min(y + count, taps.size()) - 1;
+    // The ring is filled a batch at a time, so it may read ahead.
+    const int64_t end = tables_->first_slot[last] + taps.count[last] + kBatchRows;
+    most = std::max<int64_t>(most, rows[std::min(end, std::ssize(rows)) - 1] - taps.first[y] + 1);
+  }
+  return most;
+}
+
 void ResampleStage::reference(const ImageView& in, const MutableImageView& out) const {
   resample_reference(*plan_, in, out);
 }

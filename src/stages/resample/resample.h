@@ -42,6 +42,7 @@ class ResampleStage final : public ResizingStage {
   void prepare_for_cpu() override;
   [[nodiscard]] Needs needs() const override { return needs_; }
   [[nodiscard]] int64_t rows_asked(int64_t count) const override;
+  [[nodiscard]] int64_t rows_reached(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   [[nodiscard]] int64_t device_scratch_bytes() const override;
@@ -89,6 +90,7 @@ class NearestStage final : public ResizingStage {
     return {.held_bytes = 8 * (std::ssize(rows_) + std::ssize(column_offsets_))};
   }
   [[nodiscard]] int64_t rows_asked(int64_t /*count*/) const override { return 1; }
+  [[nodiscard]] int64_t rows_reached(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
