@@ -11,6 +11,7 @@ import torch
 import torchvision
 
 import augmentations
+import bands
 import filters
 import formats
 import halftones
@@ -76,6 +77,7 @@ def main() -> None:
         "PaddlePaddle's operators": augmentations.paddle_rows(photo),
         "Convolution": filters.rows(photo),
         "The median": medians.rows(photo),
+        "Many channels": bands.rows(photo),
         "Enhancement": filters.enhancement_rows(photo),
         "Measures": measures.rows(photo),
         "Texture": textures.rows(files),

@@ -125,6 +125,8 @@ class Resize(Step, name="resize"):
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
@@ -133,6 +135,7 @@ class Resize(Step, name="resize"):
     )
     _: KW_ONLY
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -225,6 +228,8 @@ class Letterbox(Step, name="letterbox"):
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
@@ -234,6 +239,7 @@ class Letterbox(Step, name="letterbox"):
     fill: float | Sequence[float] = 0.0
     _: KW_ONLY
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -264,12 +270,16 @@ class Rotate(Step, name="rotate"):
         filter: The interpolation.
         expand: Enlarge the result to hold the whole image.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     angle_degrees: float
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
     expand: bool = False
     fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -281,12 +291,16 @@ class Affine(Step, name="affine"):
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     matrix: Matrix
     size: int | Sequence[int] | None = None
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
     fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -299,17 +313,21 @@ class Perspective(Step, name="perspective"):
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     matrix: Matrix
     size: int | Sequence[int] | None = None
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
     fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
 class Grayscale(Step, name="grayscale"):
-    """Convert to gray, with BT.601 weights. Alpha is dropped.
+    """Convert to gray, with BT.601 weights. Alpha and bands after RGB are dropped.
 
     Args:
         compat: The library whose bytes are reproduced.
@@ -409,6 +427,8 @@ class RandomResizedCrop(Step, name="random_resized_crop"):
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
@@ -419,6 +439,7 @@ class RandomResizedCrop(Step, name="random_resized_crop"):
     )
     _: KW_ONLY
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -505,6 +526,8 @@ class RandomRotation(Step, name="random_rotation"):
         center: The x and y that stay in place. The default is the middle.
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. Both warp alike.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     degrees: float | Sequence[float]
@@ -514,6 +537,7 @@ class RandomRotation(Step, name="random_rotation"):
     fill: float | Sequence[float] = 0.0
     _: KW_ONLY
     compat: Literal["pillow", "pillow12"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -530,6 +554,8 @@ class RandomAffine(Step, name="random_affine"):
         fill: The value where the result has none of the image, in the image's own range.
         center: The x and y that stay in place. The default is the middle.
         compat: The library whose bytes are reproduced. Both warp alike.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     degrees: float | Sequence[float]
@@ -541,6 +567,7 @@ class RandomAffine(Step, name="random_affine"):
     center: Sequence[float] | None = None
     _: KW_ONLY
     compat: Literal["pillow", "pillow12"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -553,6 +580,8 @@ class RandomPerspective(Step, name="random_perspective"):
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. Both warp alike.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     distortion_scale: float = 0.5
@@ -561,6 +590,7 @@ class RandomPerspective(Step, name="random_perspective"):
     fill: float | Sequence[float] = 0.0
     _: KW_ONLY
     compat: Literal["pillow", "pillow12"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -618,12 +648,15 @@ class GaussianBlur(Step, name="gaussian_blur"):
             from size, as OpenCV does.
         size: The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     sigma: float | Sequence[float]
     size: int | Sequence[int] | None = None
     _: KW_ONLY
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -633,11 +666,14 @@ class BoxBlur(Step, name="box_blur"):
     Args:
         size: The window. An even side reaches one pixel further up or left.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
     _: KW_ONLY
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -870,6 +906,7 @@ def resize(
     ] = "bilinear",
     *,
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -881,11 +918,13 @@ def resize(
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("resize", (size, filter, compat), image, out, device)
+    return _core.apply("resize", (size, filter, compat, alpha), image, out, device)
 
 
 def crop(
@@ -1020,6 +1059,7 @@ def letterbox(
     fill: float | Sequence[float] = 0.0,
     *,
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1032,11 +1072,13 @@ def letterbox(
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("letterbox", (size, filter, fill, compat), image, out, device)
+    return _core.apply("letterbox", (size, filter, fill, compat, alpha), image, out, device)
 
 
 def erase(
@@ -1073,6 +1115,7 @@ def rotate(
     expand: bool = False,
     fill: float | Sequence[float] = 0.0,
     *,
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1084,11 +1127,13 @@ def rotate(
         filter: The interpolation.
         expand: Enlarge the result to hold the whole image.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("rotate", (angle_degrees, filter, expand, fill), image, out, device)
+    return _core.apply("rotate", (angle_degrees, filter, expand, fill, alpha), image, out, device)
 
 
 def affine(
@@ -1098,6 +1143,7 @@ def affine(
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest",
     fill: float | Sequence[float] = 0.0,
     *,
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1109,11 +1155,13 @@ def affine(
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("affine", (matrix, size, filter, fill), image, out, device)
+    return _core.apply("affine", (matrix, size, filter, fill, alpha), image, out, device)
 
 
 def perspective(
@@ -1123,6 +1171,7 @@ def perspective(
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest",
     fill: float | Sequence[float] = 0.0,
     *,
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1135,11 +1184,13 @@ def perspective(
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("perspective", (matrix, size, filter, fill), image, out, device)
+    return _core.apply("perspective", (matrix, size, filter, fill, alpha), image, out, device)
 
 
 def grayscale(
@@ -1150,7 +1201,7 @@ def grayscale(
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
-    """Convert to gray, with BT.601 weights. Alpha is dropped.
+    """Convert to gray, with BT.601 weights. Alpha and bands after RGB are dropped.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
@@ -1317,6 +1368,7 @@ def gaussian_blur(
     size: int | Sequence[int] | None = None,
     *,
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1328,11 +1380,13 @@ def gaussian_blur(
             from size, as OpenCV does.
         size: The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("gaussian_blur", (sigma, size, border), image, out, device)
+    return _core.apply("gaussian_blur", (sigma, size, border, alpha), image, out, device)
 
 
 def box_blur(
@@ -1340,6 +1394,7 @@ def box_blur(
     size: int | Sequence[int],
     *,
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1349,11 +1404,13 @@ def box_blur(
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
         size: The window. An even side reaches one pixel further up or left.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("box_blur", (size, border), image, out, device)
+    return _core.apply("box_blur", (size, border, alpha), image, out, device)
 
 
 def median(

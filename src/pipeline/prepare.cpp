@@ -1,6 +1,7 @@
 #include "pipeline/prepare.h"
 
 #include "core/fail.h"
+#include "ops/bands.h"
 #include "ops/registry.h"
 
 namespace pixlane::detail {
@@ -47,6 +48,7 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
     check_image(*image);
     input_ = *image;
     chain_ = Chain(image->shape, task.key);
+    chain_.channels() = channels_in_memory(*image);
     reading_.lower_image(chain_);
   } else if (const auto* cached = std::get_if<CachedPixels>(&task.source)) {
     input_ = cached->pixels;
