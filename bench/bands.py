@@ -35,9 +35,9 @@ def rows(photo: Array) -> Iterator[Row]:
     mean, std = (np.linspace(0.1, 0.4, BANDS, dtype=np.float32),) * 2
     for name, ours, theirs, check in (
         (
-            "resize to 384x384, area",
-            partial(pxl.resize, image, 384, "area", compat="opencv"),
-            into(partial(cv2.resize, image, (384, 384), interpolation=cv2.INTER_AREA), "dst"),
+            "resize to 640x640",
+            partial(pxl.resize, image, 640, compat="opencv"),
+            into(partial(cv2.resize, image, (640, 640)), "dst"),
             within(1),
         ),
         (

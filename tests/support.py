@@ -13,6 +13,8 @@ import pytest
 from hypothesis import strategies as st
 from PIL import Image
 
+import pixlane as pxl
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PIXLANE_BUILD", ROOT / "build/release"))
 COMMAND = BUILD / "pixlane"
@@ -60,6 +62,11 @@ def picture(height=96, width=128, seed=0):
 
 def to_pillow(array):
     return Image.fromarray(array[..., 0] if array.ndim == 3 and array.shape[2] == 1 else array)
+
+
+def with_alpha(step, image):
+    """Return the step's result for an array whose last channel is alpha, whatever its type."""
+    return pxl.Pipeline([pxl.Resize(image.shape[:2], alpha=True), step])(image)
 
 
 def encode(image, format="JPEG", **options):

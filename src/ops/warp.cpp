@@ -44,9 +44,9 @@ void lower_warp(const Warp& op, Chain& chain) {
     fill = fill_bytes("fill", premultiplied(op.fill, input), chain);
   }
   add_for_channels(chain, [&](const Shape& shape, int first) {
-    return std::make_unique<WarpStage>(WarpRequest{shape, size.height, size.width, matrix,
-                                                   std::is_same_v<Warp, Affine>, op.filter,
-                                                   pixel_of(fill, shape, first)});
+    return std::make_unique<WarpStage>(
+        WarpRequest{shape, size.height, size.width, matrix, std::is_same_v<Warp, Affine>, op.filter,
+                    pixel_of(fill, shape, first), input.channels == 3});
   });
   if (weighs) unpremultiply(chain, input.dtype);
   if (op.filter == Filter::kBicubic) clamp_to_white(chain);

@@ -163,12 +163,13 @@ def test_white_on_transparency_has_no_fringe():
     assert_same(pxl.gaussian_blur(image, 3, alpha=False), cv2.GaussianBlur(image, (0, 0), 3))
 
 
-def test_recipes_name_alpha_only_if_it_is_set():
+def test_recipes_name_alpha_only_if_it_is_set(tmp_path):
     pipeline = pxl.Pipeline([pxl.Resize(9), pxl.BoxBlur(3, alpha=False)])
-    unset, given = json.loads(pipeline.to_json())["steps"]
+    pipeline.save(tmp_path / "r.json")
+    unset, given = json.loads((tmp_path / "r.json").read_text())["steps"]
     assert "alpha" not in unset
     assert given["alpha"] is False
-    assert pxl.Pipeline.from_json(pipeline.to_json()).steps == pipeline.steps
+    assert pxl.Pipeline.load(tmp_path / "r.json").steps == pipeline.steps
     with pytest.raises(pxl.InvalidArgument, match="alpha is 1; it must be true, false or none"):
         pxl.Resize(9, alpha=1)
 
@@ -226,11 +227,12 @@ def test_a_halftone_does_not_guess_at_a_fourth_channel():
 @pytest.mark.parametrize("channels", [1, 3])
 def test_clahe_uses_the_range_that_the_data_has(bits, channels, device_or_cpu):
     white = 2**bits - 1
-    image = np.uint16(np.rint(picture()[..., :channels] / 255 * white))
+    shares = pxl.resize(np.float32(picture()[..., :channels] / 255), 200)
+    image = np.uint16(np.rint(shares * white))
     full = np.uint16(np.rint(image / white * 65535))
     result = pxl.clahe(image, device=device_or_cpu)
     assert_same(result, pxl.clahe(full))
-    assert abs(result.mean() / 257 - pxl.clahe(picture()[..., :channels]).mean()) < 1
+    assert np.abs(result / 257 - pxl.clahe(np.uint8(np.rint(shares * 255)))).mean() < 3
 
 
 def test_steps_respect_a_declared_white(tmp_path):

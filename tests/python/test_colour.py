@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
 
 import pixlane as pxl
-from support import assert_same, images, noise, picture, to_pillow
+from support import assert_same, images, noise, picture, to_pillow, with_alpha
 
 factors = st.one_of(st.sampled_from([0, 0.6, 1, 1.1, 300, 1e6]), st.floats(0, 4))
 ENHANCERS = [
@@ -26,7 +26,7 @@ WITH_AMOUNTS = [(function, 1.4) for function, _ in ENHANCERS] + [
 @pytest.mark.parametrize(("function", "enhancer"), ENHANCERS)
 @given(images(channels=(0, 2, 3, 4)), factors)
 def test_blends_equal_pillows(function, enhancer, image, factor):
-    assert_same(function(image, factor), enhancer(to_pillow(image)).enhance(factor))
+    assert_same(function(to_pillow(image), factor), enhancer(to_pillow(image)).enhance(factor))
 
 
 def test_the_hue_of_every_colour(device_or_cpu):
@@ -78,7 +78,8 @@ def test_alpha_is_kept_and_changes_nothing(function, amount, dtype):
     for channels in (2, 4):
         image = noise((20, 40, channels), dtype)
         expected = np.dstack([function(image[..., :-1], amount), image[..., -1]])
-        assert_same(function(image, amount), expected)
+        step = getattr(pxl, function.__name__.title().replace("_", ""))(amount)
+        assert_same(with_alpha(step, image), expected)
 
 
 def elevations(*channels):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from skimage import data
 
 import pixlane as pxl
-from support import assert_same, command, images, noise, picture
+from support import assert_same, command, images, noise, picture, to_pillow, with_alpha
 
 integer_images = st.one_of(images(np.uint8), images(np.uint16))
 grids = st.tuples(st.integers(1, 12), st.integers(1, 12))
@@ -59,7 +59,7 @@ def test_equalize_takes_each_colour_alone_and_keeps_alpha(channels):
     expected = image.copy()
     for c in range(1 if channels == 2 else 3):
         expected[..., c] = cv2.equalizeHist(image[..., c])
-    assert_same(pxl.equalize(image), expected)
+    assert_same(pxl.equalize(to_pillow(image)), expected)
 
 
 def test_equalize_of_uint16():
@@ -158,14 +158,17 @@ def test_colours_take_the_new_luminance_and_keep_their_hue(enhance, dtype):
     unit = np.iinfo(dtype).max // 255
     colour = data.astronaut().astype(dtype) * unit
     alpha = noise((512, 512, 1), dtype)
-    result = enhance(np.dstack([colour, alpha]))
+    step = pxl.Clahe() if enhance is pxl.clahe else pxl.LocalEnhance()
+    result = with_alpha(step, np.dstack([colour, alpha]))
     assert_same(result[..., 3:], alpha)
     assert_same(result[..., :3], enhance(colour))
     gray = enhance(pxl.grayscale(colour))
     # The half level that the luminance was rounded by is scaled with it.
     error = np.abs(pxl.grayscale(result) - gray.astype(int))
     assert (error <= 1 + gray / np.maximum(pxl.grayscale(colour), 1) / 2).all()
-    assert_same(enhance(np.dstack([pxl.grayscale(colour), alpha])), np.dstack([gray, alpha]))
+    assert_same(
+        with_alpha(step, np.dstack([pxl.grayscale(colour), alpha])), np.dstack([gray, alpha])
+    )
 
     before, after = (
         cv2.cvtColor((rgb[..., :3] / unit / 255).astype(np.float32), cv2.COLOR_RGB2HSV)[..., 0]

@@ -103,7 +103,8 @@ def test_ties_go_to_even_as_in_opencv(dtype, kernel):
 @given(images(), st.sampled_from([0, 0.2, 0.8, 1.0, 1.7, 3.3, 12]), st.tuples(odd, odd), borders)
 def test_gaussian_blur_equals_opencv(image, sigma, size, border):
     expected = cv2.GaussianBlur(image, size[::-1], sigma, borderType=OPENCV_BORDERS[border])
-    assert_same(pxl.gaussian_blur(image, sigma, size, border=border), expected.reshape(image.shape))
+    result = pxl.gaussian_blur(image, sigma, size, border=border, alpha=False)
+    assert_same(result, expected.reshape(image.shape))
 
 
 @pytest.mark.parametrize("sigma", [0.1, 0.5, 1, 1.25, 2.5, 7, 40, (1, 3)])
@@ -129,7 +130,7 @@ def test_box_blur_equals_opencv(image, size, border):
     if area == 2:
         image = image // 2  # OpenCV wraps white to 0 at the end of a row.
     expected = cv2.blur(image, size[::-1], borderType=OPENCV_BORDERS[border]).reshape(image.shape)
-    result = pxl.box_blur(image, size, border=border)
+    result = pxl.box_blur(image, size, border=border, alpha=False)
     if area > 256 and area % 2 == 0:  # OpenCV rounds the last few values of a row another way.
         np.testing.assert_allclose(result, expected.astype(int), atol=1)
         result, expected = (each.reshape(len(each), -1)[:, :-32] for each in (result, expected))

@@ -93,7 +93,7 @@ def test_grayscale_of_every_colour():
 
 @given(images(channels=(0, 2, 3, 4)))
 def test_grayscale_of_any_channels(image):
-    assert_same(pxl.grayscale(image), Image.fromarray(image).convert("L"))
+    assert_same(pxl.grayscale(Image.fromarray(image)), Image.fromarray(image).convert("L"))
 
 
 def test_grayscale_of_deep_images():

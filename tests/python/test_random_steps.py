@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import pixlane as pxl
-from support import MEAN, STD, assert_same, encode, noise, picture
+from support import MEAN, STD, assert_same, encode, noise, picture, to_pillow
 
 AUGMENTATIONS = [
     pxl.RandomCrop((50, 60), 4),
@@ -117,8 +117,9 @@ def test_jitter_of_nothing_changes_nothing():
 def test_random_grayscale_keeps_the_channels(channels):
     image = noise((9, 40, channels))
     expected = image.copy()
-    expected[..., : 3 if channels > 2 else 1] = pxl.grayscale(image)[..., None]
-    assert_same(pxl.Pipeline([pxl.RandomGrayscale(1)])(image), expected)
+    expected[..., : 3 if channels > 2 else 1] = pxl.grayscale(to_pillow(image))[..., None]
+    result = pxl.Pipeline([pxl.RandomGrayscale(1)])(to_pillow(image))
+    assert_same(np.atleast_3d(result), expected)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])

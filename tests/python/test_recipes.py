@@ -77,7 +77,8 @@ def test_steps_are_saved_in_full_and_load_again(tmp_path, steps):
     recipe = json.loads((tmp_path / "r.json").read_text())
     assert list(recipe) == ["pixlane", "steps"]
     for step, saved in zip(steps, recipe["steps"], strict=True):
-        assert saved == {"op": saved["op"], **json.loads(json.dumps(dataclasses.asdict(step)))}
+        fields = json.loads(json.dumps(dataclasses.asdict(step)))
+        assert {"alpha": None, **saved} == {"op": saved["op"], "alpha": None, **fields}
     loaded = pxl.Pipeline.load(tmp_path / "r.json", threads=1)
     assert (list(loaded.steps), loaded.threads) == (steps, 1)
     assert loaded.seed != 7

@@ -43,7 +43,8 @@ def distance(a, b):
 @pytest.mark.parametrize("filter", PILLOW)
 @given(images(), sizes)
 def test_equals_pillow(filter, image, size):
-    assert_same(pxl.resize(image, size, filter), pillow(image, size, filter))
+    alpha = True if image.shape[2:] == (2,) else None
+    assert_same(pxl.resize(image, size, filter, alpha=alpha), pillow(image, size, filter))
 
 
 @pytest.mark.parametrize("width", [21, 22, 23, 41])
@@ -61,11 +62,11 @@ assert PIL.__version__.startswith("12.")
 random = np.random.default_rng(0)
 shapes = [(2001, 20), (2000, 20), (900, 3)] * 12 + random.integers(1, 200, (300, 2)).tolist()
 for number, shape in enumerate(shapes):
-    image = random.integers(0, 256, (*shape, random.integers(2, 5)), np.uint8)
+    image = PIL.Image.fromarray(random.integers(0, 256, (*shape, random.integers(2, 5)), np.uint8))
     filter = PIL.Image.Resampling(number // 3 % 6)
     height, width = random.integers(1, 300, 2).tolist()
     ours = pixlane.resize(image, (height, width), filter.name.lower(), compat="pillow12")
-    print(np.array_equal(ours, PIL.Image.fromarray(image).resize((width, height), filter)))
+    print(np.array_equal(ours, image.resize((width, height), filter)))
 """
     result = python(code, **pillow12())
     assert result.stdout.split() == ["True"] * 336, result.stderr
@@ -161,7 +162,7 @@ def test_uint16_does_not_wrap(compat):
 )
 def test_transparent_colour_does_not_bleed(dtype, full, half):
     image = np.array([[[0, full, 0, 0], [full, 0, 0, full]]], dtype)
-    assert pxl.resize(image, (1, 1)).ravel().tolist() == [full, 0, 0, half]
+    assert pxl.resize(image, (1, 1), alpha=True).ravel().tolist() == [full, 0, 0, half]
     for compat in ("opencv", "torchvision_tensor"):
         assert pxl.resize(image, (1, 1), compat=compat).ravel().tolist() == [half, half, 0, half]
 

@@ -129,7 +129,9 @@ def test_uint16_keeps_its_depth():
 def test_transparent_colour_does_not_bleed(dtype):
     full = np.iinfo(dtype).max
     image = np.array([[[0, full, 0, 0], [full, 0, 0, full]]], dtype)
-    result = pxl.affine(image, [1, 0, 0.5, 0, 1, 0], (1, 3), "bilinear", (0, 0, 9, full))
+    result = pxl.affine(
+        image, [1, 0, 0.5, 0, 1, 0], (1, 3), "bilinear", (0, 0, 9, full), alpha=True
+    )
     np.testing.assert_allclose(result[0, ::2], [[full, 0, 0, full / 2], [0, 0, 9, full]], atol=0.5)
 
 

@@ -151,7 +151,7 @@ SourceMap::SourceMap(const WarpRequest& request, const Rect& wanted)
       shift(request.filter == Filter::kNearest ? 0 : kBlendBits),
       is_steady(is_far_from_horizon(matrix, wanted)) {
   // Pillow's I;16 images take no short cut.
-  const bool is_deep_gray = request.input.dtype == DType::kUint16 && request.input.channels == 1;
+  const bool is_deep_gray = request.input.dtype == DType::kUint16 && !request.has_three_channels;
   if (!request.is_affine || !request.is_fixed_point() || is_deep_gray) return;
   if (request.filter != Filter::kNearest) {
     if (corners_within(request, kLongestBlendedSide)) map_for_blending(*this, wanted);

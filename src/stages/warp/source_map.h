@@ -28,6 +28,9 @@ struct WarpRequest {
   bool is_affine;
   Filter filter;  ///< Nearest, bilinear or bicubic.
   Pixel fill;
+  /// Whether the image has three channels in all. Other uint16 is warped as its bands would be
+  /// alone.
+  bool has_three_channels = false;
 
   /// Whether positions and arithmetic are integers. If not, they are float64 and float32.
   [[nodiscard]] bool is_fixed_point() const;
