@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/numbers.h"
-#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/fill.h"
@@ -29,10 +28,8 @@ int64_t centre_offset(int64_t length, int64_t wanted, Rounding rounding) {
 
 /// `canvas` is the result, in the image's coordinates.
 void place_on(const Rect& canvas, Border border, const PerChannel& fill, Chain& chain) {
-  const auto bytes = fill_bytes("fill", border == Border::kConstant ? fill : 0, chain);
-  add_for_channels(chain, [&](const Shape& shape, int first) {
-    return std::make_unique<PadStage>(shape, canvas, border, pixel_of(bytes, shape, first));
-  });
+  chain.add<PadStage>(chain.shape(), canvas, border,
+                      fill_bytes("fill", border == Border::kConstant ? fill : 0, chain));
   chain.moved(Cut{canvas}.matrix());
 }
 

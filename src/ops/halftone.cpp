@@ -8,6 +8,7 @@
 #include "ops/tone.h"
 #include "pixlane/ops/colour.h"
 #include "stages/adjust/adjust.h"
+#include "stages/adjust/unit_range.h"
 #include "stages/halftone/kernels.h"
 #include "stages/halftone/points.h"
 #include "stages/halftone/screen.h"
@@ -211,6 +212,10 @@ void Halftone::lower(Chain& chain) const {
   check_period(key.first);
   const auto tables = recent<Tables>(
       key, [&] { return std::make_shared<Tables>(tables_for(key.first, key.second)); });
+  if (chain.shape().dtype == DType::kFloat32) {
+    chain.add<UnitRangeStage>(chain.shape());
+    chain.keep_on_host();
+  }
   if (tables->distances) {
     lower_onto_white(chain, DType::kUint8);
     if (const Shape input = chain.shape(); input.channels != 3) {

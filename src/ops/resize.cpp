@@ -68,21 +68,23 @@ void Resize::lower(Chain& chain) const {
       {ratio(target.width, input.width), 0, 0, 0, ratio(target.height, input.height), 0, 0, 0, 1});
 
   const bool pillow = is_pillow(compat);
-  const auto resample = [&]<class Kind>(int64_t width) {
-    add_for_channels(chain, [&](const Shape& shape, int /*first*/) {
-      return std::make_unique<Kind>(
-          ResampleRequest{shape, target.height, width, filter, pillow ? Compat::kPillow : compat});
-    });
+  const auto request = [&](const Shape& shape, int64_t width) {
+    return ResampleRequest{shape, target.height, width, filter, pillow ? Compat::kPillow : compat};
   };
   if (filter == Filter::kNearest) {
-    resample.operator()<NearestStage>(target.width);
+    chain.add<NearestStage>(request(input, target.width));
     return;
   }
+  const auto resample_to = [&](int64_t width) {
+    add_for_channels(chain, [&](const Shape& shape, int /*first*/) {
+      return std::make_unique<ResampleStage>(request(shape, width));
+    });
+  };
   // The other libraries know of no alpha, so their bytes are kept unless it is asked for.
   const bool weighs = alpha.value_or(pillow && chain.channels().has_alpha);
   if (weighs) premultiply(chain, premultiplied_type(input.dtype));
-  if (resizes_height_first(compat, input, target)) resample.operator()<ResampleStage>(input.width);
-  resample.operator()<ResampleStage>(target.width);
+  if (resizes_height_first(compat, input, target)) resample_to(input.width);
+  resample_to(target.width);
   if (weighs) unpremultiply(chain, input.dtype);
   if (filter == Filter::kBicubic || filter == Filter::kLanczos) clamp_to_white(chain);
 }

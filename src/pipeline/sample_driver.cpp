@@ -69,7 +69,8 @@ void SampleDriver::run_in_memory(const Task& task, Destination destination) {
   PreparedSample sample(steps_, task);
   if (!out) out = view_for(task, sample.result(), destination);
   RecordedJobs recorded;
-  const bool records = is_cacheable && device_of(*out) == options_.device && plans_->has_room();
+  const bool records = is_cacheable && device_of(*out) == options_.device && plans_->has_room() &&
+                       !sample.chain().is_kept_on_host();
   dispatcher_.run(std::move(sample.chain()), sample.input(), *out, records ? &recorded : nullptr);
   if (records) plans_->add(sample.result(), std::move(recorded));
 }

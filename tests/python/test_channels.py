@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 from scipy import ndimage
+from test_streaming import assert_streams
 
 import pixlane as pxl
 from support import assert_same, command, encode, noise, picture
@@ -253,3 +254,29 @@ def test_steps_respect_a_declared_white(tmp_path):
         assert_same(result_of(step), np.minimum(run(step, image), 4095))
     with pytest.raises(pxl.InvalidArgument, match=r"fill is 4096; .* from 0 to 4095"):
         result_of(pxl.Pad(1, 1, 1, 1, fill=4096))
+
+
+def test_the_loaders_cache_remembers_which_files_have_alpha(tmp_path):
+    pixels = noise((20, 30, 2))
+    files = [tmp_path / "alpha.png", tmp_path / "bands.tif"]
+    pxl.write(files[0], Image.fromarray(pixels))
+    tifffile.imwrite(
+        files[1], pixels, photometric="minisblack", planarconfig="contig", extrasamples=[0]
+    )
+    pipeline = pxl.Pipeline([pxl.Decode("native"), pxl.Resize(9)])
+    loader = pxl.Loader(files, pipeline, batch_size=2, cache_bytes=1 << 20)
+    expected = np.stack([pxl.resize(pixels, 9, alpha=alpha) for alpha in (True, False)])
+    for _ in range(2):
+        assert_same(next(iter(loader)).images, expected)
+
+
+def test_bands_stream_within_a_budget(tmp_path):
+    image = noise((900, 1000, 13), np.uint16)
+    tifffile.imwrite(
+        tmp_path / "in.tif", image, photometric="minisblack", planarconfig="contig", rowsperstrip=8
+    )
+    pipeline = pxl.Pipeline([pxl.GaussianBlur(1), pxl.Resize(500), pxl.AdjustContrast(1.2)])
+    pipeline.save(tmp_path / "r.json")
+    output = tmp_path / "out.tif"
+    assert_streams("run", tmp_path / "r.json", tmp_path / "in.tif", output=output)
+    assert_same(tifffile.imread(output), pipeline(image))

@@ -81,6 +81,7 @@ class ResampleStage final : public ResizingStage {
   Needs needs_{.takes_store = true};
 };
 
+/// It takes any number of channels.
 class NearestStage final : public ResizingStage {
  public:
   using ResizingStage::ResizingStage;
@@ -90,9 +91,9 @@ class NearestStage final : public ResizingStage {
     return {.held_bytes = 8 * (std::ssize(rows_) + std::ssize(column_offsets_))};
   }
   [[nodiscard]] int64_t rows_asked(int64_t /*count*/) const override { return 1; }
-  [[nodiscard]] int64_t rows_reached(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
+  [[nodiscard]] int64_t device_scratch_bytes() const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
