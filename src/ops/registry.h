@@ -30,7 +30,8 @@ enum class Kind : uint8_t {
   kText,
   kColours,
   kTone,
-  kOptionalInteger
+  kOptionalInteger,
+  kOptionalBool
 };
 
 struct Parameter {

@@ -85,10 +85,11 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
     check_image(*image);
     input_ = *image;
     chain_ = Chain(image->shape, task.key);
-    reading_.lower_image(chain_);
+    reading_.lower_image(*image, chain_);
   } else if (const auto* cached = std::get_if<CachedPixels>(&task.source)) {
     input_ = cached->pixels;
     chain_ = Chain(cached->pixels.shape, task.key);
+    chain_.channels() = cached->channels;
   } else {
     open(task, budget);
     if (!file_->is_open()) return;
@@ -119,7 +120,7 @@ void PreparedSample::lower_steps(std::span<const Step> steps, const Goal& goal) 
   const Shape start = chain_.shape();
   for (const Step& step : steps) {
     chain_.set_origin(operator_of(step).name);
-    file_ != nullptr ? lower_with_meaning(step, chain_, goal.format) : lower(step, chain_);
+    lower_with_meaning(step, chain_, goal.format);
   }
   if (goal.format != nullptr)
     settle_metadata(chain_, *goal.format, effect_of(steps, start), goal.metadata);

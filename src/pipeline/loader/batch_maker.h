@@ -27,7 +27,7 @@ class BatchMaker {
  private:
   SampleSource supply(int64_t index);
   /// Returns null if the file cannot be cached.
-  const Image* add_to_cache(int64_t index, const StoredFile& file);
+  const PixelCache::Entry* add_to_cache(int64_t index, const StoredFile& file);
 
   const SampleIndex& samples_;
   const Pipeline& pipeline_;

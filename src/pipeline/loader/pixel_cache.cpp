@@ -9,10 +9,11 @@ PixelCache::~PixelCache() {
   for (const auto& slot : slots_) delete slot.load();
 }
 
-const Image* PixelCache::add(int64_t index, const Shape& shape,
-                             FunctionRef<void(const MutableImageView&)> fill) {
+const PixelCache::Entry* PixelCache::add(int64_t index, const Shape& shape,
+                                         const Channels& channels,
+                                         FunctionRef<void(const MutableImageView&)> fill) {
   constexpr int64_t kOverheadBytes =
-      160;  // The `Image`, its count of owners, and the allocator's own.
+      192;  // The `Entry`, its count of owners, and the allocator's own.
   const int64_t cost = shape.bytes() + kOverheadBytes;
   for (int64_t left = left_;;) {
     if (left < cost) return nullptr;
@@ -23,10 +24,10 @@ const Image* PixelCache::add(int64_t index, const Shape& shape,
     const std::shared_ptr<std::byte> pixels(static_cast<std::byte*>(std::malloc(shape.bytes())),
                                             std::free);
     if (pixels) {
-      auto image = std::make_unique<Image>(pixels, shape);
-      fill(image->mutable_view());
-      const Image* none = nullptr;
-      if (slots_[index].compare_exchange_strong(none, image.get())) return image.release();
+      auto entry = std::make_unique<Entry>(Entry{{pixels, shape}, channels});
+      fill(entry->pixels.mutable_view());
+      const Entry* none = nullptr;
+      if (slots_[index].compare_exchange_strong(none, entry.get())) return entry.release();
     }
   } catch (...) {
     left_ += cost;
