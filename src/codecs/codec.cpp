@@ -13,9 +13,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array kCodecs{&kJpeg, &kPng, &kWebp, &kTiff, &kBmp, &kPnm,
-                             &kPbm,  &kPgm, &kPpm,  &kGif,  &kNpy};
-constexpr std::string_view kReadable = "JPEG, PNG, WebP, TIFF, BMP, PNM, GIF or .npy";
+constexpr std::array kCodecs{&kJpeg, &kPng, &kWebp, &kTiff, &kBmp,  &kPnm, &kPbm,
+                             &kPgm,  &kPpm, &kGif,  &kNpy,  &kAvif, &kHeic};
+constexpr std::string_view kReadable = "JPEG, PNG, WebP, TIFF, AVIF, HEIC, BMP, PNM, GIF or .npy";
 
 struct Foreign {
   std::string_view what;
@@ -25,10 +25,6 @@ struct Foreign {
 };
 
 constexpr auto kForeign = std::to_array<Foreign>({
-    {"an AVIF image", true, 4, "ftypavi"},
-    {"a HEIC image", true, 4, "ftyphe"},
-    {"a HEIC image", true, 4, "ftypmif1"},
-    {"a HEIC image", true, 4, "ftypmsf1"},
     {"a JPEG XL image", true, 0, "\xFF\x0A"},
     {"a JPEG XL image", true, 4, "JXL "},
     {"a JPEG 2000 image", true, 4, "jP  "},
@@ -49,13 +45,14 @@ constexpr auto kForeign = std::to_array<Foreign>({
     {"a macOS resource fork", false, 0, "\0\x05\x16\x07"sv},
 });
 
-constexpr auto kForeignExtensions = std::to_array<std::string_view>(
-    {".avif", ".exr", ".heic", ".heif", ".jp2", ".jxl", ".pam", ".pfm", ".psd"});
+constexpr auto kForeignExtensions =
+    std::to_array<std::string_view>({".exr", ".jp2", ".jxl", ".pam", ".pfm", ".psd"});
 
 const Codec* find_by_content(std::string_view head) {
   const auto* const found = std::ranges::find_if(kCodecs, [&](const Codec* codec) {
-    return std::ranges::any_of(codec->signatures,
-                               [&](auto start) { return head.starts_with(start); }) &&
+    return (codec->signatures.empty() ||
+            std::ranges::any_of(codec->signatures,
+                                [&](auto start) { return head.starts_with(start); })) &&
            (codec->confirms == nullptr || codec->confirms(head));
   });
   return found == kCodecs.end() ? nullptr : *found;
@@ -81,13 +78,9 @@ const Codec* find_by_name(const std::filesystem::path& path) {
 /// What a file that no codec reads seems to be; `what` is empty if nothing is recognised.
 Foreign identify(std::string_view head) {
   for (const Foreign& known : kForeign) {
-    if (head.size() < known.offset || !head.substr(known.offset).starts_with(known.signature)) {
-      continue;
+    if (head.size() >= known.offset && head.substr(known.offset).starts_with(known.signature)) {
+      return known;
     }
-    // AVIF may name only the container that it shares with HEIC first.
-    return known.offset == 4 && head.substr(0, 48).find("avif") != std::string_view::npos
-               ? kForeign[0]
-               : known;
   }
   const auto named = [](std::string_view what, bool is_image) {
     return Foreign{what, is_image, 0, {}};

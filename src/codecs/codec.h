@@ -110,7 +110,7 @@ struct Codec {
   /// is only read.
   std::vector<std::byte> (*encode)(const ImageView& image, const Metadata& metadata,
                                    const WriteOptions& options);
-  /// Where a signature is too short to go by: whether the rest of a file's start agrees.
+  /// Where a signature is too short to go by, or there is none: whether a file's start agrees.
   bool (*confirms)(std::string_view head) = nullptr;
   /// Whether `Decoder::start` reads the picture's stored bytes into memory all at once.
   bool holds_file = false;
@@ -127,6 +127,8 @@ extern const Codec kJpeg;
 extern const Codec kPng;
 extern const Codec kWebp;
 extern const Codec kTiff;
+extern const Codec kAvif;
+extern const Codec kHeic;
 extern const Codec kBmp;
 extern const Codec kGif;
 extern const Codec kNpy;
