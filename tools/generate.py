@@ -84,6 +84,8 @@ class Parameter:
         if self.kind == "numbers":
             forms = {"0": "None", "1": "float", "2": "Sequence[float]", "9": "Matrix"}
             annotation = " | ".join(forms[n] for n in "1290" if n in self.choices)
+        if self.kind == "choice_or_number":
+            annotation += " | float"
         if self.kind in ("choice", "weights") and self.use != "required" and self.default is None:
             annotation += " | None"
         default = "" if self.use == "required" else f" = {self.default!r}"
@@ -94,6 +96,8 @@ class Parameter:
         values = VALUES.get(self.kind) or ", ".join(f"`{choice}`" for choice in self.choices)
         if self.kind == "numbers":
             values = " or ".join(", ".join(self.choices).rsplit(", ", 1)) + " numbers"
+        if self.kind == "choice_or_number":
+            values += ", or a number"
         default = "required" if self.use == "required" else f"`{json.dumps(self.default)}`"
         note = {"keyword": " Keyword-only.", "step_only": " Keyword-only, for the step alone."}.get(
             self.use, ""

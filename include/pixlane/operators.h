@@ -11,9 +11,11 @@
 #include "pixlane/ops/geometry.h"
 #include "pixlane/ops/halftone.h"
 #include "pixlane/ops/measures.h"
+#include "pixlane/ops/morphology.h"
 #include "pixlane/ops/random.h"
 #include "pixlane/ops/rank.h"
 #include "pixlane/ops/texture.h"
+#include "pixlane/ops/threshold.h"
 #include "pixlane/ops/warp.h"
 #include "pixlane/step.h"
 
@@ -77,5 +79,10 @@ inline constexpr detail::Function<Lbp> lbp;
 inline constexpr detail::Function<LbpHistogram> lbp_histogram;
 inline constexpr detail::Function<Halftone> halftone;
 inline constexpr detail::Function<PrintSize> print_size;
+inline constexpr detail::Function<Threshold> threshold;
+inline constexpr detail::Function<Erode> erode;
+inline constexpr detail::Function<Dilate> dilate;
+inline constexpr detail::Function<Opening> opening;
+inline constexpr detail::Function<Closing> closing;
 
 }  // namespace pixlane

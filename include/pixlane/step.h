@@ -35,7 +35,8 @@ using Operators = detail::OperatorList<
     struct RandomAffine, struct RandomPerspective, struct RandomErasing, struct Filter2D,
     struct SeparableFilter, struct GaussianBlur, struct BoxBlur, struct Median, struct Histogram,
     struct Equalize, struct Clahe, struct LocalEnhance, struct Sharpness, struct Integral,
-    struct Scan, struct Lbp, struct LbpHistogram, struct Halftone, struct PrintSize>;
+    struct Scan, struct Lbp, struct LbpHistogram, struct Halftone, struct PrintSize,
+    struct Threshold, struct Erode, struct Dilate, struct Opening, struct Closing>;
 
 /// Any operator converts to a step: `std::vector<Step>{Resize{256}, ToTensor{}}`.
 class Step {

@@ -119,9 +119,10 @@ nb::list describe_operators() {
   constexpr std::array kRoles{"function", "random", "source", "measure"};
   constexpr std::array kUses{"required", "optional", "keyword", "step_only"};
   constexpr std::array kKinds{
-      "bool",        "integer",       "number",  "choice",  "size",   "optional_size",   "range",
-      "per_channel", "fill_or_noise", "numbers", "weights", "scales", "optional_number", "text",
-      "colours",     "tone"};
+      "bool",          "integer",         "number",          "choice",        "size",
+      "optional_size", "range",           "per_channel",     "fill_or_noise", "numbers",
+      "weights",       "scales",          "optional_number", "text",          "colours",
+      "tone",          "choice_or_number"};
   nb::list all;
   for (const Operator& op : operators()) {
     nb::list parameters;

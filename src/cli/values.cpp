@@ -89,13 +89,15 @@ bool is_number_or_pair(std::string_view text) {
 }
 
 bool takes_a_list(Kind kind) {
-  constexpr std::array kSingle{Kind::kBool,           Kind::kInteger, Kind::kNumber, Kind::kChoice,
-                               Kind::kOptionalNumber, Kind::kText,    Kind::kTone};
+  constexpr std::array kSingle{Kind::kBool,   Kind::kInteger,        Kind::kNumber,
+                               Kind::kChoice, Kind::kOptionalNumber, Kind::kText,
+                               Kind::kTone,   Kind::kChoiceOrNumber};
   return std::ranges::count(kSingle, kind) == 0;
 }
 
 Value parse_value(std::string_view text, Kind kind) {
   text = trim(text);
+  if (kind == Kind::kChoiceOrNumber) kind = is_number(text) ? Kind::kNumber : Kind::kChoice;
   if (kind == Kind::kChoice) {
     std::string word = lower_case(text);
     std::ranges::replace(word, '-', '_');
@@ -159,7 +161,7 @@ std::string placeholder(const Parameter& parameter) {
     choices += choices.empty() ? "" : "|";
     choices += choice;
   }
-  return choices;
+  return parameter.kind == Kind::kChoiceOrNumber ? choices + "|X" : choices;
 }
 
 }  // namespace pixlane::cli

@@ -20,6 +20,18 @@ inline void check_size(const Size& size) {
   check_pixels("the width in size", size.width, 1);
 }
 
+/// The sides of a window that is centred on a pixel.
+inline void check_odd_sides(std::string_view name, const Size& size, int64_t longest) {
+  const auto check = [&](std::string_view part, int64_t side) {
+    if (side < 1 || side % 2 == 0) {
+      fail("{}{} is {}; it must be odd and at least 1", part, name, side);
+    }
+    if (side > longest) fail<LimitError>("{}{} is {}; the limit is {}", part, name, side, longest);
+  };
+  check(size.single ? "" : "the height in ", size.height);
+  check("the width in ", size.width);
+}
+
 inline void check_between(std::string_view name, double value, double least, double most) {
   if (value < least || value > most) {
     fail("{} is {}; it must be from {} to {}", name, value, least, most);

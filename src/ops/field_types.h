@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 #include <type_traits>
+#include <variant>
 
 #include "ops/registry.h"
 
@@ -293,6 +294,25 @@ struct FieldType<Enum> {
     return static_cast<Enum>(found - kWords<Enum>.begin());
   }
   static Value write(Enum choice) { return {std::string(word(choice))}; }
+};
+
+template <class Enum>
+struct FieldType<std::variant<Enum, double>> {
+  using Either = std::variant<Enum, double>;
+  static constexpr Kind kKind = Kind::kChoiceOrNumber;
+  static std::optional<Either> read(const Value& value) {
+    if (const auto number = FieldType<double>::read(value)) return *number;
+    if (const auto choice = FieldType<Enum>::read(value)) return *choice;
+    return std::nullopt;
+  }
+  static Value write(const Either& either) {
+    return std::visit([]<class T>(T each) { return FieldType<T>::write(each); }, either);
+  }
+  static bool is_valid(const Either& either) {
+    const auto* number = std::get_if<double>(&either);
+    return number != nullptr ? std::isfinite(*number)
+                             : static_cast<size_t>(std::get<Enum>(either)) < kWords<Enum>.size();
+  }
 };
 
 /// Nothing is null or, as the command has it, "none".

@@ -68,6 +68,8 @@ Shape result_of(const Halftone& op, const Shape& image) {
   return has_colour ? Shape{image.height, image.width, 3} : gray(image, DType::kUint8);
 }
 
+Shape result_of(const Threshold& /*op*/, const Shape& image) { return gray(image, DType::kUint8); }
+
 Shape result_of(const Lbp& op, const Shape& image) {
   return gray(image, code_type(static_cast<int>(op.points), op.method));
 }

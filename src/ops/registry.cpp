@@ -15,10 +15,11 @@ namespace {
 [[noreturn]] void refuse(const Parameter& parameter, const Value& value) {
   std::string allowed(parameter.allowed);
   if (parameter.kind == Kind::kNumbers) allowed = list_of(parameter.choices) + " finite numbers";
-  if (parameter.kind == Kind::kChoice) {
+  if (parameter.kind == Kind::kChoice || parameter.kind == Kind::kChoiceOrNumber) {
     const auto* text = value.get_if<std::string>();
     const std::string_view match = text != nullptr ? closest(*text, parameter.choices) : "";
     allowed = list_of(parameter.choices);
+    if (parameter.kind == Kind::kChoiceOrNumber) allowed += ", or a finite number";
     if (!match.empty()) allowed += fmt::format(" (did you mean {}?)", quote(match));
   }
   fail("{} is {}; it must be {}", parameter.name, show(value), allowed);

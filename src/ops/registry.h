@@ -29,7 +29,8 @@ enum class Kind : uint8_t {
   kOptionalNumber,
   kText,
   kColours,
-  kTone
+  kTone,
+  kChoiceOrNumber
 };
 
 struct Parameter {
@@ -37,7 +38,7 @@ struct Parameter {
   std::string_view doc;
   Use use;
   Kind kind;
-  std::vector<std::string_view> choices;  ///< For `kChoice`; or for `kNumbers`, how many.
+  std::vector<std::string_view> choices;  ///< The words it takes; or for `kNumbers`, how many.
 
   [[nodiscard]] Value get(const Step& step) const;
   /// Throws `InvalidArgument` if the value is not of the parameter's kind.

@@ -15,7 +15,8 @@ std::vector<Variant> all_variants() {
   for (const Families& folder :
        {copy_families(), warp_families(), adjust_families(), point_families(), resample_families(),
         convolve_families(), rank_families(), enhance_families(), measure_families(),
-        lbp_families(), halftone_families(), path_families()}) {
+        lbp_families(), halftone_families(), path_families(), threshold_families(),
+        morphology_families()}) {
     all.insert(all.end(), folder.begin(), folder.end());
   }
   return variants_of(all);

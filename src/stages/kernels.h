@@ -27,6 +27,8 @@ Families measure_families();
 Families lbp_families();
 Families halftone_families();
 Families path_families();
+Families threshold_families();
+Families morphology_families();
 
 std::vector<Variant> variants_of(const Families& families);
 std::vector<Variant> all_variants();

@@ -82,6 +82,9 @@ class Choices {
     const auto numbers = [&](int64_t length) { return list(length, [&] { return number(); }); };
     switch (parameter.kind) {
       case Kind::kBool: return {below(2) == 1};
+      case Kind::kChoiceOrNumber:
+        if (below(4) == 0) break;
+        [[fallthrough]];
       case Kind::kChoice: return {std::string(parameter.choices[below(parameter.choices.size())])};
       case Kind::kInteger:
       case Kind::kNumber: return number();

@@ -75,6 +75,9 @@ Value any_value(const Operator& op, const Parameter& parameter, Random& random) 
     case Kind::kBool: return {random.below(2) == 1};
     case Kind::kInteger: return {random.below(random.below(2) == 0 ? 6 : 30)};
     case Kind::kNumber: return {random.uniform(0, 2)};
+    case Kind::kChoiceOrNumber:
+      if (random.below(4) == 0) break;
+      [[fallthrough]];
     case Kind::kChoice:
       return {std::string(parameter.choices[random.below(std::ssize(parameter.choices))])};
     case Kind::kNumbers:

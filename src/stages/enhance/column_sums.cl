@@ -5,17 +5,18 @@
 #include "stages/window.cl"
 
 /// `column` is negative in a constant border.
-FUNCTION uint64_t term_at(const GLOBAL uint8_t* in, const GLOBAL struct LocalJob* job, int y,
+FUNCTION uint64_t term_at(const GLOBAL uint8_t* in, const GLOBAL struct ColumnSumsJob* job, int y,
                           int64_t column) {
   const int row = position_in(job->window.rows, job->window.border, y);
   if (row < 0 || column < 0) return 0;
   const uint32_t value = load_value(
       in + (job->work.in + row * job->work.in_pitch + column * job->value_bytes), job->value_bytes);
+  if (job->terms != kSumBoth) return job->terms == kSumValues ? value : value * value;
   return (uint64_t)(value * value) << kColumnSumBits | value;
 }
 
 KERNEL column_sums(LAUNCH_PARAMETERS) {
-  FIND_TILE(LocalJob);
+  FIND_TILE(ColumnSumsJob);
   const int top = tile.y * job->run;
   const int bottom = min(top + job->run, work.height);
   const int reach = job->window.height - 1;

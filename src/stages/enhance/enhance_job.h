@@ -80,9 +80,20 @@ struct Moments {
   uint64_t squares_low;
 };
 
-/// For the four kernels of local_enhance. `moments` writes two int64 for each of `moment_tiles`,
-/// `local_bounds` makes four of those, `column_sums` one for each extended column of each row, and
-/// the last finds the bounds at `work.side` and those sums `columns_offset` further on.
+enum { kSumBoth, kSumValues, kSumSquares };
+
+/// Writes one int64 for each extended column of each row.
+struct ColumnSumsJob {
+  struct Work work;
+  struct Window window;
+  int32_t run;  ///< How many rows one thread slides over.
+  int32_t value_bytes;
+  int32_t terms;  ///< `kSumBoth` packs the two sums by `kColumnSumBits`. The others take one alone.
+};
+
+/// For three kernels of local_enhance. `moments` writes two int64 for each of `moment_tiles`,
+/// `local_bounds` makes four of those, and the last finds the bounds at `work.side` and the sums
+/// of a `ColumnSumsJob` `columns_offset` further on.
 struct LocalJob {
   struct Work work;
   struct Window window;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 
 #include "stages/enhance/counts.h"
 #include "stages/enhance/kernels.h"
+#include "stages/enhance/pair_counts.h"
 #include "stages/enhance/rules.h"
 #include "stages/survey.h"
 
@@ -38,28 +40,32 @@ std::vector<int64_t> CountingStage::counts_of(const ImageView& in) const {
   return counts;
 }
 
-class CountingStage::Counts : public Survey {
- public:
-  explicit Counts(const Shape& input)
-      : input_(input), counts_(input.channels * levels_of(input.dtype)) {}
+Needs CountingStage::needs() const {
+  const int64_t pairs = PairCounts::suits(input()) ? PairCounts::kBytes : 0;
+  return {.access = Access::kSurvey,
+          .scratch_bytes = counts_shape().bytes() + pairs,
+          .held_bytes = 3 * counts_shape().bytes()};
+}
 
-  void add(RowSource& in, int64_t top, int64_t bottom) final {
-    std::vector<uint32_t> own(counts_.size());
-    const int64_t most_rows = UINT32_MAX / input_.width;
-    for (; top < bottom; top += most_rows) {
-      for_each_strip(input_, top, std::min(top + most_rows, bottom),
-                     [&](int64_t y, int64_t count) { count_levels(in.rows(y, count), own); });
-      const std::scoped_lock lock(mutex_);
-      for (size_t i = 0; i < own.size(); ++i) counts_[i] += std::exchange(own[i], 0);
-    }
+CountingStage::Counts::Counts(const Shape& input)
+    : input_(input), counts_(input.channels * levels_of(input.dtype)) {}
+
+void CountingStage::Counts::add(RowSource& in, int64_t top, int64_t bottom) {
+  std::vector<uint32_t> own(counts_.size());
+  const int64_t most_rows = UINT32_MAX / input_.width;
+  for (; top < bottom; top += most_rows) {
+    Shape part = input_;
+    part.height = std::min(most_rows, bottom - top);
+    std::optional<PairCounts> pairs;
+    if (PairCounts::suits(part)) pairs.emplace(own);
+    for_each_strip(input_, top, top + part.height, [&](int64_t y, int64_t count) {
+      pairs ? pairs->add(in.rows(y, count)) : count_levels(in.rows(y, count), own);
+    });
+    if (pairs) pairs->finish();
+    const std::scoped_lock lock(mutex_);
+    for (size_t i = 0; i < own.size(); ++i) counts_[i] += std::exchange(own[i], 0);
   }
-  [[nodiscard]] const std::vector<int64_t>& counts() const { return counts_; }
-
- private:
-  Shape input_;
-  std::mutex mutex_;
-  std::vector<int64_t> counts_;
-};
+}
 
 std::unique_ptr<Survey> CountingStage::start_survey() const {
   return std::make_unique<Counts>(input());

@@ -1,6 +1,7 @@
 // The stages that work from each channel's histogram of the whole image.
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "stages/stage.h"
@@ -11,11 +12,7 @@ class CountingStage : public Stage {
  public:
   using Stage::Stage;
 
-  [[nodiscard]] Needs needs() const override {
-    return {.access = Access::kSurvey,
-            .scratch_bytes = counts_shape().bytes(),
-            .held_bytes = 3 * counts_shape().bytes()};
-  }
+  [[nodiscard]] Needs needs() const override;
   [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
 
  protected:
@@ -35,6 +32,18 @@ class CountingStage : public Stage {
   }
 
   Rect made_;
+};
+
+class CountingStage::Counts : public Survey {
+ public:
+  explicit Counts(const Shape& input);
+  void add(RowSource& in, int64_t top, int64_t bottom) final;
+  [[nodiscard]] const std::vector<int64_t>& counts() const { return counts_; }
+
+ private:
+  Shape input_;
+  std::mutex mutex_;
+  std::vector<int64_t> counts_;
 };
 
 class HistogramStage final : public CountingStage {

@@ -10,9 +10,6 @@
 namespace pixlane::detail {
 namespace {
 
-/// Of a line, to keep it aligned.
-constexpr int64_t kRoomBefore = 16;
-
 void add_squares(uint64_t squares, Moments& moments) {
   moments.squares_high += squares >> 32;
   moments.squares_low += squares & UINT32_MAX;
@@ -33,21 +30,11 @@ Moments moments_of(const ImageView& in) {
   return moments;
 }
 
-/// The sums of some values and of their squares.
-struct Sums {
-  int64_t values = 0;
-  int64_t squares = 0;
-
-  void add(const Sums& more, int64_t sign) {
-    values += sign * more.values;
-    squares += sign * more.squares;
-  }
-  [[nodiscard]] bool within(const std::array<int64_t, 4>& bounds, uint64_t area) const {
-    const auto sum = static_cast<uint64_t>(values);
-    const auto spread = static_cast<int64_t>(area * squares - sum * sum);
-    return values >= bounds[0] && values <= bounds[1] && spread >= bounds[2] && spread <= bounds[3];
-  }
-};
+bool is_within(const WindowSums& sums, const std::array<int64_t, 4>& bounds, uint64_t area) {
+  const auto values = static_cast<int64_t>(sums.values);
+  const auto spread = static_cast<int64_t>(area * sums.squares - sums.values * sums.values);
+  return values >= bounds[0] && values <= bounds[1] && spread >= bounds[2] && spread <= bounds[3];
+}
 
 }  // namespace
 
@@ -64,39 +51,13 @@ void LocalStage::reference(const ImageView& in, const MutableImageView& out) con
   with_type(in.shape.dtype, [&]<class T>(T) {
     const std::array<int64_t, 4> bounds = bounds_of(moments_of<T>(in));
     const int64_t side = window().width;
-    std::vector<Sums> columns(out.shape.width + side - 1);
-    const auto add_row = [&](int64_t y, int64_t sign) {
-      for (int64_t x = 0; x < std::ssize(columns); ++x) {
-        const auto value = static_cast<int64_t>(extended<T>(in, y, x, 0));
-        columns[x].add({value, value * value}, sign);
+    for_each_window(in, [&](int64_t y, int64_t x, uint32_t value, const WindowSums& sums) {
+      if (is_within(sums, bounds, side * side)) {
+        value = gained(value, rule_.gain, levels_of(in.shape.dtype) - 1);
       }
-    };
-    for (int64_t y = 0; y < side - 1; ++y) add_row(y, 1);
-    for (int64_t y = 0; y < out.shape.height; ++y) {
-      add_row(y + side - 1, 1);
-      Sums sums;
-      for (int64_t x = 0; x < side - 1; ++x) sums.add(columns[x], 1);
-      for (int64_t x = 0; x < out.shape.width; ++x) {
-        sums.add(columns[x + side - 1], 1);
-        auto value = static_cast<uint32_t>(extended<T>(in, y + side / 2, x + side / 2, 0));
-        if (sums.within(bounds, side * side)) {
-          value = gained(value, rule_.gain, levels_of(in.shape.dtype) - 1);
-        }
-        set_value(out, y, x, 0, static_cast<T>(value));
-        sums.add(columns[x], -1);
-      }
-      add_row(y, -1);
-    }
+      set_value(out, y, x, 0, static_cast<T>(value));
+    });
   });
-}
-
-void LocalStage::prepare_for_cpu() {
-  margins_ = Margins(*this);
-  if (window().border == kJobConstant) zeros_.resize(input().row_bytes());
-}
-
-int64_t LocalStage::pitch() const {
-  return kRoomBefore + round_up<int64_t>(output().width + window().width + 40, 16);
 }
 
 /// Sums the image's moments, and then works out which pixels are enhanced, and to what.
@@ -137,31 +98,11 @@ std::unique_ptr<Survey> LocalStage::start_survey() const { return std::make_uniq
 
 void LocalStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                      Workspace& workspace) const {
-  const DType dtype = input().dtype;
-  uint32_t* const first = reinterpret_cast<uint32_t*>(workspace.scratch) + kRoomBefore;
-  // The skew lets the sums be stored as whole vectors.
-  const LocalLines lines{first, first + kinds() * pitch() + (-margins_.place() & 7), pitch()};
-  const Rows rows = rows_for(in, top, out.shape.height);
-  const auto row = [&](int64_t y) {
-    const std::byte* const found = rows[y];
-    return found != nullptr ? found + margins_.first() * size_of(dtype) : zeros_.data();
-  };
-  const int64_t reach = window().height - 1;
-  if (workspace.held_end == 0 || workspace.held_end != top) {
-    std::memset(workspace.scratch, 0, scratch_bytes());
-    for (int64_t y = top; y < top + reach; ++y) {
-      move_local_sums(dtype, row(y), nullptr, margins_.count(), 0, lines);
-    }
-  }
-  const Shape one_row{1, out.shape.width, 1, dtype};
-  for (int64_t y = top; y < top + out.shape.height; ++y) {
-    move_local_sums(dtype, row(y + reach), row(y), margins_.count(), margins_.place(), lines);
-    for (int64_t kind = 0; kind < kinds(); ++kind) margins_.fill(lines.line + kind * lines.pitch);
-    enhance_row(workspace.survey_as<Choice>().choice(), lines,
-                {rows[y + reach / 2] + source_column(reach / 2) * size_of(dtype), one_row},
-                out.at(y - top));
-  }
-  workspace.held_end = top + out.shape.height;
+  const LocalChoice& choice = workspace.survey_as<Choice>().choice();
+  slide_down(in, top, out, workspace,
+             [&](const LocalLines& lines, const ImageView& row, std::byte* to) {
+               enhance_row(choice, lines, row, to);
+             });
 }
 
 std::array<Shape, 3> LocalStage::device_parts() const {
@@ -169,8 +110,7 @@ std::array<Shape, 3> LocalStage::device_parts() const {
   // ones.
   const int64_t tiles = divide_up<int64_t>(input().width, int64_t{4} * 32) *
                         divide_up<int64_t>(input().height, kTileItems / 32);
-  return {Shape{4, 1, 1, DType::kInt64}, Shape{tiles, 2, 1, DType::kInt64},
-          Shape{output().height, output().width + window().width - 1, 1, DType::kInt64}};
+  return {Shape{4, 1, 1, DType::kInt64}, Shape{tiles, 2, 1, DType::kInt64}, column_sums_shape()};
 }
 
 int64_t LocalStage::device_scratch_bytes() const {
@@ -198,15 +138,12 @@ void LocalStage::encode(Jobs& jobs, const DeviceViews& views) const {
   job.work.out = address_of(moments).offset;
   job.moment_tiles = static_cast<int32_t>(job.work.tiles);
   jobs.add(variant_of(EnhanceKernel::kMoments), job, views.in, moments);
-  job.run = std::max(side, 32);
-  job.work = work_in_tiles(views.in, columns, job.run, kGroupColumns);
-  jobs.add(variant_of(EnhanceKernel::kColumnSums), job, views.in, columns);
+  add_column_sums(jobs, views.in, columns, kSumBoth);
   jobs.next_phase();
   job.work = work_in_tiles(moments, bounds, 1, 1);
   jobs.add(variant_of(EnhanceKernel::kLocalBounds), job, moments, bounds);
   jobs.next_phase();
-  const ImageView in = cut_view(
-      views.in, {{source_row(side / 2), source_column(side / 2), output().height, output().width}});
+  const ImageView in = middles_of(views.in);
   job.run = std::max(side, 8);
   job.work = work_in_items(in, views.out, divide_up<int64_t>(output().width, job.run));
   jobs.add(variant_of(EnhanceKernel::kLocalEnhance), job, in, views.out, {}, &bounds);

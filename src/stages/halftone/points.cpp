@@ -1,5 +1,8 @@
 #include "stages/halftone/points.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "stages/halftone/kernels.h"
 #include "stages/halftone/rules.h"
 
@@ -32,6 +35,14 @@ void add_job(Jobs& jobs, const KernelFamily& family, Job job, DeviceViews views,
 OnWhiteStage::OnWhiteStage(const Shape& input, double white, DType dtype)
     : PointStage(input, shape_with(input, dtype, input.channels)),
       scale_(static_cast<float>(1 / white)) {}
+
+double OnWhiteStage::level_for(double value) const {
+  const int white = output().dtype == DType::kUint8 ? UINT8_MAX : UINT16_MAX;
+  if (value < 0) return -1;
+  // Integers above a value are those above its floor.
+  const double lowest = input().dtype == DType::kFloat32 ? value : std::floor(value);
+  return on_white(unit_of(static_cast<float>(std::min(lowest, 1e9)), scale_), 1, white);
+}
 
 void OnWhiteStage::reference(const ImageView& in, const MutableImageView& out) const {
   const int channels = in.shape.channels;

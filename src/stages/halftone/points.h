@@ -12,6 +12,8 @@ class OnWhiteStage final : public PointStage {
  public:
   /// `white` is the input's value for it.
   OnWhiteStage(const Shape& input, double white, DType dtype);
+  /// The output's level for an opaque pixel of this value, which may be out of range.
+  [[nodiscard]] double level_for(double value) const;
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 

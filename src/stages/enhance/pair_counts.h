@@ -1,0 +1,35 @@
+// Counting a large image of one channel of bytes, two pixels at a time.
+#pragma once
+
+#include <span>
+
+#include "core/buffer.h"
+#include "pixlane/image.h"
+
+namespace pixlane::detail {
+
+/// Counting is bound by its stores, and a count for each pair of levels halves them. Neighbours are
+/// alike, so the counts in use lie near the table's diagonal and stay in the cache.
+class PairCounts {
+ public:
+  static constexpr int64_t kBytes = int64_t{2} << 16;
+
+  /// Whether the image is large enough to repay clearing the table and adding it up.
+  static bool suits(const Shape& shape) {
+    return shape.channels == 1 && shape.dtype == DType::kUint8 && shape.width >= 64 &&
+           shape.height * shape.width >= 200'000;
+  }
+
+  /// `counts` has 256 levels, and must outlive this.
+  explicit PairCounts(std::span<uint32_t> counts);
+  /// `in` is packed.
+  void add(const ImageView& in);
+  /// Completes the counts. It is called once.
+  void finish();
+
+ private:
+  std::span<uint32_t> counts_;
+  Buffer table_;
+};
+
+}  // namespace pixlane::detail

@@ -1,0 +1,254 @@
+#include "stages/morphology/morphology.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "core/numbers.h"
+#include "stages/morphology/folds.h"
+#include "stages/morphology/rules.h"
+
+namespace pixlane::detail {
+namespace {
+
+/// A sixth tap costs as much as another pass.
+constexpr int64_t kMostLineTaps = 5;
+/// A group of lines this long, and the rows that they come from, stay in the first-level cache.
+constexpr int64_t kTileBytes = 2048;
+/// Under an element taller than `kTallestUnshared`, so many output rows share one fold of the rows
+/// that they have in common. Each then costs a thirty-second of the element's height.
+constexpr int64_t kBlockRows = 32;
+constexpr int64_t kTallestUnshared = 48;
+
+/// The scratch has a line for each row of a group, and then these.
+constexpr int64_t kColumnLines =
+    kMostGrouped;  // Two, for the columns of the element's later parts.
+constexpr int64_t kSharedLine = kColumnLines + 2;
+constexpr int64_t kPassLines = kSharedLine + 1;  // Two, between which the passes go back and forth.
+constexpr int64_t kScratchLines = kPassLines + 2;
+
+using RowList = std::span<const std::byte* const>;
+
+}  // namespace
+
+MorphologyStage::MorphologyStage(const Shape& shape, Element element, Extreme extreme)
+    : WindowStage(shape, {element.back().rows.length(), element.front().columns.length()},
+                  Border::kReplicate),
+      element_(std::move(element)),
+      extreme_(extreme) {}
+
+void MorphologyStage::reference(const ImageView& in, const MutableImageView& out) const {
+  const auto bytes = static_cast<int>(size_of(in.shape.dtype));
+  const auto lowest_rank = [&](int64_t y, int64_t x, int c) {
+    uint32_t lowest = UINT32_MAX;
+    const int64_t up = window().height / 2;
+    for (int64_t away = -up; away < window().height - up; ++away) {
+      const auto widest = std::ranges::find_if(element_, [&](const ElementPart& part) {
+        return away >= -part.rows.before && away <= part.rows.after;
+      });
+      for (int64_t along = -widest->columns.before; along <= widest->columns.after; ++along) {
+        uint32_t bits = 0;
+        std::memcpy(
+            &bits,
+            in.at(source_row(y + up + away), source_column(x + window().width / 2 + along), c),
+            bytes);
+        lowest = std::min(lowest, rank_of(bits, bytes, inverter()));
+      }
+    }
+    return lowest;
+  };
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    for (int64_t x = 0; x < out.shape.width; ++x) {
+      for (int c = 0; c < out.shape.channels; ++c) {
+        const uint32_t bits = bits_of_rank(lowest_rank(y, x, c), bytes, inverter());
+        std::memcpy(out.at(y, x, c), &bits, bytes);
+      }
+    }
+  }
+}
+
+void MorphologyStage::prepare_for_cpu() {
+  passes_.clear();
+  for (size_t next = 1; next <= element_.size(); ++next) {
+    const bool merges = next < element_.size();
+    const Reach more = element_[next - 1].columns.beyond(merges ? element_[next].columns : Reach{});
+    for (const Taps& taps : passes_to_extend(1, more, kMostLineTaps)) passes_.push_back({taps});
+    if (merges) passes_.back().merged = next;
+  }
+  if (passes_.empty()) passes_.emplace_back();
+}
+
+int64_t MorphologyStage::tile_bytes() const {
+  const int64_t row = output().row_bytes();
+  return round_up(divide_up(row, divide_up(row, std::max(kTileBytes, 8 * halo_bytes()))),
+                  kCacheLine);
+}
+
+int64_t MorphologyStage::line_pitch() const {
+  // A line may be shifted by up to a cache line, and a short one is read as a whole vector.
+  return (round_up(tile_bytes() + halo_bytes(), kCacheLine) + 2 * kCacheLine) | kCacheLine;
+}
+
+Needs MorphologyStage::needs() const {
+  const bool shares = element_.front().rows.length() > kTallestUnshared;
+  return {.scratch_bytes = kScratchLines * line_pitch(),
+          .strip_rows = round_up(halo_strip_rows(), shares ? kBlockRows : kMostGrouped),
+          .extra_work_bytes = std::ssize(passes_) * output().bytes() / 2};
+}
+
+/// Makes one run of bytes of each of a strip's rows. A line holds that run and its halo.
+class MorphologyStage::Tile {
+ public:
+  Tile(const MorphologyStage& stage, const Rows& rows, int64_t top, int64_t first, int64_t bytes,
+       std::byte* scratch)
+      : stage_(stage),
+        rows_(rows),
+        folds_(folds_for(stage.input().dtype, stage.extreme_)),
+        pixel_bytes_(stage.input().pixel_bytes()),
+        pitch_(stage.line_pitch()),
+        line_bytes_(bytes + stage.halo_bytes()),
+        scratch_(scratch) {
+    const Extension& axis = stage.window().columns;
+    const int64_t start = (axis.start - axis.first_kept) * pixel_bytes_ + first;
+    margin_ = std::max<int64_t>(-start, 0);
+    offset_ = start + margin_;
+    inside_ = std::min(start + line_bytes_, stage.input().row_bytes()) - offset_;
+    // With this shift, the aligned stores to a line come from aligned loads of the image.
+    const auto address = reinterpret_cast<uintptr_t>(rows[top] + offset_);
+    lines_ = scratch + (address - static_cast<uintptr_t>(margin_)) % kCacheLine;
+    fill_margins();
+  }
+
+  /// Makes up to `kBlockRows` rows from `top`. `out` starts at the tile's first byte.
+  void make_block(int64_t top, int64_t count, std::byte* out, int64_t out_pitch) {
+    const int64_t up = stage_.window().height / 2;
+    for (int64_t i = 0; i < count + stage_.window().height - 1; ++i) {
+      all_rows_[i] = rows_[top + i] + offset_;
+    }
+    const Reach& reach = stage_.element_.front().rows;
+    const std::byte* const* first = &all_rows_[up - reach.before];
+    int64_t height = reach.length();
+    std::array<const std::byte*, 2 * kBlockRows> fewer;
+    if (height > kTallestUnshared) {
+      std::byte* const shared = line(kSharedLine) + margin_;
+      fold_rows(first[count - 1], RowList(first + count, height - count), {}, shared);
+      *std::copy_n(first, count - 1, fewer.begin()) = shared;
+      std::copy_n(first + height, count - 1, fewer.begin() + count);
+      first = fewer.data();
+      height = count;
+    }
+    const int64_t most = inside_ < folds_.vector_bytes ? 1 : std::min(height, kMostGrouped);
+    for (int64_t y = 0; y < count;) {
+      const auto group = std::bit_floor(static_cast<uint32_t>(std::min(most, count - y)));
+      if (group == 1) {
+        fold_rows(first[y], RowList(first + y + 1, height - 1), {}, line(0) + margin_);
+      } else {
+        folds_.groups[std::countr_zero(group) - 1](first + y, height, inside_, line(0) + margin_,
+                                                   pitch_);
+      }
+      for (uint32_t i = 0; i < group; ++i, ++y) {
+        finish_row(line(i), &all_rows_[up + y], out + y * out_pitch);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] std::byte* line(int64_t index) const { return lines_ + index * pitch_; }
+
+  /// Where a line of columns is outside the image, it holds the value that is never taken.
+  void fill_margins() const {
+    with_type(stage_.input().dtype, [&]<class T>(T value) {
+      const uint32_t bits = bits_of_rank(UINT32_MAX, sizeof(T), stage_.inverter());
+      std::memcpy(&value, &bits, sizeof(T));
+      for (int64_t i = 0; i < kSharedLine; ++i) {
+        const auto at = [&](int64_t byte) { return reinterpret_cast<T*>(line(i) + byte); };
+        std::fill(at(0), at(margin_), value);
+        std::fill(at(margin_ + inside_), at(line_bytes_), value);
+      }
+    });
+  }
+
+  /// Writes the extreme of `start` and two lists of rows, for the columns inside the image.
+  void fold_rows(const std::byte* start, RowList some, RowList more, std::byte* to) const {
+    std::array<const std::byte*, kMostFolded> batch{start};
+    int64_t count = 1;
+    for (const RowList rows : {some, more}) {
+      for (const std::byte* const row : rows) {
+        if (count == kMostFolded) {
+          folds_.lines(batch.data(), std::exchange(count, 1), inside_, to);
+          batch[0] = to;
+        }
+        batch[count++] = row;
+      }
+    }
+    folds_.lines(batch.data(), count, inside_, to);
+  }
+
+  /// `columns` has the extremes down the element's first part. `middle` is the anchor's row in a
+  /// list of rows.
+  void finish_row(const std::byte* columns, const std::byte* const* middle, std::byte* out) const {
+    const Element& element = stage_.element_;
+    const std::byte* from = columns;
+    int64_t bytes = line_bytes_;
+    int64_t turn = 0;
+    for (const Pass& pass : stage_.passes_) {
+      std::array<const std::byte*, kMostFolded> taps;
+      int64_t count = 0;
+      for (; count < pass.taps.count; ++count) {
+        taps[count] = from + std::min(count * pass.taps.step, pass.taps.span) * pixel_bytes_;
+      }
+      if (pass.merged > 0) {
+        const ElementPart& part = element[pass.merged];
+        const Reach& had = element[pass.merged - 1].rows;
+        std::byte* const taller = line(kColumnLines + static_cast<int64_t>(pass.merged % 2));
+        fold_rows(columns + margin_, RowList(middle - part.rows.before, middle - had.before),
+                  RowList(middle + had.after + 1, middle + part.rows.after + 1), taller + margin_);
+        columns = taller;
+        taps[count++] = taller + element.front().columns.beyond(part.columns).before * pixel_bytes_;
+      }
+      bytes -= pass.taps.span * pixel_bytes_;
+      if (&pass == &stage_.passes_.back()) {
+        folds_.lines(taps.data(), count, bytes, out);
+      } else {
+        std::byte* const to = scratch_ + (kPassLines + turn) * pitch_;
+        folds_.lines(taps.data(), count, round_up(bytes, kCacheLine), to);
+        from = to;
+        turn = 1 - turn;
+      }
+    }
+  }
+
+  const MorphologyStage& stage_;
+  const Rows& rows_;
+  Folds folds_;
+  int64_t pixel_bytes_;
+  int64_t pitch_;
+  int64_t line_bytes_;
+  std::byte* scratch_;
+  std::byte* lines_;
+  /// A line has `margin_` bytes left of the image, and then `inside_` bytes from `offset_` of a
+  /// row.
+  int64_t margin_;
+  int64_t inside_;
+  int64_t offset_;
+  std::array<const std::byte*, kBlockRows + kLongestElementSide> all_rows_;
+};
+
+void MorphologyStage::run(RowSource& in, int64_t top, const MutableImageView& out,
+                          Workspace& workspace) const {
+  const Rows rows = rows_for(in, top, out.shape.height);
+  const int64_t row_bytes = out.shape.row_bytes();
+  const int64_t step = tile_bytes();
+  for (int64_t first = 0; first < row_bytes; first += step) {
+    Tile tile(*this, rows, top, first, std::min(step, row_bytes - first), workspace.scratch);
+    for (int64_t y = 0; y < out.shape.height; y += kBlockRows) {
+      tile.make_block(top + y, std::min(kBlockRows, out.shape.height - y), out.at(y) + first,
+                      out.strides.row_bytes);
+    }
+  }
+}
+
+}  // namespace pixlane::detail
