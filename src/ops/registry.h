@@ -30,6 +30,7 @@ enum class Kind : uint8_t {
   kText,
   kColours,
   kTone,
+  kOptionalInteger,
   kChoiceOrNumber
 };
 

@@ -68,8 +68,6 @@ void Threshold::lower(Chain& chain) const {
     chain.add<FixedThresholdStage>(chain.shape(), level_on_paper(std::get<double>(method), chain));
   }
   chain.channels() = Channels::usual(1);
-  chain.metadata().palette.clear();
-  chain.metadata().profile.clear();
 }
 
 void Threshold::annotate(Annotation& result) { result.levels = 2; }
