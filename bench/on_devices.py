@@ -51,6 +51,7 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "gaussian_blur": {"sigma": 1, "size": 5},
     "box_blur": {"size": 5},
     "median": {"size": 5},
+    **{name: {"size": 5} for name in ("erode", "dilate", "opening", "closing")},
     "print_size": {"dpi": 150, "paper": "A5"},
 }
 TARGETS = {
@@ -105,6 +106,8 @@ def works() -> Iterator[Work]:
             step = _usual_step(name, parameters)
             yield Work(name, [step], TARGETS.get(name), 1 if name in WIDENING else 3)
     yield Work("rotate, bilinear", [pxl.Rotate(30, "bilinear")])
+    yield Work("threshold, sauvola", [pxl.Threshold("sauvola", 51)], channels=1)
+    yield Work("erode, ellipse", [pxl.Erode(15, "ellipse")])
     yield Work("resize, bicubic", [pxl.Resize((224, 224), "bicubic")], 0.25)
     yield Work("resize, nearest", [pxl.Resize((540, 960), "nearest")])
     yield Work("resize, OpenCV's area", [pxl.Resize((224, 224), "area", compat="opencv")])

@@ -25,6 +25,7 @@ import operators
 import others
 import paths
 import pixlane as pxl
+import scans
 import strands
 import textures
 from results import HEADING, Results
@@ -77,6 +78,7 @@ def main() -> None:
         "Convolution": filters.rows(photo),
         "The median": medians.rows(photo),
         "Enhancement": filters.enhancement_rows(photo),
+        "Threshold and morphology": scans.rows(photo),
         "Measures": measures.rows(photo),
         "Texture": textures.rows(files),
         "Halftones": halftones.rows(photo),

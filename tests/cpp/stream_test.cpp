@@ -97,7 +97,11 @@ Chain chain_for(const std::vector<Step>& steps, const Image& image) {
 }
 
 Step any_step(Dice& dice) {
-  switch (dice.between(0, 13)) {
+  switch (dice.between(0, 15)) {
+    case 14:
+      return Erode{{dice.side(120), 2},
+                   dice.pick({ElementShape::kRectangle, ElementShape::kCross})};
+    case 15: return dice.one_in(2) ? Threshold{} : Threshold{ThresholdMethod::kSauvola, 31};
     case 7: return GaussianBlur{{static_cast<double>(dice.between(1, 5)), 0.5}};
     case 8: return BoxBlur{{dice.side(200), 3}};
     case 9: return Median{{2 * dice.between(1, 6) + 1, 3}};

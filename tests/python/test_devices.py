@@ -33,6 +33,8 @@ CALLS = [
     (pxl.gaussian_blur, (1.5,)),
     (pxl.box_blur, (4,)),
     (pxl.median, (5,)),
+    (pxl.threshold, ()),
+    (pxl.opening, (7, "ellipse")),
     (pxl.histogram, ()),
     (pxl.equalize, ()),
     (pxl.clahe, (2, 3)),

@@ -37,6 +37,7 @@ PARAMETERS = {
     "gaussian_blur": {"sigma": 1.5},
     "box_blur": {"size": 3},
     "median": {"size": 3},
+    **{name: {"size": 3} for name in ("erode", "dilate", "opening", "closing")},
     "print_size": {"width": "30px"},
 }
 FILES = {
@@ -80,5 +81,5 @@ def test_every_operators_recipe_has_one_result(recipes, name, tmp_path):
         assert_same(np.load(f"{stem}.npy")[0], result)
         pxl.run(pipe, file, f"{stem}-python.npy")
         assert_same(np.load(f"{stem}-python.npy")[0], result)
-    counts_levels = {"clahe", "equalize", "histogram", "local_enhance"}
+    counts_levels = {"clahe", "equalize", "histogram", "local_enhance", "threshold"}
     assert refused == (counts_levels if name == "float.tif" else set())
