@@ -163,6 +163,7 @@ nb::list describe_operators() {
                               "colours",
                               "tone",
                               "optional_integer",
+                              "optional_bool",
                               "choice_or_number"};
   nb::list all;
   for (const Operator& op : operators()) {

@@ -53,6 +53,7 @@ __all__ = [
     "Scan",
     "SeparableFilter",
     "Sharpness",
+    "Thumbnail",
     "ToTensor",
     "Transpose",
     "adjust_brightness",
@@ -88,6 +89,7 @@ __all__ = [
     "rotate",
     "separable_filter",
     "sharpness",
+    "thumbnail",
     "to_tensor",
     "transpose",
 ]
@@ -98,22 +100,46 @@ class Decode(Step, name="decode"):
     """Say how a pipeline reads files. Its mode applies to uint8 images in memory too.
 
     Args:
-        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; auto reads
-            as a pipeline with no decode step does.
+        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; index gives
+            a palette's indices or a gray file's values; auto reads as a pipeline with no decode
+            step does.
         orient: Apply the file's EXIF orientation.
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
+        page: The page or frame, counted from 0. Without it, a call reads the first, and a job
+            writes every page to a TIFF.
+        background: Lay what is transparent on this gray or RGB colour, whose values are from 0 to
+            255.
+        colour: srgb converts the colours through the file's ICC profile. ignore leaves the stored
+            values, which is what models were trained with.
         files_only: Leave images in memory as they are.
         on_white: Lay a uint8 image in memory that has alpha on white. Files are unaffected.
     """
 
-    mode: Literal["rgb", "gray", "rgba", "native", "auto"] = "rgb"
+    mode: Literal["rgb", "gray", "rgba", "native", "auto", "index"] = "rgb"
     orient: bool = True
     partial: bool = False
     max_pixels: int = 268435456
     _: KW_ONLY
+    page: int | None = None
+    background: float | Sequence[float] | None = None
+    colour: Literal["ignore", "srgb"] = "ignore"
     files_only: bool = False
     on_white: bool = False
+
+
+@dataclass(frozen=True)
+class Thumbnail(Step, name="thumbnail"):
+    """Fit a picture in a box, upright and in sRGB. It is never enlarged.
+
+    Args:
+        size: The box's height and width, or one number for a square.
+        colour: srgb converts the colours through the file's ICC profile, and ignore leaves them.
+    """
+
+    size: int | Sequence[int]
+    _: KW_ONLY
+    colour: Literal["ignore", "srgb"] = "srgb"
 
 
 @dataclass(frozen=True)
@@ -125,6 +151,8 @@ class Resize(Step, name="resize"):
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
@@ -133,6 +161,7 @@ class Resize(Step, name="resize"):
     )
     _: KW_ONLY
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -225,6 +254,8 @@ class Letterbox(Step, name="letterbox"):
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
@@ -234,6 +265,7 @@ class Letterbox(Step, name="letterbox"):
     fill: float | Sequence[float] = 0.0
     _: KW_ONLY
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -264,12 +296,16 @@ class Rotate(Step, name="rotate"):
         filter: The interpolation.
         expand: Enlarge the result to hold the whole image.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     angle_degrees: float
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
     expand: bool = False
     fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -281,12 +317,16 @@ class Affine(Step, name="affine"):
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     matrix: Matrix
     size: int | Sequence[int] | None = None
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
     fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -299,17 +339,21 @@ class Perspective(Step, name="perspective"):
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     matrix: Matrix
     size: int | Sequence[int] | None = None
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
     fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
 class Grayscale(Step, name="grayscale"):
-    """Convert to gray, with BT.601 weights. Alpha is dropped.
+    """Convert to gray, with BT.601 weights. Alpha and bands after RGB are dropped.
 
     Args:
         compat: The library whose bytes are reproduced.
@@ -409,6 +453,8 @@ class RandomResizedCrop(Step, name="random_resized_crop"):
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
@@ -419,6 +465,7 @@ class RandomResizedCrop(Step, name="random_resized_crop"):
     )
     _: KW_ONLY
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -505,6 +552,8 @@ class RandomRotation(Step, name="random_rotation"):
         center: The x and y that stay in place. The default is the middle.
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. Both warp alike.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     degrees: float | Sequence[float]
@@ -514,6 +563,7 @@ class RandomRotation(Step, name="random_rotation"):
     fill: float | Sequence[float] = 0.0
     _: KW_ONLY
     compat: Literal["pillow", "pillow12"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -530,6 +580,8 @@ class RandomAffine(Step, name="random_affine"):
         fill: The value where the result has none of the image, in the image's own range.
         center: The x and y that stay in place. The default is the middle.
         compat: The library whose bytes are reproduced. Both warp alike.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     degrees: float | Sequence[float]
@@ -541,6 +593,7 @@ class RandomAffine(Step, name="random_affine"):
     center: Sequence[float] | None = None
     _: KW_ONLY
     compat: Literal["pillow", "pillow12"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -553,6 +606,8 @@ class RandomPerspective(Step, name="random_perspective"):
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. Both warp alike.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     distortion_scale: float = 0.5
@@ -561,6 +616,7 @@ class RandomPerspective(Step, name="random_perspective"):
     fill: float | Sequence[float] = 0.0
     _: KW_ONLY
     compat: Literal["pillow", "pillow12"] = "pillow"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -618,12 +674,15 @@ class GaussianBlur(Step, name="gaussian_blur"):
             from size, as OpenCV does.
         size: The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     sigma: float | Sequence[float]
     size: int | Sequence[int] | None = None
     _: KW_ONLY
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -633,11 +692,14 @@ class BoxBlur(Step, name="box_blur"):
     Args:
         size: The window. An even side reaches one pixel further up or left.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
     """
 
     size: int | Sequence[int]
     _: KW_ONLY
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
+    alpha: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -838,11 +900,14 @@ class PrintSize(Step, name="print_size"):
 
 def read(
     source: Encoded,
-    mode: Literal["rgb", "gray", "rgba", "native", "auto"] = "rgb",
+    mode: Literal["rgb", "gray", "rgba", "native", "auto", "index"] = "rgb",
     orient: bool = True,
     partial: bool = False,
     max_pixels: int = 268435456,
     *,
+    page: int | None = None,
+    background: float | Sequence[float] | None = None,
+    colour: Literal["ignore", "srgb"] = "ignore",
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -850,16 +915,50 @@ def read(
 
     Args:
         source: A path, encoded bytes or an open file.
-        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; auto reads
-            as a pipeline with no decode step does.
+        mode: rgb, gray and rgba give uint8; native keeps the stored depth and channels; index gives
+            a palette's indices or a gray file's values; auto reads as a pipeline with no decode
+            step does.
         orient: Apply the file's EXIF orientation.
         partial: Return what there is of a truncated or damaged file, rather than an error.
         max_pixels: Refuse a file that declares more pixels than this.
+        page: The page or frame, counted from 0. Without it, a call reads the first, and a job
+            writes every page to a TIFF.
+        background: Lay what is transparent on this gray or RGB colour, whose values are from 0 to
+            255.
+        colour: srgb converts the colours through the file's ICC profile. ignore leaves the stored
+            values, which is what models were trained with.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.read((mode, orient, partial, max_pixels, False, False), source, out, device)
+    return _core.read(
+        "decode",
+        (mode, orient, partial, max_pixels, page, background, colour, False, False),
+        source,
+        out,
+        device,
+    )
+
+
+def thumbnail(
+    source: Encoded | ImageLike,
+    size: int | Sequence[int],
+    *,
+    colour: Literal["ignore", "srgb"] = "srgb",
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Fit a picture in a box, upright and in sRGB. It is never enlarged.
+
+    Args:
+        source: A path, encoded bytes, an open file or an image.
+        size: The box's height and width, or one number for a square.
+        colour: srgb converts the colours through the file's ICC profile, and ignore leaves them.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.read("thumbnail", (size, colour), source, out, device)
 
 
 def resize(
@@ -870,6 +969,7 @@ def resize(
     ] = "bilinear",
     *,
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -881,11 +981,13 @@ def resize(
         filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("resize", (size, filter, compat), image, out, device)
+    return _core.apply("resize", (size, filter, compat, alpha), image, out, device)
 
 
 def crop(
@@ -1020,6 +1122,7 @@ def letterbox(
     fill: float | Sequence[float] = 0.0,
     *,
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1032,11 +1135,13 @@ def letterbox(
         fill: The value where the result has none of the image, in the image's own range.
         compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
             on PIL images; pillow12 is Pillow 12.3.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("letterbox", (size, filter, fill, compat), image, out, device)
+    return _core.apply("letterbox", (size, filter, fill, compat, alpha), image, out, device)
 
 
 def erase(
@@ -1073,6 +1178,7 @@ def rotate(
     expand: bool = False,
     fill: float | Sequence[float] = 0.0,
     *,
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1084,11 +1190,13 @@ def rotate(
         filter: The interpolation.
         expand: Enlarge the result to hold the whole image.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("rotate", (angle_degrees, filter, expand, fill), image, out, device)
+    return _core.apply("rotate", (angle_degrees, filter, expand, fill, alpha), image, out, device)
 
 
 def affine(
@@ -1098,6 +1206,7 @@ def affine(
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest",
     fill: float | Sequence[float] = 0.0,
     *,
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1109,11 +1218,13 @@ def affine(
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("affine", (matrix, size, filter, fill), image, out, device)
+    return _core.apply("affine", (matrix, size, filter, fill, alpha), image, out, device)
 
 
 def perspective(
@@ -1123,6 +1234,7 @@ def perspective(
     filter: Literal["nearest", "bilinear", "bicubic"] = "nearest",
     fill: float | Sequence[float] = 0.0,
     *,
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1135,11 +1247,13 @@ def perspective(
         size: The result's height and width, or one number for a square. The default is the image's.
         filter: The interpolation.
         fill: The value where the result has none of the image, in the image's own range.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("perspective", (matrix, size, filter, fill), image, out, device)
+    return _core.apply("perspective", (matrix, size, filter, fill, alpha), image, out, device)
 
 
 def grayscale(
@@ -1150,7 +1264,7 @@ def grayscale(
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
-    """Convert to gray, with BT.601 weights. Alpha is dropped.
+    """Convert to gray, with BT.601 weights. Alpha and bands after RGB are dropped.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
@@ -1317,6 +1431,7 @@ def gaussian_blur(
     size: int | Sequence[int] | None = None,
     *,
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1328,11 +1443,13 @@ def gaussian_blur(
             from size, as OpenCV does.
         size: The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("gaussian_blur", (sigma, size, border), image, out, device)
+    return _core.apply("gaussian_blur", (sigma, size, border, alpha), image, out, device)
 
 
 def box_blur(
@@ -1340,6 +1457,7 @@ def box_blur(
     size: int | Sequence[int],
     *,
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
+    alpha: bool | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1349,11 +1467,13 @@ def box_blur(
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
         size: The window. An even side reaches one pixel further up or left.
         border: What lies outside the image. constant is 0.
+        alpha: Whether the last channel is alpha, which then weights the others. None follows the
+            file or the PIL image; an array has alpha only if it is uint8 with four channels.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("box_blur", (size, border), image, out, device)
+    return _core.apply("box_blur", (size, border, alpha), image, out, device)
 
 
 def median(

@@ -89,9 +89,10 @@ bool is_number_or_pair(std::string_view text) {
 }
 
 bool takes_a_list(Kind kind) {
-  constexpr std::array kSingle{Kind::kBool,   Kind::kInteger,         Kind::kNumber,
-                               Kind::kChoice, Kind::kOptionalNumber,  Kind::kText,
-                               Kind::kTone,   Kind::kOptionalInteger, Kind::kChoiceOrNumber};
+  constexpr std::array kSingle{Kind::kBool,          Kind::kInteger,         Kind::kNumber,
+                               Kind::kChoice,        Kind::kOptionalNumber,  Kind::kText,
+                               Kind::kTone,          Kind::kOptionalInteger, Kind::kOptionalBool,
+                               Kind::kChoiceOrNumber};
   return std::ranges::count(kSingle, kind) == 0;
 }
 

@@ -1,5 +1,6 @@
 #include "pixlane/ops/rank.h"
 
+#include "ops/bands.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "stages/rank/median.h"
@@ -11,7 +12,7 @@ using namespace detail;
 void Median::check() const { check_odd_sides("size", size, kLongestMedianSide); }
 
 void Median::lower(Chain& chain) const {
-  if (size.height * size.width > 1) chain.add<MedianStage>(chain.shape(), size);
+  if (size.height * size.width > 1) add_for_channels(chain, stage_of<MedianStage>(size));
 }
 
 }  // namespace pixlane

@@ -31,6 +31,7 @@ enum class Kind : uint8_t {
   kColours,
   kTone,
   kOptionalInteger,
+  kOptionalBool,
   kChoiceOrNumber
 };
 

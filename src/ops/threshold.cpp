@@ -24,6 +24,7 @@ constexpr int64_t kUsualSauvolaSide = 15;
 /// Laying an image on white makes floats and 12-bit values full-range integers, and that may have
 /// happened as its file was read. Returns what `level` of the values before has become.
 double level_on_paper(double level, const Chain& chain) {
+  if (chain.shape().dtype != DType::kUint16) return level;
   for (const Chain::Link& link : chain.links()) {
     if (const auto* stage = dynamic_cast<const OnWhiteStage*>(link.stage.get())) {
       level = stage->level_for(level);
@@ -60,6 +61,7 @@ void Threshold::lower(Chain& chain) const {
     fail("the image is float32, but method '{}' needs the levels of uint8 or uint16; give a number",
          word(*found_by));
   }
+  check_printable(chain);
   lower_onto_paper(chain);
   Grayscale{}.lower(chain);
   if (found_by != nullptr) {

@@ -35,7 +35,7 @@ struct ByteMap {
 /// `in` needs.
 void map_bytes(const ByteMap& map, const ImageView& in, const MutableImageView& out);
 
-/// Packs the runs of `bytes` bytes, at most 16, that start at `offsets` in `row`.
+/// Packs the runs of `bytes` bytes that start at `offsets` in `row`.
 void gather_bytes(std::span<const std::byte> row, std::span<const int64_t> offsets, int64_t bytes,
                   std::byte* out);
 

@@ -12,8 +12,9 @@ namespace pixlane::detail {
 
 class PadStage final : public Stage {
  public:
-  /// `canvas` is the output, in the input's coordinates.
-  PadStage(const Shape& input, const Rect& canvas, Border border, const Pixel& fill = {});
+  /// `canvas` is the output, in the input's coordinates. `fill` has the bytes of one pixel, which
+  /// may have any number of channels.
+  PadStage(const Shape& input, const Rect& canvas, Border border, std::vector<std::byte> fill);
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   void prepare_for_cpu() override;
@@ -23,6 +24,7 @@ class PadStage final : public Stage {
   [[nodiscard]] int64_t rows_asked(int64_t count) const override;
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
+  [[nodiscard]] int64_t device_scratch_bytes() const override;
   void encode(Jobs& jobs, const DeviceViews& views) const override;
 
  private:
@@ -48,7 +50,7 @@ class PadStage final : public Stage {
   Axis rows_;
   Axis columns_;
   Border border_;
-  Pixel fill_;
+  std::vector<std::byte> fill_;
 
   // Output columns [left_, right_) are a straight copy. The rest come from one of the tables.
   int64_t left_ = 0;

@@ -80,7 +80,7 @@ void AlphaStage::encode(Jobs& jobs, const DeviceViews& views) const {
   static_assert(static_cast<int>(Action::kUnpremultiply) == kJobUnpremultiply &&
                 static_cast<int>(Action::kInkToRgb) == kJobInkToRgb);
   if (input().dtype == DType::kFloat32) {
-    jobs.require_exact_floats("resizing a uint16 or float32 image with alpha");
+    jobs.require_exact_floats("blurring an image with alpha, or resizing a uint16 or float32 one");
   }
   AlphaJob job{};
   job.action = static_cast<int32_t>(action_);
@@ -90,7 +90,7 @@ void AlphaStage::encode(Jobs& jobs, const DeviceViews& views) const {
 
 bool TensorStage::Formula::same_bits(const Formula& other) const {
   const auto bits = [](const Formula& of) {
-    using Words = std::array<uint32_t, kMaxChannels>;
+    using Words = std::array<uint32_t, kKernelChannels>;
     return std::tuple(std::bit_cast<uint32_t>(of.factor), of.divide, std::bit_cast<Words>(of.mean),
                       std::bit_cast<Words>(of.std));
   };
