@@ -26,6 +26,7 @@ import operators
 import others
 import paths
 import pixlane as pxl
+import scans
 import strands
 import textures
 import thumbnails
@@ -81,6 +82,7 @@ def main() -> None:
         "The median": medians.rows(photo),
         "Many channels": bands.rows(photo),
         "Enhancement": filters.enhancement_rows(photo),
+        "Threshold and morphology": scans.rows(photo),
         "Measures": measures.rows(photo),
         "Texture": textures.rows(files),
         "Halftones": halftones.rows(photo),

@@ -163,7 +163,8 @@ nb::list describe_operators() {
                               "colours",
                               "tone",
                               "optional_integer",
-                              "optional_bool"};
+                              "optional_bool",
+                              "choice_or_number"};
   nb::list all;
   for (const Operator& op : operators()) {
     nb::list parameters;

@@ -13,6 +13,7 @@ struct Effect {
   /// Each kind does at least as much as the one before.
   enum class Kind : uint8_t {
     kMoves,    ///< Each value of the result is a value of the input, or a fill.
+    kPicks,    ///< Each is the least or the greatest of some of one channel's values.
     kBlends,   ///< Each is a weighted mean of one channel's values and fills.
     kChanges,  ///< Anything else.
   };

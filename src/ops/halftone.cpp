@@ -42,17 +42,6 @@ void check_period(const Halftone& op) {
        dpi, dpi / 128, dpi / 2);
 }
 
-/// Throws unless the image is gray or RGB, with nothing after that but alpha.
-void check_printable(Chain& chain) {
-  check_gray_or_colour(chain);
-  const int count = count_without_alpha(chain);
-  if (count == channels_of(chain.channels().model)) return;
-  fail(
-      "the image has {} channels that are not alpha, and only gray or RGB can be laid on paper; an "
-      "array has alpha only if it is uint8 with four channels",
-      count);
-}
-
 /// What is left in an alpha channel is to be dropped.
 void lower_onto_white(Chain& chain, DType dtype) {
   check_printable(chain);
@@ -161,6 +150,16 @@ void check_uses(const Halftone& op) {
 }
 
 }  // namespace
+
+void detail::check_printable(Chain& chain) {
+  check_gray_or_colour(chain);
+  const int count = count_without_alpha(chain);
+  if (count == channels_of(chain.channels().model)) return;
+  fail(
+      "the image has {} channels that are not alpha, and only gray or RGB can be laid on paper; an "
+      "array has alpha only if it is uint8 with four channels",
+      count);
+}
 
 void detail::lower_onto_paper(Chain& chain) {
   if (!chain.channels().has_alpha) return;

@@ -38,7 +38,8 @@ void lower_with_no_data(const Step& step, Chain& chain, double no_data) {
   const bool has_own_fill = !std::ranges::all_of(effect.fills, is_zero);
   if (effect.kind == Effect::Kind::kMoves && (effect.fills.empty() || has_own_fill)) {
     lower(step, chain);
-  } else if (effect.kind != Effect::Kind::kChanges && !has_own_fill) {
+  } else if (effect.kind != Effect::Kind::kChanges && effect.kind != Effect::Kind::kPicks &&
+             !has_own_fill) {
     lower_around_no_data(step, chain, no_data);
   } else {
     fail<Unsupported>(
@@ -59,7 +60,7 @@ bool keeps_stored_type(const Channels& channels, const Shape& shape, const Effec
   if (shape.dtype == DType::kUint16) return channels.white + 1 == 1U << channels.stored_bits;
   if (shape.dtype == DType::kFloat32) return true;
   const auto is_black_or_white = [](double fill) { return fill == 0 || fill == UINT8_MAX; };
-  return effect.kind == Effect::Kind::kMoves &&
+  return effect.kind <= Effect::Kind::kPicks &&
          std::ranges::all_of(effect.fills, is_black_or_white);
 }
 
@@ -70,7 +71,7 @@ void lower_with_meaning(const Step& step, Chain& chain, const Codec* format) {
   const Channels& channels = chain.channels();
   const bool only_reads = op.role == Role::kMeasure || step.get_if<ToTensor>() != nullptr;
   if (channels.model == ColourModel::kIndices && !only_reads &&
-      effect_of({&step, 1}, chain.shape()).kind != Effect::Kind::kMoves) {
+      effect_of({&step, 1}, chain.shape()).kind > Effect::Kind::kPicks) {
     fail(
         "{} would make new values from the indices that mode index reads; resizes and warps keep "
         "them with filter 'nearest'",

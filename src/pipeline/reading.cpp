@@ -183,7 +183,8 @@ bool Reading::keeps_inks(const Chain& chain) const {
   if (is_verbatim_) return true;
   if (format_ != &kTiff || !is_auto_ || !options_.background.values.empty()) return false;
   const Effect effect = effect_of(steps_, chain.shape());
-  return effect.kind != Effect::Kind::kChanges && effect.fills.empty();
+  return effect.kind != Effect::Kind::kChanges && effect.kind != Effect::Kind::kPicks &&
+         effect.fills.empty();
 }
 
 void Reading::lower_file(const Decoder& decoder, Chain& chain) const {
