@@ -11,6 +11,7 @@ import torch
 import torchvision
 
 import augmentations
+import bands
 import filters
 import formats
 import halftones
@@ -25,8 +26,10 @@ import operators
 import others
 import paths
 import pixlane as pxl
+import scans
 import strands
 import textures
+import thumbnails
 from results import HEADING, Results
 
 DEFAULT_IMAGES = Path(__file__).resolve().parents[2] / "shared/data/imagenet"
@@ -70,13 +73,16 @@ def main() -> None:
         "The loader": loader.rows(files, arguments.only),
         "Decoding JPEG": jpeg.rows(files, DEFAULT_IMAGES.parent),
         "Decoding": formats.rows(files),
+        "Thumbnails": thumbnails.rows(sorted(DEFAULT_IMAGES.parent.glob("cameras/*.jpg"))),
         "Resizing": operators.resize_rows(photo),
         "Tensors, flips, pads and crops": operators.rows(photo),
         "Warps and colour": augmentations.rows(photo),
         "PaddlePaddle's operators": augmentations.paddle_rows(photo),
         "Convolution": filters.rows(photo),
         "The median": medians.rows(photo),
+        "Many channels": bands.rows(photo),
         "Enhancement": filters.enhancement_rows(photo),
+        "Threshold and morphology": scans.rows(photo),
         "Measures": measures.rows(photo),
         "Texture": textures.rows(files),
         "Halftones": halftones.rows(photo),

@@ -8,6 +8,9 @@ namespace pixlane::detail {
 /// What a screen takes if nothing says otherwise.
 inline constexpr double kUsualDpi = 600;
 
+/// Throws unless the image is gray or RGB, with nothing after that but alpha.
+void check_printable(Chain& chain);
+
 /// Composites an image that has alpha on white, and drops that channel.
 void lower_onto_paper(Chain& chain);
 

@@ -20,6 +20,7 @@ void check_declared_size(const Shape& stored, int64_t max_pixels);
 /// The pixels of a file that was read earlier, as the steps read it.
 struct CachedPixels {
   ImageView pixels;
+  Channels channels;
 };
 
 using SampleSource = std::variant<StoredFile, ByteSpan, ImageView, CachedPixels>;

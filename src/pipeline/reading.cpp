@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "ops/appearance.h"
+#include "ops/bands.h"
 #include "ops/checks.h"
 #include "ops/halftone.h"
 #include "ops/levels.h"
@@ -182,7 +183,8 @@ bool Reading::keeps_inks(const Chain& chain) const {
   if (is_verbatim_) return true;
   if (format_ != &kTiff || !is_auto_ || !options_.background.values.empty()) return false;
   const Effect effect = effect_of(steps_, chain.shape());
-  return effect.kind != Effect::Kind::kChanges && effect.fills.empty();
+  return effect.kind != Effect::Kind::kChanges && effect.kind != Effect::Kind::kPicks &&
+         effect.fills.empty();
 }
 
 void Reading::lower_file(const Decoder& decoder, Chain& chain) const {
@@ -258,7 +260,13 @@ void Reading::lower_indices(const Decoder& decoder, Chain& chain) const {
   if (format_ != &kPng && format_ != &kTiff && format_ != &kBmp) chain.metadata().palette = {};
 }
 
-void Reading::lower_image(Chain& chain) const {
+void Reading::lower_image(ImageView image, Chain& chain) const {
+  // Imported steps leave images in memory as they are, and take two bytes as Pillow does.
+  if (options_.files_only && !image.alpha && image.shape.channels == 2 &&
+      image.shape.dtype == DType::kUint8) {
+    image.alpha = true;
+  }
+  chain.channels() = channels_in_memory(image);
   if (!options_.background.values.empty()) lower_onto_colour(chain, options_.background.values);
   // The mode makes an opened file act as its path does. Deeper images must not lose their depth.
   if (chain.shape().dtype != DType::kUint8) return;

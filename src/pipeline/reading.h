@@ -41,7 +41,7 @@ class Reading {
   /// Adds the links that turn a decoder's pixels into the image that the steps start from.
   void lower_file(const Decoder& decoder, Chain& chain) const;
   /// Does the same for an image that was given in memory.
-  void lower_image(Chain& chain) const;
+  void lower_image(ImageView image, Chain& chain) const;
 
  private:
   /// A thumbnail that is made from a smaller copy of its picture.

@@ -97,7 +97,11 @@ Chain chain_for(const std::vector<Step>& steps, const Image& image) {
 }
 
 Step any_step(Dice& dice) {
-  switch (dice.between(0, 13)) {
+  switch (dice.between(0, 15)) {
+    case 14:
+      return Erode{{dice.side(120), 2},
+                   dice.pick({ElementShape::kRectangle, ElementShape::kCross})};
+    case 15: return dice.one_in(2) ? Threshold{} : Threshold{ThresholdMethod::kSauvola, 31};
     case 7: return GaussianBlur{{static_cast<double>(dice.between(1, 5)), 0.5}};
     case 8: return BoxBlur{{dice.side(200), 3}};
     case 9: return Median{{2 * dice.between(1, 6) + 1, 3}};
@@ -120,10 +124,14 @@ TEST(Passes, GiveTheReferencesBytesWithAnyMemoryAndThreads) {
   Dice dice(5);
   for (int round = 0; round < 60; ++round) {
     SCOPED_TRACE(round);
-    const Shape shape{dice.between(300, 900), dice.between(300, 900), dice.pick({1, 3}),
+    const Shape shape{dice.between(300, 900), dice.between(300, 900), dice.pick({1, 3, 1, 3, 6}),
                       dice.pick({DType::kUint8, DType::kUint16})};
     const Image image = noise(shape, dice);
-    const std::vector<Step> steps{any_step(dice), any_step(dice), any_step(dice)};
+    std::vector<Step> steps{any_step(dice), any_step(dice), any_step(dice)};
+    for (Step& step : steps) {
+      if (shape.channels > 3 && step.get_if<Lbp>() != nullptr)
+        step = Rotate{20};  // Bands have no gray.
+    }
     Reads reads;
     const Image result = streamed(chain_for(steps, image), image, dice.pick({0, 1, 30}) * kMebibyte,
                                   static_cast<int>(dice.between(1, 4)), reads);

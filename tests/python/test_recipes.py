@@ -53,6 +53,12 @@ LAST_STEPS = [
     pxl.Halftone(palette=[(0, 0, 0), "#fff", (200, 30, 30)], tone="linear", serpentine=True),
     pxl.Halftone("clustered", 4, None, [(0, 5), (1, 90.5)], dpi=300, lines_per_inch=50),
     pxl.PrintSize(600, "A4", "100mm", margin="1cm"),
+    pxl.Threshold("sauvola", (5, 7)),
+    pxl.Threshold(0.1),
+    pxl.Erode(3),
+    pxl.Dilate((2, 5), "cross"),
+    pxl.Opening(4, "ellipse"),
+    pxl.Closing(1),
     pxl.Histogram(),
     pxl.Sharpness("robust", (2, 3)),
     pxl.Integral(dtype="int32"),
@@ -77,7 +83,8 @@ def test_steps_are_saved_in_full_and_load_again(tmp_path, steps):
     recipe = json.loads((tmp_path / "r.json").read_text())
     assert list(recipe) == ["pixlane", "steps"]
     for step, saved in zip(steps, recipe["steps"], strict=True):
-        assert saved == {"op": saved["op"], **json.loads(json.dumps(dataclasses.asdict(step)))}
+        fields = json.loads(json.dumps(dataclasses.asdict(step)))
+        assert {"alpha": None, **saved} == {"op": saved["op"], "alpha": None, **fields}
     loaded = pxl.Pipeline.load(tmp_path / "r.json", threads=1)
     assert (list(loaded.steps), loaded.threads) == (steps, 1)
     assert loaded.seed != 7

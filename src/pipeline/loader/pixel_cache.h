@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/function_ref.h"
+#include "core/metadata.h"
 #include "pixlane/image.h"
 
 namespace pixlane::detail {
@@ -14,6 +15,11 @@ namespace pixlane::detail {
 /// one.
 class PixelCache {
  public:
+  struct Entry {
+    Image pixels;
+    Channels channels;
+  };
+
   PixelCache(int64_t samples, int64_t budget_bytes)
       : slots_(budget_bytes > 0 ? samples : 0), left_(budget_bytes) {}
   ~PixelCache();
@@ -22,15 +28,15 @@ class PixelCache {
 
   [[nodiscard]] bool is_used() const { return !slots_.empty(); }
   /// Null if it is not here.
-  [[nodiscard]] const Image* find(int64_t index) const {
+  [[nodiscard]] const Entry* find(int64_t index) const {
     return is_used() ? slots_[index].load() : nullptr;
   }
   /// If there is room, has `fill` make the image, and keeps it. Returns null if not.
-  const Image* add(int64_t index, const Shape& shape,
+  const Entry* add(int64_t index, const Shape& shape, const Channels& channels,
                    FunctionRef<void(const MutableImageView&)> fill);
 
  private:
-  std::vector<std::atomic<const Image*>> slots_;
+  std::vector<std::atomic<const Entry*>> slots_;
   std::atomic<int64_t> left_;
 };
 

@@ -72,10 +72,14 @@ Value any_size(const Operator& op, Random& random) {
 
 Value any_value(const Operator& op, const Parameter& parameter, Random& random) {
   switch (parameter.kind) {
+    case Kind::kOptionalBool:
     case Kind::kBool: return {random.below(2) == 1};
     case Kind::kOptionalInteger:
     case Kind::kInteger: return {random.below(random.below(2) == 0 ? 6 : 30)};
     case Kind::kNumber: return {random.uniform(0, 2)};
+    case Kind::kChoiceOrNumber:
+      if (random.below(4) == 0) break;
+      [[fallthrough]];
     case Kind::kChoice:
       return {std::string(parameter.choices[random.below(std::ssize(parameter.choices))])};
     case Kind::kNumbers:

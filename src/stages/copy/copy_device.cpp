@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "core/numbers.h"
 #include "stages/copy/copy.h"
@@ -60,6 +61,13 @@ bool try_transposing(Jobs& jobs, const ImageView& in, const ImageView& out) {
   return true;
 }
 
+/// A packed view as one channel, with a pixel for each value.
+ImageView as_values(ImageView view) {
+  view.shape.width *= std::exchange(view.shape.channels, 1);
+  view.strides.pixel_bytes = size_of(view.shape.dtype);
+  return view;
+}
+
 Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
   return {static_cast<int32_t>(start), static_cast<int32_t>(full_length),
           static_cast<int32_t>(first_kept)};
@@ -68,9 +76,18 @@ Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
 }  // namespace
 
 void add_copy(Jobs& jobs, const ImageView& in, const ImageView& out) {
-  if (const int64_t width = out.shape.width; width > kMaxSide) {  // A long vector.
+  if (const int channels = out.shape.channels; channels > kKernelChannels) {
+    if (is_packed(in) && is_packed(out)) return add_copy(jobs, as_values(in), as_values(out));
+    for (int first = 0; first < channels; first += kKernelChannels) {
+      const int count = std::min(kKernelChannels, channels - first);
+      add_copy(jobs, channels_in(in, first, count), channels_in(out, first, count));
+    }
+    return;
+  }
+  if (const int64_t width = out.shape.width;
+      width > kMaxSide) {  // Only rows of values are so long.
     for (int64_t left = 0; left < width; left += kMaxSide) {
-      const Cut part{{0, left, 1, std::min(kMaxSide, width - left)}};
+      const Cut part{{0, left, out.shape.height, std::min(kMaxSide, width - left)}};
       add_copy(jobs, cut_view(in, part), cut_view(out, part));
     }
     return;
@@ -104,9 +121,35 @@ void Gather::add_to(Jobs& jobs) const {
            out, {columns, rows});
 }
 
+void Gathers::add(const ImageView& in, const ImageView& out,
+                  FunctionRef<void(Gather&, int)> adapt) {
+  const int channels = out.shape.channels;
+  for (int first = 0; first < channels; first += kKernelChannels) {
+    const int count = std::min(kKernelChannels, channels - first);
+    ImageView to = channels_in(out, first, count);
+    if (count < channels) {
+      ImageView packed(scratch_.data, interleaved(to.shape));
+      packed.memory = scratch_.memory;
+      scratch_.data += to.shape.bytes();
+      copies_.emplace_back(packed, to);
+      to = packed;
+    }
+    Gather gather(channels_in(in, first, count), to);
+    adapt(gather, first);
+    gather.add_to(jobs_);
+  }
+}
+
+void Gathers::finish() {
+  if (!copies_.empty()) jobs_.next_phase();
+  for (const auto& [from, to] : copies_) add_copy(jobs_, from, to);
+}
+
 void CopyStage::encode(Jobs& jobs, const DeviceViews& views) const {
   add_copy(jobs, cut_view(views.in, cut_), views.out);
 }
+
+int64_t PadStage::device_scratch_bytes() const { return Gathers::scratch_bytes(output()); }
 
 /// The inside is a plain copy, and the four sides around it are gathered.
 void PadStage::encode(Jobs& jobs, const DeviceViews& views) const {
@@ -122,22 +165,24 @@ void PadStage::encode(Jobs& jobs, const DeviceViews& views) const {
                       inside.width};
     add_copy(jobs, cut_view(views.in, {source}), cut_view(views.out, {inside}));
   }
+  Gathers gathers(jobs, views.scratch);
   for (const Rect& side :
        {Rect{0, 0, top, shape.width}, Rect{bottom, 0, shape.height - bottom, shape.width},
         Rect{top, 0, inside.height, left_},
         Rect{top, right_, inside.height, shape.width - right_}}) {
     if (side.height == 0 || side.width == 0) continue;
-    Gather gather(views.in, cut_view(views.out, {side}));
-    gather.job.border = static_cast<int32_t>(border_);
-    gather.job.rows = axis_of(rows_.start + side.top, rows_.full_length, rows_.first_kept);
-    gather.job.columns =
-        axis_of(columns_.start + side.left, columns_.full_length, columns_.first_kept);
-    const int64_t size = size_of(shape.dtype);
-    for (int c = 0; c < shape.channels; ++c) {
-      std::memcpy(&gather.job.fill[c], &fill_[c * size], size);
-    }
-    gather.add_to(jobs);
+    gathers.add(views.in, cut_view(views.out, {side}), [&](Gather& gather, int first) {
+      gather.job.border = static_cast<int32_t>(border_);
+      gather.job.rows = axis_of(rows_.start + side.top, rows_.full_length, rows_.first_kept);
+      gather.job.columns =
+          axis_of(columns_.start + side.left, columns_.full_length, columns_.first_kept);
+      const int64_t size = size_of(shape.dtype);
+      for (int c = 0; c < gather.out.shape.channels; ++c) {
+        std::memcpy(&gather.job.fill[c], &fill_[(first + c) * size], size);
+      }
+    });
   }
+  gathers.finish();
 }
 
 }  // namespace pixlane::detail

@@ -201,11 +201,17 @@ void ResampleStage::encode(Jobs& jobs, const DeviceViews& views) const {
       job, between, views.out, {tables->down_table, store.table});
 }
 
+int64_t NearestStage::device_scratch_bytes() const { return Gathers::scratch_bytes(output()); }
+
 void NearestStage::encode(Jobs& jobs, const DeviceViews& views) const {
-  Gather gather(views.in, views.out);
-  gather.columns = table_of(column_offsets_, input().pixel_bytes());
-  gather.rows = table_of(rows_, 1);
-  gather.add_to(jobs);
+  const Table columns = table_of(column_offsets_, input().pixel_bytes());
+  const Table rows = table_of(rows_, 1);
+  Gathers gathers(jobs, views.scratch);
+  gathers.add(views.in, views.out, [&](Gather& gather, int /*first*/) {
+    gather.columns = columns;
+    gather.rows = rows;
+  });
+  gathers.finish();
 }
 
 }  // namespace pixlane::detail
