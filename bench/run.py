@@ -14,6 +14,7 @@ import augmentations
 import bands
 import filters
 import formats
+import tiff_files
 import halftones
 import harness
 import jpeg
@@ -73,6 +74,7 @@ def main() -> None:
         "The loader": loader.rows(files, arguments.only),
         "Decoding JPEG": jpeg.rows(files, DEFAULT_IMAGES.parent),
         "Decoding": formats.rows(files),
+        "TIFF files": tiff_files.rows(files),
         "Thumbnails": thumbnails.rows(sorted(DEFAULT_IMAGES.parent.glob("cameras/*.jpg"))),
         "Resizing": operators.resize_rows(photo),
         "Tensors, flips, pads and crops": operators.rows(photo),

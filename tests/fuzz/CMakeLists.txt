@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC targets.cpp data_sets.cpp documents.cpp images.cpp jpeg.cpp
+add_library(fuzz_targets STATIC targets.cpp data_sets.cpp documents.cpp images.cpp jpeg.cpp tiff.cpp
                                 jpeg_files.cpp parameters.cpp)
 pixlane_configure(fuzz_targets)
 target_compile_definitions(fuzz_targets PRIVATE PIXLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -25,6 +25,7 @@ std::vector<FuzzTarget> fuzz_targets();
 std::vector<FuzzTarget> image_targets();
 std::vector<FuzzTarget> data_set_targets();
 std::vector<FuzzTarget> document_targets();
+std::vector<FuzzTarget> tiff_targets();
 FuzzTarget jpeg_target();
 FuzzTarget parameter_target();
 

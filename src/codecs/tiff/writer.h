@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "codecs/codec.h"
+#include "codecs/packing.h"
 
 namespace pixlane::detail {
 
