@@ -1,6 +1,7 @@
 #include "ops/halftone.h"
 
 #include "core/recent.h"
+#include "ops/appearance.h"
 #include "ops/bands.h"
 #include "ops/checks.h"
 #include "ops/levels.h"
@@ -43,7 +44,7 @@ void check_period(const Halftone& op) {
 }
 
 /// What is left in an alpha channel is to be dropped.
-void lower_onto_white(Chain& chain, DType dtype) {
+void lower_onto_white(Chain& chain, DType dtype, const PerChannel& paper = UINT8_MAX) {
   check_printable(chain);
   const Shape input = chain.shape();
   const float white = white_in(chain);
@@ -52,7 +53,7 @@ void lower_onto_white(Chain& chain, DType dtype) {
   } else {
     forget_stored_range(chain);
   }
-  chain.add<OnWhiteStage>(input, white, dtype);
+  chain.add<OnPaperStage>(input, white, dtype, paper);
 }
 
 /// All that takes time to work out, for one type of input. A table that is not needed is null.
@@ -161,9 +162,13 @@ void detail::check_printable(Chain& chain) {
       count);
 }
 
-void detail::lower_onto_paper(Chain& chain) {
+void detail::lower_onto_paper(Chain& chain, const PerChannel& colour) {
   if (!chain.channels().has_alpha) return;
-  lower_onto_white(chain, whole_type_of(chain));
+  if (colour[0] != colour[1] || colour[1] != colour[2]) {
+    check_printable(chain);
+    lower_to_channels(chain, 3, true, chain.shape().dtype);
+  }
+  lower_onto_white(chain, whole_type_of(chain), colour);
   Shape opaque = chain.shape();
   --opaque.channels;
   chain.add<ChannelStage>(chain.shape(), opaque, ChannelStage::Sources{0, 1, 2});

@@ -26,7 +26,7 @@ constexpr int64_t kUsualSauvolaSide = 15;
 double level_on_paper(double level, const Chain& chain) {
   if (chain.shape().dtype != DType::kUint16) return level;
   for (const Chain::Link& link : chain.links()) {
-    if (const auto* stage = dynamic_cast<const OnWhiteStage*>(link.stage.get())) {
+    if (const auto* stage = dynamic_cast<const OnPaperStage*>(link.stage.get())) {
       level = stage->level_for(level);
     }
   }

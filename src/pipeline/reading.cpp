@@ -211,7 +211,8 @@ void Reading::lower_file(const Decoder& decoder, Chain& chain) const {
     if (!to_srgb && !is_shown) chain.metadata().profile = {};
     lower_to_srgb(chain);
   }
-  if (!options_.background.values.empty()) lower_onto_colour(chain, options_.background.values);
+  if (!options_.background.values.empty())
+    lower_onto_paper(chain, PerChannel(options_.background.values));
   lower_mode(chain);
   if (thumbnail_ != nullptr && options_.mode >= Mode::kNative) {
     lower_channels(chain, channels_of(channels.model), channels.has_alpha, DType::kUint8);
@@ -267,7 +268,8 @@ void Reading::lower_image(ImageView image, Chain& chain) const {
     image.alpha = true;
   }
   chain.channels() = channels_in_memory(image);
-  if (!options_.background.values.empty()) lower_onto_colour(chain, options_.background.values);
+  if (!options_.background.values.empty())
+    lower_onto_paper(chain, PerChannel(options_.background.values));
   // The mode makes an opened file act as its path does. Deeper images must not lose their depth.
   if (chain.shape().dtype != DType::kUint8) return;
   if (options_.on_white) lower_onto_paper(chain);

@@ -54,12 +54,14 @@ enum { kDotFixed = 0, kDotLow = 1, kDotHigh = 2 };
 /// of a position's level, and the result is `kDotLow` and so on.
 enum { kRulePillow, kRuleGray, kRuleColour, kRuleStart };
 
-struct OnWhiteJob {
+struct OnPaperJob {
   struct Work work;
   int32_t value_bytes;
   int32_t out_value_bytes;
   int32_t channels;
   float scale;
+  int32_t paper[4];
+  float paper_units[4];
 };
 
 struct LookUpJob {

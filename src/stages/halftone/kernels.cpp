@@ -7,7 +7,7 @@ namespace pixlane::detail {
 
 Families halftone_families() {
   const HalftoneKernels& all = halftone_kernels();
-  return {&all.on_white,     &all.look_up,    &all.gamut,        &all.screen,
+  return {&all.on_paper,     &all.look_up,    &all.gamut,        &all.screen,
           &all.wavefront,    &all.serpentine, &all.search_start, &all.search_gains,
           &all.search_sweep, &all.search_end, &all.quality};
 }
@@ -15,7 +15,7 @@ Families halftone_families() {
 const HalftoneKernels& halftone_kernels() {
   // Never destroyed: other threads may still be at work when the process ends.
   static const HalftoneKernels* const all = new HalftoneKernels{
-      {"put_on_white", "stages/halftone/on_white.cl", {}},
+      {"put_on_paper", "stages/halftone/on_paper.cl", {}},
       {"look_up", "stages/halftone/look_up.cl", {}},
       {"gamut", "stages/halftone/gamut.cl", {}},
       {"screen", "stages/halftone/screen.cl", {}},

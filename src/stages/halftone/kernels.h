@@ -7,7 +7,7 @@
 namespace pixlane::detail {
 
 struct HalftoneKernels {
-  KernelFamily on_white;
+  KernelFamily on_paper;
   KernelFamily look_up;
   KernelFamily gamut;
   KernelFamily screen;

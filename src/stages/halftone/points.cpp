@@ -32,19 +32,25 @@ void add_job(Jobs& jobs, const KernelFamily& family, Job job, DeviceViews views,
 
 }  // namespace
 
-OnWhiteStage::OnWhiteStage(const Shape& input, double white, DType dtype)
+OnPaperStage::OnPaperStage(const Shape& input, double white, DType dtype, const PerChannel& colour)
     : PointStage(input, shape_with(input, dtype, input.channels)),
-      scale_(static_cast<float>(1 / white)) {}
+      scale_(static_cast<float>(1 / white)) {
+  const double most = dtype == DType::kUint8 ? UINT8_MAX : UINT16_MAX;
+  for (int i = 0; i < 4; ++i) {
+    paper_.levels[i] = static_cast<int32_t>(std::lround(colour[i % 3] / UINT8_MAX * most));
+    paper_.units[i] = static_cast<float>(paper_.levels[i] / most);
+  }
+}
 
-double OnWhiteStage::level_for(double value) const {
+double OnPaperStage::level_for(double value) const {
   const int white = output().dtype == DType::kUint8 ? UINT8_MAX : UINT16_MAX;
   if (value < 0) return -1;
   // Integers above a value are those above its floor.
   const double lowest = input().dtype == DType::kFloat32 ? value : std::floor(value);
-  return on_white(unit_of(static_cast<float>(std::min(lowest, 1e9)), scale_), 1, white);
+  return on_paper(unit_of(static_cast<float>(std::min(lowest, 1e9)), scale_), 1, white, white, 1);
 }
 
-void OnWhiteStage::reference(const ImageView& in, const MutableImageView& out) const {
+void OnPaperStage::reference(const ImageView& in, const MutableImageView& out) const {
   const int channels = in.shape.channels;
   const int white = out.shape.dtype == DType::kUint8 ? UINT8_MAX : UINT16_MAX;
   const auto unit = [&](int64_t y, int64_t x, int c) {
@@ -56,16 +62,19 @@ void OnWhiteStage::reference(const ImageView& in, const MutableImageView& out) c
     for (int64_t x = 0; x < in.shape.width; ++x) {
       const float alpha = channels % 2 == 0 ? unit(y, x, channels - 1) : 1;
       for (int c = 0; c < channels; ++c) {
-        set_pixel(plane_of(out, c), y, x, on_white(unit(y, x, c), alpha, white));
+        set_pixel(plane_of(out, c), y, x,
+                  on_paper(unit(y, x, c), alpha, white, paper_.levels[c], paper_.units[c]));
       }
     }
   }
 }
 
-void OnWhiteStage::encode(Jobs& jobs, const DeviceViews& views) const {
-  const OnWhiteJob job{
-      {}, value_bytes_of(input()), value_bytes_of(output()), input().channels, scale_};
-  add_job(jobs, halftone_kernels().on_white, job, views, {});
+void OnPaperStage::encode(Jobs& jobs, const DeviceViews& views) const {
+  OnPaperJob job{
+      {}, value_bytes_of(input()), value_bytes_of(output()), input().channels, scale_, {}, {}};
+  std::ranges::copy(paper_.levels, job.paper);
+  std::ranges::copy(paper_.units, job.paper_units);
+  add_job(jobs, halftone_kernels().on_paper, job, views, {});
 }
 
 LookUpStage::LookUpStage(const Shape& input, DType dtype, int channels, Table table)

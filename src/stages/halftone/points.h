@@ -6,12 +6,19 @@
 
 namespace pixlane::detail {
 
-/// Composites an image on white, as full-range uint8 or uint16. What is left in its alpha channel,
+/// Composites an image on paper, as full-range uint8 or uint16. What is left in its alpha channel,
 /// if it has one, is to be dropped.
-class OnWhiteStage final : public PointStage {
+class OnPaperStage final : public PointStage {
  public:
-  /// `white` is the input's value for it.
-  OnWhiteStage(const Shape& input, double white, DType dtype);
+  /// The paper's colour for each of four neighbouring values, as output levels and from 0 to 1.
+  struct Paper {
+    alignas(16) std::array<int32_t, 4> levels;
+    alignas(16) std::array<float, 4> units;
+  };
+
+  /// `white` is the input's value for it. The paper's `colour` is from 0 to 255. It must be a gray,
+  /// unless the image is RGBA.
+  OnPaperStage(const Shape& input, double white, DType dtype, const PerChannel& colour);
   /// The output's level for an opaque pixel of this value, which may be out of range.
   [[nodiscard]] double level_for(double value) const;
   void reference(const ImageView& in, const MutableImageView& out) const override;
@@ -20,6 +27,7 @@ class OnWhiteStage final : public PointStage {
  private:
   void map(const ImageView& in, const MutableImageView& out) const override;
   float scale_;
+  Paper paper_{};
 };
 
 /// Replaces each value of one channel by a pixel of up to three bytes: the low ones of an entry.

@@ -36,18 +36,22 @@ HWY_INLINE void in_steps(const ImageView& in, const MutableImageView& out, int64
 }
 
 template <class From, class To>
-void put_on_white(float scale, const ImageView& in, const MutableImageView& out) {
+void put_on_paper(float scale, const OnPaperStage::Paper& paper, const ImageView& in,
+                  const MutableImageView& out) {
   const int channels = in.shape.channels;
   const Floats one = splat(1.0F);
   const auto white = static_cast<int32_t>(hwy::LimitsMax<To>());
+  const Floats paper_units = hn::LoadDup128(hn::DFromV<Floats>(), paper.units.data());
+  const auto paper_levels =
+      hn::LoadDup128(hn::DFromV<decltype(splat(white))>(), paper.levels.data());
   const auto values = [&](const std::byte* from) HWY_ATTR {
     const Floats scaled = hn::Mul(load_as_floats<From>(from), splat(scale));
     const Floats unit = hn::Min(hn::IfThenElseZero(hn::Gt(scaled, splat(0.0F)), scaled), one);
-    Floats ink = hn::Sub(one, unit);
+    Floats ink = hn::Sub(paper_units, unit);
     if (channels % 2 == 0) {
       ink = hn::Mul(ink, channels == 2 ? hn::DupOdd(unit) : hn::Broadcast<3>(unit));
     }
-    return hn::Sub(splat(white), nearest(hn::Mul(ink, splat(static_cast<float>(white)))));
+    return hn::Sub(paper_levels, nearest(hn::Mul(ink, splat(static_cast<float>(white)))));
   };
   in_steps<kVectorBytes>(in, out, in.shape.width * channels,
                          [&](const std::byte* from, std::byte* to) HWY_ATTR {
@@ -58,14 +62,17 @@ void put_on_white(float scale, const ImageView& in, const MutableImageView& out)
                          });
 }
 
-void on_white_rows(float scale, const ImageView& in, const MutableImageView& out) {
+void on_paper_rows(float scale, const OnPaperStage::Paper& paper, const ImageView& in,
+                   const MutableImageView& out) {
   const bool to_bytes = out.shape.dtype == DType::kUint8;
   if (in.shape.dtype == DType::kUint8) {
-    put_on_white<uint8_t, uint8_t>(scale, in, out);
+    put_on_paper<uint8_t, uint8_t>(scale, paper, in, out);
   } else if (in.shape.dtype == DType::kUint16) {
-    (to_bytes ? put_on_white<uint16_t, uint8_t> : put_on_white<uint16_t, uint16_t>)(scale, in, out);
+    (to_bytes ? put_on_paper<uint16_t, uint8_t> : put_on_paper<uint16_t, uint16_t>)(scale, paper,
+                                                                                    in, out);
   } else {
-    (to_bytes ? put_on_white<float, uint8_t> : put_on_white<float, uint16_t>)(scale, in, out);
+    (to_bytes ? put_on_paper<float, uint8_t> : put_on_paper<float, uint16_t>)(scale, paper, in,
+                                                                              out);
   }
 }
 
@@ -180,8 +187,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail {
 
-void OnWhiteStage::map(const ImageView& in, const MutableImageView& out) const {
-  PIXLANE_KERNEL(on_white_rows)(scale_, in, out);
+void OnPaperStage::map(const ImageView& in, const MutableImageView& out) const {
+  PIXLANE_KERNEL(on_paper_rows)(scale_, paper_, in, out);
 }
 
 void LookUpStage::map(const ImageView& in, const MutableImageView& out) const {

@@ -21,8 +21,9 @@ RULE float unit_of(float value, float scale) {
   return unit > 0 ? unit : 0;
 }
 
-RULE int on_white(float unit, float alpha, int white) {
-  return white - (int)round_even((1 - unit) * alpha * (float)white);
+/// `paper` is a level from 0 to `white`, and `paper_unit` is that divided by `white`.
+RULE int on_paper(float unit, float alpha, int white, int paper, float paper_unit) {
+  return paper - (int)round_even((paper_unit - unit) * alpha * (float)white);
 }
 
 /// Interpolates in the tetrahedron of nodes that holds the colour.

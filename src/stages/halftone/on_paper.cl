@@ -1,10 +1,10 @@
-// Composites on white. An item is four pixels, done four values at a time.
+// Composites on paper. An item is four pixels, done four values at a time.
 #include "device/tiles.cl"
 #include "stages/halftone/rules.h"
 #include "stages/quads.cl"
 
-KERNEL put_on_white(LAUNCH_PARAMETERS) {
-  FIND_TILE(OnWhiteJob);
+KERNEL put_on_paper(LAUNCH_PARAMETERS) {
+  FIND_TILE(OnPaperJob);
   const int channels = job->channels;
   const int bytes = job->value_bytes;
   const int out_bytes = job->out_value_bytes;
@@ -23,7 +23,8 @@ KERNEL put_on_white(LAUNCH_PARAMETERS) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         const float alpha = channels == 4 ? units[3] : channels == 2 ? units[i | 1] : 1;
-        values[i] = on_white(units[i], alpha, out_bytes == 1 ? 255 : 65535);
+        values[i] = on_paper(units[i], alpha, out_bytes == 1 ? 255 : 65535, job->paper[i],
+                             job->paper_units[i]);
       }
       store_quad(out, out_offset(work, place, 4 * channels * out_bytes) + first * out_bytes, values,
                  valid, out_bytes);
