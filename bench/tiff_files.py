@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 import tifffile
@@ -15,6 +16,7 @@ import pixlane as pxl
 from harness import BUILD, Array, Rival, Row, equal
 from others import vips
 
+Compression = Literal["none", "deflate", "lzw"]
 PAGE_SHAPE = (256, 256)
 
 
@@ -47,7 +49,7 @@ def _by_vips_command(source: Path, result: Path, compression: str, threads: int)
     return result
 
 
-def _in_process(source: Path, result: Path, compression: pxl.Compression) -> Path:
+def _in_process(source: Path, result: Path, compression: Compression) -> Path:
     pxl.run(pxl.Pipeline([]), source, _fresh(result), compression=compression)
     return result
 
@@ -67,7 +69,7 @@ def _is_same_and_no_larger(ours: Path, theirs: Path) -> None:
 
 def _copy_rows(image: Array, work: Path) -> Iterator[Row]:
     source, ours, theirs = (work / f"{name}.tif" for name in ("source", "ours", "theirs"))
-    for compression in ("none", "deflate", "lzw"):
+    for compression in get_args(Compression):
         stored = None if compression == "none" else compression
         tifffile.imwrite(
             source, image, compression=stored, predictor=bool(stored), rowsperstrip=128
