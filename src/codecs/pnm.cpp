@@ -110,10 +110,11 @@ class PnmDecoder final : public RowDecoder {
         after_line / pitch_ == height) {
       ++start_;
     }
-    keeps_values_ = options.native && options.indices && !is_bitmap_ && white_ < 255;
-    converter_ = SampleConverter(
-        {.bits = bits_, .big_endian = true, .white = keeps_values_ ? 0 : white_}, options.native);
-    if (is_bitmap_ && options.native && options.indices) keeps_values_ = true;
+    keeps_values_ = options.native && options.indices && white_ < UINT8_MAX;
+    // A byte whose white is not stated is copied. A bitmap's values are scaled, and then masked.
+    const uint32_t scaled_white = keeps_values_ && !is_bitmap_ ? 0 : white_;
+    converter_ =
+        SampleConverter({.bits = bits_, .big_endian = true, .white = scaled_white}, options.native);
     declare({"pnm", height, width, channels, static_cast<int>(std::bit_width(white_)),
              channels == 3 ? "rgb" : "gray"},
             channels, converter_.dtype());
@@ -121,7 +122,7 @@ class PnmDecoder final : public RowDecoder {
 
   [[nodiscard]] Channels channels() const override {
     Channels found = Decoder::channels();
-    if (shape().dtype == DType::kUint16 || keeps_values_) found.white = white_;
+    if (shape().dtype == DType::kUint16) found.white = white_;
     return found;
   }
   [[nodiscard]] Metadata metadata() const override {
@@ -230,9 +231,9 @@ std::vector<std::byte> encode_levels(const ImageView& image, uint32_t white, int
   }
   const int64_t size = size_of(shape.dtype);
   const int64_t copies = channels / shape.channels;
-  // The image's own white is kept, if that leaves the size of each value as it is.
-  const uint32_t most = size == 1 ? 255 : 65535;
-  if (white >= most || white <= most >> 8 || greatest_value(image) > white) white = most;
+  // An image of fewer than 16 bits keeps its own white.
+  if (size == 1) white = UINT8_MAX;
+  if (size == 2 && (white <= UINT8_MAX || greatest_value(image) > white)) white = UINT16_MAX;
   const std::string header =
       fmt::format("P{}\n{} {}\n{}\n", channels == 1 ? 5 : 6, shape.width, shape.height, white);
   std::vector<std::byte> bytes = header_and_room(header, shape.bytes() * copies);

@@ -85,13 +85,13 @@ def test_damage_is_found_even_where_read_does_not_look(tmp_path, threads):
         "page.jpg": b"<html>",
     }
     write_all(
-        tmp_path, {**damaged, "good.jpg": jpeg, "x.heic": b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"}
+        tmp_path, {**damaged, "good.jpg": jpeg, "x.jxl": b"\0\0\0\x0cJXL \r\n\x87\n"}
     )
     (tmp_path / "y.png").symlink_to("gone")
     report, found = findings(tmp_path, "--threads", threads, status=1)
     assert found == [
         *((name, "damaged") for name in sorted(damaged)),
-        ("x.heic", "unreadable"),
+        ("x.jxl", "unreadable"),
         ("y.png", "unreadable"),
     ]
     assert (report["checked"], report["failed"]) == (11, 10)

@@ -257,14 +257,20 @@ class LibheifSource final : public HeifSource {
     }
   }
 
-  static constexpr heif::Reader kReader{
-      1, [](void* user) { return self(user).position_; }, on_read,
-      [](int64_t position, void* user) {
-        if (position < 0) return 1;
-        self(user).position_ = position;
-        return 0;
-      },
-      [](int64_t size, void* user) { return size <= self(user).file_.size() ? 0 : 2; }};
+  static int64_t on_tell(void* user) { return self(user).position_; }
+
+  static int on_seek(int64_t position, void* user) {
+    if (position < 0) return 1;
+    self(user).position_ = position;
+    return 0;
+  }
+
+  static int on_ask_size(int64_t size, void* user) {
+    constexpr int kPastEnd = 2;
+    return size <= self(user).file_.size() ? 0 : kPastEnd;
+  }
+
+  static constexpr heif::Reader kReader{1, on_tell, on_read, on_seek, on_ask_size};
 
   [[noreturn]] void fail_unlike_header() const {
     fail<DecodeError>("the {} is damaged: its pixels are not as its header says", format_);

@@ -71,7 +71,6 @@ class PngDecoder final : public Decoder {
   [[nodiscard]] Channels channels() const override {
     Channels found = Decoder::channels();
     if (keeps_values_ && has_palette_) found.model = ColourModel::kIndices;
-    if (keeps_values_ && !has_palette_) found.white = (1U << info_.depth) - 1;
     return found;
   }
 

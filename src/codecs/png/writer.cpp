@@ -34,12 +34,6 @@ struct Form {
     if (!is_halftone(options)) {
       bits = 8 * static_cast<int>(size_of(shape.dtype));
       type = kTypes[shape.channels - 1];
-      // Gray that has kept the values of a file of fewer bits goes back into that many.
-      const uint32_t white = metadata.channels.white;
-      if (bits == 8 && shape.channels == 1 && (white == 1 || white == 3 || white == 15) &&
-          greatest_value(image) <= white) {
-        bits = std::popcount(white);
-      }
       return;
     }
     const Inks inks = inks_of(options);
