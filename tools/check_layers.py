@@ -32,8 +32,8 @@ BELOW = (
 )
 # So does each folder of stages. The files beside the folders come first.
 STAGES = [
-    *("", "copy", "point", "host", "adjust", "resample", "warp", "convolve", "rank"),
-    *("enhance", "measure", "lbp", "halftone", "paths"),
+    *("", "copy", "point", "groups", "host", "adjust", "resample", "warp", "convolve", "rank"),
+    *("enhance", "measure", "lbp", "halftone", "paths", "threshold", "morphology"),
 ]
 SYSTEM_HEADER = (
     r"#include <((?:sys|linux)/.*|csignal|(?:unistd|fcntl|dlfcn|pthread|sched|poll)\.h)>"

@@ -20,6 +20,7 @@ MARK = "<!-- The rest of this page is written by tools/generate.py. -->\n"
 
 ANNOTATIONS = {
     "bool": "bool",
+    "optional_bool": "bool | None",
     "integer": "int",
     "number": "float",
     "size": "int | Sequence[int]",
@@ -37,6 +38,7 @@ ANNOTATIONS = {
 }
 VALUES = {
     "bool": "true or false",
+    "optional_bool": "true, false, or none",
     "integer": "whole number",
     "number": "number",
     "size": "whole number, or two",
@@ -88,6 +90,8 @@ class Parameter:
                 "23", "Sequence[float]"
             )
             annotation = " | ".join(dict.fromkeys(forms[n] for n in "12390" if n in self.choices))
+        if self.kind == "choice_or_number":
+            annotation += " | float"
         if self.kind in ("choice", "weights") and self.use != "required" and self.default is None:
             annotation += " | None"
         default = "" if self.use == "required" else f" = {self.default!r}"
@@ -98,6 +102,8 @@ class Parameter:
         values = VALUES.get(self.kind) or ", ".join(f"`{choice}`" for choice in self.choices)
         if self.kind == "numbers":
             values = " or ".join(", ".join(self.choices).rsplit(", ", 1)) + " numbers"
+        if self.kind == "choice_or_number":
+            values += ", or a number"
         default = "required" if self.use == "required" else f"`{json.dumps(self.default)}`"
         note = {"keyword": " Keyword-only.", "step_only": " Keyword-only, for the step alone."}.get(
             self.use, ""

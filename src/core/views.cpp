@@ -146,6 +146,11 @@ void check_sides(const Shape& shape) {
     fail<LimitError>("an image of {} is too large: the longest side is {}", describe(shape),
                      kMaxSide);
   }
+  if (shape.channels > kKernelChannels &&
+      shape.width * shape.channels > kKernelChannels * kMaxSide) {
+    fail<LimitError>("an image of {} is too large: a row has at most {} values", describe(shape),
+                     kKernelChannels * kMaxSide);
+  }
 }
 
 void check_pixels_exist(const ImageView& image) {
@@ -156,8 +161,8 @@ void check_pixels_exist(const ImageView& image) {
   if (shape.channels > kMaxChannels || (shape.layout == Layout::kHw && shape.channels != 1)) {
     fail(
         "the image is {}, which has {} channels; it must be (height, width) or (height, width, "
-        "channels) with 1 to 4 channels",
-        describe(shape), shape.channels);
+        "channels) with 1 to {} channels",
+        describe(shape), shape.channels, kMaxChannels);
   }
   if (!fits_layout(shape)) {
     fail("the image is {}, which does not suit its layout, {}", describe(shape),

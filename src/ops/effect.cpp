@@ -20,6 +20,10 @@ Effect::Kind kind_of_effect(const Step& step) {
   if (const auto filter = FieldType<Filter>::read(parameter_value(step, "filter"))) {
     return filter == Filter::kNearest ? Effect::Kind::kMoves : Effect::Kind::kBlends;
   }
+  if (step.get_if<Erode>() != nullptr || step.get_if<Dilate>() != nullptr ||
+      step.get_if<Opening>() != nullptr || step.get_if<Closing>() != nullptr) {
+    return Effect::Kind::kPicks;
+  }
   if ((operator_of(step).traits & kKeepsValues) != 0 || step.get_if<Erase>() != nullptr ||
       step.get_if<Decode>() != nullptr) {
     return Effect::Kind::kMoves;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 #include <type_traits>
+#include <variant>
 
 #include "ops/registry.h"
 
@@ -25,6 +26,20 @@ struct FieldType<bool> {
   }
   static Value write(bool flag) { return {flag}; }
   static bool is_valid(bool /*flag*/) { return true; }
+};
+
+/// Nothing is null.
+template <>
+struct FieldType<std::optional<bool>> {
+  static constexpr Kind kKind = Kind::kOptionalBool;
+  static constexpr std::string_view kAllowed = "true, false or none";
+  static std::optional<std::optional<bool>> read(const Value& value) {
+    const auto flag = FieldType<bool>::read(value);
+    return flag || value.get_if<std::monostate>() != nullptr ? std::make_optional(flag)
+                                                             : std::nullopt;
+  }
+  static Value write(std::optional<bool> flag) { return flag ? Value{*flag} : Value{}; }
+  static bool is_valid(std::optional<bool> /*flag*/) { return true; }
 };
 
 template <>
@@ -142,8 +157,7 @@ struct FieldType<Range> {
 template <>
 struct FieldType<PerChannel> {
   static constexpr Kind kKind = Kind::kPerChannel;
-  static constexpr std::string_view kAllowed =
-      "a finite number, or one for each of 1 to 4 channels";
+  static constexpr std::string_view kAllowed = "a finite number, or one for each channel";
   static std::optional<PerChannel> read(const Value& value) {
     const auto* list = value.get_if<Value::List>();
     std::vector<double> each;
@@ -187,8 +201,7 @@ struct FieldType<std::optional<Size>> {
 template <>
 struct FieldType<FillOrNoise> {
   static constexpr Kind kKind = Kind::kFillOrNoise;
-  static constexpr std::string_view kAllowed =
-      "a finite number, one for each of 1 to 4 channels, or 'random'";
+  static constexpr std::string_view kAllowed = "a finite number, one for each channel, or 'random'";
   static std::optional<FillOrNoise> read(const Value& value) {
     const FillOrNoise fill = FieldType<PerChannel>::read(value);
     const auto* text = value.get_if<std::string>();
@@ -307,6 +320,25 @@ struct FieldType<Enum> {
     return static_cast<Enum>(found - kWords<Enum>.begin());
   }
   static Value write(Enum choice) { return {std::string(word(choice))}; }
+};
+
+template <class Enum>
+struct FieldType<std::variant<Enum, double>> {
+  using Either = std::variant<Enum, double>;
+  static constexpr Kind kKind = Kind::kChoiceOrNumber;
+  static std::optional<Either> read(const Value& value) {
+    if (const auto number = FieldType<double>::read(value)) return *number;
+    if (const auto choice = FieldType<Enum>::read(value)) return *choice;
+    return std::nullopt;
+  }
+  static Value write(const Either& either) {
+    return std::visit([]<class T>(T each) { return FieldType<T>::write(each); }, either);
+  }
+  static bool is_valid(const Either& either) {
+    const auto* number = std::get_if<double>(&either);
+    return number != nullptr ? std::isfinite(*number)
+                             : static_cast<size_t>(std::get<Enum>(either)) < kWords<Enum>.size();
+  }
 };
 
 /// Nothing is null or, as the command has it, "none".

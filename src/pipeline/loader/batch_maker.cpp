@@ -20,17 +20,19 @@ Batch BatchMaker::make(std::span<const uint64_t> indices, uint64_t epoch) {
 }
 
 SampleSource BatchMaker::supply(int64_t index) {
-  if (const Image* pixels = cache_.find(index)) return CachedPixels{*pixels};
+  if (const auto* entry = cache_.find(index)) return CachedPixels{entry->pixels, entry->channels};
   const StoredFile file = samples_.file(index);
-  const Image* pixels = cache_.is_used() ? add_to_cache(index, file) : nullptr;
-  return pixels != nullptr ? SampleSource(CachedPixels{*pixels}) : file;
+  const PixelCache::Entry* entry = cache_.is_used() ? add_to_cache(index, file) : nullptr;
+  return entry != nullptr ? SampleSource(CachedPixels{entry->pixels, entry->channels}) : file;
 }
 
-const Image* BatchMaker::add_to_cache(int64_t index, const StoredFile& file) try {
+const PixelCache::Entry* BatchMaker::add_to_cache(int64_t index, const StoredFile& file) try {
   PreparedSample sample(pipeline_.steps(), {.source = file, .stops_after_reading = true});
-  // Pixels alone would not say how many bits their file declares, which some steps go by.
-  if (sample.result().white() != UINT16_MAX) return nullptr;
-  return cache_.add(index, sample.result().shape, [&](const MutableImageView& out) {
+  // A profile and a resolution are read only for steps that go by them, and an entry has neither.
+  const Metadata& metadata = sample.chain().metadata();
+  if (!metadata.profile.empty() || metadata.pixel_aspect() != 1) return nullptr;
+  const Channels channels = metadata.channels;
+  return cache_.add(index, sample.result().shape, channels, [&](const MutableImageView& out) {
     Dispatcher(nullptr, 1).run(std::move(sample.chain()), sample.input(), out);
   });
 } catch (const DecodeError&) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "stages/copy/copy.h"
 #include "stages/copy/copy_cpu.h"
@@ -10,12 +11,13 @@
 
 namespace pixlane::detail {
 
-PadStage::PadStage(const Shape& input, const Rect& canvas, Border border, const Pixel& fill)
+PadStage::PadStage(const Shape& input, const Rect& canvas, Border border,
+                   std::vector<std::byte> fill)
     : Stage(input, Cut{canvas}.shape(input)),
       rows_{canvas.top, input.height},
       columns_{canvas.left, input.width},
       border_(border),
-      fill_(fill) {}
+      fill_(std::move(fill)) {}
 
 int64_t PadStage::narrow_axis(Axis& axis, int64_t first, int64_t count) const {
   axis.start += first;

@@ -42,7 +42,8 @@ struct CountJob {
   int32_t bins;  ///< With `kClaheNodes`, values are counted at their nodes.
 };
 
-/// For both of equalize's kernels. The tables are at `work.side`, one for each of the `colours`.
+/// For the kernels that equalise and stretch. The tables are at `work.side`, one for each of the
+/// `colours`.
 struct EqualizeJob {
   struct Work work;
   uint32_t pixels;
@@ -80,9 +81,20 @@ struct Moments {
   uint64_t squares_low;
 };
 
-/// For the four kernels of local_enhance. `moments` writes two int64 for each of `moment_tiles`,
-/// `local_bounds` makes four of those, `column_sums` one for each extended column of each row, and
-/// the last finds the bounds at `work.side` and those sums `columns_offset` further on.
+enum { kSumBoth, kSumValues, kSumSquares };
+
+/// Writes one int64 for each extended column of each row.
+struct ColumnSumsJob {
+  struct Work work;
+  struct Window window;
+  int32_t run;  ///< How many rows one thread slides over.
+  int32_t value_bytes;
+  int32_t terms;  ///< `kSumBoth` packs the two sums by `kColumnSumBits`. The others take one alone.
+};
+
+/// For three kernels of local_enhance. `moments` writes two int64 for each of `moment_tiles`,
+/// `local_bounds` makes four of those, and the last finds the bounds at `work.side` and the sums
+/// of a `ColumnSumsJob` `columns_offset` further on.
 struct LocalJob {
   struct Work work;
   struct Window window;
@@ -93,6 +105,7 @@ struct LocalJob {
   int32_t moment_tiles;
   int32_t run;  ///< How many pixels one thread slides over. It is not less than the window's side.
   int32_t value_bytes;
+  uint32_t white;
 };
 
 /// The new luminance is at `work.side`, without gaps.
@@ -100,6 +113,7 @@ struct RelightJob {
   struct Work work;
   int32_t channels;
   int32_t value_bytes;
+  uint32_t white;
 };
 
 // NOLINTEND(modernize-avoid-c-arrays, performance-enum-size)

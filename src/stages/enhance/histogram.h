@@ -1,8 +1,10 @@
 // The stages that work from each channel's histogram of the whole image.
 #pragma once
 
+#include <mutex>
 #include <vector>
 
+#include "stages/enhance/kernels.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
@@ -11,11 +13,7 @@ class CountingStage : public Stage {
  public:
   using Stage::Stage;
 
-  [[nodiscard]] Needs needs() const override {
-    return {.access = Access::kSurvey,
-            .scratch_bytes = counts_shape().bytes(),
-            .held_bytes = 3 * counts_shape().bytes()};
-  }
+  [[nodiscard]] Needs needs() const override;
   [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
 
  protected:
@@ -27,6 +25,9 @@ class CountingStage : public Stage {
   [[nodiscard]] Shape counts_shape() const;
   /// The part of the full output that is made.
   [[nodiscard]] const Rect& made() const { return made_; }
+  /// Adds the jobs that count levels, make a table for each colour with the kernel `tabling`, and
+  /// look the colours up. They take twice the counts' size in scratch.
+  void add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKernel tabling) const;
 
  private:
   Cut plan(const Cut& wanted) override {
@@ -35,6 +36,18 @@ class CountingStage : public Stage {
   }
 
   Rect made_;
+};
+
+class CountingStage::Counts : public Survey {
+ public:
+  explicit Counts(const Shape& input);
+  void add(RowSource& in, int64_t top, int64_t bottom) final;
+  [[nodiscard]] const std::vector<int64_t>& counts() const { return counts_; }
+
+ private:
+  Shape input_;
+  std::mutex mutex_;
+  std::vector<int64_t> counts_;
 };
 
 class HistogramStage final : public CountingStage {
