@@ -18,7 +18,7 @@ CXX_FILES = $(shell find include src python sim tests bench examples -name '*.h'
   -o -name '*.cl')
 BUILD_PRODUCT = cmake --build $(BUILD) -j $(JOBS) --target pixlane_command _core
 
-.PHONY: help system configure build build-tests sim demo test test-cpp test-python test-frameworks \
+.PHONY: help system codecs configure build build-tests sim demo test test-cpp test-python test-frameworks \
   test-install lint lint-sources lint-generated tidy format generate bench bench-docs bench-devices \
   bench-cluster gpu-check fuzz sanitize soak test-arm test-clang wheel clean
 .NOTPARALLEL:
@@ -28,6 +28,13 @@ help: ## List these targets.
 
 system:
 	@tools/install-packages $(SYSTEM_PACKAGES)
+
+# AVIF and HEIC are read through libraries that are loaded on first use, so a build needs neither.
+# libavif's package is named for its soname, and only later releases have libheif's plugins apart.
+codecs:
+	@tools/install-packages libheif1
+	@tools/install-packages --first-offered libavif16 libavif15
+	@tools/install-packages --first-offered libheif-plugin-libde265 libde265-0
 
 $(BIN)/python: | system
 	$(PYTHON) -m venv $(VENV)
@@ -60,11 +67,11 @@ sim: configure ## Build the simulator, pixlane-sim.
 	@ln -sf "$(CURDIR)/$(BUILD)/pixlane-sim" $(BIN)/pixlane-sim
 
 # The demo's Python packages are installed while the library is being compiled.
-demo: configure ## Run the main job on sample photos, or on IMAGES=folder.
+demo: configure codecs ## Run the main job on sample photos, or on IMAGES=folder.
 	@$(MAKE) --silent $(VENV)/demo.installed & $(BUILD_PRODUCT); built=$$?; wait $$! && exit $$built
 	@$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
 
-build-tests: $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.installed
+build-tests: codecs $(VENV)/cuda.installed build $(VENV)/test.installed $(VENV)/pillow12.installed
 	@tools/install-packages strace git
 	@tools/install-packages --if-offered oclgrind
 	cmake --build $(BUILD) -j $(JOBS)
@@ -110,7 +117,7 @@ generate: build sim $(VENV)/lint.installed ## Rewrite the Python wrappers and th
 	$(BIN)/python tools/generate.py $(BUILD)
 	$(BIN)/python tools/public_names.py $(BUILD) --add
 
-bench: build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
+bench: codecs build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
 	-@$(MAKE) --silent --keep-going $(VENV)/dali.installed $(VENV)/pillow-simd.installed
 	cmake --build $(BUILD) --target bare_jpeg serial_halftone sinoatrial_node
 	@$(BIN)/python bench/run.py $(if $(IMAGES),--images "$(IMAGES)") $(if $(ONLY),--only "$(ONLY)")

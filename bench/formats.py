@@ -8,11 +8,12 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
+import pillow_heif
+from PIL import AvifImagePlugin, Image
 
 import others
 import pixlane as pxl
-from harness import Array, Rival, Row, equal
+from harness import Array, Rival, Row, equal, within
 
 # Each file is as Pillow saves it with these options. The number is the target against Pillow.
 FORMATS: dict[str, tuple[dict[str, Any], float | None]] = {
@@ -26,10 +27,14 @@ FORMATS: dict[str, tuple[dict[str, Any], float | None]] = {
         {"format": "TIFF", "compression": "tiff_adobe_deflate", "tiffinfo": {317: 2}},
         1,
     ),
+    "AVIF": ({"format": "AVIF", "speed": 10}, 1),
+    "HEIC": ({"format": "HEIF", "enc_params": {"preset": "ultrafast"}}, 1),
     "BMP": ({"format": "BMP"}, None),
     "PPM": ({"format": "PPM"}, None),
     "GIF": ({"format": "GIF"}, None),
 }
+# The other rivals' wheels do not read both of these. Versions of their libraries round differently.
+BY_PILLOW_ALONE = ("AVIF", "HEIC")
 WITH_ALPHA = ("PNG", "WebP, lossy", "WebP, lossless", "TIFF, deflate")
 
 
@@ -53,20 +58,24 @@ def _row(name: str, image: Array) -> Row:
     data = file.getvalue()
     has_alpha = image.shape[2] == 4
     mode = "RGBA" if has_alpha else "RGB"
-    rivals = [Rival("Pillow", partial(_load, data, mode), target, equal)]
-    if not has_alpha:
+    is_heif = name in BY_PILLOW_ALONE
+    check = within(1) if is_heif else equal
+    rivals = [Rival("Pillow", partial(_load, data, mode), target, check)]
+    if not has_alpha and not is_heif:
         opencv = partial(cv2.imdecode, np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
         rivals.append(Rival("OpenCV", opencv, None, lambda ours, bgr: equal(ours, bgr[..., ::-1])))
     return Row(
         f"decode {name}, {image.shape[1]}x{image.shape[0]} {mode}",
         partial(pxl.read, data, "rgba" if has_alpha else "rgb"),
-        rivals + others.decoders(data, image.shape),
+        rivals + ([] if is_heif else others.decoders(data, image.shape)),
         image,
     )
 
 
 def rows(files: Sequence[Path]) -> Iterator[Row]:
     """Yield the rows, on these photographs."""
+    pillow_heif.register_heif_opener(decode_threads=1)
+    AvifImagePlugin.DEFAULT_MAX_THREADS = 1
     large = _mosaic(files)
     small = pxl.resize(pxl.read(files[0]), (375, 500), "lanczos")
     # An opaque middle that fades towards the corners, as a cut-out's edge does.

@@ -22,7 +22,9 @@ def png_stream(rows):
 
 def gif_screen(height, width, palette, background=0):
     flags = 0x80 | (len(palette).bit_length() - 2)
-    return b"GIF89a" + struct.pack("<HHBBB", width, height, flags, background, 0) + palette.tobytes()
+    return (
+        b"GIF89a" + struct.pack("<HHBBB", width, height, flags, background, 0) + palette.tobytes()
+    )
 
 
 def gif_frame(indices, top=0, left=0, palette=None, transparent=None, disposal=0, code_size=8):

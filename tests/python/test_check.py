@@ -84,9 +84,7 @@ def test_damage_is_found_even_where_read_does_not_look(tmp_path, threads):
         "half.webp": SAMPLES["webp"][:300],
         "page.jpg": b"<html>",
     }
-    write_all(
-        tmp_path, {**damaged, "good.jpg": jpeg, "x.jxl": b"\0\0\0\x0cJXL \r\n\x87\n"}
-    )
+    write_all(tmp_path, {**damaged, "good.jpg": jpeg, "x.jxl": b"\0\0\0\x0cJXL \r\n\x87\n"})
     (tmp_path / "y.png").symlink_to("gone")
     report, found = findings(tmp_path, "--threads", threads, status=1)
     assert found == [

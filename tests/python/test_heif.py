@@ -60,7 +60,8 @@ def test_colour(format, subsampling):
 def test_gray_and_alpha(format):
     gray, cutout = saved(PHOTO[..., 0], format), saved(CUTOUT, format)
     assert_near(pxl.read(gray, "native"), pillow(gray, "L"))
-    assert pxl.info(cutout).alpha and not pxl.info(gray).alpha
+    assert pxl.info(cutout).alpha
+    assert not pxl.info(gray).alpha
     assert_near(pxl.read(cutout, "native"), pillow(cutout, "RGBA"))
     assert_near(pxl.read(cutout), pillow(cutout))
 

@@ -43,7 +43,9 @@ def oriented_files():
         encode(PHOTO, exif=b"Exif\0\0" + exif_of(6)),
         encode(PHOTO, "WEBP", xmp=element),
         with_png_chunks(png, (b"iTXt", keyword + b"\0\0\0\0" + attribute)),
-        with_png_chunks(png, (b"iTXt", keyword + b"\1\0en\0\0" + zlib.compress(element)), last=True),
+        with_png_chunks(
+            png, (b"iTXt", keyword + b"\1\0en\0\0" + zlib.compress(element)), last=True
+        ),
         with_png_chunks(png, (b"tEXt", b"Raw profile type exif\0" + raw)),
         with_png_chunks(png, (b"zTXt", b"Raw profile type exif\0\0" + zlib.compress(raw))),
     ]
@@ -121,10 +123,11 @@ def test_a_progressive_jpeg_without_its_later_scans(size, subsampling):
         whole = encode(image[..., 0], progressive=True)
     else:
         whole = encode(image, progressive=True, subsampling=subsampling)
+    corner = pxl.Pipeline([pxl.Crop(size[0] - 5, size[1] - 6, 5, 6)])
     for end in scan_starts(whole)[1:]:
         data = whole[:end] + b"\xff\xd9"
         assert_same(pxl.read(data), pillow(data))
-        assert_same(pxl.crop(data, size[0] - 5, size[1] - 6, 5, 6), pillow(data)[-5:, -6:])
+        assert_same(corner(data), pillow(data)[-5:, -6:])
 
 
 def test_a_progressive_jpeg_that_breaks_off_within_a_scan(monkeypatch):

@@ -134,7 +134,8 @@ class Apng final : public Animation {
     append_chunk(png, "IHDR", header + header_.substr(header.size()));
     if (!palette_.empty()) append_chunk(png, "PLTE", palette_);
     if (!transparency_.empty()) append_chunk(png, "tRNS", transparency_);
-    for (PngChunks chunks(file(), frame.chunks_at); const auto chunk = chunks.next();) {
+    PngChunks chunks(file(), frame.chunks_at);
+    while (const auto chunk = chunks.next()) {
       if (chunk->type == "fcTL") break;
       if (chunk->type != "IDAT" && chunk->type != "fdAT") continue;
       if (!options().partial && !chunks.has_valid_checksum(*chunk)) {
@@ -144,7 +145,8 @@ class Apng final : public Animation {
       // A sequence number comes first.
       append_chunk(png, "IDAT", data.substr(chunk->type == "fdAT" && data.size() >= 4 ? 4 : 0));
     }
-    append_chunk(png, "IEND", "");
+    // A frame that runs to the end of a truncated file is left so.
+    if (is_whole_ || &frame != &frames_.back()) append_chunk(png, "IEND", "");
     return png;
   }
 
