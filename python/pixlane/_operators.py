@@ -18,11 +18,14 @@ __all__ = [
     "BoxBlur",
     "CenterCrop",
     "Clahe",
+    "Closing",
     "ColorJitter",
     "Crop",
     "Decode",
+    "Dilate",
     "Equalize",
     "Erase",
+    "Erode",
     "Filter2D",
     "Flip",
     "GaussianBlur",
@@ -35,6 +38,7 @@ __all__ = [
     "Letterbox",
     "LocalEnhance",
     "Median",
+    "Opening",
     "Pad",
     "Perspective",
     "PrintSize",
@@ -53,6 +57,7 @@ __all__ = [
     "Scan",
     "SeparableFilter",
     "Sharpness",
+    "Threshold",
     "Thumbnail",
     "ToTensor",
     "Transpose",
@@ -65,9 +70,12 @@ __all__ = [
     "box_blur",
     "center_crop",
     "clahe",
+    "closing",
     "crop",
+    "dilate",
     "equalize",
     "erase",
+    "erode",
     "filter2d",
     "flip",
     "gaussian_blur",
@@ -80,6 +88,7 @@ __all__ = [
     "letterbox",
     "local_enhance",
     "median",
+    "opening",
     "pad",
     "perspective",
     "print_size",
@@ -89,6 +98,7 @@ __all__ = [
     "rotate",
     "separable_filter",
     "sharpness",
+    "threshold",
     "thumbnail",
     "to_tensor",
     "transpose",
@@ -896,6 +906,72 @@ class PrintSize(Step, name="print_size"):
     width: str | None = None
     height: str | None = None
     margin: str | None = None
+
+
+@dataclass(frozen=True)
+class Threshold(Step, name="threshold"):
+    """Give 255 where the image's gray is above a threshold, and 0 elsewhere.
+
+    Args:
+        method: How the threshold is found, or the threshold itself in the image's own values.
+        window: For sauvola and mean: the odd sides, up to 1023, of the window around each pixel.
+            Without it, sauvola takes 15 and mean the whole image.
+    """
+
+    method: Literal["otsu", "sauvola", "mean"] | float = "otsu"
+    window: int | Sequence[int] | None = None
+
+
+@dataclass(frozen=True)
+class Erode(Step, name="erode"):
+    """Take each channel's least value under a shape, so that dark areas grow.
+
+    Args:
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+    """
+
+    size: int | Sequence[int]
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle"
+
+
+@dataclass(frozen=True)
+class Dilate(Step, name="dilate"):
+    """Take each channel's greatest value under a shape, so that light areas grow.
+
+    Args:
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+    """
+
+    size: int | Sequence[int]
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle"
+
+
+@dataclass(frozen=True)
+class Opening(Step, name="opening"):
+    """Erode and then dilate, which removes light specks smaller than the shape.
+
+    Args:
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+    """
+
+    size: int | Sequence[int]
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle"
+
+
+@dataclass(frozen=True)
+class Closing(Step, name="closing"):
+    """Dilate and then erode, which removes dark specks smaller than the shape.
+
+    Args:
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+    """
+
+    size: int | Sequence[int]
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle"
 
 
 def read(
@@ -1761,3 +1837,109 @@ def print_size(
             result lives there either way.
     """
     return _core.apply("print_size", (dpi, paper, width, height, margin), image, out, device)
+
+
+def threshold(
+    image: ImageLike,
+    method: Literal["otsu", "sauvola", "mean"] | float = "otsu",
+    window: int | Sequence[int] | None = None,
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Give 255 where the image's gray is above a threshold, and 0 elsewhere.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        method: How the threshold is found, or the threshold itself in the image's own values.
+        window: For sauvola and mean: the odd sides, up to 1023, of the window around each pixel.
+            Without it, sauvola takes 15 and mean the whole image.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("threshold", (method, window), image, out, device)
+
+
+def erode(
+    image: ImageLike,
+    size: int | Sequence[int],
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle",
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Take each channel's least value under a shape, so that dark areas grow.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("erode", (size, shape), image, out, device)
+
+
+def dilate(
+    image: ImageLike,
+    size: int | Sequence[int],
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle",
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Take each channel's greatest value under a shape, so that light areas grow.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("dilate", (size, shape), image, out, device)
+
+
+def opening(
+    image: ImageLike,
+    size: int | Sequence[int],
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle",
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Erode and then dilate, which removes light specks smaller than the shape.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("opening", (size, shape), image, out, device)
+
+
+def closing(
+    image: ImageLike,
+    size: int | Sequence[int],
+    shape: Literal["rectangle", "ellipse", "cross"] = "rectangle",
+    *,
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
+    """Dilate and then erode, which removes dark specks smaller than the shape.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        size: The structuring element's sides, up to 1023.
+        shape: Its shape, as OpenCV draws it.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("closing", (size, shape), image, out, device)

@@ -40,7 +40,7 @@ Element element_of(ElementShape shape, const Size& size, const Shape& image) {
   return element;
 }
 
-std::vector<Taps> passes_to_extend(int64_t length, const Reach& more, int64_t most_taps) {
+std::vector<AxisPass> passes_to_extend(int64_t length, const Reach& more, int64_t most_taps) {
   const int64_t wanted = length + more.before + more.after;
   const auto passes_with = [&](int64_t taps) {
     int64_t passes = 0;
@@ -50,7 +50,7 @@ std::vector<Taps> passes_to_extend(int64_t length, const Reach& more, int64_t mo
   int64_t taps = 2;
   while (passes_with(taps) > passes_with(most_taps)) ++taps;
 
-  std::vector<Taps> passes;
+  std::vector<AxisPass> passes;
   for (int64_t before = more.before; length < wanted;) {
     const int64_t span = std::min(length * taps, wanted) - length;
     passes.push_back({1 + divide_up(span, length), length, span, std::min(before, span)});

@@ -34,7 +34,7 @@ Element element_of(ElementShape shape, const Size& size, const Shape& image);
 
 /// One pass along an axis. Tap i is `min(i * step, span)` pixels past tap 0, and tap 0 is `before`
 /// pixels before the anchor.
-struct Taps {
+struct AxisPass {
   int64_t count = 1;
   int64_t step = 1;
   int64_t span = 0;
@@ -43,6 +43,6 @@ struct Taps {
 
 /// Returns the fewest passes, of up to `most_taps` each, that extend a run of `length` pixels by
 /// `more`. The taps of a pass are as far apart as the run is long by then, so a few passes suffice.
-std::vector<Taps> passes_to_extend(int64_t length, const Reach& more, int64_t most_taps);
+std::vector<AxisPass> passes_to_extend(int64_t length, const Reach& more, int64_t most_taps);
 
 }  // namespace pixlane::detail

@@ -75,7 +75,7 @@ void MorphologyStage::prepare_for_cpu() {
   for (size_t next = 1; next <= element_.size(); ++next) {
     const bool merges = next < element_.size();
     const Reach more = element_[next - 1].columns.beyond(merges ? element_[next].columns : Reach{});
-    for (const Taps& taps : passes_to_extend(1, more, kMostLineTaps)) passes_.push_back({taps});
+    for (const AxisPass& taps : passes_to_extend(1, more, kMostLineTaps)) passes_.push_back({taps});
     if (merges) passes_.back().merged = next;
   }
   if (passes_.empty()) passes_.emplace_back();

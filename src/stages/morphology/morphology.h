@@ -34,7 +34,7 @@ class MorphologyStage final : public WindowStage {
 
   /// A pass along a line, on the CPU. If `merged` is not 0, that part of the element joins in.
   struct Pass {
-    Taps taps;
+    AxisPass taps;
     size_t merged = 0;
   };
 

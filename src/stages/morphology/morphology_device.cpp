@@ -31,8 +31,8 @@ constexpr int kStageInput = -1;
 constexpr int kNoImage = -2;
 
 struct DevicePass {
-  Taps rows;
-  Taps columns;
+  AxisPass rows;
+  AxisPass columns;
   int from;
   int to;
   int merged = kNoImage;
@@ -42,26 +42,26 @@ std::vector<DevicePass> device_passes(const Element& element) {
   const ElementPart& whole = element.front();
   if (element.size() == 1 && whole.rows.length() * whole.columns.length() <= kMostGridTaps) {
     const auto all_of = [](const Reach& reach) {
-      return Taps{reach.length(), 1, reach.length() - 1, reach.before};
+      return AxisPass{reach.length(), 1, reach.length() - 1, reach.before};
     };
     return {{all_of(whole.rows), all_of(whole.columns), kStageInput, 0}};
   }
   std::vector<DevicePass> passes;
   int columns = kStageInput;  // The extremes down the latest part's columns.
   int result = kNoImage;      // Those of all the parts so far, which have yet to be widened.
-  const auto add = [&](const Taps& down, const Taps& across, int& image) {
+  const auto add = [&](const AxisPass& down, const AxisPass& across, int& image) {
     int spare = 0;
     while (spare == columns || spare == result) ++spare;
     passes.push_back({down, across, image, spare});
     image = spare;
   };
   const auto widen = [&](const Reach& more) {
-    for (const Taps& taps : passes_to_extend(1, more, kMostJobTaps)) add({}, taps, result);
+    for (const AxisPass& taps : passes_to_extend(1, more, kMostJobTaps)) add({}, taps, result);
   };
   for (size_t i = 0; i < element.size(); ++i) {
     const Reach had = i == 0 ? Reach{} : element[i - 1].rows;
     const Reach more = element[i].rows.beyond(had);
-    for (const Taps& taps : passes_to_extend(had.length(), more, kMostJobTaps)) {
+    for (const AxisPass& taps : passes_to_extend(had.length(), more, kMostJobTaps)) {
       add(taps, {}, columns);
     }
     if (i == 0) {
@@ -83,7 +83,7 @@ int scratch_images_of(const std::vector<DevicePass>& passes) {
   return count;
 }
 
-JobTaps job_taps(const Taps& taps, int64_t origin, int64_t length) {
+JobTaps job_taps(const AxisPass& taps, int64_t origin, int64_t length) {
   return {static_cast<int32_t>(origin - taps.before), static_cast<int32_t>(taps.count),
           static_cast<int32_t>(taps.step), static_cast<int32_t>(taps.span),
           static_cast<int32_t>(length)};
