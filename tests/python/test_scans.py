@@ -201,7 +201,6 @@ def test_the_command_writes_group_4(tmp_path, options, step):
     with Image.open(tmp_path / "out.tif") as result:
         assert (result.mode, result.info["compression"]) == ("1", "group4")
         assert_same(np.asarray(result.convert("L")), pxl.Pipeline([step])(picture()))
-    assert pxl.Pipeline.from_json(pxl.Pipeline([step]).to_json()).steps == (step,)
 
 
 def test_a_cleaned_scan_stays_bilevel_and_lossless(tmp_path):

@@ -5,13 +5,14 @@
 
 namespace pixlane::detail {
 
-PairCounts::PairCounts(std::span<uint32_t> counts) : counts_(counts), table_(kBytes) {
-  std::memset(table_.data(), 0, kBytes);
+PairCounts::PairCounts(std::span<uint32_t> counts)
+    : counts_(counts), memory_(kBytes), table_(reinterpret_cast<uint16_t*>(memory_.data())) {
+  std::memset(table_, 0, kBytes);
 }
 
 void PairCounts::add(const ImageView& in) {
   constexpr int64_t kRun = 16;
-  auto* const table = reinterpret_cast<uint16_t*>(table_.data());
+  uint16_t* const table = table_;
   uint32_t* const counts = counts_.data();
   const int64_t width = in.shape.width;
   for (int64_t y = 0; y < in.shape.height; ++y) {
@@ -40,7 +41,7 @@ void PairCounts::add(const ImageView& in) {
 }
 
 void PairCounts::finish() {
-  const auto* row = reinterpret_cast<const uint16_t*>(table_.data());
+  const uint16_t* row = table_;
   std::array<uint32_t, 256> columns{};
   for (size_t level = 0; level < 256; ++level, row += 256) {
     uint32_t sum = 0;

@@ -29,7 +29,8 @@ class PairCounts {
 
  private:
   std::span<uint32_t> counts_;
-  Buffer table_;
+  Buffer memory_;
+  uint16_t* table_;  ///< A count that wraps gives its 65536 pairs to `counts_`.
 };
 
 }  // namespace pixlane::detail

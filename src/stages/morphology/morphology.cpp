@@ -16,8 +16,11 @@ namespace {
 
 /// A sixth tap costs as much as another pass.
 constexpr int64_t kMostLineTaps = 5;
-/// A group of lines this long, and the rows that they come from, stay in the first-level cache.
-constexpr int64_t kTileBytes = 2048;
+/// Shorter runs of a row starve the processor's prefetcher: 2 kB was a quarter slower on A4 pages.
+constexpr int64_t kTileBytes = 8192;
+/// Up to this many pixels, as in a 3x3 cross, one fold of the image's own rows is quickest. With
+/// the nine of a square, two passes are.
+constexpr int64_t kMostDirectPoints = 5;
 /// Under an element taller than `kTallestUnshared`, so many output rows share one fold of the rows
 /// that they have in common. Each then costs a thirty-second of the element's height.
 constexpr int64_t kBlockRows = 32;
@@ -40,23 +43,29 @@ MorphologyStage::MorphologyStage(const Shape& shape, Element element, Extreme ex
       element_(std::move(element)),
       extreme_(extreme) {}
 
+std::vector<MorphologyStage::Point> MorphologyStage::points() const {
+  std::vector<Point> all;
+  for (int64_t y = 0; y < window().height; ++y) {
+    const int64_t away = y - window().height / 2;
+    const Reach across = std::ranges::find_if(element_, [&](const ElementPart& part) {
+                           return away >= -part.rows.before && away <= part.rows.after;
+                         })->columns;
+    for (int64_t x = -across.before; x <= across.after; ++x) {
+      all.push_back({y, window().width / 2 + x});
+    }
+  }
+  return all;
+}
+
 void MorphologyStage::reference(const ImageView& in, const MutableImageView& out) const {
   const auto bytes = static_cast<int>(size_of(in.shape.dtype));
+  const std::vector<Point> all = points();
   const auto lowest_rank = [&](int64_t y, int64_t x, int c) {
     uint32_t lowest = UINT32_MAX;
-    const int64_t up = window().height / 2;
-    for (int64_t away = -up; away < window().height - up; ++away) {
-      const auto widest = std::ranges::find_if(element_, [&](const ElementPart& part) {
-        return away >= -part.rows.before && away <= part.rows.after;
-      });
-      for (int64_t along = -widest->columns.before; along <= widest->columns.after; ++along) {
-        uint32_t bits = 0;
-        std::memcpy(
-            &bits,
-            in.at(source_row(y + up + away), source_column(x + window().width / 2 + along), c),
-            bytes);
-        lowest = std::min(lowest, rank_of(bits, bytes, inverter()));
-      }
+    for (const Point& point : all) {
+      uint32_t bits = 0;
+      std::memcpy(&bits, in.at(source_row(y + point.y), source_column(x + point.x), c), bytes);
+      lowest = std::min(lowest, rank_of(bits, bytes, inverter()));
     }
     return lowest;
   };
@@ -71,7 +80,12 @@ void MorphologyStage::reference(const ImageView& in, const MutableImageView& out
 }
 
 void MorphologyStage::prepare_for_cpu() {
-  passes_.clear();
+  if (std::max(window().height, window().width) <= kMostDirectPoints) {
+    if (std::vector<Point> all = points(); std::ssize(all) <= kMostDirectPoints) {
+      few_points_ = std::move(all);
+      return;
+    }
+  }
   for (size_t next = 1; next <= element_.size(); ++next) {
     const bool merges = next < element_.size();
     const Reach more = element_[next - 1].columns.beyond(merges ? element_[next].columns : Reach{});
@@ -237,9 +251,53 @@ class MorphologyStage::Tile {
   std::array<const std::byte*, kBlockRows + kLongestElementSide> all_rows_;
 };
 
+void MorphologyStage::run_directly(const Rows& rows, int64_t top,
+                                   const MutableImageView& out) const {
+  const Folds folds = folds_for(input().dtype, extreme_);
+  const int64_t pixel_bytes = input().pixel_bytes();
+  const int64_t count = std::ssize(few_points_);
+  const Extension& axis = window().columns;
+  const int64_t width = out.shape.width;
+  const int64_t begin = std::clamp<int64_t>(-axis.start, 0, width);
+  const int64_t end =
+      std::clamp<int64_t>(axis.full_length - axis.start - (window().width - 1), begin, width);
+
+  // The columns whose windows are inside the image are one run, and each other is a run of its own.
+  struct Run {
+    int64_t left;
+    int64_t bytes;
+    std::array<int64_t, kMostDirectPoints> offsets;
+  };
+  std::array<Run, kMostDirectPoints> runs;
+  size_t run_count = 0;
+  for (int64_t x = 0; x < width;) {
+    const int64_t right = x == begin ? std::max(end, x + 1) : x + 1;
+    Run& run = runs[run_count++];
+    run.left = x;
+    run.bytes = (right - x) * pixel_bytes;
+    for (int64_t i = 0; i < count; ++i) {
+      run.offsets[i] = source_column(x + few_points_[i].x) * pixel_bytes;
+    }
+    x = right;
+  }
+  std::array<const std::byte*, kMostDirectPoints> window_rows;
+  std::array<const std::byte*, kMostDirectPoints> taps;
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    for (int64_t i = 0; i < window().height; ++i) window_rows[i] = rows[top + y + i];
+    for (const Run& run : std::span(runs).first(run_count)) {
+      for (int64_t i = 0; i < count; ++i) taps[i] = window_rows[few_points_[i].y] + run.offsets[i];
+      folds.lines(taps.data(), count, run.bytes, out.at(y, run.left));
+    }
+  }
+}
+
 void MorphologyStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                           Workspace& workspace) const {
   const Rows rows = rows_for(in, top, out.shape.height);
+  if (!few_points_.empty()) {
+    run_directly(rows, top, out);
+    return;
+  }
   const int64_t row_bytes = out.shape.row_bytes();
   const int64_t step = tile_bytes();
   for (int64_t first = 0; first < row_bytes; first += step) {

@@ -38,6 +38,16 @@ class MorphologyStage final : public WindowStage {
     size_t merged = 0;
   };
 
+  /// A pixel of the element, from the window's top left.
+  struct Point {
+    int64_t y;
+    int64_t x;
+  };
+
+  [[nodiscard]] std::vector<Point> points() const;
+  /// The work of `run` for an element of so few pixels that it is one fold of the input's rows.
+  void run_directly(const Rows& rows, int64_t top, const MutableImageView& out) const;
+
   /// As `rank_of` takes it.
   [[nodiscard]] uint32_t inverter() const { return extreme_ == Extreme::kLeast ? 0 : UINT32_MAX; }
   [[nodiscard]] int64_t halo_bytes() const { return (window().width - 1) * input().pixel_bytes(); }
@@ -47,6 +57,8 @@ class MorphologyStage final : public WindowStage {
 
   Element element_;
   Extreme extreme_;
+  /// The CPU uses one of these two.
+  std::vector<Point> few_points_;
   std::vector<Pass> passes_;
 };
 
