@@ -34,9 +34,19 @@ class MorphologyStage final : public WindowStage {
 
   /// A pass along a line, on the CPU. If `merged` is not 0, that part of the element joins in.
   struct Pass {
-    Taps taps;
+    AxisPass taps;
     size_t merged = 0;
   };
+
+  /// A pixel of the element, from the window's top left.
+  struct Point {
+    int64_t y;
+    int64_t x;
+  };
+
+  [[nodiscard]] std::vector<Point> points() const;
+  /// The work of `run` for an element of so few pixels that it is one fold of the input's rows.
+  void run_directly(const Rows& rows, int64_t top, const MutableImageView& out) const;
 
   /// As `rank_of` takes it.
   [[nodiscard]] uint32_t inverter() const { return extreme_ == Extreme::kLeast ? 0 : UINT32_MAX; }
@@ -47,6 +57,8 @@ class MorphologyStage final : public WindowStage {
 
   Element element_;
   Extreme extreme_;
+  /// The CPU uses one of these two.
+  std::vector<Point> few_points_;
   std::vector<Pass> passes_;
 };
 
