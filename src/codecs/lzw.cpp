@@ -127,8 +127,8 @@ class CodeWriter {
 size_t make_tiff_codes(std::span<const std::byte> bytes, std::byte* to) {
   constexpr uint32_t kClear = 256;
   constexpr uint32_t kEnd = 257;
-  // libtiff's writer starts again here, and so all readers allow it.
-  constexpr uint32_t kFull = kCodes - 2;
+  // The standard has the table cleared once entry 4094 is used.
+  constexpr uint32_t kFull = kCodes - 1;
   // A slot holds a string's prefix, its last byte and its code, in 12, 8 and 12 bits. The slot is
   // chosen by a hash of the string's bytes, so that finding it need not wait for the prefix's code.
   constexpr int kSlotBits = 15;

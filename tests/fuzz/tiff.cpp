@@ -1,7 +1,9 @@
 // A TIFF's chain of pages, and the descriptions that are rewritten as its pages are copied.
 #include <array>
 
+#include "codecs/inflate.h"
 #include "codecs/lzw.h"
+#include "codecs/tiff/deflate.h"
 #include "codecs/tiff/directory.h"
 #include "codecs/tiff/writer.h"
 #include "targets.h"
@@ -114,14 +116,22 @@ std::vector<std::string> description_seeds() {
       "shape=(4, 8, 8)"};
 }
 
-/// Whatever the decoder is given of the encoder's making, it gives back.
-bool round_trip_lzw(std::string_view input) {
+/// Both of our compressors must be undone exactly. The input is repeated, by a count that its first
+/// byte gives, so that it can fill a table or a window. Returns whether that count is odd.
+bool compress_and_expand(std::string_view input) {
   if (input.empty()) return false;
-  std::vector<std::byte> codes(most_tiff_code_bytes(std::ssize(input)));
-  codes.resize(make_tiff_codes(as_bytes(input), codes.data()));
-  std::vector<std::byte> back(input.size());
-  require(expand_tiff_codes(codes, back) == std::ssize(input) && as_text(back) == input);
-  return codes.size() < input.size();
+  std::string plain;
+  const size_t repeats = 1 + static_cast<uint8_t>(input[0]) % (1 + 50'000 / input.size());
+  for (size_t i = 0; i < repeats; ++i) plain += input.substr(i % input.size());
+  std::vector<std::byte> back(plain.size());
+  std::vector<std::byte> coded(most_tiff_code_bytes(std::ssize(plain)));
+  coded.resize(make_tiff_codes(as_bytes(plain), coded.data()));
+  require(expand_tiff_codes(coded, back) == std::ssize(plain) && as_text(back) == plain);
+  back = std::vector<std::byte>(plain.size());
+  coded = std::vector<std::byte>(DifferenceDeflater::most_bytes(std::ssize(plain)));
+  coded.resize(DifferenceDeflater().compress(as_bytes(plain), coded.data()));
+  require(Inflater().inflate(coded, back) == std::ssize(plain) && as_text(back) == plain);
+  return repeats % 2 == 1;
 }
 
 }  // namespace
@@ -135,7 +145,7 @@ std::vector<FuzzTarget> tiff_targets() {
              succeeds([&] { is_kept = copy_pages(tiff_of({{description_tag(input)}, {}, {}, {}})); });
              return is_kept;
            }},
-          {"tiff_lzw", {std::string(20, 'a') + "abcabcabcdabcdabcde"}, round_trip_lzw}};
+          {"tiff_compression", {"baaaaaaaaaaaaaaabcabcabcdabcdabcde", "z01"}, compress_and_expand}};
 }
 
 }  // namespace pixlane::test

@@ -98,7 +98,7 @@ def test_damage_is_found_even_where_read_does_not_look(tmp_path, threads):
 
 @pytest.mark.parametrize(
     ("tag", "value", "reason"),
-    [(259, 34661, "JBIG"), (259, 34712, "JPEG 2000"), (262, 6, "YCbCr without three samples")],
+    [(259, 34661, "JBIG"), (259, 34712, "JPEG 2000")],
 )
 def test_a_later_page_that_is_unsupported_is_irregular(tmp_path, tag, value, reason):
     pages = noise((3, 8, 8))

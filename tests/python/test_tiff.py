@@ -243,8 +243,7 @@ def test_more_than_four_channels(planar):
         predictor=True,
     )
     assert_same(pxl.read(data), bands[..., :3])
-    with pytest.raises(pxl.DecodeError, match="has 6 channels"):
-        pxl.read(data, "native")
+    assert_same(pxl.read(data, "native"), bands)
 
 
 @pytest.mark.parametrize("kind", ["rgb", "ycbcr", "subsampled", "reversed bits"])

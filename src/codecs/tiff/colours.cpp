@@ -38,7 +38,7 @@ ColourModel model_of_photometric(int photometric, int samples) {
     case PHOTOMETRIC_YCBCR: return samples == 1 ? ColourModel::kGray : ColourModel::kRgb;
     case PHOTOMETRIC_CIELAB:
     case PHOTOMETRIC_ICCLAB: return ColourModel::kLab;
-    case PHOTOMETRIC_ITULAB: fail<Unsupported>("a TIFF in a colour fax's Lab is not supported");
+    case PHOTOMETRIC_ITULAB: fail<Unsupported>("a colour fax's Lab colour is not supported");
     default:
       fail<Unsupported>("a TIFF with photometric interpretation {} is not supported", photometric);
   }

@@ -10,6 +10,7 @@
 
 #include "codecs/lzw.h"
 #include "codecs/samples.h"
+#include "codecs/tiff/deflate.h"
 #include "codecs/tiff/group4.h"
 #include "codecs/tiff/lab.h"
 #include "core/fail.h"
@@ -20,11 +21,15 @@ namespace pixlane::detail {
 namespace {
 
 constexpr int64_t kStripBytes = int64_t{256} << 10;
+/// LZW starts each strip with an empty table, which costs about 50 bytes.
+constexpr int64_t kLzwStripBytes = int64_t{1} << 20;
 /// Uncompressed strips follow one another, so that this many can be declared as one.
 constexpr int64_t kJoinedStrips = 8;
+/// For what is not stored as differences.
 constexpr int kUsualLevel = 3;
 /// What libdeflate allocates at levels up to 9, rounded up. It is more than LZW's table too.
 constexpr int64_t kCompressorBytes = int64_t{1} << 20;
+static_assert(DifferenceDeflater::kHeldBytes <= kCompressorBytes);
 /// What libtiff allocates for each pixel of a row that it codes as Group 4, rounded up.
 constexpr int64_t kRunBytes = 20;
 
@@ -87,6 +92,7 @@ struct PageEncoder::Scratch {
   Buffer block;
   Buffer values;    // One row of a block, in the image's type.
   Buffer integers;  // The same in the file's type.
+  std::optional<DifferenceDeflater> own_deflater{};
   std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> deflater{
       nullptr, libdeflate_free_compressor};
 };
@@ -116,9 +122,12 @@ PageEncoder::PageEncoder(const Shape& shape, const Channels& channels, const Wri
   predicts_ = is_compressed() && form_.bits % 8 == 0 && form_.kind != NumberKind::kFloat &&
               form_.bits <= 32 && channels_.model != ColourModel::kIndices &&
               (compression_ != Compression::kDeflate || level_ > 0);
+  const int64_t strip_bytes = compression_ == Compression::kLzw ? kLzwStripBytes : kStripBytes;
   block_rows_ =
-      options.tile.value_or(std::clamp<int64_t>(kStripBytes / shape.row_bytes(), 1, shape.height));
+      options.tile.value_or(std::clamp<int64_t>(strip_bytes / shape.row_bytes(), 1, shape.height));
   row_bytes_ = divide_up<int64_t>(block_width_ * form_.samples / planes_ * form_.bits, 8);
+  uses_own_deflater_ = predicts_ && !options.level &&
+                       block_rows_ * row_bytes_ <= DifferenceDeflater::kMostInputBytes;
   down_ = divide_up(shape.height, block_rows_);
   across_ = divide_up(shape.width, block_width_);
 }
@@ -156,7 +165,9 @@ int64_t PageEncoder::block_room() const {
     case Compression::kNone: return bytes;
     case Compression::kLzw: return most_tiff_code_bytes(bytes);
     case Compression::kGroup4: return block_rows_ * most_group4_bytes(block_width_);
-    default: return static_cast<int64_t>(libdeflate_zlib_compress_bound(nullptr, bytes));
+    default:
+      if (uses_own_deflater_) return DifferenceDeflater::most_bytes(bytes);
+      return static_cast<int64_t>(libdeflate_zlib_compress_bound(nullptr, bytes));
   }
 }
 
@@ -220,6 +231,10 @@ size_t PageEncoder::compress(ByteSpan plain, std::byte* to, Scratch& scratch) co
     case Compression::kGroup4:
       return encode_group4({scratch.block.data(), plain.size()}, block_width_, {to, room});
     default:
+      if (uses_own_deflater_) {
+        if (!scratch.own_deflater) scratch.own_deflater.emplace();
+        return scratch.own_deflater->compress(plain, to);
+      }
       if (!scratch.deflater) scratch.deflater.reset(libdeflate_alloc_compressor(level_));
       if (!scratch.deflater) throw std::bad_alloc();
       return libdeflate_zlib_compress(scratch.deflater.get(), plain.data(), plain.size(), to, room);
@@ -235,8 +250,9 @@ PageEncoder::Blocks PageEncoder::encode(int64_t top, const ImageView& band) cons
   Scratch scratch;
   if (!is_as_is) {
     blocks.room = Buffer(count * block_room());
-    scratch = {Buffer(block_rows_ * row_bytes_), Buffer(block_width_ * shape_.pixel_bytes()),
-               Buffer(row_bytes_)};
+    scratch.block = Buffer(block_rows_ * row_bytes_);
+    scratch.values = Buffer(block_width_ * shape_.pixel_bytes());
+    scratch.integers = Buffer(row_bytes_);
   }
   std::byte* to = blocks.room.data();
   for (int64_t i = 0; i < count; ++i) {

@@ -125,6 +125,8 @@ bool TiffFile::converts_jpeg() const {
 }
 
 bool TiffFile::has_joined_lines(int64_t rows) const {
+  // If the codes end between two lines, libtiff reports the next as one more bad line.
+  if (fault().empty()) return rows - bad_line_ < new_bad_lines_;
   return fault().starts_with("Premature EOF") && rows - line_named_in(fault()) <= new_bad_lines_;
 }
 
