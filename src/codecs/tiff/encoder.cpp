@@ -46,6 +46,13 @@ PageForm form_of(const Shape& shape, const Channels& channels) {
   return form;
 }
 
+/// A file in black and white stays so, as a halftone is.
+bool takes_one_bit(const Shape& shape, const Channels& channels, const WriteOptions& options) {
+  if (is_halftone(options)) return is_bilevel(options);
+  return channels.stored_bits == 1 && channels.model == ColourModel::kGray && !channels.no_data &&
+         shape.channels == 1 && shape.dtype == DType::kUint8;
+}
+
 /// Ties go to even, NaN becomes 0, and what does not fit becomes the nearest that does.
 template <class T>
 void round_values(const float* from, int64_t count, std::byte* to) {
@@ -103,7 +110,7 @@ PageEncoder::PageEncoder(const Shape& shape, const Channels& channels, const Wri
       channels_(channels),
       form_(form_of(shape, channels)),
       compression_(options.compression.value_or(
-          detail::is_bilevel(options) ? Compression::kGroup4 : Compression::kDeflate)),
+          takes_one_bit(shape, channels, options) ? Compression::kGroup4 : Compression::kDeflate)),
       level_(options.level.value_or(kUsualLevel)),
       is_tiled_(options.tile.has_value()),
       is_black_one_(options.polarity != Polarity::kWhiteIsOne),
@@ -116,7 +123,9 @@ PageEncoder::PageEncoder(const Shape& shape, const Channels& channels, const Wri
     fail("the image is {}, but a TIFF in CMYK or Lab is uint8 or uint16", describe(shape));
   }
   block_width_ = options.tile.value_or(shape.width);
-  if (detail::is_bilevel(options) || compression_ == Compression::kGroup4) choose_packers(options);
+  if (takes_one_bit(shape, channels, options) || compression_ == Compression::kGroup4) {
+    choose_packers(options);
+  }
   form_.is_planar = in_planes && form_.samples > 1;
   if (form_.is_planar) planes_ = form_.samples;
   predicts_ = is_compressed() && form_.bits % 8 == 0 && form_.kind != NumberKind::kFloat &&
@@ -263,8 +272,10 @@ PageEncoder::Blocks PageEncoder::encode(int64_t top, const ImageView& band) cons
     const int64_t rows = std::min(block_rows_, band.shape.height - first);
     const int64_t columns = std::min(block_width_, shape_.width - left);
     const int64_t place = (top + first) / block_rows_ * across_ + i % across_;
-    Block& block = blocks.list.emplace_back(Block{
-        plane * down_ * across_ + place, plane * plane_bytes + place * block_rows_ * row_bytes_, {}});
+    Block& block =
+        blocks.list.emplace_back(Block{plane * down_ * across_ + place,
+                                       plane * plane_bytes + place * block_rows_ * row_bytes_,
+                                       {}});
     const auto size = static_cast<size_t>((is_tiled_ ? block_rows_ : rows) * row_bytes_);
     if (is_as_is) {
       block.bytes = {band.at(first), size};
@@ -353,8 +364,8 @@ void PageEncoder::add_tags(std::vector<uint64_t> offsets, std::vector<uint64_t> 
   }
   if (is_tiled_) add(TIFFTAG_TILEWIDTH, TIFF_LONG, block_width_);
   add(is_tiled_ ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, strip_rows);
-  tags.push_back(
-      Tag::of_integers(is_tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, TIFF_LONG8, offsets));
+  tags.push_back(Tag::of_integers(is_tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS,
+                                  TIFF_LONG8, offsets));
   tags.push_back(Tag::of_integers(is_tiled_ ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
                                   TIFF_LONG8, sizes));
 }

@@ -126,14 +126,14 @@ bool TiffFile::converts_jpeg() const {
 
 bool TiffFile::has_joined_lines(int64_t rows) const {
   // If the codes end between two lines, libtiff reports the next as one more bad line.
-  if (fault().empty()) return rows - bad_line_ < new_bad_lines_;
+  if (fault().empty()) return rows - bad_line_ <= new_bad_lines_;
   return fault().starts_with("Premature EOF") && rows - line_named_in(fault()) <= new_bad_lines_;
 }
 
 bool TiffFile::note_bad_line(std::string_view message) {
   if (most_bad_lines_ == 0 || !fault().empty() ||
-      !mentions(message, {"Bad code word", "Premature EOL", "Line length mismatch",
-                          "Uncompressed data"})) {
+      !mentions(message,
+                {"Bad code word", "Premature EOL", "Line length mismatch", "Uncompressed data"})) {
     return false;
   }
   // One line may give several messages.
