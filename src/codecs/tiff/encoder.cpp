@@ -22,7 +22,7 @@ namespace {
 
 constexpr int64_t kStripBytes = int64_t{256} << 10;
 /// LZW starts each strip with an empty table, which costs about 50 bytes.
-constexpr int64_t kLzwStripBytes = int64_t{1} << 20;
+constexpr int64_t kLzwStripBytes = int64_t{2} << 20;
 /// Uncompressed strips follow one another, so that this many can be declared as one.
 constexpr int64_t kJoinedStrips = 8;
 /// For what is not stored as differences.

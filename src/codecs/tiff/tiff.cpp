@@ -17,6 +17,8 @@ std::unique_ptr<Decoder> open_first_page(const ByteSource& file, const DecoderOp
 std::vector<std::byte> encode(const ImageView& image, const Metadata& metadata,
                               const WriteOptions& options) {
   std::vector<std::byte> file;
+  // Pages that are never touched cost nothing, and growing would copy the file.
+  file.reserve(image.shape.bytes() + image.shape.bytes() / 64);
   TiffWriter writer(options, [&](int64_t offset, ByteSpan bytes) {
     file.resize(std::max(file.size(), offset + bytes.size()));
     std::ranges::copy(bytes, file.begin() + offset);
