@@ -153,8 +153,8 @@ def test_the_limit_on_pages():
 
 @pytest.mark.parametrize("options", [{"imagej": True, "byteorder": ">"}, {}])
 def test_images_that_share_one_directory(options):
-    stack = noise((5, 200, 300), np.uint16)
-    tifffile.imwrite("a.tif", stack, truncate=True, metadata={"axes": "ZYX"}, **options)
+    stack, metadata = noise((5, 200, 300), np.uint16), {"axes": "ZYX", "Labels": list("abcde")}
+    tifffile.imwrite("a.tif", stack, truncate=True, metadata=metadata, **options)
     data = Path("a.tif").read_bytes()
     assert_pages("a.tif", stack)
     assert_pages(data, stack)
@@ -193,6 +193,16 @@ def test_a_stack_of_more_pages_than_wait_in_memory():
     for kind in ("ome", "imagej", "shaped"):
         tifffile.imwrite("a.tif", stack, metadata={"axes": "TCYX"}, **{kind: True})
         assert_same(run(FLIP, compression="none").asarray(), stack[..., ::-1])
+
+
+def test_many_pages_of_unknown_number_make_a_bigtiff():
+    pages = noise((700, 64, 96))
+    for given, is_big in [(list(pages), False), (iter(pages[:9]), False), (iter(pages), True)]:
+        pxl.write("a.tif", given, compression="none")
+        with tifffile.TiffFile("a.tif") as file:
+            assert file.is_bigtiff == is_big
+    assert_same(tifffile.imread("a.tif"), pages)
+    assert_pages("a.tif", pages)
 
 
 @pytest.mark.parametrize("kind", ["ome", "shaped"])

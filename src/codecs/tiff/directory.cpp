@@ -240,6 +240,13 @@ TiffDirectory::Patch TiffDirectory::patch_to_come_first() const {
   return patch(word_, offset_, word_);
 }
 
+TiffDirectory::Patch TiffDirectory::patch_to_shorten(uint16_t number) const {
+  const Entry* entry = find(number);
+  if (entry == nullptr) return {};
+  const int64_t start = (word_ == 8 ? 8 : 2) + (entry - entries_.data()) * (4 + 2 * word_);
+  return patch(offset_ + start + 4, 1, word_);
+}
+
 StoredDirectory lay_out_directory(std::span<const Tag> tags, int64_t offset, bool is_big) {
   const int64_t word = is_big ? 8 : 4;
   std::vector<const Tag*> sorted;

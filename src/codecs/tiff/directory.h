@@ -68,6 +68,8 @@ class TiffDirectory {
   };
   [[nodiscard]] Patch patch_of_tag(uint16_t number, uint64_t value) const;
   [[nodiscard]] Patch patch_to_come_first() const;
+  /// Leaves a tag with one value, which means nothing.
+  [[nodiscard]] Patch patch_to_shorten(uint16_t number) const;
 
  private:
   struct Entry {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "codecs/guard.h"
+#include "codecs/tiff/imagej.h"
 #include "core/fail.h"
 #include "core/text.h"
 
@@ -52,6 +53,11 @@ TiffFile::TiffFile(const ByteSource& source, const TiffDirectory* tags, int64_t 
     : source_(source), bytes_(source.in_memory()), size_(source.size()), may_map_(shift == 0) {
   if (tags != nullptr) {
     patches_.push_back(tags->patch_to_come_first());
+    // ImageJ's tags have a label for each image, which libtiff would read again for each image.
+    if (shift > 0) {
+      patches_.push_back(tags->patch_to_shorten(kImageJSizesTag));
+      patches_.push_back(tags->patch_to_shorten(kImageJExtrasTag));
+    }
     // YCbCr of one sample is valid, and is gray, but libtiff will not open it under that name.
     if (tags->integer(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR &&
         tags->integer(TIFFTAG_SAMPLESPERPIXEL, 1) == 1) {

@@ -10,9 +10,6 @@
 namespace pixlane::detail {
 namespace {
 
-constexpr uint16_t kExtraSizesTag = 50838;
-constexpr uint16_t kExtrasTag = 50839;
-
 // Four letters each, as numbers in the file's byte order.
 constexpr uint32_t kExtrasMark = 0x494A494A;    // "IJIJ"
 constexpr uint32_t kInfoExtra = 0x696E666F;     // "info", in UTF-16.
@@ -101,8 +98,8 @@ void add_extras(const Stack& stack, const PageChange& change, bool is_whole,
   const ByteSpan start = std::as_bytes(std::span(header));
   sizes[0] = start.size();
   blocks.insert(blocks.begin(), start.begin(), start.end());
-  tags.push_back(Tag::of_integers(kExtraSizesTag, TIFF_LONG, sizes));
-  tags.push_back({kExtrasTag, TIFF_BYTE, std::move(blocks)});
+  tags.push_back(Tag::of_integers(kImageJSizesTag, TIFF_LONG, sizes));
+  tags.push_back({kImageJExtrasTag, TIFF_BYTE, std::move(blocks)});
 }
 
 }  // namespace
@@ -116,8 +113,8 @@ int64_t imagej_images(std::string_view description) {
 }
 
 void read_imagej_extras(const TiffDirectory& first, Stack& stack) {
-  const std::vector<uint64_t> sizes = first.integers(kExtraSizesTag);
-  const std::optional<Tag> all = first.tag(kExtrasTag);
+  const std::vector<uint64_t> sizes = first.integers(kImageJSizesTag);
+  const std::optional<Tag> all = first.tag(kImageJExtrasTag);
   if (!all) return;
   ByteSpan unread = all->bytes;
   size_t taken = 0;

@@ -5,6 +5,9 @@
 
 namespace pixlane::detail {
 
+inline constexpr uint16_t kImageJSizesTag = 50838;
+inline constexpr uint16_t kImageJExtrasTag = 50839;
+
 bool is_imagej(std::string_view description);
 int64_t imagej_images(std::string_view description);
 /// Fills `Stack::extras`.

@@ -12,7 +12,8 @@ struct PageForm {
   int64_t samples = 1;
   NumberKind kind = NumberKind::kUnsigned;
   int64_t bits = 8;
-  bool is_planar = false;  ///< Whether it has several samples, each in a plane of its own.
+  bool is_planar = false;    ///< Whether it has several samples, each in a plane of its own.
+  bool counts_down = false;  ///< Whether 0 is white, so that a decoder inverts its integers.
 
   static PageForm of(const TiffDirectory& tags) {
     const int64_t samples = tags.integer(TIFFTAG_SAMPLESPERPIXEL, 1);
@@ -24,7 +25,8 @@ struct PageForm {
             samples,
             format == SAMPLEFORMAT_IEEEFP ? NumberKind::kFloat : whole,
             tags.integer(TIFFTAG_BITSPERSAMPLE, 1),
-            samples > 1 && tags.integer(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE};
+            samples > 1 && tags.integer(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE,
+            tags.integer(TIFFTAG_PHOTOMETRIC, 1) == PHOTOMETRIC_MINISWHITE};
   }
   bool operator==(const PageForm&) const = default;
 };
@@ -41,7 +43,8 @@ struct PageChange {
     const bool is_same_type = before.kind == after.kind &&
                               (before.bits == after.bits || after.kind == NumberKind::kFloat);
     return {before, after, metadata.from_stored,
-            metadata.channels.stored_bits != 0 && before.samples == after.samples && is_same_type};
+            metadata.channels.stored_bits != 0 && before.samples == after.samples && is_same_type &&
+                !before.counts_down};
   }
 
   [[nodiscard]] bool is_affine() const { return moved[6] == 0 && moved[7] == 0; }

@@ -57,7 +57,8 @@ struct TiffWriter::File {
   void store_waiting(bool is_last) {
     if (pages_before_choice == 0) {
       pages_before_choice = started;
-      const int64_t to_come = pages > 0 ? pages - started : kMostTiffDirectories;
+      const int64_t to_come =
+          pages > 0 ? pages - std::max(started, reserved_pages) : kMostTiffDirectories;
       const double foreseen = static_cast<double>(is_last ? 0 : to_come) *
                               static_cast<double>(largest_page + waiting_bytes / started);
       is_big |= static_cast<double>(end + waiting_bytes + stack.held_bytes()) + foreseen >
@@ -79,8 +80,9 @@ struct TiffWriter::File {
   StackWriter stack;
   int64_t started = 0;
   int64_t end = kBigHeaderBytes;
-  int64_t series_next = 0;   // Where the next page goes, in the room that its series has reserved.
-  int64_t largest_page = 0;  // The most that such a page could take.
+  int64_t series_next = 0;  // Where the next page goes, in the room that its series has reserved.
+  int64_t reserved_pages = 0;  // The pages before this one have their room.
+  int64_t largest_page = 0;    // The most that such a page could take.
   bool is_big = false;
   int64_t pages_before_choice = 0;  // 0 until `is_big` is settled.
   std::vector<std::vector<Tag>> waiting;
@@ -136,7 +138,10 @@ void TiffWriter::start_page(const Shape& shape, Metadata metadata) {
   if (file.pages_before_choice == 0) file.is_big |= encoder.plain_bytes() > kMostClassicBytes;
   if (encoder.is_compressed()) return;
   // ImageJ and tifffile read an uncompressed stack in one piece, from its first page on.
-  if (alike > 0) file.series_next = file.reserve(alike * encoder.plain_bytes());
+  if (alike > 0) {
+    file.series_next = file.reserve(alike * encoder.plain_bytes());
+    file.reserved_pages = file.started - 1 + alike;
+  }
   page.start = std::exchange(file.series_next, file.series_next + encoder.plain_bytes());
 }
 
