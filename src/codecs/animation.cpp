@@ -36,15 +36,7 @@ class Animation::Page final : public RowDecoder {
 
   bool read_row(int64_t y, std::byte* to) override {
     const Shape size = shape();
-    if (size.channels == canvas_.shape.channels) {
-      std::copy_n(canvas_.at(y), size.row_bytes(), to);
-      return true;
-    }
-    const std::byte* from = canvas_.at(y);
-    const int64_t step = canvas_.shape.pixel_bytes();
-    with_pixel_bytes(size.pixel_bytes(), [&](auto bytes) {
-      for (int64_t x = 0; x < size.width; ++x) std::memcpy(to + x * bytes, from + x * step, bytes);
-    });
+    copy_first_channels(canvas_, y, size.pixel_bytes(), to);
     return true;
   }
 
@@ -88,8 +80,9 @@ void Animation::fill(const MutableImageView& area, ByteSpan pixel) {
   for (int64_t x = 0; x < area.shape.width; ++x) {
     std::copy_n(pixel.data(), area.shape.pixel_bytes(), area.at(0, x));
   }
-  for (int64_t y = 1; y < area.shape.height; ++y)
+  for (int64_t y = 1; y < area.shape.height; ++y) {
     std::ranges::copy(packed_row(area, 0), area.at(y));
+  }
 }
 
 Image Animation::saved(const MutableImageView& area) {

@@ -28,6 +28,7 @@ Chromaticities colours_of(int primaries) {
     case 5: return {0.3127, 0.3290, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06};
     case 6:
     case 7: return {0.3127, 0.3290, 0.630, 0.340, 0.310, 0.595, 0.155, 0.070};
+    // NOLINTNEXTLINE(modernize-use-std-numbers): 0.319 is only near to 1 / pi.
     case 8: return {0.310, 0.316, 0.681, 0.319, 0.243, 0.692, 0.145, 0.049};
     case 9: return {0.3127, 0.3290, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046};
     case 11: return {0.314, 0.351, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060};

@@ -1,5 +1,7 @@
 #include "codecs/exif.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -113,7 +115,9 @@ class ExifEditor : public ExifReader {
     const auto entry = find(directory, tag);
     if (!entry) return;
     const std::span rest = part(*entry, end_of(directory) + 4 - *entry);
-    std::fill(std::shift_left(rest.begin(), rest.end(), kEntryBytes), rest.end(), std::byte{0});
+    const size_t removed = std::min<size_t>(kEntryBytes, rest.size());
+    std::ranges::fill(std::ranges::copy(rest.subspan(removed), rest.begin()).out, rest.end(),
+                      std::byte{0});
     put(directory, 2, number(directory, 2) - 1);
   }
 
@@ -176,7 +180,7 @@ size_t find_xmp_orientation(std::string_view xmp, size_t from) {
 }
 
 /// Copies `xmp` without the parts that run from `start` to `end`.
-std::string without_parts(std::string_view xmp, const std::string& start, const std::string& end) {
+std::string without_parts(std::string_view xmp, std::string_view start, std::string_view end) {
   std::string kept;
   for (;;) {
     const size_t first = xmp.find(start);
@@ -189,11 +193,12 @@ std::string without_parts(std::string_view xmp, const std::string& start, const 
 
 void reset_xmp(std::string& xmp) {
   for (size_t at = 0; (at = find_xmp_orientation(xmp, at)) != kAbsent;) xmp[at] = '1';
-  for (const std::string name : {"tiff:ImageWidth", "tiff:ImageLength", "exif:PixelXDimension",
-                                 "exif:PixelYDimension", "xmp:Thumbnails", "xap:Thumbnails"}) {
-    xmp = without_parts(xmp, "<" + name + ">", "</" + name + ">");
-    xmp = without_parts(xmp, name + "=\"", "\"");
-    xmp = without_parts(xmp, name + "='", "'");
+  for (const char* name : {"tiff:ImageWidth", "tiff:ImageLength", "exif:PixelXDimension",
+                           "exif:PixelYDimension", "xmp:Thumbnails", "xap:Thumbnails"}) {
+    xmp = without_parts(xmp, fmt::format("<{}>", name), fmt::format("</{}>", name));
+    for (const char* mark : {"\"", "'"}) {
+      xmp = without_parts(xmp, fmt::format("{}={}", name, mark), mark);
+    }
   }
 }
 
@@ -258,13 +263,13 @@ void update_exif_resolution(Metadata& metadata) {
 void reset_orientation(Metadata& metadata) {
   reset_xmp(metadata.xmp);
   const ExifEditor editor(metadata.exif);
-  const uint64_t first = editor.first_directory();
-  if (first < kHeaderBytes) return;
+  const uint64_t directory = editor.first_directory();
+  if (directory < kHeaderBytes) return;
   const size_t used = editor.erase_thumbnail();
   editor.set_short(kOrientationTag, 1);
-  editor.remove(first, kWidthTag);
-  editor.remove(first, kHeightTag);
-  const uint64_t details = editor.integer(first, kExifDirectoryTag);
+  editor.remove(directory, kWidthTag);
+  editor.remove(directory, kHeightTag);
+  const uint64_t details = editor.integer(directory, kExifDirectoryTag);
   editor.remove(details, kPixelWidthTag);
   editor.remove(details, kPixelHeightTag);
   editor.erase_note_with_preview(details);

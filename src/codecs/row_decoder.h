@@ -43,6 +43,22 @@ class RowDecoder : public Decoder {
             true};
   }
 
+  /// Packs the first `pixel_bytes` of each pixel in a row of `from`, whose channels are adjacent.
+  static void copy_first_channels(const ImageView& from, int64_t y, int64_t pixel_bytes,
+                                  std::byte* to) {
+    const std::byte* const row = from.at(y);
+    const int64_t width = from.shape.width;
+    const int64_t step = from.strides.pixel_bytes;
+    if (step == pixel_bytes) {
+      std::copy_n(row, width * step, to);
+      return;
+    }
+    with_pixel_bytes(pixel_bytes, [=](auto size) {
+      constexpr int64_t kBytes = decltype(size)::value;
+      for (int64_t x = 0; x < width; ++x) std::memcpy(to + x * kBytes, row + x * step, kBytes);
+    });
+  }
+
  private:
   /// Called once the size is known to be within the limits. Reports a truncated file, whichever
   /// rows are needed. It may narrow `delivered`, which has whole rows.

@@ -77,6 +77,7 @@ bool parse_exif(std::string_view input) {
 bool parse_heif_boxes(std::string_view input) {
   const detail::HeifBoxes boxes(detail::MemorySource(detail::as_bytes(input)));
   require(boxes.item(1).orientation >= 1 && boxes.item(1).orientation <= 8);
+  require(boxes.references_without_tone_maps().bytes.size() <= input.size());
   return !boxes.is_truncated() && boxes.pictures() == 1;
 }
 

@@ -160,6 +160,68 @@ def test_the_primary_picture_comes_first_and_a_thumbnail_is_no_page():
     assert pxl.info(saved(picture(200, 200), "HEIF", thumbnails=[64])).pages == 1
 
 
+def box(kind, data):
+    return struct.pack(">I", len(data) + 8) + kind + data
+
+
+def boxes_in(data):
+    found = {}
+    while data:
+        size = int.from_bytes(data[:4], "big")
+        found[data[4:8]], data = data[8:size], data[size:]
+    return found
+
+
+def with_meta(data, change):
+    """Put a changed meta box at the end of the file, so that no offset moves."""
+    boxes = boxes_in(boxes_in(data)[b"meta"][4:])
+    change(boxes)
+    meta = bytes(4) + b"".join(box(kind, inside) for kind, inside in boxes.items())
+    return data.replace(b"meta", b"free", 1) + box(b"meta", meta)
+
+
+def add_item(boxes, number, kind):
+    count = struct.pack(">H", boxes[b"iinf"][5] + 1)
+    entry = box(b"infe", struct.pack(">B3xHH", 2, number, 0) + kind + b"\0")
+    boxes[b"iinf"] = bytes(4) + count + boxes[b"iinf"][6:] + entry
+
+
+def test_exif_that_also_describes_a_tone_map_as_from_ios_18(tmp_path):
+    def change(boxes):
+        add_item(boxes, 9, b"tmap")
+        exif, _, primary = struct.unpack(">3H", boxes_in(boxes[b"iref"][4:])[b"cdsc"])
+        boxes[b"iref"] = bytes(4) + box(b"cdsc", struct.pack(">4H", exif, 2, primary, 9))
+        boxes[b"iref"] += box(b"dimg", struct.pack(">3H", 9, 1, primary))
+
+    plain = saved(picture(64, 96), "HEIF", exif=exif_of(6))
+    (tmp_path / "a.heic").write_bytes(with_meta(plain, change))
+    assert pxl.info(tmp_path / "a.heic").pages == 1
+    command("convert", tmp_path / "a.heic", "-o", tmp_path / "a.png", "--metadata", "all")
+    with Image.open(tmp_path / "a.png") as written:
+        assert_same(np.asarray(written), pxl.read(plain))
+        assert written.getexif()[271] == "A maker"
+
+
+def test_an_avifs_further_still_pictures_are_pages():
+    def change(boxes):
+        """The second item shares the first one's data and properties."""
+        add_item(boxes, 2, b"av01")
+        places, properties = boxes[b"iloc"], boxes_in(boxes[b"iprp"])
+        boxes[b"iloc"] = places[:6] + b"\0\2" + places[8:] + b"\0\2" + places[10:]
+        links = properties[b"ipma"]
+        links = links[:7] + b"\2" + links[8:] + b"\0\2" + links[10:]
+        boxes[b"iprp"] = box(b"ipco", properties[b"ipco"]) + box(b"ipma", links)
+
+    plain = saved(PHOTO, "AVIF", subsampling="4:4:4")
+    data = with_meta(plain, change)
+    assert pxl.info(data).pages == 2
+    if "pillow_heif.libs" in os.environ.get("LD_LIBRARY_PATH", ""):
+        with pytest.raises(pxl.DecodeError, match="install libheif-plugin-dav1d"):
+            pxl.read(data)
+    else:
+        assert_near(pxl.read(data, page=1), pillow(plain), 2)
+
+
 @each_format
 def test_max_pixels(format):
     with pytest.raises(pxl.LimitError, match="max_pixels"):

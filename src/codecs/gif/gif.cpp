@@ -39,8 +39,9 @@ class GifDecoder final : public RowDecoder {
         options_(options),
         keeps_indices_(options.native && options.indices) {
     const std::optional<GifFrame> first = file_.next_frame();
-    if (!first && file_.has_end_marker())
+    if (!first && file_.has_end_marker()) {
       fail<DecodeError>("the GIF is damaged: it has no picture");
+    }
     if (!first || first->codes_at == source.size()) fail_truncated_gif();
     frame_ = *first;
     const Rect& place = frame_.place;

@@ -67,6 +67,16 @@ struct Version {
   uint64_t flags;
 };
 
+std::string number_bytes(uint64_t number, int size) {
+  std::string bytes;
+  while (size-- > 0) bytes += static_cast<char>(number >> 8 * size);
+  return bytes;
+}
+
+std::string box_of(std::string_view type, const std::string& data) {
+  return number_bytes(data.size() + 8, 4).append(type).append(data);
+}
+
 int after_orientation(int first, int second) {
   const auto cut = [](int orientation) { return Cut::upright({1, 1, 1}, orientation); };
   int both = 1;
@@ -118,19 +128,22 @@ HeifBoxes::HeifBoxes(const ByteSource& source) {
     }
     if (type == "moov") has_tracks_ = true;
     if (type == "meta" && !std::exchange(has_meta, true)) {
-      read_meta(file.view(at, std::min(bytes, kMostMetadataBytes)));
+      read_meta(file.view(at, std::min(bytes, kMostMetadataBytes)), at);
     }
     at += bytes;
   }
   if (!has_meta && !has_tracks_ && at + 8 > file.size()) is_truncated_ = true;
 }
 
-void HeifBoxes::read_meta(ByteSpan meta) {
+void HeifBoxes::read_meta(ByteSpan meta, int64_t offset) {
   Fields fields(meta);
   fields.number(4);
   for (const auto& [type, data] : boxes_in(fields.rest())) {
     if (type == "iinf") read_item_types(data);
-    if (type == "iref") read_references(data);
+    if (type == "iref") {
+      read_references(data);
+      references_ = {offset + (data.data() - meta.data()), std::string(as_text(data))};
+    }
     if (type == "grpl") read_groups(data);
     if (type == "iprp") read_properties(data);
   }
@@ -147,8 +160,9 @@ void HeifBoxes::read_item_types(ByteSpan iinf) {
     const uint32_t id = fields.id(version.number > 2);
     fields.number(2);
     const bool is_hidden = (version.flags & 1) != 0;
-    items_[id].is_picture =
-        std::ranges::count(kPictures, as_text(fields.bytes(4))) > 0 && !is_hidden;
+    const std::string_view type = as_text(fields.bytes(4));
+    items_[id].is_picture = std::ranges::count(kPictures, type) > 0 && !is_hidden;
+    items_[id].is_tone_map = type == "tmap";
   }
 }
 
@@ -195,6 +209,30 @@ void HeifBoxes::read_properties(ByteSpan iprp) {
 int64_t HeifBoxes::pictures() const {
   return std::ranges::count_if(
       items_, [](const auto& entry) { return entry.second.is_picture && !entry.second.is_part; });
+}
+
+Patch HeifBoxes::references_without_tone_maps() const {
+  Fields list(as_bytes(references_.bytes));
+  const bool is_wide = Version(list).number > 0;
+  const int id_bytes = is_wide ? 4 : 2;
+  std::string kept = references_.bytes.substr(0, 4);
+  for (const auto& [type, data] : boxes_in(list.rest())) {
+    Fields fields(data);
+    const uint32_t from = fields.id(is_wide);
+    fields.number(2);
+    std::string targets;
+    while (!fields.rest().empty()) {
+      const uint32_t to = fields.id(is_wide);
+      if (!item(to).is_tone_map) targets += number_bytes(to, id_bytes);
+    }
+    if (item(from).is_tone_map || targets.empty()) continue;
+    kept += box_of(
+        type, number_bytes(from, id_bytes) + number_bytes(targets.size() / id_bytes, 2) + targets);
+  }
+  // The tone map's own references leave room for a box that takes up the slack.
+  if (kept.size() + 8 > references_.bytes.size()) return {};
+  const std::string slack(references_.bytes.size() - kept.size() - 8, '\0');
+  return {references_.offset - 8, box_of("iref", kept) + box_of("free", slack)};
 }
 
 HeifItem HeifBoxes::item(uint32_t id) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <tuple>
 
 #include "codecs/heif/source.h"
 #include "codecs/row_decoder.h"
@@ -48,10 +49,10 @@ class HeifDecoder final : public RowDecoder {
   HeifDecoder(std::shared_ptr<HeifFile> file, int64_t page) : file_(std::move(file)), page_(page) {
     const std::scoped_lock lock(file_->mutex);
     picture_ = file_->source->picture(page);
-    const auto [height, width, channels] =
-        std::tuple(picture_.stored.height, picture_.stored.width, picture_.stored.channels);
+    const Shape& stored = picture_.stored;
+    const int channels = stored.channels;
     const bool has_alpha = channels % 2 == 0;
-    declare({lower_case(file_->format), height, width, channels, picture_.depth,
+    declare({lower_case(file_->format), stored.height, stored.width, channels, picture_.depth,
              colour_of(channels), picture_.orientation, has_alpha},
             has_alpha && !file_->options.alpha ? channels - 1 : channels,
             picture_.depth > 8 && file_->options.native ? DType::kUint16 : DType::kUint8);
@@ -74,13 +75,13 @@ class HeifDecoder final : public RowDecoder {
     pixels_ = {};
     for (int64_t page = page_ + 1; page < file_->source->count(); ++page) {
       InterruptScope::poll();
-      decode(page, DType::kUint8);
+      std::ignore = decode(page, DType::kUint8);
     }
     return "";
   }
 
  private:
-  HeifPixels decode(int64_t page, DType dtype) const {
+  [[nodiscard]] HeifPixels decode(int64_t page, DType dtype) const {
     const std::scoped_lock lock(file_->mutex);
     const int64_t pixels = file_->source->picture(page).coded_pixels;
     if (pixels > file_->options.max_pixels) {
@@ -98,8 +99,8 @@ class HeifDecoder final : public RowDecoder {
   bool read_row(int64_t y, std::byte* to) override {
     const ImageView& from = pixels_.view;
     const Shape size = shape();
-    if (same_values(from.shape, size) && is_packed(from) && !pixels_.is_premultiplied) {
-      std::ranges::copy(packed_row(from, y), to);
+    if (from.shape.dtype == size.dtype && !pixels_.is_premultiplied && size.channels != 2) {
+      copy_first_channels(from, y, size.pixel_bytes(), to);
     } else if (size.dtype == DType::kUint16) {
       convert_row<uint16_t, uint16_t>(y, to);
     } else if (from.shape.dtype == DType::kUint16) {
@@ -155,14 +156,14 @@ class HeifPages final : public Pages {
   int64_t page_ = 0;
 };
 
-template <const Codec& kCodec>
+template <const Codec* kCodec>
 std::unique_ptr<Pages> heif_pages(const ByteSource& file, const DecoderOptions& options) {
-  return std::make_unique<HeifPages>(std::make_shared<HeifFile>(kCodec, file, options));
+  return std::make_unique<HeifPages>(std::make_shared<HeifFile>(*kCodec, file, options));
 }
 
-template <const Codec& kCodec>
+template <const Codec* kCodec>
 std::unique_ptr<Decoder> open_heif(const ByteSource& file, const DecoderOptions& options) {
-  return std::make_unique<HeifDecoder>(std::make_shared<HeifFile>(kCodec, file, options), 0);
+  return heif_pages<kCodec>(file, options)->open();
 }
 
 std::string_view main_brand(std::string_view head) {
@@ -187,9 +188,9 @@ constexpr auto kHeicExtensions = std::to_array<std::string_view>({".heic", ".hei
 
 }  // namespace
 
-constinit const Codec kAvif{"AVIF",  {},      kAvifExtensions, open_heif<kAvif>,
-                            nullptr, is_avif, false,           heif_pages<kAvif>};
-constinit const Codec kHeic{"HEIC",  {},      kHeicExtensions, open_heif<kHeic>,
-                            nullptr, is_heic, false,           heif_pages<kHeic>};
+constinit const Codec kAvif{"AVIF",  {},      kAvifExtensions, open_heif<&kAvif>,
+                            nullptr, is_avif, false,           heif_pages<&kAvif>};
+constinit const Codec kHeic{"HEIC",  {},      kHeicExtensions, open_heif<&kHeic>,
+                            nullptr, is_heic, false,           heif_pages<&kHeic>};
 
 }  // namespace pixlane::detail

@@ -153,13 +153,21 @@ class LibheifSource final : public HeifSource {
         boxes_(boxes),
         format_(format),
         context_(api_.create(), api_.destroy) {
-    check(api_.parse(context_.get(), &kReader, this, nullptr));
+    heif::Status status = api_.parse(context_.get(), &kReader, this, nullptr);
+    // Before 1.18.2, libheif refuses references to a tone map, which iPhones write from iOS 18 on.
+    if (status.code != 0) patch_ = boxes.references_without_tone_maps();
+    if (!patch_.bytes.empty()) {
+      context_.reset(api_.create());
+      position_ = 0;
+      status = api_.parse(context_.get(), &kReader, this, nullptr);
+    }
+    check(status);
     ids_.resize(static_cast<size_t>(api_.count_images(context_.get())));
     api_.list_images(context_.get(), ids_.data(), static_cast<int>(ids_.size()));
     // The primary picture is the first page, and the others keep their order.
     uint32_t primary = 0;
     check(api_.primary_image(context_.get(), &primary));
-    std::erase(ids_, primary);
+    std::erase_if(ids_, [&](uint32_t id) { return id == primary || boxes.item(id).is_part; });
     ids_.insert(ids_.begin(), primary);
   }
 
@@ -249,11 +257,21 @@ class LibheifSource final : public HeifSource {
     try {
       const ByteSpan bytes = source.file_.view(source.position_, static_cast<int64_t>(size));
       std::ranges::copy(bytes, static_cast<std::byte*>(to));
+      source.apply_patch({static_cast<std::byte*>(to), bytes.size()});
       source.position_ += std::ssize(bytes);
       return bytes.size() == size ? 0 : 1;
     } catch (...) {
       source.read_error_ = std::current_exception();
       return 1;
+    }
+  }
+
+  /// `bytes` have been read from the current position.
+  void apply_patch(std::span<std::byte> bytes) const {
+    const int64_t end =
+        std::min(position_ + std::ssize(bytes), patch_.offset + std::ssize(patch_.bytes));
+    for (int64_t at = std::max(position_, patch_.offset); at < end; ++at) {
+      bytes[at - position_] = static_cast<std::byte>(patch_.bytes[at - patch_.offset]);
     }
   }
 
@@ -335,6 +353,7 @@ class LibheifSource final : public HeifSource {
   const HeifBoxes& boxes_;
   std::string_view format_;
   int64_t position_ = 0;
+  Patch patch_;
   std::exception_ptr read_error_;  // It cannot be thrown through the library.
   std::unique_ptr<void, void (*)(void*)> context_;
   std::vector<uint32_t> ids_;  // Of the pages.

@@ -239,8 +239,9 @@ class LibraryDecoder final : public Decoder {
 
   [[nodiscard]] jpeg::MissingBits missing_bits(int component) const {
     jpeg::MissingBits bits{};
-    if (jpeg_.coef_bits != nullptr)
+    if (jpeg_.coef_bits != nullptr) {
       std::copy_n(jpeg_.coef_bits[component], bits.size(), bits.begin());
+    }
     return bits;
   }
 

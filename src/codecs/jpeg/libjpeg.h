@@ -3,7 +3,7 @@
 
 #include "codecs/codec.h"
 
-struct jpeg_common_struct;
+struct jpeg_common_struct;  // NOLINT(readability-identifier-naming): the name is libjpeg's.
 
 namespace pixlane::detail {
 

@@ -162,8 +162,9 @@ std::vector<std::byte> profile_in(std::span<const Segment> segments) {
     }
     if (pieces.empty()) pieces.resize(byte_at(data, kName.size() + 1));
     const size_t place = byte_at(data, kName.size()) - 1;
-    if (place < pieces.size() && pieces[place].empty())
+    if (place < pieces.size() && pieces[place].empty()) {
       pieces[place] = data.subspan(kName.size() + 2);
+    }
   }
   std::vector<std::byte> profile;
   for (const ByteSpan piece : pieces) {

@@ -57,7 +57,6 @@ class Apng final : public Animation {
     PngChunks chunks(source);
     for (int64_t start = chunks.offset(); const auto chunk = chunks.next();
          start = chunks.offset()) {
-      const auto data = [&] { return std::string(as_text(chunks.data_of(*chunk, 768))); };
       const std::string& type = chunk->type;
       if (type == "IDAT" || type == "fdAT") {
         if (!declared) return;
@@ -66,14 +65,10 @@ class Apng final : public Animation {
           frames_.push_back({.place = Rect::of(size())});
         }
         if (frames_.back().chunks_at == 0) frames_.back().chunks_at = start;
-      } else if (type == "fcTL") {
-        add_frame(data());
       } else if (type == "acTL" && chunk->data.bytes == 8 && !declared) {
-        declared = png_number(as_bytes(data()).data());
-      } else if (frames_.empty() || frames_.front().chunks_at == 0) {
-        if (type == "IHDR") header_ = data();
-        if (type == "PLTE") palette_ = data();
-        if (type == "tRNS") transparency_ = data();
+        declared = png_number(chunks.data_of(*chunk, 4).data());
+      } else {
+        take(*chunk, chunks);
       }
     }
     // Frames that a truncated file lacks still count, so that reading them is an error.
@@ -94,6 +89,16 @@ class Apng final : public Animation {
     return {png_number(&as_bytes(header_)[4]), png_number(as_bytes(header_).data()), 1};
   }
   [[nodiscard]] bool has_palette() const { return header_.size() > 9 && header_[9] == 3; }
+
+  void take(const PngChunk& chunk, PngChunks& chunks) {
+    constexpr int64_t kLongestPalette = 768;
+    const auto data = [&] { return std::string(as_text(chunks.data_of(chunk, kLongestPalette))); };
+    if (chunk.type == "fcTL") add_frame(data());
+    if (!frames_.empty() && frames_.front().chunks_at != 0) return;
+    if (chunk.type == "IHDR") header_ = data();
+    if (chunk.type == "PLTE") palette_ = data();
+    if (chunk.type == "tRNS") transparency_ = data();
+  }
 
   /// A chunk that is too short gives a frame of no size, which `draw` refuses.
   void add_frame(std::string control) {

@@ -78,8 +78,9 @@ class WebpAnimation final : public Animation {
     const bool is_key =
         index == 0 || (last_.clears && (last_.is_key || last_.place == Rect::of(canvas.shape)));
     constexpr std::array<std::byte, 4> kTransparent{};
-    if (is_key || last_.clears)
+    if (is_key || last_.clears) {
       fill(is_key ? canvas : cut_view(canvas, {last_.place}), kTransparent);
+    }
     const MutableImageView area = cut_view(canvas, {place});
     if (is_key || (flags & 2) != 0) {
       decode_webp_frame(stream, area, options().partial);
