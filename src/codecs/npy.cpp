@@ -95,8 +95,14 @@ struct Header {
   int64_t values_at = 0;
 };
 
+/// Whether an array of three axes is more likely a tensor, such as (3, 224, 224), than many bands.
+bool has_channels_first(std::span<const int64_t> axes) {
+  return axes[2] > 4 && axes[0] < axes[2] && (axes[0] <= 4 || axes[1] == axes[2]);
+}
+
 bool is_image(std::span<const int64_t> axes) {
-  return (axes.size() == 2 || (axes.size() == 3 && axes[2] <= kMaxChannels)) &&
+  return (axes.size() == 2 ||
+          (axes.size() == 3 && axes[2] <= kMaxChannels && !has_channels_first(axes))) &&
          std::ranges::count(axes, 0) == 0;
 }
 
@@ -109,7 +115,7 @@ class NpyDecoder final : public RowDecoder {
     if (!is_image(axes)) {
       fail<Unsupported>(
           "the array is ({}); an image is (height, width) or (height, width, channels) with 1 to "
-          "{} channels",
+          "{} channels, which come last",
           fmt::join(axes, ", "), kMaxChannels);
     }
     const SampleType type = header.sample_type();

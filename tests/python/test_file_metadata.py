@@ -217,6 +217,14 @@ def test_only_four_channels_of_uint8_have_alpha_in_an_array_file():
         assert pxl.info(npy(noise((3, 3, channels), dtype))).alpha == has_alpha
 
 
+def test_an_array_file_may_have_many_bands_but_not_its_channels_first():
+    for shape in (20, 20, 13), (9, 9, 40):
+        assert_same(pxl.read(npy(noise(shape)), "native"), noise(shape))
+    for shape in (3, 20, 30), (13, 32, 32):
+        with pytest.raises(pxl.DecodeError, match="which come last"):
+            pxl.read(npy(noise(shape)), "native")
+
+
 @pytest.mark.parametrize("extension", ["png", "webp", "jpg", "bmp", "ppm"])
 def test_what_a_format_would_misread_is_refused(convert, tmp_path, extension):
     assert "TIFF" in convert(npy(noise((3, 3, 2))), extension, status=1)

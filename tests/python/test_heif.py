@@ -189,6 +189,9 @@ def add_item(boxes, number, kind):
 def test_exif_that_also_describes_a_tone_map_as_from_ios_18(tmp_path):
     def change(boxes):
         add_item(boxes, 9, b"tmap")
+        places = boxes[b"iloc"]  # The tone map borrows the data of the second of two items.
+        second = places[8 + (len(places) - 8) // 2 :]
+        boxes[b"iloc"] = places[:6] + b"\0\3" + places[8:] + b"\0\x09" + second[2:]
         exif, _, primary = struct.unpack(">3H", boxes_in(boxes[b"iref"][4:])[b"cdsc"])
         boxes[b"iref"] = bytes(4) + box(b"cdsc", struct.pack(">4H", exif, 2, primary, 9))
         boxes[b"iref"] += box(b"dimg", struct.pack(">3H", 9, 1, primary))
