@@ -13,6 +13,13 @@ void check_frame_count(std::string_view format, int64_t frames) {
   fail<LimitError>("the {} has more than {} frames, which is the limit", format, kMaxFrames);
 }
 
+void examine_frames(Pages& pages) {
+  if (pages.count() == 1) return;
+  pages.turn_to(pages.count() - 1);
+  const std::unique_ptr<Decoder> last = pages.open();
+  last->start(Rect::of(last->shape()));
+}
+
 class Animation::Page final : public RowDecoder {
  public:
   Page(Animation& animation, const Description& description)

@@ -12,6 +12,9 @@ inline constexpr int64_t kMaxFrames = 1'000'000;
 /// Throws `LimitError` past `kMaxFrames`.
 void check_frame_count(std::string_view format, int64_t frames);
 
+/// Composes every frame after the first, and so throws if one is damaged.
+void examine_frames(Pages& pages);
+
 /// The first page comes from the codec's own decoder. Later pages are composed on one canvas, when
 /// their decoder is started. Turning back starts again from the first frame.
 class Animation : public Pages {

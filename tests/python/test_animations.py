@@ -147,6 +147,14 @@ def test_a_truncated_animation_does_not_pass_for_a_shorter_one(make):
     assert_same(pxl.read(data, page=2, partial=True), by_pillow(make(1), "RGB")[2])
 
 
+def test_check_finds_a_png_that_lacks_a_frame(tmp_path):
+    data = random_apng(1)
+    (tmp_path / "a.png").write_bytes(data)
+    command("check", tmp_path)
+    (tmp_path / "a.png").write_bytes(data[: data.rindex(b"fcTL") - 4] + png_chunk(b"IEND", b""))
+    assert "a frame is missing" in command("check", tmp_path, status=1).stdout
+
+
 def test_a_later_frame_cannot_pass_max_pixels():
     dot = np.zeros((1, 1), np.uint8)
     data = gif_screen(1, 1, noise((8, 3))) + gif_frame(dot) + gif_frame(dot, 60000, 60000) + b";"

@@ -127,6 +127,9 @@ class Apng final : public Animation {
     DecoderOptions delivered = options();
     delivered.indices = frame_options().indices;
     Description found = describe_first(delivered);
+    if (delivered.indices != options().indices && !has_palette() && found.info.depth < 8) {
+      fail<Unsupported>("mode index cannot blend frames of {}-bit gray", found.info.depth);
+    }
     found.canvas = kPng.open(file(), frame_options())->shape();
     return found;
   }

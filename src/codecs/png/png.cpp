@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "codecs/animation.h"
 #include "codecs/codec.h"
 #include "codecs/encoding.h"
 #include "codecs/guard.h"
@@ -136,13 +137,13 @@ class PngDecoder final : public Decoder {
     while (next_row_ < info_.height && !options_.partial && !rows_) read_row(nullptr);
   }
 
-  /// An animation's later frames are not decoded, but their checksums are compared.
   std::string examine_rest() override {
     PngChunks chunks(file_.source());
     while (const auto chunk = chunks.next()) {
       if (chunks.has_valid_checksum(*chunk)) continue;
       fail<DecodeError>("the PNG is damaged: its chunk {} fails its checksum", quote(chunk->type));
     }
+    examine_frames(*png_pages(file_.source(), options_));
     if (chunks.has_ended()) return warning_;
     constexpr std::string_view kEndMarker("\0\0\0\0IEND\xAE\x42\x60\x82", 12);
     if (!kEndMarker.starts_with(as_text(file_.view(chunks.offset(), kEndMarker.size() + 1)))) {

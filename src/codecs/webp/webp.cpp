@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <memory>
 
+#include "codecs/animation.h"
 #include "codecs/exif.h"
 #include "codecs/row_decoder.h"
 #include "codecs/webp/chunks.h"
@@ -62,11 +63,7 @@ class WebpDecoder final : public RowDecoder {
 
   std::string examine_rest() override {
     find_first_frame(end_);
-    const std::unique_ptr<Pages> pages = webp_pages(file_.source(), options_);
-    if (pages->count() > 1) {
-      pages->turn_to(pages->count() - 1);
-      pages->open()->start(Rect::of(shape()));
-    }
+    examine_frames(*webp_pages(file_.source(), options_));
     return "";
   }
 
