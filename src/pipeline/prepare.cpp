@@ -118,12 +118,18 @@ void PreparedSample::open(const Task& task, const Budget* budget) {
 
 void PreparedSample::lower_steps(std::span<const Step> steps, const Goal& goal) {
   const Shape start = chain_.shape();
+  const bool had_alpha = chain_.channels().has_alpha;
   for (const Step& step : steps) {
     chain_.set_origin(operator_of(step).name);
     lower_with_meaning(step, chain_, goal.format);
   }
-  if (goal.format != nullptr)
-    settle_metadata(chain_, *goal.format, effect_of(steps, start), goal.metadata);
+  if (goal.format == nullptr) return;
+  // Only a TIFF can say that its last channel is data. In other formats, a channel that the steps
+  // were told to take for data goes back to where the input had it.
+  if (had_alpha && goal.format != &kTiff && chain_.shape().channels == start.channels) {
+    chain_.channels().has_alpha = true;
+  }
+  settle_metadata(chain_, *goal.format, effect_of(steps, start), goal.metadata);
 }
 
 std::unique_ptr<Decoder> PreparedSample::reopen() const {

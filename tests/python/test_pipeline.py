@@ -259,7 +259,7 @@ def test_steps_are_values():
         (lambda: pxl.Pipeline([]).batch([], "ignore"), "raise, skip or mark"),
         (lambda: pxl.Pipeline([]).batch([b""], indices=[]), "0 values, but there are 1"),
         (lambda: pxl.Pipeline([]).batch([picture(), np.zeros((4, 4))]), "source 1: .*float64"),
-        (lambda: pxl.Pipeline([]).batch([picture(), noise((4, 4, 9))]), "source 1: .*9 channels"),
+        (lambda: pxl.Pipeline([]).batch([picture(), noise((3, 9, 9))]), "source 1: .*9 channels"),
         (lambda: pxl.Pipeline([])("a\0b.jpg"), "zero byte"),
         (lambda: pxl.Pipeline([])(b"", index=-1), "index is -1"),
         (lambda: pxl.RandomResizedCrop(8, scale=(1, 0.5)), "the smaller first"),
