@@ -408,6 +408,11 @@ TEST_P(Conformance, EveryKernelOfGeometryAndColour) {
     compare(pixels, format,
             [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });
   }
+  Dice dice(1);
+  compare_steps(noise({20, 21, 7, DType::kUint16}, dice),
+                {Pad{1, 2, 3, 4}, Transpose{}, GaussianBlur{.sigma = 0.5, .alpha = true},
+                 Resize{15, Filter::kNearest}, AdjustGamma{2}, ToTensor{}},
+                dice);
   for (const Families& folder : {copy_families(), warp_families(), adjust_families(),
                                  point_families(), resample_families()}) {
     expect_loaded(folder);

@@ -170,6 +170,23 @@ TEST_P(OnDevice, AlikeImagesOnTheDevice) {
 }
 
 /// The chunk of the sample whose jobs are copied is long gone by the last.
+TEST_P(OnDevice, ImagesThatDifferOnlyInAlphaShareNoPlan) {
+  Dice dice(1);
+  const Image pixels = noise({20, 30, 2}, dice);
+  const Image there = to_device(pixels, GetParam());
+  std::vector<Source> sources;
+  for (const bool alpha : {false, true, false, true}) {
+    ImageView view = there;
+    view.alpha = alpha;
+    sources.emplace_back(view);
+  }
+  const Batch batch = Pipeline({Resize{9}}, {.device = GetParam(), .threads = 1}).batch(sources);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    EXPECT_TRUE(same_pixels(to_device(batch.images[i], "cpu"),
+                            resize(pixels, {.size = 9, .alpha = i % 2 == 1})));
+  }
+}
+
 TEST_P(OnDevice, AlikeImagesInManyChunks) {
   constexpr int64_t kCount = 6000;
   Dice dice(1);

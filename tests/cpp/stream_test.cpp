@@ -129,8 +129,8 @@ TEST(Passes, GiveTheReferencesBytesWithAnyMemoryAndThreads) {
     const Image image = noise(shape, dice);
     std::vector<Step> steps{any_step(dice), any_step(dice), any_step(dice)};
     for (Step& step : steps) {
-      if (shape.channels > 3 && step.get_if<Lbp>() != nullptr)
-        step = Rotate{20};  // Bands have no gray.
+      const bool needs_gray = step.get_if<Lbp>() != nullptr || step.get_if<Threshold>() != nullptr;
+      if (shape.channels > 3 && needs_gray) step = Rotate{20};
     }
     Reads reads;
     const Image result = streamed(chain_for(steps, image), image, dice.pick({0, 1, 30}) * kMebibyte,
@@ -196,9 +196,11 @@ TEST(Passes, StrongShrinkingAsksForFewRows) {
 TEST(TiffWriter, TurnsToBigTiffWhenTheFileMayPassFourGigabytes) {
   const auto version = [](int64_t height) {
     std::string header;
-    TiffWriter(Shape{height, 100'000, 1}, {}, {}, [&](int64_t offset, ByteSpan bytes) {
+    TiffWriter writer({}, [&](int64_t offset, ByteSpan bytes) {
       if (offset == 0) header = as_text(bytes);
-    }).finish();
+    });
+    writer.start_page({height, 100'000, 1}, {});
+    writer.finish();
     return header.substr(0, 3);
   };
   EXPECT_EQ(version(40'000), "II*");

@@ -148,7 +148,7 @@ void require_inferred(std::span<const Step> steps, const Shape& image, const Sha
 bool run_steps(std::string_view input) {
   Choices choices(input);
   const Shape shape{1 + choices.below(24), 1 + choices.below(70),
-                    1 + static_cast<int>(choices.below(4)), static_cast<DType>(choices.below(3))};
+                    1 + static_cast<int>(choices.below(7)), static_cast<DType>(choices.below(3))};
   std::vector<Step> steps(1 + choices.below(3));
   static const bool is_shown = !environment_variable("FUZZ_SHOW").empty();
   double work = 0;

@@ -175,8 +175,8 @@ Case case_of(std::vector<Step> steps, Random& random) {
   const bool reads_files = (drawn.steps.front().get_if<Decode>() != nullptr);
   const auto dtype =
       random.below(2) == 0 ? DType::kUint8 : static_cast<DType>(random.below(reads_files ? 2 : 3));
-  const Shape shape{any_side(random), any_side(random), 1 + static_cast<int>(random.below(4)),
-                    dtype};
+  const Shape shape{any_side(random), any_side(random),
+                    1 + static_cast<int>(random.below(reads_files ? 4 : 6)), dtype};
   drawn.add_image(shape, random);
   drawn.starts_on_device = random.below(2) == 0;
   if (reads_files) {
