@@ -9,12 +9,12 @@
 #include "ops/tone.h"
 #include "pixlane/ops/colour.h"
 #include "stages/adjust/adjust.h"
-#include "stages/adjust/unit_range.h"
 #include "stages/halftone/kernels.h"
 #include "stages/halftone/points.h"
 #include "stages/halftone/screen.h"
 #include "stages/halftone/search.h"
 #include "stages/halftone/search_rules.h"
+#include "stages/halftone/unit_range.h"
 
 namespace pixlane {
 
@@ -158,7 +158,8 @@ void detail::check_printable(Chain& chain) {
   if (count == channels_of(chain.channels().model)) return;
   fail(
       "the image has {} channels that are not alpha, and only gray or RGB can be laid on paper; an "
-      "array has alpha only if it is uint8 with four channels",
+      "array has alpha only if it is uint8 with four channels, and mode 'rgb' reads only a file's "
+      "colours",
       count);
 }
 

@@ -273,7 +273,10 @@ void Reading::lower_image(ImageView image, Chain& chain) const {
   // The mode makes an opened file act as its path does. Deeper images must not lose their depth.
   if (chain.shape().dtype != DType::kUint8) return;
   if (options_.on_white) lower_onto_paper(chain);
-  if (!options_.files_only) lower_mode(chain);
+  if (options_.files_only) return;
+  if (options_.mode < Mode::kNative && image.shape.channels > kKernelChannels)
+    check_gray_or_colour(chain);
+  lower_mode(chain);
 }
 
 /// A gray profile does not suit RGB, so an image file's values go through it first.

@@ -219,6 +219,11 @@ def test_bands_are_not_colours(channels):
             run(step, noise((20, 20, channels)))
 
 
+def test_a_mode_does_not_drop_an_arrays_bands():
+    with pytest.raises(pxl.InvalidArgument, match="5 channels that are bands"):
+        run(pxl.Decode("rgb"), noise((20, 20, 5)))
+
+
 def test_a_halftone_does_not_guess_at_a_fourth_channel():
     with pytest.raises(pxl.InvalidArgument, match="4 channels that are not alpha"):
         pxl.halftone(noise((20, 20, 4), np.uint16))

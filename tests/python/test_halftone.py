@@ -116,7 +116,7 @@ def test_every_type_and_transparency(method):
 
 
 def test_floats_that_overshoot_are_clamped_and_elevations_are_refused(device_or_cpu):
-    image = np.array([[-0.5, np.nan, 1.5, np.inf]], np.float32)
+    image = np.array([[-1, np.nan, 2, np.inf]], np.float32)
     assert pxl.halftone(image, device=device_or_cpu).tolist() == [[0, 0, 255, 255]]
     with pytest.raises(pxl.InvalidArgument, match="halftone: the image holds the float 250"):
         pxl.halftone(np.array([[0, 250]], np.float32), device=device_or_cpu)

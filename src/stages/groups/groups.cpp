@@ -19,6 +19,8 @@ using Move = Grouping::Move;
 /// Each group reads a little of every pixel, so pixels are taken in runs that stay in the first
 /// cache.
 constexpr int64_t kRunBytes = int64_t{16} << 10;
+/// For wide pixels, so that starting a move costs little beside it.
+constexpr int64_t kFewestRunPixels = 128;
 /// A survey may clear and add up a table of every level each time that it is given rows.
 constexpr int64_t kSurveyBytes = int64_t{4} << 20;
 
@@ -40,7 +42,7 @@ void move_run(const ImageView& in, const MutableImageView& out) {
 /// Calls `body(cut)` for each run of pixels of an image of this shape.
 template <class Body>
 void for_each_run(const Shape& shape, const Body& body) {
-  const int64_t columns = std::max<int64_t>(kRunBytes / shape.pixel_bytes(), 16);
+  const int64_t columns = std::max(kRunBytes / shape.pixel_bytes(), kFewestRunPixels);
   for (int64_t y = 0; y < shape.height; ++y) {
     for (int64_t x = 0; x < shape.width; x += columns) {
       body(Cut{{y, x, 1, std::min(columns, shape.width - x)}});

@@ -1,27 +1,28 @@
-#include "stages/adjust/unit_range.h"
+#include "stages/halftone/unit_range.h"
 
 #include <cmath>
+#include <stdexcept>
 
 #include "core/fail.h"
-#include "stages/adjust/rules.h"
 #include "stages/copy/copy.h"
 #include "stages/survey.h"
 
 namespace pixlane::detail {
 namespace {
 
-bool is_far_outside(float value) { return is_out_of_bounds(value) && std::isfinite(value); }
+/// A picture from 0 to 1 stays within this even after a strong sharpening, and is then clamped.
+constexpr float kMostMagnitude = 8;
 
-void check_unit_range(const Stage& stage, const ImageView& rows) {
+void check_unit_range(const ImageView& rows) {
   for (int64_t y = 0; y < rows.shape.height; ++y) {
     for (int64_t x = 0; x < rows.shape.width; ++x) {
       for (int c = 0; c < rows.shape.channels; ++c) {
         const auto value = value_at<float>(rows, y, x, c);
-        if (!is_far_outside(value)) continue;
+        if (std::abs(value) <= kMostMagnitude || !std::isfinite(value)) continue;
         fail(
-            "{}: the image holds the float {:g}, but a picture's floats run from 0 to 1; scale "
-            "them first",
-            stage.origin(), value);
+            "halftone: the image holds the float {:g}, but a picture's floats run from 0 to 1; "
+            "scale them first",
+            value);
       }
     }
   }
@@ -29,26 +30,26 @@ void check_unit_range(const Stage& stage, const ImageView& rows) {
 
 class UnitRangeSurvey final : public Survey {
  public:
-  explicit UnitRangeSurvey(const Stage& stage) : stage_(stage) {}
+  explicit UnitRangeSurvey(const Shape& input) : input_(input) {}
 
   void add(RowSource& in, int64_t top, int64_t bottom) override {
-    for_each_strip(stage_.input(), top, bottom,
-                   [&](int64_t y, int64_t count) { check_unit_range(stage_, in.rows(y, count)); });
+    for_each_strip(input_, top, bottom,
+                   [&](int64_t y, int64_t count) { check_unit_range(in.rows(y, count)); });
   }
 
  private:
-  const Stage& stage_;
+  Shape input_;
 };
 
 }  // namespace
 
 void UnitRangeStage::reference(const ImageView& in, const MutableImageView& out) const {
-  check_unit_range(*this, in);
+  check_unit_range(in);
   copy_pixels_reference(cut_view(in, {made_}), out);
 }
 
 std::unique_ptr<Survey> UnitRangeStage::start_survey() const {
-  return std::make_unique<UnitRangeSurvey>(*this);
+  return std::make_unique<UnitRangeSurvey>(input());
 }
 
 void UnitRangeStage::run(RowSource& in, int64_t top, const MutableImageView& out,
@@ -59,7 +60,7 @@ void UnitRangeStage::run(RowSource& in, int64_t top, const MutableImageView& out
 }
 
 void UnitRangeStage::encode(Jobs& /*jobs*/, const DeviceViews& /*views*/) const {
-  fail<DeviceError>("{} of float32 runs only on the CPU", origin());
+  throw std::logic_error("a stage of the host was given to a device");
 }
 
 }  // namespace pixlane::detail
