@@ -218,7 +218,7 @@ void Halftone::lower(Chain& chain) const {
   const auto tables = recent<Tables>(
       key, [&] { return std::make_shared<Tables>(tables_for(key.first, key.second)); });
   if (chain.shape().dtype == DType::kFloat32) {
-    chain.add<UnitRangeStage>(chain.shape());
+    chain.add<UnitRangeStage>(chain.shape(), chain.channels().has_alpha);
     chain.keep_on_host();
   }
   if (tables->distances) {

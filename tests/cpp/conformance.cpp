@@ -62,6 +62,12 @@ bool run(Device* device, Chain chain, const GuardedImage& in, const GuardedImage
   return true;
 }
 
+/// The second or fourth channel is alpha, as it is to a new `Chain`.
+ImageView with_usual_alpha(ImageView image) {
+  image.alpha = Channels::usual(image.shape.channels).has_alpha;
+  return image;
+}
+
 bool takes_everything(const Device* device) {
   return device != nullptr && device->info().exact_floats && device->has_doubles();
 }
@@ -119,8 +125,9 @@ void Conformance::compare_steps(const Image& pixels, const std::vector<Step>& st
     if (!takes_everything(device)) continue;
     device->use_exact_blocks();
     const Image there = copy_to(device, pixels);
-    const Image result = Call{steps, there.view(), device}.run(device);
-    EXPECT_TRUE(same_pixels(copy_to(nullptr, result), Pipeline(steps, {.seed = 0})(pixels)));
+    const Image result = Call{steps, with_usual_alpha(there), device}.run(device);
+    EXPECT_TRUE(same_pixels(copy_to(nullptr, result),
+                            Pipeline(steps, {.seed = 0})(with_usual_alpha(pixels))));
   }
   compare(pixels, dice.between(0, 9999), [&](Dice& /*dice*/, Chain& chain) {
     for (const Step& step : steps) lower(step, chain);

@@ -11,7 +11,7 @@ namespace pixlane::detail {
 /// device cannot throw, so a chain that has this stage must be kept on the host.
 class UnitRangeStage final : public Stage {
  public:
-  explicit UnitRangeStage(const Shape& shape) : Stage(shape, shape) {}
+  UnitRangeStage(const Shape& shape, bool has_alpha) : Stage(shape, shape), has_alpha_(has_alpha) {}
 
   [[nodiscard]] Needs needs() const override { return {.access = Access::kSurvey}; }
   void reference(const ImageView& in, const MutableImageView& out) const override;
@@ -26,6 +26,7 @@ class UnitRangeStage final : public Stage {
     return Cut::of(input());
   }
 
+  bool has_alpha_;
   Rect made_;
 };
 
