@@ -93,16 +93,15 @@ void copy_whole_pixels(const ImageView& in, const MutableImageView& out) {
 void copy_wide_pixels(const ImageView& in, const MutableImageView& out) {
   const int64_t bytes = out.shape.pixel_bytes();
   // Two moves of a fixed size, which may overlap, are quicker than a call of memcpy.
-  const auto in_two_moves = [&]<size_t kSize>() {
-    for_each_pixel_by_tiles(in, out, 0, [bytes](const std::byte* from, std::byte* to) {
-      std::memcpy(to, from, kSize);
-      std::memcpy(to + bytes - kSize, from + bytes - kSize, kSize);
+  const auto in_two_moves = [&](auto size) {
+    for_each_pixel_by_tiles(in, out, 0, [bytes, size](const std::byte* from, std::byte* to) {
+      std::memcpy(to, from, size);
+      std::memcpy(to + bytes - size, from + bytes - size, size);
     });
   };
-  if (bytes <= 8) return in_two_moves.operator()<4>();
-  if (bytes <= 16) return in_two_moves.operator()<8>();
-  if (bytes <= 32) return in_two_moves.operator()<16>();
-  if (bytes <= 64) return in_two_moves.operator()<32>();
+  if (with_pixel_bytes(static_cast<int64_t>(std::bit_floor(static_cast<size_t>(bytes))),
+                       in_two_moves))
+    return;
   for_each_pixel_by_tiles(
       in, out, 0, [bytes](const std::byte* from, std::byte* to) { std::memcpy(to, from, bytes); });
 }
@@ -123,6 +122,22 @@ void copy_in_groups(const ImageView& in, const MutableImageView& out) {
   }
 }
 
+void copy_planes(const ImageView& in, const MutableImageView& out) {
+  for (int c = 0; c < out.shape.channels; ++c)
+    copy_rows(in, out, c, out.shape.width * size_of(out.shape.dtype));
+}
+
+void copy_many_channels(const ImageView& in, const MutableImageView& out) {
+  if (is_planar(in) && is_planar(out)) {
+    copy_planes(in, out);
+  } else if (has_adjacent_channels(in) && has_adjacent_channels(out) &&
+             in.byte_swapped == out.byte_swapped) {
+    copy_wide_pixels(in, out);
+  } else {
+    copy_in_groups(in, out);
+  }
+}
+
 }  // namespace
 
 void copy_pixels(const ImageView& in, const MutableImageView& out) {
@@ -130,17 +145,15 @@ void copy_pixels(const ImageView& in, const MutableImageView& out) {
   const int64_t size = size_of(shape.dtype);
   if (is_packed(in) && is_packed(out)) {
     copy_rows(in, out, 0, shape.row_bytes());
-  } else if (shape.channels > kKernelChannels && !(is_planar(in) && is_planar(out))) {
-    const bool are_whole = has_adjacent_channels(in) && has_adjacent_channels(out) &&
-                           in.byte_swapped == out.byte_swapped;
-    (are_whole ? copy_wide_pixels : copy_in_groups)(in, out);
+  } else if (shape.channels > kKernelChannels) {
+    copy_many_channels(in, out);
   } else if (size == 8) {
     for (int c = 0; c < shape.channels; ++c) copy_pixels(halves_of(in, c), halves_of(out, c));
   } else if (const ImageView mirrored = cut_view(in, {.rect = Rect::of(shape), .flip_x = true});
              is_packed(mirrored) && is_packed(out) && shape.row_bytes() >= kShortestMirroredRow) {
     mirror_rows(mirrored, out);
   } else if (is_planar(in) && is_planar(out)) {
-    for (int c = 0; c < shape.channels; ++c) copy_rows(in, out, c, shape.width * size);
+    copy_planes(in, out);
   } else if (is_packed(in) && is_planar(out)) {
     split_channels(in, out);
   } else if (is_planar(in) && is_packed(out)) {

@@ -68,6 +68,17 @@ ImageView as_values(ImageView view) {
   return view;
 }
 
+void add_copy_of_many_channels(Jobs& jobs, const ImageView& in, const ImageView& out) {
+  if (is_packed(in) && is_packed(out)) {
+    add_copy(jobs, as_values(in), as_values(out));
+    return;
+  }
+  for (int first = 0; first < out.shape.channels; first += kKernelChannels) {
+    const int count = std::min(kKernelChannels, out.shape.channels - first);
+    add_copy(jobs, channels_in(in, first, count), channels_in(out, first, count));
+  }
+}
+
 Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
   return {static_cast<int32_t>(start), static_cast<int32_t>(full_length),
           static_cast<int32_t>(first_kept)};
@@ -76,12 +87,8 @@ Extension axis_of(int64_t start, int64_t full_length, int64_t first_kept = 0) {
 }  // namespace
 
 void add_copy(Jobs& jobs, const ImageView& in, const ImageView& out) {
-  if (const int channels = out.shape.channels; channels > kKernelChannels) {
-    if (is_packed(in) && is_packed(out)) return add_copy(jobs, as_values(in), as_values(out));
-    for (int first = 0; first < channels; first += kKernelChannels) {
-      const int count = std::min(kKernelChannels, channels - first);
-      add_copy(jobs, channels_in(in, first, count), channels_in(out, first, count));
-    }
+  if (out.shape.channels > kKernelChannels) {
+    add_copy_of_many_channels(jobs, in, out);
     return;
   }
   if (const int64_t width = out.shape.width;
