@@ -100,8 +100,9 @@ void copy_wide_pixels(const ImageView& in, const MutableImageView& out) {
     });
   };
   if (with_pixel_bytes(static_cast<int64_t>(std::bit_floor(static_cast<size_t>(bytes))),
-                       in_two_moves))
+                       in_two_moves)) {
     return;
+  }
   for_each_pixel_by_tiles(
       in, out, 0, [bytes](const std::byte* from, std::byte* to) { std::memcpy(to, from, bytes); });
 }
@@ -123,8 +124,9 @@ void copy_in_groups(const ImageView& in, const MutableImageView& out) {
 }
 
 void copy_planes(const ImageView& in, const MutableImageView& out) {
-  for (int c = 0; c < out.shape.channels; ++c)
+  for (int c = 0; c < out.shape.channels; ++c) {
     copy_rows(in, out, c, out.shape.width * size_of(out.shape.dtype));
+  }
 }
 
 void copy_many_channels(const ImageView& in, const MutableImageView& out) {
