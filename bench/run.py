@@ -14,7 +14,6 @@ import augmentations
 import bands
 import filters
 import formats
-import tiff_files
 import halftones
 import harness
 import jpeg
@@ -31,6 +30,7 @@ import scans
 import strands
 import textures
 import thumbnails
+import tiff_files
 from results import HEADING, Results
 
 DEFAULT_IMAGES = Path(__file__).resolve().parents[2] / "shared/data/imagenet"

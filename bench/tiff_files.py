@@ -40,7 +40,12 @@ def _by_command(source: Path, result: Path, compression: str, threads: int) -> P
 
 def _by_vips_command(source: Path, result: Path, compression: str, threads: int) -> Path:
     subprocess.run(
-        ["vips", "copy", f"{source}[access=sequential]", f"{_fresh(result)}[compression={compression}]"],
+        [
+            "vips",
+            "copy",
+            f"{source}[access=sequential]",
+            f"{_fresh(result)}[compression={compression}]",
+        ],
         check=True,
         env={**os.environ, "VIPS_CONCURRENCY": str(threads)},
     )

@@ -27,8 +27,9 @@ template <class Op>
 void lower_morphology(const Op& op, std::initializer_list<Extreme> extremes, Chain& chain) {
   const Element element = element_of(op.shape, op.size, chain.shape());
   if (element.back().rows.length() == 1 && element.front().columns.length() == 1) return;
-  for (const Extreme extreme : extremes)
+  for (const Extreme extreme : extremes) {
     chain.add<MorphologyStage>(chain.shape(), element, extreme);
+  }
 }
 
 /// The least or greatest of some grays is one of them, but colours mix channel by channel.

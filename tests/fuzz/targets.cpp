@@ -4,7 +4,8 @@ namespace pixlane::test {
 
 std::vector<FuzzTarget> fuzz_targets() {
   std::vector<FuzzTarget> all{parameter_target(), jpeg_target()};
-  for (const auto& some : {image_targets(), data_set_targets(), document_targets(), tiff_targets()}) {
+  for (const auto& some :
+       {image_targets(), data_set_targets(), document_targets(), tiff_targets()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

@@ -96,9 +96,10 @@ std::vector<std::string> page_seeds() {
       Tag::of_integers(TIFFTAG_XRESOLUTION, TIFF_RATIONAL, std::array<uint64_t, 2>{11811, 100}),
       {TIFFTAG_EXIFIFD, TIFF_LONG, {}, {maker, {40965, TIFF_LONG, {}, {maker}}}}};
   const std::string extras = from_hex("4a494a49 6c62616c 02000000 6100 6200");
-  const std::vector<Tag> imagej{description_tag("ImageJ=1\nimages=3\nslices=3\n"),
-                                Tag::of_integers(50838, TIFF_LONG, std::array<uint64_t, 3>{12, 2, 2}),
-                                Tag::of_bytes(50839, TIFF_BYTE, as_bytes(extras))};
+  const std::vector<Tag> imagej{
+      description_tag("ImageJ=1\nimages=3\nslices=3\n"),
+      Tag::of_integers(50838, TIFF_LONG, std::array<uint64_t, 3>{12, 2, 2}),
+      Tag::of_bytes(50839, TIFF_BYTE, as_bytes(extras))};
   return {tiff_of({map, level}), tiff_of({level, {}, {}}), tiff_of({imagej}),
           tiff_of({{{TIFFTAG_SUBIFD, TIFF_LONG, {}, level}}, {}})};
 }
@@ -127,15 +128,16 @@ bool round_trip_lzw(std::string_view input) {
 }  // namespace
 
 std::vector<FuzzTarget> tiff_targets() {
-  return {{"tiff_pages", page_seeds(),
-           [](std::string_view input) { return succeeds([&] { copy_pages(input); }); }},
-          {"tiff_description", description_seeds(),
-           [](std::string_view input) {
-             bool is_kept = false;
-             succeeds([&] { is_kept = copy_pages(tiff_of({{description_tag(input)}, {}, {}, {}})); });
-             return is_kept;
-           }},
-          {"tiff_lzw", {std::string(20, 'a') + "abcabcabcdabcdabcde"}, round_trip_lzw}};
+  return {
+      {"tiff_pages", page_seeds(),
+       [](std::string_view input) { return succeeds([&] { copy_pages(input); }); }},
+      {"tiff_description", description_seeds(),
+       [](std::string_view input) {
+         bool is_kept = false;
+         succeeds([&] { is_kept = copy_pages(tiff_of({{description_tag(input)}, {}, {}, {}})); });
+         return is_kept;
+       }},
+      {"tiff_lzw", {std::string(20, 'a') + "abcabcabcdabcdabcde"}, round_trip_lzw}};
 }
 
 }  // namespace pixlane::test

@@ -335,7 +335,9 @@ def test_a_camera_model_follows_or_is_refused():
 
 @pytest.mark.parametrize(("dtype", "no_data"), [("i2", -9999), ("u2", 0), ("f4", np.nan)])
 def test_what_is_said_of_bands_lasts_while_it_holds(dtype, no_data):
-    with rasterio.open("a.tif", "w", "GTiff", 8, 6, 2, dtype=np.dtype(dtype), nodata=no_data) as file:
+    with rasterio.open(
+        "a.tif", "w", "GTiff", 8, 6, 2, dtype=np.dtype(dtype), nodata=no_data
+    ) as file:
         file.write(noise((2, 6, 8)).astype(dtype))
         file.descriptions, file.scales, file.offsets = ("red", "near <IR>"), (0.1, 2), (5, 0)
         file.update_tags(1, STATISTICS_MAXIMUM="254")

@@ -4,8 +4,8 @@ import io
 import json
 import re
 import struct
-from xml.etree import ElementTree
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -223,7 +223,13 @@ def test_omes_physical_size_follows_the_geometry():
         return [pixels.get(f"PhysicalSize{key}") for key in ("X", "XUnit", "Y", "YUnit", "Z")]
 
     assert scale(ome_pixels(run(HALVE))) == ["2", None, "400", "nm", "3"]
-    assert scale(ome_pixels(run(pxl.Pipeline([pxl.Transpose()])))) == ["200", "nm", "0.5", None, "3"]
+    assert scale(ome_pixels(run(pxl.Pipeline([pxl.Transpose()])))) == [
+        "200",
+        "nm",
+        "0.5",
+        None,
+        "3",
+    ]
     pixels = ome_pixels(run(pxl.Pipeline([pxl.Decode("auto", page=5), pxl.Resize((12, 8))])))
     assert scale(pixels) == ["2", None, "400", "nm", "3"]
     assert [pixels.get(f"Size{axis}") for axis in "XYZCT"] == ["8", "12", "1", "1", "1"]

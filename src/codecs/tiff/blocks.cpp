@@ -181,7 +181,8 @@ void TiffBlocks::split_long_strips() {
   if (can_read_stored(file_) && read_predictor()) {
     needs_libtiff_ = false;
   } else if (planes_ > 1 || inflater_ || compression_ == COMPRESSION_OJPEG ||
-             compression_ == COMPRESSION_WEBP || compression_ == COMPRESSION_LERC || is_lossless()) {
+             compression_ == COMPRESSION_WEBP || compression_ == COMPRESSION_LERC ||
+             is_lossless()) {
     return;
   }
   cursors_.resize(planes_);
@@ -350,7 +351,8 @@ void TiffBlocks::decode_lossless(int64_t index, std::byte* to) {
   const int64_t count = width_ * samples_;
   const int64_t rows = rows_in(index);
   if (shape.width * shape.channels != count || shape.height < rows ||
-      (tiled_ && shape.height > rows) || depth > bits_ || (depth > 8) != (bits_ > 8) || bits_ > 16) {
+      (tiled_ && shape.height > rows) || depth > bits_ || (depth > 8) != (bits_ > 8) ||
+      bits_ > 16) {
     fail<DecodeError>("the TIFF is damaged: {} {} does not suit its tags",
                       tiled_ ? "tile" : "strip", index);
   }

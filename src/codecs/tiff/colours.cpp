@@ -81,8 +81,8 @@ std::vector<uint16_t> extra_samples(const TiffColours& page, const TiffFile& fil
   const uint16_t* kinds = nullptr;
   TIFFGetField(file.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
   std::copy_n(kinds, std::min<size_t>(count, extras.size()), extras.begin());
-  // Pillow and libtiff's own conversion take RGB's fourth sample for alpha if the tag is absent, and
-  // some writers count on that. libtiff reports such a tag as if it had said "unspecified".
+  // Pillow and libtiff's own conversion take RGB's fourth sample for alpha if the tag is absent,
+  // and some writers count on that. libtiff reports such a tag as if it had said "unspecified".
   if (page.model == ColourModel::kRgb && extras.size() == 1 && !tags.has(TIFFTAG_EXTRASAMPLES)) {
     extras[0] = EXTRASAMPLE_UNASSALPHA;
   }

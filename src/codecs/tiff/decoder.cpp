@@ -145,8 +145,8 @@ class TiffDecoder final : public RowDecoder {
     const SampleType& type = colours_.type;
     if (type.kind != NumberKind::kUnsigned || type.bits > 16) return std::nullopt;
     const int64_t greatest = (1 << type.bits) - 1;
-    const bool is_sample = *stored >= 0 && *stored <= static_cast<double>(greatest) &&
-                           *stored == std::floor(*stored);
+    const bool is_sample =
+        *stored >= 0 && *stored <= static_cast<double>(greatest) && *stored == std::floor(*stored);
     // Where depth is lost, other values would become the same one.
     if (!is_sample || greatest > white_) return std::nullopt;
     const double value = std::round(*stored * white_ / static_cast<double>(greatest));
@@ -222,7 +222,7 @@ class TiffDecoder final : public RowDecoder {
   [[nodiscard]] int64_t slot_bytes() const { return round_up<int64_t>(blocks_->bytes(), 8); }
   [[nodiscard]] int64_t band_bytes() const {
     return colours_.by_libtiff ? 4 * width_ * std::min(blocks_->height(), shape().height)
-                       : std::ssize(rows_present_) * slot_bytes();
+                               : std::ssize(rows_present_) * slot_bytes();
   }
   [[nodiscard]] int64_t converted_bytes() const {
     return std::min(width_, blocks_->width()) * (planar_ ? 1 : colours_.samples) *

@@ -90,7 +90,8 @@ std::optional<TiffDirectory> TiffDirectory::first_of(const ByteSource& source) {
   if (!big_endian && number_in(header, 0, 2) != TIFF_LITTLEENDIAN) return std::nullopt;
   const int64_t word = number_in(header, 2, 2, big_endian) == TIFF_VERSION_BIG ? 8 : 4;
   if (length < 2 * word) return std::nullopt;
-  return TiffDirectory(source, big_endian, word).other_at(number_in(header, word, word, big_endian));
+  return TiffDirectory(source, big_endian, word)
+      .other_at(number_in(header, word, word, big_endian));
 }
 
 std::optional<TiffDirectory> TiffDirectory::other_at(uint64_t offset) const {
@@ -109,8 +110,8 @@ std::optional<TiffDirectory> TiffDirectory::other_at(uint64_t offset) const {
   const int64_t end = start + static_cast<int64_t>(count) * step;
   if (length == kFirstReadBytes && end + word_ > length) {
     stored.resize(end + word_);
-    length += source_->read_at(static_cast<int64_t>(offset) + length,
-                               std::span(stored).subspan(length));
+    length +=
+        source_->read_at(static_cast<int64_t>(offset) + length, std::span(stored).subspan(length));
   }
   if (length < end) return std::nullopt;
 
@@ -123,8 +124,10 @@ std::optional<TiffDirectory> TiffDirectory::other_at(uint64_t offset) const {
     const uint64_t type = number(at + 2, 2);
     Entry& entry = found.entries_.emplace_back(
         Entry{static_cast<uint16_t>(number(at, 2)),
-              type <= TIFF_IFD8 ? static_cast<TIFFDataType>(type) : TIFF_NOTYPE, 0,
-              offset + field, {}});
+              type <= TIFF_IFD8 ? static_cast<TIFFDataType>(type) : TIFF_NOTYPE,
+              0,
+              offset + field,
+              {}});
     std::copy_n(&stored[field], word_, entry.field.begin());
     const uint64_t values = number(at + 4, word_);
     const uint64_t width = entry.type == TIFF_NOTYPE ? 0 : TIFFDataWidth(entry.type);

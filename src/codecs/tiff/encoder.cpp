@@ -247,8 +247,10 @@ PageEncoder::Blocks PageEncoder::encode(int64_t top, const ImageView& band) cons
     const int64_t rows = std::min(block_rows_, band.shape.height - first);
     const int64_t columns = std::min(block_width_, shape_.width - left);
     const int64_t place = (top + first) / block_rows_ * across_ + i % across_;
-    Block& block = blocks.list.emplace_back(Block{
-        plane * down_ * across_ + place, plane * plane_bytes + place * block_rows_ * row_bytes_, {}});
+    Block& block =
+        blocks.list.emplace_back(Block{plane * down_ * across_ + place,
+                                       plane * plane_bytes + place * block_rows_ * row_bytes_,
+                                       {}});
     const auto size = static_cast<size_t>((is_tiled_ ? block_rows_ : rows) * row_bytes_);
     if (is_as_is) {
       block.bytes = {band.at(first), size};
@@ -337,8 +339,8 @@ void PageEncoder::add_tags(std::vector<uint64_t> offsets, std::vector<uint64_t> 
   }
   if (is_tiled_) add(TIFFTAG_TILEWIDTH, TIFF_LONG, block_width_);
   add(is_tiled_ ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, strip_rows);
-  tags.push_back(
-      Tag::of_integers(is_tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, TIFF_LONG8, offsets));
+  tags.push_back(Tag::of_integers(is_tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS,
+                                  TIFF_LONG8, offsets));
   tags.push_back(Tag::of_integers(is_tiled_ ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
                                   TIFF_LONG8, sizes));
 }

@@ -68,7 +68,7 @@ class PageEncoder {
   bool is_black_one_;
   bool is_lsb_first_;
   bool predicts_ = false;
-  std::optional<Packer> packer_;  // For black and white.
+  std::optional<Packer> packer_;       // For black and white.
   std::optional<Packer> last_packer_;  // For a last column of tiles that is narrower.
   int64_t planes_ = 1;
   int64_t block_rows_ = 0;

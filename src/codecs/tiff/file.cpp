@@ -130,8 +130,8 @@ bool TiffFile::has_joined_lines(int64_t rows) const {
 
 bool TiffFile::note_bad_line(std::string_view message) {
   if (most_bad_lines_ == 0 || !fault().empty() ||
-      !mentions(message, {"Bad code word", "Premature EOL", "Line length mismatch",
-                          "Uncompressed data"})) {
+      !mentions(message,
+                {"Bad code word", "Premature EOL", "Line length mismatch", "Uncompressed data"})) {
     return false;
   }
   // One line may give several messages.

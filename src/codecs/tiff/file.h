@@ -70,7 +70,8 @@ class TiffFile {
   /// Each line of a Group 3 fax has a mark before it, so libtiff finds its way again after a bad
   /// one. So many such lines are then no `fault`.
   void allow_bad_lines(int64_t count) { most_bad_lines_ = count; }
-  /// Whether the last call fell short of `rows` only as a bad line does, when it runs into the next.
+  /// Whether the last call fell short of `rows` only as a bad line does, when it runs into the
+  /// next.
   [[nodiscard]] bool has_joined_lines(int64_t rows) const;
   /// Throws the `fault`, as a `DecodeError`.
   [[noreturn]] void fail_damaged() const;
@@ -96,7 +97,8 @@ class TiffFile {
   uint64_t position_ = 0;
   int64_t tag_bytes_ = 0;
   int64_t shift_ = 0;
-  std::vector<TiffDirectory::Patch> patches_;  // What libtiff is shown instead, as it opens the file.
+  std::vector<TiffDirectory::Patch>
+      patches_;  // What libtiff is shown instead, as it opens the file.
   bool may_map_;
   std::exception_ptr failure_;  // It cannot be thrown through libtiff.
   TIFF* tiff_ = nullptr;

@@ -85,7 +85,8 @@ std::vector<double> moved_camera_model(std::vector<double> model, const PageChan
 bool still_holds(const XmlElement& item, const PageChange& change) {
   const std::string_view domain = item.attribute("domain");
   const std::string_view role = item.attribute("role");
-  if (item.attribute("name").starts_with("STATISTICS_") || domain == "IMAGE_STRUCTURE") return false;
+  if (item.attribute("name").starts_with("STATISTICS_") || domain == "IMAGE_STRUCTURE")
+    return false;
   // These domains are in pixels.
   if (domain == "TILING_SCHEME" || domain == "RPC" || domain == "GEOLOCATION") {
     return change.keeps_places();

@@ -1,4 +1,5 @@
-// GeoTIFF's tags, and GDAL's. They are in OGC's standard 19-008, and GDAL's page on its GTiff driver.
+// GeoTIFF's tags, and GDAL's. They are in OGC's standard 19-008, and GDAL's page on its GTiff
+// driver.
 #pragma once
 
 #include <memory>
@@ -18,7 +19,8 @@ struct GeoReference {
   bool pixel_is_point = false;
   /// From pixels to the coordinate system, as a 4x4 matrix by rows; or empty.
   std::vector<double> transformation{};
-  /// Ground control points, if there is no matrix. Each has a pixel's three coordinates, and a place's.
+  /// Ground control points, if there is no matrix. Each has a pixel's three coordinates, and a
+  /// place's.
   std::vector<double> control_points{};
   std::vector<double> camera_model{};  ///< Rational polynomial coefficients (RPCs).
   std::string gdal_xml{};              ///< The bands' names, scales and statistics, among others.

@@ -1,7 +1,8 @@
 // CIELAB as TIFF stores it, and as version 4 of ICC encodes it.
 //
-// TIFF's CIELab has L in the full range, and signed a and b. With 16 bits, one unit of a or b is 256
-// in TIFF, and 257 in ICC's encoding. TIFF's ICCLab is version 2 of ICC's, which has 256 for all.
+// TIFF's CIELab has L in the full range, and signed a and b. With 16 bits, one unit of a or b is
+// 256 in TIFF, and 257 in ICC's encoding. TIFF's ICCLab is version 2 of ICC's, which has 256 for
+// all.
 #pragma once
 
 #include <algorithm>

@@ -19,8 +19,8 @@ namespace {
 
 /// It is held to a range in which products of three cannot overflow.
 int64_t count_in(const XmlElement& element, std::string_view key, int64_t absent) {
-  return std::clamp<int64_t>(parse_whole_text<int64_t>(trim(element.attribute(key))).value_or(absent),
-                             0, 2'000'000);
+  return std::clamp<int64_t>(
+      parse_whole_text<int64_t>(trim(element.attribute(key))).value_or(absent), 0, 2'000'000);
 }
 
 void for_each_child(const XmlElement& parent, std::string_view name,
@@ -141,11 +141,13 @@ class PixelsWriter {
         change_ = &run.change;
         first_data_ = data;
       }
-      if (run.change.after != change_->after) refuse_ome("an image's planes differ in size or type");
+      if (run.change.after != change_->after)
+        refuse_ome("an image's planes differ in size or type");
     }
   }
 
-  /// The channel of the one page that was written. Planes go by the axes after "XY", the first fastest.
+  /// The channel of the one page that was written. Planes go by the axes after "XY", the first
+  /// fastest.
   [[nodiscard]] int64_t written_channel() const {
     int64_t plane = runs_[0].directory - range_of(first_data_)[0];
     const std::string_view order = pixels_.attribute("DimensionOrder");

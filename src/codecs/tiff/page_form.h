@@ -38,8 +38,8 @@ struct PageChange {
   bool values_hold = false;
 
   static PageChange of(const PageForm& before, const PageForm& after, const Metadata& metadata) {
-    const bool is_same_type =
-        before.kind == after.kind && (before.bits == after.bits || after.kind == NumberKind::kFloat);
+    const bool is_same_type = before.kind == after.kind &&
+                              (before.bits == after.bits || after.kind == NumberKind::kFloat);
     return {before, after, metadata.from_stored,
             metadata.channels.stored_bits != 0 && before.samples == after.samples && is_same_type};
   }

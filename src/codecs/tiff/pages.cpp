@@ -106,8 +106,8 @@ bool is_slide(const TiffDirectory& first) {
 bool is_camera_raw(const TiffDirectory& first, const TiffDirectory& picture) {
   // Canon's mark lies where other files may have their first pixels.
   std::array<std::byte, 4> mark{};
-  const bool is_canon = first.offset() == 16 && first.source().read_at(8, mark) == 4 &&
-                        as_text(mark) == "CR\x02\0"sv;
+  const bool is_canon =
+      first.offset() == 16 && first.source().read_at(8, mark) == 4 && as_text(mark) == "CR\x02\0"sv;
   const int64_t photometric = picture.integer(TIFFTAG_PHOTOMETRIC, 0);
   return is_canon || photometric == PHOTOMETRIC_CFA || photometric == kLinearRaw ||
          picture.has(kCfaPatternTag) ||
@@ -260,8 +260,8 @@ Contiguous contiguous_images(const TiffDirectory& first, std::string_view descri
   }
   const uint64_t bytes = end - offsets[0];
   // Programs that save one image of a stack often keep the stack's description.
-  const bool tags_follow = first.offset() >= offsets[0] &&
-                           std::cmp_less((first.offset() - offsets[0]) / bytes, count);
+  const bool tags_follow =
+      first.offset() >= offsets[0] && std::cmp_less((first.offset() - offsets[0]) / bytes, count);
   if (tags_follow || size - end < divide_up<uint64_t>(bytes, 2)) return {};
   if (count > kMostTiffDirectories) {
     fail<LimitError>("the TIFF has {} pages; the limit is {}", count, kMostTiffDirectories);

@@ -106,7 +106,8 @@ class ShapedSeries {
   /// Axes of length 1 may follow the page's.
   bool find_page(const PageForm& page) {
     std::vector<int64_t> wanted{page.height, page.width};
-    if (page.samples > 1) wanted.insert(page.is_planar ? wanted.begin() : wanted.end(), page.samples);
+    if (page.samples > 1)
+      wanted.insert(page.is_planar ? wanted.begin() : wanted.end(), page.samples);
     for (last_ = sizes_.size(); last_ >= wanted.size(); --last_) {
       first_ = last_ - wanted.size();
       if (std::ranges::equal(wanted, std::span(sizes_).subspan(first_, wanted.size()))) return true;

@@ -13,11 +13,26 @@ namespace {
 
 /// What EXIF keeps in a first directory, besides the tags that say how pixels are stored. The last
 /// seven are Windows's.
-constexpr auto kDescriptiveTags = std::to_array<uint16_t>(
-    {TIFFTAG_DOCUMENTNAME, TIFFTAG_IMAGEDESCRIPTION, TIFFTAG_MAKE, TIFFTAG_MODEL,
-     TIFFTAG_ORIENTATION, TIFFTAG_PAGENAME, TIFFTAG_SOFTWARE, TIFFTAG_DATETIME, TIFFTAG_ARTIST,
-     TIFFTAG_HOSTCOMPUTER, TIFFTAG_COPYRIGHT, TIFFTAG_EXIFIFD, TIFFTAG_GPSIFD, 18246, 18249, 40091,
-     40092, 40093, 40094, 40095});
+constexpr auto kDescriptiveTags = std::to_array<uint16_t>({TIFFTAG_DOCUMENTNAME,
+                                                           TIFFTAG_IMAGEDESCRIPTION,
+                                                           TIFFTAG_MAKE,
+                                                           TIFFTAG_MODEL,
+                                                           TIFFTAG_ORIENTATION,
+                                                           TIFFTAG_PAGENAME,
+                                                           TIFFTAG_SOFTWARE,
+                                                           TIFFTAG_DATETIME,
+                                                           TIFFTAG_ARTIST,
+                                                           TIFFTAG_HOSTCOMPUTER,
+                                                           TIFFTAG_COPYRIGHT,
+                                                           TIFFTAG_EXIFIFD,
+                                                           TIFFTAG_GPSIFD,
+                                                           18246,
+                                                           18249,
+                                                           40091,
+                                                           40092,
+                                                           40093,
+                                                           40094,
+                                                           40095});
 constexpr uint16_t kInteroperabilityTag = 40965;
 
 /// Copies tags, and the directories that they point to. Tags may share their values in a file, so
@@ -34,7 +49,8 @@ std::vector<Tag> copy_exif_tags(const TiffDirectory& from, std::span<const uint1
       const std::vector<uint64_t> offset = from.integers(number, 1);
       const auto inner = offset.empty() || depth == 2 ? std::nullopt : from.other_at(offset[0]);
       if (!inner) continue;
-      tag = Tag{number, TIFF_LONG, {}, copy_exif_tags(*inner, inner->tag_numbers(), depth + 1, room)};
+      tag =
+          Tag{number, TIFF_LONG, {}, copy_exif_tags(*inner, inner->tag_numbers(), depth + 1, room)};
       if (tag->children.empty()) continue;
     }
     // The later types are offsets, or BigTIFF's alone.

@@ -45,7 +45,8 @@ struct TiffWriter::File {
     put(reserve(std::ssize(directory.bytes)), directory.bytes);
     if (!is_big && end > UINT32_MAX) {
       fail<LimitError>(
-          "the TIFF passes 4 GiB, but its first {} pages were too small to make it a BigTIFF; write "
+          "the TIFF passes 4 GiB, but its first {} pages were too small to make it a BigTIFF; "
+          "write "
           "its largest page first",
           pages_before_choice);
     }
@@ -214,7 +215,8 @@ void TiffWriter::finish() {
   file.store_waiting(true);
   const std::string description = file.stack.is_late() ? file.stack.late_description() : "";
   if (!description.empty()) {
-    // A second copy of the first directory, which has the description, takes its place in the chain.
+    // A second copy of the first directory, which has the description, takes its place in the
+    // chain.
     std::vector<Tag>& tags = file.first_tags;
     std::erase_if(tags, [](const Tag& tag) { return tag.number == TIFFTAG_IMAGEDESCRIPTION; });
     tags.push_back(Tag::of_text(TIFFTAG_IMAGEDESCRIPTION, description));

@@ -1,5 +1,5 @@
-// Writing a TIFF a page at a time, and each page a band of rows at a time. Its bytes do not depend on
-// the bands or the threads.
+// Writing a TIFF a page at a time, and each page a band of rows at a time. Its bytes do not depend
+// on the bands or the threads.
 #pragma once
 
 #include <functional>

@@ -119,8 +119,9 @@ HWY_FLATTEN void fold_group(const std::byte* const* rows, int64_t height, int64_
     Wide<typename By::Lane> above[kLines];  // NOLINT(modernize-avoid-c-arrays)
     auto shared = By::load(d, upper[kLines - 1] + i);
 #pragma GCC unroll 2
-    for (int64_t k = kLines; k < height - 1; ++k)
+    for (int64_t k = kLines; k < height - 1; ++k) {
       shared = By::pick(shared, By::load(d, rows[k] + i));
+    }
     above[kLines - 1] = shared;
 #pragma GCC unroll 8
     for (int64_t k = kLines - 2; k >= 0; --k) {

@@ -10,7 +10,7 @@ typedef uint32_t LevelCount;
 namespace pixlane::detail {
 using LevelCount = int64_t;
 #endif
-// NOLINTBEGIN(modernize-avoid-c-style-cast, modernize-use-auto)
+// NOLINTBEGIN(modernize-avoid-c-style-cast, modernize-use-*)
 
 /// An integer in the same order as a float, with both zeros alike. Some devices cannot compare
 /// denormal floats.
@@ -39,7 +39,7 @@ RULE struct Moments totals_of(const TABLE LevelCount* counts, int levels) {
 /// A whole number is above the mean just when it is above this.
 RULE int32_t mean_level(const TABLE LevelCount* counts, int levels) {
   const struct Moments totals = totals_of(counts, levels);
-  return (int32_t)(totals.sum / totals.pixels);
+  return (int32_t)(totals.sum / (totals.pixels > 0 ? totals.pixels : 1));
 }
 
 #if !defined(DEVICE_CODE) || defined(HAS_DOUBLES)
@@ -107,7 +107,7 @@ RULE bool is_above_window(uint32_t value, uint64_t sum, uint64_t squares, struct
   return is_exactly_above_sauvola(value, sum, squares, rule);
 }
 
-// NOLINTEND(modernize-avoid-c-style-cast, modernize-use-auto)
+// NOLINTEND(modernize-avoid-c-style-cast, modernize-use-*)
 #ifndef DEVICE_CODE
 }  // namespace pixlane::detail
 #endif
