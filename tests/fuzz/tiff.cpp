@@ -39,7 +39,7 @@ std::string tiff_of(std::vector<std::vector<Tag>> pages) {
 }
 
 /// Copies the pages, or by the file's size only the last, with their metadata as a transposition
-/// leaves it. The copy must have as many pages. Returns whether its first has a description.
+/// leaves it. The copy must have as many pages. Returns false if a whole copy has no description.
 bool copy_pages(std::string_view input) {
   const MemorySource source(as_bytes(input));
   const DecoderOptions options{.native = true,
@@ -76,7 +76,7 @@ bool copy_pages(std::string_view input) {
   const MemorySource written(copy);
   require(succeeds([&] { require(kTiff.pages(written, {})->count() == count - first); }));
   const std::optional<TiffDirectory> tags = TiffDirectory::first_of(written);
-  return tags && tags->has(TIFFTAG_IMAGEDESCRIPTION);
+  return first > 0 || (tags && tags->has(TIFFTAG_IMAGEDESCRIPTION));
 }
 
 Tag description_tag(std::string_view text) { return Tag::of_text(TIFFTAG_IMAGEDESCRIPTION, text); }

@@ -165,6 +165,14 @@ def test_images_that_share_one_directory(options):
         list(pxl.read_pages(data[:-130_000]))
 
 
+def test_one_of_several_series_without_its_directories_is_refused():
+    with tifffile.TiffWriter("a.tif") as writer:
+        writer.write(noise((5, 8, 8)), truncate=True)
+        writer.write(noise((6, 6)))
+    with pytest.raises(pxl.DecodeError, match="lacks the directories"):
+        run(FLIP)
+
+
 def test_one_image_with_its_stacks_description():
     image = noise((20, 30))
     Path("a.tif").write_bytes(

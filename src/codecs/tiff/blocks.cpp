@@ -68,6 +68,14 @@ const Scheme& supported_scheme(uint16_t code) {
                     name.empty() ? "" : fmt::format(" ({})", name));
 }
 
+bool is_subsampled(const TiffFile& file) {
+  if (file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) != PHOTOMETRIC_YCBCR) return false;
+  uint16_t across = 1;
+  uint16_t down = 1;
+  TIFFGetFieldDefaulted(file.get(), TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
+  return across != 1 || down != 1;
+}
+
 /// Adds to each value the one a pixel before it.
 template <class T>
 void accumulate(std::byte* row, int64_t bytes, int samples) {
@@ -133,13 +141,8 @@ TiffBlocks::TiffBlocks(TiffFile& file, int64_t max_pixels, bool partial)
   if (file.tag<uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE) {
     planes_ = std::exchange(samples_, 1);
   }
-  if (planes_ > 1 && file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR) {
-    uint16_t across = 1;
-    uint16_t down = 1;
-    TIFFGetFieldDefaulted(file.get(), TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
-    if (across != 1 || down != 1) {
-      fail<Unsupported>("a TIFF of subsampled YCbCr in separate planes is not supported");
-    }
+  if (planes_ > 1 && is_subsampled(file)) {
+    fail<Unsupported>("a TIFF of subsampled YCbCr in separate planes is not supported");
   }
   if (compression_ == COMPRESSION_CCITTFAX3) {
     file.allow_bad_lines(partial ? INT64_MAX : std::max(kUsualBadLines, image_height_ / 20));

@@ -12,6 +12,7 @@
 #include "core/interrupt.h"
 
 namespace pixlane::detail {
+namespace {
 namespace deflating {
 
 constexpr int kEndOfBlock = 256;
@@ -219,8 +220,9 @@ struct Chains {
   void link(const uint8_t* bytes, int begin, int end) {
     for (int at = begin; at < end; ++at) {
       constexpr uint64_t kMixer = 0x9E3779B97F4A7C15U;
-      uint64_t hash = (load<uint64_t>(bytes + at) << 8 * std::max(8 - kBytes, 0)) * kMixer;
-      if constexpr (kBytes > 8) hash = (hash ^ load<uint64_t>(bytes + at + kBytes - 8)) * kMixer;
+      const uint64_t start = load<uint64_t>(bytes + at) << 8 * std::max(8 - kBytes, 0);
+      const uint64_t rest = kBytes > 8 ? load<uint64_t>(bytes + at + kBytes - 8) : 0;
+      const uint64_t hash = (kBytes > 8 ? start * kMixer ^ rest : start) * kMixer;
       int& head = heads[hash >> (64 - kHashBits)];
       steps[static_cast<uint16_t>(at)] = static_cast<uint16_t>(std::min(at - head, kWindow + 1));
       head = at;
@@ -233,6 +235,7 @@ struct Chains {
 };
 
 }  // namespace deflating
+}  // namespace
 
 struct DifferenceDeflater::State {
   using Match = deflating::Match;

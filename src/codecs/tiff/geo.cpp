@@ -85,8 +85,9 @@ std::vector<double> moved_camera_model(std::vector<double> model, const PageChan
 bool still_holds(const XmlElement& item, const PageChange& change) {
   const std::string_view domain = item.attribute("domain");
   const std::string_view role = item.attribute("role");
-  if (item.attribute("name").starts_with("STATISTICS_") || domain == "IMAGE_STRUCTURE")
+  if (item.attribute("name").starts_with("STATISTICS_") || domain == "IMAGE_STRUCTURE") {
     return false;
+  }
   // These domains are in pixels.
   if (domain == "TILING_SCHEME" || domain == "RPC" || domain == "GEOLOCATION") {
     return change.keeps_places();
@@ -101,7 +102,7 @@ bool still_holds(const XmlElement& item, const PageChange& change) {
 std::string kept_gdal_xml(std::string_view xml, const PageChange& change) {
   bool has_any = false;
   try {
-    std::string kept = replace_elements(xml, [&](const XmlElement& root) {
+    const std::string kept = replace_elements(xml, [&](const XmlElement& root) {
       const std::string items = replace_elements(root.content, [&](const XmlElement& item) {
         const bool holds = still_holds(item, change);
         has_any |= holds;
@@ -152,9 +153,9 @@ std::shared_ptr<const GeoReference> read_geo_reference(const TiffDirectory& tags
 }
 
 std::optional<double> read_no_data(const TiffDirectory& tags) {
-  constexpr int64_t kLongestNumber = 400;
+  constexpr int64_t kMostBytes = 400;
   if (!tags.has(kNoDataTag)) return std::nullopt;
-  return parse_whole_text<double>(trim(tags.text(kNoDataTag, kLongestNumber)));
+  return parse_whole_text<double>(trim(tags.text(kNoDataTag, kMostBytes)));
 }
 
 void add_geo_tags(const GeoReference& geo, const PageChange& change, std::vector<Tag>& tags) {

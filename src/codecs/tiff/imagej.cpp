@@ -17,6 +17,10 @@ constexpr uint32_t kLabelsExtra = 0x6C61626C;   // "labl", likewise, one for eac
 constexpr uint32_t kRangesExtra = 0x72616E67;   // "rang", the channels' display ranges, in doubles.
 constexpr uint32_t kColoursExtra = 0x6C757473;  // "luts", one for each channel.
 
+void swap_bytes(std::vector<std::byte>& block, ptrdiff_t size) {
+  for (auto at = block.begin(); block.end() - at >= size; at += size) std::reverse(at, at + size);
+}
+
 class KeyLines {
  public:
   explicit KeyLines(std::string_view text) : text_(fmt::format("\n{}", text)) {
@@ -124,9 +128,7 @@ void read_imagej_extras(const TiffDirectory& first, Stack& stack) {
     const ByteSpan stored = unread.first(sizes[taken++]);
     unread = unread.subspan(stored.size());
     std::vector<std::byte> block(stored.begin(), stored.end());
-    for (auto at = block.begin(); first.is_big_endian() && block.end() - at >= size; at += size) {
-      std::reverse(at, at + size);
-    }
+    if (first.is_big_endian()) swap_bytes(block, size);
     return block;
   };
   const std::optional<std::vector<std::byte>> start = take(4);

@@ -141,8 +141,9 @@ class PixelsWriter {
         change_ = &run.change;
         first_data_ = data;
       }
-      if (run.change.after != change_->after)
+      if (run.change.after != change_->after) {
         refuse_ome("an image's planes differ in size or type");
+      }
     }
   }
 

@@ -51,6 +51,12 @@ class ShapedSeries {
     return first_ == 0 && last_ == sizes_.size() && document_.get_if<Value::Object>()->size() == 1;
   }
 
+  /// Whether only its first page has a directory.
+  [[nodiscard]] bool is_truncated() const {
+    const Value* truncated = document_.find("truncated");
+    return truncated != nullptr && *truncated == Value(true);
+  }
+
   void keep_one_page() {
     erase_axes(0, first_);
     last_ -= std::exchange(first_, 0);
@@ -106,8 +112,9 @@ class ShapedSeries {
   /// Axes of length 1 may follow the page's.
   bool find_page(const PageForm& page) {
     std::vector<int64_t> wanted{page.height, page.width};
-    if (page.samples > 1)
+    if (page.samples > 1) {
       wanted.insert(page.is_planar ? wanted.begin() : wanted.end(), page.samples);
+    }
     for (last_ = sizes_.size(); last_ >= wanted.size(); --last_) {
       first_ = last_ - wanted.size();
       if (std::ranges::equal(wanted, std::span(sizes_).subspan(first_, wanted.size()))) return true;
@@ -189,6 +196,9 @@ int64_t StackWriter::add_page(const PageForm& form, const Metadata& metadata,
     count = left;
     if (page == 0) add_imagej_tags(*stack, change, count, has_dpi_, tags);
   } else if (auto series = ShapedSeries::of(*stack->description, stack->stored)) {
+    if (series->is_truncated() && pages_ > 1 && (page > 0 || series->pages() != pages_)) {
+      fail<Unsupported>("one of its several series lacks the directories of its pages");
+    }
     if (series->pages() > left) series->keep_one_page();
     count = series->pages();
     if (pages_ > 1 || !series->is_plain()) {

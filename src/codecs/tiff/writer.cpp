@@ -43,7 +43,7 @@ struct TiffWriter::File {
   int64_t store(std::span<const Tag> tags) {
     const StoredDirectory directory = lay_out_directory(tags, reserve(0), is_big);
     put(reserve(std::ssize(directory.bytes)), directory.bytes);
-    if (!is_big && end > UINT32_MAX) {
+    if (!is_big && end >= int64_t{1} << 32) {
       fail<LimitError>(
           "the TIFF passes 4 GiB, but its first {} pages were too small to make it a BigTIFF; "
           "write "
@@ -59,8 +59,9 @@ struct TiffWriter::File {
       pages_before_choice = started;
       const int64_t to_come =
           pages > 0 ? pages - std::max(started, reserved_pages) : kMostTiffDirectories;
-      const double foreseen = static_cast<double>(is_last ? 0 : to_come) *
-                              static_cast<double>(largest_page + waiting_bytes / started);
+      const int64_t each = largest_page + waiting_bytes / started;
+      const double foreseen =
+          static_cast<double>(is_last ? 0 : to_come) * static_cast<double>(each);
       is_big |= static_cast<double>(end + waiting_bytes + stack.held_bytes()) + foreseen >
                 kMostClassicBytes;
     }
