@@ -24,6 +24,10 @@ void lower_around_no_data(const Step& step, Chain& chain, double no_data) {
   chain.add<WeighDataStage>(input, no_data);
   chain.channels() = {};
   lower(step, chain);
+  if (chain.channels().has_alpha) {
+    fail<Unsupported>("its value {} marks pixels with no data, so no channel can be alpha",
+                      no_data);
+  }
   const Shape weighed = chain.shape();
   const Shape output{weighed.height, weighed.width, input.channels, input.dtype, input.layout};
   const bool is_whole =

@@ -22,10 +22,10 @@ def place(dice, whole, step=1):
     return top, left, int(dice.integers(HEIGHT - top)) + 1, int(dice.integers(WIDTH - left)) + 1
 
 
-def cutout(dice, height, width, channels=4):
+def cutout(dice, height, width, channels=4, alphas=(0, 255, 1, 90, 200)):
     pixels = dice.integers(256, size=(height, width, channels), dtype=np.uint8)
     if channels % 2 == 0:
-        pixels[..., -1] = dice.choice([0, 255, 1, 90, 200], (height, width))
+        pixels[..., -1] = dice.choice(alphas, (height, width))
     return pixels
 
 
@@ -56,7 +56,7 @@ def random_apng(seed):
             ways = int(dice.integers(3)), int(dice.integers(2))
             fields = next(numbers), *size[::-1], left, top, 1, 10, *ways
             chunks += [(b"fcTL", struct.pack(">5I2H2B", *fields))]
-        stream = png_stream(cutout(dice, *size, channels))
+        stream = png_stream(cutout(dice, *size, channels, alphas=(0, 255)))
         for piece in stream[:5], stream[5:]:
             start = struct.pack(">I", next(numbers)) if number else b""
             chunks += [(b"fdAT" if number else b"IDAT", start + piece)]
@@ -103,6 +103,17 @@ def test_every_disposal_and_blend_gives_pillows_frames(make, mode):
         for ours, theirs in zip(pxl.read_pages(data, mode), expected, strict=True):
             assert_same(ours, theirs)
         assert_same(pxl.read(data, mode, page=4), expected[4])
+
+
+def test_a_half_clear_png_frame_is_composited_over_the_last():
+    below, above = (
+        Image.fromarray(cutout(np.random.default_rng(seed), 9, 9, alphas=(255, 1, 90)))
+        for seed in (1, 2)
+    )
+    data = encode(below, "PNG", save_all=True, append_images=[above], blend=1)
+    np.testing.assert_allclose(
+        pxl.read(data, "rgba", page=1), Image.alpha_composite(below, above), atol=1
+    )
 
 
 @pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP"])

@@ -14,6 +14,7 @@ from support import TESTS, assert_same, command, noise
 # The operators that have a parameter without a default.
 PARAMETERS = {
     "resize": {"size": 24},
+    "thumbnail": {"size": 24},
     "crop": {"top": 1, "left": 2, "height": 20, "width": 30},
     "center_crop": {"size": 24},
     "pad": {"top": 1, "bottom": 0, "left": 0, "right": 3},

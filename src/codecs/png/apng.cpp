@@ -34,18 +34,23 @@ void append_chunk(std::string& file, std::string_view type, std::string_view dat
   append_number(file, crc32_of(as_bytes(file).last(type.size() + data.size()), 0));
 }
 
+/// This is PNG's own rule. Pillow blends alpha as if it were a colour, which makes holes.
 template <class T>
-void paste_through_alpha(const ImageView& frame, const MutableImageView& area) {
+void composite_over(const ImageView& frame, const MutableImageView& area) {
   constexpr uint64_t kWhite = std::numeric_limits<T>::max();
   const int channels = frame.shape.channels;
   for (int64_t y = 0; y < frame.shape.height; ++y) {
     const auto* from = reinterpret_cast<const T*>(frame.at(y));
     auto* to = reinterpret_cast<T*>(area.at(y));
     for (int64_t x = 0; x < frame.shape.width; ++x, from += channels, to += channels) {
-      const uint64_t alpha = from[channels - 1];
-      for (int c = 0; c < channels; ++c) {
-        to[c] = static_cast<T>((from[c] * alpha + to[c] * (kWhite - alpha) + kWhite / 2) / kWhite);
+      const uint64_t above = from[channels - 1] * kWhite;
+      if (above == 0) continue;
+      const uint64_t below = to[channels - 1] * (kWhite - from[channels - 1]);
+      const uint64_t both = above + below;
+      for (int c = 0; c + 1 < channels; ++c) {
+        to[c] = static_cast<T>((from[c] * above + to[c] * below + both / 2) / both);
       }
+      to[channels - 1] = static_cast<T>((both + kWhite / 2) / kWhite);
     }
   }
 }
@@ -184,9 +189,9 @@ class Apng final : public Animation {
 
   void blend(const ImageView& pixels, const MutableImageView& area) const {
     if (pixels.shape.dtype == DType::kUint16) {
-      paste_through_alpha<uint16_t>(pixels, area);
+      composite_over<uint16_t>(pixels, area);
     } else if (pixels.shape.channels > 1) {
-      paste_through_alpha<uint8_t>(pixels, area);
+      composite_over<uint8_t>(pixels, area);
     } else {
       for (int64_t y = 0; y < area.shape.height; ++y) {
         for (int64_t x = 0; x < area.shape.width; ++x) {
