@@ -129,8 +129,8 @@ bool compress_and_expand(std::string_view input) {
   coded.resize(make_tiff_codes(as_bytes(plain), coded.data()));
   require(expand_tiff_codes(coded, back) == std::ssize(plain) && as_text(back) == plain);
   back = std::vector<std::byte>(plain.size());
-  coded = std::vector<std::byte>(DifferenceDeflater::most_bytes(std::ssize(plain)));
-  coded.resize(DifferenceDeflater().compress(as_bytes(plain), coded.data()));
+  coded = std::vector<std::byte>(most_deflated_differences(std::ssize(plain)));
+  coded.resize(deflate_differences(as_bytes(plain), coded.data()));
   require(Inflater().inflate(coded, back) == std::ssize(plain) && as_text(back) == plain);
   return repeats % 2 == 1;
 }

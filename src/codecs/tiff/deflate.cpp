@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "core/interrupt.h"
@@ -234,15 +235,9 @@ struct Chains {
   std::array<uint16_t, 1 << 16> steps{};
 };
 
-}  // namespace deflating
-}  // namespace
-
-struct DifferenceDeflater::State {
-  using Match = deflating::Match;
-
+struct BlockCoder {
   /// Prices come from the codes of the block before, or in the first block from its own bytes.
   void set_prices(int begin, int end) {
-    using namespace deflating;
     for (int length = kShortestMatch; length <= kLongestMatch; ++length) {
       const Split parts = split_length(length);
       const int known = literals.lengths[parts.symbol];
@@ -267,7 +262,6 @@ struct DifferenceDeflater::State {
 
   /// The match at `at` that saves most, if any saves more than `best`. It ends within the block.
   [[nodiscard]] Match search(int at, int begin, int end, Match best, int depth) const {
-    using namespace deflating;
     const int most = std::min({end - at, kLongestMatch, size - kMarginBytes - at});
     if (most < kShortestMatch) return best;
     const uint8_t* const here = bytes + at;
@@ -299,7 +293,6 @@ struct DifferenceDeflater::State {
 
   /// Finds the block's matches, and counts its symbols.
   void parse(int begin, int end) {
-    using namespace deflating;
     match_count = 0;
     extra_bits = 0;
     literals.counts.fill(0);
@@ -327,8 +320,7 @@ struct DifferenceDeflater::State {
     }
   }
 
-  void put_block(int begin, int end, deflating::BitWriter& writer) {
-    using namespace deflating;
+  void put_block(int begin, int end, BitWriter& writer) {
     const int64_t bits = literals.build() + distances.build() + extra_bits;
     const BlockHeader header(literals.lengths, distances.lengths);
     const auto count = static_cast<uint32_t>(end - begin);
@@ -356,34 +348,31 @@ struct DifferenceDeflater::State {
 
   const uint8_t* bytes = nullptr;
   int size = 0;
-  deflating::Chains<deflating::kShortBytes> short_chains;
-  deflating::Chains<deflating::kLongBytes> long_chains;
+  Chains<kShortBytes> short_chains;
+  Chains<kLongBytes> long_chains;
   /// What the block's bytes before each place would take as literals.
-  std::array<int, deflating::kBlockBytes + 1> prices_before{};
-  std::array<int, deflating::kLongestMatch + 1> length_prices{};
-  std::array<int, deflating::kDistanceSymbols> distance_prices{};
-  std::array<Match, deflating::kBlockBytes / deflating::kShortestMatch> matches{};
+  std::array<int, kBlockBytes + 1> prices_before{};
+  std::array<int, kLongestMatch + 1> length_prices{};
+  std::array<int, kDistanceSymbols> distance_prices{};
+  std::array<Match, kBlockBytes / kShortestMatch> matches{};
   size_t match_count = 0;
   int64_t extra_bits = 0;
-  deflating::Code<deflating::kLiteralSymbols, 15> literals;
-  deflating::Code<deflating::kDistanceSymbols, 15> distances;
+  Code<kLiteralSymbols, 15> literals;
+  Code<kDistanceSymbols, 15> distances;
 };
+static_assert(sizeof(BlockCoder) <= kDeflaterBytes);
 
-DifferenceDeflater::DifferenceDeflater() : state_(std::make_unique<State>()) {
-  static_assert(sizeof(State) <= kHeldBytes);
-}
+}  // namespace deflating
+}  // namespace
 
-DifferenceDeflater::~DifferenceDeflater() = default;
-
-size_t DifferenceDeflater::compress(ByteSpan bytes, std::byte* to) {
+size_t deflate_differences(ByteSpan bytes, std::byte* to) {
   using namespace deflating;
-  State& state = *state_;
+  const Buffer room(sizeof(BlockCoder));
+  BlockCoder& state = *new (room.data()) BlockCoder;
   state.bytes = reinterpret_cast<const uint8_t*>(bytes.data());
   state.size = static_cast<int>(bytes.size());
   state.short_chains.heads.fill(-kWindow - 1);
   state.long_chains.heads.fill(-kWindow - 1);
-  state.literals = {};
-  state.distances = {};
   BitWriter out(to);
   out.put(0x9C78, 16);  // Deflate, with a window of 32 KiB.
   for (int begin = 0; begin < state.size; begin += kBlockBytes) {

@@ -5,31 +5,17 @@
 // takes one only for the bits that it saves, which gives smaller files with a shallower search.
 #pragma once
 
-#include <memory>
-
 #include "core/bytes.h"
 
 namespace pixlane::detail {
 
-class DifferenceDeflater {
- public:
-  /// The most memory that one takes.
-  static constexpr int64_t kHeldBytes = int64_t{1} << 20;
-  static constexpr int64_t kMostInputBytes = int64_t{1} << 30;
-  /// The room that `compress` needs.
-  static int64_t most_bytes(int64_t bytes) { return bytes + bytes / 1024 + 32; }
+/// The memory that `deflate_differences` takes, and the most bytes that it can be given.
+inline constexpr int64_t kDeflaterBytes = int64_t{1} << 20;
+inline constexpr int64_t kMostDifferenceBytes = int64_t{1} << 30;
 
-  DifferenceDeflater();
-  ~DifferenceDeflater();
-  DifferenceDeflater(const DifferenceDeflater&) = delete;
-  DifferenceDeflater& operator=(const DifferenceDeflater&) = delete;
-
-  /// Makes a zlib stream of 1 to `kMostInputBytes` bytes, and returns its size.
-  size_t compress(ByteSpan bytes, std::byte* to);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
+/// The room that it needs for its result.
+inline int64_t most_deflated_differences(int64_t bytes) { return bytes + bytes / 1024 + 32; }
+/// Makes a zlib stream of at least one byte. Returns how much of `to` it took.
+size_t deflate_differences(ByteSpan bytes, std::byte* to);
 
 }  // namespace pixlane::detail

@@ -29,7 +29,7 @@ constexpr int64_t kJoinedStrips = 8;
 constexpr int kUsualLevel = 3;
 /// What libdeflate allocates at levels up to 9, rounded up. It is more than LZW's table too.
 constexpr int64_t kCompressorBytes = int64_t{1} << 20;
-static_assert(DifferenceDeflater::kHeldBytes <= kCompressorBytes);
+static_assert(kDeflaterBytes <= kCompressorBytes);
 /// What libtiff allocates for each pixel of a row that it codes as Group 4, rounded up.
 constexpr int64_t kRunBytes = 20;
 
@@ -99,7 +99,6 @@ struct PageEncoder::Scratch {
   Buffer block;
   Buffer values;    // One row of a block, in the image's type.
   Buffer integers;  // The same in the file's type.
-  std::optional<DifferenceDeflater> own_deflater{};
   std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> deflater{
       nullptr, libdeflate_free_compressor};
 };
@@ -135,8 +134,8 @@ PageEncoder::PageEncoder(const Shape& shape, const Channels& channels, const Wri
   block_rows_ =
       options.tile.value_or(std::clamp<int64_t>(strip_bytes / shape.row_bytes(), 1, shape.height));
   row_bytes_ = divide_up<int64_t>(block_width_ * form_.samples / planes_ * form_.bits, 8);
-  uses_own_deflater_ = predicts_ && !options.level &&
-                       block_rows_ * row_bytes_ <= DifferenceDeflater::kMostInputBytes;
+  uses_own_deflater_ =
+      predicts_ && !options.level && block_rows_ * row_bytes_ <= kMostDifferenceBytes;
   down_ = divide_up(shape.height, block_rows_);
   across_ = divide_up(shape.width, block_width_);
 }
@@ -175,7 +174,7 @@ int64_t PageEncoder::block_room() const {
     case Compression::kLzw: return most_tiff_code_bytes(bytes);
     case Compression::kGroup4: return block_rows_ * most_group4_bytes(block_width_);
     default:
-      if (uses_own_deflater_) return DifferenceDeflater::most_bytes(bytes);
+      if (uses_own_deflater_) return most_deflated_differences(bytes);
       return static_cast<int64_t>(libdeflate_zlib_compress_bound(nullptr, bytes));
   }
 }
@@ -240,10 +239,7 @@ size_t PageEncoder::compress(ByteSpan plain, std::byte* to, Scratch& scratch) co
     case Compression::kGroup4:
       return encode_group4({scratch.block.data(), plain.size()}, block_width_, {to, room});
     default:
-      if (uses_own_deflater_) {
-        if (!scratch.own_deflater) scratch.own_deflater.emplace();
-        return scratch.own_deflater->compress(plain, to);
-      }
+      if (uses_own_deflater_) return deflate_differences(plain, to);
       if (!scratch.deflater) scratch.deflater.reset(libdeflate_alloc_compressor(level_));
       if (!scratch.deflater) throw std::bad_alloc();
       return libdeflate_zlib_compress(scratch.deflater.get(), plain.data(), plain.size(), to, room);
