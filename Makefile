@@ -118,6 +118,7 @@ generate: build sim $(VENV)/lint.installed ## Rewrite the Python wrappers and th
 	$(BIN)/python tools/public_names.py $(BUILD) --add
 
 bench: codecs build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
+	@tools/install-packages libvips-tools
 	-@$(MAKE) --silent --keep-going $(VENV)/dali.installed $(VENV)/pillow-simd.installed
 	cmake --build $(BUILD) --target bare_jpeg serial_halftone sinoatrial_node
 	@$(BIN)/python bench/run.py $(if $(IMAGES),--images "$(IMAGES)") $(if $(ONLY),--only "$(ONLY)")

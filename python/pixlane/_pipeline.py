@@ -81,7 +81,9 @@ def _check_stack(sources: Any) -> None:
     if isinstance(sources, np.ndarray) and sources.dtype.kind not in "buif":
         return  # It holds paths or other objects.
     shape = tuple(getattr(sources, "shape", ()))
-    may_have_channels = len(shape) == 3 and (shape[2] <= 4 or 2 <= shape[0] <= 4)
+    may_have_channels = len(shape) == 3 and (
+        shape[2] <= max(4, min(shape[:2]) // 4) or 2 <= shape[0] <= 4
+    )
     if may_have_channels or (len(shape) in (1, 2) and shape[0] > 0):
         raise InvalidArgument(
             f"sources is an array of shape {shape}, which may be one image; for one image, call "

@@ -110,7 +110,9 @@ def test_a_label_is_not_taken_for_an_index():
         pxl.Pipeline([pxl.RandomHorizontalFlip()])(picture(), 3)
 
 
-@pytest.mark.parametrize("shape", [(20, 30, 3), (3, 20, 30), (20, 30, 1), (20, 30), (600,)])
+@pytest.mark.parametrize(
+    "shape", [(20, 30, 3), (3, 20, 30), (20, 30, 1), (60, 70, 13), (20, 30), (600,)]
+)
 def test_one_image_is_not_a_batch(shape):
     with pytest.raises(pxl.InvalidArgument, match="may be one image"):
         pxl.Pipeline([pxl.Flip()]).batch(noise(shape), on_error="skip")
