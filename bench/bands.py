@@ -73,7 +73,7 @@ def rows(photo: Array) -> Iterator[Row]:
         ),
         (
             "to_tensor",
-            partial(pxl.to_tensor, image, mean, std),
+            partial(pxl.to_tensor, image, mean.tolist(), std.tolist()),
             partial(_tensor, image, mean, std),
             equal,
         ),

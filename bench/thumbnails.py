@@ -39,7 +39,7 @@ def _error(file: Path, picture: Image.Image) -> float:
     """Return a thumbnail's mean squared difference from a Lanczos shrink of the whole picture."""
     with Image.open(file) as small:
         best = picture.resize(small.size, Image.Resampling.LANCZOS)
-        return float(np.mean((np.float64(small) - np.asarray(best)) ** 2))
+        return float(np.mean((np.asarray(small, np.float64) - np.asarray(best)) ** 2))
 
 
 def _is_no_worse(pictures: dict[str, Image.Image], ours: Path, theirs: Path) -> None:

@@ -43,9 +43,9 @@ HWY_INLINE void store_run(const Four<Ints>& values, T* to) {
   }
 }
 
-/// The nearest integers, with ties to even, to floats from 0 to 2^22.
+/// The nearest integers, with ties to even, to floats from -2^22 to 2^22.
 HWY_INLINE Ints nearest(Floats v) {
-  const Floats magic = splat(0x1p23F);
+  const Floats magic = splat(0x1.8p23F);
   return hn::Sub(as<int32_t>(hn::Add(v, magic)), as<int32_t>(magic));
 }
 

@@ -4,6 +4,7 @@
 #include "conformance.h"
 #include "core/views.h"
 #include "device/device.h"
+#include "ops/halftone.h"
 #include "ops/hull.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
@@ -70,6 +71,15 @@ Shape any_shape(Dice& dice) {
 }
 
 TEST_P(Conformance, Diffusions) { compare_many(120, any_shape, add_any_diffusion); }
+
+TEST_P(Conformance, PaperOfAnyColour) {
+  compare_many(40, any_shape, [](Dice& dice, Chain& chain) {
+    chain.channels() = Channels::usual(chain.shape().channels);
+    std::vector<double> colour(dice.pick({1, 3}));
+    for (double& value : colour) value = static_cast<double>(dice.between(0, 255));
+    lower_onto_paper(chain, PerChannel(colour));
+  });
+}
 
 /// Threads share only rows that are this long.
 TEST_P(Conformance, DiffusionsOfLongRows) {

@@ -137,11 +137,11 @@ def test_what_is_said_of_depth_is_what_native_does(tmp_path):
     header = struct.pack("<2sI4xIIiiHHI20x", b"BM", 70, 66, 40, 1, 1, 1, 32, 3)
     files = {
         "a.bmp": header + struct.pack("<4I", 0x3FF, 0xFFC00, 0x3FF00000, 1023),
-        "b.npy": npy(np.ones((2, 2), np.int64)),
+        "b.npy": npy(np.ones((2, 2), np.uint64)),
         "c.pgm": b"P2 1 1 4095 7\n",
     }
     write_all(tmp_path, files)
-    report = json.loads(command("check", *files, "--json", cwd=tmp_path, status=1).stdout)
+    report = json.loads(command("check", *files, "--json", cwd=tmp_path).stdout)
     assert [entry["detail"] for entry in report["findings"] if entry["kind"] == "16-bit"] == [
         "every mode scales its 10 bits to 8",
         "its integers have 64 bits, and no mode keeps more than float32 holds",
@@ -174,8 +174,8 @@ def test_overshoot_in_a_12_bit_tiff_stays_white(tmp_path):
     resized = pxl.resize(pxl.read(tmp_path / "a.tif", "native"), 32, "bicubic")
     assert resized.max() > 4095
     command("resize", "a.tif", "-o", "b.tif", "--size", 32, "--filter", "bicubic", cwd=tmp_path)
-    expected = (resized.clip(0, 4095) * 65535.0 / 4095).round().astype(np.uint16)
-    assert_same(pxl.read(tmp_path / "b.tif", "native"), expected)
+    assert pxl.info(tmp_path / "b.tif").depth == 12
+    assert_same(pxl.read(tmp_path / "b.tif", "native"), resized.clip(0, 4095))
 
 
 def test_a_deep_image_from_a_pipe_keeps_its_brightness(tmp_path):

@@ -142,7 +142,7 @@ def test_check_finds_none_of_them_damaged(rows):
 
     assert report["checked"] == len(rows)
     assert found("damaged") == found("misnamed") == set()
-    assert found("unreadable") == {*REFUSED, "tiff/imagetiff_int16.tif"}
+    assert found("unreadable") == set(REFUSED)
     assert found("rotated") == {row["path"] for row in rows if "orientation" in row["note"]}
     assert found("cmyk") == {row["path"] for row in rows if "(255-K)" in row["note"]}
     assert found("float") == {row["path"] for row in rows if row["depth"] == "32f"}

@@ -42,10 +42,10 @@ def test_depth_is_kept_and_an_image_file_keeps_its_channels():
     assert_same(np.load("x.npy")[0, ..., 0], small)
 
 
-def test_a_format_without_alpha_takes_the_colours_but_never_loses_depth():
+def test_a_format_without_alpha_has_white_behind_it_but_never_loses_depth():
     pxl.write("a.png", noise((20, 30, 4)))
     run_recipe([pxl.Flip()], "a.png", "-o", "a.ppm")
-    assert_same(pxl.read("a.ppm"), pxl.flip(pxl.read("a.png")))
+    assert_same(pxl.read("a.ppm"), pxl.flip(pxl.read("a.png", background=255)))
     pxl.write("b.png", noise((20, 30), np.uint16) >> 4)
     assert "--mode" in run_recipe([pxl.Flip()], "b.png", "-o", "b.jpg", status=1).stderr
     run_recipe([pxl.Flip()], "b.png", "-o", "b.jpg", "--mode=rgb")
@@ -75,9 +75,10 @@ def test_white_is_one_in_a_tensor_whatever_the_file_declares():
     assert pxl.Pipeline([pxl.ToTensor()])("a.pgm")[0].tolist() == [[1, 0]]
 
 
-def test_a_tiff_of_many_bands_still_gives_its_colours():
-    tifffile.imwrite("a.tif", noise((8, 8, 6)), photometric="rgb", planarconfig="contig")
-    assert_same(pxl.Pipeline([])("a.tif"), pxl.read("a.tif"))
+def test_a_tiff_of_many_bands_keeps_them_but_gives_a_tensor_its_colours():
+    tifffile.imwrite("a.tif", bands := noise((8, 8, 6)), photometric="rgb", planarconfig="contig")
+    assert_same(pxl.Pipeline([])("a.tif"), bands)
+    assert_same(pxl.Pipeline([pxl.ToTensor()])("a.tif"), pxl.to_tensor(bands[..., :3]))
 
 
 def test_native_rgba_is_halftoned_alike_fused_and_step_by_step():

@@ -12,7 +12,9 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
+import tifffile
 
 import pixlane as pxl
 from support import COMMAND, ROOT, command, examples_in, fake_cuda, picture
@@ -48,6 +50,9 @@ def originals(tmp_path_factory):
     for name in ("in.jpg", "photo.jpg", "aerial.tif", "scan.tif", "slide.tif", "huge.tif"):
         pxl.write(folder / name, photo)
     pxl.write(folder / "costs.tif", photo[..., 0])
+    pxl.write(folder / "scan.png", photo)
+    pillow_heif.from_bytes("RGB", (400, 300), photo.tobytes()).save(folder / "phone.heic")
+    tifffile.imwrite(folder / "stack.ome.tif", np.stack([photo[..., 0]] * 5))
     with tarfile.open(folder / "shards/0.tar", "w") as shard:
         for number in range(32):
             shard.add(folder / "in.jpg", f"{number}.jpg")
@@ -79,7 +84,7 @@ def test_python(page):
     names = {"np": np}
     for code in PYTHON[page]:
         exec(code, names)
-    assert names.get("x", names.get("image")).ndim == 3
+    assert any(isinstance(value, np.ndarray) and value.ndim == 3 for value in names.values())
 
 
 @pytest.mark.usefixtures("inputs")

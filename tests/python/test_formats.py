@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
 import pixlane as pxl
@@ -294,9 +295,11 @@ def test_the_cause_is_named(data, message):
 
 
 def read_elsewhere(path):
-    """Read with NumPy, Pillow or OpenCV, whichever keeps that depth."""
+    """Read with whichever other library keeps that depth and those channels."""
     if path.suffix == ".npy":
         return np.load(path)
+    if pxl.info(path).format == "tiff" and pxl.info(path).channels == 2:
+        return tifffile.imread(path)
     if pxl.info(path).depth <= 8:
         with Image.open(path) as image:
             return np.asarray(image.convert("L") if image.mode == "1" else image)

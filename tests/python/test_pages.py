@@ -39,8 +39,9 @@ def test_each_page_is_read(document):
     assert_same_pages([pxl.read(file, "native", page=i) for i in range(3)], pages)
     for source in (file, file.read_bytes(), io.BytesIO(file.read_bytes())):
         assert_same_pages(pxl.read_pages(source, "native"), pages)
-    recipe = pxl.Pipeline([pxl.Decode("native", page=2), pxl.Flip()]).to_json()
-    assert_same(pxl.Pipeline.from_json(recipe)(file), pages[2][:, ::-1])
+    recipe = file.with_name("recipe.json")
+    pxl.Pipeline([pxl.Decode("native", page=2), pxl.Flip()]).save(recipe)
+    assert_same(pxl.Pipeline.load(recipe)(file), pages[2][:, ::-1])
 
 
 def test_a_page_that_is_not_there_is_named(document):

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms
+from profiles import LINEAR_GRAY
 
 import pixlane as pxl
 from samples import SAMPLES, tiff
 from support import COMMAND, assert_same, command, encode, noise, picture, shared
 
 RGB_PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-GRAY_PROFILE = RGB_PROFILE[:16] + b"GRAY" + RGB_PROFILE[20:]
 STEPS = [
     pxl.Crop(3, 5, 1990, 2190),
     pxl.AdjustContrast(1.3),
@@ -233,9 +233,9 @@ def test_resolution_and_profile_are_kept(tmp_path, options):
     rgb, gray, across, down = tmp_path / "rgb.tif", tmp_path / "gray.tif", (11811, 100), (60, 1)
     kept = {"resolution": (across, down), "resolutionunit": 3}
     tifffile.imwrite(rgb, picture(), iccprofile=RGB_PROFILE, **kept)
-    tifffile.imwrite(gray, deep(40, 40), iccprofile=GRAY_PROFILE, **kept)
-    assert tags_after(rgb, "resize", "--size=20") == [across, down, 3, RGB_PROFILE]
-    assert tags_after(gray, "transpose") == [down, across, 3, GRAY_PROFILE]
+    tifffile.imwrite(gray, deep(40, 40), iccprofile=LINEAR_GRAY, **kept)
+    assert tags_after(rgb, "resize", "--size=48") == [(11811, 200), (30, 1), 3, RGB_PROFILE]
+    assert tags_after(gray, "transpose") == [down, across, 3, LINEAR_GRAY]
     assert tags_after(rgb, "grayscale", "--dpi=72.5") == [(145, 2), (145, 2), 2, None]
     assert tags_after(gray, "flip", "--mode=rgb") == [across, down, 3, None]
     for name, unit, resolution in [("a.jpg", 2, (300, 1)), ("a.png", 3, (11811, 100))]:
@@ -262,16 +262,17 @@ def test_a_recipe_without_a_mode_keeps_the_depth(tmp_path, options):
     rgb = pxl.read(tmp_path / "in/a.tif")
     for actual, expected in zip(read_after([]), (image, image), strict=True):
         assert_same(actual, expected)
-    assert pxl.read(tmp_path / "out/inks.tif", mode="native")[0, 0].tolist() == [255, 0, 0]
+    assert pxl.read(tmp_path / "out/inks.tif")[0, 0].tolist() == [255, 0, 0]
     assert_same(read_after([pxl.Decode("rgb")])[0], rgb)
     assert_same(read_after([], "--mode", "rgb")[0], rgb)
 
 
-def test_twelve_bits_are_stretched_from_a_file_or_a_pipe(tmp_path):
+def test_twelve_bits_stay_twelve_from_a_file_or_a_pipe(tmp_path):
     data = b"P5 2 1 4095 " + np.array([4095, 1], ">u2").tobytes()
     (tmp_path / "in.pgm").write_bytes(data)
     assert_streams("flip", tmp_path / "in.pgm", output=tmp_path / "out.tif")
-    assert pxl.read(tmp_path / "out.tif", mode="native").tolist() == [[16, 65535]]
+    assert pxl.read(tmp_path / "out.tif", mode="native").tolist() == [[1, 4095]]
+    assert pxl.info(tmp_path / "out.tif").depth == 12
     arguments = [COMMAND, "flip", "/dev/stdin", "-o", tmp_path / "piped.tif", "--memory", "48M"]
     subprocess.run(arguments, input=data, check=True)
     assert (tmp_path / "piped.tif").read_bytes() == (tmp_path / "out.tif").read_bytes()

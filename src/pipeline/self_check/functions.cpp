@@ -75,7 +75,9 @@ CheckResult check_halftone_quality(const Device& device) {
     }
     const Shape shape{10 + any_side(random), 10 + any_side(random), 1 + i % 4,
                       static_cast<DType>(i / 4)};
-    const Image image = any_image(shape, random);
+    const Image pixels = any_image(shape, random);
+    ImageView image = pixels;
+    image.alpha = shape.channels % 2 == 0;
     const Image dots = halftone(image);
     ++row.cases;
     try {
