@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
@@ -65,6 +65,14 @@ def _by_pyvips(source: Path, result: Path, compression: str) -> Path:
     return result
 
 
+def _synced(write: Callable[[], Path]) -> Path:
+    """Wait until the result is on the disk, as a run of Pixlane's does."""
+    result = write()
+    with result.open("rb") as file:
+        os.fsync(file.fileno())
+    return result
+
+
 def _is_same_and_no_larger(ours: Path, theirs: Path) -> None:
     equal(tifffile.imread(ours), tifffile.imread(theirs))
     sizes = ours.stat().st_size, theirs.stat().st_size
@@ -81,10 +89,14 @@ def _copy_rows(image: Array, work: Path) -> Iterator[Row]:
         )
         name = f"12 MP TIFF to TIFF, {compression}"
         rival = partial(_by_pyvips, source, theirs, compression)
+        rivals = [
+            Rival("libvips", rival, 1, _is_same_and_no_larger),
+            Rival("libvips with fsync", partial(_synced, rival), 1, _is_same_and_no_larger),
+        ]
         yield Row(
             f"{name}, in process",
             partial(_in_process, source, ours, compression),
-            [Rival("libvips", rival, 1, _is_same_and_no_larger)] if vips else [],
+            rivals if vips else [],
             image,
             rounds=5,
         )

@@ -132,12 +132,10 @@ void write_pages(const fs::path& file, int64_t count, FunctionRef<std::optional<
   });
 }
 
-TiffSink::TiffSink(fs::path file, const WriteOptions& options, int64_t pages, bool makes_folders)
+TiffSink::TiffSink(fs::path file, const WriteOptions& options, int64_t pages, bool serves_job)
     : path_(std::move(file)),
-      makes_folders_(makes_folders),
-      writer_(
-          options, [this](int64_t offset, ByteSpan bytes) { this->file().write_at(offset, bytes); },
-          pages) {}
+      serves_job_(serves_job),
+      writer_(options, [this](int64_t offset, ByteSpan bytes) { store(offset, bytes); }, pages) {}
 
 void TiffSink::start_page(const Shape& shape, const Metadata& metadata) {
   channels_ = metadata.channels;
@@ -154,8 +152,15 @@ void TiffSink::commit() {
   file().commit();
 }
 
+void TiffSink::store(int64_t offset, ByteSpan bytes) {
+  // Smaller pieces would each cost the disk a request of their own.
+  constexpr int64_t kLeastBytes = int64_t{512} << 10;
+  file().write_at(offset, bytes);
+  if (serves_job_ && std::ssize(bytes) >= kLeastBytes) file().start_sync(offset, std::ssize(bytes));
+}
+
 AtomicFile& TiffSink::file() {
-  if (!file_) file_ = std::make_unique<AtomicFile>(makes_folders_ ? with_folders(path_) : path_);
+  if (!file_) file_ = std::make_unique<AtomicFile>(serves_job_ ? with_folders(path_) : path_);
   return *file_;
 }
 

@@ -24,9 +24,8 @@ void write_pages(const std::filesystem::path& file, int64_t count,
 /// hold.
 class TiffSink final : public RowSink {
  public:
-  /// If `makes_folders`, it creates the file's folders too.
-  TiffSink(std::filesystem::path file, const WriteOptions& options, int64_t pages,
-           bool makes_folders);
+  /// If it `serves_job`, it creates the file's folders, and expects the file to be synced.
+  TiffSink(std::filesystem::path file, const WriteOptions& options, int64_t pages, bool serves_job);
 
   void start_page(const Shape& shape, const Metadata& metadata);
   [[nodiscard]] int64_t strip_rows() const override { return writer_.strip_rows(); }
@@ -45,10 +44,11 @@ class TiffSink final : public RowSink {
   void commit();
 
  private:
+  void store(int64_t offset, ByteSpan bytes);
   AtomicFile& file();
 
   std::filesystem::path path_;
-  bool makes_folders_;
+  bool serves_job_;
   Channels channels_;
   std::unique_ptr<AtomicFile> file_;
   TiffWriter writer_;

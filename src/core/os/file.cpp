@@ -288,6 +288,11 @@ void AtomicFile::flush() const {
   if (old_mode_) sync();
 }
 
+void AtomicFile::start_sync(int64_t offset, int64_t bytes) const {
+  // The sync that follows reports any failure.
+  sync_file_range(descriptor_, offset, bytes, SYNC_FILE_RANGE_WRITE);
+}
+
 void AtomicFile::sync() const {
   if (fsync(descriptor_) != 0) fail_file(path_, "write", errno);
 }

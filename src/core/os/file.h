@@ -115,6 +115,8 @@ class AtomicFile {
   void flush() const;
   /// Waits for that in any case.
   void sync() const;
+  /// Starts sending these bytes to the disk, so that a later sync has less to wait for.
+  void start_sync(int64_t offset, int64_t bytes) const;
   /// All of `commit` but the renaming.
   void close();
   void commit();
