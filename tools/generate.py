@@ -66,6 +66,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from . import _core
+from ._arrays import through_profile
 from ._step import Step
 from ._types import Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
 '''
@@ -174,7 +175,8 @@ class Operator:
             first = "source: Encoded | ImageLike"
             about = "source: A path, encoded bytes, an open file or an image."
             summary = self.summary
-            call = f"_core.read({self.name!r}, {values}, source, out, device)"
+            shown = 'through_profile(source) if colour == "srgb" else source'
+            call = f"_core.read({self.name!r}, {values}, {shown}, out, device)"
         else:
             first, about = (
                 "image: ImageLike",

@@ -218,13 +218,16 @@ enum class Role : uint8_t {
 };
 
 /// What code outside an operator needs to know about it. Traits are bits, which combine.
-enum Trait : uint8_t {
+enum Trait : uint16_t {
   kReadsNative = 1,    ///< In mode auto, it sees the channels that a file stores.
   kReadsOnWhite = 2,   ///< In mode auto, what is transparent in a file is laid on white first.
   kKeepsValues = 4,    ///< It only moves pixels, apart from a fill, so a palette stays valid.
   kMakesDots = 8,      ///< A lossy format would spoil its result, so a job does not choose one.
   kMakesCodes = 16,    ///< Its values are codes, so a job refuses a lossy format.
   kTakesTensors = 32,  ///< It can follow `ToTensor`.
+  kPicksValues = 64,   ///< Each value of its result is one of the same channel's values.
+  kAverages = 128,     ///< Each value of its result is a weighted mean of one channel's values.
+  kReadsShown = 256,   ///< In mode auto, a file's colours go through its profile first.
 };
 
 template <class... Fields>

@@ -101,8 +101,9 @@ WriteOptions to_write_options(const nb::dict& given) {
   const auto small = [&](const char* name, std::optional<int>& target) {
     std::optional<int64_t> number;
     option(name, number);
-    if (number && !std::in_range<int>(*number))
+    if (number && !std::in_range<int>(*number)) {
       fail("{} is {}, which is out of range", name, *number);
+    }
     if (number) target = static_cast<int>(*number);
   };
   WriteOptions options;

@@ -1,6 +1,7 @@
 """What the native module asks of Python about objects that are not plain arrays."""
 
 import contextlib
+import io
 import os
 import sys
 from dataclasses import dataclass
@@ -62,6 +63,21 @@ def key_as_alpha(source: Any) -> Any:
     """Return a source that has alpha wherever a PIL image has its transparent colour."""
     is_keyed = hasattr(source, "getbands") and source.info.get("transparency") is not None
     return _KeyedImage(source) if is_keyed else source
+
+
+def through_profile(source: Any) -> Any:
+    """Return a PIL image that has an ICC profile in sRGB, and any other source as it is."""
+    profile = hasattr(source, "getbands") and source.info.get("icc_profile")
+    if not profile:
+        return source
+    if source.mode != "CMYK":
+        source = sys.modules["PIL.Image"].fromarray(array_and_alpha(key_as_alpha(source))[0])
+    from ._operators import read  # That module imports this one.
+
+    file = io.BytesIO()
+    source.save(file, "TIFF", icc_profile=profile, compression="raw")
+    pixels = read(file.getvalue(), "native", orient=False, colour="srgb")
+    return sys.modules["PIL.Image"].fromarray(pixels)
 
 
 def _from_pillow(image: Any) -> Array:

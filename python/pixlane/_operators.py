@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from . import _core
+from ._arrays import through_profile
 from ._step import Step
 from ._types import Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
 
@@ -1034,7 +1035,13 @@ def thumbnail(
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.read("thumbnail", (size, colour), source, out, device)
+    return _core.read(
+        "thumbnail",
+        (size, colour),
+        through_profile(source) if colour == "srgb" else source,
+        out,
+        device,
+    )
 
 
 def resize(

@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _from_huggingface, _from_paddle, _from_torchvision
-from ._arrays import key_as_alpha
+from ._arrays import key_as_alpha, through_profile
 from ._errors import Error, InvalidArgument, whole_number, whole_numbers
 from ._runtime import drawn_seed, thread_count
 from ._step import Step, make_step
@@ -279,6 +279,8 @@ class Pipeline:
             self._follow_worker()
         else:
             index = whole_number("index", index)
+        if self._applies_profiles:
+            source = through_profile(source)
         if self._lays_on_white:
             source = key_as_alpha(source)
         return self._native.call(source, index, whole_number("epoch", epoch), out)
@@ -310,6 +312,8 @@ class Pipeline:
         if isinstance(sources, _ONE_SOURCE) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
         policy = on_error_number(on_error)
+        if self._applies_profiles:
+            sources = map(through_profile, sources)
         sources = list(map(key_as_alpha, sources) if self._lays_on_white else sources)
         numbers = []
         if indices is None:
@@ -334,6 +338,10 @@ class Pipeline:
             [(position, keys[position], error) for position, error in failures],
             matrices(transforms),
         )
+
+    @cached_property
+    def _applies_profiles(self) -> bool:
+        return any(getattr(step, "colour", None) == "srgb" for step in self.steps)
 
     @cached_property
     def _lays_on_white(self) -> bool:

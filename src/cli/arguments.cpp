@@ -230,7 +230,7 @@ class Parser {
     for (const char* name : {"halftone", "step-wedge"}) {
       add_parameters(*app_.get_subcommand(name), print_size_, "Size (default: unchanged)", false);
     }
-    for (const char* name : {"halftone", "step-wedge", "run"}) {
+    for (const char* name : {"halftone", "threshold", "step-wedge", "run"}) {
       add_bit_options(*app_.get_subcommand(name), request_.options.write);
     }
     for (const char* name : {"halftone", "run"}) {

@@ -115,8 +115,10 @@ inline void add_file_options(CLI::App& app, RunRequest& request) {
 template <class Enum, class Target>
 void add_words(CLI::App& app, const std::string& name, Target& target, const std::string& doc) {
   std::vector<std::pair<std::string_view, Target>> choices;
-  for (const std::string_view text : kWords<Enum>)
+  choices.reserve(kWords<Enum>.size());
+  for (const std::string_view text : kWords<Enum>) {
     choices.emplace_back(text, static_cast<Enum>(choices.size()));
+  }
   add_choice(app, name, target, choices, doc)->group("Output");
 }
 
@@ -139,7 +141,8 @@ inline void add_encoder_options(CLI::App& app, RunOptions& options) {
 
 inline void add_bit_options(CLI::App& app, WriteOptions& options) {
   add_words<Polarity>(app, "--polarity", options.polarity,
-                      "For .raw or .bin, and a TIFF of black and white. Default: black_is_one.");
+                      "For .raw or .bin, and a TIFF of black and white. Default: black_is_one, but "
+                      "white_is_one for a threshold's TIFF.");
   add_words<BitOrder>(app, "--bit-order", options.bit_order,
                       "For the same: where in a byte its leftmost pixel is. Default: msb_first.");
 }

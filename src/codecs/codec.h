@@ -75,6 +75,8 @@ class Decoder : public RowStream {
   [[nodiscard]] virtual Channels channels() const;
   /// All else that the file says, which may take further reading. The caller sets its `channels`.
   [[nodiscard]] virtual Metadata metadata() const { return {}; }
+  /// Whether its palette only shows measurements, so that its indices can be blended and compared.
+  [[nodiscard]] virtual bool has_display_palette() const { return false; }
   /// Before `start`, of a `frugal` decoder. The default is for one that holds the whole picture.
   [[nodiscard]] virtual Holding holding(const Rect& needed);
   /// Before `start`: keep to `Holding::least_bytes`, which may be slower or throw `MustHoldMore`.

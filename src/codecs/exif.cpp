@@ -193,8 +193,9 @@ std::string without_parts(std::string_view xmp, std::string_view start, std::str
 
 void reset_xmp(std::string& xmp) {
   for (size_t at = 0; (at = find_xmp_orientation(xmp, at)) != kAbsent;) xmp[at] = '1';
-  for (const char* name : {"tiff:ImageWidth", "tiff:ImageLength", "exif:PixelXDimension",
-                           "exif:PixelYDimension", "xmp:Thumbnails", "xap:Thumbnails"}) {
+  for (const char* name :
+       {"tiff:ImageWidth", "tiff:ImageLength", "exif:PixelXDimension", "exif:PixelYDimension",
+        "xmp:Thumbnails", "xap:Thumbnails", "GImage:Data", "GDepth:Data"}) {
     xmp = without_parts(xmp, fmt::format("<{}>", name), fmt::format("</{}>", name));
     for (const char* mark : {"\"", "'"}) {
       xmp = without_parts(xmp, fmt::format("{}={}", name, mark), mark);
@@ -244,8 +245,11 @@ void take_exif(ByteSpan exif, Metadata& metadata) {
 }
 
 void update_exif_resolution(Metadata& metadata) {
-  if (metadata.resolution[0] == 0) return;
   const ExifEditor editor(metadata.exif);
+  if (metadata.resolution[0] == 0) {
+    for (const uint64_t tag : kResolutionTags) editor.remove(editor.first_directory(), tag);
+    return;
+  }
   // Without its tag, the unit is the inch.
   const bool has_unit = editor.find(editor.first_directory(), kUnitTag) || metadata.unit == 1;
   const std::array resolution = has_unit ? metadata.resolution : metadata.dpi();

@@ -167,6 +167,12 @@ void SampleConverter::convert_numbers(const std::byte* from, int64_t count, std:
     } else {
       value = static_cast<float>(stored);
     }
+    if constexpr (std::is_same_v<Stored, double>) {
+      // The ends of float64's range are a usual mark for missing data, and may become infinities.
+      if (std::isinf(value) && std::abs(stored) < 1e308) {
+        fail<Unsupported>("the float {:g} does not fit in float32, so no mode can read it", stored);
+      }
+    }
     if constexpr (std::is_integral_v<Stored> && kSize > 2) {
       if (static_cast<long double>(value) != static_cast<long double>(stored)) {
         fail<Unsupported>(

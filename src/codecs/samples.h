@@ -61,7 +61,7 @@ class SampleConverter {
 /// Indices of 1 to 8 bits, a byte for each.
 void unpack_indices(const std::byte* from, int bits, int64_t count, uint8_t* to);
 
-/// Packs values into 9 to 15 bits each, from the top bit down, and fills the last byte with zeros.
+/// Packs values into up to 15 bits each, from the top bit down, and fills the last byte with zeros.
 /// A value that does not fit becomes the greatest that does.
 void pack_samples(const uint16_t* values, int bits, int64_t count, std::byte* to);
 

@@ -30,7 +30,8 @@ double Metadata::pixel_aspect() const {
 
 std::array<double, 2> Metadata::dpi() const {
   constexpr double kCentimetresPerInch = 2.54;
-  const double factor = unit == 2 ? 1 : unit == 3 ? kCentimetresPerInch : 0;
+  if (unit != 2 && unit != 3) return {};
+  const double factor = unit == 2 ? 1 : kCentimetresPerInch;
   return {resolution[0] * factor, resolution[1] * factor};
 }
 

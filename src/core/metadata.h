@@ -39,11 +39,16 @@ struct Channels {
   uint32_t white = UINT16_MAX;
   /// The file's own type, such as signed with 16 bits where the image is float32. The bits are 0 if
   /// there is no file, or once a step has changed the values' range. A TIFF is written in this type
-  /// if the bits are 9 to 15 for a uint16 image, or an integer's for a float32 image.
+  /// if the bits are 1, 2 or 4 for gray uint8, 9 to 15 for uint16, or an integer's for float32.
   NumberKind stored_kind = NumberKind::kUnsigned;
   int stored_bits = 0;
   /// The value of pixels that hold no measurement, as in a GeoTIFF. It may be NaN.
   std::optional<double> no_data{};
+  /// Whether the file's 0 is white. A decoder inverts such integers, but not what it gives as
+  /// floats.
+  bool counts_down = false;
+  /// Whether `Metadata::palette` says how a gray image's values are shown, as ImageJ's tables do.
+  bool has_display_palette = false;
 
   /// Gray, gray and alpha, RGB or RGBA, as most formats have them. More channels are gray bands.
   static Channels usual(int count) {
@@ -55,7 +60,7 @@ struct Channels {
 /// Where a picture lies on the earth.
 struct GeoReference;
 /// How a TIFF's pages form a stack, and its pixels' physical size, as OME and ImageJ describe them.
-struct Stack;
+struct TiffStack;
 
 struct Metadata {
   Channels channels{};
@@ -72,7 +77,7 @@ struct Metadata {
 
   /// These two describe the file's stored pixels, and only the TIFF codec looks inside them.
   std::shared_ptr<const GeoReference> geo{};
-  std::shared_ptr<const Stack> stack{};
+  std::shared_ptr<const TiffStack> stack{};
   /// Takes the points of the file's stored picture to this image. Pixel i covers i to i + 1.
   Matrix from_stored = kIdentity;
 

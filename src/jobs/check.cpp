@@ -85,8 +85,9 @@ Notes examine(const Inputs& inputs, int64_t index, int64_t max_pixels) {
   try {
     ImageFile file(inputs.file(index), {.max_pixels = max_pixels});
     // Integers that have no white are sound, though only mode native reads them.
-    if (has_no_white(file.decoder().channels()))
+    if (has_no_white(file.decoder().channels())) {
       file.set_options({.native = true, .max_pixels = max_pixels});
+    }
     note_name(path, file.codec(), notes);
     note_header(file.decoder(), notes);
     check_declared_size(file.decoder().shape(), max_pixels);

@@ -131,8 +131,9 @@ Job::Job(const Pipeline& pipeline, const std::vector<fs::path>& given_inputs,
   if (options.skip_existing && kind != OutputKind::kFolder && kind != OutputKind::kImage) {
     fail("{} is for results that each have a file", spell("skip_existing"));
   }
-  if (!options.write.colour.empty())
+  if (!options.write.colour.empty()) {
     fail("colour is for write; a run goes by what each input says");
+  }
   settle_extension(*this);
   check_write_options(options.write);
   options.write = with_annotation(options.write, steps, spell("dpi"));
@@ -149,6 +150,14 @@ WriteOptions Job::write_options_for(const fs::path& file) const {
   if (!write.quality && is_named_for(file, kWebp) && std::ranges::any_of(steps, is_thumbnail) &&
       !is_halftone(write) && (traits_of(steps) & kMakesCodes) == 0) {
     write.quality = kThumbnailQuality;
+  }
+  // tifffile and GDAL give a TIFF's bits as they are stored, so a mask must have 1 for white.
+  const auto is_halftoning = [](const Step& step) { return step.get_if<Halftone>() != nullptr; };
+  if (!write.polarity && is_named_for(file, kTiff) && is_bilevel(write) &&
+      std::ranges::any_of(steps,
+                          [](const Step& step) { return step.get_if<Threshold>() != nullptr; }) &&
+      std::ranges::none_of(steps, is_halftoning)) {
+    write.polarity = Polarity::kWhiteIsOne;
   }
   return write;
 }

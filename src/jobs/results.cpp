@@ -145,13 +145,13 @@ void Results::make_tiff(const fs::path& file, const Task& task, int64_t count,
         return place_page(file, count, result, image, sink);
       });
       driver.finish();
-      if (!image.empty()) sink->write_result(image.mutable_view(), options_.threads);
-      sink->finish_page();
+      if (sink && !image.empty()) sink->write_result(image.mutable_view(), options_.threads);
+      if (sink) sink->finish_page();
     } catch (...) {
       rethrow_for(task.source, page);
     }
   }
-  sink->commit();
+  if (sink) sink->commit();
 }
 
 Task Results::task_for(int64_t index, const fs::path& file) const {
@@ -166,7 +166,7 @@ Placement Results::place(const fs::path& file, const ResultInfo& result, Image& 
 
 Placement Results::place_page(const fs::path& file, int64_t count, const ResultInfo& result,
                               Image& image, std::optional<TiffSink>& sink) const {
-  if (!sink) sink.emplace(file, job_.options.write, count, true);
+  if (!sink) sink.emplace(file, job_.write_options_for(file), count, true);
   sink->start_page(result.shape, result.metadata);
   if (!budget_) return {&image};
   return {&*sink, sink->held_bytes()};

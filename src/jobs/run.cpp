@@ -42,8 +42,9 @@ Inputs list_inputs(const Job& job) {
   }
   Inputs outside(job.inputs, shard, job.output);
   if (outside.size() > 0 &&
-      (job.options.skip_existing || has_had_a_run(outside, FileOutput(job, outside))))
+      (job.options.skip_existing || has_had_a_run(outside, FileOutput(job, outside)))) {
     return outside;
+  }
   return {job.inputs, shard};
 }
 

@@ -1,6 +1,7 @@
 #include "ops/appearance.h"
 
 #include "ops/levels.h"
+#include "stages/host/inks.h"
 #include "stages/host/profile.h"
 
 namespace pixlane::detail {
@@ -11,12 +12,13 @@ void lower_to_srgb(Chain& chain) {
   const std::vector<std::byte> profile = std::exchange(chain.metadata().profile, {});
   const bool has_profile = profile_suits(profile, model);
   if (model == ColourModel::kCmyk && !has_profile) {
-    const Shape inks{chain.shape().height, chain.shape().width, 4};
-    if (chain.shape() != inks) {
-      chain.add<ChannelStage>(chain.shape(), inks, ChannelStage::Sources{0, 1, 2, 3});
+    if (chain.shape().pixel_bytes() == 4) {
+      chain.add<AlphaStage>(chain.shape(), AlphaStage::Action::kInkToRgb);
+    } else {
+      chain.add<InkStage>(chain.shape());
+      chain.keep_on_host();
     }
-    chain.add<AlphaStage>(inks, AlphaStage::Action::kInkToRgb);
-    channels = {ColourModel::kRgb};
+    channels = {ColourModel::kRgb, channels.has_alpha};
     return;
   }
   if (model == ColourModel::kGray || model == ColourModel::kRgb) {
@@ -31,7 +33,15 @@ void lower_to_srgb(Chain& chain) {
   channels = {model == ColourModel::kGray ? model : ColourModel::kRgb, channels.has_alpha};
 }
 
+void lower_to_plain_inks(Chain& chain) {
+  const Shape inks{chain.shape().height, chain.shape().width, 4};
+  if (chain.shape() == inks) return;
+  chain.add<ChannelStage>(chain.shape(), inks, ChannelStage::Sources{0, 1, 2, 3});
+  chain.channels() = {ColourModel::kCmyk};
+}
+
 void lower_to_channels(Chain& chain, int colours, bool alpha, DType dtype) {
+  if (dtype != chain.shape().dtype) stretch_to_full_range(chain);
   const Shape input = chain.shape();
   Channels& channels = chain.channels();
   const bool has_colour = channels.model == ColourModel::kRgb;

@@ -9,6 +9,9 @@ namespace pixlane::detail {
 /// that have none go by Pillow's formula.
 void lower_to_srgb(Chain& chain);
 
+/// Leaves an image in CMYK with its four inks alone, as uint8.
+void lower_to_plain_inks(Chain& chain);
+
 /// Makes the image's colours gray or RGB, as `colours` is 1 or 3, and gives it alpha or none. It
 /// drops any other channels. Only gray can become gray.
 void lower_to_channels(Chain& chain, int colours, bool alpha, DType dtype);

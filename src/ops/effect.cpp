@@ -20,16 +20,13 @@ Effect::Kind kind_of_effect(const Step& step) {
   if (const auto filter = FieldType<Filter>::read(parameter_value(step, "filter"))) {
     return filter == Filter::kNearest ? Effect::Kind::kMoves : Effect::Kind::kBlends;
   }
-  if (step.get_if<Erode>() != nullptr || step.get_if<Dilate>() != nullptr ||
-      step.get_if<Opening>() != nullptr || step.get_if<Closing>() != nullptr) {
-    return Effect::Kind::kPicks;
-  }
-  if ((operator_of(step).traits & kKeepsValues) != 0 || step.get_if<Erase>() != nullptr ||
+  const unsigned traits = operator_of(step).traits;
+  if ((traits & kPicksValues) != 0) return Effect::Kind::kPicks;
+  if ((traits & kKeepsValues) != 0 || step.get_if<Erase>() != nullptr ||
       step.get_if<Decode>() != nullptr) {
     return Effect::Kind::kMoves;
   }
-  const bool is_blur = step.get_if<GaussianBlur>() != nullptr || step.get_if<BoxBlur>() != nullptr;
-  return is_blur ? Effect::Kind::kBlends : Effect::Kind::kChanges;
+  return (traits & kAverages) != 0 ? Effect::Kind::kBlends : Effect::Kind::kChanges;
 }
 
 std::vector<double> fill_of(const Step& step, const Shape& image) {

@@ -13,7 +13,7 @@ struct Effect {
   /// Each kind does at least as much as the one before.
   enum class Kind : uint8_t {
     kMoves,    ///< Each value of the result is a value of the input, or a fill.
-    kPicks,    ///< Each is the least or the greatest of some of one channel's values.
+    kPicks,    ///< Each is chosen by its rank among some of one channel's values.
     kBlends,   ///< Each is a weighted mean of one channel's values and fills.
     kChanges,  ///< Anything else.
   };
@@ -21,6 +21,9 @@ struct Effect {
   Kind kind = Kind::kMoves;
   /// The values that may be put where the result has none of the image.
   std::vector<double> fills{};
+
+  /// Whether the result does not depend on the order of the values, or on their scale.
+  [[nodiscard]] bool is_linear() const { return kind == Kind::kMoves || kind == Kind::kBlends; }
 };
 
 /// Returns what the steps do together to an image of this shape.

@@ -11,6 +11,7 @@
 
 #include "core/numbers.h"
 #include "ops/checks.h"
+#include "ops/levels.h"
 
 namespace pixlane::detail {
 namespace {
@@ -55,14 +56,17 @@ const std::vector<float>& normal_quantiles() {
 
 std::vector<std::byte> fill_bytes(std::string_view name, const PerChannel& fill, Chain& chain) {
   const Shape& shape = chain.shape();
-  check_channels(name, fill, shape.channels);
+  // A colour without alpha is opaque.
+  const bool is_opaque =
+      fill.values.size() == 3 && shape.channels == 4 && chain.channels().has_alpha;
+  if (!is_opaque) check_channels(name, fill, shape.channels);
   const bool is_integer = shape.dtype < DType::kFloat32;
   const int64_t size = size_of(shape.dtype);
   float greatest = shape.dtype == DType::kFloat16 ? 65504 : std::numeric_limits<float>::max();
   if (is_integer) greatest = size == 1 ? 255 : static_cast<float>(chain.channels().white);
   std::vector<std::byte> pixel(shape.pixel_bytes());
   for (int c = 0; c < shape.channels; ++c) {
-    const double wanted = fill[c];
+    const double wanted = is_opaque && c == 3 ? white_in(chain) : fill[c];
     if (std::abs(wanted) > greatest ||
         (is_integer && (wanted < 0 || wanted != std::floor(wanted)))) {
       fail("{} is {}; for a {} image{} it must be {} {}", name, wanted, word(shape.dtype),

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "ops/annotation.h"
+#include "ops/appearance.h"
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/halftone.h"
@@ -60,6 +61,9 @@ void Threshold::lower(Chain& chain) const {
   if (found_by != nullptr && chain.shape().dtype == DType::kFloat32) {
     fail("the image is float32, but method '{}' needs the levels of uint8 or uint16; give a number",
          word(*found_by));
+  }
+  if (const Channels& channels = chain.channels(); channels.model == ColourModel::kRgb) {
+    lower_to_channels(chain, 3, channels.has_alpha, chain.shape().dtype);
   }
   check_printable(chain);
   lower_onto_paper(chain);

@@ -21,9 +21,9 @@ Channels named_channels(const std::string& colour, int count) {
       Channels::usual(1), Channels::usual(2),           Channels::usual(3),
       Channels::usual(4), Channels{ColourModel::kCmyk}, Channels{ColourModel::kLab}};
   // `info` names what a JPEG stores, and `read` gives these for them.
-  const std::string_view read_as = colour == "ycbcr"  ? "rgb"
-                                   : colour == "ycck" ? "cmyk"
-                                                      : std::string_view(colour);
+  std::string_view read_as = colour;
+  if (colour == "ycbcr") read_as = "rgb";
+  if (colour == "ycck") read_as = "cmyk";
   const auto* const found = std::ranges::find(kNames, read_as);
   if (found == kNames.end()) fail("colour is {}; it must be {}", quote(colour), list_of(kNames));
   const Channels& channels = named[found - kNames.begin()];

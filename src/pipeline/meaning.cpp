@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numeric>
 
 #include "codecs/exif.h"
 #include "core/fail.h"
@@ -17,6 +19,33 @@ namespace {
 
 bool is_zero(double value) { return value == 0; }
 
+/// The least and the greatest of a file's integers, or nothing if it has floats.
+std::optional<std::array<double, 2>> whole_range(const Channels& channels, DType dtype) {
+  if (dtype == DType::kUint8) return {{0, UINT8_MAX}};
+  if (dtype == DType::kUint16) return {{0, static_cast<double>(channels.white)}};
+  if (channels.stored_kind == NumberKind::kFloat) return std::nullopt;
+  const double count = std::ldexp(1, channels.stored_bits > 0 ? channels.stored_bits : 64);
+  const double least = channels.stored_kind == NumberKind::kSigned ? -count / 2 : 0;
+  return {{least, least + count - 1}};
+}
+
+/// Weights that do not add up to 1 would make an opaque picture transparent, or the reverse.
+bool spoils_alpha(const Step& step) {
+  const auto sum_of = [](const Weights& weights) {
+    double sum = 0;
+    for (const std::vector<double>& row : weights.rows) {
+      sum = std::accumulate(row.begin(), row.end(), sum);
+    }
+    return weights.rows.empty() ? 1 : sum;
+  };
+  double sum = 1;
+  if (const auto* filter = step.get_if<Filter2D>()) sum = sum_of(filter->kernel);
+  if (const auto* filter = step.get_if<SeparableFilter>()) {
+    sum = sum_of(filter->horizontal) * sum_of(filter->vertical);
+  }
+  return std::abs(sum - 1) > 1e-3;
+}
+
 /// A fill of 0 has no weight, so it becomes no-data.
 void lower_around_no_data(const Step& step, Chain& chain, double no_data) {
   const Channels channels = chain.channels();
@@ -30,9 +59,7 @@ void lower_around_no_data(const Step& step, Chain& chain, double no_data) {
   }
   const Shape weighed = chain.shape();
   const Shape output{weighed.height, weighed.width, input.channels, input.dtype, input.layout};
-  const bool is_whole =
-      input.dtype != DType::kFloat32 || channels.stored_kind != NumberKind::kFloat;
-  chain.add<UnweighDataStage>(weighed, output, no_data, is_whole);
+  chain.add<UnweighDataStage>(weighed, output, no_data, whole_range(channels, input.dtype));
   chain.channels() = channels;
   chain.keep_on_host();
 }
@@ -42,13 +69,12 @@ void lower_with_no_data(const Step& step, Chain& chain, double no_data) {
   const bool has_own_fill = !std::ranges::all_of(effect.fills, is_zero);
   if (effect.kind == Effect::Kind::kMoves && (effect.fills.empty() || has_own_fill)) {
     lower(step, chain);
-  } else if (effect.kind != Effect::Kind::kChanges && effect.kind != Effect::Kind::kPicks &&
-             !has_own_fill) {
+  } else if (effect.is_linear() && !has_own_fill) {
     lower_around_no_data(step, chain, no_data);
   } else {
     fail<Unsupported>(
-        "its value {} marks pixels with no data, which {}{} would take for data; mode gray or rgb "
-        "reads it as a plain picture",
+        "its value {} marks pixels with no data, which {}{} would take for data; read the file "
+        "into an array, and fill those pixels first",
         no_data, operator_of(step).name,
         effect.kind == Effect::Kind::kBlends ? " with a fill other than 0" : "");
   }
@@ -86,6 +112,7 @@ void lower_with_meaning(const Step& step, Chain& chain, const Codec* format) {
     if (channels.model != ColourModel::kGray) lower_to_srgb(chain);
     if (channels.has_alpha) lower_onto_paper(chain);
   }
+  if (format != nullptr && channels.has_alpha && spoils_alpha(step)) lower_onto_paper(chain);
   if (channels.no_data && !only_reads) {
     lower_with_no_data(step, chain, *channels.no_data);
   } else {
@@ -102,10 +129,12 @@ bool has_usual_channels(const Channels& channels, int count) {
 void settle_metadata(Chain& chain, const Codec& format, const Effect& effect, KeptMetadata kept) {
   Metadata& metadata = chain.metadata();
   Channels& channels = metadata.channels;
-  if (channels.model == ColourModel::kIndices && metadata.palette.empty())
+  if (channels.model == ColourModel::kIndices && metadata.palette.empty()) {
     channels.model = ColourModel::kGray;
+  }
+  if (channels.model == ColourModel::kIndices && kept == KeptMetadata::kNone) metadata.profile = {};
   if (!profile_suits(metadata.profile, channels.model)) metadata.profile = {};
-  // WebP has no gray, and .ppm has none either.
+  // WebP has no gray.
   const bool loses_profile = !holds_profile(format) || kept == KeptMetadata::kNone ||
                              (&format == &kWebp && channels.model == ColourModel::kGray);
   if (!metadata.profile.empty() && loses_profile) lower_to_srgb(chain);

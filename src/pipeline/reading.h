@@ -53,17 +53,24 @@ class Reading {
   [[nodiscard]] Cut upright(const Decoder& decoder) const;
   [[nodiscard]] bool keeps_palette(ImageFile& file) const;
   [[nodiscard]] bool keeps_bands(const ImageFile& file) const;
+  [[nodiscard]] bool shows_srgb() const;
   void choose_level(ImageFile& file);
+  void keep_depth_for_profile(ImageFile& file) const;
+  void lower_colours(Chain& chain) const;
+  void lower_for_thumbnail(Chain& chain) const;
   [[nodiscard]] bool keeps_inks(const Chain& chain) const;
   void lower_indices(const Decoder& decoder, Chain& chain) const;
   void lower_mode(Chain& chain) const;
-  void lower_auto(Chain& chain) const;
+  void lower_auto(const Decoder& decoder, Chain& chain) const;
   void lower_channels(Chain& chain, int colours, bool alpha, DType dtype) const;
 
   std::span<const Step> steps_;
   const Codec* format_;
   Decode options_;
-  const Thumbnail* thumbnail_ = nullptr;  // If it is the first step.
+  const Thumbnail* thumbnail_ = nullptr;
+  bool starts_with_thumbnail_ = false;
+  bool to_srgb_;
+  bool reads_display_values_ = false;
   bool is_auto_;
   bool keeps_channels_;
   bool is_on_white_;

@@ -110,7 +110,7 @@ def test_a_later_page_that_is_unsupported_is_irregular(tmp_path, tag, value, rea
     assert_same(pxl.read(tmp_path / "a.tif", "gray"), pages[0])
     report, found = findings(tmp_path, status=0)
     assert found == [("a.tif", "irregular")]
-    assert report["findings"][0]["detail"].startswith("page 2 was not examined: ")
+    assert report["findings"][0]["detail"].startswith("directory 1 was not examined: ")
     assert reason in report["findings"][0]["detail"]
     if tag == 259:  # The pages after it are still examined.
         os.truncate(tmp_path / "a.tif", os.path.getsize(tmp_path / "a.tif") - 20)

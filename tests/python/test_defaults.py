@@ -55,7 +55,7 @@ def test_a_format_without_alpha_has_white_behind_it_but_never_loses_depth():
 def test_a_coloured_fill_is_given_rgb(channels):
     pxl.write("a.png", noise((4, 4, channels)))
     run_recipe([pxl.Pad(1, 0, 0, 0, fill=(255, 0, 0))], "a.png", "-o", "b.png")
-    assert pxl.read("b.png", "native")[0, 0].tolist() == [255, 0, 0]
+    assert pxl.read("b.png", "native")[0, 0].tolist() == [255, 0, 0, 255][: 4 - channels % 2]
 
 
 def test_mixed_depths_for_one_array_are_refused():

@@ -83,7 +83,7 @@ def test_a_grid_of_tiles_as_phones_write():
 
 
 @pytest.mark.parametrize("bits", [10, 12])
-def test_deep_files_keep_their_values(bits, monkeypatch):
+def test_deep_files_keep_their_values(bits, monkeypatch, tmp_path):
     deep = CUTOUT.astype(np.uint16) * 257
     avif = bytes(imagecodecs.avif_encode(deep >> 16 - bits, 80, speed=10, bitspersample=bits))
     monkeypatch.setattr(pillow_heif.options, "SAVE_HDR_TO_12_BIT", bits == 12)
@@ -95,6 +95,9 @@ def test_deep_files_keep_their_values(bits, monkeypatch):
         assert pxl.info(data).depth == bits
         assert_near(pxl.read(data, "native"), expected)
         assert_near(pxl.read(data), pillow(data), 4)
+        (tmp_path / "deep").write_bytes(data)
+        pxl.convert(tmp_path / "deep", tmp_path / "shallow.webp", overwrite=True)
+        assert_near(pxl.read(tmp_path / "shallow.webp", "rgba"), pxl.read(data, "rgba"), 4)
 
 
 @each_format

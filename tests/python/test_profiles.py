@@ -224,3 +224,68 @@ def test_exif_and_xmp_are_copied_only_on_request(tmp_path, extension):
     assert b'Orientation="6"' not in full.read_bytes()
     assert ImageOps.exif_transpose(kept).size == (96, 128)
     assert_same(pxl.read(full), pxl.read(plain))
+
+
+def test_a_thumbnail_is_the_same_after_a_crop_that_takes_everything():
+    ink = Image.fromarray(picture()).convert("CMYK")
+    for file in (
+        encode(ink, "JPEG", icc_profile=PRESS),
+        encode(np.dstack([picture(), noise((96, 128))]), "PNG"),
+        encode(noise((96, 128), np.uint16), "PNG"),
+    ):
+        for ending in [], [pxl.ToTensor()]:
+            steps = [pxl.CenterCrop((96, 128)), pxl.Thumbnail(50), *ending]
+            assert_same(pxl.Pipeline(steps)(file), pxl.Pipeline(steps[1:])(file))
+
+
+def test_a_halftone_has_the_tone_that_its_file_shows():
+    file = encode(np.full((64, 64), 55, np.uint8), icc_profile=LINEAR_GRAY)
+    assert pxl.Pipeline([pxl.Halftone()])(file).mean() == pytest.approx(128, abs=2)
+
+
+def test_a_deep_file_goes_through_its_profile_before_it_loses_its_depth():
+    file = encode(np.arange(2048, dtype=np.uint16).reshape(32, 64), "PNG", icc_profile=LINEAR_GRAY)
+    expected = (pxl.read(file, "native", colour="srgb") >> 8).astype(np.uint8)
+    assert len(np.unique(expected)) > 40
+    assert_same(pxl.read(file, "gray", colour="srgb"), expected)
+    assert_same(pxl.thumbnail(file, 64), expected)
+
+
+def test_twelve_bits_have_one_scale_with_or_without_a_profile():
+    file = b"P5 1 1 4095 \x0f\xff"
+    for options in {"colour": "srgb"}, {"background": 255}:
+        assert pxl.read(file, "native", **options) == 65535
+
+
+def test_a_background_is_a_colour_of_srgb(tmp_path):
+    (tmp_path / "a.png").write_bytes(
+        encode(np.zeros((8, 8, 4), np.uint8), "PNG", icc_profile=ADOBE_RGB)
+    )
+    pxl.convert(tmp_path / "a.png", tmp_path / "b.png", background=(200, 30, 30))
+    assert in_srgb(tmp_path / "b.png")[0, 0].tolist() == [200, 30, 30]
+
+
+@pytest.mark.parametrize(
+    ("mode", "profile"),
+    [("RGB", ADOBE_RGB), ("RGBA", ADOBE_RGB), ("LA", LINEAR_GRAY), ("CMYK", PRESS)],
+    ids=["RGB", "RGBA", "LA", "CMYK"],
+)
+def test_a_pil_image_has_its_profile_too(mode, profile):
+    file = encode(Image.fromarray(picture()).convert(mode), "TIFF", icc_profile=profile)
+    assert_same(pxl.thumbnail(opened(file), 128), pxl.thumbnail(file, 128))
+    pipe = pxl.Pipeline([pxl.Decode(colour="srgb")])
+    assert_same(pipe(opened(file)), pipe(file))
+    assert_same(pipe.batch([opened(file)]).images[0], pipe(file))
+
+
+def test_a_coloured_fill_keeps_transparency_and_an_edge_filter_stays_visible(tmp_path):
+    pxl.write(tmp_path / "a.png", image := noise((8, 9, 4)))
+
+    def result_of(step):
+        pxl.run(pxl.Pipeline([step]), tmp_path / "a.png", tmp_path / "b.png", overwrite=True)
+        return pxl.read(tmp_path / "b.png", "native")
+
+    padded = pxl.pad(image, 2, 2, 2, 2, fill=(255, 0, 0, 255))
+    assert_same(result_of(pxl.Pad(2, 2, 2, 2, fill=(255, 0, 0))), padded)
+    on_white = pxl.read(tmp_path / "a.png", background=255)
+    assert_same(result_of(pxl.Filter2D([[-1, 0, 1]])), pxl.filter2d(on_white, [[-1, 0, 1]]))

@@ -241,3 +241,16 @@ def test_a_result_that_is_older_than_its_input_is_not_passed_over(photos, tmp_pa
     assert (report.done, report.existing) == (5, 3)
     assert (out / "a.jpg").read_bytes() == (out / "e.jpg").read_bytes()
     assert pxl.info(out / "b.JPG").height == 32
+
+
+def test_a_new_png_is_not_taken_for_the_result_of_a_gif(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    Image.new("RGB", (4, 4), "red").save(folder / "a.gif")
+    pxl.convert(folder, out := tmp_path / "out")
+    Image.new("RGB", (4, 4), "blue").save(folder / "a.png")
+    os.utime(folder / "a.png", (0, 0))
+    with pytest.raises(pxl.Error, match="may be the result of another input"):
+        pxl.convert(folder, out, skip_existing=True)
+    pxl.convert(folder, out, skip_existing=True, overwrite=True)
+    assert pxl.read(out / "a.png")[0, 0].tolist() == [0, 0, 255]
+    assert pxl.convert(folder, out, skip_existing=True).existing == 2

@@ -373,3 +373,119 @@ def test_a_scale_goes_when_the_values_change():
     run(pxl.Equalize())
     with rasterio.open("b.tif") as file:
         assert (file.descriptions, file.scales) == (("red",), (1,))
+
+
+def open_map(values, **options):
+    height, width = values.shape
+    place = {"crs": "EPSG:32633", "transform": Affine(10, 0, 0, 0, -10, 0)}
+    sizes = {"height": height, "width": width, "count": 1, "dtype": values.dtype}
+    file = rasterio.open("a.tif", "w", "GTiff", **sizes, **place, **options)
+    file.write(values, 1)
+    return file
+
+
+def test_a_threshold_is_true_above_its_level_for_every_reader():
+    tifffile.imwrite("a.tif", values := noise((9, 14), np.uint16))
+    assert_same(run(pxl.Threshold(30000)).asarray(), values > 30000)
+    assert_same(pxl.read("b.tif", "gray") > 0, values > 30000)
+    command("threshold", "a.tif", "-o", "c.tif", "--method", 30000, "--polarity", "black_is_one")
+    assert_same(tifffile.imread("c.tif"), values <= 30000)
+
+
+@pytest.mark.parametrize("photometric", ["minisblack", "miniswhite"])
+@pytest.mark.parametrize("dtype", [bool, np.int16, np.float32])
+def test_which_end_is_white_is_kept(photometric, dtype):
+    values = (noise((9, 14)) % 2).astype(dtype)
+    tifffile.imwrite("a.tif", values, photometric=photometric)
+    page = run(pxl.Flip())
+    assert page.photometric.name.lower() == photometric
+    assert_same(page.asarray(), values[:, ::-1])
+
+
+def test_indices_are_not_inverted():
+    tifffile.imwrite("a.tif", labels := noise((9, 14)) % 3, photometric="miniswhite")
+    assert_same(pxl.read("a.tif", "index"), labels)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high", "options"),
+    [
+        (np.uint16, 10, 4000, {"nbits": 12, "nodata": 4095}),
+        (np.int16, -32000, 0, {"nodata": -32768}),
+        (np.int8, 0, 120, {"nodata": 127}),
+    ],
+)
+def test_overshoot_does_not_become_no_data(dtype, low, high, options):
+    open_map(np.array([[low] * 10 + [high] * 10] * 20, dtype), **options).close()
+    run(pxl.Resize(40, "lanczos"))
+    with rasterio.open("b.tif") as result:
+        assert result.read_masks(1).all()
+
+
+@pytest.mark.parametrize("step", [pxl.Flip(), pxl.Median(3)])
+@pytest.mark.parametrize(("dtype", "bits"), [(np.uint8, 2), (np.uint8, 4), (np.uint16, 12)])
+def test_moving_and_ranking_keep_the_values_and_their_scale(step, dtype, bits):
+    values = (noise((9, 14), np.uint16) % 2**bits).astype(dtype)
+    mark = 3 if step == pxl.Flip() else None
+    with open_map(values, nbits=bits, nodata=mark) as file:
+        file.scales = [0.5]
+    run(step)
+    with rasterio.open("b.tif") as result:
+        assert_same(result.read(1), pxl.Pipeline([step])(values))
+        assert (result.scales, result.nodata) == ((0.5,), mark)
+
+
+def test_an_internal_mask_is_not_lost_in_silence():
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), open_map(noise((9, 14))) as file:
+        file.write_mask(noise((9, 14)) > 99)
+    with pytest.raises(pxl.DecodeError, match="mask of the pixels with no data"):
+        run(pxl.Flip())
+    assert run(pxl.Flip(), metadata="none").shape == (9, 14)
+
+
+def test_a_palettes_no_data_becomes_transparent():
+    with open_map(
+        np.array([[0] * 4 + [1] * 4] * 8, np.uint8), nodata=0, photometric="palette"
+    ) as file:
+        file.write_colormap(1, {0: (255, 0, 0), 1: (0, 90, 0)})
+    assert run(pxl.Resize(4, "box")).asarray()[0].tolist() == [[0] * 4] * 2 + [[0, 90, 0, 255]] * 2
+
+
+def test_a_float_that_is_too_large_is_refused():
+    tifffile.imwrite("a.tif", np.full((2, 2), 1e300))
+    with pytest.raises(pxl.DecodeError, match="does not fit in float32"):
+        run()
+
+
+def test_imagejs_lookup_table_only_shows_the_values():
+    green = np.zeros((3, 256), np.uint16)
+    green[1] = 257 * np.arange(256)
+    stack = noise((3, 16, 24))
+    tifffile.imwrite("a.tif", stack, imagej=True, colormap=green, metadata={"axes": "ZYX"})
+    assert_same(run(pxl.Resize(8)).colormap, green)
+    assert_same(tifffile.imread("b.tif"), np.stack([pxl.resize(page, 8) for page in stack]))
+    assert_same(run(pxl.Threshold(200)).asarray(), stack[0] > 200)
+
+
+def test_a_slides_scale_follows():
+    text = "Aperio Image Library\n64x64|AppMag = 20|MPP = 0.5|Left = 1"
+    Image.fromarray(picture(64, 64)).save("a.tif", description=text)
+    assert run(pxl.Resize(32)).get_resolution("micrometer") == pytest.approx((1, 1))
+
+
+def test_a_threshold_takes_the_colours_of_rgb_with_infrared():
+    tifffile.imwrite("a.tif", image := noise((9, 14, 4)), photometric="rgb", extrasamples=[0])
+    assert_same(run(pxl.Threshold()).asarray(), pxl.threshold(image[..., :3]) > 0)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_inks_keep_their_alpha_and_depth(dtype):
+    inks = noise((9, 14, 5), dtype)
+    tifffile.imwrite(
+        "a.tif", inks, photometric="separated", planarconfig="contig", extrasamples=[2]
+    )
+    white = np.iinfo(dtype).max
+    colours = ((white - inks[..., :3]) / white * (white - inks[..., 3:4])).round().astype(dtype)
+    pxl.convert("a.tif", "b.png")
+    assert_same(pxl.read("b.png", "native"), np.dstack([colours, inks[..., 4]]))
+    assert_same(pxl.read("a.tif", "rgba")[..., 3], pxl.read("b.png", "rgba")[..., 3])

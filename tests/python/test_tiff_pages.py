@@ -312,3 +312,10 @@ def test_a_shaped_files_own_keys_last_while_its_scale_does():
     kept = {"shape": [5, 24, 32, 1], "axes": "TYXC", "microns": 0.5, "gain": None}
     assert json.loads(run(FLIP).pages[0].description) == kept
     assert json.loads(run(HALVE).pages[0].description) == {"shape": [5, 12, 8, 1], "axes": "TYXC"}
+
+
+def test_a_smaller_series_is_no_level_of_a_pyramid():
+    with tifffile.TiffWriter(file := io.BytesIO()) as writer:
+        for side in 256, 128:
+            writer.write(noise((side, side)), tile=(64, 64), metadata={"axes": "YX"})
+    assert pxl.info(file.getvalue()).pages == 2

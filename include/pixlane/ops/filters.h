@@ -67,7 +67,8 @@ struct GaussianBlur {
               "The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types."},
         Field{"border", &GaussianBlur::border, Use::kKeyword,
               "What lies outside the image. constant is 0."},
-        alpha_field<GaussianBlur>()};
+        alpha_field<GaussianBlur>()}
+        .with(kAverages);
   }
   void check() const;
   void lower(detail::Chain& chain) const;
@@ -88,7 +89,8 @@ struct BoxBlur {
                            "The window. An even side reaches one pixel further up or left."},
                      Field{"border", &BoxBlur::border, Use::kKeyword,
                            "What lies outside the image. constant is 0."},
-                     alpha_field<BoxBlur>()};
+                     alpha_field<BoxBlur>()}
+        .with(kAverages);
   }
   void check() const;
   void lower(detail::Chain& chain) const;

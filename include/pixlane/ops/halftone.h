@@ -85,7 +85,7 @@ struct Halftone {
               "For clustered: the screen's frequency. None is an eighth of dpi."},
         Field{"angle_degrees", &Halftone::angle_degrees, Use::kKeyword,
               "For clustered: the screen's angle, anticlockwise."}}
-        .with(kReadsNative | kReadsOnWhite | kMakesDots);
+        .with(kReadsNative | kReadsOnWhite | kReadsShown | kMakesDots);
   }
   void check() const;
   void lower(detail::Chain& chain) const;

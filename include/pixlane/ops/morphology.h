@@ -25,7 +25,7 @@ constexpr auto morphology_signature(std::string_view name, std::string_view summ
       Field{"size", &Operator::size, Use::kRequired,
             "The structuring element's sides, up to 1023."},
       Field{"shape", &Operator::shape, Use::kOptional, "Its shape, as OpenCV draws it."}}
-      .with(kKeepsValues);
+      .with(kKeepsValues | kPicksValues);
 }
 
 }  // namespace detail

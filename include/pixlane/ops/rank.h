@@ -13,7 +13,8 @@ struct Median {
     return Signature{
         "median", Role::kFunction,
         "Take each channel's median of a window. Edges repeat, and NaN sorts last.",
-        Field{"size", &Median::size, Use::kRequired, "The window's odd sides, up to 1023."}};
+        Field{"size", &Median::size, Use::kRequired, "The window's odd sides, up to 1023."}}
+        .with(kPicksValues);
   }
   void check() const;
   void lower(detail::Chain& chain) const;

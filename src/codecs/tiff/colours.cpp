@@ -114,7 +114,8 @@ TiffColours::TiffColours(const TiffFile& file, const TiffDirectory& tags,
 
   // Mode rgba has a fourth channel to fill, so there a lone further sample need not be alpha.
   const bool keeps_one = alpha_at == colours || (options.alpha && extras.size() == 1);
-  const bool can_keep_one = model != ColourModel::kCmyk && (!expands || type.bits == 8);
+  const bool can_keep_one = model == ColourModel::kCmyk ? options.alpha && alpha_at == colours
+                                                        : !expands || type.bits == 8;
   kept = keeps_all ? samples : colours + (keeps_one && can_keep_one ? 1 : 0);
   used = options.alpha ? kept : colours;
   premultiplied =

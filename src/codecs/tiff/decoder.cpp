@@ -13,6 +13,7 @@
 #include "codecs/tiff/blocks.h"
 #include "codecs/tiff/colours.h"
 #include "codecs/tiff/geo.h"
+#include "codecs/tiff/imagej.h"
 #include "codecs/tiff/lab.h"
 #include "codecs/tiff/tags.h"
 #include "core/fail.h"
@@ -94,18 +95,43 @@ class TiffDecoder final : public RowDecoder {
                  ? 255
                  : (1 << type.bits) - 1;
     const bool is_bytes = expands_ || colours_.by_libtiff;
-    declare(stored, colours_.kept + (expands_ ? 2 : 0),
+    if (const std::optional<double> mark = expands_ && colours_.kept == 1 && options.key_alpha
+                                               ? read_no_data(page_.tags)
+                                               : std::nullopt;
+        mark && type.bits <= 16 && *mark >= 0 && *mark < (1 << type.bits)) {
+      clear_index_ = static_cast<size_t>(*mark);
+    }
+    declare(stored, colours_.kept + (expands_ ? 2 : 0) + (clear_index_ ? 1 : 0),
             is_bytes ? DType::kUint8 : converter_.dtype());
   }
 
   [[nodiscard]] Channels channels() const override {
     Channels found{.model = expands_ ? ColourModel::kRgb : colours_.model,
-                   .has_alpha = colours_.alpha_at == colours_.kept - 1,
+                   .has_alpha = colours_.alpha_at == colours_.kept - 1 || clear_index_,
                    .stored_kind = colours_.type.kind,
                    .stored_bits = colours_.type.bits};
     if (shape().dtype == DType::kUint16) found.white = white_;
     found.no_data = no_data();
+    found.counts_down = colours_.photometric == PHOTOMETRIC_MINISWHITE;
     return found;
+  }
+  /// ImageJ stores its lookup tables as palettes. They change smoothly, as indexed colours do not.
+  [[nodiscard]] bool has_display_palette() const override {
+    constexpr int64_t kMostMeanStep = int64_t{16} * 257;
+    if (colours_.model != ColourModel::kIndices || colours_.type.bits != 8 ||
+        colours_.samples != 1) {
+      return false;
+    }
+    const TiffDirectory first = TiffDirectory::first_of(page_.tags.source()).value_or(page_.tags);
+    if (!is_imagej(first.text(TIFFTAG_IMAGEDESCRIPTION, 16))) return false;
+    const auto entries = tiff_palette(file_);
+    int64_t steps = 0;
+    int64_t changes = 0;
+    for (size_t i = 1; i < entries.size(); ++i) {
+      for (size_t c = 0; c < 3; ++c) steps += std::abs(entries[i][c] - entries[i - 1][c]);
+      changes += entries[i] != entries[i - 1] ? 1 : 0;
+    }
+    return steps <= kMostMeanStep * changes;
   }
   void keep_premultiplied() override { is_verbatim_ = true; }
   void clamp_floats() override { colours_.used = 0; }
@@ -150,7 +176,11 @@ class TiffDecoder final : public RowDecoder {
     // Where depth is lost, other values would become the same one.
     if (!is_sample || greatest > white_) return std::nullopt;
     const double value = std::round(*stored * white_ / static_cast<double>(greatest));
-    return colours_.photometric == PHOTOMETRIC_MINISWHITE ? white_ - value : value;
+    return inverts() ? white_ - value : value;
+  }
+
+  [[nodiscard]] bool inverts() const {
+    return colours_.photometric == PHOTOMETRIC_MINISWHITE && !keeps_indices_;
   }
 
   /// The refusal of wide integers points to mode native, so it must first be sure that it works.
@@ -188,6 +218,7 @@ class TiffDecoder final : public RowDecoder {
     for (size_t i = 0; i < entries.size(); ++i) {
       for (size_t c = 0; c < 3; ++c) palette_[i][c] = static_cast<uint8_t>(entries[i][c] >> 8);
     }
+    if (clear_index_) palette_[*clear_index_][3] = 0;
   }
 
   /// All of `prepare` that takes no memory for pixels.
@@ -289,9 +320,9 @@ class TiffDecoder final : public RowDecoder {
     gather(row, indices_.data());
     const auto* indices = reinterpret_cast<const uint8_t*>(indices_.data());
     if (colours_.type.bits > 8) {
-      palette_.expand(reinterpret_cast<const uint16_t*>(indices), width_, 3, to);
+      palette_.expand(reinterpret_cast<const uint16_t*>(indices), width_, shape().channels, to);
     } else if (colours_.kept == 1) {
-      palette_.expand(indices, width_, 3, to);
+      palette_.expand(indices, width_, shape().channels, to);
     } else {
       for (int64_t x = 0; x < width_; ++x) {
         palette_.expand(indices + 2 * x, 1, 3, to + 4 * x);
@@ -326,7 +357,7 @@ class TiffDecoder final : public RowDecoder {
     if (!std::is_integral_v<T> && colours_.type.kind != SampleType::Kind::kFloat) return;
     const auto white = static_cast<T>(std::is_integral_v<T> ? white_ : 1);
     // Floats may be measurements of any size, which 1 - v would spoil.
-    if (std::is_integral_v<T> && colours_.photometric == PHOTOMETRIC_MINISWHITE) {
+    if (std::is_integral_v<T> && inverts()) {
       invert(row, width_, colours_.kept, white);
     }
     if (colours_.model == ColourModel::kLab) {
@@ -350,6 +381,7 @@ class TiffDecoder final : public RowDecoder {
   bool is_verbatim_ = false;
   SampleConverter converter_;
   Palette palette_;
+  std::optional<size_t> clear_index_;  // A palette's mark for missing data, which becomes alpha.
 
   std::unique_ptr<TiffBlocks> blocks_;
   int64_t width_ = 0;

@@ -38,7 +38,12 @@ PageForm form_of(const Shape& shape, const Channels& channels) {
                 8 * size_of(shape.dtype)};
   const int bits = channels.stored_bits;
   if (shape.dtype == DType::kUint16 && bits > 8 && bits < 16) form.bits = bits;
+  if (shape.dtype == DType::kUint8 && (bits == 2 || bits == 4) && shape.channels == 1 &&
+      channels.model == ColourModel::kGray) {
+    form.bits = bits;
+  }
   if (shape.dtype != DType::kFloat32) return form;
+  form.counts_down = channels.counts_down && channels.model == ColourModel::kGray;
   const bool was_integer = channels.stored_kind != NumberKind::kFloat &&
                            (bits == 8 || bits == 16 || bits == 32 || bits == 64);
   form.kind = was_integer ? channels.stored_kind : NumberKind::kFloat;
@@ -112,7 +117,8 @@ PageEncoder::PageEncoder(const Shape& shape, const Channels& channels, const Wri
           takes_one_bit(shape, channels, options) ? Compression::kGroup4 : Compression::kDeflate)),
       level_(options.level.value_or(kUsualLevel)),
       is_tiled_(options.tile.has_value()),
-      is_black_one_(options.polarity != Polarity::kWhiteIsOne),
+      is_black_one_(options.polarity ? options.polarity == Polarity::kBlackIsOne
+                                     : is_halftone(options) || channels.counts_down),
       is_lsb_first_(options.bit_order == BitOrder::kLsbFirst) {
   if (channels_of(channels_.model) + (channels_.has_alpha ? 1 : 0) > shape.channels) {
     channels_ = Channels::usual(shape.channels);
@@ -212,6 +218,14 @@ void PageEncoder::store_row(const std::byte* from, int64_t count, int64_t plane,
     for (int64_t x = 0; x < count; ++x) out[x] = in[x * planes_];
     from = own;
   });
+  if (form_.bits < 8) {
+    const int step = UINT8_MAX / ((1 << form_.bits) - 1);
+    auto* const levels = reinterpret_cast<uint16_t*>(own);
+    for (int64_t i = 0; i < values; ++i) {
+      levels[i] = static_cast<uint16_t>(std::to_integer<int>(from[i]) / step);
+    }
+    from = own;
+  }
   if (form_.bits % 8 != 0) {
     pack_samples(reinterpret_cast<const uint16_t*>(from), static_cast<int>(form_.bits), values, to);
     return;
@@ -256,7 +270,7 @@ PageEncoder::Blocks PageEncoder::encode(int64_t top, const ImageView& band) cons
   if (!is_as_is) {
     blocks.room = Buffer(count * block_room());
     scratch.block = Buffer(block_rows_ * row_bytes_);
-    scratch.values = Buffer(block_width_ * shape_.pixel_bytes());
+    scratch.values = Buffer(block_width_ * std::max<int64_t>(shape_.pixel_bytes(), 2));
     scratch.integers = Buffer(row_bytes_);
   }
   std::byte* to = blocks.room.data();
@@ -308,10 +322,14 @@ void PageEncoder::add_colour_tags(std::span<const std::array<uint16_t, 4>> palet
   }
   const bool is_float = shape_.dtype == DType::kFloat32;
   ColourModel model = channels_.model;
+  if (channels_.has_display_palette && form_.samples == 1 && form_.bits == 8) {
+    model = ColourModel::kIndices;
+  }
   if (model == ColourModel::kIndices && (palette.empty() || is_float)) model = ColourModel::kGray;
   constexpr std::array kByModel{PHOTOMETRIC_MINISBLACK, PHOTOMETRIC_RGB, PHOTOMETRIC_SEPARATED,
                                 PHOTOMETRIC_CIELAB, PHOTOMETRIC_PALETTE};
-  add(TIFFTAG_PHOTOMETRIC, kByModel[static_cast<size_t>(model)]);
+  add(TIFFTAG_PHOTOMETRIC,
+      form_.counts_down ? PHOTOMETRIC_MINISWHITE : kByModel[static_cast<size_t>(model)]);
   std::vector<uint64_t> extras(form_.samples - channels_of(model), EXTRASAMPLE_UNSPECIFIED);
   if (!extras.empty()) {
     if (channels_.has_alpha) extras.back() = EXTRASAMPLE_UNASSALPHA;

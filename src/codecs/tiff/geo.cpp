@@ -116,6 +116,17 @@ std::string kept_gdal_xml(std::string_view xml, const PageChange& change) {
   }
 }
 
+/// GDAL puts a page's mask after it, among its overviews.
+bool is_followed_by_mask(const TiffDirectory& tags) {
+  constexpr int kMostOverviews = 64;
+  std::optional<TiffDirectory> next = tags.other_at(tags.next());
+  for (int i = 0; next && i < kMostOverviews; ++i, next = tags.other_at(next->next())) {
+    const int64_t kind = next->integer(TIFFTAG_SUBFILETYPE, 0);
+    if ((kind & FILETYPE_REDUCEDIMAGE) == 0) return (kind & FILETYPE_MASK) != 0;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::shared_ptr<const GeoReference> read_geo_reference(const TiffDirectory& tags) {
@@ -149,6 +160,7 @@ std::shared_ptr<const GeoReference> read_geo_reference(const TiffDirectory& tags
       geo.camera_model.empty() && geo.gdal_xml.empty()) {
     return nullptr;
   }
+  geo.has_mask = is_followed_by_mask(tags);
   return std::make_shared<const GeoReference>(std::move(geo));
 }
 
@@ -168,6 +180,11 @@ void add_geo_tags(const GeoReference& geo, const PageChange& change, std::vector
     fail<Unsupported>("its {} cannot follow {}; --metadata none leaves it out",
                       has_map ? "geo-reference" : "camera model (RPCs)",
                       change.is_affine() ? "a rotation or a shear" : "a change of perspective");
+  }
+  if (geo.has_mask) {
+    fail<Unsupported>(
+        "it has a mask of the pixels with no data, which cannot be kept; --metadata none leaves it "
+        "out");
   }
   tags.insert(tags.end(), geo.keys.begin(), geo.keys.end());
   const PageChange raster = geo.pixel_is_point ? between_centres(change) : change;

@@ -24,6 +24,7 @@ struct GeoReference {
   std::vector<double> control_points{};
   std::vector<double> camera_model{};  ///< Rational polynomial coefficients (RPCs).
   std::string gdal_xml{};              ///< The bands' names, scales and statistics, among others.
+  bool has_mask = false;  ///< Whether another directory says which pixels have no data.
 };
 
 /// Returns null if the page has none of these tags.

@@ -81,7 +81,7 @@ void follow_geometry(KeyLines& lines, const PageChange& change, bool has_dpi) {
 
 /// The first block lists each type with its count. Overlays and selections are in the old pixels,
 /// and are never read.
-void add_extras(const Stack& stack, const PageChange& change, bool is_whole,
+void add_extras(const TiffStack& stack, const PageChange& change, bool is_whole,
                 std::vector<Tag>& tags) {
   std::vector<uint32_t> header{kExtrasMark};
   std::vector<uint64_t> sizes{0};
@@ -116,7 +116,7 @@ int64_t imagej_images(std::string_view description) {
   return KeyLines(description).number<int64_t>("images", 1);
 }
 
-void read_imagej_extras(const TiffDirectory& first, Stack& stack) {
+void read_imagej_extras(const TiffDirectory& first, TiffStack& stack) {
   const std::vector<uint64_t> sizes = first.integers(kImageJSizesTag);
   const std::optional<Tag> all = first.tag(kImageJExtrasTag);
   if (!all) return;
@@ -149,7 +149,7 @@ void read_imagej_extras(const TiffDirectory& first, Stack& stack) {
   }
 }
 
-void add_imagej_tags(const Stack& stack, const PageChange& change, int64_t pages, bool has_dpi,
+void add_imagej_tags(const TiffStack& stack, const PageChange& change, int64_t pages, bool has_dpi,
                      std::vector<Tag>& tags) {
   KeyLines lines(*stack.description);
   const auto count = [&](std::string_view key) {

@@ -44,7 +44,7 @@ struct PageChange {
                               (before.bits == after.bits || after.kind == NumberKind::kFloat);
     return {before, after, metadata.from_stored,
             metadata.channels.stored_bits != 0 && before.samples == after.samples && is_same_type &&
-                !before.counts_down};
+                before.counts_down == after.counts_down};
   }
 
   [[nodiscard]] bool is_affine() const { return moved[6] == 0 && moved[7] == 0; }

@@ -87,9 +87,11 @@ bool is_smaller_copy(const TiffDirectory& copy, const TiffDirectory& full) {
 }
 
 /// A level that nothing marks is tiled, and is the level above it divided by a whole number.
+/// One that tifffile has given a shape of its own is an array of its own.
 bool is_next_level(const TiffDirectory& level, const TiffDirectory& above) {
   if (!is_tiled(level) || !is_tiled(above) || has_flag(level, FILETYPE_PAGE) ||
-      level.has(TIFFTAG_PAGENUMBER) || !is_smaller_copy(level, above)) {
+      level.has(TIFFTAG_PAGENUMBER) || is_shaped(level.text(TIFFTAG_IMAGEDESCRIPTION)) ||
+      !is_smaller_copy(level, above)) {
     return false;
   }
   return std::ranges::any_of(std::array<int64_t, 5>{2, 3, 4, 8, 16}, [&](int64_t factor) {
@@ -368,7 +370,7 @@ std::string examine_other_directories(const TiffDirectory& examined, int64_t max
     if (!is_picture(tags) && !tags.has(TIFFTAG_IMAGEWIDTH)) continue;
     // The other pages are still of use.
     const auto passed_over = [&](const Error& error) {
-      return fmt::format("page {} was not examined: {}", chain.index() + 1, error.what());
+      return fmt::format("directory {} was not examined: {}", chain.index(), error.what());
     };
     std::string found;
     try {

@@ -14,11 +14,6 @@ namespace {
 /// MetaMorph's, which has six numbers for each image and counts the images.
 constexpr uint16_t kMetaMorphPlanesTag = 33629;
 
-bool is_shaped(std::string_view description) {
-  return description.starts_with("shape=") ||
-         (description.starts_with('{') && description.find("\"shape\":") != std::string_view::npos);
-}
-
 /// A tifffile series: the shape of an array, whose last axes are one page's.
 class ShapedSeries {
  public:
@@ -138,24 +133,30 @@ class ShapedSeries {
 
 }  // namespace
 
-std::shared_ptr<const Stack> read_stack(const TiffPage& page) {
+std::shared_ptr<const TiffStack> read_stack(const TiffPage& page) {
   const TiffDirectory first = TiffDirectory::first_of(page.tags.source()).value_or(page.tags);
   const auto description_of = [](const TiffDirectory& tags) {
     return std::make_shared<const std::string>(tags.text(TIFFTAG_IMAGEDESCRIPTION));
   };
-  Stack stack{Stack::Kind::kOme, page.description ? page.description : description_of(first),
-              PageForm::of(page.tags), page.index};
+  TiffStack stack{TiffStack::Kind::kOme,
+                  page.description ? page.description : description_of(first),
+                  PageForm::of(page.tags), page.index};
   if (is_imagej(*stack.description)) {
-    stack.kind = Stack::Kind::kImageJ;
+    stack.kind = TiffStack::Kind::kImageJ;
     // They are of use only if every page is written, and they grow with the number of pages.
     if (page.index == 0) read_imagej_extras(first, stack);
   } else if (!is_ome(*stack.description)) {
-    stack.kind = Stack::Kind::kShaped;
+    stack.kind = TiffStack::Kind::kShaped;
     if (page.shift > 0) return nullptr;
     if (page.tags.offset() != first.offset()) stack.description = description_of(page.tags);
     if (!is_shaped(*stack.description)) return nullptr;
   }
-  return std::make_shared<const Stack>(std::move(stack));
+  return std::make_shared<const TiffStack>(std::move(stack));
+}
+
+bool is_shaped(std::string_view description) {
+  return description.starts_with("shape=") ||
+         (description.starts_with('{') && description.find("\"shape\":") != std::string_view::npos);
 }
 
 int64_t declared_images(const TiffDirectory& first, std::string_view description) {
@@ -181,18 +182,18 @@ int64_t StackWriter::add_page(const PageForm& form, const Metadata& metadata,
         "as separate pages",
         page);
   }
-  const Stack* stack = metadata.stack.get();
+  const TiffStack* stack = metadata.stack.get();
   if (stack == nullptr) return 1;
   const PageChange change = PageChange::of(stack->stored, form, metadata);
   const int64_t left = std::max<int64_t>(pages_ - page, 1);
   int64_t count = 1;
-  if (stack->kind == Stack::Kind::kOme) {
+  if (stack->kind == TiffStack::Kind::kOme) {
     if (page == 0) {
       ome_ = stack->description;
       check_ome(*ome_);
     }
     if (ome_) add_to_runs({stack->directory, page, 1, change}, runs_);
-  } else if (stack->kind == Stack::Kind::kImageJ) {
+  } else if (stack->kind == TiffStack::Kind::kImageJ) {
     count = left;
     if (page == 0) add_imagej_tags(*stack, change, count, has_dpi_, tags);
   } else if (auto series = ShapedSeries::of(*stack->description, stack->stored)) {

@@ -11,7 +11,7 @@
 
 namespace pixlane::detail {
 
-struct Stack {
+struct TiffStack {
   enum class Kind : uint8_t {
     kOme,
     kImageJ,
@@ -27,7 +27,10 @@ struct Stack {
 };
 
 /// Returns null if the page belongs to no such stack.
-std::shared_ptr<const Stack> read_stack(const TiffPage& page);
+std::shared_ptr<const TiffStack> read_stack(const TiffPage& page);
+/// Whether tifffile wrote the description, to give the shape of a series.
+bool is_shaped(std::string_view description);
+
 /// How many images a first directory says that its file or series has.
 int64_t declared_images(const TiffDirectory& first, std::string_view description);
 

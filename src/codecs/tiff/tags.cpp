@@ -7,6 +7,7 @@
 #include "codecs/exif.h"
 #include "codecs/tiff/geo.h"
 #include "codecs/tiff/stack.h"
+#include "core/text.h"
 
 namespace pixlane::detail {
 namespace {
@@ -82,6 +83,18 @@ bool describes_layout(const TiffDirectory& tags) {
   return start.starts_with("Aperio") || start.starts_with('<') || start.starts_with('{');
 }
 
+/// The side of a pixel that Aperio's description states, or 0.
+double slide_microns(const TiffDirectory& tags) {
+  constexpr std::string_view kKey = "|MPP = ";
+  if (tags.text(TIFFTAG_IMAGEDESCRIPTION, 6) != "Aperio") return 0;
+  const std::string text = tags.text(TIFFTAG_IMAGEDESCRIPTION);
+  const size_t at = text.find(kKey);
+  if (at == std::string::npos) return 0;
+  const std::string_view rest = std::string_view(text).substr(at + kKey.size());
+  const double microns = parse_whole_text<double>(trim(rest.substr(0, rest.find('|')))).value_or(0);
+  return std::isnormal(microns) ? microns : 0;
+}
+
 /// The first convergent that is as near as a double's rounding leaves it; so a file's 11811/100 is
 /// written so again.
 std::array<uint64_t, 2> fraction_of(double value) {
@@ -120,7 +133,11 @@ Metadata read_tiff_metadata(const TiffPage& page) {
     const int64_t unit = tags.integer(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
     found.resolution = {across, down > 0 ? down : across};
     if (unit == RESUNIT_NONE || unit == RESUNIT_CENTIMETER) found.unit = static_cast<int>(unit);
-  } else if (found.stack && found.stack->kind == Stack::Kind::kImageJ) {
+  } else if (const double microns = slide_microns(tags); microns > 0) {
+    constexpr double kMicronsPerCentimetre = 10'000;
+    found.resolution.fill(kMicronsPerCentimetre / microns);
+    found.unit = RESUNIT_CENTIMETER;
+  } else if (found.stack && found.stack->kind == TiffStack::Kind::kImageJ) {
     // Its pixels are then one of its units wide.
     found.resolution = {1, 1};
     found.unit = RESUNIT_NONE;
@@ -157,7 +174,11 @@ void add_metadata_tags(const Metadata& metadata, const PageForm& form, std::vect
   if (!metadata.xmp.empty()) {
     tags.push_back(Tag::of_bytes(TIFFTAG_XMLPACKET, TIFF_BYTE, as_bytes(metadata.xmp)));
   }
-  if (metadata.channels.no_data) tags.push_back(no_data_tag(*metadata.channels.no_data));
+  if (const std::optional<double> mark = metadata.channels.no_data) {
+    // Levels of fewer than 8 bits were spread to 255 when they were read.
+    const int step = form.bits < 8 ? UINT8_MAX / ((1 << form.bits) - 1) : 1;
+    tags.push_back(no_data_tag(*mark / step));
+  }
   if (metadata.geo) {
     add_geo_tags(*metadata.geo, PageChange::of(metadata.geo->stored, form, metadata), tags);
   }

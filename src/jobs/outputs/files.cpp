@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <functional>
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include "core/fail.h"
@@ -125,19 +126,31 @@ void FileOutput::for_each_path(int64_t end, const Visit& visit) const {
 
 void FileOutput::note_existing() {
   exists_already_.resize(inputs_.part_size());
+  // If a.gif has no a.gif.png, its result may be the a.png that was made before that input came.
+  std::set<fs::path> contested;
+  for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
+    const bool has_yielded = job_.kind == OutputKind::kFolder && job_.options.format.empty() &&
+                             path.stem() == fs::path(inputs_.key(index)).filename() &&
+                             has_png_beside(index);
+    if (has_yielded && !is_file(path)) {
+      contested.insert((path.parent_path() / path.stem()).replace_extension(".png"));
+    }
+  });
   for_each_path(inputs_.end(), [&](int64_t index, const fs::path& path) {
     // A power cut leaves empty files.
     std::error_code error;
     if (fs::file_size(path, error) == 0 || error) return;
     const bool is_stale =
         fs::last_write_time(path, error) < fs::last_write_time(inputs_.holder(index), error);
-    if (is_stale && !job_.options.overwrite) {
-      throw OutputExists(
-          path.native(),
-          fmt::format("it is older than its input; add {} to make such results again",
-                      job_.spell("overwrite=True")));
+    const bool is_unsure = contested.contains(path);
+    if ((is_stale || is_unsure) && !job_.options.overwrite) {
+      throw OutputExists(path.native(),
+                         fmt::format("it {}; add {} to make such results again",
+                                     is_stale ? "is older than its input"
+                                              : "may be the result of another input with that name",
+                                     job_.spell("overwrite=True")));
     }
-    exists_already_[index - inputs_.first()] = !is_stale;
+    exists_already_[index - inputs_.first()] = !is_stale && !is_unsure;
   });
 }
 

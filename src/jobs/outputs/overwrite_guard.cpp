@@ -46,10 +46,12 @@ OverwriteGuard::OverwriteGuard(const Job& job, const Inputs& inputs)
 void OverwriteGuard::check(const std::string& output) {
   if (!exists_but_is_no_input(output) || may_replace_) return;
   std::string advice;
-  if (can_skip_)
+  if (can_skip_) {
     advice = fmt::format(", or {} to make only what is missing", job_.spell("skip_existing=True"));
-  if (can_resume_)
+  }
+  if (can_resume_) {
     advice = fmt::format(", or {} to go on with the unfinished run", job_.spell("resume=True"));
+  }
   refuse_to_replace(output, job_.spell("overwrite=True"), advice);
 }
 

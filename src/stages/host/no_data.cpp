@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace pixlane::detail {
 
@@ -28,16 +27,16 @@ void WeighDataStage::map_row(const std::byte* in, int64_t width, std::byte* out)
 
 void UnweighDataStage::map_row(const std::byte* in, int64_t width, std::byte* out) const {
   const int64_t channels = output().channels;
+  const auto least = static_cast<float>(range_ ? (*range_)[0] : 0);
+  const auto most = static_cast<float>(range_ ? (*range_)[1] : 0);
   with_type(output().dtype, [&]<class T>(T) {
-    constexpr auto kLeast = static_cast<float>(std::numeric_limits<T>::lowest());
-    constexpr auto kMost = static_cast<float>(std::numeric_limits<T>::max());
     const auto value_of = [&](float sum, float weight) {
       if (weight < 0.5F) return no_data_;
-      if (!is_whole_) return sum / weight;
-      const float whole = std::clamp(std::nearbyint(sum / weight), kLeast, kMost);
+      if (!range_) return sum / weight;
+      const float whole = std::clamp(std::nearbyint(sum / weight), least, most);
       if (whole != no_data_) return whole;
       // Data must not turn into the value that means there is none.
-      return whole == kLeast || (whole < kMost && sum / weight >= whole) ? whole + 1 : whole - 1;
+      return whole == least || (whole < most && sum / weight >= whole) ? whole + 1 : whole - 1;
     };
     const auto* from = reinterpret_cast<const float*>(in);
     auto* to = reinterpret_cast<T*>(out);

@@ -5,6 +5,9 @@
 // other, so each result is the weighted mean of the data under the filter.
 #pragma once
 
+#include <array>
+#include <optional>
+
 #include "stages/host/host.h"
 
 namespace pixlane::detail {
@@ -22,14 +25,15 @@ class WeighDataStage final : public HostStage {
 /// Makes `output` from values and weights. Where under half the weight is left, there is no data.
 class UnweighDataStage final : public HostStage {
  public:
-  /// If `is_whole`, floats stand for integers, and are rounded.
-  UnweighDataStage(const Shape& input, const Shape& output, double no_data, bool is_whole)
-      : HostStage(input, output), no_data_(static_cast<float>(no_data)), is_whole_(is_whole) {}
+  /// If there is a `range`, values are rounded to the integers in it.
+  UnweighDataStage(const Shape& input, const Shape& output, double no_data,
+                   std::optional<std::array<double, 2>> range)
+      : HostStage(input, output), no_data_(static_cast<float>(no_data)), range_(range) {}
 
  private:
   void map_row(const std::byte* in, int64_t width, std::byte* out) const override;
   float no_data_;
-  bool is_whole_;
+  std::optional<std::array<double, 2>> range_;
 };
 
 }  // namespace pixlane::detail

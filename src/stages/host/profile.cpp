@@ -107,8 +107,9 @@ bool ProfileStage::is_srgb(ColourModel model, ByteSpan profile) {
       given.insert(given.end(), channels, static_cast<uint8_t>(level));
     }
     for (int i = 0; channels == 3 && i < 6 * 6 * 6; ++i) {
-      for (const int step : {i % 6, i / 6 % 6, i / 36})
+      for (const int step : {i % 6, i / 6 % 6, i / 36}) {
         given.push_back(static_cast<uint8_t>(51 * step));
+      }
     }
     std::vector<uint8_t> converted(given.size());
     apply(make_transform(model, profile, DType::kUint8, 0, cmsFLAGS_NOOPTIMIZE).get(), given.data(),
