@@ -57,7 +57,8 @@ set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Releas
 if(PIXLANE_FUZZ)
   # Kernels parse nothing, so tracing their branches would only slow the fuzzer.
   file(GLOB kernels stages/*/*_cpu.cpp codecs/jpeg/idct_cpu.cpp codecs/jpeg/colour_cpu.cpp)
-  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link
+                                                    SKIP_PRECOMPILE_HEADERS ON)
   # Instrumenting its unrolled networks takes Clang many minutes.
   set_source_files_properties(stages/rank/network_cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all
                                                                    SKIP_PRECOMPILE_HEADERS ON)

@@ -33,7 +33,7 @@ BELOW = (
 # So does each folder of stages. The files beside the folders come first.
 STAGES = [
     *("", "copy", "point", "groups", "host", "adjust", "resample", "warp", "convolve", "rank"),
-    *("enhance", "measure", "lbp", "halftone", "paths", "threshold", "morphology"),
+    *("enhance", "measure", "lbp", "halftone", "paths", "threshold", "morphology", "jpeg"),
 ]
 SYSTEM_HEADER = (
     r"#include <((?:sys|linux)/.*|csignal|(?:unistd|fcntl|dlfcn|pthread|sched|poll)\.h)>"

@@ -26,6 +26,7 @@ struct DeviceInfo {
   /// Whether it rounds divisions correctly and keeps denormal numbers. One that does not refuses
   /// the steps whose bytes would differ.
   bool exact_floats = true;
+  bool is_host_processor = false;  ///< Whether it is OpenCL on the processor that runs the program.
 };
 
 /// The devices that can be used, the CPU first. This starts the drivers, and a process that is

@@ -119,6 +119,9 @@ struct RunReport : JobReport {
   int64_t failed = 0;
   int64_t existing = 0;  ///< How many results were left by `skip_existing`. They count as done.
   int64_t resumed = 0;   ///< How many inputs earlier tries had taken.
+  /// How many of this try's results were decoded on each side.
+  int64_t decoded_on_device = 0;
+  int64_t decoded_on_cpu = 0;
   bool was_finished = false;       ///< Whether an earlier try had left nothing to do.
   std::vector<RunFailure> errors;  ///< Those of this try.
   /// For an array: the shape of each row, and the number of rows.

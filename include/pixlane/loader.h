@@ -30,6 +30,8 @@ struct LoaderOptions {
   /// The seed of the order and the random steps. By default it is the one given to the pipeline. If
   /// none was, each loader draws its own; but several ranks must agree, so they take 0.
   std::optional<uint64_t> seed{};
+  /// The memory on the pipeline's device for JPEG files, which later epochs decode from there.
+  int64_t device_cache_bytes = 0;
 };
 
 /// One thread at a time may use a loader, though any may call its const functions meanwhile.

@@ -74,22 +74,23 @@ nb::tuple to_tuple(const Batch& batch, const Pipeline& pipeline, bool in_out,
 
 void bind_loader(const nb::module_& module) {
   nb::class_<LoaderOptions>(module, "LoaderOptions")
-      .def("__init__",
-           [](LoaderOptions* self, int64_t batch_size, bool shuffle, bool drop_last, int64_t rank,
-              int64_t world_size, bool pad_shards, int on_error, int64_t cache_bytes,
-              int64_t prefetch, const nb::list& classes, std::optional<uint64_t> seed) {
-             new (self) LoaderOptions{batch_size,
-                                      shuffle,
-                                      drop_last,
-                                      rank,
-                                      world_size,
-                                      pad_shards,
-                                      static_cast<OnError>(on_error),
-                                      cache_bytes,
-                                      prefetch,
-                                      to_names(classes),
-                                      seed};
-           });
+      .def("__init__", [](LoaderOptions* self, int64_t batch_size, bool shuffle, bool drop_last,
+                          int64_t rank, int64_t world_size, bool pad_shards, int on_error,
+                          int64_t cache_bytes, int64_t prefetch, const nb::list& classes,
+                          std::optional<uint64_t> seed, int64_t device_cache_bytes) {
+        new (self) LoaderOptions{batch_size,
+                                 shuffle,
+                                 drop_last,
+                                 rank,
+                                 world_size,
+                                 pad_shards,
+                                 static_cast<OnError>(on_error),
+                                 cache_bytes,
+                                 prefetch,
+                                 to_names(classes),
+                                 seed,
+                                 device_cache_bytes};
+      });
   nb::class_<BoundLoader>(module, "Loader")
       .def("__init__", make_loader, "paths"_a, "labels"_a.none(), "pipeline"_a, "options"_a)
       .def("size", [](const BoundLoader& self) { return self.loader.size(); })

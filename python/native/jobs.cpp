@@ -79,6 +79,8 @@ nb::dict run_job(const Pipeline& pipeline, const nb::list& inputs, nb::handle ou
   fields["failed"] = report.failed;
   fields["errors"] = errors;
   fields["existing"] = report.existing;
+  fields["decoded_on_device"] = report.decoded_on_device;
+  fields["decoded_on_cpu"] = report.decoded_on_cpu;
   fields["resumed"] = report.resumed;
   fields["seconds"] = report.seconds;
   fields["ranking"] = ranking;

@@ -76,6 +76,7 @@ class LoaderOptions:
         prefetch: int,
         classes: list[str],
         seed: int | None,
+        device_cache_bytes: int,
     ) -> None: ...
 
 class Loader:

@@ -36,6 +36,8 @@ class Report:
         ranking: For a run without an output: each key and its score, the highest first.
         shape: The array's shape, if the output is an array.
         existing: How many results `skip_existing` left. They count as done.
+        decoded_on_device: How many of this try's results the pipeline's device decoded.
+        decoded_on_cpu: How many the CPU decoded.
     """
 
     done: int
@@ -46,6 +48,8 @@ class Report:
     ranking: list[tuple[str, float]]
     shape: tuple[int, ...] | None = None
     existing: int = 0
+    decoded_on_device: int = 0
+    decoded_on_cpu: int = 0
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,8 @@ class Loader:
         classes: The names that labels count in, such as another split's `classes`.
         distributed: True takes the rank from ``torch.distributed``, and the seed from rank 0. Every
             rank must then make its loader at the same point. False reads everything on each rank.
+        device_cache_bytes: The memory on the pipeline's device for JPEG files, which later epochs
+            decode from there.
     """
 
     __module__ = "pixlane"
@@ -123,6 +125,7 @@ class Loader:
         prefetch: int = 2,
         classes: Sequence[str] | None = None,
         distributed: bool | None = None,
+        device_cache_bytes: float = 0,
     ) -> None:
         if not isinstance(pipeline, Pipeline):
             raise InvalidArgument(
@@ -145,6 +148,7 @@ class Loader:
             whole_number("prefetch", prefetch, 0, _MOST),
             class_names(classes),
             self._ranks.gather(seed)[0],
+            whole_number("device_cache_bytes", _as_int_if_whole(device_cache_bytes), 0, _MOST),
         )
         self._native = _core.Loader(*split_source(source), pipeline._native, options)
         state = self.state_dict()

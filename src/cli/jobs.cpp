@@ -39,6 +39,8 @@ void print_as_json(const RunRequest& request, const RunReport& report, const Val
                                                : Value::Member{"output", request.output},
                         {"done", report.done},
                         {"failed", report.failed},
+                        {"decoded_on_device", report.decoded_on_device},
+                        {"decoded_on_cpu", report.decoded_on_cpu},
                         {"seconds", seconds_value(report.seconds)}};
   if (request.options.resume && !request.output.empty()) {
     summary.push_back({"resumed", report.resumed});

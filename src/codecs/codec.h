@@ -16,6 +16,10 @@
 
 namespace pixlane::detail {
 
+namespace jpeg {
+struct Picture;
+}
+
 /// A file that may be sound, but is of a kind that cannot be read.
 class Unsupported : public DecodeError {
  public:
@@ -75,6 +79,8 @@ class Decoder : public RowStream {
   [[nodiscard]] virtual Channels channels() const;
   /// All else that the file says, which may take further reading. The caller sets its `channels`.
   [[nodiscard]] virtual Metadata metadata() const { return {}; }
+  /// Before `start`: the picture, if it is a JPEG that our own decoders take. This reads the file.
+  [[nodiscard]] virtual const jpeg::Picture* ordinary_jpeg() { return nullptr; }
   /// Whether its palette only shows measurements, so that its indices can be blended and compared.
   [[nodiscard]] virtual bool has_display_palette() const { return false; }
   /// Before `start`, of a `frugal` decoder. The default is for one that holds the whole picture.

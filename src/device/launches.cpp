@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <cstring>
 #include <map>
 #include <tuple>
@@ -155,8 +156,9 @@ Launches::Launches(std::span<const Jobs> samples) {
     count += entries.size();
     for (const Jobs::Entry& entry : entries) {
       const auto [work, buffers] = sample.placed(entry);
-      by_launch[{entry.phase - entries.back().phase, entry.variant, buffers}].push_back(
-          {&entry, work});
+      const int order = entry.phase < sample.opening_phases_ ? INT_MIN + entry.phase
+                                                             : entry.phase - entries.back().phase;
+      by_launch[{order, entry.variant, buffers}].push_back({&entry, work});
     }
   }
   jobs_.reserve(count);

@@ -58,6 +58,11 @@ class Jobs {
   }
   /// Later jobs see the results of earlier ones.
   void next_phase() { phase_ = entries_.empty() ? 0 : entries_.back().phase + 1; }
+  /// Makes the phases so far an *opening*, which is in step with other samples' openings.
+  void end_opening() {
+    next_phase();
+    opening_phases_ = phase_;
+  }
 
   /// Throws unless the device can give the CPU's bytes for `what`, which divides or takes floats.
   void require_exact_floats(std::string_view what) const;
@@ -96,6 +101,7 @@ class Jobs {
   Device* device_;
   std::vector<Entry> entries_;
   int phase_ = 0;
+  int opening_phases_ = 0;
   std::shared_ptr<const Jobs> model_;
   std::array<Address, 3> starts_{};  // Of the `SampleViews`, in a model or its copy.
 };

@@ -11,6 +11,8 @@
 
 FUNCTION int round_even(float value) { return convert_int_sat_rte(value); }
 FUNCTION int count_ones(uint32_t bits) { return (int)popcount(bits); }
+FUNCTION int leading_zeros(uint32_t bits) { return (int)clz(bits); }
+FUNCTION void max_to_global(GLOBAL uint32_t* to, uint32_t least) { atomic_max(to, least); }
 #ifdef __NV_CL_C_VERSION
 // NVIDIA's compiler takes PTX, which has the instructions that CUDA uses below.
 FUNCTION int add_product24(int sum, int a, int b) { return sum + a * b; }
@@ -60,6 +62,9 @@ FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
 /// With ties to even, and clamped to the range of an int.
 FUNCTION int round_even(float value) { return __float2int_rn(value); }
 FUNCTION int count_ones(uint32_t bits) { return __popc(bits); }
+FUNCTION int leading_zeros(uint32_t bits) { return __clz((int)bits); }
+/// It is atomic.
+FUNCTION void max_to_global(uint32_t* to, uint32_t least) { atomicMax(to, least); }
 /// Both factors fit 24 bits with their signs.
 FUNCTION int add_product24(int sum, int a, int b) { return sum + a * b; }
 /// Of the eight bytes of `low` and `high`, the four that start at `bytes`, from 0 to 3.

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "exec/chunk.h"
+#include "exec/decode_share.h"
 #include "exec/plan.h"
 
 namespace pixlane::detail {
@@ -27,8 +28,9 @@ struct RecordedJobs {
 
 class DeviceBatch {
  public:
-  /// `samples` is how many are expected, and only decides the sizes of chunks.
-  DeviceBatch(Device& device, int64_t samples, Trace* trace = nullptr);
+  /// `samples` is how many are expected, and `threads` how many will add them. These decide only
+  /// the sizes of chunks, and which side decodes a file.
+  DeviceBatch(Device& device, int64_t samples, int threads = 1, Trace* trace = nullptr);
   ~DeviceBatch();
   DeviceBatch(const DeviceBatch&) = delete;
   DeviceBatch& operator=(const DeviceBatch&) = delete;
@@ -50,12 +52,31 @@ class DeviceBatch {
   bool make_room();
 
   /// Results that are on the device, in memory of our own, may still be under way afterwards.
-  void finish();
+  /// It returns the files that were left to the device. One that the device has not decoded has no
+  /// result yet, and must be added again.
+  std::vector<DeviceDecoding> finish();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  std::pair<std::shared_ptr<Chunk>, Footprint> reserve(const Footprint& bytes);
+  /// A sample's room.
+  struct Reservation {
+    std::shared_ptr<Chunk> chunk;
+    Footprint at;
+  };
+
+  /// `stored_bytes` is the size of a JPEG that the device could have decoded, or 0.
+  void add_pixels(const Plan& plan, const Input& input, const MutableImageView& out,
+                  RecordedJobs* record, int64_t stored_bytes);
+  void add_encoded(const Plan& plan, const EncodedInput& file, const MutableImageView& out);
+  /// If the CPU is to decode the file, this sends off what the device can do meanwhile.
+  bool suits_device(const EncodedInput& file);
+  /// Has `encode` make a sample's entry, and adds it. If that throws, the chunk goes on without it.
+  void fill(Reservation room, FunctionRef<void(Chunk::Entry&)> encode);
+
+  /// Returns nothing if the device has no room.
+  std::optional<Reservation> try_reserve(const Footprint& bytes);
+  Reservation reserve(const Footprint& bytes);
   [[nodiscard]] std::shared_ptr<Chunk> try_open(const Footprint& bytes) const;
   /// Ends one use of the chunk. The last submits it.
   void leave(std::shared_ptr<Chunk> chunk, Lock& lock);
@@ -69,6 +90,12 @@ class DeviceBatch {
   std::mutex mutex_;
   std::condition_variable chunk_gone_;
   int64_t samples_left_;
+  int64_t samples_seen_ = 0;
+  Footprint seen_;  // Of them all.
+  DecodeRates& rates_;
+  DecodeShare share_;
+  bool has_declined_ = false;  // Whether the CPU has been chosen for a file.
+  std::deque<DeviceDecoding> decodings_;
   std::shared_ptr<Chunk> open_;
   int busy_ = 0;  // The chunks that threads are filling, submitting or completing.
   std::deque<std::shared_ptr<Chunk>> submitted_;  // Those that need completing.

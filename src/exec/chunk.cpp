@@ -55,7 +55,8 @@ void Chunk::add(Entry entry) {
     const auto recent = std::span(images_).last(std::min<size_t>(images_.size(), 2));
     if (std::ranges::count(recent, image) == 0) images_.push_back(std::move(image));
   }
-  if (entry.destination) deliveries_.push_back({entry.download, *entry.destination});
+  deliveries_.insert(deliveries_.end(), entry.deliveries.begin(), entry.deliveries.end());
+  encoded_bytes_ += entry.encoded_bytes;
 }
 
 MutableImageView Chunk::upload_on_host(const Shape& shape, const Footprint& at) const {
@@ -111,7 +112,7 @@ void Chunk::submit_part(Timeline& timeline, std::span<const Jobs> part) {
 }
 
 Stream Chunk::enqueue(Driver& driver, Timeline& timeline, std::span<const Jobs> part,
-                      const Launches& launches, const DeviceMemory& pinned_control) const {
+                      const Launches& launches, const DeviceMemory& pinned_control) {
   const int64_t control_bytes = launches.control_bytes();
   const int64_t pixel_bytes = &part.front() == &jobs_.front() ? used_.upload : 0;
   timeline.add(
@@ -123,6 +124,7 @@ Stream Chunk::enqueue(Driver& driver, Timeline& timeline, std::span<const Jobs> 
       });
 
   driver.follow(Stream::kCompute, driver.record(Stream::kUpload, false));
+  if (encoded_bytes_ > 0 && !compute_began_) compute_began_ = driver.record(Stream::kCompute, true);
   for (const Launches::Launch& launch : launches.all()) {
     timeline.add(
         driver, Stream::kCompute, launch.variant.family->entry,
@@ -134,7 +136,8 @@ Stream Chunk::enqueue(Driver& driver, Timeline& timeline, std::span<const Jobs> 
   }
   if (deliveries_.empty() || &part.back() != &jobs_.back()) return Stream::kCompute;
 
-  driver.follow(Stream::kDownload, driver.record(Stream::kCompute, false));
+  compute_ended_ = driver.record(Stream::kCompute, encoded_bytes_ > 0);
+  driver.follow(Stream::kDownload, compute_ended_);
   timeline.add(
       driver, Stream::kDownload, "download", [&] { return size_text(used_.download); },
       [&] {
@@ -152,6 +155,10 @@ void Chunk::complete(Trace* trace) {
     }
   });
   pinned_download_ = nullptr;
+}
+
+std::optional<double> Chunk::compute_seconds() const {
+  return device_.seconds_between(compute_began_, compute_ended_);
 }
 
 }  // namespace pixlane::detail

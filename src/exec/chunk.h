@@ -22,13 +22,18 @@ struct Footprint {
 /// Threads fill their own parts of it at once, but make the calls that change it one at a time.
 class Chunk {
  public:
+  /// Bytes that go to the host: their place in the download area, and their destination.
+  struct Delivery {
+    int64_t download;
+    MutableImageView destination;
+  };
+
   /// One sample's finished share.
   struct Entry {
     Jobs jobs;
     std::vector<Memory> images;  ///< The caller's images on the device that the jobs use.
-    /// For a result that goes to the host: its place in the download area, and its destination.
-    int64_t download = 0;
-    std::optional<MutableImageView> destination{};
+    std::vector<Delivery> deliveries{};
+    int64_t encoded_bytes = 0;  ///< Of a file that the jobs decode.
   };
 
   /// Null if there is no room.
@@ -50,21 +55,20 @@ class Chunk {
   /// Waits, and copies the results that go to the host.
   void complete(Trace* trace);
 
+  [[nodiscard]] int64_t encoded_bytes() const { return encoded_bytes_; }
+  /// After `complete`, of a chunk that decoded files: how long its kernels took, if that is known.
+  [[nodiscard]] std::optional<double> compute_seconds() const;
+
   /// The threads that are still filling it, and one more while it can take others.
   int users = 1;
 
   Chunk(Device& device, const Footprint& capacity) : device_(device), capacity_(capacity) {}
 
  private:
-  struct Delivery {
-    int64_t download;
-    MutableImageView destination;
-  };
-
   void submit_part(Timeline& timeline, std::span<const Jobs> part);
   /// The chunk's first part uploads its pixels, and its last downloads its results.
   Stream enqueue(Driver& driver, Timeline& timeline, std::span<const Jobs> part,
-                 const Launches& launches, const DeviceMemory& pinned_control) const;
+                 const Launches& launches, const DeviceMemory& pinned_control);
 
   Device& device_;
   Footprint capacity_;
@@ -81,6 +85,9 @@ class Chunk {
   std::vector<Memory> images_;
   std::vector<Delivery> deliveries_;
   bool must_wait_ = false;
+  int64_t encoded_bytes_ = 0;
+  Event compute_began_;
+  Event compute_ended_;
   Event done_;
 };
 

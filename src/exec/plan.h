@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/row_source.h"
+#include "stages/jpeg/jpeg_job.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
@@ -18,7 +19,27 @@ struct Plan {
   std::vector<std::unique_ptr<Stage>> stages;
 };
 
-/// Pixels in memory, or a stream of them.
-using Input = std::variant<ImageView, RowStream*>;
+namespace jpeg {
+struct Picture;
+}
+
+/// A JPEG that a device can decode. Only a device's executor takes one.
+struct EncodedInput {
+  const jpeg::Picture* picture;
+  ImageView scan;  ///< One row of its stored bytes, on the host or on the device.
+  /// For decoding it on the CPU instead. It is null if the scan is on the device.
+  RowStream* decoder;
+  bool must_use_device;
+  int64_t ticket;  ///< By this the executor says later how the decoding went.
+};
+
+/// What became of such a file that was left to the device.
+struct DeviceDecoding {
+  int64_t ticket;
+  JpegStatus status{};
+};
+
+/// Pixels in memory, a stream of them, or a file.
+using Input = std::variant<ImageView, RowStream*, EncodedInput>;
 
 }  // namespace pixlane::detail

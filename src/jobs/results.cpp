@@ -75,7 +75,10 @@ int64_t Results::open_group(int64_t first, int64_t end) {
     group_[i] = make(first + i, driver);
     bytes += group_[i].image.shape().bytes();
   });
-  driver.finish();
+  const auto again = [&](int64_t index) { group_[index - first] = make(index, driver); };
+  for (const int64_t index : driver.finish(again)) {
+    group_[index - first].is_decoded_on_device = true;
+  }
   return first + started;
 }
 
@@ -125,6 +128,7 @@ void Results::make_file(const fs::path& file, Task task, SampleDriver& driver,
     make_tiff(file, task, pages, outcome);
     return;
   }
+  task.ticket = outcome.index;
   driver.run(task, [&](const ResultInfo& result) {
     outcome.result = result;
     return place(file, result, outcome.image);
@@ -144,7 +148,7 @@ void Results::make_tiff(const fs::path& file, const Task& task, int64_t count,
         outcome.result = result;
         return place_page(file, count, result, image, sink);
       });
-      driver.finish();
+      driver.finish([](int64_t /*ticket*/) {});
       if (sink && !image.empty()) sink->write_result(image.mutable_view(), options_.threads);
       if (sink) sink->finish_page();
     } catch (...) {

@@ -149,7 +149,11 @@ class Run {
     if (outcome.error) report_failure(outcome);
     checkpoints_ != nullptr ? checkpoints_->place(outcome) : output_.place(outcome);
     ++(outcome.error ? report_.failed : report_.done);
-    if (output_.exists_already(outcome.index)) ++report_.existing;
+    if (output_.exists_already(outcome.index)) {
+      ++report_.existing;
+    } else if (!outcome.error) {
+      ++(outcome.is_decoded_on_device ? report_.decoded_on_device : report_.decoded_on_cpu);
+    }
     job_.reporter.count(outcome.error != nullptr);
   } catch (const Error&) {
     is_ended_by_an_input_ = true;

@@ -60,10 +60,10 @@ class BatchRun {
     const bool is_one_plan = driver_.caches_plans() && sources_are_alike() &&
                              device_of(std::get<ImageView>(sources_[0])) == program_.device() &&
                              (!options_.out || device_of(options_.out->first) == program_.device());
-    parallel_for(std::ssize(sources_), is_one_plan ? 1 : program_.options().threads,
-                 [&](int64_t i) { run_sample(static_cast<size_t>(i)); });
+    const auto run_at = [&](int64_t i) { run_sample(static_cast<size_t>(i)); };
+    parallel_for(std::ssize(sources_), is_one_plan ? 1 : program_.options().threads, run_at);
+    driver_.finish(run_at);
     if (first_failure_ != SIZE_MAX) std::rethrow_exception(errors_[first_failure_]);
-    driver_.finish();
     Batch batch;
     batch.images.reserve(sources_.size());
     batch.transforms.reserve(sources_.size());
@@ -99,7 +99,10 @@ class BatchRun {
       return {results_[i].mutable_view()};
     };
     try {
-      driver_.run({supplier_(i), key}, destination);
+      Task task = supplier_(i);
+      task.key = key;
+      task.ticket = static_cast<int64_t>(i);
+      driver_.run(task, destination);
     } catch (Error& error) {
       // An `out` that does not suit is the caller's mistake, and not the sample's.
       if (!is_of_one_sample(error) || !out_suits) throw;
@@ -223,7 +226,7 @@ Batch detail::run_batch(Program& program, std::span<const Source> sources,
 Batch Pipeline::batch(std::span<const Source> sources, const BatchOptions& options) const {
   check_batch(sources, options);
   return run_batch(*program_, sources, options,
-                   [&](size_t i) { return sample_source(sources[i]); });
+                   [&](size_t i) { return Task{sample_source(sources[i])}; });
 }
 
 }  // namespace pixlane

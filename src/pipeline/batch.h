@@ -9,8 +9,8 @@
 
 namespace pixlane::detail {
 
-/// Returns what to read for the source at a position. Errors still name that source.
-using Supplier = FunctionRef<SampleSource(size_t position)>;
+/// Returns a task with what to read for the source at a position. Errors still name that source.
+using Supplier = FunctionRef<Task(size_t position)>;
 
 Batch run_batch(Program& program, std::span<const Source> sources, const BatchOptions& options,
                 Supplier supplier);

@@ -11,8 +11,7 @@ namespace {
 
 void run_alone(const Call& call, Destination destination) {
   SampleDriver driver(call.steps, {call.device, call.threads});
-  driver.run({sample_source(call.source), call.key}, destination);
-  driver.finish();
+  driver.run_and_finish({sample_source(call.source), call.key}, destination);
 }
 
 Device* home_of(const Source& source) {

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/isa.h"
+#include "core/threads.h"
 #include "device/registry.h"
 #include "device/transfer.h"
 #include "exec/batches.h"
@@ -27,8 +28,9 @@ void check_aligned(const ImageView& view) {
 Dispatcher::Dispatcher(Device* device, int threads, int64_t samples, Trace* trace)
     : threads_(threads),
       device_(device),
-      batch_(device != nullptr ? std::make_unique<DeviceBatch>(*device, samples, trace) : nullptr) {
-}
+      batch_(device != nullptr
+                 ? std::make_unique<DeviceBatch>(*device, samples, usable_threads(threads), trace)
+                 : nullptr) {}
 
 Dispatcher::~Dispatcher() = default;
 
@@ -105,10 +107,12 @@ KernelForm Dispatcher::kernel_form() const {
   return active_isa() == Isa::kReference ? KernelForm::kReference : KernelForm::kCpu;
 }
 
-void Dispatcher::finish() {
-  if (batch_) batch_->finish();
+std::vector<DeviceDecoding> Dispatcher::finish() {
+  std::vector<DeviceDecoding> decodings;
+  if (batch_) decodings = batch_->finish();
   for (const auto& [result, destination] : in_transit_) move_pixels(result, destination);
   in_transit_.clear();
+  return decodings;
 }
 
 bool Dispatcher::make_room() { return batch_ && batch_->make_room(); }

@@ -47,7 +47,8 @@ class Dispatcher {
 
   [[nodiscard]] KernelForm kernel_form() const;
 
-  void finish();
+  /// Returns what `DeviceBatch::finish` does.
+  std::vector<DeviceDecoding> finish();
   /// Frees some of the memory that work under way holds on the device. Returns false if it has
   /// none.
   bool make_room();

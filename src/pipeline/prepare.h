@@ -34,6 +34,12 @@ SampleSource sample_source(const Source& source);
 /// Does what `info` does, for a source that is a file or its bytes.
 FileInfo describe_file(const SampleSource& source);
 
+/// A JPEG whose scan is kept on a device.
+struct ResidentJpeg {
+  std::string header;  ///< The file without its scan.
+  MutableImageView scan;
+};
+
 /// One sample's work.
 struct Task {
   SampleSource source;
@@ -42,6 +48,9 @@ struct Task {
   bool stops_after_reading = false;
   /// If not null, the source's file, from `open_file` and turned to the page that is wanted.
   ImageFile* opened = nullptr;
+  /// Only with this may a device decode the file. `SampleDriver::finish` knows the sample by it.
+  std::optional<int64_t> ticket{};
+  const ResidentJpeg* resident = nullptr;  ///< If not null, a copy of the source's file.
 };
 
 /// Opens a source that is a file or its bytes, as `reading` wants it, at the page that it names.

@@ -1,10 +1,12 @@
 #include "pipeline/sample_driver.h"
 
 #include "core/fail.h"
+#include "core/threads.h"
 #include "device/memory.h"
 #include "ops/registry.h"
 #include "pipeline/plan_cache.h"
 #include "pipeline/streaming.h"
+#include "stages/jpeg/device_jpeg.h"
 
 namespace pixlane::detail {
 namespace {
@@ -25,7 +27,8 @@ MutableImageView view_for(const Task& task, const ResultInfo& result, Destinatio
 SampleDriver::SampleDriver(std::span<const Step> steps, const DriverOptions& options)
     : steps_(steps),
       options_(options),
-      dispatcher_(options.device, options.threads, options.samples, options.trace) {
+      dispatcher_(options.device, options.threads, options.samples, options.trace),
+      side_(options.device != nullptr ? decode_side(*options.device) : DecodeSide::kCpu) {
   if (options.device != nullptr && options.samples > 1 && !has_random_step(steps)) {
     plans_ = std::make_unique<PlanCache>();
   }
@@ -37,14 +40,54 @@ void SampleDriver::run(const Task& task, Destination destination) try {
   const auto* file = std::get_if<StoredFile>(&task.source);
   traced(options_.trace, options_.device != nullptr ? "decode" : "decode and steps",
          file != nullptr ? std::string_view(file->name.native()) : "", [&] {
-           if (options_.budget == nullptr) {
-             run_in_memory(task, destination);
-           } else {
+           if (options_.budget != nullptr) {
              StreamedSample(steps_, task, *options_.budget, destination).run();
+           } else if (!run_resident(task, destination)) {
+             run_in_memory(task, destination);
            }
          });
+  if (options_.trace != nullptr && file != nullptr) ++files_;
 } catch (...) {
   rethrow_for(task.source);
+}
+
+std::vector<int64_t> SampleDriver::finish(FunctionRef<void(int64_t ticket)> again) {
+  const std::vector<DeviceDecoding> decodings = dispatcher_.finish();
+  std::vector<int64_t> decoded;
+  std::vector<int64_t> left;
+  for (const auto& [ticket, status] : decodings) {
+    (is_decoded(status) ? decoded : left).push_back(ticket);
+  }
+  if (!left.empty()) {
+    side_ = DecodeSide::kCpu;
+    files_ -= std::ssize(left);
+    parallel_for(std::ssize(left), options_.threads, [&](int64_t i) { again(left[i]); });
+    dispatcher_.finish();
+  }
+  if (options_.trace != nullptr && options_.device != nullptr) {
+    trace_decoding(decodings, std::ssize(decoded));
+  }
+  return decoded;
+}
+
+void SampleDriver::trace_decoding(std::span<const DeviceDecoding> decodings,
+                                  int64_t decoded) const {
+  const auto now = Trace::Clock::now();
+  for (const auto& [ticket, status] : decodings) {
+    const std::string passes = fmt::format("{} passes", status.passes);
+    const std::string_view cause = status.is_unsettled != 0 ? "unsettled" : "irregular";
+    options_.trace->add(is_decoded(status) ? Trace::Span{"", "settled", passes, now, now}
+                                           : Trace::Span{"", "sent back", cause, now, now});
+  }
+  options_.trace->add(
+      {"", "decoded",
+       fmt::format("{} files on the device, {} on the CPU", decoded, files_ - decoded), now, now});
+}
+
+void SampleDriver::run_and_finish(Task task, Destination destination) {
+  task.ticket = 0;
+  run(task, destination);
+  finish([&](int64_t /*ticket*/) { run(task, destination); });
 }
 
 void SampleDriver::check(const Task& task, Destination destination) const try {
@@ -71,8 +114,42 @@ void SampleDriver::run_in_memory(const Task& task, Destination destination) {
   RecordedJobs recorded;
   const bool records = is_cacheable && device_of(*out) == options_.device && plans_->has_room() &&
                        !sample.chain().is_kept_on_host();
-  dispatcher_.run(std::move(sample.chain()), sample.input(), *out, records ? &recorded : nullptr);
+  const Input input = input_of(task, sample);
+  dispatcher_.run(std::move(sample.chain()), input, *out, records ? &recorded : nullptr);
   if (records) plans_->add(sample.result(), std::move(recorded));
+}
+
+Input SampleDriver::input_of(const Task& task, PreparedSample& sample) const {
+  // A pipe could not be read again if the device left it to the CPU.
+  if (side_ == DecodeSide::kCpu || !task.ticket || sample.file() == nullptr ||
+      sample.file()->is_pipe() || sample.chain().is_kept_on_host()) {
+    return sample.input();
+  }
+  Decoder& decoder = sample.file()->decoder();
+  const jpeg::Picture* picture = decoder.ordinary_jpeg();
+  if (picture == nullptr) return sample.input();
+  const ByteSpan scan = picture->scans[0].data;
+  if (!DeviceJpeg::takes(*picture, std::ssize(scan))) return sample.input();
+  return EncodedInput{picture,
+                      {scan.data(), {1, std::ssize(scan)}},
+                      &decoder,
+                      side_ == DecodeSide::kDevice,
+                      *task.ticket};
+}
+
+bool SampleDriver::run_resident(const Task& task, Destination destination) {
+  if (task.resident == nullptr || side_ == DecodeSide::kCpu || !task.ticket ||
+      device_of(task.resident->scan) != options_.device) {
+    return false;
+  }
+  Task by_header = task;
+  by_header.source = as_bytes(task.resident->header);
+  PreparedSample sample(steps_, by_header);
+  if (sample.chain().is_kept_on_host()) return false;
+  const EncodedInput input{sample.file()->decoder().ordinary_jpeg(), task.resident->scan, nullptr,
+                           true, *task.ticket};
+  dispatcher_.run(std::move(sample.chain()), input, view_for(task, sample.result(), destination));
+  return true;
 }
 
 bool source_overlaps(const SampleSource& source, const ImageView& out) {

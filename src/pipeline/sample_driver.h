@@ -2,8 +2,11 @@
 // jobs all use it.
 #pragma once
 
+#include <atomic>
+
 #include "core/function_ref.h"
 #include "core/row_sink.h"
+#include "exec/decode_share.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/prepare.h"
 
@@ -46,18 +49,30 @@ class SampleDriver {
   /// Under a budget: throws what `run` would throw before it decodes a pixel.
   void check(const Task& task, Destination destination) const;
 
-  void finish() { dispatcher_.finish(); }
+  /// Waits for the results. If a device has left some files to the CPU, this calls `again` with
+  /// their tickets, from any threads, and that must `run` them again. It returns the tickets of the
+  /// files that the device did decode.
+  std::vector<int64_t> finish(FunctionRef<void(int64_t ticket)> again);
+  /// Both calls, for a lone sample. It may be asked twice where the result goes.
+  void run_and_finish(Task task, Destination destination);
   bool make_room() { return dispatcher_.make_room(); }
   /// Whether alike images that stay on the device share one plan.
   [[nodiscard]] bool caches_plans() const { return plans_ != nullptr; }
 
  private:
   void run_in_memory(const Task& task, Destination destination);
+  /// Returns false, and has done nothing, unless the device can decode the task's resident copy.
+  bool run_resident(const Task& task, Destination destination);
+  /// The sample's input, as a file if the device may decode that.
+  [[nodiscard]] Input input_of(const Task& task, PreparedSample& sample) const;
+  void trace_decoding(std::span<const DeviceDecoding> decodings, int64_t decoded) const;
 
   std::span<const Step> steps_;
   DriverOptions options_;
   Dispatcher dispatcher_;
   std::unique_ptr<PlanCache> plans_;
+  DecodeSide side_;
+  std::atomic<int64_t> files_{0};  // Those that have been run without an error.
 };
 
 /// Whether `out` shares memory with an image or with encoded bytes.

@@ -16,6 +16,7 @@ inline KernelFamily::Macro each_channel_count() { return {"CHANNELS", {1, 2, 3, 
 /// Each folder of stages keeps a list of its own, in its kernels.cpp.
 using Families = std::vector<const KernelFamily*>;
 Families copy_families();
+Families jpeg_families();
 Families warp_families();
 Families adjust_families();
 Families point_families();

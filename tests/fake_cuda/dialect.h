@@ -61,6 +61,12 @@ inline unsigned atomicMin(unsigned* to, unsigned most) {
   return old;
 }
 
+inline unsigned atomicMax(unsigned* to, unsigned least) {
+  const unsigned old = *to;
+  if (least > old) *to = least;
+  return old;
+}
+
 inline int min(int a, int b) { return a < b ? a : b; }
 inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
@@ -74,6 +80,7 @@ inline unsigned __vmaxu2(unsigned a, unsigned b) {
 }
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __clz(int bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 inline float fabs(float value) { return __builtin_fabsf(value); }
 inline double fabs(double value) { return __builtin_fabs(value); }
 inline double exp(double value) { return __builtin_exp(value); }

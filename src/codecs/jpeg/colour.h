@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdint>
 
+#include "codecs/jpeg/rules.h"
+
 namespace pixlane::detail::jpeg {
 
 struct ColourRow {
@@ -25,12 +27,8 @@ struct ColourRow {
 
   [[nodiscard]] int64_t chroma_width() const { return halves_columns ? (width + 1) / 2 : width; }
 
-  /// What is added to a blend, in sixteenths, before it is rounded down. It alternates, so that
-  /// the picture keeps its mean.
   [[nodiscard]] int rounding(bool is_odd_column) const {
-    if (!halves_columns) return is_lower ? 8 : 4;
-    if (!halves_rows) return is_odd_column ? 8 : 4;
-    return is_odd_column ? 7 : 8;
+    return chroma_rounding(halves_columns, halves_rows, is_odd_column, is_lower);
   }
 };
 

@@ -65,6 +65,11 @@ class HuffmanCode {
     }
   }
 
+  /// These three are what a device searches.
+  [[nodiscard]] const std::array<int, kLongestCode>& limits() const { return limits_; }
+  [[nodiscard]] const std::array<int, kLongestCode>& first_symbols() const { return first_symbol_; }
+  [[nodiscard]] ByteSpan symbols() const { return symbols_; }
+
  private:
   [[nodiscard]] int symbol_of(int code, int length) const {
     return std::to_integer<int>(symbols_[first_symbol_[length - 1] + code]);

@@ -11,31 +11,9 @@
 #include <span>
 
 #include "codecs/jpeg/coefficients.h"
+#include "codecs/jpeg/rules.h"
 
 namespace pixlane::detail::jpeg {
-
-/// What frequency k adds to sample n, for n up to 3. Sample 7 - n has the same row, with the odd
-/// frequencies negated.
-inline constexpr std::array<std::array<int, kBlockSide>, 4> kBasis{{
-    {8192, 11363, 10703, 9633, 8192, 6437, 4433, 2260},
-    {8192, 9633, 4433, -2259, -8192, -11362, -10704, -6436},
-    {8192, 6437, -4433, -11362, -8192, 2261, 10704, 9633},
-    {8192, 2260, -10703, -6436, 8192, 9633, -4433, -11363},
-}};
-inline constexpr int kColumnShift = 11;
-inline constexpr int kRowShift = 18;
-
-/// A coefficient's place in zigzag order, by its row and column.
-inline constexpr auto kZigzag = [] {
-  std::array<std::array<int, kBlockSide>, kBlockSide> places{};
-  for (int diagonal = 0, place = 0; diagonal < 2 * kBlockSide - 1; ++diagonal) {
-    for (int i = 0; i <= diagonal; ++i) {
-      const int row = diagonal % 2 == 1 ? i : diagonal - i;
-      if (row < kBlockSide && diagonal - row < kBlockSide) places[row][diagonal - row] = place++;
-    }
-  }
-  return places;
-}();
 
 /// Blocks that are side by side, and where their samples go.
 struct Quad {
@@ -51,7 +29,7 @@ struct Dequantiser {
   static constexpr std::array<std::array<int, 2>, 4> kPairs{{{0, 4}, {2, 6}, {1, 3}, {5, 7}}};
   /// Whether the kernel has a column's pair the other way round, which saves it a shift.
   static constexpr bool is_swapped(int column, int pair) {
-    return kZigzag[kPairs[pair][0]][column] % 2 > kZigzag[kPairs[pair][1]][column] % 2;
+    return zigzag_place(kPairs[pair][0], column) % 2 > zigzag_place(kPairs[pair][1], column) % 2;
   }
 
   const QuantisationTable* table;

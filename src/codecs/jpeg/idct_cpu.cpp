@@ -31,7 +31,7 @@ constexpr int kLargestHalf = 2047;
 /// sums fit int32.
 constexpr int kSureHalf = 1023;
 /// Every sample has the first column in it alike, so that also carries the rows' rounding and 128.
-constexpr int kCarried = ((1 << (kRowShift - 1)) + (128 << kRowShift)) / kBasis[0][0];
+constexpr int kCarried = ((1 << (kRowShift - 1)) + (128 << kRowShift)) / basis_of(0, 0);
 
 /// As many quads as a vector has blocks.
 using Group = std::span<const Quad, kWideBlocks>;
@@ -119,8 +119,8 @@ HWY_INLINE Vectors<kBlockSide> transform(const Four<Words>& pairs, int rounding)
   constexpr auto kHas = [](int pair) { return (kForm.present >> pair & 1) != 0; };
   const auto term = [&](auto pair, auto n) HWY_ATTR {
     constexpr int kSwap = kForm.swapped >> pair() & 1;
-    constexpr int kLow = kForm.scale * kBasis[n()][Dequantiser::kPairs[pair()][kSwap]];
-    constexpr int kHigh = kForm.scale * kBasis[n()][Dequantiser::kPairs[pair()][1 - kSwap]];
+    constexpr int kLow = kForm.scale * basis_of(n(), Dequantiser::kPairs[pair()][kSwap]);
+    constexpr int kHigh = kForm.scale * basis_of(n(), Dequantiser::kPairs[pair()][1 - kSwap]);
     if constexpr (kHas(pair())) {
       return dot_pairs(as_wide<uint8_t>(pairs[pair()]), splat_wide(kHigh << 16 | (kLow & 0xFFFF)));
     } else {
@@ -149,7 +149,7 @@ HWY_INLINE Vectors<kBlockSide> transform(const Four<Words>& pairs, int rounding)
 constexpr Pairs column_form(int column, int used) {
   Pairs form{0, 0, 2};
   for (int pair = 0; pair < 4; ++pair) {
-    form.present |= (kZigzag[Dequantiser::kPairs[pair][0]][column] < used ? 1 : 0) << pair;
+    form.present |= (zigzag_place(Dequantiser::kPairs[pair][0], column) < used ? 1 : 0) << pair;
     form.swapped |= (Dequantiser::is_swapped(column, pair) ? 1 : 0) << pair;
   }
   return form;
@@ -167,8 +167,8 @@ HWY_INLINE Vectors<kBlockSide> transform_column(const Vectors<kUsed / 2>& zigzag
       constexpr int kSwap = kForm.swapped >> pair() & 1;
       constexpr auto kRows = Dequantiser::kPairs[pair()];
       const auto values = as_wide<int16_t>(
-          join_halves(in_half<kZigzag[kRows[kSwap]][kColumn], 0, kUsed>(zigzag),
-                      in_half<kZigzag[kRows[1 - kSwap]][kColumn], 1, kUsed>(zigzag)));
+          join_halves(in_half<zigzag_place(kRows[kSwap], kColumn), 0, kUsed>(zigzag),
+                      in_half<zigzag_place(kRows[1 - kSwap], kColumn), 1, kUsed>(zigzag)));
       Words& half = halves[pair() / 2];
       half = hn::Add(half, dot_pairs(as_wide<uint8_t>(hn::Abs(values)),
                                      splat_wide(dequantiser.weights[kColumn][pair()])));

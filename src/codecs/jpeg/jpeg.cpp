@@ -68,14 +68,12 @@ class StoredJpeg final : public Decoder {
   [[nodiscard]] Holding holding(const Rect& needed) override { return decoder_->holding(needed); }
 
   void allow_threads(int threads) override { threads_ = threads; }
+  [[nodiscard]] const jpeg::Picture* ordinary_jpeg() override {
+    read_body();
+    return decoder_->ordinary_jpeg();
+  }
   Rect start(const Rect& needed) override {
-    // Few pictures take a byte for each sample. A longer file usually has a trailer, such as a
-    // video.
-    const ByteSpan likely = body_.view(0, head_bytes_ + shape().bytes());
-    const bool is_enough = std::ssize(likely) == body_.size() || reaches_end(likely);
-    auto whole = open_whole(is_enough ? likely : body_.view(0, body_.size()), options_);
-    if (whole->shape() != shape()) fail<DecodeError>("the file changed while it was read");
-    decoder_ = std::move(whole);
+    read_body();
     decoder_->allow_threads(threads_);
     return decoder_->start(needed);
   }
@@ -84,11 +82,23 @@ class StoredJpeg final : public Decoder {
   std::string examine_rest() override { return decoder_->examine_rest(); }
 
  private:
+  void read_body() {
+    if (std::exchange(has_body_, true)) return;
+    // Few pictures take a byte for each sample. A longer file usually has a trailer, such as a
+    // video.
+    const ByteSpan likely = body_.view(0, head_bytes_ + shape().bytes());
+    const bool is_enough = std::ssize(likely) == body_.size() || reaches_end(likely);
+    auto whole = open_whole(is_enough ? likely : body_.view(0, body_.size()), options_);
+    if (whole->shape() != shape()) fail<DecodeError>("the file changed while it was read");
+    decoder_ = std::move(whole);
+  }
+
   DecoderOptions options_;
   ByteReader head_;
   ByteReader body_;
   int64_t head_bytes_ = int64_t{32} << 10;
   int threads_ = 1;
+  bool has_body_ = false;
   std::unique_ptr<Decoder> decoder_;
 };
 

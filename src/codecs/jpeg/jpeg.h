@@ -20,6 +20,7 @@ class OrdinaryJpeg final : public Decoder {
   [[nodiscard]] Shape shape() const override;
   [[nodiscard]] Metadata metadata() const override;
   [[nodiscard]] Holding holding(const Rect& needed) override;
+  [[nodiscard]] const jpeg::Picture* ordinary_jpeg() override { return &picture_; }
   void hold_least() override { holds_least_ = true; }
 
   void allow_threads(int threads) override { threads_ = threads; }

@@ -99,6 +99,7 @@ class Builder {
         [](const auto& bits) { return std::ranges::count(bits, 0) == kBlockValues; });
   }
 
+  void set_header(ByteSpan header) { picture_.header = header; }
   Picture take() { return std::move(picture_); }
 
  private:
@@ -177,6 +178,7 @@ std::optional<Picture> ordinary_picture(ByteSpan file) try {
   if (!defined.read_to_scan(unread) || !builder.add_frame() || !builder.add_scan(unread)) {
     return std::nullopt;
   }
+  builder.set_header(file.first(file.size() - unread.size()));
   // What follows a lone scan cannot change a pixel, so it is not looked for.
   if (builder.is_complete()) {
     return has_end_marker(unread) ? std::optional(builder.take()) : std::nullopt;

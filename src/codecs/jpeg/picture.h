@@ -66,6 +66,7 @@ struct Picture {
   int64_t row_group = 0;
   bool is_progressive = false;
   std::vector<Scan> scans;  ///< Together they give every bit of every coefficient, once.
+  ByteSpan header{};        ///< The file up to its first scan's data.
 
   [[nodiscard]] int64_t mcu_height() const { return int64_t{kBlockSide} * components[0].down; }
   [[nodiscard]] int64_t mcu_width() const { return int64_t{kBlockSide} * components[0].across; }

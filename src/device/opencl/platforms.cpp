@@ -52,8 +52,8 @@ class Candidate {
         .max_allocation_bytes = value<cl_long>(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .local_memory_bytes = value<cl_long>(CL_DEVICE_LOCAL_MEM_SIZE),
         .max_group_size = max_group_size(),
-        .exact_floats =
-            (value<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) & kExact) == kExact};
+        .exact_floats = (value<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) & kExact) == kExact,
+        .is_host_processor = (value<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0};
     return {info, [*this, info] { return open_driver(api_, platform_, device_, info); }};
   }
 

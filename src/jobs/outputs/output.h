@@ -22,6 +22,7 @@ struct Outcome {
   int64_t row = -1;       ///< The result's place in an array, if it has one.
   uint64_t stamp = 0;     ///< The input's stamp from before it was read.
   uint64_t result_stamp = 0;
+  bool is_decoded_on_device = false;
 };
 
 /// A file that is in a result's way. It ends the run.

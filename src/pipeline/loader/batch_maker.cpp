@@ -1,5 +1,6 @@
 #include "pipeline/loader/batch_maker.h"
 
+#include "exec/decode_share.h"
 #include "pipeline/batch.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/program.h"
@@ -19,11 +20,18 @@ Batch BatchMaker::make(std::span<const uint64_t> indices, uint64_t epoch) {
   return batch;
 }
 
-SampleSource BatchMaker::supply(int64_t index) {
-  if (const auto* entry = cache_.find(index)) return CachedPixels{entry->pixels, entry->channels};
+Task BatchMaker::supply(int64_t index) {
+  if (const auto* entry = cache_.find(index)) return {CachedPixels{entry->pixels, entry->channels}};
   const StoredFile file = samples_.file(index);
-  const PixelCache::Entry* entry = cache_.is_used() ? add_to_cache(index, file) : nullptr;
-  return entry != nullptr ? SampleSource(CachedPixels{entry->pixels, entry->channels}) : file;
+  if (const ResidentJpeg* resident = files_.find(index)) {
+    return {.source = file, .resident = resident};
+  }
+  if (const auto* entry = cache_.is_used() ? add_to_cache(index, file) : nullptr) {
+    return {CachedPixels{entry->pixels, entry->channels}};
+  }
+  Device* const device = Program::of(pipeline_).device();
+  const bool can_decode = device != nullptr && decode_side(*device) != DecodeSide::kCpu;
+  return {.source = file, .resident = can_decode ? files_.add(index, file, *device) : nullptr};
 }
 
 const PixelCache::Entry* BatchMaker::add_to_cache(int64_t index, const StoredFile& file) try {

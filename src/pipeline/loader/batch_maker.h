@@ -5,6 +5,7 @@
 #include <span>
 
 #include "datasets/sample_index.h"
+#include "pipeline/loader/file_cache.h"
 #include "pipeline/loader/pixel_cache.h"
 #include "pipeline/prepare.h"
 #include "pixlane/loader.h"
@@ -19,13 +20,14 @@ class BatchMaker {
       : samples_(samples),
         pipeline_(pipeline),
         on_error_(options.on_error),
-        cache_(samples.size(), options.cache_bytes) {}
+        cache_(samples.size(), options.cache_bytes),
+        files_(samples.size(), options.device_cache_bytes) {}
 
   /// Returns the batch of the samples at `indices`. It has no labels yet.
   Batch make(std::span<const uint64_t> indices, uint64_t epoch);
 
  private:
-  SampleSource supply(int64_t index);
+  Task supply(int64_t index);
   /// Returns null if the file cannot be cached.
   const PixelCache::Entry* add_to_cache(int64_t index, const StoredFile& file);
 
@@ -33,6 +35,7 @@ class BatchMaker {
   const Pipeline& pipeline_;
   OnError on_error_;
   PixelCache cache_;
+  FileCache files_;
 };
 
 }  // namespace pixlane::detail

@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-LoaderOptions checked(const LoaderOptions& options) {
+LoaderOptions checked(const LoaderOptions& options, const Pipeline& pipeline) {
   const auto check = [](std::string_view name, int64_t value, int64_t least, int64_t most) {
     if (value < least || value > most) {
       fail("{} is {}; it must be from {} to {}", name, value, least, most);
@@ -32,6 +32,10 @@ LoaderOptions checked(const LoaderOptions& options) {
   check("world_size", options.world_size, 1, INT32_MAX);
   check("rank", options.rank, 0, options.world_size - 1);
   check("cache_bytes", options.cache_bytes, 0, INT64_MAX);
+  check("device_cache_bytes", options.device_cache_bytes, 0, INT64_MAX);
+  if (options.device_cache_bytes > 0 && Program::of(pipeline).device() == nullptr) {
+    fail("device_cache_bytes needs a pipeline with a device; on the CPU, use cache_bytes");
+  }
   check("prefetch", options.prefetch, 0, 1024);
   return options;
 }
@@ -72,7 +76,7 @@ class Loader::Impl {
   template <class Argument>
   Impl(const Pipeline& pipeline, const LoaderOptions& options, std::span<const fs::path> sources,
        const Argument& argument)
-      : options_(checked(options)),
+      : options_(checked(options, pipeline)),
         samples_(not_empty(SampleIndex(names_of(sources), argument), sources)),
         classes_(samples_.class_names(), options.classes),
         fingerprint_(fingerprint(samples_, classes_)),

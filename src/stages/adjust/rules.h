@@ -2,8 +2,8 @@
 // compile. Every operation here rounds alike on every processor.
 #pragma once
 
+#include "core/dialect_rules.h"
 #include "stages/adjust/adjust_job.h"
-#include "stages/dialect_rules.h"
 
 #ifndef DEVICE_CODE
 namespace pixlane::detail {

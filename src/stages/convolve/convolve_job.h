@@ -1,7 +1,7 @@
 // The jobs of the convolutions' kernels. See device/job.h.
 #pragma once
 
-#include "stages/dialect_rules.h"
+#include "core/dialect_rules.h"
 #include "stages/window_job.h"
 
 #ifndef DEVICE_CODE

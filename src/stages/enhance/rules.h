@@ -2,7 +2,7 @@
 // the kernels compile, so that nothing has to leave a device between the two passes.
 #pragma once
 
-#include "stages/dialect_rules.h"
+#include "core/dialect_rules.h"
 #include "stages/enhance/enhance_job.h"
 
 #ifndef DEVICE_CODE

@@ -1,7 +1,7 @@
 // What defines a halftone's quality. It is plain C that both the host and the kernels compile.
 #pragma once
 
-#include "stages/dialect_rules.h"
+#include "core/dialect_rules.h"
 #include "stages/halftone/halftone_job.h"
 
 #ifndef DEVICE_CODE

@@ -6,7 +6,7 @@
 // since an error that no mix of the inks can cancel would smear.
 #pragma once
 
-#include "stages/dialect_rules.h"
+#include "core/dialect_rules.h"
 #include "stages/halftone/halftone_job.h"
 
 #ifndef DEVICE_CODE

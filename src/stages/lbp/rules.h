@@ -2,7 +2,7 @@
 // the reference applies it to every sample, and the others to those that an estimate cannot settle.
 #pragma once
 
-#include "stages/dialect_rules.h"
+#include "core/dialect_rules.h"
 #include "stages/lbp/lbp_job.h"
 
 #ifndef DEVICE_CODE

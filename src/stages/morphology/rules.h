@@ -2,7 +2,7 @@
 // kernels compile.
 #pragma once
 
-#include "stages/dialect_rules.h"
+#include "core/dialect_rules.h"
 #include "stages/rank/median_job.h"
 
 #ifndef DEVICE_CODE

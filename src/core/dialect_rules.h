@@ -3,6 +3,8 @@
 
 #ifdef DEVICE_CODE
 #define RULE FUNCTION
+#define CONSTANT_RULE FUNCTION
+#define UNROLLED _Pragma("unroll")
 #define TABLE GLOBAL
 #define SHARED LOCAL
 #else
@@ -12,6 +14,8 @@
 #include <cmath>
 
 #define RULE inline
+#define CONSTANT_RULE constexpr
+#define UNROLLED
 #define TABLE
 #define SHARED
 
