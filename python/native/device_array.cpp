@@ -110,13 +110,30 @@ DeviceArray part_of(const DeviceArray& array, nb::handle index) {
       "library's from_dlpack");
 }
 
+/// Sets DLPack's IS_COPIED, which a capsule from before version 1.0 has no place for.
+nb::object marked_as_copy(nb::object capsule) {
+  struct Head {
+    std::array<uint32_t, 2> version;
+    void* manager;
+    void (*deleter)(void*);
+    uint64_t flags;
+  };
+  constexpr const char* kName = "dltensor_versioned";
+  constexpr uint64_t kIsCopied = 2;
+  if (PyCapsule_IsValid(capsule.ptr(), kName) != 0) {
+    static_cast<Head*>(PyCapsule_GetPointer(capsule.ptr(), kName))->flags |= kIsCopied;
+  }
+  return capsule;
+}
+
 nb::object to_dlpack(const DeviceArray& array, std::optional<intptr_t> stream,
                      nb::handle max_version, std::optional<std::pair<int, int>> dl_device,
                      std::optional<bool> copy) {
   if (dl_device && dl_device->first == nb::device::cpu::value && copy != false) {
     const nb::object fetched = copy_of(array.axes, nullptr);
-    return max_version.is_none() ? fetched.attr("__dlpack__")()
-                                 : fetched.attr("__dlpack__")("max_version"_a = max_version);
+    return max_version.is_none()
+               ? fetched.attr("__dlpack__")()
+               : marked_as_copy(fetched.attr("__dlpack__")("max_version"_a = max_version));
   }
   if (dl_device && *dl_device != dlpack_device(array)) {
     throw nb::buffer_error("the array is on another device; move it with pixlane.to_device");
@@ -128,8 +145,8 @@ nb::object to_dlpack(const DeviceArray& array, std::optional<intptr_t> stream,
         "pixlane.to_numpy, or ask for the buffer with dl_device=array.__dlpack_device__()");
   }
   if (copy != true) return export_tensor(array, stream, max_version);
-  return export_tensor(nb::cast<DeviceArray>(copy_of(array.axes, &array.memory->device())), stream,
-                       max_version);
+  const auto copied = nb::cast<DeviceArray>(copy_of(array.axes, &array.memory->device()));
+  return marked_as_copy(export_tensor(copied, stream, max_version));
 }
 
 nb::object to_numpy(const DeviceArray& array, nb::handle dtype, std::optional<bool> copy) {

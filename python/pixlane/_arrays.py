@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._errors import DecodeError, InvalidArgument
+from ._errors import DecodeError, DeviceError, InvalidArgument
 from ._types import Array
 
 _PLAIN_MODES = {"L", "LA", "RGB", "RGBA", "F", "I;16", "I;16L", "I;16B", "I;16N"}
@@ -124,8 +124,16 @@ def device_capsule(tensor: Any, stream: int | None, ordered: set[Any] | None) ->
     all of its current stream's work, so once is enough.
     """
     scope: Any = contextlib.nullcontext()
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(tensor, torch.Tensor):
+    torch, paddle = sys.modules.get("torch"), sys.modules.get("paddle")
+    if paddle is not None and isinstance(tensor, paddle.Tensor):
+        # Paddle orders the stream of its current GPU, whichever GPU the tensor is on.
+        scope = paddle.device.device_guard(tensor.place)
+    elif torch is not None and isinstance(tensor, torch.Tensor):
+        if torch.cuda.is_current_stream_capturing():  # It would draw our stream into the graph.
+            raise DeviceError(
+                "Pixlane's work on a tensor cannot be part of a CUDA graph; "
+                "call it before the capture, and copy its result into the graph's input"
+            )
         if tensor.requires_grad:
             tensor = tensor.detach()
         if tensor.device.index != torch.cuda.current_device():  # It exports from no other.

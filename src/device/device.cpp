@@ -164,7 +164,21 @@ void Device::share(const Memory& memory, std::optional<intptr_t> dlpack_stream) 
     shared_.push_back(memory);
   }
   memory->share();
-  if (dlpack_stream) driver_->hand_over(*dlpack_stream, driver_->record(Stream::kCompute, false));
+  if (!dlpack_stream) {
+    // Nothing shows whether the caller is capturing, so the fence is put off for as long as it can
+    // be.
+    if (device_pool_.is_overfull()) device_pool_.fence_shared();
+    return;
+  }
+  const Event done = driver_->record(Stream::kCompute, false);
+  if (driver_->is_capturing(*dlpack_stream)) {
+    wait(done);
+    return;
+  }
+  driver_->hand_over(*dlpack_stream, done);
+  // CUDA cannot be asked whether any stream is capturing. But the thread that takes our arrays is
+  // the one that captures graphs of them, and its current stream has just shown that it is not.
+  device_pool_.fence_shared();
 }
 
 Memory Device::find_shared(void* buffer) {

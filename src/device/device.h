@@ -63,6 +63,7 @@ class Device {
   /// The compute stream's number in DLPack's protocol, if it has one.
   std::optional<intptr_t> dlpack_stream();
   /// Lets another library use `memory`, and orders that library's stream, if given, after our work.
+  /// This is also when the blocks that such libraries have freed start on their way to reuse.
   void share(const Memory& memory, std::optional<intptr_t> dlpack_stream);
   /// The shared block that has this OpenCL buffer, or null.
   Memory find_shared(void* buffer);

@@ -61,6 +61,12 @@ class CompileError : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+/// A kernel that the device runs only in smaller groups than it was compiled for.
+class GroupTooLarge : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 /// Any thread may call any function. Each throws `DeviceError` if the back end reports a failure.
 class Driver {
  public:
@@ -82,6 +88,7 @@ class Driver {
   /// The end of the stream's work so far. Only `timed` events have times.
   virtual Event record(Stream stream, bool timed) = 0;
   /// The end of the work so far that other libraries in this process have given the device.
+  /// On CUDA this fails if any of them is capturing a graph, and invalidates the capture.
   virtual Event record_others() = 0;
   /// Holds the stream's later work back until `event`.
   virtual void follow(Stream stream, const Event& event) = 0;
@@ -95,6 +102,8 @@ class Driver {
   virtual std::optional<intptr_t> dlpack_stream(Stream stream) = 0;
   /// `follow` for another library's stream. Without such numbers, it waits.
   virtual void hand_over(intptr_t dlpack_stream, const Event& event) = 0;
+  /// Whether another library's stream is being captured into a graph. It cannot follow ours then.
+  virtual bool is_capturing(intptr_t dlpack_stream) = 0;
 
   /// Whether kernels can use `double`. Where they can, it is exact.
   [[nodiscard]] virtual bool has_doubles() const = 0;

@@ -7,7 +7,8 @@ namespace detail {
 
 DeviceMemory::~DeviceMemory() {
   if (pool_ != nullptr && !device_.is_inherited()) {
-    pool_->give(block_, sharing_ != Sharing::kPrivate);
+    // On OpenCL, a library must finish its work on a buffer before it lets go.
+    pool_->give(block_, sharing_ != Sharing::kPrivate && device_.backend() == Backend::kCuda);
   }
 }
 

@@ -23,17 +23,15 @@ std::optional<Block> BlockPool::take(int64_t bytes) {
   // Kernels read whole aligned words, so no block may end inside one.
   bytes = round_up<int64_t>(std::max<int64_t>(bytes, 1), exact_ ? 4 : kSmallestBlock);
   while (idle_.size() > kMaxIdleBlocks || idle_bytes_ > (exact_ ? 0 : limits_.idle_bytes)) {
-    drop_oldest();
+    if (!drop_oldest()) break;
   }
-  if (exact_) return allocate(bytes);
+  if (exact_) return allocate_making_room(bytes);
   if (const auto idle = take_idle(bytes)) return idle;
   // Four sizes per doubling, so that batches of similar sizes share blocks.
   const auto step = std::min(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4),
                              kLargestStep);
   if (const auto fresh = allocate(round_up(bytes, step))) return fresh;
-  if (const auto exact = allocate(bytes)) return exact;
-  while (!idle_.empty()) drop_oldest();
-  return allocate(bytes);
+  return allocate_making_room(bytes);
 }
 
 void BlockPool::give(const Block& block, bool shared) noexcept {
@@ -44,9 +42,20 @@ void BlockPool::give(const Block& block, bool shared) noexcept {
   idle_bytes_ += block.bytes;
 }
 
+void BlockPool::fence_shared() {
+  const std::scoped_lock lock(mutex_);
+  add_fences();
+}
+
+bool BlockPool::is_overfull() {
+  const std::scoped_lock lock(mutex_);
+  return idle_.size() > kMaxIdleBlocks || idle_bytes_ > limits_.idle_bytes;
+}
+
 void BlockPool::release() {
   const std::scoped_lock lock(mutex_);
-  while (!idle_.empty()) drop_oldest();
+  add_fences();
+  drop_all();
 }
 
 void BlockPool::make_exact() {
@@ -67,7 +76,7 @@ std::optional<Block> BlockPool::take_idle(int64_t bytes) {
     if (size < bytes || size > 2 * bytes || (best != idle_.end() && size >= best->block.bytes)) {
       continue;
     }
-    if (idle->shared && !idle->others_done) fence_shared();
+    if (idle->lacks_fence()) continue;
     if (!idle->shared || driver_.is_done(idle->others_done)) best = idle;
   }
   if (best == idle_.end()) return std::nullopt;
@@ -85,24 +94,43 @@ std::optional<Block> BlockPool::allocate(int64_t bytes) {
   return block;
 }
 
+std::optional<Block> BlockPool::allocate_making_room(int64_t bytes) {
+  if (const auto block = allocate(bytes)) return block;
+  drop_all();
+  if (const auto block = allocate(bytes); block || idle_.empty()) return block;
+  add_fences();
+  drop_all();
+  return allocate(bytes);
+}
+
 /// A library frees a tensor as soon as it has queued the tensor's last use, on any of its streams.
-void BlockPool::fence_shared() {
+/// Events on the streams that it named would not do: PyTorch's `record_stream`, which declares the
+/// others, ignores memory that PyTorch did not allocate.
+void BlockPool::add_fences() {
+  if (std::ranges::none_of(idle_, &Idle::lacks_fence)) return;
   const Event others_done = driver_.record_others();
   for (Idle& idle : idle_) {
-    if (idle.shared && !idle.others_done) idle.others_done = others_done;
+    if (idle.lacks_fence()) idle.others_done = others_done;
   }
 }
 
-void BlockPool::drop_oldest() {
-  if (const Idle& oldest = idle_.front(); oldest.shared) {
-    if (!oldest.others_done) fence_shared();
-    driver_.wait(oldest.others_done);
-  }
-  const Block block = idle_.front().block;
-  idle_.erase(idle_.begin());
+/// Passes over the blocks that lack a fence, since CUDA does not promise that freeing waits for
+/// their work. Returns false if there is no other.
+bool BlockPool::drop_oldest() {
+  const auto oldest = std::ranges::find_if_not(idle_, &Idle::lacks_fence);
+  if (oldest == idle_.end()) return false;
+  if (oldest->shared) driver_.wait(oldest->others_done);
+  const Block block = oldest->block;
+  idle_.erase(oldest);
   idle_bytes_ -= block.bytes;
   held_bytes_ -= block.bytes;
   driver_.release(block, pinned_);
+  return true;
+}
+
+void BlockPool::drop_all() {
+  while (drop_oldest()) {
+  }
 }
 
 }  // namespace pixlane::detail

@@ -22,8 +22,15 @@ class BlockPool {
   /// A block of at least `bytes` that no work is using, or nothing if there is no room.
   std::optional<Block> take(int64_t bytes);
   /// None of our work may still be using the block. If it was `shared` with another library, that
-  /// one's work may, and the block waits for it. This calls no driver, so any destructor may.
+  /// one's work may, and the block is neither reused nor freed before it has a fence. This calls no
+  /// driver, so any destructor may.
   void give(const Block& block, bool shared) noexcept;
+  /// Gives each idle shared block a fence: the end of all the work that the device has now. Call it
+  /// only when no graph is being captured. `take` calls it only if there is no other way to find
+  /// room.
+  void fence_shared();
+  /// Whether the idle blocks are over their limit.
+  [[nodiscard]] bool is_overfull();
 
   /// Frees every idle block.
   void release();
@@ -39,12 +46,16 @@ class BlockPool {
     Block block;
     bool shared;
     Event others_done;  ///< For a shared block, once `fence_shared` has seen it.
+
+    [[nodiscard]] bool lacks_fence() const { return shared && !others_done; }
   };
 
   std::optional<Block> take_idle(int64_t bytes);
   std::optional<Block> allocate(int64_t bytes);
-  void fence_shared();
-  void drop_oldest();
+  std::optional<Block> allocate_making_room(int64_t bytes);
+  void add_fences();
+  bool drop_oldest();
+  void drop_all();
 
   Driver& driver_;
   bool pinned_;

@@ -1,6 +1,9 @@
 // A CUDA driver with two devices, which delays all work, fails when told to, and refuses calls that
 // break the driver API's rules. It is compiled against NVIDIA's header, which gives each function
 // its real signature and versioned name.
+//
+// A stream may be put into graph capture. No graph is built, but a call that CUDA forbids during a
+// capture fails and invalidates the capture, which `cuStreamEndCapture` then reports.
 #include <cuda.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -16,7 +19,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "control.h"
@@ -25,7 +30,14 @@
 
 using Clock = std::chrono::steady_clock;
 
-struct CUstream_st : fake::Stream {};
+struct CUstream_st : fake::Stream {
+  struct Capture {
+    CUstreamCaptureMode mode;
+    std::thread::id thread;
+    bool is_invalidated = false;
+  };
+  std::optional<Capture> capture;
+};
 
 struct CUctx_st {
   std::list<CUstream_st> streams{1};  ///< The default stream is the first.
@@ -42,6 +54,7 @@ struct CUevent_st {
   bool timed;
   fake::Marks marks{};
   std::shared_ptr<Clock::time_point> time{};
+  CUstream captured_in = nullptr;  ///< The stream, if it was capturing at the last record.
 };
 
 struct CUfunc_st : fake::Function {
@@ -80,6 +93,7 @@ State& state() {
 
 thread_local std::array<CUcontext, 8> context_stack;
 thread_local size_t context_depth = 0;
+thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 CUcontext current() { return context_stack.at(context_depth - 1); }
 
@@ -107,6 +121,53 @@ CUresult call(const Body& body) {
   }
 }
 
+/// Invalidates the context's captures for which `conflicts` is true, and says whether there was
+/// one.
+template <class Conflicts>
+bool invalidate(CUctx_st& context, const Conflicts& conflicts) {
+  bool found = false;
+  for (CUstream_st& stream : context.streams) {
+    if (stream.capture && conflicts(*stream.capture)) found = stream.capture->is_invalidated = true;
+  }
+  return found;
+}
+
+/// Runs a call that allocates, frees, loads, asks or waits. CUDA calls these "potentially unsafe",
+/// and the thread's mode decides which captures forbid them.
+template <class Body>
+CUresult unsafe_call(const Body& body) {
+  const auto forbids = [](const CUstream_st::Capture& capture) {
+    if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return false;
+    if (capture.thread == std::this_thread::get_id()) {
+      return capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    }
+    return thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+           capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+  };
+  std::unique_lock lock(state().mutex);
+  bool is_forbidden = false;
+  for (CUctx_st& context : state().contexts) is_forbidden |= invalidate(context, forbids);
+  lock.unlock();
+  return is_forbidden ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : call(body);
+}
+
+/// Runs a call that takes in all of a context's streams. Any capture forbids it, in every mode.
+template <class Body>
+CUresult whole_context_call(CUcontext context, const Body& body) {
+  return call([&] {
+    if (invalidate(*context, [](const auto& /*capture*/) { return true; })) {
+      return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
+    return body() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
+/// Invalidates the stream's capture, if it has one, and returns `status`.
+CUresult conflict(CUstream stream, CUresult status) {
+  if (stream->capture) stream->capture->is_invalidated = true;
+  return status;
+}
+
 /// Null if it is not one of the current context's.
 CUstream stream_of(CUstream handle) {
   if (handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD) {
@@ -118,7 +179,7 @@ CUstream stream_of(CUstream handle) {
 
 bool enqueue(CUstream handle, std::function<void()> work) {
   CUstream stream = stream_of(handle);
-  if (stream != nullptr) stream->add(std::move(work));
+  if (stream != nullptr && !stream->capture) stream->add(std::move(work));
   return stream != nullptr;
 }
 
@@ -248,15 +309,17 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 }
 
 CUresult cuCtxSynchronize() {
-  return call([] { return fake::run_until(current()->all_work()), true; });
+  if (context_depth == 0) return CUDA_ERROR_INVALID_CONTEXT;
+  return whole_context_call(current(), [] { return fake::run_until(current()->all_work()), true; });
 }
 
 CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
-  return call([&] { return event->marks = context->all_work(), event->context == context; });
+  return whole_context_call(
+      context, [&] { return event->marks = context->all_work(), event->context == context; });
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
-  return call([&] {
+  return unsafe_call([&] {
     if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
     if (std::cmp_greater(bytes, state().free_bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
     state().free_bytes -= static_cast<int64_t>(bytes);
@@ -266,15 +329,15 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return call([&] { return release(address, current()); });
+  return unsafe_call([&] { return release(address, current()); });
 }
 
 CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned flags) {
-  return call([&] { return *address = data_of(allocate(bytes, nullptr)), flags == 0; });
+  return unsafe_call([&] { return *address = data_of(allocate(bytes, nullptr)), flags == 0; });
 }
 
 CUresult cuMemFreeHost(void* address) {
-  return call([&] { return release(reinterpret_cast<uintptr_t>(address), nullptr); });
+  return unsafe_call([&] { return release(reinterpret_cast<uintptr_t>(address), nullptr); });
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
@@ -313,17 +376,68 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   });
 }
 
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
   return call([&] {
-    return flags == 0 && enqueue(stream, [marks = event->marks] { fake::run_until(marks); });
+    CUstream stream = stream_of(handle);
+    if (stream == nullptr || flags != 0) return CUDA_ERROR_INVALID_VALUE;
+    // A real driver would draw the stream into the event's capture, which nothing here wants.
+    if (event->captured_in != nullptr && event->captured_in != stream) {
+      return conflict(event->captured_in, CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+    }
+    if (stream->capture && event->captured_in == nullptr) {
+      return conflict(stream, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+    }
+    enqueue(stream, [marks = event->marks] { fake::run_until(marks); });
+    return CUDA_SUCCESS;
   });
 }
 
 CUresult cuStreamSynchronize(CUstream handle) {
+  return unsafe_call([&] {
+    CUstream stream = stream_of(handle);
+    if (stream == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    if (stream->capture) return conflict(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    fake::run_until({stream->end()});
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  std::swap(*mode, thread_mode);
+  return CUDA_SUCCESS;
+}
+
+/// The default stream cannot be captured. All the others are non-blocking, so it stays usable.
+CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
   return call([&] {
     CUstream stream = stream_of(handle);
-    if (stream != nullptr) fake::run_until({stream->end()});
-    return stream != nullptr;
+    if (stream != handle || stream == nullptr || stream->capture) return false;
+    stream->capture = {mode, std::this_thread::get_id()};
+    return true;
+  });
+}
+
+CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
+  return call([&] {
+    CUstream stream = stream_of(handle);
+    if (stream == nullptr || !stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
+    const bool is_invalidated = stream->capture->is_invalidated;
+    stream->capture.reset();
+    *graph = nullptr;
+    return is_invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
+  return call([&] {
+    CUstream stream = stream_of(handle);
+    if (stream == nullptr) return false;
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (stream->capture) {
+      *status = stream->capture->is_invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                                : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    }
+    return true;
   });
 }
 
@@ -352,16 +466,26 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
       return false;
     }
     event->marks = {stream_of(stream)->end()};
+    event->captured_in = stream_of(stream)->capture ? stream_of(stream) : nullptr;
     return true;
   });
 }
 
 CUresult cuEventQuery(CUevent event) {
-  return call([&] { return fake::are_done(event->marks) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; });
+  return unsafe_call([&] {
+    if (event->captured_in != nullptr)
+      return conflict(event->captured_in, CUDA_ERROR_CAPTURED_EVENT);
+    return fake::are_done(event->marks) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return call([&] { return fake::run_until(event->marks), true; });
+  return unsafe_call([&] {
+    if (event->captured_in != nullptr)
+      return conflict(event->captured_in, CUDA_ERROR_CAPTURED_EVENT);
+    fake::run_until(event->marks);
+    return CUDA_SUCCESS;
+  });
 }
 
 #undef cuEventElapsedTime
@@ -376,7 +500,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
 
 /// An image is what the fake compiler makes: the size of a shared library, and then that.
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  return call([&] {
+  return unsafe_call([&] {
     size_t bytes = 0;
     std::memcpy(&bytes, image, sizeof(bytes));
     // The file stays open, so that the next one has another name.

@@ -3,7 +3,11 @@
 There, work runs only when something waits for it, so a missing order always gives wrong bytes.
 """
 
+import contextlib
 import ctypes
+import sys
+import types
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_size_t, c_void_p
 
 import numpy as np
@@ -11,6 +15,9 @@ import pytest
 
 import pixlane as pxl
 from support import assert_same, picture
+
+GLOBAL, THREAD_LOCAL, RELAXED = range(3)
+UNSUPPORTED, INVALIDATED = 900, 901
 
 
 class Library:
@@ -22,6 +29,7 @@ class Library:
         self.call("cuDeviceGet", byref(device), 0)
         self.call("cuDevicePrimaryCtxRetain", byref(context), device)
         self.call("cuCtxPushCurrent_v2", context)
+        self.context = context
         self.stream = self.new("cuStreamCreate", 1)
 
     def call(self, name, *arguments):
@@ -31,6 +39,21 @@ class Library:
         handle = c_void_p()
         self.call(name, byref(handle), *arguments)
         return handle
+
+    @contextlib.contextmanager
+    def capture(self, mode=GLOBAL, status=0):
+        """Capture a graph on a new stream. Ending the capture must give `status`."""
+        stream = self.new("cuStreamCreate", 1)
+        self.call("cuStreamBeginCapture_v2", stream, mode)
+        try:
+            yield stream
+        finally:
+            ended = self.driver.cuStreamEndCapture(stream, byref(c_void_p()))
+        assert ended == status
+
+    def count(self, what):
+        self.driver.fake_cuda_count.restype = ctypes.c_int64
+        return self.driver.fake_cuda_count(what.encode())
 
     def pinned(self, like):
         address = self.new("cuMemHostAlloc", c_size_t(like.nbytes), 0)
@@ -139,3 +162,136 @@ def test_a_shared_array_sees_what_its_consumer_wrote(library):
     capsule = shared.__dlpack__(stream=library.stream.value)
     library.write_later(data_of(capsule), IMAGE)
     assert_same(pxl.to_numpy(pxl.flip(shared)), IMAGE[:, ::-1])
+
+
+@pytest.mark.parametrize("named", ["own", 1, -1])
+def test_a_freed_result_waits_for_streams_that_were_never_named(library, named):
+    image = picture(105, 107)
+    stream = library.stream.value if named == "own" else named
+    capsule = pxl.to_device(image, "cuda").__dlpack__(stream=stream)
+    pxl.synchronize("cuda")
+    unnamed = library.new("cuStreamCreate", 1)
+    seen = library.read_later(data_of(capsule), image, unnamed)
+    del capsule
+    for _ in range(5):
+        pxl.to_device(0 * image, "cuda").__dlpack__(stream=stream)
+        pxl.synchronize("cuda")
+    pxl.release_memory("cuda")  # The test device unmaps what is freed, without waiting.
+    library.call("cuStreamSynchronize", unnamed)
+    assert_same(seen, image)
+
+
+@pytest.mark.parametrize(
+    ("mode", "allocating"), [(GLOBAL, UNSUPPORTED), (THREAD_LOCAL, 0), (RELAXED, 0)]
+)
+def test_the_test_device_keeps_the_rules_of_a_capture(library, mode, allocating):
+    driver, event = library.driver, library.new("cuEventCreate", 2)
+    with ThreadPoolExecutor(1) as other:
+        other.submit(library.call, "cuCtxPushCurrent_v2", library.context).result()
+        with library.capture(mode, INVALIDATED if allocating else 0):
+            made = other.submit(driver.cuMemAlloc_v2, byref(c_void_p()), c_size_t(4))
+            assert made.result() == allocating
+        with library.capture(mode, INVALIDATED):
+            recorded = other.submit(driver.cuCtxRecordEvent, library.context, event)
+            assert recorded.result() == UNSUPPORTED
+
+
+@pytest.mark.parametrize("mode", [GLOBAL, THREAD_LOCAL])
+def test_a_loader_works_while_the_training_loop_captures(library, photos, mode):
+    files = photos[1] * 4
+    steps = [pxl.Resize((24 + mode, 32))]
+    expected = [batch.images for batch in pxl.Loader(files, pxl.Pipeline(steps), 2)]
+    batches = iter(pxl.Loader(files, pxl.Pipeline(steps, device="cuda"), 2))
+    for even, odd in zip(expected[::2], expected[1::2], strict=True):
+        capsule = next(batches).images.__dlpack__(stream=library.stream.value)
+        seen = library.read_later(data_of(capsule), even, library.stream)
+        del capsule
+        with library.capture(mode):
+            # Taking a batch sets the loader's thread to work, and fetching it waits for that.
+            assert_same(pxl.to_numpy(next(batches).images), odd)
+        library.call("cuStreamSynchronize", library.stream)
+        assert_same(seen, even)
+
+
+def test_calls_on_the_capturing_thread_leave_the_capture_valid(library):
+    pxl.release_memory("cuda")
+    pxl.to_device(IMAGE, "cuda").__dlpack__(stream=library.stream.value)
+    pxl.synchronize("cuda")
+    with library.capture() as stream:
+        result = pxl.flip(pxl.to_device(IMAGE, "cuda"))
+        capsule = result.__dlpack__(stream=stream.value)
+        result.__dlpack__(stream=-1)
+    seen = library.read_later(data_of(capsule), IMAGE, stream)
+    library.call("cuStreamSynchronize", stream)
+    assert_same(seen, IMAGE[:, ::-1])
+    mode = ctypes.c_int(GLOBAL)
+    library.call("cuThreadExchangeStreamCaptureMode", byref(mode))
+    assert mode.value == GLOBAL
+
+
+def test_a_training_loop_reuses_its_batches_memory(library):
+    def allocations_after(steps):
+        for _ in range(steps):
+            capsule = pxl.to_device(IMAGE, "cuda").__dlpack__(stream=library.stream.value)
+            library.call("cuCtxSynchronize")
+            del capsule
+        return library.count("allocations")
+
+    assert allocations_after(5) == allocations_after(20)
+
+
+def test_freed_results_make_way_when_memory_is_short(library):
+    image = picture(500, 500)
+    pxl.release_memory("cuda")
+    capsule = pxl.to_device(image, "cuda").__dlpack__(stream=library.stream.value)
+    seen = library.read_later(data_of(capsule), image, library.stream)
+    pxl.synchronize("cuda")
+    del capsule
+    library.driver.fake_cuda_leave_memory(ctypes.c_int64(0))
+    try:
+        assert not pxl.to_numpy(pxl.to_device(0 * image, "cuda")).any()
+    finally:
+        library.driver.fake_cuda_leave_memory(ctypes.c_int64(2**30))
+    assert_same(seen, image)
+
+
+def test_a_tensor_is_refused_while_pytorch_captures(library, monkeypatch):
+    class Captured(Tensor):
+        requires_grad = False
+        device = types.SimpleNamespace(index=0)
+
+    cuda = types.SimpleNamespace(current_device=lambda: 0, is_current_stream_capturing=lambda: True)
+    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(Tensor=Captured, cuda=cuda))
+    with pytest.raises(pxl.DeviceError, match="cannot be part of a CUDA graph"):
+        pxl.flip(Captured(library, IMAGE))
+
+
+def test_a_paddle_tensor_on_another_gpu_is_waited_for(library, monkeypatch):
+    current = ["gpu:1"]
+
+    @contextlib.contextmanager
+    def device_guard(place):
+        current.append(place)
+        yield
+        current.pop()
+
+    class PaddleTensor(Tensor):
+        """As Paddle's does, it orders the stream of the current GPU, and not of its own."""
+
+        place = "gpu:0"
+
+        def __dlpack__(self, stream):
+            if current[-1] == self.place:
+                return super().__dlpack__(stream)
+            capsule = self.template.__dlpack__(stream=-1)
+            data_of(capsule).value = self.address.value
+            return capsule
+
+    paddle = types.SimpleNamespace(
+        Tensor=PaddleTensor, device=types.SimpleNamespace(device_guard=device_guard)
+    )
+    monkeypatch.setitem(sys.modules, "paddle", paddle)
+    tensor = PaddleTensor(library, IMAGE)
+    library.write_later(tensor.address, IMAGE)
+    assert_same(pxl.to_numpy(pxl.flip(tensor)), IMAGE[:, ::-1])
+    assert current == ["gpu:1"]

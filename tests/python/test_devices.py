@@ -1,5 +1,6 @@
 """Functions, pipelines and arrays on each back end."""
 
+import ctypes
 import pickle
 
 import numpy as np
@@ -230,3 +231,19 @@ def test_a_name_that_no_device_has(name):
     for call in (lambda: pxl.flip(picture(), device=name), lambda: pxl.Pipeline([], device=name)):
         with pytest.raises(pxl.InvalidArgument, match=r"cpu, cuda\[:n\] or opencl\[:n\]"):
             call()
+
+
+@pytest.mark.parametrize(
+    ("to_host", "copy", "flags"),
+    [(False, None, 0), (False, False, 0), (False, True, 2), (True, None, 2), (True, True, 2)],
+)
+def test_a_capsule_says_whether_it_is_a_copy(device, to_host, copy, flags):
+    there = pxl.to_device(picture(), device)
+    place = (1, 0) if to_host else there.__dlpack_device__()
+    capsule = there.__dlpack__(max_version=(1, 0), dl_device=place, copy=copy)
+    get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    # The flags follow the version and two pointers. DLPACK_FLAG_BITMASK_IS_COPIED is 2.
+    assert ctypes.c_uint64.from_address(get(capsule, b"dltensor_versioned") + 24).value == flags
+    assert '"dltensor"' in repr(there.__dlpack__(dl_device=place, copy=copy))

@@ -17,6 +17,7 @@ inline constexpr Status kSuccess = 0;
 inline constexpr Status kOutOfMemory = 2;
 inline constexpr Status kNoDevice = 100;
 inline constexpr Status kNotReady = 600;
+inline constexpr Status kCaptureImplicit = 906;
 
 inline constexpr int kMaxThreadsPerBlock = 1;
 inline constexpr int kMaxSharedMemoryPerBlock = 8;
@@ -26,6 +27,8 @@ inline constexpr int kComputeCapabilityMinor = 76;
 
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
+inline constexpr int kCaptureModeRelaxed = 2;
+inline constexpr int kCaptureStatusNone = 0;
 
 // X(member, symbol, parameters...). A name without its _v2 is the old function of 32-bit sizes.
 // cuEventElapsedTime_v2 is passed over because drivers before 12.8 lack it.
@@ -42,6 +45,8 @@ inline constexpr unsigned kEventDisableTiming = 2;
   X(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                                     \
   X(push_context, cuCtxPushCurrent_v2, Handle)                                                  \
   X(pop_context, cuCtxPopCurrent_v2, Handle*)                                                   \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int*)                             \
+  X(capture_status, cuStreamIsCapturing, Handle, int*)                                          \
   X(finish_context, cuCtxSynchronize)                                                           \
   X(allocate, cuMemAlloc_v2, Pointer*, size_t)                                                  \
   X(release, cuMemFree_v2, Pointer)                                                             \

@@ -137,6 +137,15 @@ class CudaDriver final : public Driver {
     call("cuStreamWaitEvent", api_.follow, stream_of(dlpack_stream), event.get(), 0U);
   }
 
+  bool is_capturing(intptr_t dlpack_stream) override {
+    int capture = kCaptureStatusNone;
+    const Status status = in_context(api_.capture_status, stream_of(dlpack_stream), &capture);
+    // The default stream cannot be used while a stream that takes turns with it is capturing.
+    if (status == kCaptureImplicit) return true;
+    check(status, "cuStreamIsCapturing");
+    return capture != kCaptureStatusNone;
+  }
+
   [[nodiscard]] bool has_doubles() const override { return true; }
 
   [[nodiscard]] std::string compiler() const override {
@@ -160,11 +169,18 @@ class CudaDriver final : public Driver {
  private:
   void check(Status status, const char* name) const { check_call(api_, status, name_, name); }
 
-  /// A context is current per thread, and the caller's own is left as it was.
+  /// A context is current per thread, and the caller's own is left as it was. So is its capture
+  /// mode. In the default mode, allocating or waiting would invalidate a graph that any thread is
+  /// capturing. The relaxed mode allows them, and they are safe, since our streams are in no graph.
   template <class Function, class... Args>
   [[nodiscard]] Status in_context(Function function, Args... args) const {
     if (const Status pushed = api_.push_context(context_); pushed != kSuccess) return pushed;
-    const Status status = function(args...);
+    int mode = kCaptureModeRelaxed;
+    Status status = api_.exchange_capture_mode(&mode);
+    if (status == kSuccess) {
+      status = function(args...);
+      std::ignore = api_.exchange_capture_mode(&mode);  // It took this mode from the thread.
+    }
     Handle popped = nullptr;
     const Status restored = api_.pop_context(&popped);
     return status != kSuccess ? status : restored;

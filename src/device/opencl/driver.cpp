@@ -173,6 +173,7 @@ class OpenclDriver final : public Driver {
 
   std::optional<intptr_t> dlpack_stream(Stream /*stream*/) override { return std::nullopt; }
   void hand_over(intptr_t /*dlpack_stream*/, const Event& event) override { wait(event); }
+  bool is_capturing(intptr_t /*dlpack_stream*/) override { return false; }
 
   [[nodiscard]] bool has_doubles() const override { return has_doubles_; }
 
@@ -219,8 +220,8 @@ class OpenclDriver final : public Driver {
           "clGetKernelWorkGroupInfo", api_.clGetKernelWorkGroupInfo, kernel, device_, which));
     };
     if (const int64_t most = limit(size_t{}, CL_KERNEL_WORK_GROUP_SIZE); most < group_size) {
-      fail<DeviceError>("{} runs the kernel {} in groups of {} at most, but it needs {}",
-                        info_.name, entry, most, group_size);
+      fail<GroupTooLarge>("{} runs the kernel {} in groups of {} at most, but it needs {}",
+                          info_.name, entry, most, group_size);
     }
     if (const int64_t needed = limit(cl_ulong{}, CL_KERNEL_LOCAL_MEM_SIZE);
         needed > info_.local_memory_bytes) {
