@@ -181,7 +181,7 @@ Launches::Launches(std::span<const Jobs> samples) {
 
 void Launches::add_launch(const Buffers& buffers, std::span<Placed> jobs) {
   const Jobs::Entry& first = *jobs.front().entry;
-  Launch launch{first.variant, first.kernel, buffers, std::ssize(jobs)};
+  Launch launch{first.variant, first.loaded, buffers, std::ssize(jobs)};
   int64_t tiles = 0;
   for (const Placed& job : jobs) tiles += job.work.tiles;
   launch.list = static_cast<uint32_t>(lists_.size());
@@ -211,8 +211,7 @@ void Launches::write_control(std::byte* control) const {
   for (const auto* table : tables_) control = write_padded(*table, control);
 }
 
-void Launches::enqueue(const Launch& launch, const DeviceMemory& control, int group_size,
-                       Driver& driver) {
+void Launches::enqueue(const Launch& launch, const DeviceMemory& control, Driver& driver) {
   const Block& block = control.block();
   // Unlike the images, the control buffer is passed as itself even where there is one address
   // space.
@@ -222,7 +221,8 @@ void Launches::enqueue(const Launch& launch, const DeviceMemory& control, int gr
                                           launch.buffers[2],
                                           launch.list,
                                           launch.list_log2};
-  driver.launch(Stream::kCompute, *launch.kernel, launch.groups, group_size, arguments);
+  driver.launch(Stream::kCompute, launch.loaded->kernel, launch.groups, launch.loaded->group_size,
+                arguments);
 }
 
 }  // namespace pixlane::detail

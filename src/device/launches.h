@@ -77,7 +77,7 @@ class Jobs {
 
   struct Entry {
     Variant variant;
-    const Kernel* kernel;
+    const LoadedKernel* loaded;
     std::array<Operand, 3> operands;
     int phase;
     std::vector<std::byte> job;
@@ -105,7 +105,7 @@ class Launches {
  public:
   struct Launch {
     Variant variant;
-    const Kernel* kernel;
+    const LoadedKernel* loaded;
     Buffers buffers;
     int64_t jobs = 0;
     int64_t groups = 0;
@@ -122,8 +122,7 @@ class Launches {
   void write_control(std::byte* control) const;
 
   /// `control` holds what `write_control` wrote, from its start.
-  static void enqueue(const Launch& launch, const DeviceMemory& control, int group_size,
-                      Driver& driver);
+  static void enqueue(const Launch& launch, const DeviceMemory& control, Driver& driver);
 
  private:
   struct Placed {

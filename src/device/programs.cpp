@@ -13,7 +13,7 @@ namespace pixlane::detail {
 
 Programs::Programs(Driver& driver, const DeviceInfo& info)
     : driver_(driver),
-      group_size_(static_cast<int>(std::bit_floor(
+      largest_group_(static_cast<int>(std::bit_floor(
           static_cast<uint64_t>(std::min<int64_t>(info.max_group_size, kLargestGroup))))) {}
 
 Programs::Slot& Programs::slot_of(const Variant& variant) {
@@ -21,14 +21,20 @@ Programs::Slot& Programs::slot_of(const Variant& variant) {
   return slots_[variant];
 }
 
-const Kernel& Programs::kernel(const Variant& variant) {
+const LoadedKernel& Programs::kernel(const Variant& variant) {
   Slot& slot = slot_of(variant);
   const std::scoped_lock lock(slot.mutex);
-  if (!slot.kernel) {
-    slot.kernel = build(std::string(variant.family->entry), variant.family->source(),
-                        variant.defines(group_size_), group_size_);
+  // A kernel that needs many registers may have a lower limit than its device.
+  for (int size = largest_group_; !slot.loaded.kernel; size /= 2) {
+    try {
+      Kernel kernel = build(std::string(variant.family->entry), variant.family->source(),
+                            variant.defines(size), size);
+      slot.loaded = {std::move(kernel), size};
+    } catch (const GroupTooLarge&) {
+      if (size == kSmallestGroup) throw;
+    }
   }
-  return slot.kernel;
+  return slot.loaded;
 }
 
 const Kernel& Programs::kernel(const std::string& entry, const std::string& source,
@@ -37,17 +43,17 @@ const Kernel& Programs::kernel(const std::string& entry, const std::string& sour
   Slot& slot = users_slots_[{entry, source, group_size}];
   lock.unlock();
   const std::scoped_lock slot_lock(slot.mutex);
-  if (!slot.kernel) {
+  if (!slot.loaded.kernel) {
     const std::array defines{fmt::format("-DGROUP_SIZE={}", group_size)};
-    slot.kernel = build(entry, source, defines, group_size);
+    slot.loaded.kernel = build(entry, source, defines, group_size);
   }
-  return slot.kernel;
+  return slot.loaded.kernel;
 }
 
 bool Programs::has_loaded(const Variant& variant) {
   Slot& slot = slot_of(variant);
   const std::scoped_lock lock(slot.mutex);
-  return slot.kernel != nullptr;
+  return slot.loaded.kernel != nullptr;
 }
 
 Kernel Programs::build(const std::string& entry, const std::string& source,
@@ -58,13 +64,15 @@ Kernel Programs::build(const std::string& entry, const std::string& source,
   if (const std::optional<std::string> binary = cached.read()) {
     try {
       return driver_.load(*binary, entry, group_size);
+    } catch (const GroupTooLarge&) {
+      throw;
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a driver may disown old output.
     }
   }
   const std::string binary = driver_.compile(source, defines);
-  Kernel kernel = driver_.load(binary, entry, group_size);
-  cached.write(binary);
-  return kernel;
+  cached.write(
+      binary);  // Even if its groups prove too large, so that no later process compiles it.
+  return driver_.load(binary, entry, group_size);
 }
 
 }  // namespace pixlane::detail

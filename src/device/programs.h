@@ -11,15 +11,19 @@
 
 namespace pixlane::detail {
 
+/// One of our own kernels, and the number of threads in each of its groups.
+struct LoadedKernel {
+  Kernel kernel;
+  int group_size = 0;
+};
+
 class Programs {
  public:
   Programs(Driver& driver, const DeviceInfo& info);
 
-  /// The number of threads in every group on this device.
-  [[nodiscard]] int group_size() const { return group_size_; }
-
   /// Any thread may ask, and different kernels compile at the same time. The result stays valid.
-  const Kernel& kernel(const Variant& variant);
+  /// Its groups are the largest that the device allows this kernel.
+  const LoadedKernel& kernel(const Variant& variant);
   [[nodiscard]] bool has_loaded(const Variant& variant);
   /// The same for a user's kernel.
   const Kernel& kernel(const std::string& entry, const std::string& source, int group_size);
@@ -27,7 +31,7 @@ class Programs {
  private:
   struct Slot {
     std::mutex mutex;
-    Kernel kernel;
+    LoadedKernel loaded;
   };
 
   Slot& slot_of(const Variant& variant);
@@ -35,7 +39,7 @@ class Programs {
                std::span<const std::string> defines, int group_size);
 
   Driver& driver_;
-  int group_size_;
+  int largest_group_;
   std::mutex mutex_;
   std::map<Variant, Slot> slots_;
   std::map<std::tuple<std::string, std::string, int>, Slot> users_slots_;

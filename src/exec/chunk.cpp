@@ -130,7 +130,7 @@ Stream Chunk::enqueue(Driver& driver, Timeline& timeline, std::span<const Jobs> 
           return fmt::format("{}: {} jobs in {} groups", launch.variant.name(), launch.jobs,
                              launch.groups);
         },
-        [&] { Launches::enqueue(launch, *control_, device_.programs().group_size(), driver); });
+        [&] { Launches::enqueue(launch, *control_, driver); });
   }
   if (deliveries_.empty() || &part.back() != &jobs_.back()) return Stream::kCompute;
 

@@ -73,13 +73,12 @@ class Search {
   }
 
   void run(std::span<const uint32_t> starts, int64_t items, float* distances) {
-    const int group_size = device_.programs().group_size();
-    const Kernel& forget = device_.programs().kernel(path_kernels().forget.variant({}));
+    const LoadedKernel& forget = device_.programs().kernel(path_kernels().forget.variant({}));
     device_.compute({distances_, marks_}, [&](Driver& driver) {
       const std::array<Argument, 3> arguments{pointer_to(distances_), pointer_to(marks_),
                                               static_cast<uint32_t>(items)};
-      driver.launch(Stream::kCompute, forget, divide_up<int64_t>(items, group_size), group_size,
-                    arguments);
+      driver.launch(Stream::kCompute, forget.kernel, divide_up<int64_t>(items, forget.group_size),
+                    forget.group_size, arguments);
     });
     put(starts, queues_[0]);
     std::array<Round, 3> rounds{};
@@ -87,40 +86,41 @@ class Search {
     rounds[0].step = edges_.typical_weight;
     rounds[1].nearest = std::bit_cast<uint32_t>(kUnreached);
     put<Round>(rounds, rounds_);
-    const int64_t groups = std::min(divide_up<int64_t>(items, group_size),
-                                    kGroupsToAUnit * device_.info().compute_units);
     for (uint32_t first = 0; rounds[0].count > 0; first += kRoundsAtOnce) {
-      relax(first, groups, group_size);
+      relax(first, items);
       copy_bytes(rounds_->view({}), {rounds.data(), {}}, sizeof(rounds));
     }
     copy_bytes(distances_->view({}), {distances, {}}, 4 * items);
   }
 
  private:
-  void relax(uint32_t first, int64_t groups, int group_size) {
-    const Kernel& kernel =
+  void relax(uint32_t first, int64_t items) {
+    const LoadedKernel& loaded =
         device_.programs().kernel(path_kernels().relax.variant({edges_.is_grid ? 1 : 0}));
-    device_.compute({edges_.indptr, edges_.indices, edges_.data, distances_, marks_, queues_[0],
-                     queues_[1], rounds_},
-                    [&](Driver& driver) {
-                      for (uint32_t round = first; round < first + kRoundsAtOnce; ++round) {
-                        const std::array<Argument, 13> arguments{
-                            pointer_to(edges_.indptr),
-                            pointer_to(edges_.indices),
-                            pointer_to(edges_.data),
-                            pointer_to(distances_),
-                            pointer_to(marks_),
-                            pointer_to(queues_[round % 2]),
-                            pointer_to(queues_[1 - round % 2]),
-                            pointer_to(rounds_),
-                            round,
-                            static_cast<uint32_t>(groups * group_size),
-                            static_cast<uint32_t>(edges_.width),
-                            std::bit_cast<uint32_t>(edges_.typical_weight),
-                            std::bit_cast<uint32_t>(beyond_)};
-                        driver.launch(Stream::kCompute, kernel, groups, group_size, arguments);
-                      }
-                    });
+    const int group_size = loaded.group_size;
+    const int64_t groups = std::min(divide_up<int64_t>(items, group_size),
+                                    kGroupsToAUnit * device_.info().compute_units);
+    device_.compute(
+        {edges_.indptr, edges_.indices, edges_.data, distances_, marks_, queues_[0], queues_[1],
+         rounds_},
+        [&](Driver& driver) {
+          for (uint32_t round = first; round < first + kRoundsAtOnce; ++round) {
+            const std::array<Argument, 13> arguments{pointer_to(edges_.indptr),
+                                                     pointer_to(edges_.indices),
+                                                     pointer_to(edges_.data),
+                                                     pointer_to(distances_),
+                                                     pointer_to(marks_),
+                                                     pointer_to(queues_[round % 2]),
+                                                     pointer_to(queues_[1 - round % 2]),
+                                                     pointer_to(rounds_),
+                                                     round,
+                                                     static_cast<uint32_t>(groups * group_size),
+                                                     static_cast<uint32_t>(edges_.width),
+                                                     std::bit_cast<uint32_t>(edges_.typical_weight),
+                                                     std::bit_cast<uint32_t>(beyond_)};
+            driver.launch(Stream::kCompute, loaded.kernel, groups, group_size, arguments);
+          }
+        });
   }
 
   Device& device_;
