@@ -16,12 +16,12 @@ FUNCTION int count_ones(uint32_t bits) { return (int)popcount(bits); }
 FUNCTION int add_product24(int sum, int a, int b) { return sum + a * b; }
 FUNCTION uint32_t funnel(uint32_t low, uint32_t high, int bytes) {
   uint32_t result;
-  asm("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(8 * bytes));
+  __asm__("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(8 * bytes));
   return result;
 }
 FUNCTION uint32_t permute(uint32_t low, uint32_t high, uint32_t choice) {
   uint32_t result;
-  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(choice));
+  __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(choice));
   return result;
 }
 #else
@@ -55,6 +55,14 @@ FUNCTION uint32_t max_halves(uint32_t a, uint32_t b) {
 #define MOST_GROUPS 8
 #else
 #define MOST_GROUPS 4
+#endif
+/// This leaves the choice to the compiler.
+#define ANY_GROUPS 0
+/// The same code takes more registers on the RTX 50 cards, and the compiler would rather spill.
+#if __CUDA_ARCH__ >= 1200
+#define IS_SM120 1
+#else
+#define IS_SM120 0
 #endif
 
 /// With ties to even, and clamped to the range of an int.

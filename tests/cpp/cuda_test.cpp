@@ -75,15 +75,9 @@ class RealNvrtc : public testing::Test {
     });
   }
 
-  /// No array may be on the stack. But NVRTC 13.5 chooses to spill up to four words of some
-  /// kernels.
   static bool stays_in_registers(const std::string& log) {
-    using testing::ContainsRegex;
-    const auto is_on_stack =
-        testing::AnyOf(ContainsRegex("[1-9][0-9]* bytes stack frame, 0 bytes spill"),
-                       ContainsRegex("(1[7-9]|[2-9][0-9]|[0-9]{3}) bytes (stack frame|spill)"));
     return testing::Value(log, testing::HasSubstr(" bytes stack frame, ")) &&
-           !testing::Value(log, is_on_stack);
+           !testing::Value(log, testing::ContainsRegex("[1-9][0-9]* bytes (stack frame|spill)"));
   }
 
  private:
@@ -92,6 +86,7 @@ class RealNvrtc : public testing::Test {
 
 TEST_F(RealNvrtc, NoVariantSpillsOnSm75) { expect_every_variant_in_registers(75); }
 TEST_F(RealNvrtc, NoVariantSpillsOnSm90) { expect_every_variant_in_registers(90); }
+TEST_F(RealNvrtc, NoVariantSpillsOnSm120) { expect_every_variant_in_registers(120); }
 
 TEST_F(RealNvrtc, AnArrayOutsideRegistersIsNoticed) {
   const std::string source = R"(extern "C" __global__ void k(int* p) {
@@ -188,6 +183,9 @@ TEST(Nvidia, DeclarationsAgreeWithTheHeaders) {
                            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
                            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, CU_STREAM_NON_BLOCKING,
                            CU_EVENT_DISABLE_TIMING));
+  EXPECT_THAT((std::array{kCaptureImplicit, kCaptureModeRelaxed, kCaptureStatusNone}),
+              testing::ElementsAre(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                                   CU_STREAM_CAPTURE_MODE_RELAXED, CU_STREAM_CAPTURE_STATUS_NONE));
 }
 
 }  // namespace

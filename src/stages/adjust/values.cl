@@ -3,7 +3,7 @@
 #include "stages/adjust/rules.h"
 #include "stages/adjust/survey.cl"
 
-KERNEL adjust_values(LAUNCH_PARAMETERS) {
+KERNEL_FOR(IS_SM120 ? 4 : ANY_GROUPS) adjust_values(LAUNCH_PARAMETERS) {
   FIND_TILE(AdjustJob);
 #if SURVEY
   LOCAL_ARRAY int64_t slots[SUM_SLOTS];

@@ -123,7 +123,7 @@ FUNCTION void sum_down(uint32_t* results, const LOCAL uint2* sums, const GLOBAL 
   }
 }
 
-KERNEL_FOR(4) blur_bytes(LAUNCH_PARAMETERS) {
+KERNEL_FOR(4 - IS_SM120) blur_bytes(LAUNCH_PARAMETERS) {
   // The staged bytes, and then in their place the sums along the rows.
   LOCAL_ARRAY uint4 room[kBlurRows * (PITCH > 2 * WORDS ? PITCH : 2 * WORDS) / 4];
   LOCAL uint32_t* staged = (LOCAL uint32_t*)room;

@@ -3,7 +3,7 @@
 #include "stages/enhance/rules.h"
 #include "stages/quads.cl"
 
-KERNEL clahe(LAUNCH_PARAMETERS) {
+KERNEL_FOR(IS_SM120 ? 4 : ANY_GROUPS) clahe(LAUNCH_PARAMETERS) {
   FIND_TILE(ClaheJob);
   const int bytes = job->clipping.value_bytes;
 #pragma unroll 1

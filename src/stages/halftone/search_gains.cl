@@ -5,7 +5,7 @@
 #define SIDE (kBlurSide + 2 * kDotReach)
 #define OWN (kBlurSide * kBlurSide / GROUP_SIZE)
 
-KERNEL search_gains(LAUNCH_PARAMETERS) {
+KERNEL_FOR(3) search_gains(LAUNCH_PARAMETERS) {
   FIND_TILE(SearchJob);
   LOCAL_ARRAY float values[SIDE * SIDE];
   LOCAL_ARRAY float across[SIDE * kBlurSide];

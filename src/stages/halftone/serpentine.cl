@@ -2,7 +2,7 @@
 #include "device/tiles.cl"
 #include "stages/halftone/rules.h"
 
-KERNEL serpentine(LAUNCH_PARAMETERS) {
+KERNEL_FOR(IS_SM120 ? 4 : ANY_GROUPS) serpentine(LAUNCH_PARAMETERS) {
   FIND_TILE(DiffuseJob);
   if (tile.y > 0 || thread_index() > 0) return;
   const GLOBAL struct Diffusion* diffusion = &job->diffusion;

@@ -59,6 +59,8 @@ KERNEL_FOR(SUM == kSumInt64 ? 4 : MOST_GROUPS) scan_blocks(LAUNCH_PARAMETERS) {
   LOCAL_ARRAY uint32_t closed_words[RUNS / 4];
   LOCAL_ARRAY Sum before;
   LOCAL_ARRAY int first_closed;  // The block's first run that has a head, from the piece's first.
+  // The runs before the block's first head. Only thread 0 uses it, but registers are short.
+  LOCAL_ARRAY int open_runs;
   LOCAL uint8_t* closed = (LOCAL uint8_t*)closed_words;
   FIND_TILE(ScanJob);
   const bool exists = tile.y < work.height;
@@ -71,7 +73,7 @@ KERNEL_FOR(SUM == kSumInt64 ? 4 : MOST_GROUPS) scan_blocks(LAUNCH_PARAMETERS) {
   if (thread_index() == 0)
     before = stores && exists && tile.y > 0 ? *result_at(out, work, start) : 0;
   Sum within = 0;
-  int open_runs = 0;  // For thread 0: those before the block's first head.
+  if (thread_index() == 0) open_runs = 0;
 
 #pragma unroll 1
   for (int first = 0; first < kScanBlock; first += PIECE) {

@@ -26,7 +26,7 @@ FUNCTION void take_quad(uint32_t* ranks, const GLOBAL struct MorphologyJob* job,
   for (int i = 0; i < 4; ++i) ranks[i] = min(ranks[i], rank_of(values[i], bytes, job->inverter));
 }
 
-KERNEL morphology(LAUNCH_PARAMETERS) {
+KERNEL_FOR(IS_SM120 ? 4 : ANY_GROUPS) morphology(LAUNCH_PARAMETERS) {
   FIND_TILE(MorphologyJob);
   const struct JobTaps rows = job->rows;
   const struct JobTaps columns = job->columns;

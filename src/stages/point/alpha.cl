@@ -15,7 +15,7 @@ FUNCTION float of_numbers(int action, float value, float last) {
   return last > 0 ? value / last : 0;
 }
 
-KERNEL alpha(LAUNCH_PARAMETERS) {
+KERNEL_FOR(IS_SM120 ? 4 : ANY_GROUPS) alpha(LAUNCH_PARAMETERS) {
   FIND_TILE(AlphaJob);
 #pragma unroll 1
   for (int item = thread_index(); item < kTileItems; item += GROUP_SIZE) {
