@@ -84,6 +84,8 @@ void Conformance::SetUp() {
   }
 }
 
+bool Conformance::is_slow() const { return std::ranges::all_of(devices, is_simulated); }
+
 void Conformance::compare(const Image& pixels, uint64_t seed, const Build& build) const {
   const auto make_chain = [&] {
     Dice dice(seed);
@@ -108,7 +110,7 @@ void Conformance::compare(const Image& pixels, uint64_t seed, const Build& build
 
 void Conformance::compare_many(int cases, const std::function<Shape(Dice&)>& shape,
                                const Build& build) const {
-  if (devices.front() != nullptr) cases /= 3;  // Without a GPU, devices are slow.
+  if (is_slow()) cases /= 3;
   for (int seed = 0; seed < cases && !HasFailure(); ++seed) {
     Dice dice(seed + 1'000'000);
     compare(noise(shape(dice), dice), seed, build);

@@ -29,13 +29,16 @@ class Conformance : public testing::TestWithParam<Target> {
 
   /// Builds the same chain twice from `seed`, and compares the two ways of running it.
   void compare(const Image& pixels, uint64_t seed, const Build& build) const;
-  /// On noise. Devices get a third of the cases.
+  /// On noise. Simulated devices get a third of the cases.
   void compare_many(int cases, const std::function<Shape(Dice&)>& shape, const Build& build) const;
   void compare_many(int cases, const Build& build) const;
   /// As `compare`, and again with device memory that ends where the images do.
   void compare_steps(const Image& pixels, const std::vector<Step>& steps, Dice& dice) const;
   /// That every variant of these has been run on the devices.
   void expect_loaded(const detail::Families& families) const;
+
+  /// Whether all the devices are simulated. A test may then leave out cases, for the sake of time.
+  [[nodiscard]] bool is_slow() const;
 
   /// One null for the CPU.
   std::vector<detail::Device*> devices{nullptr};

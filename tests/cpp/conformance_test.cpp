@@ -190,7 +190,7 @@ TEST_P(Conformance, TransposesByTiles) {
   Dice dice(1);
   std::vector<Shape> shapes{{1024, 70, 3}, {1024, 131, 1}, {256, 67, 3, DType::kFloat32}};
   for (int channels = 1; channels <= 4; ++channels) shapes.push_back({140, 132, channels});
-  if (devices.front() == nullptr) shapes.push_back({2051, 1025, 4, DType::kFloat32});
+  if (!is_slow()) shapes.push_back({2051, 1025, 4, DType::kFloat32});
   for (const Shape& shape : shapes) {
     const Image pixels = noise(shape, dice);
     const Pipeline turn({Rot90{}}, {.device = std::string(name_of(devices.front()))});

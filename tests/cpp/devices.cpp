@@ -22,6 +22,13 @@ Device* trusted_oclgrind() {
 
 }  // namespace
 
+bool is_simulated(const Device* device) {
+  if (device == nullptr) return false;
+  const DeviceInfo& info = device->info();
+  return info.model == "Fake GPU" || info.model.starts_with("Oclgrind") ||
+         info.driver.starts_with("Portable Computing Language");
+}
+
 Present devices_of(const std::string& backend) {
   Present present;
   std::set<std::string> models;

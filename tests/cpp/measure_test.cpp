@@ -113,7 +113,7 @@ class Repeated {
 constexpr std::array kScanTypes{DType::kInt32, DType::kInt64, DType::kFloat32};
 
 TEST_P(Conformance, Sharpness) {
-  for (int seed = 0; seed < (devices.front() != nullptr ? 45 : 150) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < (is_slow() ? 45 : 150) && !HasFailure(); ++seed) {
     Dice dice(seed);
     Shape shape = dice.shape();
     shape.height += 4;
@@ -143,7 +143,7 @@ TEST_P(Conformance, SharpnessAtItsLargest) {
 }
 
 TEST_P(Conformance, Integrals) {
-  for (int seed = 0; seed < (devices.front() != nullptr ? 40 : 150) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < (is_slow() ? 40 : 150) && !HasFailure(); ++seed) {
     Dice dice(seed);
     const Shape shape = dice.shape();
     Integral op;
@@ -163,7 +163,7 @@ TEST_P(Conformance, ScansOfImages) {
 
 TEST_P(Conformance, ScansOfVectors) {
   for (Device* device : devices) {
-    for (int seed = 0; seed < (device != nullptr ? 45 : 120) && !HasFailure(); ++seed) {
+    for (int seed = 0; seed < (is_slow() ? 45 : 120) && !HasFailure(); ++seed) {
       SCOPED_TRACE(seed);
       Dice dice(seed);
       const int64_t count =

@@ -57,7 +57,7 @@ Image specks(const Shape& shape, Dice& dice, int64_t one_in) {
 }
 
 TEST_P(Conformance, Morphology) {
-  for (int seed = 0; seed < (devices.front() == nullptr ? 300 : 90) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < (is_slow() ? 90 : 300) && !HasFailure(); ++seed) {
     Dice outer(seed);
     const auto longest = outer.pick<int64_t>({3, 6, 17});
     compare(specks(outer.shape(100), outer, longest * longest / 4), seed,
