@@ -126,6 +126,15 @@ def python(code, *arguments, **environment):
     )
 
 
+def assert_ran(output, may_skip):
+    """Check that an inner run of pytest passed some tests, and that each skip has this reason."""
+    summary = output.splitlines()[-1]
+    assert re.search(r"\b[1-9]\d* passed", summary), output
+    skipped = re.search(r"(\d+) skipped", summary)
+    excused = re.findall(rf"^SKIPPED \[(\d+)\] .*{re.escape(may_skip)}", output, re.MULTILINE)
+    assert sum(map(int, excused)) == (int(skipped[1]) if skipped else 0), output
+
+
 def pillow12():
     """Return the environment in which Python imports Pillow 12, or skip."""
     folder = Path(sys.prefix) / "pillow12"

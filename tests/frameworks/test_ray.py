@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import ROOT, python
+from support import ROOT, assert_ran, python
 
 LOOPBACK_ONLY = [sys.executable, ROOT / "tools/loopback_only.py"]
 UNAVAILABLE = 77
@@ -29,8 +29,7 @@ def in_namespace(*arguments):
 def test_on_a_cluster_of_two_worker_nodes():
     result = in_namespace("-m", "pytest", "-q", "--show-capture=no", "tests/frameworks/on_ray.py")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert " passed" in result.stdout
-    assert "skipped" not in result.stdout or "test device" in result.stdout
+    assert_ran(result.stdout, may_skip="the test device was not built")
 
 
 def test_the_namespace_has_loopback_alone_and_gives_back_the_status():

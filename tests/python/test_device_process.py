@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, fake_cuda, python
+from support import ROOT, assert_ran, fake_cuda, python
 
 START = """
 import os, sys, numpy as np, pixlane as pxl
@@ -162,4 +162,22 @@ def test_everything_again_on_the_cuda_test_device():
         text=True,
     )
     assert result.returncode == 0, result.stdout
-    assert "skipped" not in result.stdout or "shared test data" in result.stdout
+    assert_ran(result.stdout, may_skip="the shared test data has no")
+
+
+def test_one_allowed_skip_excuses_no_other(tmp_path):
+    (tmp_path / "test_inner.py").write_text(
+        "import pytest\n"
+        "def test_runs(): pass\n"
+        "def test_lacks_data(): pytest.skip('no data')\n"
+        "def test_lacks_driver(): pytest.skip('no driver')\n"
+    )
+
+    def output(chosen):
+        command = [sys.executable, "-m", "pytest", "-q", "-ra", "-k", chosen]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    assert_ran(output("runs or data"), may_skip="no data")
+    for chosen in ("runs or data or driver", "data"):
+        with pytest.raises(AssertionError):
+            assert_ran(output(chosen), may_skip="no data")

@@ -35,8 +35,9 @@ def test_every_kernel_is_clean(group_size, tmp_path):
         "EveryKernelOf*", tmp_path / "log", OCLGRIND_MAX_WGSIZE=str(group_size)
     )
     assert findings == ""
-    assert "[  PASSED  ]" in output
-    assert "[  FAILED  ]" not in output
+    started = re.findall(r"\[ RUN      \] (\S+)", output)
+    assert started, output
+    assert re.findall(r"\[       OK \] (\S+)", output) == started, output
 
 
 def test_a_users_overrun_is_found():
