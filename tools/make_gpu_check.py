@@ -16,6 +16,15 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build/gpu-check"
 NAME = "pixlane-gpu-check"
 MOST_BYTES = 25_000_000
+BENCHMARKS = (
+    "on_devices",
+    "device_jpegs",
+    "device_timing",
+    "isolation",
+    "cupy_filters",
+    "surfaces",
+    "strands",
+)
 ON_EVERY_MACHINE = ("libc.so", "libm.so", "libstdc++", "libgcc_s", "libdl.so", "libpthread")
 HAS_HEADERS = (
     "import os, sys, sysconfig, venv; assert sys.version_info[:2] == (3, 12); "
@@ -119,10 +128,10 @@ def assemble(bundle: Path) -> None:
         BUILD / "examples/sinoatrial_node/sinoatrial_node",
     ):
         shutil.copy(program, bundle / "bin")
-    for script in ("check.py", "command_job.py", "round_trip.py"):
-        shutil.copy(ROOT / "tools/gpu_check" / script, bundle)
-    for script in ("on_devices.py", "cupy_filters.py", "surfaces.py", "strands.py"):
-        shutil.copy(ROOT / "bench" / script, bundle)
+    for script in (ROOT / "tools/gpu_check").glob("*.py"):
+        shutil.copy(script, bundle)
+    for name in BENCHMARKS:
+        shutil.copy(ROOT / "bench" / f"{name}.py", bundle)
     shutil.copy(ROOT / "LICENSE", bundle / "licences/pixlane.txt")
     (bundle / "VERSION").write_text(
         output_of("git", "describe", "--always", "--dirty") or "unknown"

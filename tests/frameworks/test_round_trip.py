@@ -11,15 +11,16 @@ from support import ROOT, picture
 
 
 @pytest.mark.parametrize("name", ["cpu", "cuda:0"])
-def test_round_trip(name):
+@pytest.mark.parametrize("script", ["round_trip.py", "captures.py"])
+def test_round_trip(script, name):
     if name != "cpu" and not torch.cuda.is_available():
         pytest.skip("PyTorch has no CUDA device")
     result = subprocess.run(
-        [sys.executable, ROOT / "tools/gpu_check/round_trip.py", name],
+        [sys.executable, ROOT / "tools/gpu_check" / script, name],
         capture_output=True,
         text=True,
     )
-    assert "every round trip gave the right bytes" in result.stdout, result.stderr
+    assert "gave the right bytes" in result.stdout, result.stderr
 
 
 @pytest.mark.parametrize("device", ["opencl"], indirect=True)

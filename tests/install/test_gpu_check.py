@@ -52,11 +52,28 @@ def test_it_passes_on_opencl(bundle, tmp_path):
     assert status == 0, report
     for part in (
         "opencl: the main job | passed",
+        "opencl: the command | passed",
+        "JPEG files to tensors, 4 threads | 40,000 a second |",
+        "JPEG of 10 MP to pixels, PIXLANE_DECODE=device |",
         "1080p: resize, bicubic | 25% |",
         "double buffering",
     ):
         assert part in report
     assert re.search(r"opencl: conformance.* \| passed", report)
+    steps = ("the main job", "benchmarks", "every operator")
+    places = [report.index(f"opencl: {step} |") for step in steps]
+    assert places == sorted(places)
+    assert len(list(tmp_path.iterdir())) <= 4
+
+
+def test_steps_and_rows_can_be_chosen(bundle, tmp_path):
+    arguments = ("--steps", "main", "--backend", "opencl", "--rows", "4 threads$")
+    status, report = check(bundle, tmp_path, *arguments, "--data", tmp_path, **fake_cuda())
+    assert status == 0, report
+    assert re.findall(r"\| (.*) \| passed", report) == ["opencl: the main job"]
+    assert re.findall(r"\| (JPEG.*?) \|.*exact, on 2 made files", report) == [
+        "JPEG files to tensors, 4 threads"
+    ]
 
 
 def test_running_out_of_time_is_a_failure(bundle, tmp_path):

@@ -4,7 +4,6 @@ It needs Python 3.12 and NumPy.
 """
 
 import argparse
-import contextlib
 import importlib.util
 import itertools
 import json
@@ -12,115 +11,34 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+from report import HERE, Report
+
 COMMAND = str(HERE / "bin/pixlane")
 TESTS = str(HERE / "bin/pixlane_tests")
+STEPS = (
+    "main",
+    "command",
+    "benchmarks",
+    "operators",
+    "conformance",
+    "torch",
+    "sanitizer",
+    "kernel",
+)
 # The package knows where Python's own NVRTC is, which the native programs do not.
 FIND_NVRTC = "import pixlane; pixlane.devices(); print(open('/proc/self/maps').read())"
-DISCOVERY_SECONDS = 60
+DISCOVERY_SECONDS = 20
 PASSED = r"PASSED  ] [1-9]"
 NONE_SKIPPED = r"\] ([1-9]\d*) tests from .* ran\..*\n\[  PASSED  \] \1 tests"
-
-
-def kill(group: int) -> None:
-    """End a step with all that it has started, which would slow the benchmarks."""
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(group, signal.SIGKILL)
-
-
-class Report:
-    """Steps that share a deadline. It is written after each, in case the run is killed."""
-
-    def __init__(self, folder: Path, seconds: float) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder = folder.resolve()
-        self.deadline = time.monotonic() + seconds
-        self.step_seconds = seconds / 3  # So that one which hangs leaves time for the others.
-        self.environment = dict(os.environ)
-        self.rows: list[str] = []
-        self.sections: dict[str, str] = {}
-        self.log: list[str] = []
-        self.failed = False
-        self.lock = threading.Lock()
-        self.running: set[int] = set()
-
-    def call(
-        self, command: list[str], seconds: float, environment: dict[str, str] | None = None
-    ) -> tuple[int | None, str]:
-        """Return a command's exit status, or None if it runs out of time, and its output."""
-        with subprocess.Popen(
-            command,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            cwd=HERE,
-            env=environment or self.environment,
-            process_group=0,
-        ) as process:
-            self.running.add(process.pid)
-            try:
-                output = process.communicate(timeout=max(seconds, 0.001))[0]
-                return process.returncode, output.decode(errors="replace")
-            except subprocess.TimeoutExpired as late:
-                return None, (late.stdout or b"").decode(errors="replace")
-            finally:
-                self.running.remove(process.pid)
-                kill(process.pid)
-
-    def stop(self, number: int, _frame: object) -> None:
-        """End every step and then this process, for a signal."""
-        for group in list(self.running):
-            kill(group)
-        os._exit(128 + number)
-
-    def note(self, name: str, verdict: str, details: str = "") -> None:
-        """Add a step's line. Details are for one that has gone wrong."""
-        with self.lock:
-            print(f"{name}: {verdict}", flush=True)
-            self.rows.append(f"| {name} | {verdict} |")
-            if details:
-                self.sections[name] = f"```\n{details[-3000:]}\n```"
-            self.failed |= not verdict.startswith(("passed", "skipped"))
-            self.write()
-
-    def run(
-        self,
-        name: str,
-        *command: str,
-        must_print: str = "",
-        skip_on: str | None = None,
-        environment: dict[str, str] | None = None,
-    ) -> str:
-        """Run a step, and return its output."""
-        start = time.monotonic()
-        seconds = min(self.deadline - start, self.step_seconds)
-        status, output = self.call(list(command), seconds, environment)
-        self.log.append(f"==== {name}\n{output}\n")
-        took = f"{time.monotonic() - start:.0f} s"
-        if skip_on and skip_on in output:
-            self.note(name, f"skipped: {skip_on}")
-        elif status == 0 and re.search(must_print, output):
-            self.note(name, f"passed, {took}")
-        else:
-            self.note(name, f"{'OUT OF TIME' if status is None else 'FAILED'}, {took}", output)
-        return output
-
-    def write(self) -> None:
-        """Write report.md and log.txt."""
-        version = (HERE / "VERSION").read_text().strip()
-        table = "\n".join([f"# Pixlane {version}\n", "| Step | Result |\n|---|---|", *self.rows])
-        sections = "".join(f"\n## {name}\n\n{text}\n" for name, text in self.sections.items())
-        (self.folder / "report.md").write_text(f"{table}\n{sections}")
-        (self.folder / "log.txt").write_text("".join(self.log))
+POCL = "Portable Computing Language"
+POCL_SIZES = ("--batch", "2", "--rounds", "1", "--calls", "1", "--row-seconds", "600")
 
 
 def find_backends(report: Report) -> dict[str, str]:
@@ -152,14 +70,14 @@ def script(name: str) -> list[str]:
     return [sys.executable, str(HERE / name)]
 
 
-def check_round_trip(report: Report) -> None:
-    """Run it as a new user would: with NVRTC to be found, and nothing in the cache."""
+def check_with_torch(report: Report, name: str, file: str) -> None:
+    """Run a script as a new user would: with NVRTC to be found, and nothing in the cache."""
     if not importlib.util.find_spec("torch"):
-        report.note("cuda: PyTorch round trip", "skipped: PyTorch is not installed")
+        report.note(name, "skipped: PyTorch is not installed")
         return
     with tempfile.TemporaryDirectory() as cache:
         fresh = {**os.environ, "PIXLANE_CACHE": cache}
-        report.run("cuda: PyTorch round trip", *script("round_trip.py"), environment=fresh)
+        report.run(name, *script(file), environment=fresh)
 
 
 def sanitize(report: Report, tool: str) -> None:
@@ -179,31 +97,43 @@ def sanitize(report: Report, tool: str) -> None:
 
 def proofs(
     report: Report, backends: list[str], cores: int, tests: str
-) -> Iterator[Callable[[], object]]:
-    """Yield the steps that may run side by side. Most of their time is the compilers'."""
+) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Yield the steps that may run side by side, each with its name in `STEPS`."""
     parts = 1 if tests else max(min(cores // 4, 4), 1)
     for name in backends:
-        yield partial(
-            report.run, f"{name}: every operator", COMMAND, "devices", "--check", "--device", name
+        yield (
+            "operators",
+            partial(
+                report.run,
+                f"{name}: every operator",
+                COMMAND,
+                "devices",
+                "--check",
+                "--device",
+                name,
+            ),
         )
         for part in range(parts):
             shard = {"GTEST_TOTAL_SHARDS": str(parts), "GTEST_SHARD_INDEX": str(part)}
-            yield partial(
-                report.run,
-                f"{name}: conformance" + (f", part {part + 1}" if parts > 1 else ""),
-                TESTS,
-                f"--gtest_filter=*{tests}/{name}",
-                must_print=PASSED,
-                environment=report.environment | shard,
+            yield (
+                "conformance",
+                partial(
+                    report.run,
+                    f"{name}: conformance" + (f", part {part + 1}" if parts > 1 else ""),
+                    TESTS,
+                    f"--gtest_filter=*{tests}/{name}",
+                    must_print=PASSED,
+                    environment=report.environment | shard,
+                ),
             )
     if "cuda" not in backends:
-        report.note(
-            "compute-sanitizer and the PyTorch round trip", "skipped: there is no CUDA device"
-        )
+        for kind, name in (("torch", "PyTorch"), ("sanitizer", "compute-sanitizer")):
+            yield kind, partial(report.note, name, "skipped: it needs CUDA")
         return
-    yield partial(check_round_trip, report)
+    yield "torch", partial(check_with_torch, report, "cuda: PyTorch round trip", "round_trip.py")
+    yield "torch", partial(check_with_torch, report, "cuda: graph captures", "captures.py")
     for tool in ("memcheck", "racecheck", "synccheck"):
-        yield partial(sanitize, report, tool)
+        yield "sanitizer", partial(sanitize, report, tool)
 
 
 def side_by_side(outputs: list[str]) -> str:
@@ -216,50 +146,111 @@ def side_by_side(outputs: list[str]) -> str:
     return "\n".join(lines)
 
 
-def main() -> None:
-    """Run the proofs, and then each benchmark alone. Exit with 1 if any fails."""
+class Timings:
+    """The steps that are timed, and so run alone. Each takes the name of a back end."""
+
+    def __init__(self, report: Report, drivers: dict[str, str], rows: str) -> None:
+        self.report = report
+        self.on_cpu = [name for name, driver in drivers.items() if driver.startswith(POCL)]
+        self.rows = rows
+        self.tables: dict[str, dict[str, str]] = {}
+        if self.on_cpu:
+            report.sections["PoCL"] = (
+                "It runs on the CPU, so its figures only show that the benchmarks work."
+            )
+
+    def main(self, name: str) -> None:
+        """Time the main job, and compare its bytes with the CPU's."""
+        self._table("The main job", name, "main")
+
+    def benchmarks(self, name: str) -> None:
+        """Time all the other rows."""
+        self._table("Benchmarks", name, "others")
+
+    def command(self, name: str) -> None:
+        """Run the main job from the command, with a trace."""
+        trace = str(self.report.folder / f"trace-{name}.json")
+        self.report.run(f"{name}: the command", *script("command_job.py"), COMMAND, name, trace)
+
+    def kernel(self, name: str) -> None:
+        """Time the example of a user's kernel."""
+        self.report.run(
+            f"{name}: a user's kernel",
+            *script("strands.py"),
+            str(Path(COMMAND).with_name("sinoatrial_node")),
+            name,
+            *["--brief"] * (name in self.on_cpu),
+            sections=lambda output: {f"The sinoatrial node on {name}": output},
+        )
+
+    def _table(self, title: str, name: str, part: str) -> None:
+        outputs = self.tables.setdefault(title, {})
+
+        def sections(output: str) -> dict[str, str]:
+            outputs[name] = output
+            return {title: side_by_side(list(outputs.values()))}
+
+        # It stops by itself a little early, so that the row under way keeps what it has.
+        seconds = f"--seconds={self.report.step_seconds() - 10:.0f}"
+        options = [name, f"--part={part}", f"--only={self.rows}", seconds]
+        options += POCL_SIZES * (name in self.on_cpu)
+        self.report.run(
+            f"{name}: {title.lower()}", *script("on_devices.py"), *options, sections=sections
+        )
+
+
+def parse_arguments() -> argparse.Namespace:
+    """Return the command line's choices."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "folder", type=Path, nargs="?", default=Path("report"), help="for the report"
     )
     parser.add_argument("--seconds", type=float, default=570, help="for all the steps together")
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS, help="default: all")
+    parser.add_argument("--backend", choices=("cuda", "opencl"), help="default: both")
+    parser.add_argument("--rows", default="", help="a pattern for benchmarks' rows; default: all")
     parser.add_argument("--tests", default="", help="a pattern for conformance tests; default: all")
-    arguments = parser.parse_args()
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=os.environ.get("PIXLANE_TEST_DATA", "shared/data"),
+        help="the folder that has imagenet/ and cameras/; without it, files are made",
+    )
+    return parser.parse_args()
+
+
+def main() -> None:
+    """Run the chosen steps, the most wanted first. Exit with 1 if any fails."""
+    arguments = parse_arguments()
     if sys.version_info[:2] != (3, 12):
         sys.exit("the bundle is built for Python 3.12")
-    report = Report(arguments.folder, arguments.seconds)
+    version = (HERE / "VERSION").read_text().strip()
+    report = Report(arguments.folder, arguments.seconds, f"Pixlane {version}")
+    report.environment["PIXLANE_TEST_DATA"] = str(arguments.data.resolve())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, report.stop)
-    backends = find_backends(report)
+    drivers = find_backends(report)
+    backends = [name for name in drivers if arguments.backend in (None, name)]
     if not backends:
-        report.note("Devices", "FAILED: there is no accelerator")
+        report.note("Finding a device", f"FAILED: there is no {arguments.backend or 'accelerator'}")
+    timings = Timings(report, drivers, arguments.rows)
 
+    def time_alone(step: str, names: list[str]) -> None:
+        for name in names if step in arguments.steps else []:
+            getattr(timings, step)(name)
+
+    time_alone("main", backends)
+    time_alone("command", backends)
+    time_alone("benchmarks", backends[:1])
     cores = importlib.import_module("pixlane").get_threads()
+    every_proof = proofs(report, backends, cores, arguments.tests)
+    chosen = [proof for step, proof in every_proof if step in arguments.steps]
     with ThreadPoolExecutor(cores) as pool:
-        list(
-            pool.map(lambda proof: proof(), proofs(report, list(backends), cores, arguments.tests))
-        )
+        list(pool.map(lambda proof: proof(), chosen))
+    time_alone("benchmarks", backends[1:])
+    time_alone("kernel", backends)
 
-    timings = []
-    for name, driver in backends.items():
-        trace = str(report.folder / f"trace-{name}.json")
-        report.run(f"{name}: the main job", *script("command_job.py"), COMMAND, name, trace)
-        sizes = []
-        if driver.startswith("Portable Computing Language"):
-            sizes = ["--batch", "2", "--rounds", "1", "--calls", "1"]
-            report.sections["PoCL"] = (
-                "It runs on the CPU, so its figures only show that the benchmarks work."
-            )
-        timings.append(report.run(f"{name}: benchmarks", *script("on_devices.py"), name, *sizes))
-        report.sections["Benchmarks"] = side_by_side(timings)
-        strand = [
-            str(Path(COMMAND).with_name("sinoatrial_node")),
-            name,
-            *(["--brief"] * bool(sizes)),
-        ]
-        report.sections[f"The sinoatrial node on {name}"] = report.run(
-            f"{name}: a user's kernel", *script("strands.py"), *strand
-        )
+    report.write()
     print(f"\n{(report.folder / 'report.md').read_text()}")
     sys.exit(1 if report.failed else 0)
 

@@ -5,6 +5,7 @@ python command_job.py COMMAND DEVICE TRACE
 
 import filecmp
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -26,18 +27,23 @@ def write_photos(folder: Path) -> None:
 
 
 def main() -> None:
-    """Compare the two arrays, and see that the trace has the device's lanes."""
+    """Compare the arrays wherever the files are decoded, and look for the trace's lanes."""
     command, device, trace = sys.argv[1:]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_photos(folder)
         run = [command, "run", "imagenet-train", name, "--overwrite", "-o"]
         subprocess.run([*run, folder / "cpu.npy"], check=True)
-        subprocess.run(
-            [*run, folder / "device.npy", "--device", device, "--trace", trace], check=True
-        )
-        if not filecmp.cmp(folder / "cpu.npy", folder / "device.npy", shallow=False):
-            sys.exit("the bytes differ")
+        default = {key: value for key, value in os.environ.items() if key != "PIXLANE_DECODE"}
+        for where in ("", "cpu", "device"):
+            setting = f"PIXLANE_DECODE={where}" if where else "the default"
+            print(f"With {setting}:", flush=True)
+            options = ["--device", device, "--json", *([] if where else ["--trace", trace])]
+            environment = default | ({"PIXLANE_DECODE": where} if where else {})
+            result = folder / f"on-{where}.npy"
+            subprocess.run([*run, result, *options], env=environment, check=True)
+            if not filecmp.cmp(folder / "cpu.npy", result, shallow=False):
+                sys.exit(f"the bytes differ with {setting}")
     names = {event["name"] for event in json.loads(Path(trace).read_text())["traceEvents"]}
     if missing := {"decode", "upload", "resample_down", "download"} - names:
         sys.exit(f"the bytes are the same, but the trace lacks {sorted(missing)}")
