@@ -22,13 +22,18 @@ MutableImageView view_for(const Task& task, const ResultInfo& result, Destinatio
   return out;
 }
 
+DecodeSide side_for(const DriverOptions& options) {
+  if (options.device == nullptr) return DecodeSide::kCpu;
+  return options.side ? *options.side : decode_side(*options.device);
+}
+
 }  // namespace
 
 SampleDriver::SampleDriver(std::span<const Step> steps, const DriverOptions& options)
     : steps_(steps),
       options_(options),
       dispatcher_(options.device, options.threads, options.samples, options.trace),
-      side_(options.device != nullptr ? decode_side(*options.device) : DecodeSide::kCpu) {
+      side_(side_for(options)) {
   if (options.device != nullptr && options.samples > 1 && !has_random_step(steps)) {
     plans_ = std::make_unique<PlanCache>();
   }
@@ -84,10 +89,10 @@ void SampleDriver::trace_decoding(std::span<const DeviceDecoding> decodings,
        fmt::format("{} files on the device, {} on the CPU", decoded, files_ - decoded), now, now});
 }
 
-void SampleDriver::run_and_finish(Task task, Destination destination) {
+bool SampleDriver::run_and_finish(Task task, Destination destination) {
   task.ticket = 0;
   run(task, destination);
-  finish([&](int64_t /*ticket*/) { run(task, destination); });
+  return !finish([&](int64_t /*ticket*/) { run(task, destination); }).empty();
 }
 
 void SampleDriver::check(const Task& task, Destination destination) const try {

@@ -21,6 +21,7 @@ struct DriverOptions {
   Trace* trace = nullptr;
   /// With a budget, files are streamed on the CPU, and the caller must run one at a time.
   const Budget* budget = nullptr;
+  std::optional<DecodeSide> side{};  ///< By default, `decode_side` says.
 };
 
 /// Where a result goes.
@@ -54,7 +55,8 @@ class SampleDriver {
   /// files that the device did decode.
   std::vector<int64_t> finish(FunctionRef<void(int64_t ticket)> again);
   /// Both calls, for a lone sample. It may be asked twice where the result goes.
-  void run_and_finish(Task task, Destination destination);
+  /// Returns whether a device decoded it.
+  bool run_and_finish(Task task, Destination destination);
   bool make_room() { return dispatcher_.make_room(); }
   /// Whether alike images that stay on the device share one plan.
   [[nodiscard]] bool caches_plans() const { return plans_ != nullptr; }

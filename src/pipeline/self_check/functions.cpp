@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "device/device.h"
 #include "pipeline/dispatcher.h"
+#include "pipeline/sample_driver.h"
 #include "pixlane/pixlane.h"
 
 namespace pixlane::detail {
@@ -28,6 +29,35 @@ bool same_bytes(const Image& on_device, const Image& expected) {
   const Image fetched = copy_to(nullptr, on_device);
   return fetched.shape() == expected.shape() &&
          std::equal(fetched.data(), fetched.data() + fetched.shape().bytes(), expected.data());
+}
+
+/// A file that the device leaves to the CPU is a failure, since that would hide a faulty kernel.
+CheckResult check_jpeg_decoding(Device& device) {
+  CheckResult row{"decoding of JPEG"};
+  Random random({}, 0);
+  for (int i = 0; i < 8; ++i) {
+    const Shape shape{20 + 40 * i + any_side(random), 20 + 40 * i + any_side(random),
+                      i % 4 == 3 ? 1 : 3};
+    const WriteOptions options{.quality = 30 + 8 * i,
+                               .subsampling = static_cast<Subsampling>(i % 4 % 3)};
+    const std::vector<std::byte> file =
+        kJpeg.encode(any_image(shape, random), {Channels::usual(shape.channels)}, options);
+    const std::array<Step, 1> steps{Crop{i, 2 * i, shape.height - 2 * i, shape.width - 2 * i}};
+    ++row.cases;
+    try {
+      Image pixels;
+      SampleDriver driver(steps, {.device = &device, .side = DecodeSide::kDevice});
+      if (!driver.run_and_finish({ByteSpan(file)},
+                                 [&](const ResultInfo&) { return Placement{&pixels}; })) {
+        row.failure = "it could not decode " + describe(shape);
+      } else if (!same_bytes(pixels, Pipeline({steps[0]})(ByteSpan(file)))) {
+        row.failure = "different bytes for " + describe(shape);
+      }
+    } catch (const Error& error) {
+      row.failure = error.what();
+    }
+  }
+  return row;
 }
 
 /// They are long enough for several blocks.

@@ -9,6 +9,7 @@ namespace pixlane::detail {
 
 CheckResult check_vector_scans(const Device& device);
 CheckResult check_halftone_quality(const Device& device);
+CheckResult check_jpeg_decoding(Device& device);
 CheckResult check_paths(const Device& device);
 
 // What the check of steps uses too.

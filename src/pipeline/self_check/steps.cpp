@@ -252,6 +252,7 @@ void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) 
     report(check_row(device, op.name, kCases,
                      [&](Random& random) { return case_of({any_step(op, random)}, random); }));
   }
+  report(check_jpeg_decoding(device));
   report(check_vector_scans(device));
   report(check_halftone_quality(device));
   report(check_paths(device));

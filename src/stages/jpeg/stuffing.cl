@@ -7,9 +7,12 @@
 /// The sum for the byte at `at`. The byte after a 0xFF is stuffing, or is a marker's code.
 FUNCTION uint64_t sum_of_byte(const GLOBAL struct JpegScanJob* job, const GLOBAL uint8_t* stored,
                               uint32_t at) {
-  if (stored[at] != 0xFF) return at > 0 && stored[at - 1] == 0xFF ? 0 : 1;
+  const bool follows_ones = at > 0 && stored[at - 1] == 0xFF;
+  if (stored[at] != 0xFF) return follows_ones ? 0 : 1;
   if (at + 1 == job->stored_bytes) return MARK;
-  if (stored[at + 1] == 0) return 1;
+  // Any number of 0xFF may come before a marker, but not before stuffing.
+  if (stored[at + 1] == 0xFF) return 0;
+  if (stored[at + 1] == 0) return follows_ones ? MARK : 1;
   const bool is_restart = (stored[at + 1] & ~7) == 0xD0 && job->most_restarts > 0;
   return is_restart ? ONE_RESTART + kRestartGapBytes : MARK;
 }
