@@ -14,7 +14,7 @@ enum {
 struct Codes {
   int32_t given[kMostCodes * kCodeWords];
   /// The symbol that each run of bits starts with, or 0 if its code is longer or there is none.
-  uint16_t symbols[kMostCodes << kIndexBits];
+  uint16_t symbols[kMostCodes][1 << kIndexBits];
 };
 
 // A symbol has how many bits it takes with its value, the size of that value, and by how many
@@ -49,8 +49,10 @@ FUNCTION void load_codes(LOCAL struct Codes* codes, const GLOBAL uint8_t* given,
   group_barrier();
 #pragma unroll 1
   for (int i = thread_index(); i < 2 * components << kIndexBits; i += GROUP_SIZE) {
-    const int bits = (i & ((1 << kIndexBits) - 1)) << (16 - kIndexBits);
-    codes->symbols[i] = (uint16_t)search_code(codes, i >> kIndexBits, bits, kIndexBits);
+    const int table = i >> kIndexBits;
+    const int index = i & ((1 << kIndexBits) - 1);
+    codes->symbols[table][index] =
+        (uint16_t)search_code(codes, table, index << (16 - kIndexBits), kIndexBits);
   }
   group_barrier();
 }
@@ -60,7 +62,7 @@ FUNCTION void load_codes(LOCAL struct Codes* codes, const GLOBAL uint8_t* given,
 /// Bits that are no code take their ones and the zero after them, which passes a gap. If that is
 /// too far for one step, they take only so many ones that the rest are still no code.
 FUNCTION uint32_t symbol_at(const LOCAL struct Codes* codes, int table, uint32_t bits) {
-  const uint32_t known = codes->symbols[table << kIndexBits | bits >> (32 - kIndexBits)];
+  const uint32_t known = codes->symbols[table][bits >> (32 - kIndexBits)];
   if (known != 0) return known;
   const uint32_t found = search_code(codes, table, (int)(bits >> 16), 16);
   if (found != 0) return found;
