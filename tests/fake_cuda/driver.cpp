@@ -473,16 +473,18 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 
 CUresult cuEventQuery(CUevent event) {
   return unsafe_call([&] {
-    if (event->captured_in != nullptr)
+    if (event->captured_in != nullptr) {
       return conflict(event->captured_in, CUDA_ERROR_CAPTURED_EVENT);
+    }
     return fake::are_done(event->marks) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
   });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
   return unsafe_call([&] {
-    if (event->captured_in != nullptr)
+    if (event->captured_in != nullptr) {
       return conflict(event->captured_in, CUDA_ERROR_CAPTURED_EVENT);
+    }
     fake::run_until(event->marks);
     return CUDA_SUCCESS;
   });

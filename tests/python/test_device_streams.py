@@ -240,6 +240,14 @@ def test_a_training_loop_reuses_its_batches_memory(library):
     assert allocations_after(5) == allocations_after(20)
 
 
+def test_results_that_are_exported_with_no_stream_do_not_pile_up(library):
+    before = library.count("allocations")
+    for _ in range(20):  # The pool keeps an eighth of 1 GiB, which is four of these.
+        pxl.zeros(30 << 20, "uint8", "cuda").__dlpack__(stream=-1)
+        library.call("cuCtxSynchronize")
+    assert library.count("allocations") - before < 12
+
+
 def test_freed_results_make_way_when_memory_is_short(library):
     image = picture(500, 500)
     pxl.release_memory("cuda")

@@ -8,9 +8,11 @@ import sys
 import time
 import types
 from functools import partial
+from unittest import mock
 
 import pytest
 
+import pixlane as pxl
 from support import ROOT, fake_cuda
 
 
@@ -82,6 +84,16 @@ def test_a_broken_rival_leaves_our_figures(tmp_path):
     assert "GB/s" in copy
     assert "%" in flip
     assert "FAILED" not in flip
+
+
+def test_the_plain_copy_shares_none_of_our_frames(imported, device):
+    # Every later call on a shared array would wait for the device, and be timed too slow.
+    (info,) = [found for found in pxl.devices() if found == device]
+    bench = imported("on_devices").Bench(info, batch=1, rounds=1, calls=1)
+    bench.torch, bench.torch_device = mock.MagicMock(), "cuda:0"
+    assert list(bench.plain_copy())[-1].startswith("PyTorch's")
+    given = [argument for call in bench.torch.mock_calls for argument in call.args]
+    assert not any(isinstance(argument, pxl.DeviceArray) for argument in given)
 
 
 def test_a_steps_results_are_on_the_disk_while_it_runs(imported, tmp_path):

@@ -34,7 +34,7 @@ FUNCTION uint32_t finish(const GLOBAL struct DownJob* job, Sum sum) {
 }
 #endif
 
-KERNEL_FOR(IS_SM120&& BETWEEN > 0 && CHANNELS == 4 ? 2 : ANY_GROUPS)
+KERNEL_FOR(BETWEEN > 0 && CHANNELS == 4 && IS_SM120 ? 2 : ANY_GROUPS)
 resample_down(LAUNCH_PARAMETERS) {
   LOCAL_ARRAY uint32_t table[SINK_TABLE_WORDS];
   FIND_TILE(DownJob);

@@ -40,7 +40,7 @@ FUNCTION uint32_t blended_pixel(const GLOBAL struct WarpJob* job, const GLOBAL u
   return pixel;
 }
 
-KERNEL_FOR((BILINEAR ? 3 : 4) - IS_SM120) warp_bytes(LAUNCH_PARAMETERS) {
+KERNEL_FOR(4 - BILINEAR - IS_SM120) warp_bytes(LAUNCH_PARAMETERS) {
   FIND_TILE(WarpJob);
 #pragma unroll 1
   for (int item = thread_index(); item < kTileItems; item += GROUP_SIZE) {
