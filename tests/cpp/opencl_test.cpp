@@ -80,8 +80,8 @@ TEST_F(LimitedKernel, IsRefusedBelowThat) {
 
 /// Runs a line of the shell, and says whether it succeeded.
 bool succeeds(const std::string& command) {
-  return std::system(command.c_str()) ==
-         0;  // NOLINT(concurrency-mt-unsafe, bugprone-command-processor)
+  // NOLINTNEXTLINE(concurrency-mt-unsafe, bugprone-command-processor)
+  return std::system(command.c_str()) == 0;
 }
 
 // NVIDIA's OpenCL compiler is a Clang that defines these macros and makes PTX.
