@@ -105,15 +105,31 @@ def _row(name: str, encoded: list[bytes], target: float, rounds: int = 20) -> Ro
     return Row(f"decode JPEG, {name}", each(read, encoded), rivals, typical, len(encoded), rounds)
 
 
+def _photos(files: Sequence[Path], data: Path) -> list[Image.Image]:
+    return [Image.open(file).convert("RGB") for file in (*files, *sorted(data.glob("photos/*")))]
+
+
+def baseline_sets(files: Sequence[Path], data: Path) -> dict[str, list[bytes]]:
+    """Return the files of the rows below that a device can decode."""
+    photos = _photos(files, data)
+    return {
+        "the main job's files": [file.read_bytes() for file in files],
+        "web pictures": _saved(photos),
+        "thumbnails of 128 pixels": _saved([_thumbnail(image) for image in photos]),
+        "pages of text": _saved([_page(number) for number in range(6)]),
+        "cameras' files": [file.read_bytes() for file in sorted(data.glob("cameras/*"))],
+    }
+
+
 def rows(files: Sequence[Path], data: Path) -> Iterator[Row]:
     """Yield the rows for these JPEG files, and for the photographs in the test data's folder."""
-    photos = [Image.open(file).convert("RGB") for file in (*files, *sorted(data.glob("photos/*")))]
-    yield _row("the main job's files", [file.read_bytes() for file in files], 2)
-    yield _row("web pictures", _saved(photos), 2)
-    yield _row("web pictures, progressive", _saved(photos, progressive=True), 1.6, 10)
-    yield _row("thumbnails of 128 pixels", _saved([_thumbnail(image) for image in photos]), 1.5)
-    yield _row("pages of text", _saved([_page(number) for number in range(6)]), 1.4)
-    if cameras := [file.read_bytes() for file in sorted(data.glob("cameras/*"))]:
+    sets = baseline_sets(files, data)
+    for name in ("the main job's files", "web pictures"):
+        yield _row(name, sets[name], 2)
+    yield _row("web pictures, progressive", _saved(_photos(files, data), progressive=True), 1.6, 10)
+    for name, target in (("thumbnails of 128 pixels", 1.5), ("pages of text", 1.4)):
+        yield _row(name, sets[name], target)
+    if cameras := sets["cameras' files"]:
         yield _row("cameras' files", cameras, 2, 10)
         one, two = (pxl.Pipeline([pxl.Decode()], threads=count) for count in (1, 2))
         yield Row(

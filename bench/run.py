@@ -12,6 +12,7 @@ import torchvision
 
 import augmentations
 import bands
+import device_decoding
 import filters
 import formats
 import halftones
@@ -50,7 +51,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=Path, default=DEFAULT_IMAGES, help="a folder of JPEGs")
     parser.add_argument(
-        "--only", default="", help="a pattern for the rows' names, 'memory', 'pages' or 'strands'"
+        "--only",
+        default="",
+        help="a pattern for the rows' names, 'memory', 'pages', 'device decoding' or 'strands'",
     )
     arguments = parser.parse_args()
     files = sorted(
@@ -99,6 +102,8 @@ def main() -> None:
         print(f"\n{memory.report(files)}\n{loader.memory_report(files)}")
     if re.search(arguments.only, "halftone pages"):
         print(f"\n{halftones.page_report(files[0])}")
+    if re.search(arguments.only, "device decoding"):
+        print(f"\n{device_decoding.report(files, DEFAULT_IMAGES.parent)}")
     if re.search(arguments.only, "strands"):
         print(f"\n{strands.report(DEFAULT_IMAGES.parent / 'sinoatrial/garny_2003.cellml')}")
 

@@ -18,7 +18,8 @@ Value::Value(double number) : content(number) {}
 Value::Value(std::string text) : content(std::move(text)) {}
 Value::Value(List list) : content(std::move(list)) {}
 Value::Value(Object object) : content(std::move(object)) {}
-bool Value::operator==(const Value& other) const = default;
+// Clang 14 crashes if this is defaulted here.
+bool Value::operator==(const Value& other) const { return content == other.content; }
 
 const Value* Value::find(std::string_view name) const {
   const auto* object = get_if<Object>();

@@ -26,6 +26,7 @@
 
 #include "control.h"
 #include "groups.h"
+#include "stages/jpeg/jpeg_job.h"
 #include "streams.h"
 
 using Clock = std::chrono::steady_clock;
@@ -64,7 +65,17 @@ struct CUfunc_st : fake::Function {
 
 namespace {
 
-constexpr int64_t kMemoryBytes = int64_t{1} << 30;
+/// With FAKE_CUDA_IDLE, kernels and uploads do nothing, so that the host's own time can be
+/// measured.
+bool is_idle() {
+  static const bool idle =
+      std::getenv("FAKE_CUDA_IDLE") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+  return idle;
+}
+
+/// An idle device is as large as a real one, so that Pixlane keeps as many blocks for reuse.
+int64_t memory_bytes() { return int64_t{is_idle() ? 80 : 1} << 30; }
+
 constexpr size_t kPage = 1 << 16;  // A multiple of every machine's.
 
 struct Allocation {
@@ -77,7 +88,7 @@ struct State {
   std::array<CUctx_st, 2> contexts;
   std::map<uintptr_t, Allocation> allocations;
   std::map<CUevent, std::unique_ptr<CUevent_st>> events;  // A lost device cannot destroy its own.
-  int64_t free_bytes = kMemoryBytes;
+  int64_t free_bytes = memory_bytes();
   std::map<std::string, int64_t> counts;
   fake::Marks last_launch;
 
@@ -195,6 +206,15 @@ bool is_pinned(const void* address, size_t bytes) {
   return lies_in(reinterpret_cast<uintptr_t>(address), bytes, nullptr);
 }
 void* data_of(uintptr_t address) { return reinterpret_cast<void*>(address); }
+/// What an idle device downloads: a status of success wherever a file's may be.
+void report_success(void* to, size_t bytes) {
+  constexpr size_t kAlignment = 256;
+  const pixlane::detail::JpegStatus success{1, 0, 0, 0, 0, 0};
+  for (size_t at = 0; at + sizeof(success) <= bytes; at += kAlignment) {
+    std::memcpy(static_cast<char*>(to) + at, &success, sizeof(success));
+  }
+}
+
 size_t whole_pages(size_t bytes) { return (bytes + kPage - 1) / kPage * kPage; }
 
 /// It is full of a pattern, and has a page that faults on either side.
@@ -289,7 +309,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
-  *bytes = kMemoryBytes;
+  *bytes = memory_bytes();
   return CUDA_SUCCESS;
 }
 
@@ -344,14 +364,15 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstr
   return call([&] {
     state().counts["overlaps"] += fake::are_done(state().last_launch) ? 0 : 1;
     return on_device(to, bytes) && is_pinned(from, bytes) &&
-           enqueue(stream, [=] { std::memcpy(data_of(to), from, bytes); });
+           enqueue(stream, [=] { std::memcpy(data_of(to), from, is_idle() ? 0 : bytes); });
   });
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
   return call([&] {
-    return is_pinned(to, bytes) && on_device(from, bytes) &&
-           enqueue(stream, [=] { std::memcpy(to, data_of(from), bytes); });
+    return is_pinned(to, bytes) && on_device(from, bytes) && enqueue(stream, [=] {
+             is_idle() ? report_success(to, bytes) : void(std::memcpy(to, data_of(from), bytes));
+           });
   });
 }
 
@@ -522,7 +543,8 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
         current()};
     // The kernels named here do nothing, so that a test can get wrong bytes.
     const char* const skipped = std::getenv("FAKE_CUDA_SKIPS");  // NOLINT(concurrency-mt-unsafe)
-    (*function)->is_skipped = skipped != nullptr && std::strstr(skipped, name) != nullptr;
+    (*function)->is_skipped =
+        is_idle() || (skipped != nullptr && std::strstr(skipped, name) != nullptr);
     return (*function)->entry != nullptr;
   });
 }

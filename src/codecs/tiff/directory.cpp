@@ -149,7 +149,8 @@ std::vector<uint16_t> TiffDirectory::tag_numbers() const {
   std::vector<uint16_t> numbers(entries_.size());
   std::ranges::transform(entries_, numbers.begin(), &Entry::number);
   std::ranges::sort(numbers);
-  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+  // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile a subrange of libstdc++'s.
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
   return numbers;
 }
 
