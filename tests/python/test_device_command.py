@@ -47,7 +47,8 @@ def test_more_files_than_one_group_takes(device, tmp_path):
     assert_same(np.load(tmp_path / f"{device}.npy"), np.load(tmp_path / "cpu.npy"))
 
 
-def test_the_trace_has_every_step_in_order(device, photos, tmp_path):
+def test_the_trace_has_every_step_in_order(device, photos, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIXLANE_DECODE", "cpu")
     folder, files = photos
     trace = tmp_path / "trace.json"
     command(

@@ -197,7 +197,9 @@ def test_the_test_device_keeps_the_rules_of_a_capture(library, mode, allocating)
 
 
 @pytest.mark.parametrize("mode", [GLOBAL, THREAD_LOCAL])
-def test_a_loader_works_while_the_training_loop_captures(library, photos, mode):
+@pytest.mark.parametrize("side", ["cpu", "device"])
+def test_a_loader_works_while_the_training_loop_captures(library, photos, mode, side, monkeypatch):
+    monkeypatch.setenv("PIXLANE_DECODE", side)
     files = photos[1] * 4
     steps = [pxl.Resize((24 + mode, 32))]
     expected = [batch.images for batch in pxl.Loader(files, pxl.Pipeline(steps), 2)]

@@ -40,6 +40,12 @@ def test_every_kernel_is_clean(group_size, tmp_path):
     assert re.findall(r"\[       OK \] (\S+)", output) == started, output
 
 
+def test_damaged_jpeg_files_lead_no_kernel_astray(tmp_path):
+    output, findings = simulate("NoChangeLeadsAKernelAstray", tmp_path / "log")
+    assert findings == ""
+    assert "[  PASSED  ] 1 test" in output
+
+
 def test_a_users_overrun_is_found():
     code = """
 import pixlane as pxl
