@@ -24,6 +24,7 @@ struct OperatorList {
 
 }  // namespace detail
 
+// NOLINTBEGIN(bugprone-forward-declaration-namespace): a JPEG has a `Scan` too.
 /// Being listed here gives an operator a place in recipes, the command line and Python.
 using Operators = detail::OperatorList<
     struct Decode, struct Thumbnail, struct Resize, struct Crop, struct CenterCrop, struct Flip,
@@ -37,6 +38,7 @@ using Operators = detail::OperatorList<
     struct Equalize, struct Clahe, struct LocalEnhance, struct Sharpness, struct Integral,
     struct Scan, struct Lbp, struct LbpHistogram, struct Halftone, struct PrintSize,
     struct Threshold, struct Erode, struct Dilate, struct Opening, struct Closing>;
+// NOLINTEND(bugprone-forward-declaration-namespace)
 
 /// Any operator converts to a step: `std::vector<Step>{Resize{256}, ToTensor{}}`.
 class Step {

@@ -59,6 +59,32 @@ void for_each_packed(const std::byte* from, int bits, int64_t count, const Put& 
   }
 }
 
+/// Throws if float32 cannot hold the sample.
+template <class Stored>
+float as_float32(Stored stored, const SampleType& type) {
+  float value = 0;
+  if constexpr (std::is_same_v<Stored, Half>) {
+    value = static_cast<float>(static_cast<double>(stored));
+  } else {
+    value = static_cast<float>(stored);
+  }
+  if constexpr (std::is_same_v<Stored, double>) {
+    // The ends of float64's range are a usual mark for missing data, and may become infinities.
+    if (std::isinf(value) && std::abs(stored) < 1e308) {
+      fail<Unsupported>("the float {:g} does not fit in float32, so no mode can read it", stored);
+    }
+  }
+  if constexpr (std::is_integral_v<Stored> && sizeof(Stored) > 2) {
+    if (static_cast<long double>(value) != static_cast<long double>(stored)) {
+      fail<Unsupported>(
+          "the {} sample {} does not fit in float32, so no mode can read it; load the file with "
+          "tifffile or NumPy, and pass its values as float32 or scale them to uint16",
+          type.name(), stored);
+    }
+  }
+  return value;
+}
+
 }  // namespace
 
 std::string SampleType::name() const {
@@ -160,27 +186,7 @@ void SampleConverter::convert_numbers(const std::byte* from, int64_t count, std:
     return;
   }
   for (int64_t i = 0; i < count; ++i) {
-    const auto stored = load<Stored>(from + i * kSize, big_endian);
-    float value = 0;
-    if constexpr (std::is_same_v<Stored, Half>) {
-      value = static_cast<float>(static_cast<double>(stored));
-    } else {
-      value = static_cast<float>(stored);
-    }
-    if constexpr (std::is_same_v<Stored, double>) {
-      // The ends of float64's range are a usual mark for missing data, and may become infinities.
-      if (std::isinf(value) && std::abs(stored) < 1e308) {
-        fail<Unsupported>("the float {:g} does not fit in float32, so no mode can read it", stored);
-      }
-    }
-    if constexpr (std::is_integral_v<Stored> && kSize > 2) {
-      if (static_cast<long double>(value) != static_cast<long double>(stored)) {
-        fail<Unsupported>(
-            "the {} sample {} does not fit in float32, so no mode can read it; load the file with "
-            "tifffile or NumPy, and pass its values as float32 or scale them to uint16",
-            type_.name(), stored);
-      }
-    }
+    const float value = as_float32(load<Stored>(from + i * kSize, big_endian), type_);
     std::memcpy(to + 4 * i, &value, sizeof(value));
   }
 }

@@ -63,7 +63,7 @@ bool DecodeShare::suits_device(int64_t bytes, int64_t samples_left, Time now) {
   seen_bytes_ += bytes;
   const int64_t usual_bytes = seen_bytes_ / ++seen_files_;
   const int64_t left = (std::max<int64_t>(samples_left, 1) - 1) % kRoundSamples + 1;
-  const int64_t turns = divide_up<int64_t>(left, threads_);
+  const auto turns = divide_up<int64_t>(left, threads_);
   const double on_cpu = rates_.on_cpu() * static_cast<double>(bytes + (turns - 1) * usual_bytes);
   const double on_device = std::max(Seconds(busy_until_ - now).count(), 0.0) +
                            DecodeRates::kLaunchSeconds +

@@ -189,7 +189,7 @@ bool Reading::shows_srgb() const {
 }
 
 /// A profile may spread the dark levels, of which 8 bits would leave too few.
-void Reading::keep_depth_for_profile(ImageFile& file) const {
+void Reading::keep_depth_for_profile(ImageFile& file) {
   DecoderOptions options = file.options();
   const Decoder& decoder = file.decoder();
   const Channels channels = decoder.channels();

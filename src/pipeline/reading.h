@@ -55,7 +55,7 @@ class Reading {
   [[nodiscard]] bool keeps_bands(const ImageFile& file) const;
   [[nodiscard]] bool shows_srgb() const;
   void choose_level(ImageFile& file);
-  void keep_depth_for_profile(ImageFile& file) const;
+  static void keep_depth_for_profile(ImageFile& file);
   void lower_colours(Chain& chain) const;
   void lower_for_thumbnail(Chain& chain) const;
   [[nodiscard]] bool keeps_inks(const Chain& chain) const;

@@ -17,6 +17,8 @@ needs_uint8_path = pytest.mark.skipif(
     torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"),
     reason="torchvision's uint8 resize needs AVX2",
 )
+# Transformers reads a path with torchvision's decoder.
+pytestmark = pytest.mark.filterwarnings("ignore:The image decoding and encoding:DeprecationWarning")
 BACKENDS = ["pil", pytest.param("torchvision", marks=needs_uint8_path)]
 IMAGES = [picture(301, 458), picture(500, 233, 1), picture(97, 100, 2)]
 DINOV2 = {"size": {"shortest_edge": 256}, "image_mean": MEAN, "image_std": STD}

@@ -334,7 +334,7 @@ def test_a_finished_run_is_left_as_it_is(output, has_attributes):
     first = subprocess.run([*tracer, COMMAND, *job(output), "--json"], capture_output=True)
     before = times()
     again = json.loads(command(*job(output), "--resume", "--json").stdout)
-    differs = {"seconds": 0, "errors": [], "resumed": COUNT}
+    differs = {"seconds": 0, "errors": [], "resumed": COUNT, "decoded_on_cpu": 0}
     assert (first.returncode, again | {"seconds": 0}) == (1, json.loads(first.stdout) | differs)
     command(*job(output), "--resume", "--overwrite")
     assert times() == before

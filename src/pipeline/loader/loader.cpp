@@ -13,6 +13,7 @@
 #include "pipeline/loader/prefetcher.h"
 #include "pipeline/loader/sample_order.h"
 #include "pipeline/loader/state.h"
+#include "pipeline/program.h"
 
 namespace pixlane {
 

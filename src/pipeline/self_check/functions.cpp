@@ -42,7 +42,8 @@ CheckResult check_jpeg_decoding(Device& device) {
                                .subsampling = static_cast<Subsampling>(i % 4 % 3)};
     const std::vector<std::byte> file =
         kJpeg.encode(any_image(shape, random), {Channels::usual(shape.channels)}, options);
-    const std::array<Step, 1> steps{Crop{i, 2 * i, shape.height - 2 * i, shape.width - 2 * i}};
+    const int64_t margin = int64_t{2} * i;
+    const std::array<Step, 1> steps{Crop{i, margin, shape.height - margin, shape.width - margin}};
     ++row.cases;
     try {
       Image pixels;
