@@ -1,5 +1,6 @@
 """What can be measured of decoding on a device without a GPU: its passes, and the host's time."""
 
+import io
 import json
 import os
 import statistics
@@ -11,12 +12,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 import pixlane as pxl
 from device_jpegs import decoding_on
 from harness import BUILD
 
 BATCH = 256
 MOST_MICROSECONDS = 60
+
+
+def _on_white(file: Path, optimize: bool = False) -> bytes:
+    """Return a JPEG of 2000x2000 pixels, with the photograph in its middle."""
+    page = Image.new("RGB", (2000, 2000), "white")
+    page.paste(Image.open(file).convert("RGB").resize((1200, 1200)), (400, 400))
+    encoded = io.BytesIO()
+    page.save(encoded, "JPEG", quality=90, optimize=optimize)
+    return encoded.getvalue()
 
 
 def _passes(encoded: Sequence[bytes]) -> str:
@@ -63,6 +75,8 @@ def report(files: Sequence[Path], data: Path) -> str:
 
     lines = ["| Set | Files | Median passes | Most | Left to the CPU |", "|---|---|---|---|---|"]
     sets = jpeg.baseline_sets(files, data)
+    sets["products on white"] = [_on_white(file) for file in files[:4]]
+    sets["the same, optimised"] = [_on_white(file, optimize=True) for file in files[:4]]
     lines += [f"| {name} | {_passes(encoded)} |" for name, encoded in sets.items() if encoded]
     stand_in = BUILD / "tests/fake_cuda"
     if not (stand_in / "libcuda.so.1").exists():

@@ -88,10 +88,6 @@ ImageView result_in(const Chunk& chunk, const Footprint& at, const MutableImageV
   return chunk.download_on_device(out.shape, at);
 }
 
-double seconds_since(std::chrono::steady_clock::time_point time) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - time).count();
-}
-
 bool lie_alike(const ImageView& a, const ImageView& b) {
   return b.memory != nullptr && a.shape == b.shape && a.strides == b.strides &&
          (address_of(a).offset - address_of(b).offset) % 16 == 0;
@@ -205,6 +201,7 @@ void DeviceBatch::add_encoded(const Plan& plan, const EncodedInput& file,
         chunk.scratch(after), result_in(chunk, after, report, entry));
     passes.encode(entry.jobs, pixels, result_in(chunk, at, out, entry), chunk.scratch(at));
     entry.encoded_bytes = bytes;
+    entry.status = &status;
   });
 }
 
@@ -274,6 +271,11 @@ std::vector<DeviceDecoding> DeviceBatch::finish() {
   if (std::exchange(has_declined_, false) && decodings_.empty()) rates_.note_unused_device();
   std::vector<DeviceDecoding> done(decodings_.begin(), decodings_.end());
   decodings_.clear();
+  // The files that come again will be pixels, and so unlike those so far.
+  samples_left_ =
+      std::ranges::count_if(done, [](const auto& file) { return !is_decoded(file.status); });
+  samples_seen_ = 0;
+  seen_ = {};
   return done;
 }
 
@@ -355,9 +357,7 @@ void DeviceBatch::complete_oldest(Lock& lock) {
   unlocked(lock, [&] {
     chunk->complete(trace_);
     if (chunk->encoded_bytes() == 0) return;
-    if (const auto seconds = chunk->compute_seconds()) {
-      rates_.note_device(*seconds, chunk->encoded_bytes());
-    }
+    rates_.note_device(chunk->compute_seconds(), chunk->decoded_bytes());
   });
   --busy_;
   chunk_gone_.notify_all();

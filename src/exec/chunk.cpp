@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "exec/decode_share.h"
 #include "stages/copy/copy.h"
+#include "stages/jpeg/device_jpeg.h"
 
 namespace pixlane::detail {
 namespace {
@@ -57,6 +59,7 @@ void Chunk::add(Entry entry) {
   }
   deliveries_.insert(deliveries_.end(), entry.deliveries.begin(), entry.deliveries.end());
   encoded_bytes_ += entry.encoded_bytes;
+  if (entry.status != nullptr) files_.emplace_back(entry.encoded_bytes, entry.status);
 }
 
 MutableImageView Chunk::upload_on_host(const Shape& shape, const Footprint& at) const {
@@ -78,6 +81,7 @@ ImageView Chunk::download_on_device(const Shape& shape, const Footprint& at) con
 void Chunk::submit(Timeline& timeline) {
   if (jobs_.empty()) return;
   submit_part(timeline, jobs_);
+  submitted_at_ = std::chrono::steady_clock::now();
   must_wait_ = !deliveries_.empty() || std::ranges::any_of(images_, [](const Memory& image) {
     return image->sharing() != Sharing::kPrivate;
   });
@@ -157,8 +161,15 @@ void Chunk::complete(Trace* trace) {
   pinned_download_ = nullptr;
 }
 
-std::optional<double> Chunk::compute_seconds() const {
-  return device_.seconds_between(compute_began_, compute_ended_);
+int64_t Chunk::decoded_bytes() const {
+  int64_t all = 0;
+  for (const auto& [bytes, status] : files_) all += is_decoded(*status) ? bytes : 0;
+  return all;
+}
+
+double Chunk::compute_seconds() const {
+  return device_.seconds_between(compute_began_, compute_ended_)
+      .value_or(seconds_since(submitted_at_));
 }
 
 }  // namespace pixlane::detail

@@ -1,12 +1,14 @@
 // The part of a batch that goes to a device at once: one upload, a few launches, one download.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "device/launches.h"
 #include "exec/timeline.h"
+#include "stages/jpeg/jpeg_job.h"
 
 namespace pixlane::detail {
 
@@ -33,7 +35,8 @@ class Chunk {
     Jobs jobs;
     std::vector<Memory> images;  ///< The caller's images on the device that the jobs use.
     std::vector<Delivery> deliveries{};
-    int64_t encoded_bytes = 0;  ///< Of a file that the jobs decode.
+    int64_t encoded_bytes = 0;           ///< Of a file that the jobs decode.
+    const JpegStatus* status = nullptr;  ///< Where that file's status is delivered.
   };
 
   /// Null if there is no room.
@@ -56,8 +59,11 @@ class Chunk {
   void complete(Trace* trace);
 
   [[nodiscard]] int64_t encoded_bytes() const { return encoded_bytes_; }
-  /// After `complete`, of a chunk that decoded files: how long its kernels took, if that is known.
-  [[nodiscard]] std::optional<double> compute_seconds() const;
+  /// These two are for after `complete`, of a chunk that had files to decode. The first leaves out
+  /// the files that were sent back.
+  [[nodiscard]] int64_t decoded_bytes() const;
+  /// How long its kernels took. If the driver keeps no times, it is the time since `submit`.
+  [[nodiscard]] double compute_seconds() const;
 
   /// The threads that are still filling it, and one more while it can take others.
   int users = 1;
@@ -86,6 +92,8 @@ class Chunk {
   std::vector<Delivery> deliveries_;
   bool must_wait_ = false;
   int64_t encoded_bytes_ = 0;
+  std::vector<std::pair<int64_t, const JpegStatus*>> files_;
+  std::chrono::steady_clock::time_point submitted_at_;
   Event compute_began_;
   Event compute_ended_;
   Event done_;

@@ -18,6 +18,10 @@ enum class DecodeSide : uint8_t { kBoth, kCpu, kDevice };
 /// own processor decodes nothing.
 DecodeSide decode_side(const Device& device);
 
+inline double seconds_since(std::chrono::steady_clock::time_point time) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - time).count();
+}
+
 /// The seconds that a stored byte has lately taken on each side. Any thread may use it.
 class DecodeRates {
  public:
@@ -31,7 +35,7 @@ class DecodeRates {
   [[nodiscard]] double on_device() const { return device_.get(); }
   /// For one thread's decoding of one file.
   void note_cpu(double seconds, int64_t bytes) { cpu_.note(seconds, bytes); }
-  /// For all the kernels of a chunk.
+  /// For all the kernels of a chunk, and the bytes of the files that they did not send back.
   void note_device(double seconds, int64_t bytes);
   /// Makes the device seem a little quicker. One that was busy is then tried again in the end.
   void note_unused_device() { device_.scale(0.9); }

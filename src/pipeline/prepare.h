@@ -38,6 +38,8 @@ FileInfo describe_file(const SampleSource& source);
 struct ResidentJpeg {
   std::string header;  ///< The file without its scan.
   MutableImageView scan;
+  /// Set once the device has failed to decode it, so that it is not asked in every epoch.
+  mutable std::atomic<bool> was_sent_back = false;
 };
 
 /// One sample's work.

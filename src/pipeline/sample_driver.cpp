@@ -65,6 +65,7 @@ std::vector<int64_t> SampleDriver::finish(FunctionRef<void(int64_t ticket)> agai
   }
   if (!left.empty()) {
     side_ = DecodeSide::kCpu;
+    runs_again_ = true;
     files_ -= std::ssize(left);
     parallel_for(std::ssize(left), options_.threads, [&](int64_t i) { again(left[i]); });
     dispatcher_.finish();
@@ -80,7 +81,7 @@ void SampleDriver::trace_decoding(std::span<const DeviceDecoding> decodings,
   const auto now = Trace::Clock::now();
   for (const auto& [ticket, status] : decodings) {
     const std::string passes = fmt::format("{} passes", status.passes);
-    const std::string_view cause = status.is_unsettled != 0 ? "unsettled" : "irregular";
+    const std::string_view cause = status.is_unsettled != 0 ? "unsettled" : "refused";
     options_.trace->add(is_decoded(status) ? Trace::Span{"", "settled", passes, now, now}
                                            : Trace::Span{"", "sent back", cause, now, now});
   }
@@ -127,14 +128,14 @@ void SampleDriver::run_in_memory(const Task& task, Destination destination) {
 Input SampleDriver::input_of(const Task& task, PreparedSample& sample) const {
   // A pipe could not be read again if the device left it to the CPU.
   if (side_ == DecodeSide::kCpu || !task.ticket || sample.file() == nullptr ||
-      sample.file()->is_pipe() || sample.chain().is_kept_on_host()) {
+      (task.resident != nullptr && task.resident->was_sent_back) || sample.file()->is_pipe() ||
+      sample.chain().is_kept_on_host()) {
     return sample.input();
   }
   Decoder& decoder = sample.file()->decoder();
   const jpeg::Picture* picture = decoder.ordinary_jpeg();
-  if (picture == nullptr) return sample.input();
+  if (!DeviceJpeg::takes(picture)) return sample.input();
   const ByteSpan scan = picture->scans[0].data;
-  if (!DeviceJpeg::takes(*picture, std::ssize(scan))) return sample.input();
   return EncodedInput{picture,
                       {scan.data(), {1, std::ssize(scan)}},
                       &decoder,
@@ -143,7 +144,9 @@ Input SampleDriver::input_of(const Task& task, PreparedSample& sample) const {
 }
 
 bool SampleDriver::run_resident(const Task& task, Destination destination) {
-  if (task.resident == nullptr || side_ == DecodeSide::kCpu || !task.ticket ||
+  if (task.resident == nullptr) return false;
+  if (runs_again_) task.resident->was_sent_back = true;
+  if (side_ == DecodeSide::kCpu || !task.ticket || task.resident->was_sent_back ||
       device_of(task.resident->scan) != options_.device) {
     return false;
   }

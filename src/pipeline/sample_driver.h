@@ -33,7 +33,8 @@ struct Placement {
   int64_t storing_bytes = 0;
 };
 
-/// Is told what a result will be as soon as that is known, and says where it goes.
+/// Is told what a result will be as soon as that is known, and says where it goes. It is asked
+/// again for a file that a device sends back to the CPU.
 using Destination = FunctionRef<Placement(const ResultInfo&)>;
 
 class SampleDriver {
@@ -54,8 +55,7 @@ class SampleDriver {
   /// their tickets, from any threads, and that must `run` them again. It returns the tickets of the
   /// files that the device did decode.
   std::vector<int64_t> finish(FunctionRef<void(int64_t ticket)> again);
-  /// Both calls, for a lone sample. It may be asked twice where the result goes.
-  /// Returns whether a device decoded it.
+  /// Both calls, for a lone sample. Returns whether a device decoded it.
   bool run_and_finish(Task task, Destination destination);
   bool make_room() { return dispatcher_.make_room(); }
   /// Whether alike images that stay on the device share one plan.
@@ -74,6 +74,7 @@ class SampleDriver {
   Dispatcher dispatcher_;
   std::unique_ptr<PlanCache> plans_;
   DecodeSide side_;
+  bool runs_again_ = false;        // Whether the samples are those that the device has sent back.
   std::atomic<int64_t> files_{0};  // Those that have been run without an error.
 };
 

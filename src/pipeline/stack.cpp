@@ -38,7 +38,7 @@ Image Slabs::take(const Shape& shape, FunctionRef<bool()> make_room) {
   const int64_t bytes = round_up(shape.bytes(), kDeviceAlignment);
   if (!slab_ || used_ + bytes > slab_->block().bytes) {
     // It is for half of those left, in case they are smaller.
-    const auto results = std::clamp<int64_t>(kSlabBytes / bytes, 1, divide_up<int64_t>(left_, 2));
+    const auto results = std::max<int64_t>(std::min(kSlabBytes / bytes, (left_ + 1) / 2), 1);
     slab_ = device_->try_allocate(std::max(results * bytes, left_ > 1 ? kLeastSlabBytes : 0));
     while (!slab_) slab_ = make_room() ? device_->try_allocate(bytes) : device_->allocate(bytes);
     used_ = 0;

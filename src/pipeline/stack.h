@@ -35,6 +35,7 @@ class Stack {
 /// and since an OpenCL launch writes to one buffer.
 class Slabs {
  public:
+  /// `count` is how many results are expected. It decides only the sizes of the blocks.
   Slabs(Device* device, size_t count) : device_(device), left_(static_cast<int64_t>(count)) {}
   /// While there is no room, it calls `make_room` until that returns false.
   Image take(const Shape& shape, FunctionRef<bool()> make_room);

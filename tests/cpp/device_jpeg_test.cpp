@@ -45,7 +45,8 @@ JpegSettings any_baseline(int channels, Dice& dice) {
 std::string with_any_change(std::string file, Dice& dice) {
   if (dice.one_in(2)) return with_any_damage(std::move(file), dice);
   const auto first = static_cast<int64_t>(file.find(dice.one_in(3) ? "\xFF\xC4" : "\xFF\xDA"));
-  file[dice.between(first + 4, std::ssize(file) - 3)] ^= static_cast<char>(1 << dice.between(0, 7));
+  char& byte = file[dice.between(first + 4, std::ssize(file) - 3)];
+  byte = static_cast<char>(byte ^ 1 << dice.between(0, 7));
   return file;
 }
 
@@ -120,6 +121,21 @@ TEST_P(DeviceJpeg, TakesEncodersHabitsAndTheLongestSides) {
   }
   // Its three components have the same tables, so nothing shows where an MCU starts.
   EXPECT_TRUE(is_decoded_on(device, jpeg_of(noise({300, 400, 3}, dice), {.as_rgb = true})));
+}
+
+/// A wrong guess never falls into step in these, since their bits repeat.
+TEST_P(DeviceJpeg, TakesWideFlatAreas) {
+  Dice dice(29);
+  for (const int channels : {1, 3}) {
+    const Pipeline on_white(
+        {Pad{.top = 20, .bottom = 700, .left = 900, .right = 800, .fill = 255}});
+    const Image image = on_white(noise({90, 110, channels}, dice));
+    for (const JpegSettings& settings :
+         {JpegSettings{.luma_factors = {1, 1}}, JpegSettings{.luma_factors = {2, 1}},
+          JpegSettings{.luma_factors = {2, 2}}}) {
+      EXPECT_TRUE(is_decoded_on(device, jpeg_of(image, settings)));
+    }
+  }
 }
 
 /// A thread then joins the totals of several earlier tiles.

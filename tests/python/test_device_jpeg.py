@@ -1,9 +1,11 @@
 """Decoding JPEG on a device: through batches, the loader and the command."""
 
 import ctypes
+import io
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +24,14 @@ def _on_the_device(monkeypatch, tmp_path):
 def broken(file):
     """Return a JPEG whose headers and end marker are sound, but whose scan is too short."""
     return file[: len(file) // 2] + b"\xff\xd9"
+
+
+def unsettled(side=400):
+    """Return a sound JPEG whose blocks have no early ends, by which a device would find them."""
+    noise = np.random.default_rng(0).integers(0, 2, (side, side), np.uint8) * 255
+    file = io.BytesIO()
+    Image.fromarray(noise).save(file, "JPEG", quality=100, optimize=True)
+    return file.getvalue()
 
 
 def write_files(count):
@@ -125,9 +135,7 @@ def test_a_damaged_file_goes_to_the_cpu_alone(device):
 
 def test_a_file_that_never_settles_goes_to_the_cpu_and_the_trace_says_so(device):
     files = write_files(3)
-    # Its blocks have no early ends, by which a decoder would find where they start.
-    noise = np.random.default_rng(0).integers(0, 2, (400, 400), np.uint8) * 255
-    Image.fromarray(noise).save("in/noise.jpg", quality=100, optimize=True)
+    Path("in/noise.jpg").write_bytes(unsettled())
     with open("in/short.jpg", "wb") as file:
         file.write(broken(encode(picture())))
     steps = [pxl.Resize((20, 20))]
@@ -135,7 +143,22 @@ def test_a_file_that_never_settles_goes_to_the_cpu_and_the_trace_says_so(device)
     assert_same(np.load("t.npy"), pxl.Pipeline(steps).batch([*files, "in/noise.jpg"]).images)
     assert (report.decoded_on_device, report.decoded_on_cpu, report.failed) == (3, 1, 1)
     details = [span["args"]["detail"] for span in spans if span["name"] in ("sent back", "decoded")]
-    assert sorted(details) == ["3 files on the device, 1 on the CPU", "irregular", "unsettled"]
+    assert sorted(details) == ["3 files on the device, 1 on the CPU", "refused", "unsettled"]
+
+
+def test_files_that_are_sent_back_keep_their_room_among_results_of_many_sizes(device):
+    sources = [encode(picture(300, 300)), unsettled(), encode(picture(90, 70)), unsettled(440)]
+    ours, expected = (pxl.Pipeline([pxl.Decode()], device=name) for name in (device, "cpu"))
+    assert_same_batch(ours.batch(sources), expected.batch(sources))
+
+
+def test_files_that_are_sent_back_share_a_chunk(device):
+    files = [Path(f"{number}.jpg") for number in range(6)]
+    for file in files:
+        file.write_bytes(unsettled())
+    report, spans = spans_of(pxl.Pipeline([pxl.Resize((20, 20))], device=device), files)
+    assert report.decoded_on_cpu == 6
+    assert sum(span["name"] == "submit" for span in spans) == 2
 
 
 def test_a_pipe_is_read_only_once(device):

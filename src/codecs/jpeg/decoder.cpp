@@ -60,8 +60,7 @@ int64_t RegionDecoder::held_bytes() const {
 }
 
 int64_t RegionDecoder::first_mcu_for(int64_t y) const {
-  const int64_t above = picture_.halves_rows() ? std::max<int64_t>(y - 1, 0) : y;
-  return above / picture_.mcu_height() * region_.across;
+  return picture_.first_mcu_row_for(y) * region_.across;
 }
 
 int64_t RegionDecoder::rows_before(int64_t mcu) const {

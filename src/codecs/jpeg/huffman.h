@@ -1,20 +1,15 @@
 // Huffman codes, and what their symbols mean in a scan of DCT coefficients.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "codecs/jpeg/markers.h"
+#include "codecs/jpeg/rules.h"
 
 namespace pixlane::detail::jpeg {
-
-/// The most bits that a value of an 8-bit picture has.
-inline constexpr int kLargestDcSize = 11;
-inline constexpr int kLargestAcSize = 10;
-
-/// An AC symbol has a run of zeros in its high four bits, and in its low four the size of the value
-/// that follows them. Every symbol with a size of 0 ends the block, except `kSixteenZeros`.
-inline constexpr int kSixteenZeros = 0xF0;
 
 /// What to add to the `size` bits that follow a code to get their value. They are positive if they
 /// start with 1.
@@ -52,6 +47,17 @@ class HuffmanCode {
     int length = kLongestCode;
     while (length > 1 && bits < limits_[length - 2]) --length;
     return {symbol_of(bits >> (kLongestCode - length), length), length};
+  }
+
+  /// A symbol's first code and its length, which is 0 if it has none.
+  [[nodiscard]] std::pair<int, int> code_of(int symbol) const {
+    const auto index =
+        std::ranges::find(symbols_, static_cast<std::byte>(symbol)) - symbols_.begin();
+    for (int length = 1; length <= kLongestCode; ++length) {
+      const int code = static_cast<int>(index) - first_symbol_[length - 1];
+      if (code < limits_[length - 1] >> (kLongestCode - length)) return {code, length};
+    }
+    return {};
   }
 
   /// Calls `visit(code, codeword)` for each code of up to `longest` bits, in rising order. The

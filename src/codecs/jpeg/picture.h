@@ -81,6 +81,10 @@ struct Picture {
   }
   /// How far below a row libjpeg-turbo has looked, since it blends halved rows in pairs.
   [[nodiscard]] int64_t rows_ahead() const { return halves_rows() ? 2 : 0; }
+  /// The first row of MCUs that a row of pixels needs.
+  [[nodiscard]] int64_t first_mcu_row_for(int64_t y) const {
+    return (halves_rows() && y > 0 ? y - 1 : y) / mcu_height();
+  }
   [[nodiscard]] bool has_one_scan() const { return scans.size() == 1; }
 };
 

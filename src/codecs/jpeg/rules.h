@@ -1,4 +1,4 @@
-// The arithmetic from coefficients to pixels, as libjpeg-turbo has it. It is plain C that both the
+// The arithmetic from symbols to pixels, as libjpeg-turbo has it. It is plain C that both the
 // CPU's reference and the device kernels compile. idct.h and colour.h explain the methods.
 #pragma once
 
@@ -11,6 +11,12 @@ namespace pixlane::detail::jpeg {
 // performance-enum-size)
 
 enum {
+  /// The most bits that a value of an 8-bit picture has.
+  kLargestDcSize = 11,
+  kLargestAcSize = 10,
+  /// An AC symbol has a run of zeros in its high four bits, and in its low four the size of the
+  /// value that follows them. Every symbol with a size of 0 ends the block, except this one.
+  kSixteenZeros = 0xF0,
   kColumnShift = 11,
   kRowShift = 18,
   /// No 8-bit picture gives either pass of the transform a value so large.

@@ -13,14 +13,18 @@ Batch BatchMaker::make(std::span<const uint64_t> indices, uint64_t epoch) {
   for (const uint64_t index : indices) {
     names.emplace_back(std::filesystem::path(samples_.key(static_cast<int64_t>(index))));
   }
-  Batch batch = run_batch(Program::of(pipeline_), names, {on_error_, indices, epoch},
-                          [&](size_t i) { return supply(static_cast<int64_t>(indices[i])); });
+  Device* const device = Program::of(pipeline_).device();
+  Device* const decoder =
+      device != nullptr && decode_side(*device) != DecodeSide::kCpu ? device : nullptr;
+  Batch batch =
+      run_batch(Program::of(pipeline_), names, {on_error_, indices, epoch},
+                [&](size_t i) { return supply(static_cast<int64_t>(indices[i]), decoder); });
   for (size_t& position : batch.positions) position = indices[position];
   for (Batch::Failure& failure : batch.errors) failure.position = indices[failure.position];
   return batch;
 }
 
-Task BatchMaker::supply(int64_t index) {
+Task BatchMaker::supply(int64_t index, Device* decoder) {
   if (const auto* entry = cache_.find(index)) return {CachedPixels{entry->pixels, entry->channels}};
   const StoredFile file = samples_.file(index);
   if (const ResidentJpeg* resident = files_.find(index)) {
@@ -29,9 +33,8 @@ Task BatchMaker::supply(int64_t index) {
   if (const auto* entry = cache_.is_used() ? add_to_cache(index, file) : nullptr) {
     return {CachedPixels{entry->pixels, entry->channels}};
   }
-  Device* const device = Program::of(pipeline_).device();
-  const bool can_decode = device != nullptr && decode_side(*device) != DecodeSide::kCpu;
-  return {.source = file, .resident = can_decode ? files_.add(index, file, *device) : nullptr};
+  return {.source = file,
+          .resident = decoder != nullptr ? files_.add(index, file, *decoder) : nullptr};
 }
 
 const PixelCache::Entry* BatchMaker::add_to_cache(int64_t index, const StoredFile& file) try {

@@ -27,7 +27,8 @@ class BatchMaker {
   Batch make(std::span<const uint64_t> indices, uint64_t epoch);
 
  private:
-  Task supply(int64_t index);
+  /// `decoder` is the device that may decode the file, or null.
+  Task supply(int64_t index, Device* decoder);
   /// Returns null if the file cannot be cached.
   const PixelCache::Entry* add_to_cache(int64_t index, const StoredFile& file);
 

@@ -9,12 +9,11 @@
 namespace pixlane::detail {
 
 const ResidentJpeg* FileCache::add(int64_t index, const StoredFile& stored, Device& device) try {
-  if (left_ == 0) return nullptr;
+  if (left_ == 0 || is_tried_[index].exchange(true)) return nullptr;
   const ImageFile file(stored, {});
   const jpeg::Picture* picture = file.decoder().ordinary_jpeg();
-  if (picture == nullptr) return nullptr;
+  if (!DeviceJpeg::takes(picture)) return nullptr;
   const ByteSpan scan = picture->scans[0].data;
-  if (!DeviceJpeg::takes(*picture, std::ssize(scan))) return nullptr;
   ResidentJpeg* const entry = take_room(std::ssize(scan), std::ssize(picture->header), device);
   if (entry == nullptr) return nullptr;
   entry->header = std::string(as_text(picture->header)) += jpeg::kEndMarker;
@@ -30,7 +29,7 @@ ResidentJpeg* FileCache::take_room(int64_t scan_bytes, int64_t header_bytes, Dev
   constexpr int64_t kSlabBytes = int64_t{256} << 20;
   const std::scoped_lock lock(mutex_);
   if (left_ < scan_bytes + header_bytes) {
-    left_ = 0;  // Looking for a smaller file would open each of the others twice, in every epoch.
+    left_ = 0;  // Looking for a smaller file would open each of the others twice.
     return nullptr;
   }
   if (slab_bytes_ - used_bytes_ < scan_bytes || &slabs_.back()->device() != &device) {

@@ -15,13 +15,14 @@ namespace pixlane::detail {
 class FileCache {
  public:
   FileCache(int64_t samples, int64_t budget_bytes)
-      : slots_(budget_bytes > 0 ? samples : 0), left_(budget_bytes) {}
+      : slots_(budget_bytes > 0 ? samples : 0), is_tried_(slots_.size()), left_(budget_bytes) {}
 
   /// Null if it is not here.
   [[nodiscard]] const ResidentJpeg* find(int64_t index) const {
     return slots_.empty() ? nullptr : slots_[index].load();
   }
-  /// Returns null if there is no room, or if a device cannot decode the file.
+  /// Returns null if there is no room, or if a device cannot decode the file. It tries each
+  /// file once.
   const ResidentJpeg* add(int64_t index, const StoredFile& stored, Device& device);
 
  private:
@@ -29,6 +30,7 @@ class FileCache {
   ResidentJpeg* take_room(int64_t scan_bytes, int64_t header_bytes, Device& device);
 
   std::vector<std::atomic<const ResidentJpeg*>> slots_;
+  std::vector<std::atomic<bool>> is_tried_;
   std::atomic<int64_t> left_;
 
   std::mutex mutex_;

@@ -13,8 +13,8 @@ struct Writer {
 };
 
 /// Returns false if the blocks so far took more bits than their interval has, or a byte too few.
-FUNCTION bool end_block(const GLOBAL struct JpegScanJob* job, const GLOBAL uint8_t* scratch,
-                        uint32_t bit, struct Writer* writer) {
+FUNCTION bool finish_block(const GLOBAL struct JpegScanJob* job, const GLOBAL uint8_t* scratch,
+                           uint32_t bit, struct Writer* writer) {
   const bool is_last = ++writer->number == job->end_block;
   if (!is_last && writer->number != writer->interval_end) return true;
   const GLOBAL struct JpegStatus* found = (const GLOBAL struct JpegStatus*)scratch;
@@ -75,7 +75,7 @@ FUNCTION bool write_part(const GLOBAL struct JpegScanJob* job, const LOCAL struc
       }
     }
     if (take_symbol(&reader, symbol, mcu_blocks)) {
-      is_sound = is_sound && end_block(job, scratch, reader.bit, writer);
+      is_sound = is_sound && finish_block(job, scratch, reader.bit, writer);
     }
   }
   return is_sound;
@@ -88,8 +88,9 @@ FUNCTION uint64_t decode_part(const GLOBAL struct JpegScanJob* job, const LOCAL 
   GLOBAL struct JpegStatus* status = (GLOBAL struct JpegStatus*)results;
   const GLOBAL struct JpegPart* part =
       (const GLOBAL struct JpegPart*)(scratch + job->parts) + index;
-  struct Reader reader = reader_for(
-      scratch + job->stream, ((const GLOBAL struct JpegStatus*)scratch)->bits, index, part->entry);
+  struct Reader reader =
+      reader_for(scratch + job->stream, ((const GLOBAL struct JpegStatus*)scratch)->bits, index,
+                 part->entry, 0);
   struct Writer writer;
   writer.number = tile_blocks + part->blocks_before;
   run->first = writer.number + (reader.coefficient > 0 ? 1 : 0);

@@ -45,21 +45,43 @@ bool has_one_pair_of_tables(const std::vector<int32_t>& codes) {
   return std::equal(codes.begin() + ptrdiff_t{2} * kCodeWords, codes.end(), codes.begin());
 }
 
+/// Notes the bits of an MCU whose blocks have no AC values and repeat the last DC values.
+void describe_flat_area(const jpeg::Scan& scan, JpegScanJob& job) {
+  uint64_t bits = 0;
+  int length = 0;
+  for (uint32_t block = 0; block < job.period; ++block) {
+    const jpeg::Scan::Part& part = scan.parts[job.block_components >> 2 * block & 3];
+    for (const jpeg::HuffmanCode* table : {&part.dc, &part.ac}) {
+      const auto [code, code_length] = table->code_of(0);
+      length += code_length;
+      if (code_length == 0 || length >= 64) return;
+      bits |= static_cast<uint64_t>(code) << (64 - length);
+    }
+  }
+  for (int filled = length; filled < 64; filled *= 2) bits |= bits >> filled;
+  // Bits that repeat sooner, as those of optimised tables may, do not show where they start.
+  for (int shift = 1; shift < length; ++shift) {
+    if (length % shift == 0 && (bits ^ bits << shift) >> shift == 0) return;
+  }
+  job.flat_bits = bits;
+  job.flat_period = length;
+}
+
 }  // namespace
 
-bool DeviceJpeg::takes(const jpeg::Picture& picture, int64_t stored_bytes) {
+bool DeviceJpeg::takes(const jpeg::Picture* picture) {
+  if (picture == nullptr || picture->is_progressive || !picture->has_one_scan()) return false;
+  const int64_t stored_bytes = std::ssize(picture->scans[0].data);
   // A block takes two bits at least, so a damaged file cannot ask for much more than its size.
-  const int64_t blocks = picture.mcus_across() * picture.mcus_down() * picture.mcu_blocks();
-  return !picture.is_progressive && picture.has_one_scan() && stored_bytes <= kMostStoredBytes &&
-         blocks <= 4 * stored_bytes;
+  const int64_t blocks = picture->mcus_across() * picture->mcus_down() * picture->mcu_blocks();
+  return stored_bytes <= kMostStoredBytes && blocks <= 4 * stored_bytes;
 }
 
 DeviceJpeg::DeviceJpeg(const jpeg::Picture& picture, int64_t stored_bytes, const Rect& needed)
     : picture_(picture),
       needed_(needed),
       region_(jpeg::mcus_for(picture, needed)),
-      first_mcu_row_(std::max<int64_t>(needed.top - (picture.halves_rows() ? 1 : 0), 0) /
-                     picture.mcu_height()) {
+      first_mcu_row_(picture.first_mcu_row_for(needed.top)) {
   lay_out_scan(stored_bytes);
   const int64_t mcu_rows = region_.end / region_.across - first_mcu_row_;
   for (size_t c = 0; c < picture.components.size(); ++c) {
@@ -133,6 +155,7 @@ void DeviceJpeg::add_entropy_jobs(Jobs& jobs, const ImageView& stored,
   const Table codes = codes_of(picture_.scans[0]);
   JpegScanJob job = scan_;
   job.period = has_one_pair_of_tables(*codes) ? 1 : job.mcu_blocks;
+  describe_flat_area(picture_.scans[0], job);
   const auto add = [&](const KernelFamily& kernel, const ImageView& in, int64_t tiles,
                        const Table& table) {
     job.work = work_in_slots(in, scratch, tiles);

@@ -17,8 +17,8 @@ inline bool is_decoded(const JpegStatus& status) {
 
 class DeviceJpeg {
  public:
-  /// Whether the kernels can decode a picture whose scan, with what follows it, has so many bytes.
-  static bool takes(const jpeg::Picture& picture, int64_t stored_bytes);
+  /// Whether the kernels can decode a picture, which is null for any other kind of file.
+  static bool takes(const jpeg::Picture* picture);
 
   /// The picture must outlive this. Its scan's own bytes are not read.
   DeviceJpeg(const jpeg::Picture& picture, int64_t stored_bytes, const Rect& needed);

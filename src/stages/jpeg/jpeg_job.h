@@ -66,6 +66,10 @@ struct JpegScanJob {
   int64_t dc_totals;
   int64_t parts;
   int64_t dc_runs;
+  /// The first 64 bits of a flat area, and after how many they repeat; or 0 if they do not show
+  /// where an MCU starts.
+  uint64_t flat_bits;
+  uint32_t flat_period;
   uint32_t stored_bytes;
   uint32_t most_restarts;    ///< What `gap_ends` and `stream` have room for.
   uint32_t interval_blocks;  ///< From one restart marker to the next, or more than the picture has.
@@ -110,5 +114,6 @@ struct JpegClearJob {
 
 // NOLINTEND(modernize-avoid-c-arrays, performance-enum-size)
 #ifndef DEVICE_CODE
+static_assert(offsetof(JpegTransformJob, quantisation) % 16 == 0, "it is loaded as vectors");
 }  // namespace pixlane::detail
 #endif

@@ -1,4 +1,5 @@
 // Reading Huffman symbols from any place in an unstuffed scan.
+#include "codecs/jpeg/rules.h"
 #include "stages/jpeg/slots.cl"
 
 enum {
@@ -36,8 +37,8 @@ FUNCTION uint32_t search_code(const LOCAL struct Codes* codes, int table, int bi
   const int size = stated & 15;
   const bool is_dc = table % 2 == 0;
   int advance = 1 + (stated >> 4);
-  if (!is_dc && size == 0 && stated != 0xF0) advance = kEndOfBlock;
-  if (size > (is_dc ? 11 : 10)) advance = kValueTooLarge;
+  if (!is_dc && size == 0 && stated != kSixteenZeros) advance = kEndOfBlock;
+  if (size > (is_dc ? kLargestDcSize : kLargestAcSize)) advance = kValueTooLarge;
   return (uint32_t)((shorter + 1 + size) | size << 5 | advance << 9);
 }
 
@@ -82,12 +83,13 @@ struct Reader {
   uint32_t block;   ///< In the MCU, or in the tables' period.
 };
 
-/// The state of a guess is 0: an MCU starts with the part.
+/// Starts `skipped` bits after the place that `state` says. The state of a guess is 0, in which an
+/// MCU starts.
 FUNCTION struct Reader reader_for(const GLOBAL uint8_t* stream, uint32_t scan_bits, int part,
-                                  uint32_t state) {
+                                  uint32_t state, uint32_t skipped) {
   struct Reader reader;
   reader.words = (const GLOBAL uint32_t*)stream;
-  reader.bit = (uint32_t)part * kPartBits + (state & 31);
+  reader.bit = (uint32_t)part * kPartBits + (state & 31) + skipped;
   reader.end = min((uint32_t)(part + 1) * kPartBits, scan_bits);
   reader.coefficient = state >> 8 & 63;
   reader.block = state >> 16;
