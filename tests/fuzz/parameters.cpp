@@ -13,6 +13,7 @@
 #include "ops/registry.h"
 #include "pipeline/self_check/functions.h"
 #include "pixlane/pixlane.h"
+#include "stages/groups/groups.h"
 #include "stages/window.h"
 #include "targets.h"
 
@@ -114,7 +115,9 @@ double work_of(const std::vector<Step>& steps, const Shape& shape) {
   double most = kForEachByte * static_cast<double>(chain.shape().bytes());
   for (const Chain::Link& link : chain.links()) {
     double each = kForEachByte;
-    if (const auto* stage = dynamic_cast<const WindowStage*>(link.stage.get())) {
+    const Stage* inner = link.stage.get();
+    if (const auto* groups = dynamic_cast<const GroupsStage*>(inner)) inner = &groups->first();
+    if (const auto* stage = dynamic_cast<const WindowStage*>(inner)) {
       each = std::max(each, 1.0 * stage->window().height * stage->window().width);
     }
     most = std::max(

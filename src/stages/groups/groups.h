@@ -37,6 +37,7 @@ class GroupsStage final : public Stage {
   GroupsStage(const Shape& image, const Grouping& grouping,
               std::vector<std::unique_ptr<Stage>> stages);
 
+  [[nodiscard]] const Stage& first() const { return *stages_.front(); }
   [[nodiscard]] Cut absorbable(const Cut& wanted) const override;
   [[nodiscard]] Needs needs() const override;
   [[nodiscard]] int64_t rows_asked(int64_t count) const override;
@@ -55,7 +56,6 @@ class GroupsStage final : public Stage {
   class Surveys;
 
   Cut plan(const Cut& wanted) override;
-  [[nodiscard]] const Stage& first() const { return *stages_.front(); }
   /// So many rows of all the groups' results, spread.
   [[nodiscard]] Shape results_shape(int64_t rows) const;
   /// The rows that all groups survey at a time.
