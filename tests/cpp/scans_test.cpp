@@ -130,12 +130,13 @@ TEST_P(Conformance, ThresholdOfLargeWindows) {
 }
 
 TEST_P(Conformance, ThresholdCountsLargeImagesInPairs) {
-  // Stripes make one pair's count wrap, and the blank rows are counted in runs.
+  // Stripes give one pair a count of over 16 bits, and the blank rows are counted in runs.
   Dice dice(1);
   Image image = noise({700, 611, 1}, dice);
   for (int64_t y = 0; y < 500; ++y) {
     for (int64_t x = 0; x < 611; ++x) {
-      set_value<uint8_t>(image.mutable_view(), y, x, 0, y < 400 && x % 2 == 0 ? 40 : 200);
+      const bool is_striped = y < 300 || (y < 400 && (x < 300) == (y % 2 == 0));
+      set_value<uint8_t>(image.mutable_view(), y, x, 0, is_striped && x % 2 == 0 ? 40 : 200);
     }
   }
   for (const Step& step : std::vector<Step>{Histogram{}, Threshold{}}) {

@@ -4,44 +4,62 @@
 #include <cstring>
 
 namespace pixlane::detail {
+namespace {
+
+constexpr int64_t kRun = 16;
+
+/// Whether a run has one level, as blank paper has.
+bool is_flat(const uint8_t* run) {
+  std::array<uint64_t, 2> halves;
+  std::memcpy(halves.data(), run, kRun);
+  return halves[0] == halves[1] && halves[0] == *run * (UINT64_MAX / 255);
+}
+
+uint16_t pair_at(const uint8_t* pixels) {
+  uint16_t pair = 0;
+  std::memcpy(&pair, pixels, sizeof(pair));
+  return pair;
+}
+
+void count_pairs(uint32_t* table, const auto*... runs) {
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < kRun; i += 2) (++table[pair_at(runs + i)], ...);
+}
+
+}  // namespace
 
 PairCounts::PairCounts(std::span<uint32_t> counts)
-    : counts_(counts), memory_(kBytes), table_(reinterpret_cast<uint16_t*>(memory_.data())) {
+    : counts_(counts), memory_(kBytes), table_(reinterpret_cast<uint32_t*>(memory_.data())) {
   std::memset(table_, 0, kBytes);
 }
 
 void PairCounts::add(const ImageView& in) {
-  constexpr int64_t kRun = 16;
-  uint16_t* const table = table_;
+  uint32_t* const table = table_;
   uint32_t* const counts = counts_.data();
-  const int64_t width = in.shape.width;
+  const int64_t half = in.shape.width / (2 * kRun) * kRun;
   for (int64_t y = 0; y < in.shape.height; ++y) {
-    const auto* from = reinterpret_cast<const uint8_t*>(in.at(y));
-    const uint8_t* const end = from + width;
-    for (; end - from >= kRun; from += kRun) {
-      // On blank paper, each pair would have to wait for the count of the one before.
-      std::array<uint64_t, 2> halves;
-      std::memcpy(halves.data(), from, kRun);
-      if (halves[0] == halves[1] && halves[0] == from[0] * (UINT64_MAX / 255)) {
-        counts[from[0]] += kRun;
+    const auto* const row = reinterpret_cast<const uint8_t*>(in.at(y));
+    // A count must wait for an equal pair's, so the row's two halves take turns.
+    for (const uint8_t* left = row; left < row + half; left += kRun) {
+      const uint8_t* const right = left + half;
+      if (!is_flat(left) && !is_flat(right)) {
+        count_pairs(table, left, right);
         continue;
       }
-#pragma GCC unroll 8
-      for (int64_t i = 0; i < kRun; i += 2) {
-        uint16_t pair = 0;
-        std::memcpy(&pair, from + i, sizeof(pair));
-        if (++table[pair] == 0) [[unlikely]] {
-          counts[pair & 255] += 1 << 16;
-          counts[pair >> 8] += 1 << 16;
+      for (const uint8_t* run : {left, right}) {
+        if (is_flat(run)) {
+          counts[*run] += kRun;
+        } else {
+          count_pairs(table, run);
         }
       }
     }
-    for (; from < end; ++from) ++counts[*from];
+    for (int64_t x = 2 * half; x < in.shape.width; ++x) ++counts[row[x]];
   }
 }
 
 void PairCounts::finish() {
-  const uint16_t* row = table_;
+  const uint32_t* row = table_;
   std::array<uint32_t, 256> columns{};
   for (size_t level = 0; level < 256; ++level, row += 256) {
     uint32_t sum = 0;

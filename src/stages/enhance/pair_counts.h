@@ -12,12 +12,12 @@ namespace pixlane::detail {
 /// alike, so the counts in use lie near the table's diagonal and stay in the cache.
 class PairCounts {
  public:
-  static constexpr int64_t kBytes = int64_t{2} << 16;
+  static constexpr int64_t kBytes = int64_t{4} << 16;
 
   /// Whether the image is large enough to repay clearing the table and adding it up.
   static bool suits(const Shape& shape) {
     return shape.channels == 1 && shape.dtype == DType::kUint8 && shape.width >= 64 &&
-           shape.height * shape.width >= 200'000;
+           shape.height * shape.width >= 400'000;
   }
 
   /// `counts` has 256 levels, and must outlive this.
@@ -30,7 +30,8 @@ class PairCounts {
  private:
   std::span<uint32_t> counts_;
   Buffer memory_;
-  uint16_t* table_;  ///< A count that wraps gives its 65536 pairs to `counts_`.
+  /// Counts of 16 bits would fit the cache better, but a Zen 3 is slower to add to them.
+  uint32_t* table_;
 };
 
 }  // namespace pixlane::detail
