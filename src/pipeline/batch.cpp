@@ -93,8 +93,9 @@ class BatchRun {
     if (!options_.indices.empty()) key = program_.key(options_.indices[i], options_.epoch);
     bool out_suits = true;
     const auto destination = [&](const ResultInfo& result) -> Placement {
-      if (results_[i].empty() || infos_[i].shape != result.shape)
+      if (results_[i].empty() || infos_[i].shape != result.shape) {
         results_[i] = place(i, result.shape);
+      }
       infos_[i] = result;
       out_suits = holds(results_[i].shape(), result.shape);
       return {results_[i].mutable_view()};

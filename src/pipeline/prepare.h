@@ -1,6 +1,8 @@
 // Preparing a sample: opening its file, and lowering the steps onto its chain.
 #pragma once
 
+#include <atomic>
+
 #include "codecs/image_file.h"
 #include "core/budget.h"
 #include "exec/plan.h"

@@ -28,11 +28,12 @@ FUNCTION uint32_t flat_exit(const GLOBAL struct JpegScanJob* job, const LOCAL st
       (const GLOBAL uint32_t*)stream + ((part + 1) * (kPartBits / 32) - 4);
   const uint64_t flat_bits = job->flat_bits;
   const uint32_t flat_period = job->flat_period;
-  uint64_t high = (uint64_t)words[0] << 32 | words[1];
-  uint64_t low = (uint64_t)words[2] << 32 | words[3];
+  const uint64_t high = (uint64_t)words[0] << 32 | words[1];
+  // With 63 bits, it never needs a shift by 64.
+  const uint64_t low = (uint64_t)words[2] << 31 | words[3] >> 1;
   uint32_t shift = 0;
 #pragma unroll 1
-  for (; shift < flat_period && high != flat_bits; ++shift, low <<= 1) high = high << 1 | low >> 63;
+  while (shift < flat_period && (high << shift | low >> (63 - shift)) != flat_bits) ++shift;
   if (shift == flat_period) return NO_STATE;
   struct Reader reader = reader_for(stream, scan_bits, part, 0, kPartBits - 128 + shift);
   skim(job, codes, &reader);
