@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "codecs/npy.h"
+#include "core/clock.h"
 #include "core/fail.h"
 #include "jobs/outputs/output.h"
 #include "pixlane/runtime.h"
@@ -45,18 +46,18 @@ void scan_vector(const RunRequest& request) {
                                            : scan(values, read_flags(request.heads), op, device);
   write_array(request.output, sums.shape(), sums.data());
   sync_file(request.output);
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  const double taken = detail::seconds_since(start);
   if (request.json) {
     print_json({{"output", request.output},
                 {"done", 1},
                 {"failed", 0},
-                {"seconds", seconds_value(taken.count())},
+                {"seconds", seconds_value(taken)},
                 {"shape", list_value(axes_of(sums.shape()))},
                 {"dtype", word(sums.shape().dtype)},
                 {"errors", Value::List()}});
   } else if (!request.quiet) {
     print(fmt::format("{}: {} in {:.2f} s\n", printable(request.output), describe(sums.shape()),
-                      taken.count()));
+                      taken));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -17,6 +18,14 @@ inline std::string_view as_text(ByteSpan bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 inline ByteSpan as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+/// The word at any address, in this machine's byte order.
+template <class T>
+T word_at(const uint8_t* bytes) {
+  T word;
+  std::memcpy(&word, bytes, sizeof(word));
+  return word;
+}
 
 /// Some bytes of a file.
 struct Extent {

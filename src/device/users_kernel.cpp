@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/clock.h"
 #include "core/fail.h"
 #include "core/numbers.h"
 #include "core/text.h"
@@ -159,8 +160,8 @@ double DeviceKernel::time(int64_t threads, const std::vector<KernelArgument>& ar
     after = driver.record(Stream::kCompute, true);
   });
   device.wait(after);
-  const std::chrono::duration<double> on_host = std::chrono::steady_clock::now() - start;
-  return device.seconds_between(before, after).value_or(on_host.count()) / repeats;
+  const double on_host = detail::seconds_since(start);
+  return device.seconds_between(before, after).value_or(on_host) / repeats;
 }
 
 std::string_view DeviceKernel::device() const { return name_of(&compiled_->device); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/clock.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
 #include "core/numbers.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "exec/decode_share.h"
+#include "core/clock.h"
 #include "stages/copy/copy.h"
 #include "stages/jpeg/device_jpeg.h"
 

@@ -18,10 +18,6 @@ enum class DecodeSide : uint8_t { kBoth, kCpu, kDevice };
 /// own processor decodes nothing.
 DecodeSide decode_side(const Device& device);
 
-inline double seconds_since(std::chrono::steady_clock::time_point time) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - time).count();
-}
-
 /// The seconds that a stored byte has lately taken on each side. Any thread may use it.
 class DecodeRates {
  public:

@@ -1,5 +1,6 @@
 #include "jobs/reporter.h"
 
+#include "core/clock.h"
 #include "core/fail.h"
 #include "core/os/process.h"
 
@@ -69,8 +70,7 @@ void Reporter::finish() {
 }
 
 Progress Reporter::progress() const {
-  return {taken_, failed_, total_,
-          std::chrono::duration<double>(Clock::now() - started_at_).count()};
+  return {taken_, failed_, total_, seconds_since(started_at_)};
 }
 
 }  // namespace detail

@@ -125,10 +125,15 @@ void SampleDriver::run_in_memory(const Task& task, Destination destination) {
   if (records) plans_->add(sample.result(), std::move(recorded));
 }
 
+std::optional<int64_t> SampleDriver::ticket_of(const Task& task) const {
+  const bool was_sent_back = task.resident != nullptr && task.resident->was_sent_back;
+  return side_ == DecodeSide::kCpu || was_sent_back ? std::nullopt : task.ticket;
+}
+
 Input SampleDriver::input_of(const Task& task, PreparedSample& sample) const {
+  const std::optional<int64_t> ticket = ticket_of(task);
   // A pipe could not be read again if the device left it to the CPU.
-  if (side_ == DecodeSide::kCpu || !task.ticket || sample.file() == nullptr ||
-      (task.resident != nullptr && task.resident->was_sent_back) || sample.file()->is_pipe() ||
+  if (!ticket || sample.file() == nullptr || sample.file()->is_pipe() ||
       sample.chain().is_kept_on_host()) {
     return sample.input();
   }
@@ -140,22 +145,20 @@ Input SampleDriver::input_of(const Task& task, PreparedSample& sample) const {
                       {scan.data(), {1, std::ssize(scan)}},
                       &decoder,
                       side_ == DecodeSide::kDevice,
-                      *task.ticket};
+                      *ticket};
 }
 
 bool SampleDriver::run_resident(const Task& task, Destination destination) {
   if (task.resident == nullptr) return false;
   if (runs_again_) task.resident->was_sent_back = true;
-  if (side_ == DecodeSide::kCpu || !task.ticket || task.resident->was_sent_back ||
-      device_of(task.resident->scan) != options_.device) {
-    return false;
-  }
+  const std::optional<int64_t> ticket = ticket_of(task);
+  if (!ticket || device_of(task.resident->scan) != options_.device) return false;
   Task by_header = task;
   by_header.source = as_bytes(task.resident->header);
   PreparedSample sample(steps_, by_header);
   if (sample.chain().is_kept_on_host()) return false;
   const EncodedInput input{sample.file()->decoder().ordinary_jpeg(), task.resident->scan, nullptr,
-                           true, *task.ticket};
+                           true, *ticket};
   dispatcher_.run(std::move(sample.chain()), input, view_for(task, sample.result(), destination));
   return true;
 }

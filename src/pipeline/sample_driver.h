@@ -65,6 +65,8 @@ class SampleDriver {
   void run_in_memory(const Task& task, Destination destination);
   /// Returns false, and has done nothing, unless the device can decode the task's resident copy.
   bool run_resident(const Task& task, Destination destination);
+  /// The task's ticket, if the device may decode its file.
+  [[nodiscard]] std::optional<int64_t> ticket_of(const Task& task) const;
   /// The sample's input, as a file if the device may decode that.
   [[nodiscard]] Input input_of(const Task& task, PreparedSample& sample) const;
   void trace_decoding(std::span<const DeviceDecoding> decodings, int64_t decoded) const;

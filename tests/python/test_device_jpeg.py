@@ -1,7 +1,6 @@
 """Decoding JPEG on a device: through batches, the loader and the command."""
 
 import ctypes
-import io
 import json
 import os
 import subprocess
@@ -29,9 +28,7 @@ def broken(file):
 def unsettled(side=400):
     """Return a sound JPEG whose blocks have no early ends, by which a device would find them."""
     noise = np.random.default_rng(0).integers(0, 2, (side, side), np.uint8) * 255
-    file = io.BytesIO()
-    Image.fromarray(noise).save(file, "JPEG", quality=100, optimize=True)
-    return file.getvalue()
+    return encode(noise, quality=100, optimize=True)
 
 
 def write_files(count):

@@ -68,9 +68,7 @@ inline bool has_reached(const Window::Gap& gap, int64_t bit) {
 
 /// The 64 bits from a byte on, the first highest.
 inline uint64_t big_endian_word(const uint8_t* bytes) {
-  uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof(word));
-  return __builtin_bswap64(word);
+  return __builtin_bswap64(word_at<uint64_t>(bytes));
 }
 
 /// The file from the first marker on that is not a restart marker.

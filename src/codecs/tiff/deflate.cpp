@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "core/bytes.h"
 #include "core/interrupt.h"
 
 namespace pixlane::detail {
@@ -208,21 +209,14 @@ struct Match {
   int saving = 0;  ///< In bits.
 };
 
-template <class T>
-T load(const uint8_t* from) {
-  T word;
-  std::memcpy(&word, from, sizeof(word));
-  return word;
-}
-
 /// Leads from each place to the earlier ones whose next `kBytes` bytes have the same hash.
 template <int kBytes>
 struct Chains {
   void link(const uint8_t* bytes, int begin, int end) {
     for (int at = begin; at < end; ++at) {
       constexpr uint64_t kMixer = 0x9E3779B97F4A7C15U;
-      const uint64_t start = load<uint64_t>(bytes + at) << 8 * std::max(8 - kBytes, 0);
-      const uint64_t rest = kBytes > 8 ? load<uint64_t>(bytes + at + kBytes - 8) : 0;
+      const uint64_t start = word_at<uint64_t>(bytes + at) << 8 * std::max(8 - kBytes, 0);
+      const uint64_t rest = kBytes > 8 ? word_at<uint64_t>(bytes + at + kBytes - 8) : 0;
       const uint64_t hash = (kBytes > 8 ? start * kMixer ^ rest : start) * kMixer;
       int& head = heads[hash >> (64 - kHashBits)];
       steps[static_cast<uint16_t>(at)] = static_cast<uint16_t>(std::min(at - head, kWindow + 1));
@@ -271,11 +265,13 @@ struct BlockCoder {
       for (int distance = steps[static_cast<uint16_t>(at)]; distance <= kWindow && left-- > 0;
            distance += steps[static_cast<uint16_t>(at - distance)]) {
         const uint8_t* const there = here - distance;
-        if (load<uint32_t>(there + longest - 3) != load<uint32_t>(here + longest - 3)) continue;
+        if (word_at<uint32_t>(there + longest - 3) != word_at<uint32_t>(here + longest - 3)) {
+          continue;
+        }
         int length = 0;
         uint64_t difference = 0;
         for (; difference == 0 && length < most; length += std::countr_zero(difference) / 8) {
-          difference = load<uint64_t>(here + length) ^ load<uint64_t>(there + length);
+          difference = word_at<uint64_t>(here + length) ^ word_at<uint64_t>(there + length);
         }
         length = std::min(length, most);
         if (length <= longest) continue;

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "core/bytes.h"
 #include "core/fail.h"
 #include "core/numbers.h"
 #include "stages/enhance/enhance_job.h"
@@ -38,8 +39,7 @@ void count_in_copies(const ImageView& in, uint32_t* counts) {
     const auto* const row = reinterpret_cast<const uint8_t*>(in.at(y));
     int64_t i = 0;
     for (; i + 8 <= values; i += kCopies) {
-      uint64_t eight = 0;
-      std::memcpy(&eight, row + i, sizeof(eight));
+      const auto eight = word_at<uint64_t>(row + i);
       static_assert(std::endian::native == std::endian::little);
       for (int k = 0; k < kCopies; ++k) ++copies[k][eight >> 8 * k & 255];
     }

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "core/bytes.h"
+
 namespace pixlane::detail {
 namespace {
 
@@ -10,20 +12,13 @@ constexpr int64_t kRun = 16;
 
 /// Whether a run has one level, as blank paper has.
 bool is_flat(const uint8_t* run) {
-  std::array<uint64_t, 2> halves;
-  std::memcpy(halves.data(), run, kRun);
-  return halves[0] == halves[1] && halves[0] == *run * (UINT64_MAX / 255);
-}
-
-uint16_t pair_at(const uint8_t* pixels) {
-  uint16_t pair = 0;
-  std::memcpy(&pair, pixels, sizeof(pair));
-  return pair;
+  const auto first = word_at<uint64_t>(run);
+  return first == word_at<uint64_t>(run + 8) && first == *run * (UINT64_MAX / 255);
 }
 
 void count_pairs(uint32_t* table, const auto*... runs) {
 #pragma GCC unroll 8
-  for (int64_t i = 0; i < kRun; i += 2) (++table[pair_at(runs + i)], ...);
+  for (int64_t i = 0; i < kRun; i += 2) (++table[word_at<uint16_t>(runs + i)], ...);
 }
 
 }  // namespace
