@@ -119,11 +119,15 @@ void PreparedSample::open(const Task& task, const Budget* budget) {
 void PreparedSample::lower_steps(std::span<const Step> steps, const Goal& goal) {
   const Shape start = chain_.shape();
   const bool had_alpha = chain_.channels().has_alpha;
+  const bool keeps_scale = goal.format != nullptr && goal.metadata != KeptMetadata::kNone;
+  const double aspect = keeps_scale ? chain_.metadata().pixel_aspect() : 1;
   for (const Step& step : steps) {
     chain_.set_origin(operator_of(step).name);
+    if (aspect != 1) check_step_suits_pixels(step, chain_.metadata(), aspect);
     lower_with_meaning(step, chain_, goal.format);
   }
   if (goal.format == nullptr) return;
+  if (aspect != 1) check_format_suits_pixels(*goal.format, chain_.metadata(), aspect);
   // Only a TIFF can say that its last channel is data. In other formats, a channel that the steps
   // were told to take for data goes back to where the input had it.
   if (had_alpha && goal.format != &kTiff && chain_.shape().channels == start.channels) {

@@ -93,6 +93,33 @@ def test_resolution_across_and_down_is_kept(convert, source, target):
     assert opened(written).info["dpi"] == pytest.approx((204, 98), abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("steps", "name", "harm"),
+    [
+        ([], "out.webp", "squashed"),
+        ([pxl.Rot90()], "out.pgm", "squashed"),
+        ([pxl.Rotate(3)], "out.png", "rotate would distort it"),
+    ],
+)
+def test_a_faxs_shape_is_never_lost_in_silence(steps, name, harm, tmp_path):
+    fax, result = tmp_path / "fax.png", tmp_path / name
+    fax.write_bytes(encode(np.zeros((98, 204), np.uint8), "PNG", dpi=(204, 98)))
+    with pytest.raises(pxl.Error, match=f"times as high as wide, so .*{harm}"):
+        pxl.run(pxl.Pipeline(steps), fax, result)
+    assert not result.exists()
+    pxl.run(pxl.Pipeline(steps), fax, result, metadata="none")
+    assert sorted(pxl.read(result).shape[:2]) == [98, 204]
+    pxl.run(pxl.Pipeline([pxl.Thumbnail(50), *steps]), fax, result, overwrite=True)
+    assert pxl.read(result).shape[:2] == (50, 50)
+
+
+def test_a_picture_may_be_stretched_on_purpose(tmp_path):
+    (tmp_path / "in.png").write_bytes(encode(PHOTO, "PNG", dpi=(72, 72)))
+    pipe = pxl.Pipeline([pxl.Resize((10, 50)), pxl.Rotate(3)])
+    pxl.run(pipe, tmp_path / "in.png", tmp_path / "out.ppm")
+    assert_same(pxl.read(tmp_path / "out.ppm"), pipe(PHOTO))
+
+
 def test_the_resolution_in_exif_follows_the_files(convert):
     exif = Image.Exif()
     exif.update({282: 72.0, 283: 72.0, 296: 2})
