@@ -124,6 +124,9 @@ class Pipeline:
 
     _native: _core.Pipeline
     _worker_seed: int | None = None
+    _copies = 0
+    # Which copy of which copy this is. Unlike a random number, it is the same in every run.
+    _lineage: tuple[int, ...] = ()
 
     def __init__(
         self,
@@ -352,16 +355,36 @@ class Pipeline:
         seed = _torch_worker_seed()
         if seed is not None and seed != self._worker_seed:
             self._worker_seed = seed
+            if self._lineage:
+                streams = np.random.SeedSequence(seed, spawn_key=self._lineage)
+                seed = int(streams.generate_state(1, np.uint64)[0])
             self._native.restart(seed)
 
+    def __copy__(self) -> "Pipeline":
+        """Return a pipeline with the same steps, which draws other values even in a worker."""
+        self._copies += 1
+        other = object.__new__(type(self))
+        other.__setstate__(self.__getstate__() | {"lineage": (*self._lineage, self._copies)})
+        return other
+
+    def __deepcopy__(self, _: dict[int, Any]) -> "Pipeline":
+        """Return a copy, which shares nothing with this pipeline."""
+        return self.__copy__()
+
     def __getstate__(self) -> dict[str, Any]:
-        """Return the recipe, the options and the seed, which is all that a pickle holds."""
+        """Return the recipe, the options and what decides the draws. A pickle holds no more."""
         native = self._native
-        return {"recipe": native.to_json(), "options": native.options(), "seed": native.seed()}
+        return {
+            "recipe": native.to_json(),
+            "options": native.options(),
+            "seed": native.seed(),
+            "lineage": self._lineage,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Rebuild the pipeline. Copies must not repeat each other, so each draws its own stream."""
         self._native = _core.Pipeline.from_json(state["recipe"], _options(*state["options"]))
+        self._lineage = state.get("lineage", ())
         if state["options"][2] is None:
             self._native.set_drawn_seed(state["seed"])
         self._native.restart(int.from_bytes(os.urandom(8), "little"))

@@ -1,5 +1,6 @@
 """Against torchvision itself, and inside PyTorch's loader."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -202,6 +203,35 @@ def test_a_random_crop_is_resized_as_torchvision_would():
             Image.fromarray(image), *box[0, 0], *(box[-1, -1] - box[0, 0] + 1), [64, 64]
         )
         assert_same(pipe(image, index=index), expected)
+
+
+class FourViews(torch.utils.data.Dataset):
+    def __init__(self):
+        first = pxl.Pipeline([pxl.RandomResizedCrop(16)])
+        second = copy.deepcopy(first)
+        self.pipes = [
+            first,
+            second,
+            copy.copy(first),
+            pickle.loads(pickle.dumps(copy.copy(second))),
+        ]
+
+    def __len__(self):
+        return 1
+
+    def __getitem__(self, _):
+        return [pipe(picture()).tobytes() for pipe in self.pipes]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_copies_draw_differently_in_a_worker_yet_repeat_with_the_seed():
+    def views():
+        torch.manual_seed(2)
+        (sample,) = torch.utils.data.DataLoader(FourViews(), None, num_workers=1)
+        return sample
+
+    assert len(set(views())) == 4
+    assert views() == views()
 
 
 class OnePicture(torch.utils.data.Dataset):
