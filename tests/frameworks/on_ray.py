@@ -448,6 +448,10 @@ def stalling_file_system(marker):
     return PyFileSystem(Stalling(LocalFileSystem()))
 
 
+def dead_nodes():
+    return [each["NodeID"] for each in ray.nodes() if not each["Alive"]]
+
+
 @pytest.mark.parametrize(
     ("victim", "pipe"), [("process", RANDOM), ("node", TEXTURE)], ids=["process", "node"]
 )
@@ -478,4 +482,8 @@ def test_a_worker_is_killed_while_it_writes(victim, pipe, cluster, tmp_path):
     pool.shutdown()
 
     assert_as_on_one_machine(written(tmp_path / "out"), source, pipe)
-    assert sum(each["Alive"] for each in ray.nodes()) == (2 if victim == "node" else 3)
+    # The job may end before Ray's health checks have missed the node.
+    deadline = time.monotonic() + 60
+    while victim == "node" and not dead_nodes() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert dead_nodes() == ([node] if victim == "node" else [])
