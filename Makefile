@@ -148,10 +148,13 @@ define test_preset
 	VIRTUAL_ENV="$(CURDIR)/$(VENV)" $(2) ctest --test-dir build/$(1) -j $(JOBS) --output-on-failure $(3)
 endef
 
+# PoCL leaks when it compiles a kernel, so the first run only fills its cache. Suppressing its leaks
+# would also hide the OpenCL objects that Pixlane fails to release.
 # Before GCC 14, LeakSanitizer may crash on the thread-local storage of loaded libraries.
 # ThreadSanitizer cannot start where addresses are as random as new kernels make them. It cannot
 # follow a fork among threads, shadow 16 GB of a scan, or see how NVRTC's threads share a lock.
 sanitize: system ## Run the C++ tests under the address, undefined-behaviour and thread sanitizers.
+	$(call test_preset,address,ASAN_OPTIONS=detect_leaks=0,-R 'opencl|Devices|LimitedKernel')
 	$(call test_preset,address,ASAN_OPTIONS=intercept_tls_get_addr=0)
 	$(call test_preset,thread,setarch -R,-E 'AForkedChild|PastTwoBillion|NoVariantSpills')
 
