@@ -1,11 +1,12 @@
 """Pipelines: a list of steps that is planned, fused and run as one."""
 
 import io
+import itertools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -20,6 +21,7 @@ from ._types import Output, Path, Result, Source
 
 OnError = Literal["raise", "skip", "mark"]
 _ONE_SOURCE = (str, bytes, bytearray, memoryview, os.PathLike, io.IOBase)
+_ORIGINS = itertools.count(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +100,17 @@ def _torch_worker_seed() -> int | None:
     return None if worker is None else int(worker.seed) % 2**64
 
 
+@lru_cache(maxsize=4096)
+def _worker_streams(worker_seed: int, _family: tuple[int, int]) -> Iterator[int]:
+    """Return the streams that a pipeline and its copies take, each when a worker first calls it."""
+
+    def stream(copy: int) -> int:
+        sequence = np.random.SeedSequence(worker_seed, spawn_key=(copy,))
+        return int(sequence.generate_state(1, np.uint64)[0]) if copy else worker_seed
+
+    return map(stream, itertools.count())
+
+
 def _keys_of(sources: list[Any]) -> list[str | int]:
     """Return each source's path, or else its position."""
     # Asking each source would take longer than a GPU takes for a simple step.
@@ -124,9 +137,8 @@ class Pipeline:
 
     _native: _core.Pipeline
     _worker_seed: int | None = None
-    _copies = 0
-    # Which copy of which copy this is. Unlike a random number, it is the same in every run.
-    _lineage: tuple[int, ...] = ()
+    # Shared by a pipeline and its copies. It is not random, so that runs make equal pickles.
+    _origin: int
 
     def __init__(
         self,
@@ -149,11 +161,13 @@ class Pipeline:
                 )
             named.append((step._name, step._values()))
         self._native = _seeded(_core.Pipeline.of(named, _options(device, threads, seed)))
+        self._origin = next(_ORIGINS)
 
     @classmethod
     def _around(cls, native: _core.Pipeline) -> "Pipeline":
         pipeline = cls.__new__(cls)
         pipeline._native = _seeded(native)
+        pipeline._origin = next(_ORIGINS)
         return pipeline
 
     @classmethod
@@ -355,21 +369,7 @@ class Pipeline:
         seed = _torch_worker_seed()
         if seed is not None and seed != self._worker_seed:
             self._worker_seed = seed
-            if self._lineage:
-                streams = np.random.SeedSequence(seed, spawn_key=self._lineage)
-                seed = int(streams.generate_state(1, np.uint64)[0])
-            self._native.restart(seed)
-
-    def __copy__(self) -> "Pipeline":
-        """Return a pipeline with the same steps, which draws other values even in a worker."""
-        self._copies += 1
-        other = object.__new__(type(self))
-        other.__setstate__(self.__getstate__() | {"lineage": (*self._lineage, self._copies)})
-        return other
-
-    def __deepcopy__(self, _: dict[int, Any]) -> "Pipeline":
-        """Return a copy, which shares nothing with this pipeline."""
-        return self.__copy__()
+            self._native.restart(next(_worker_streams(seed, (self.seed, self._origin))))
 
     def __getstate__(self) -> dict[str, Any]:
         """Return the recipe, the options and what decides the draws. A pickle holds no more."""
@@ -378,13 +378,13 @@ class Pipeline:
             "recipe": native.to_json(),
             "options": native.options(),
             "seed": native.seed(),
-            "lineage": self._lineage,
+            "origin": self._origin,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Rebuild the pipeline. Copies must not repeat each other, so each draws its own stream."""
         self._native = _core.Pipeline.from_json(state["recipe"], _options(*state["options"]))
-        self._lineage = state.get("lineage", ())
+        self._origin = state.get("origin", 0)
         if state["options"][2] is None:
             self._native.set_drawn_seed(state["seed"])
         self._native.restart(int.from_bytes(os.urandom(8), "little"))

@@ -205,33 +205,33 @@ def test_a_random_crop_is_resized_as_torchvision_would():
         assert_same(pipe(image, index=index), expected)
 
 
-class FourViews(torch.utils.data.Dataset):
+class Views(torch.utils.data.Dataset):
+    """Each sample is a view from every kind of copy, and then one from an equally seeded twin."""
+
     def __init__(self):
-        first = pxl.Pipeline([pxl.RandomResizedCrop(16)])
-        second = copy.deepcopy(first)
-        self.pipes = [
-            first,
-            second,
-            copy.copy(first),
-            pickle.loads(pickle.dumps(copy.copy(second))),
-        ]
+        self.first, self.twin = (pxl.Pipeline([pxl.RandomResizedCrop(16)], seed=1) for _ in "ab")
+        self.pickled = pickle.dumps(self.first)
+        self.copies = [copy.deepcopy(self.first), copy.copy(self.first), pickle.loads(self.pickled)]
 
     def __len__(self):
-        return 1
+        return 2
 
     def __getitem__(self, _):
-        return [pipe(picture()).tobytes() for pipe in self.pipes]
+        late = [copy.deepcopy(self.first), pickle.loads(self.pickled)]
+        return [pipe(picture()).tobytes() for pipe in (self.first, *self.copies, *late, self.twin)]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_copies_draw_differently_in_a_worker_yet_repeat_with_the_seed():
-    def views():
+    def views(start):
         torch.manual_seed(2)
-        (sample,) = torch.utils.data.DataLoader(FourViews(), None, num_workers=1)
-        return sample
+        options = {"num_workers": 1, "multiprocessing_context": start}
+        return list(torch.utils.data.DataLoader(Views(), None, **options))
 
-    assert len(set(views())) == 4
-    assert views() == views()
+    samples = views("fork")
+    assert len({view for sample in samples for view in sample[:-1]}) == 12
+    assert all(sample[0] == sample[-1] for sample in samples)
+    assert views("spawn") == samples
 
 
 class OnePicture(torch.utils.data.Dataset):
