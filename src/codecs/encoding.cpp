@@ -58,11 +58,24 @@ Metadata metadata_to_write(const Metadata& metadata, ColourModel model,
   return written;
 }
 
+std::array<int64_t, 2> whole_resolution(std::array<double, 2> exact, int64_t most) {
+  constexpr double kMostDistortion = 0.02;
+  const auto [least, greatest] = std::ranges::minmax(exact);
+  if (least < 0.5 || greatest >= static_cast<double>(most) + 0.5) return {};
+  const auto distortion = [&](double across, double down) {
+    return std::abs(std::log(across / down * exact[1] / exact[0]));
+  };
+  double across = std::round(exact[0]);
+  double down = std::round(exact[1]);
+  // Two numbers that nearly agree may lie on either side of a half.
+  if (distortion(1, 1) < distortion(across, down)) across = down = std::round(least);
+  if (distortion(across, down) > kMostDistortion) return {};
+  return {std::llround(across), std::llround(down)};
+}
+
 std::array<int64_t, 2> pixels_per_metre(const Metadata& metadata) {
   const auto [across, down] = metadata.dpi();
-  const std::array exact{across / 0.0254, down / 0.0254};
-  if (std::ranges::min(exact) < 0.5 || std::ranges::max(exact) > INT32_MAX) return {};
-  return {std::llround(exact[0]), std::llround(exact[1])};
+  return whole_resolution({across / 0.0254, down / 0.0254}, INT32_MAX);
 }
 
 void set_pixels_per_metre(int64_t across, int64_t down, Metadata& metadata) {

@@ -27,6 +27,10 @@ void check_meaning(std::string_view format, const Shape& shape, const Metadata& 
 Metadata metadata_to_write(const Metadata& metadata, ColourModel model,
                            const WriteOptions& options);
 
+/// Rounds a resolution to whole numbers from 1 to `most`. Returns zeros if none near it keep the
+/// pixels' shape.
+std::array<int64_t, 2> whole_resolution(std::array<double, 2> exact, int64_t most);
+
 /// For PNG and BMP: pixels to the metre, across and down; or zeros.
 std::array<int64_t, 2> pixels_per_metre(const Metadata& metadata);
 /// The reverse. Numbers that are not positive leave the metadata as it is.

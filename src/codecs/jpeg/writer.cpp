@@ -55,10 +55,10 @@ Density density_of(const Metadata& metadata) {
   const bool is_whole = across == std::floor(across) && down == std::floor(down);
   const std::array dpi = metadata.dpi();
   for (const int unit : {metadata.unit == 3 && is_whole ? 2 : 1, 2}) {
-    const std::array exact{dpi[0] / (unit == 1 ? 1 : 2.54), dpi[1] / (unit == 1 ? 1 : 2.54)};
-    if (std::ranges::min(exact) >= 0.5 && std::ranges::max(exact) < UINT16_MAX + 0.5) {
-      return {unit, {std::llround(exact[0]), std::llround(exact[1])}};
-    }
+    const double units_in_inch = unit == 1 ? 1 : 2.54;
+    const std::array pixels =
+        whole_resolution({dpi[0] / units_in_inch, dpi[1] / units_in_inch}, UINT16_MAX);
+    if (pixels[0] > 0) return {unit, pixels};
   }
   return {0, aspect_of(metadata)};
 }
