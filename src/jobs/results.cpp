@@ -161,7 +161,8 @@ void Results::make_tiff(const fs::path& file, const Task& task, int64_t count,
 Task Results::task_for(int64_t index, const fs::path& file) const {
   return {inputs_.file(index),
           {job_.seed, 0, job_.options.epoch, static_cast<uint64_t>(index)},
-          {image_format_of(file), job_.options.metadata, job_.auto_is_rgb}};
+          {image_format_of(file), job_.options.metadata, job_.auto_is_rgb,
+           job_.options.write.dpi.has_value()}};
 }
 
 Placement Results::place(const fs::path& file, const ResultInfo& result, Image& image) const {

@@ -94,32 +94,7 @@ bool keeps_stored_type(const Channels& channels, const Shape& shape, const Effec
          std::ranges::all_of(effect.fills, is_black_or_white);
 }
 
-/// A step that has given the pixels another shape was meant to, but a quarter turn does not count.
-void refuse_if_still_oblong(const Metadata& metadata, double stored_aspect, std::string_view harm) {
-  const auto oblongness = [](double aspect) { return std::abs(std::log(aspect)); };
-  const double aspect = metadata.pixel_aspect();
-  if (aspect == 1 || std::abs(oblongness(aspect) - oblongness(stored_aspect)) > 0.05) return;
-  fail<Unsupported>(
-      "its pixels are {:.3g} times as high as wide, so {}; resize it to square pixels first, as "
-      "thumbnail does, or set metadata to none to ignore their shape",
-      aspect, harm);
-}
-
 }  // namespace
-
-void check_step_suits_pixels(const Step& step, const Metadata& metadata, double stored_aspect) {
-  const auto* rotate = step.get_if<Rotate>();
-  if (rotate == nullptr || std::fmod(rotate->angle_degrees, 90) == 0) return;
-  refuse_if_still_oblong(metadata, stored_aspect, "rotate would distort it");
-}
-
-void check_format_suits_pixels(const Codec& format, const Metadata& metadata,
-                               double stored_aspect) {
-  if (&format != &kWebp && &format != &kPnm && &format != &kPgm && &format != &kPpm) return;
-  refuse_if_still_oblong(
-      metadata, stored_aspect,
-      fmt::format("it would look squashed as {}, which has no resolution", format.name));
-}
 
 void lower_with_meaning(const Step& step, Chain& chain, const Codec* format) {
   const Operator& op = operator_of(step);

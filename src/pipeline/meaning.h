@@ -11,11 +11,6 @@ namespace pixlane::detail {
 /// another. `format` is that of the image file that the result is for, or null.
 void lower_with_meaning(const Step& step, Chain& chain, const Codec* format);
 
-/// These two are for a file whose pixels had `stored_aspect`, which is not 1. While they still have
-/// that shape, they refuse a step or a format that would distort the picture.
-void check_step_suits_pixels(const Step& step, const Metadata& metadata, double stored_aspect);
-void check_format_suits_pixels(const Codec& format, const Metadata& metadata, double stored_aspect);
-
 /// Whether the image's channels are gray or RGB, with alpha or without, and no more.
 bool has_usual_channels(const Channels& channels, int count);
 

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "ops/registry.h"
 #include "pipeline/meaning.h"
+#include "pipeline/pixel_shape.h"
 
 namespace pixlane::detail {
 namespace {
@@ -119,15 +120,15 @@ void PreparedSample::open(const Task& task, const Budget* budget) {
 void PreparedSample::lower_steps(std::span<const Step> steps, const Goal& goal) {
   const Shape start = chain_.shape();
   const bool had_alpha = chain_.channels().has_alpha;
-  const bool keeps_scale = goal.format != nullptr && goal.metadata != KeptMetadata::kNone;
-  const double aspect = keeps_scale ? chain_.metadata().pixel_aspect() : 1;
+  PixelShapeGuard pixel_shape(chain_, goal);
   for (const Step& step : steps) {
-    chain_.set_origin(operator_of(step).name);
-    if (aspect != 1) check_step_suits_pixels(step, chain_.metadata(), aspect);
+    const std::string_view name = operator_of(step).name;
+    chain_.set_origin(name);
     lower_with_meaning(step, chain_, goal.format);
+    pixel_shape.check_step(name);
   }
   if (goal.format == nullptr) return;
-  if (aspect != 1) check_format_suits_pixels(*goal.format, chain_.metadata(), aspect);
+  pixel_shape.check_file();
   // Only a TIFF can say that its last channel is data. In other formats, a channel that the steps
   // were told to take for data goes back to where the input had it.
   if (had_alpha && goal.format != &kTiff && chain_.shape().channels == start.channels) {

@@ -20,6 +20,7 @@ struct Goal {
   /// For a resumed run that began before there was a mode auto. Such a run read 8-bit RGB, except
   /// for a TIFF result, and its remaining files must be read as the first ones were.
   bool auto_is_rgb = false;
+  bool sets_dpi = false;  ///< Whether the file is given one resolution in place of its own.
 };
 
 class Reading {

@@ -99,18 +99,46 @@ def test_resolution_across_and_down_is_kept(convert, source, target):
         ([], "out.webp", "squashed"),
         ([pxl.Rot90()], "out.pgm", "squashed"),
         ([pxl.Rotate(3)], "out.png", "rotate would distort it"),
+        ([pxl.RandomRotation((30, 30))], "out.tif", "random_rotation would distort it"),
+        ([pxl.RandomPerspective(0.1, p=1)], "out.tif", "random_perspective would distort it"),
+        ([pxl.Halftone(dpi=300)], "out.tif", "one dpi"),
     ],
 )
 def test_a_faxs_shape_is_never_lost_in_silence(steps, name, harm, tmp_path):
     fax, result = tmp_path / "fax.png", tmp_path / name
     fax.write_bytes(encode(np.zeros((98, 204), np.uint8), "PNG", dpi=(204, 98)))
-    with pytest.raises(pxl.Error, match=f"times as high as wide, so .*{harm}"):
+    with pytest.raises(pxl.Error, match=f"not square, so .*{harm}.* 204 and a width of 204 "):
         pxl.run(pxl.Pipeline(steps), fax, result)
     assert not result.exists()
     pxl.run(pxl.Pipeline(steps), fax, result, metadata="none")
     assert sorted(pxl.read(result).shape[:2]) == [98, 204]
-    pxl.run(pxl.Pipeline([pxl.Thumbnail(50), *steps]), fax, result, overwrite=True)
-    assert pxl.read(result).shape[:2] == (50, 50)
+    for squaring, side in (pxl.Thumbnail(50), 50), (pxl.Resize((204, 204)), 204):
+        pxl.run(pxl.Pipeline([squaring, *steps]), fax, result, overwrite=True)
+        assert pxl.read(result).shape[:2] == (side, side)
+
+
+def test_a_fax_may_be_turned_by_quarters(tmp_path):
+    fax, result = tmp_path / "fax.png", tmp_path / "out.png"
+    fax.write_bytes(encode(PHOTO, "PNG", dpi=(204, 98)))
+    pxl.run(pxl.Pipeline([pxl.Rotate(90), pxl.Flip(), pxl.Rotate(180)]), fax, result)
+    assert Image.open(io.BytesIO(result.read_bytes())).info["dpi"] == pytest.approx((98, 204), 1e-3)
+
+
+@pytest.mark.parametrize("name", ["out.bmp", "out.pbm"])
+def test_a_shape_without_a_unit_is_refused_by_formats_that_need_one(name, tmp_path):
+    png = encode(np.zeros((8, 8), np.uint8), "PNG")
+    (tmp_path / "in.png").write_bytes(with_png_chunks(png, (b"pHYs", struct.pack(">IIB", 2, 1, 0))))
+    with pytest.raises(pxl.Error, match="cannot record their shape"):
+        pxl.convert(tmp_path / "in.png", tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("dpi", "unit", "ratio"), [((12.49, 12.51), 1, 1), ((1.49, 1.51), 1, 1), ((3.4, 1.6), 0, 2.125)]
+)
+def test_a_jpegs_whole_numbers_keep_the_pixels_shape(convert, dpi, unit, ratio):
+    info = opened(convert(encode(PHOTO, "TIFF", dpi=dpi), "jpg")).info
+    across, down = info["jfif_density"]
+    assert (info["jfif_unit"], across / down) == (unit, pytest.approx(ratio, 1e-3))
 
 
 def test_a_picture_may_be_stretched_on_purpose(tmp_path):

@@ -192,7 +192,7 @@ def test_the_resolution_follows_the_geometry(tmp_path, extension):
     assert dpi_after("flip") == pytest.approx((300, 200), abs=0.05)
     assert dpi_after("transpose") == pytest.approx((200, 300), abs=0.05)
     assert dpi_after("resize", "--size", "48x64") == pytest.approx((150, 100), abs=0.05)
-    assert dpi_after("flip", "--dpi", 72) == pytest.approx((72, 72), abs=0.05)
+    assert dpi_after("resize", "--size", "96x85", "--dpi", 72) == pytest.approx((72, 72), abs=0.05)
 
 
 def test_a_fax_is_printed_in_its_true_shape(tmp_path):

@@ -254,6 +254,15 @@ def test_omes_physical_size_follows_the_geometry():
     assert [channel.get("Name") for channel in pixels.findall("{*}Channel")] == ["Cy5"]
 
 
+def test_omes_oblong_pixels_are_not_skewed():
+    sizes = {"axes": "YX", "PhysicalSizeX": 1, "PhysicalSizeY": 2}
+    tifffile.imwrite("a.tif", noise((16, 32)), ome=True, metadata=sizes)
+    with pytest.raises(pxl.Error, match="would skew its pixels"):
+        run(pxl.Pipeline([pxl.Rotate(30)]))
+    pixels = ome_pixels(run(pxl.Pipeline([pxl.Resize((32, 32)), pxl.Rotate(30)])))
+    assert [float(pixels.get(f"PhysicalSize{axis}")) for axis in "XY"] == pytest.approx([1, 1])
+
+
 @pytest.mark.parametrize("kind", ["ome", "shaped"])
 def test_several_series(kind):
     stacks = {"ZYX": noise((5, 32, 32)), "YX": noise((16, 16)), "CYX": noise((2, 9, 7), np.uint16)}

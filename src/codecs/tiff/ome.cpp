@@ -44,6 +44,17 @@ std::string type_name(const PageForm& form) {
                      (form.bits + 7) / 8 * 8);
 }
 
+/// Whether pixels of this width and height have lost their right angles because they are oblong.
+bool is_skewed(const std::array<double, 2>& sizes, const PageChange& change) {
+  const Matrix back = inverse(change.moved);
+  const std::array across{back[0] * sizes[0], back[3] * sizes[1]};
+  const std::array down{back[1] * sizes[0], back[4] * sizes[1]};
+  const double cosine = (across[0] * down[0] + across[1] * down[1]) /
+                        (std::hypot(across[0], across[1]) * std::hypot(down[0], down[1]));
+  // Resizing to whole pixels leaves them only nearly square.
+  return std::abs(sizes[0] / sizes[1] - 1) > 0.05 && std::abs(cosine) > 0.02;
+}
+
 void follow_physical_size(const XmlElement& pixels, const PageChange& change, std::string& tag) {
   constexpr std::array<std::string_view, 2> kSizes{"PhysicalSizeX", "PhysicalSizeY"};
   constexpr std::array<std::string_view, 2> kUnits{"PhysicalSizeXUnit", "PhysicalSizeYUnit"};
@@ -59,6 +70,9 @@ void follow_physical_size(const XmlElement& pixels, const PageChange& change, st
   // At any other angle, each new size depends on both of the old.
   const bool is_square_on = change.keeps_axes() || change.swaps_axes();
   const bool can_mix = known[0] && known[1] && units[0] == units[1];
+  if (can_mix && change.is_affine() && is_skewed(sizes, change)) {
+    refuse_ome("the steps would skew its pixels, unless a resize first made them square");
+  }
   sizes = change.pixel_size(known[0] ? sizes[0] : 1, known[1] ? sizes[1] : 1);
   for (size_t axis = 0; axis < 2; ++axis) {
     const size_t was = change.swaps_axes() ? 1 - axis : axis;
