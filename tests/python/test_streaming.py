@@ -236,7 +236,9 @@ def test_resolution_and_profile_are_kept(tmp_path, options):
     tifffile.imwrite(gray, deep(40, 40), iccprofile=LINEAR_GRAY, **kept)
     assert tags_after(rgb, "resize", "--size=48") == [(11811, 200), (30, 1), 3, RGB_PROFILE]
     assert tags_after(gray, "transpose") == [down, across, 3, LINEAR_GRAY]
-    assert tags_after(rgb, "grayscale", "--dpi=72.5") == [(145, 2), (145, 2), 2, None]
+    square = tmp_path / "square.tif"
+    tifffile.imwrite(square, picture(), iccprofile=RGB_PROFILE, **kept | {"resolution": (60, 60)})
+    assert tags_after(square, "grayscale", "--dpi=72.5") == [(145, 2), (145, 2), 2, None]
     assert tags_after(gray, "flip", "--mode=rgb") == [across, down, 3, None]
     for name, unit, resolution in [("a.jpg", 2, (300, 1)), ("a.png", 3, (11811, 100))]:
         profile = RGB_PROFILE + bytes(100_000)
