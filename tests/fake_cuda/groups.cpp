@@ -18,10 +18,12 @@ struct Context {
 };
 
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-/// The compiler does not allow this in the same function as `__builtin_setjmp`.
-[[gnu::noinline]] void jump_to(Context& to) {
+/// The compiler does not allow this in the same function as `__builtin_setjmp`. If it could return,
+/// Clang would make it a tail call, and so give up the frame that the jump comes back to.
+[[noreturn, gnu::noinline]] void jump_to(Context& to) {
   if (to.has_registers) __builtin_longjmp(to.registers.data(), 1);
   setcontext(&to.whole);
+  std::abort();
 }
 
 /// `swapcontext` makes a system call to save the signal mask, which took 99% of a kernel's time.
