@@ -101,7 +101,7 @@ def _usual_step(name: str, parameters: Any) -> pxl.Step:
 
 def works() -> Iterator[Work]:
     """Yield every operator with its defaults, and then the stages that those leave out."""
-    for name, _, role, parameters in pxl._core.operators():
+    for name, _, role, parameters, _ in pxl._core.operators():
         if role != "source":
             step = _usual_step(name, parameters)
             yield Work(name, [step], TARGETS.get(name), 1 if name in WIDENING else 3)

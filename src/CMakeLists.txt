@@ -48,7 +48,7 @@ file(GLOB stages RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS stages/*
 pixlane_join(pixlane APART json
              FOLDERS ${stages} codecs/gif codecs/heif codecs/png codecs/tiff codecs/webp
                      core core/os datasets device exec jobs jobs/outputs
-                     jobs/resume mesh ops pipeline pipeline/halftone pipeline/loader pipeline/self_check)
+                     jobs/resume mesh ops ops/training pipeline pipeline/halftone pipeline/loader pipeline/self_check)
 # These files have no hot loop.
 set(cold jobs jobs/resume pipeline/self_check)
 list(TRANSFORM cold REPLACE ".+" ${CMAKE_CURRENT_BINARY_DIR}/unity/\\0.cpp)

@@ -35,6 +35,10 @@ ANNOTATIONS = {
     "text": "str | None",
     "colours": "Palette | None",
     "tone": "Tone",
+    "list": "float | Sequence[float] | None",
+    "steps": "Sequence[Step | Sequence[Step]]",
+    "step_lists": "Sequence[Sequence[Step]]",
+    "function": "Callable[[Array], ImageLike]",
 }
 VALUES = {
     "bool": "true or false",
@@ -53,6 +57,10 @@ VALUES = {
     "text": "text, or none",
     "colours": "grays, RGB triples or hex colours; a file; or none",
     "tone": "`encoded`, `linear`, a file, or pairs of gray and measurement",
+    "list": "a list of numbers",
+    "steps": "a list of steps",
+    "step_lists": "lists of steps",
+    "function": "a function",
 }
 CALL_DOCS = [
     "out: An array of the result's shape and type, to fill and return.",
@@ -61,14 +69,14 @@ CALL_DOCS = [
 ]
 HEADER = '''"""Operators' functions and steps. Written by tools/generate.py: run `make generate`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from . import _core
 from ._arrays import through_profile
 from ._step import Step
-from ._types import Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
+from ._types import Array, Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
 '''
 
 
@@ -120,11 +128,12 @@ class Operator:
     summary: str
     role: str
     parameters: list[Parameter]
+    has_command: bool
 
     @property
     def step_name(self) -> str:
         """The name of its class."""
-        return self.name.title().replace("_", "")
+        return self.name.title().replace("_", "").replace("Iou", "IoU")
 
     @property
     def function_name(self) -> str | None:
@@ -197,7 +206,7 @@ class Operator:
         forms = [f"Step `{self.step_name}`"]
         if self.function_name:
             forms.append(f"function `{self.function_name}`")
-        if self.role != "source":
+        if self.has_command:
             forms.append(f"command `pixlane {self.name.replace('_', '-')}`")
         rows = "".join(f"{parameter.row()}\n" for parameter in self.parameters)
         heading = (
@@ -216,8 +225,14 @@ def load_operators(build: Path) -> list[Operator]:
     core = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(core)
     return [
-        Operator(name, summary, role, [Parameter(*field) for field in fields])
-        for name, summary, role, fields in core.operators()
+        Operator(
+            name,
+            summary,
+            role,
+            [Parameter(*field) for field in fields],
+            serves_alone and role != "source",
+        )
+        for name, summary, role, fields, serves_alone in core.operators()
     ]
 
 

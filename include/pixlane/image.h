@@ -17,7 +17,7 @@ class DeviceMemory;
 }
 
 /// The type of one channel value. Images have the first three. `ToTensor` can make the next two,
-/// and the rest are for measures.
+/// the next four are for measures, and masks may also have the rest.
 enum class DType : uint8_t {
   kUint8,
   kUint16,
@@ -27,7 +27,11 @@ enum class DType : uint8_t {
   kInt32,
   kUint32,
   kInt64,
-  kFloat64
+  kFloat64,
+  kInt8,
+  kInt16,
+  kUint64,
+  kBool
 };
 
 /// The axes of an image as an array, outermost first. `kHw` has one channel and no axis for it.
@@ -36,11 +40,15 @@ enum class Layout : uint8_t { kHwc, kChw, kHw, kVector, kScalar };
 
 constexpr int64_t size_of(DType dtype) {
   switch (dtype) {
-    case DType::kUint8: return 1;
+    case DType::kUint8:
+    case DType::kInt8:
+    case DType::kBool: return 1;
+    case DType::kInt16:
     case DType::kUint16:
     case DType::kFloat16:
     case DType::kBfloat16: return 2;
     case DType::kInt64:
+    case DType::kUint64:
     case DType::kFloat64: return 8;
     case DType::kFloat32:
     case DType::kInt32:

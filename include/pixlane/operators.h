@@ -4,14 +4,19 @@
 #include <string_view>
 
 #include "pixlane/image.h"
+#include "pixlane/ops/batch.h"
 #include "pixlane/ops/colour.h"
 #include "pixlane/ops/decode.h"
+#include "pixlane/ops/detection.h"
 #include "pixlane/ops/enhance.h"
 #include "pixlane/ops/filters.h"
 #include "pixlane/ops/geometry.h"
 #include "pixlane/ops/halftone.h"
 #include "pixlane/ops/measures.h"
 #include "pixlane/ops/morphology.h"
+#include "pixlane/ops/nested.h"
+#include "pixlane/ops/photometric.h"
+#include "pixlane/ops/policies.h"
 #include "pixlane/ops/random.h"
 #include "pixlane/ops/rank.h"
 #include "pixlane/ops/texture.h"
@@ -84,5 +89,10 @@ inline constexpr detail::Function<Erode> erode;
 inline constexpr detail::Function<Dilate> dilate;
 inline constexpr detail::Function<Opening> opening;
 inline constexpr detail::Function<Closing> closing;
+inline constexpr detail::Function<Invert> invert;
+inline constexpr detail::Function<Posterize> posterize;
+inline constexpr detail::Function<Solarize> solarize;
+inline constexpr detail::Function<Autocontrast> autocontrast;
+inline constexpr detail::Function<AdjustSharpness> adjust_sharpness;
 
 }  // namespace pixlane

@@ -171,10 +171,13 @@ inline constexpr auto kWords<Mode> =
     std::to_array<std::string_view>({"rgb", "gray", "rgba", "native", "auto", "index"});
 template <>
 inline constexpr auto kWords<DType> = std::to_array<std::string_view>(
-    {"uint8", "uint16", "float32", "float16", "bfloat16", "int32", "uint32", "int64", "float64"});
+    {"uint8", "uint16", "float32", "float16", "bfloat16", "int32", "uint32", "int64", "float64",
+     "int8", "int16", "uint64", "bool"});
 template <>
 inline constexpr auto kWords<Layout> =
     std::to_array<std::string_view>({"hwc", "chw", "hw", "vector", "scalar"});
+template <class Enum>
+inline constexpr auto kWords<std::optional<Enum>> = kWords<Enum>;
 // And how many numbers a field may choose to take.
 template <>
 inline constexpr auto kWords<Numbers> =
@@ -197,6 +200,9 @@ enum class Use : uint8_t {
   kOptional,  ///< The default is the struct's own.
   kKeyword,   ///< Optional, and keyword-only in Python.
   kStepOnly,  ///< As `kKeyword`, but of no use to a function or a command.
+  /// As `kKeyword`, but a recipe leaves out its default. Stored states name their recipe by its
+  /// text, so a field that is added to a released operator must be of this kind.
+  kAddition,
 };
 
 template <class Operator, class Type>
@@ -215,6 +221,7 @@ enum class Role : uint8_t {
   kRandom,    ///< A step that draws random numbers.
   kSource,    ///< A first step, which says how files are read.
   kMeasure,   ///< A function and a last step, whose result is not an image.
+  kStep,      ///< A step that draws nothing, and has no function.
 };
 
 /// What code outside an operator needs to know about it. Traits are bits, which combine.
@@ -228,6 +235,12 @@ enum Trait : uint16_t {
   kPicksValues = 64,   ///< Each value of its result is one of the same channel's values.
   kAverages = 128,     ///< Each value of its result is a weighted mean of one channel's values.
   kReadsShown = 256,   ///< In mode auto, a file's colours go through its profile first.
+  kHoldsSteps = 512,   ///< Some of its parameters are steps.
+  kMakesViews = 1024,  ///< It gives several results.
+  kOnBatch = 2048,     ///< It works on a whole batch.
+  kForTargets = 4096,  ///< It is of use only with masks or boxes.
+  kCallsBack = 8192,   ///< It calls the user's code.
+  kIsPolicy = 16384,   ///< It chooses among operations on values and on geometry.
 };
 
 template <class... Fields>

@@ -15,6 +15,7 @@
 #include "pixlane/files.h"
 #include "pixlane/image.h"
 #include "pixlane/operators.h"
+#include "pixlane/targets.h"
 
 namespace pixlane {
 
@@ -55,6 +56,8 @@ struct BatchOptions {
   uint64_t epoch = 0;
   /// Memory to use instead of new memory, with room for every source's result.
   std::optional<BatchView> out{};
+  std::span<const Targets> targets{};  ///< One for each source, or none.
+  std::span<const int64_t> labels{};   ///< Each source's class, or none. Mixing steps need them.
 };
 
 struct Batch {
@@ -73,7 +76,17 @@ struct Batch {
   /// For each result, the 3x3 matrix, row by row, that takes a point (x, y, 1) of the decoded image
   /// to the result. Pixel i covers the coordinates from i to i + 1. A marked slot has the identity.
   std::vector<std::array<double, 9>> transforms;
-  std::optional<std::vector<int64_t>> labels;  ///< For each result, if a `Loader` has them.
+  std::optional<std::vector<int64_t>> labels;  ///< For each result, if the sources have them.
+  /// With `MixUp` or `CutMix`: float32, with a row for each result and a column for each class.
+  Image soft_labels{};
+  std::vector<MovedTargets> targets{};  ///< For each result, if targets were given.
+  /// As `stacked`, for the targets' masks. It is never set for masks of the layout `kChw`.
+  std::optional<Shape> stacked_masks{};
+  /// With `PadBatch`: for each result, the size of its top left part that is not padding.
+  std::vector<Size> sizes{};
+  /// With `Views`: a batch for each view, which has its images, transforms and targets. This batch
+  /// then has none of those.
+  std::vector<Batch> views{};
 };
 
 /// Any number of threads may call a pipeline at once. Copies share the numbering of calls.
@@ -99,6 +112,11 @@ class Pipeline {
   Image operator()(const Source& source, const Sample& sample = {}) const;
   /// `out` must have the result's shape, and must not overlap the source.
   void operator()(const Source& source, const Sample& sample, const MutableImageView& out) const;
+  /// Moves masks, boxes and keypoints with the image.
+  [[nodiscard]] Annotated with_targets(const Source& source, const Targets& targets,
+                                       const Sample& sample = {}) const;
+  /// Returns each result of a pipeline that has `Views`, or else its one result.
+  [[nodiscard]] std::vector<Image> views(const Source& source, const Sample& sample = {}) const;
 
   [[nodiscard]] Batch batch(std::span<const Source> sources,
                             const BatchOptions& options = {}) const;

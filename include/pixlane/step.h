@@ -37,7 +37,14 @@ using Operators = detail::OperatorList<
     struct SeparableFilter, struct GaussianBlur, struct BoxBlur, struct Median, struct Histogram,
     struct Equalize, struct Clahe, struct LocalEnhance, struct Sharpness, struct Integral,
     struct Scan, struct Lbp, struct LbpHistogram, struct Halftone, struct PrintSize,
-    struct Threshold, struct Erode, struct Dilate, struct Opening, struct Closing>;
+    struct Threshold, struct Erode, struct Dilate, struct Opening, struct Closing, struct Invert,
+    struct Posterize, struct Solarize, struct Autocontrast, struct AdjustSharpness,
+    struct RandomApply, struct RandomChoice, struct RandomOrder, struct Views, struct Lambda,
+    struct RandAugment, struct TrivialAugmentWide, struct AutoAugment, struct AugmentOp,
+    struct RandomGaussianBlur, struct RandomPhotometricDistort, struct RandomResize,
+    struct RandomShortestSize, struct ScaleJitter, struct RandomIoUCrop, struct RandomZoomOut,
+    struct PadIfSmaller, struct FixedSizeCrop, struct MaskOptions, struct SanitizeBoundingBoxes,
+    struct MixUp, struct CutMix, struct PadBatch>;
 // NOLINTEND(bugprone-forward-declaration-namespace)
 
 /// Any operator converts to a step: `std::vector<Step>{Resize{256}, ToTensor{}}`.

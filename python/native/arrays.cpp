@@ -22,8 +22,9 @@ using namespace detail;
 namespace {
 
 /// In the order of `DType`. An array of bfloat16 is made as uint16, and then given its own type.
-constexpr std::array kNumpyTypes{NPY_UINT8, NPY_UINT16, NPY_FLOAT32, NPY_FLOAT16, NPY_UINT16,
-                                 NPY_INT32, NPY_UINT32, NPY_INT64,   NPY_FLOAT64};
+constexpr std::array kNumpyTypes{NPY_UINT8,   NPY_UINT16, NPY_FLOAT32, NPY_FLOAT16,
+                                 NPY_UINT16,  NPY_INT32,  NPY_UINT32,  NPY_INT64,
+                                 NPY_FLOAT64, NPY_INT8,   NPY_INT16,   NPY_UINT64};
 
 /// The opaque NumPy type that holds bfloat16 values.
 nb::object bfloat16_dtype() { return package_attribute("pixlane._arrays", "BFLOAT16"); }
@@ -36,6 +37,7 @@ std::optional<DType> dtype_of(PyArrayObject* array) {
   }
   if (numpy_type == NPY_BOOL) return DType::kUint8;
   if (numpy_type == NPY_LONGLONG) return DType::kInt64;  // The same as a long, by another name.
+  if (numpy_type == NPY_ULONGLONG) return DType::kUint64;
   const auto* const found = std::ranges::find(kNumpyTypes, numpy_type);
   if (found == kNumpyTypes.end()) return std::nullopt;
   return static_cast<DType>(found - kNumpyTypes.begin());
@@ -122,6 +124,7 @@ void Borrowed::set_view(size_t first_axis, Layout layout, std::string_view name)
          layout == Layout::kChw ? "channels, height, width" : "height, width, channels");
   }
   view_ = axes_.view(first_axis, layout);
+  if (axes_.is_bool) view_.shape.dtype = DType::kBool;
 }
 
 void Borrowed::set_image() {
@@ -137,10 +140,23 @@ void Borrowed::set_image() {
   source_ = ImageView(view_);
 }
 
-Borrowed Borrowed::image(nb::handle object) {
+Borrowed Borrowed::image(nb::handle object, const Purpose& purpose) {
   Borrowed held;
-  held.hold(object, kImage);
+  held.hold(object, purpose);
   held.set_image();
+  return held;
+}
+
+Borrowed Borrowed::masks(nb::handle object) {
+  if (PyBytes_Check(object.ptr()) || is_path(object)) return source(object);
+  Borrowed held;
+  held.hold(object, kMask);
+  if (held.axes_.count != 2 && held.axes_.count != 3) {
+    fail("the masks have shape {}; it must be (height, width) or (count, height, width)",
+         attribute_text(held.owner_, "shape"));
+  }
+  held.set_view(0, Layout::kChw, kMask.name);
+  held.source_ = ImageView(held.view_);
   return held;
 }
 
@@ -163,7 +179,7 @@ Borrowed Borrowed::operand(nb::handle object, const Purpose& purpose) {
   return held;
 }
 
-Borrowed Borrowed::source(nb::handle object, nb::handle ordered) {
+Borrowed Borrowed::source(nb::handle object, const Purpose& purpose, nb::handle ordered) {
   Borrowed held;
   const bool is_array = PyArray_Check(object.ptr()) || nb::isinstance<DeviceArray>(object);
   if (PyBytes_Check(object.ptr())) {
@@ -175,9 +191,9 @@ Borrowed Borrowed::source(nb::handle object, nb::handle ordered) {
   } else {
     held.hold(is_array ? nb::borrow(object)
                        : package_attribute("pixlane._arrays", "unwrap_bytes")(object),
-              kImage, ordered);
+              purpose, ordered);
     const Axes& axes = held.axes_;
-    if (axes.count == 1 && axes.dtype == DType::kUint8 && axes.contiguous() &&
+    if (axes.count == 1 && axes.dtype == DType::kUint8 && !axes.is_bool && axes.contiguous() &&
         axes.memory == nullptr) {
       held.source_ = std::span(axes.data, axes.lengths[0]);
     } else {

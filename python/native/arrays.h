@@ -16,13 +16,16 @@ void import_numpy();
 class Borrowed {
  public:
   /// A NumPy array, a DLPack tensor or a PIL image.
-  static Borrowed image(nb::handle object);
+  static Borrowed image(nb::handle object, const Purpose& purpose = kImage);
+  /// A path, encoded bytes, one mask, or several along the first axis.
+  static Borrowed masks(nb::handle object);
   /// The same, with up to 4 axes that may mean anything. It has no view.
   static Borrowed array(nb::handle object);
   /// The same, with up to 3 axes: a scalar, a vector or an image.
   static Borrowed operand(nb::handle object, const Purpose& purpose);
   /// A path, encoded bytes, an open file or an image. `ordered` is as for `import_tensor`.
-  static Borrowed source(nb::handle object, nb::handle ordered = nb::none());
+  static Borrowed source(nb::handle object, const Purpose& purpose = kImage,
+                         nb::handle ordered = nb::none());
   /// A writable array. `batched` says that it has a leading axis, of `count()` results. With
   /// no `layout` it is for a measure, which may have fewer axes than an image.
   static Borrowed out(nb::handle object, std::optional<Layout> layout, bool holds_bfloat16,

@@ -5,26 +5,31 @@
 #include "core/fail.h"
 #include "core/numbers.h"
 #include "interpreter.h"
+#include "pixlane/parameters.h"
 
 namespace pixlane::python {
 
 nb::dlpack::dtype dlpack_type(DType dtype, bool is_bool) {
   using Code = nb::dlpack::dtype_code;
-  Code code = dtype < DType::kFloat32 || dtype == DType::kUint32 ? Code::UInt : Code::Float;
+  Code code = detail::word(dtype).starts_with("uint") ? Code::UInt : Code::Float;
   if (dtype == DType::kBfloat16) code = Code::Bfloat;
-  if (dtype == DType::kInt32 || dtype == DType::kInt64) code = Code::Int;
+  if (detail::word(dtype).starts_with("int")) code = Code::Int;
   if (is_bool) code = Code::Bool;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 
 void fail_for_dtype(nb::handle array, const Purpose& purpose) {
-  detail::fail("{} is {}; it must be {}", purpose.name, attribute_text(array, "dtype"),
-               purpose.types);
+  const std::string dtype = attribute_text(array, "dtype");
+  const bool may_be_mask =
+      &purpose == &kImage && (dtype.find("int") != std::string::npos || dtype.ends_with("bool"));
+  detail::fail("{} is {}; it must be {}{}", purpose.name, dtype, purpose.types,
+               may_be_mask ? ". A mask of this type can only be moved, with filter 'nearest'" : "");
 }
 
 Axes Axes::of(const Image& image, std::optional<int64_t> images) {
   const Shape& shape = image.shape();
-  Axes axes{.dtype = shape.dtype};
+  const bool is_bool = shape.dtype == DType::kBool;
+  Axes axes{.dtype = is_bool ? DType::kUint8 : shape.dtype, .is_bool = is_bool};
   if (images) axes.lengths[axes.count++] = *images;
   if (shape.layout == Layout::kChw) axes.lengths[axes.count++] = shape.channels;
   if (shape.layout < Layout::kVector) axes.lengths[axes.count++] = shape.height;
@@ -36,8 +41,8 @@ Axes Axes::of(const Image& image, std::optional<int64_t> images) {
 std::optional<Axes> Axes::of(const nb::ndarray<nb::ro>& tensor) {
   using enum DType;
   const bool is_bool = tensor.dtype() == dlpack_type(kUint8, true);
-  for (const DType dtype :
-       {kUint8, kUint16, kFloat32, kFloat16, kBfloat16, kInt32, kUint32, kInt64, kFloat64}) {
+  for (const DType dtype : {kUint8, kUint16, kFloat32, kFloat16, kBfloat16, kInt32, kUint32, kInt64,
+                            kFloat64, kInt8, kInt16, kUint64}) {
     if (tensor.dtype() != dlpack_type(dtype, is_bool)) continue;
     Axes axes{.data = static_cast<const std::byte*>(tensor.data()),
               .count = tensor.ndim(),
@@ -69,6 +74,8 @@ Axes Axes::operator[](int64_t index) const {
 }
 
 bool Axes::suits(const Purpose& purpose) const {
+  if (purpose.takes_masks) return !purpose.is_image || dtype != DType::kFloat64;
+  if (dtype > DType::kFloat64) return false;
   if (is_bool) return !purpose.is_image && !purpose.writable;
   return !purpose.is_image || dtype <= DType::kBfloat16;
 }

@@ -21,16 +21,20 @@ struct Purpose {
   std::string_view name;
   std::string_view types;
   bool writable;
-  bool is_image = false;  ///< Then it has none of the types that are for measures, nor bool.
+  bool is_image = false;     ///< Then it has none of the types that are for measures, nor bool.
+  bool takes_masks = false;  ///< It may be of any integer type, or bool.
 };
 inline constexpr Purpose kImage{"the image", "uint8, uint16 or float32", false, true};
+inline constexpr Purpose kImageOrMask{kImage.name, "of an integer type, bool or float32", false,
+                                      true, true};
+inline constexpr Purpose kMask{"the mask", kImageOrMask.types, false, true, true};
 inline constexpr Purpose kAnyArray{
-    "the array", "bool, uint8, uint16, uint32, int32, int64, float16, bfloat16, float32 or float64",
-    false};
+    "the array", "of an integer type, bool, float16, bfloat16, float32 or float64", false, false,
+    true};
 inline constexpr Purpose kValues{"values", "int32, int64 or float32", false};
 inline constexpr Purpose kHeads{"heads", "bool or uint8", false};
 inline constexpr Purpose kOut{"out", "of the result's type", true};
-inline constexpr Purpose kImageOut{kOut.name, kOut.types, true, true};
+inline constexpr Purpose kImageOut{kOut.name, kOut.types, true, true, true};
 
 /// Strides are in bytes. Of an array with too many axes, only the first are described.
 struct Axes {

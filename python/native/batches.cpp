@@ -10,27 +10,42 @@
 #include "pipeline/program.h"
 #include "pixlane/loader.h"
 #include "samples.h"
+#include "targets.h"
 
 namespace pixlane::python {
 namespace {
 
 using namespace nb::literals;
 
-/// The stack, a list, or None if the results are in `out`.
-nb::object images_of(const Batch& batch, detail::Device* device, bool in_out) {
-  if (in_out) return nb::none();
+/// Returns the stack, or a list if there is no common shape.
+nb::object arrays_of(std::span<const Image> images, const std::optional<Shape>& stacked,
+                     detail::Device* device) {
   // An array with no values has no image, but must still be on the device.
   const auto array_of = [&](const Image& image, const Axes& axes) {
     const Image storage = image.empty() ? detail::new_image({1, 1}, device) : image;
     return to_array(storage, axes.stored_in(storage));
   };
-  if (batch.stacked) {
-    return array_of(batch.images.empty() ? Image() : batch.images.front(),
-                    Axes::of(Image(nullptr, *batch.stacked), std::ssize(batch.images)));
+  if (stacked) {
+    return array_of(images.empty() ? Image() : images.front(),
+                    Axes::of(Image(nullptr, *stacked), std::ssize(images)));
   }
-  nb::list images;
-  for (const Image& image : batch.images) images.append(array_of(image, Axes::of(image)));
-  return images;
+  nb::list arrays;
+  for (const Image& image : images) arrays.append(array_of(image, Axes::of(image)));
+  return arrays;
+}
+
+/// Returns one view's images, or None if they are in `out`; its transforms; its masks; and the rest
+/// of its targets.
+nb::tuple view_of(const Batch& batch, detail::Device* device, bool in_out) {
+  std::vector<Image> masks;
+  nb::list targets;
+  for (const MovedTargets& moved : batch.targets) {
+    masks.push_back(moved.masks);
+    targets.append(to_tuple(moved));
+  }
+  return nb::make_tuple(in_out ? nb::none() : arrays_of(batch.images, batch.stacked, device),
+                        to_bytearray(batch.transforms),
+                        arrays_of(masks, batch.stacked_masks, device), targets);
 }
 
 struct BoundLoader {
@@ -54,7 +69,7 @@ nb::object next_batch(BoundLoader& self) {
   std::optional<Batch> batch;
   without_gil([&] { batch = self.loader.next(); });
   if (!batch) return nb::none();
-  return nb::make_tuple(to_tuple(*batch, self.pipeline), batch->labels);
+  return to_tuple(*batch, self.pipeline);
 }
 
 }  // namespace
@@ -66,10 +81,15 @@ nb::tuple to_tuple(const Batch& batch, const Pipeline& pipeline, bool in_out,
     errors.append(nb::make_tuple(
         position, own_errors.contains(position) ? own_errors.at(position) : to_exception(error)));
   }
-  const auto transforms = std::as_bytes(std::span(batch.transforms));
-  return nb::make_tuple(
-      images_of(batch, detail::Program::of(pipeline).device(), in_out), batch.positions, batch.ok,
-      errors, nb::bytearray(static_cast<const void*>(transforms.data()), transforms.size()));
+  detail::Device* const device = detail::Program::of(pipeline).device();
+  nb::list views;
+  for (const Batch& view : batch.views) views.append(view_of(view, device, false));
+  nb::object labels = nb::cast(batch.labels);
+  if (batch.soft_labels.shape().width > 0) labels = to_array(batch.soft_labels);
+  nb::list sizes;
+  for (const Size& size : batch.sizes) sizes.append(nb::make_tuple(size.height, size.width));
+  return nb::make_tuple(batch.views.empty() ? nb::object(view_of(batch, device, in_out)) : views,
+                        batch.positions, batch.ok, errors, labels, sizes);
 }
 
 void bind_loader(const nb::module_& module) {

@@ -68,7 +68,7 @@ nb::object move_array(nb::handle object, std::string_view name) {
 nb::object split_tensor(nb::handle object) {
   const std::optional<DeviceArray> tensor = nb::isinstance<DeviceArray>(object)
                                                 ? nb::cast<DeviceArray>(object)
-                                                : import_tensor(object, kImage);
+                                                : import_tensor(object, kImageOrMask);
   if (!tensor) return nb::none();
   if (tensor->axes.count < 3 || tensor->axes.count > kMostAxes) {
     fail("sources has {} axes; it must be a list, or an array of images", tensor->axes.count);

@@ -68,6 +68,16 @@ void without_gil(detail::FunctionRef<void()> work) {
   if (error) std::rethrow_exception(error);
 }
 
+void with_gil(detail::FunctionRef<void()> work) {
+  std::optional<nb::gil_scoped_acquire> gil;
+  try {
+    gil.emplace();
+  } catch (...) {
+    for (;;) pause();  // As in `take_gil`.
+  }
+  work();
+}
+
 nb::str to_str(std::string_view text) {
   const Py_ssize_t length = std::ssize(text);
   return nb::borrow<nb::str>(checked(PyUnicode_DecodeFSDefaultAndSize(text.begin(), length)));

@@ -17,6 +17,9 @@ namespace nb = nanobind;
 /// Runs `work` with the GIL released. Signal handlers still run, and may stop it by raising.
 void without_gil(detail::FunctionRef<void()> work);
 
+/// Runs `work` with the GIL, from any thread that does not hold it or does.
+void with_gil(detail::FunctionRef<void()> work);
+
 /// Decodes as the file system does, so that any file name survives.
 nb::str to_str(std::string_view text);
 bool is_path(nb::handle object);

@@ -21,11 +21,13 @@
 #include "ops/registry.h"
 #include "paths.h"
 #include "pipeline/call.h"
+#include "pipeline/masks.h"
 #include "pipeline/program.h"
 #include "pipeline/recipe.h"
 #include "pixlane/pixlane.h"
 #include "samples.h"
 #include "steps.h"
+#include "targets.h"
 
 namespace pixlane::python {
 namespace {
@@ -36,8 +38,22 @@ using namespace nb::literals;
 Borrowed borrow_out(nb::handle out, std::span<const Step> steps, bool batched = false) {
   if (detail::ends_in_measure(steps)) return Borrowed::out(out, std::nullopt, false, batched);
   const ToTensor* tensor = detail::tensor_step(steps);
-  return Borrowed::out(out, tensor != nullptr ? tensor->layout : Layout::kHwc,
+  const bool ends_in_planes = detail::any_step(steps, [](const Step& step) {
+    return step.get_if<Lambda>() != nullptr && step.get_if<Lambda>()->layout == Layout::kChw;
+  });
+  const Layout usual = ends_in_planes ? Layout::kChw : Layout::kHwc;
+  return Borrowed::out(out, tensor != nullptr ? tensor->layout : usual,
                        tensor != nullptr && tensor->dtype == DType::kBfloat16, batched);
+}
+
+/// Returns `borrow(purpose)` for an image, or for a mask if the steps can take one.
+template <class Borrow>
+Borrowed borrow_for(std::span<const Step> steps, const Borrow& borrow) {
+  Borrowed held = borrow(kImageOrMask);
+  const auto* pixels = std::get_if<ImageView>(&held.get());
+  // Asking the steps first would slow every small call.
+  const bool is_mask = pixels != nullptr && detail::is_only_for_masks(pixels->shape.dtype);
+  return !is_mask || detail::only_moves_pixels(steps) ? std::move(held) : borrow(kImage);
 }
 
 /// Returns `call()` as an array or, if `out` is given, returns that after `call(view of out)`.
@@ -70,7 +86,9 @@ nb::object run_step(const Step& step, const Borrowed& input, nb::handle out, nb:
 nb::object apply(std::string_view name, const nb::tuple& values, nb::handle image, nb::handle out,
                  nb::handle device) {
   const Step step = to_step(name, values);
-  nb::object result = run_step(step, Borrowed::image(image), out, device);
+  nb::object result = run_step(
+      step, borrow_for({&step, 1}, [&](const Purpose& as) { return Borrowed::image(image, as); }),
+      out, device);
   const bool is_number = out.is_none() && detail::ends_in_measure({&step, 1}) &&
                          nb::cast<int>(result.attr("ndim")) == 0;
   if (is_number) result = nb::float_(result);
@@ -125,14 +143,24 @@ NamedSteps steps_of(const Pipeline& pipeline) {
 
 nb::object call(const Pipeline& pipeline, nb::handle source, std::optional<uint64_t> index,
                 uint64_t epoch, nb::handle out) {
-  const Borrowed input = Borrowed::source(source);
+  const Borrowed input =
+      borrow_for(pipeline.steps(), [&](const Purpose& as) { return Borrowed::source(source, as); });
+  if (detail::Program::of(pipeline).views() > 0) {
+    if (!out.is_none()) detail::fail("the pipeline makes views, which one out cannot hold");
+    std::vector<Image> views;
+    without_gil([&] { views = pipeline.views(input.get(), {index, epoch}); });
+    nb::list arrays;
+    for (const Image& view : views) arrays.append(to_array(view));
+    return arrays;
+  }
   return produce(out, pipeline.steps(), [&](const auto&... target) {
     return pipeline(input.get(), {index, epoch}, target...);
   });
 }
 
 nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
-                const std::vector<uint64_t>& indices, uint64_t epoch, nb::handle out) {
+                const std::vector<uint64_t>& indices, uint64_t epoch, nb::handle out,
+                const std::vector<int64_t>& labels, const nb::list& given_targets) {
   std::vector<Borrowed> inputs;
   std::vector<Source> sources;
   inputs.reserve(objects.size());
@@ -141,7 +169,12 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
   const nb::set ordered;
   for (const nb::handle object : objects) {
     try {
-      sources.push_back(inputs.emplace_back(Borrowed::source(object, ordered)).get());
+      sources.push_back(inputs
+                            .emplace_back(borrow_for(pipeline.steps(),
+                                                     [&](const Purpose& as) {
+                                                       return Borrowed::source(object, as, ordered);
+                                                     }))
+                            .get());
     } catch (const Error&) {
       detail::rethrow_from(fmt::format("source {}", sources.size()));
     } catch (const nb::python_error& error) {
@@ -151,7 +184,8 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
       sources.emplace_back(std::span<const std::byte>());
     }
   }
-  BatchOptions options{static_cast<OnError>(on_error), indices, epoch};
+  const BorrowedTargets targets(given_targets);
+  BatchOptions options{static_cast<OnError>(on_error), indices, epoch, {}, targets.get(), labels};
   std::optional<Borrowed> target;
   if (!out.is_none()) {
     target = borrow_out(out, pipeline.steps(), true);
@@ -165,6 +199,9 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
 /// Returns each result's type and axes. An axis whose length is not known has the length -1.
 nb::list result_shapes(const Pipeline& pipeline, std::optional<std::pair<int64_t, int64_t>> size) {
   const auto [height, width] = size.value_or(std::pair(detail::kUnknownSide, detail::kUnknownSide));
+  // This refuses the steps on a batch.
+  detail::infer_shape(detail::Program::of(pipeline).batch_steps(),
+                      {detail::kUnknownSide, detail::kUnknownSide});
   nb::list results;
   for (const Shape& shape : detail::Program::of(pipeline).result_shapes(height, width)) {
     results.append(nb::make_tuple(detail::word(shape.dtype), detail::axes_of(shape)));
@@ -202,11 +239,18 @@ void bind_pipeline(const nb::module_& module) {
       .def("seed", &Pipeline::seed)
       .def("set_drawn_seed", [](const Pipeline& self,
                                 uint64_t seed) { detail::Program::of(self).set_drawn_seed(seed); })
+      .def("calls_back",
+           [](const Pipeline& self) {
+             return (detail::traits_of(self.steps()) & detail::kCallsBack) != 0;
+           })
+      .def("works_on_batches",
+           [](const Pipeline& self) { return !detail::Program::of(self).batch_steps().empty(); })
       .def("result_shapes", result_shapes, "size"_a.none())
       .def("restart",
            [](const Pipeline& self, uint64_t stream) { detail::Program::of(self).restart(stream); })
       .def("call", call, "source"_a.none(), "index"_a.none(), "epoch"_a, "out"_a.none())
-      .def("batch", batch, "sources"_a, "on_error"_a, "indices"_a, "epoch"_a, "out"_a.none());
+      .def("batch", batch, "sources"_a, "on_error"_a, "indices"_a, "epoch"_a, "out"_a.none(),
+           "labels"_a, "targets"_a);
 }
 
 void bind(nb::module_& module) {

@@ -8,9 +8,14 @@
 #include <array>
 #include <utility>
 
+#include "arrays.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "interpreter.h"
 #include "ops/halftone_fields.h"
+#include "ops/nesting.h"
+#include "pipeline/dispatcher.h"
+#include "pixlane/operators.h"
 
 namespace pixlane::python {
 
@@ -76,6 +81,97 @@ nb::object from_value(const Value& value) {
       value.content);
 }
 
+/// A Python function, as a `Lambda` calls it.
+class PythonFunction {
+ public:
+  explicit PythonFunction(nb::handle function)
+      : function_(function.inc_ref().ptr(), [](PyObject* held) {
+          if (nb::is_alive()) with_gil([&] { Py_DECREF(held); });
+        }) {}
+
+  [[nodiscard]] nb::object get() const { return nb::borrow(function_.get()); }
+
+  Image operator()(const Image& image) const {
+    Image result;
+    with_gil([&] {
+      try {
+        const Borrowed returned = Borrowed::image(get()(to_array(image)));
+        check_image(returned.view());
+        result = copy_to(nullptr, returned.view());
+      } catch (const Error&) {
+        rethrow_about("the function's result");
+      }
+    });
+    return result;
+  }
+
+ private:
+  std::shared_ptr<PyObject> function_;
+};
+
+bool is_list(nb::handle object) {
+  return PyTuple_Check(object.ptr()) || PyList_Check(object.ptr());
+}
+
+/// A list among the steps stands for those steps in order.
+std::vector<Step> to_steps(nb::handle objects, int depth = 0) {
+  if (!is_list(objects) || depth > kMaxNesting) {
+    fail("{} is not a list of steps", nb::repr(objects).c_str());
+  }
+  const nb::object step_type = package_attribute("pixlane._step", "Step");
+  std::vector<Step> steps;
+  for (const nb::handle item : objects) {
+    if (is_list(item)) {
+      steps.emplace_back(RandomApply{to_steps(item, depth + 1), 1});
+    } else if (nb::isinstance(item, step_type)) {
+      steps.push_back(
+          to_step(nb::str(item.attr("_name")).c_str(), nb::tuple(item.attr("_values")())));
+    } else {
+      fail("step {} is {}; it must be a step, such as pixlane.Resize(256)", steps.size() + 1,
+           nb::repr(item).c_str());
+    }
+  }
+  return steps;
+}
+
+nb::tuple from_steps(const std::vector<Step>& steps) {
+  nb::list objects;
+  for (const Step& step : steps) {
+    objects.append(
+        package_attribute("pixlane._step", "make_step")(operator_of(step).name, values_of(step)));
+  }
+  return nb::tuple(objects);
+}
+
+using StepLists = std::vector<std::vector<Step>>;
+
+/// Steps and functions do not go through a `Value`, which could not hold a function.
+void set_held(const Parameter& parameter, nb::handle object, Step& step) try {
+  if (parameter.kind == Kind::kFunction) {
+    if (PyCallable_Check(object.ptr()) == 0) fail("{} is not a function", nb::repr(object).c_str());
+    parameter.in<decltype(Lambda::function)>(step) =
+        std::make_shared<const Lambda::Function>(PythonFunction(object));
+  } else if (parameter.kind == Kind::kSteps) {
+    parameter.in<std::vector<Step>>(step) = to_steps(object);
+  } else {
+    if (!is_list(object)) fail("{} is not a list of lists of steps", nb::repr(object).c_str());
+    for (const nb::handle list : object) parameter.in<StepLists>(step).push_back(to_steps(list));
+  }
+} catch (const Error&) {
+  rethrow_about(operator_of(step).name);
+}
+
+nb::object value_in(const Step& step, const Parameter& parameter) {
+  if (parameter.kind == Kind::kSteps) return from_steps(held_steps(step).front());
+  if (parameter.kind == Kind::kFunction) {
+    return step.get_if<Lambda>()->function->target<PythonFunction>()->get();
+  }
+  if (parameter.kind != Kind::kStepLists) return from_value(parameter.get(step));
+  nb::list lists;
+  for (const std::vector<Step>& steps : held_steps(step)) lists.append(from_steps(steps));
+  return nb::tuple(lists);
+}
+
 /// Nothing for None.
 template <class T>
 std::optional<T> option_of(std::string_view name, nb::handle object) {
@@ -132,21 +228,25 @@ Step to_step(std::string_view name, const nb::tuple& values) {
     fail("{} takes {} values, not {}", name, op.parameters.size(), values.size());
   }
   Step step = op.defaults;
-  for (size_t i = 0; i < values.size(); ++i) op.parameters[i].set(step, to_value(values[i]));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Parameter& parameter = op.parameters[i];
+    parameter.kind >= Kind::kSteps ? set_held(parameter, values[i], step)
+                                   : parameter.set(step, to_value(values[i]));
+  }
   return step;
 }
 
 nb::tuple values_of(const Step& step) {
   nb::list values;
   for (const Parameter& parameter : operator_of(step).parameters) {
-    values.append(from_value(parameter.get(step)));
+    values.append(value_in(step, parameter));
   }
   return nb::tuple(values);
 }
 
 nb::list describe_operators() {
-  constexpr std::array kRoles{"function", "random", "source", "measure"};
-  constexpr std::array kUses{"required", "optional", "keyword", "step_only"};
+  constexpr std::array kRoles{"function", "random", "source", "measure", "step"};
+  constexpr std::array kUses{"required", "optional", "keyword", "step_only", "keyword"};
   constexpr std::array kKinds{"bool",
                               "integer",
                               "number",
@@ -165,7 +265,11 @@ nb::list describe_operators() {
                               "tone",
                               "optional_integer",
                               "optional_bool",
-                              "choice_or_number"};
+                              "choice_or_number",
+                              "list",
+                              "steps",
+                              "step_lists",
+                              "function"};
   nb::list all;
   for (const Operator& op : operators()) {
     nb::list parameters;
@@ -175,8 +279,8 @@ nb::list describe_operators() {
                                        kKinds[static_cast<size_t>(parameter.kind)],
                                        parameter.choices, from_value(parameter.get(op.defaults))));
     }
-    all.append(
-        nb::make_tuple(op.name, op.summary, kRoles[static_cast<size_t>(op.role)], parameters));
+    all.append(nb::make_tuple(op.name, op.summary, kRoles[static_cast<size_t>(op.role)], parameters,
+                              op.serves_alone()));
   }
   return all;
 }

@@ -10,6 +10,7 @@ a PIL image or a DLPack tensor. Sizes are ``(height, width)``.
 """
 
 from . import _core, _operators
+from ._batch import Batch
 from ._core import DeviceArray
 from ._devices import DeviceInfo, devices, release_memory, synchronize, to_device, to_numpy
 from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
@@ -21,10 +22,11 @@ from ._loader import Loader
 from ._mesh import Curvature, Mesh
 from ._operators import *  # noqa: F403
 from ._paths import Graph, geodesic_distance, shortest_paths, trace_path
-from ._pipeline import Batch, Pipeline
+from ._pipeline import Pipeline
 from ._runtime import get_threads, instruction_set, set_threads
 from ._scan import scan
 from ._step import Step
+from ._targets import Sample
 
 __version__: str = _core.version()
 
@@ -47,6 +49,7 @@ __all__ = [
     "Mesh",
     "Pipeline",
     "Report",
+    "Sample",
     "Step",
     "check",
     "convert",

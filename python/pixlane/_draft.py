@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn, cast
 
 from . import _operators as op
 from ._errors import InvalidArgument
-from ._step import Step
+from ._step import Step, every_step
 
 _BORDERS: dict[str, Any] = {
     "constant": "constant",
@@ -17,6 +17,16 @@ _BORDERS: dict[str, Any] = {
     "symmetric": "reflect",
     "reflect": "reflect101",
 }
+_RESIZES = (op.Resize, op.RandomResizedCrop, op.RandomResize, op.RandomShortestSize, op.ScaleJitter)
+_HOLDERS = (op.RandomApply, op.RandomChoice, op.RandomOrder)
+_AFTER_TENSOR = (
+    op.RandomErasing,
+    op.MaskOptions,
+    op.SanitizeBoundingBoxes,
+    op.MixUp,
+    op.CutMix,
+    *_HOLDERS,
+)
 
 
 def choice(name: str, value: Any, allowed: Sequence[str]) -> None:
@@ -59,6 +69,7 @@ class Draft:
         layout: The axes of the result, or None if it is a plain image.
         is_float: Whether the bytes have become float32.
         is_in_range: Whether values still run from black to white, 0 to 1 for floats.
+        is_in_random_branch: Whether the steps that are being added run only for some samples.
     """
 
     framework = "torch"
@@ -69,6 +80,7 @@ class Draft:
         self.layout: Literal["chw", "hwc"] | None = "chw" if form == "tensor" else None
         self.is_float = False
         self.is_in_range = True
+        self.is_in_random_branch = False
         self._approximate = approximate
 
     def import_each(
@@ -84,13 +96,19 @@ class Draft:
                     module = getattr(transform, "__module__", type(transform).__module__)
                     self.refuse(
                         f"it has no counterpart in Pixlane (it is from {module}); "
-                        "import only the transforms before it, and let the stock code run it and "
-                        f"all later ones on each `{self._result_in_stock_form()}`"
+                        + self.advice_for_unknown()
                     )
                 rule(self, transform)
             except InvalidArgument as error:
                 name = getattr(transform, "__name__", type(transform).__name__)
                 raise InvalidArgument(f"transform {number}, {name}: {error}") from None
+
+    def advice_for_unknown(self) -> str:
+        """Return what to do about a transform that has no rule."""
+        return (
+            "import only the transforms before it, and let the stock code run it and "
+            f"all later ones on each `{self._result_in_stock_form()}`"
+        )
 
     @staticmethod
     def refuse(reason: str) -> NoReturn:
@@ -102,30 +120,37 @@ class Draft:
 
         A step that draws at random never gives the same tensors, so it may round differently.
         """
-        if not (self._approximate or is_random):
+        if not (self._approximate or is_random or self.is_in_random_branch):
             self.refuse(
                 f"Pixlane would not give the same tensors, because {difference}; "
                 "pass approximate=True to accept the nearest step"
             )
 
-    def add(self, step: Step) -> None:
-        """Add a step. One that resizes as Pillow does follows the release that is installed."""
-        self._refuse_if_narrowed()
-        if (
-            isinstance(step, (op.Resize, op.RandomResizedCrop))
-            and step.compat == "pillow"
-            and is_older_than((13,), "PIL", "pillow")
-        ):
-            step = replace(step, compat="pillow12")
-        self.steps.append(step)
+    @staticmethod
+    def for_installed_pillow(step: Step) -> Step:
+        """Return a step that resizes as Pillow does with the release that is installed."""
+        is_pillows = isinstance(step, _RESIZES) and step.compat == "pillow"
+        if is_pillows and is_older_than((13,), "PIL", "pillow"):
+            return replace(step, compat="pillow12")  # type: ignore[call-arg]
+        return step
 
-    def jitter(self, *ranges: Any) -> None:
-        """Add a jitter of brightness, contrast, saturation and hue."""
-        if any(ranges) and not self.is_in_range:
+    def add(self, step: Step) -> None:
+        """Add a step."""
+        self._refuse_if_narrowed()
+        self.steps.append(self.for_installed_pillow(step))
+
+    def require_range(self) -> None:
+        """Refuse a step that the stock code clamps, unless the values run from black to white."""
+        if not self.is_in_range:
             self.refuse(
                 "the values are not from 0 to 1 here, so the stock code would clamp them and "
                 "Pixlane might not; put it before the normalising"
             )
+
+    def jitter(self, *ranges: Any) -> None:
+        """Add a jitter of brightness, contrast, saturation and hue."""
+        if any(ranges):
+            self.require_range()
         self.add(op.ColorJitter(*(each or 0 for each in ranges)))
 
     def pad(self, padding: Any, fill: Any, mode: str) -> None:
@@ -167,14 +192,14 @@ class Draft:
         if self.layout is None:
             return self.steps
         place = len(self.steps) - 1
-        while isinstance(self.steps[place], op.RandomErasing):
+        while all(isinstance(each, _AFTER_TENSOR) for each in every_step([self.steps[place]])):
             place -= 1
         step = self.steps[place]
-        if isinstance(step, op.ToTensor):
+        if isinstance(step, (op.ToTensor, op.Lambda)):
             self.steps[place] = replace(step, layout=self.layout)
         else:
             dtype: Any = "float32" if self.is_float else "uint8"
-            self.steps.append(op.ToTensor(layout=self.layout, dtype=dtype))
+            self.steps.insert(place + 1, op.ToTensor(layout=self.layout, dtype=dtype))
         return self.steps
 
     def _result_in_stock_form(self) -> str:
@@ -191,5 +216,5 @@ class Draft:
             self.refuse(f"it follows a conversion to {last.dtype}, which must come last")
 
     def _last_tensor(self) -> op.ToTensor | None:
-        last = self.steps[-1]
+        last = self.steps[-1] if self.steps else None
         return last if isinstance(last, op.ToTensor) else None

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from . import _core, _distributed
+from ._batch import Batch, batch_from
 from ._errors import InvalidArgument, whole_number
-from ._pipeline import Batch, OnError, Pipeline, matrices, on_error_number
+from ._pipeline import OnError, Pipeline, on_error_number
 from ._runtime import drawn_seed
 from ._types import Path
 
@@ -220,17 +221,7 @@ class Loader:
             made = native.next()
         if made is None:
             return None
-        (images, indices, ok, failures, transforms), labels = made
-        key = self._native.key
-        return Batch(
-            images,
-            [key(index) for index in indices],
-            np.array(ok, np.bool_),
-            [(index, key(index), error) for index, error in failures],
-            matrices(transforms),
-            None if labels is None else np.array(labels, np.int64),
-            np.array(indices, np.int64),
-        )
+        return batch_from(made, self._native.key, indices=np.array(made[1], np.int64))
 
     def set_epoch(self, epoch: int) -> None:
         """Make `epoch` the next. If a state of that epoch has just been loaded, it stays."""

@@ -1,13 +1,13 @@
 """Operators' functions and steps. Written by tools/generate.py: run `make generate`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from . import _core
 from ._arrays import through_profile
 from ._step import Step
-from ._types import Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
+from ._types import Array, Encoded, ImageLike, Matrix, Output, Palette, Result, Tone
 
 __all__ = [
     "AdjustBrightness",
@@ -15,59 +15,89 @@ __all__ = [
     "AdjustGamma",
     "AdjustHue",
     "AdjustSaturation",
+    "AdjustSharpness",
     "Affine",
+    "AugmentOp",
+    "AutoAugment",
+    "Autocontrast",
     "BoxBlur",
     "CenterCrop",
     "Clahe",
     "Closing",
     "ColorJitter",
     "Crop",
+    "CutMix",
     "Decode",
     "Dilate",
     "Equalize",
     "Erase",
     "Erode",
     "Filter2D",
+    "FixedSizeCrop",
     "Flip",
     "GaussianBlur",
     "Grayscale",
     "Halftone",
     "Histogram",
     "Integral",
+    "Invert",
+    "Lambda",
     "Lbp",
     "LbpHistogram",
     "Letterbox",
     "LocalEnhance",
+    "MaskOptions",
     "Median",
+    "MixUp",
     "Opening",
     "Pad",
+    "PadBatch",
+    "PadIfSmaller",
     "Perspective",
+    "Posterize",
     "PrintSize",
+    "RandAugment",
     "RandomAffine",
+    "RandomApply",
+    "RandomChoice",
     "RandomCrop",
     "RandomErasing",
+    "RandomGaussianBlur",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomIoUCrop",
+    "RandomOrder",
     "RandomPerspective",
+    "RandomPhotometricDistort",
+    "RandomResize",
     "RandomResizedCrop",
     "RandomRotation",
+    "RandomShortestSize",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
     "Rot90",
     "Rotate",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
     "Scan",
     "SeparableFilter",
     "Sharpness",
+    "Solarize",
     "Threshold",
     "Thumbnail",
     "ToTensor",
     "Transpose",
+    "TrivialAugmentWide",
+    "Views",
     "adjust_brightness",
     "adjust_contrast",
     "adjust_gamma",
     "adjust_hue",
     "adjust_saturation",
+    "adjust_sharpness",
     "affine",
+    "autocontrast",
     "box_blur",
     "center_crop",
     "clahe",
@@ -84,6 +114,7 @@ __all__ = [
     "halftone",
     "histogram",
     "integral",
+    "invert",
     "lbp",
     "lbp_histogram",
     "letterbox",
@@ -92,6 +123,7 @@ __all__ = [
     "opening",
     "pad",
     "perspective",
+    "posterize",
     "print_size",
     "read",
     "resize",
@@ -99,6 +131,7 @@ __all__ = [
     "rotate",
     "separable_filter",
     "sharpness",
+    "solarize",
     "threshold",
     "thumbnail",
     "to_tensor",
@@ -164,6 +197,7 @@ class Resize(Step, name="resize"):
             on PIL images; pillow12 is Pillow 12.3.
         alpha: Whether the last channel is alpha, which then weights the others. None follows the
             file or the PIL image; an array has alpha only if it is uint8 with four channels.
+        max_size: With one number as size: the longest that the long side may become.
     """
 
     size: int | Sequence[int]
@@ -173,6 +207,7 @@ class Resize(Step, name="resize"):
     _: KW_ONLY
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
     alpha: bool | None = None
+    max_size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -640,12 +675,15 @@ class RandomErasing(Step, name="random_erasing"):
         ratio: The least and greatest height over width.
         value: What covers it. random is noise of mean 0 and deviation 1, which suits normalised
             tensors.
+        per_pixel: If false, random noise is one colour for the whole rectangle.
     """
 
     p: float = 0.5
     scale: Sequence[float] = (0.02, 0.33)
     ratio: Sequence[float] = (0.3, 3.3)
     value: float | Sequence[float] | Literal["random"] = 0.0
+    _: KW_ONLY
+    per_pixel: bool = True
 
 
 @dataclass(frozen=True)
@@ -687,6 +725,8 @@ class GaussianBlur(Step, name="gaussian_blur"):
         border: What lies outside the image. constant is 0.
         alpha: Whether the last channel is alpha, which then weights the others. None follows the
             file or the PIL image; an array has alpha only if it is uint8 with four channels.
+        compat: The library whose bytes are reproduced. pillow takes uint8, and has no size and a
+            border of its own. Only opencv weights by alpha unasked.
     """
 
     sigma: float | Sequence[float]
@@ -694,6 +734,7 @@ class GaussianBlur(Step, name="gaussian_blur"):
     _: KW_ONLY
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101"
     alpha: bool | None = None
+    compat: Literal["pillow", "torchvision_tensor", "opencv"] = "opencv"
 
 
 @dataclass(frozen=True)
@@ -731,7 +772,14 @@ class Histogram(Step, name="histogram"):
 
 @dataclass(frozen=True)
 class Equalize(Step, name="equalize"):
-    """Spread each channel's levels evenly. Alpha is kept."""
+    """Spread each channel's levels evenly. Alpha is kept.
+
+    Args:
+        compat: The library whose bytes are reproduced. pillow takes only uint8.
+    """
+
+    _: KW_ONLY
+    compat: Literal["pillow", "opencv"] = "opencv"
 
 
 @dataclass(frozen=True)
@@ -975,6 +1023,458 @@ class Closing(Step, name="closing"):
     shape: Literal["rectangle", "ellipse", "cross"] = "rectangle"
 
 
+@dataclass(frozen=True)
+class Invert(Step, name="invert"):
+    """Subtract each value from white. Alpha is kept."""
+
+
+@dataclass(frozen=True)
+class Posterize(Step, name="posterize"):
+    """Keep only the highest bits of each value. Alpha is kept.
+
+    Args:
+        bits: How many bits to keep, from 0 to 16. 0 gives black.
+    """
+
+    bits: int
+
+
+@dataclass(frozen=True)
+class Solarize(Step, name="solarize"):
+    """Invert the brighter values. Alpha is kept.
+
+    Args:
+        threshold: The least value that is inverted, in the image's own range.
+    """
+
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Autocontrast(Step, name="autocontrast"):
+    """Stretch each channel's values to run from black to white. Alpha is kept."""
+
+
+@dataclass(frozen=True)
+class AdjustSharpness(Step, name="adjust_sharpness"):
+    """Move each value towards a smoothed copy or away from it. Alpha and the outermost pixels are kept.
+
+    Args:
+        factor: 0 gives the smoothed copy, 1 changes nothing, and 2 sharpens.
+    """
+
+    factor: float
+
+
+@dataclass(frozen=True)
+class RandomApply(Step, name="random_apply"):
+    """Run all of some steps, or none of them.
+
+    Args:
+        steps: The steps, in order.
+        p: The probability that they run.
+    """
+
+    steps: Sequence[Step | Sequence[Step]]
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomChoice(Step, name="random_choice"):
+    """Run one step that is chosen at random, or several.
+
+    Args:
+        steps: The choices. A list among them is one choice, whose steps run in order.
+        p: A weight for each choice. Without them, all are equally likely.
+        count: How many times to choose.
+        replace: Whether a step may be chosen again.
+    """
+
+    steps: Sequence[Step | Sequence[Step]]
+    p: float | Sequence[float] | None = None
+    _: KW_ONLY
+    count: int = 1
+    replace: bool = True
+
+
+@dataclass(frozen=True)
+class RandomOrder(Step, name="random_order"):
+    """Run some steps in a random order.
+
+    Args:
+        steps: The steps. A list among them stays together.
+    """
+
+    steps: Sequence[Step | Sequence[Step]]
+
+
+@dataclass(frozen=True)
+class Views(Step, name="views"):
+    """Make several results from one decode. Later steps run on each of them.
+
+    Args:
+        views: A list of steps for each result. Each list has draws of its own.
+    """
+
+    views: Sequence[Sequence[Step]]
+
+
+@dataclass(frozen=True)
+class Lambda(Step, name="lambda"):
+    """Call a function. A recipe cannot hold this step.
+
+    Args:
+        function: It takes an image with its channels last, and returns one.
+        layout: The order of the axes in which the function's result is stored.
+    """
+
+    function: Callable[[Array], ImageLike]
+    _: KW_ONLY
+    layout: Literal["hwc", "chw"] = "hwc"
+
+
+@dataclass(frozen=True)
+class RandAugment(Step, name="rand_augment"):
+    """Run a few of 14 operations, chosen at random, at one strength.
+
+    Args:
+        num_ops: How many operations to run.
+        magnitude: The strength, from 0 to num_magnitude_bins - 1.
+        num_magnitude_bins: How many strengths each operation has.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+        v1: Round the strengths as torchvision's v1 does, instead of as v2 does.
+    """
+
+    num_ops: int = 2
+    magnitude: int = 9
+    num_magnitude_bins: int = 31
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    v1: bool = False
+
+
+@dataclass(frozen=True)
+class TrivialAugmentWide(Step, name="trivial_augment_wide"):
+    """Run one of 14 operations, at a random strength.
+
+    Args:
+        num_magnitude_bins: How many strengths each operation has.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+        v1: Round the strengths as torchvision's v1 does, instead of as v2 does.
+    """
+
+    num_magnitude_bins: int = 31
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    v1: bool = False
+
+
+@dataclass(frozen=True)
+class AutoAugment(Step, name="auto_augment"):
+    """Run one of a learned policy's 25 pairs of operations.
+
+    Args:
+        policy: The data set that the policy was learned on.
+        filter: The interpolation.
+        fill: The value where the result has none of the image, in the image's own range.
+        v1: Round the strengths as torchvision's v1 does, instead of as v2 does.
+    """
+
+    policy: Literal["imagenet", "cifar10", "svhn"] = "imagenet"
+    filter: Literal["nearest", "bilinear", "bicubic"] = "nearest"
+    fill: float | Sequence[float] = 0.0
+    _: KW_ONLY
+    v1: bool = False
+
+
+@dataclass(frozen=True)
+class AugmentOp(Step, name="augment_op"):
+    """Run one of the operations that timm's policies are made of.
+
+    Args:
+        name: The operation.
+        p: The probability that a sample is changed.
+        magnitude: The strength, of which 10 is the full one; or its least and greatest value.
+        magnitude_std: The deviation of normal noise that is added to the strength.
+        magnitude_max: The greatest strength, after the noise.
+        filter: The interpolation of warps. None draws bilinear or bicubic.
+        fill: The value where a warp's result has none of the image.
+        translate_const: The full move of translate_x and translate_y, in pixels.
+        translate_pct: The full move of translate_x_rel and translate_y_rel, as a share of the side.
+    """
+
+    name: Literal[
+        "auto_contrast",
+        "equalize",
+        "invert",
+        "rotate",
+        "posterize",
+        "posterize_increasing",
+        "posterize_original",
+        "solarize",
+        "solarize_increasing",
+        "solarize_add",
+        "color",
+        "color_increasing",
+        "contrast",
+        "contrast_increasing",
+        "brightness",
+        "brightness_increasing",
+        "sharpness",
+        "sharpness_increasing",
+        "shear_x",
+        "shear_y",
+        "translate_x",
+        "translate_y",
+        "translate_x_rel",
+        "translate_y_rel",
+        "desaturate",
+        "gaussian_blur",
+        "gaussian_blur_rand",
+    ]
+    p: float = 0.5
+    magnitude: float | Sequence[float] = 10.0
+    _: KW_ONLY
+    magnitude_std: float = 0.0
+    magnitude_max: float = 10.0
+    filter: Literal["nearest", "bilinear", "bicubic"] | None = None
+    fill: float | Sequence[float] = 128.0
+    translate_const: float = 250.0
+    translate_pct: float = 0.45
+
+
+@dataclass(frozen=True)
+class RandomGaussianBlur(Step, name="random_gaussian_blur"):
+    """Blur with a Gaussian of a random width.
+
+    Args:
+        kernel_size: The window's odd side; or its width and then its height, as in torchvision.
+        sigma: The least and greatest standard deviation, in pixels.
+        compat: As for gaussian_blur. DINO and MoCo use pillow.
+    """
+
+    kernel_size: int | Sequence[int] | None = None
+    sigma: Sequence[float] = (0.1, 2.0)
+    _: KW_ONLY
+    compat: Literal["pillow", "torchvision_tensor", "opencv"] = "torchvision_tensor"
+
+
+@dataclass(frozen=True)
+class RandomPhotometricDistort(Step, name="random_photometric_distort"):
+    """Adjust the colour by random amounts, and shuffle the channels, as SSD does.
+
+    Args:
+        brightness: The least and greatest factor.
+        contrast: Likewise.
+        saturation: Likewise.
+        hue: The least and greatest share of a turn, within 0.5 of 0.
+        p: The probability of each of the five changes.
+    """
+
+    brightness: Sequence[float] = (0.875, 1.125)
+    contrast: Sequence[float] = (0.5, 1.5)
+    saturation: Sequence[float] = (0.5, 1.5)
+    hue: Sequence[float] = (-0.05, 0.05)
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomResize(Step, name="random_resize"):
+    """Resize the short side to a random length.
+
+    Args:
+        min_size: The least length.
+        max_size: One more than the greatest length.
+        filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
+        compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
+            on PIL images; pillow12 is Pillow 12.3.
+    """
+
+    min_size: int
+    max_size: int
+    filter: Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"] = (
+        "bilinear"
+    )
+    _: KW_ONLY
+    compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+
+
+@dataclass(frozen=True)
+class RandomShortestSize(Step, name="random_shortest_size"):
+    """Resize the short side to one of some lengths.
+
+    Args:
+        min_size: The lengths to choose from.
+        max_size: The longest that the long side may become.
+        filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
+        compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
+            on PIL images; pillow12 is Pillow 12.3.
+    """
+
+    min_size: float | Sequence[float] | None
+    max_size: int | None = None
+    filter: Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"] = (
+        "bilinear"
+    )
+    _: KW_ONLY
+    compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+
+
+@dataclass(frozen=True)
+class ScaleJitter(Step, name="scale_jitter"):
+    """Resize to a random multiple of the size that fits a target.
+
+    Args:
+        target_size: The target's width and then its height, as torchvision uses them.
+        scale_range: The least and greatest multiple.
+        filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
+        compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
+            on PIL images; pillow12 is Pillow 12.3.
+    """
+
+    target_size: int | Sequence[int]
+    scale_range: Sequence[float] = (0.1, 2.0)
+    filter: Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"] = (
+        "bilinear"
+    )
+    _: KW_ONLY
+    compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+
+
+@dataclass(frozen=True)
+class RandomIoUCrop(Step, name="random_iou_crop"):
+    """Cut out a random rectangle that overlaps a box. Boxes whose centres are outside it are dropped.
+
+    Args:
+        min_scale: The least share of each side.
+        max_scale: The greatest share of each side.
+        min_aspect_ratio: The least width over height.
+        max_aspect_ratio: The greatest width over height.
+        sampler_options: The least overlaps to choose from, as intersection over union. 1 leaves the
+            image whole. None is 0, 0.1, 0.3, 0.5, 0.7, 0.9 and 1.
+        trials: How many rectangles to try before choosing another overlap.
+    """
+
+    min_scale: float = 0.3
+    max_scale: float = 1.0
+    min_aspect_ratio: float = 0.5
+    max_aspect_ratio: float = 2.0
+    sampler_options: float | Sequence[float] | None = None
+    trials: int = 40
+
+
+@dataclass(frozen=True)
+class RandomZoomOut(Step, name="random_zoom_out"):
+    """Put the image at a random place on a larger canvas.
+
+    Args:
+        fill: The value where the result has none of the image, in the image's own range.
+        side_range: The least and greatest multiple of the image's sides.
+        p: The probability that a sample is changed.
+    """
+
+    fill: float | Sequence[float] = 0.0
+    side_range: Sequence[float] = (1.0, 4.0)
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class PadIfSmaller(Step, name="pad_if_smaller"):
+    """Add a border below and on the right, up to a size.
+
+    Args:
+        size: The least height and width, or one number for both.
+        fill: The value where the result has none of the image, in the image's own range.
+    """
+
+    size: int | Sequence[int]
+    fill: float | Sequence[float] = 0.0
+
+
+@dataclass(frozen=True)
+class FixedSizeCrop(Step, name="fixed_size_crop"):
+    """Cut a larger image at a random place along its diagonal, and pad a smaller one below and on the right.
+
+    Args:
+        size: Height and width, or one number for a square.
+        fill: The value where the result has none of the image, in the image's own range.
+    """
+
+    size: int | Sequence[int]
+    fill: float | Sequence[float] = 0.0
+
+
+@dataclass(frozen=True)
+class MaskOptions(Step, name="mask_options"):
+    """Say how the later steps move masks. It does not change the image.
+
+    Args:
+        fill: What a mask gets where the image gets a fill, such as 255 for pixels to ignore.
+        compat: The library whose nearest pixels a resize takes. None is torchvision's, unless the
+            image is resized with filter nearest: the mask then takes the same pixels as the image.
+    """
+
+    fill: int = 0
+    _: KW_ONLY
+    compat: Literal["pillow", "torchvision_tensor", "opencv"] | None = None
+
+
+@dataclass(frozen=True)
+class SanitizeBoundingBoxes(Step, name="sanitize_bounding_boxes"):
+    """Drop the boxes that are too small or reach outside the image. It does not change the image.
+
+    Args:
+        min_size: The least height and width of a box, in pixels.
+        min_area: The least area of a box.
+    """
+
+    min_size: float = 1.0
+    min_area: float = 1.0
+
+
+@dataclass(frozen=True)
+class MixUp(Step, name="mix_up"):
+    """Blend each image and its label with the one before it in the batch.
+
+    Args:
+        alpha: Both parameters of the beta distribution from which the share is drawn.
+        num_classes: How many classes the labels count in.
+    """
+
+    alpha: float
+    num_classes: int
+
+
+@dataclass(frozen=True)
+class CutMix(Step, name="cut_mix"):
+    """Paste a rectangle into each image from the one before it in the batch, and blend their labels by area.
+
+    Args:
+        alpha: Both parameters of the beta distribution from which the share is drawn.
+        num_classes: How many classes the labels count in.
+    """
+
+    alpha: float
+    num_classes: int
+
+
+@dataclass(frozen=True)
+class PadBatch(Step, name="pad_batch"):
+    """Pad a batch's images and masks below and on the right, so that they are one array.
+
+    Args:
+        multiple: The height and width are rounded up to a multiple of this.
+        fill: The padding's value, in the results' own range.
+    """
+
+    multiple: int = 1
+    fill: float | Sequence[float] = 0.0
+
+
 def read(
     source: Encoded,
     mode: Literal["rgb", "gray", "rgba", "native", "auto", "index"] = "rgb",
@@ -1053,6 +1553,7 @@ def resize(
     *,
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
     alpha: bool | None = None,
+    max_size: int | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1066,11 +1567,12 @@ def resize(
             on PIL images; pillow12 is Pillow 12.3.
         alpha: Whether the last channel is alpha, which then weights the others. None follows the
             file or the PIL image; an array has alpha only if it is uint8 with four channels.
+        max_size: With one number as size: the longest that the long side may become.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("resize", (size, filter, compat, alpha), image, out, device)
+    return _core.apply("resize", (size, filter, compat, alpha, max_size), image, out, device)
 
 
 def crop(
@@ -1515,6 +2017,7 @@ def gaussian_blur(
     *,
     border: Literal["constant", "replicate", "reflect", "reflect101"] = "reflect101",
     alpha: bool | None = None,
+    compat: Literal["pillow", "torchvision_tensor", "opencv"] = "opencv",
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1528,11 +2031,13 @@ def gaussian_blur(
         border: What lies outside the image. constant is 0.
         alpha: Whether the last channel is alpha, which then weights the others. None follows the
             file or the PIL image; an array has alpha only if it is uint8 with four channels.
+        compat: The library whose bytes are reproduced. pillow takes uint8, and has no size and a
+            border of its own. Only opencv weights by alpha unasked.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("gaussian_blur", (sigma, size, border, alpha), image, out, device)
+    return _core.apply("gaussian_blur", (sigma, size, border, alpha, compat), image, out, device)
 
 
 def box_blur(
@@ -1590,16 +2095,23 @@ def histogram(image: ImageLike, *, out: Output | None = None, device: str | None
     return _core.apply("histogram", (), image, out, device)
 
 
-def equalize(image: ImageLike, *, out: Output | None = None, device: str | None = None) -> Result:
+def equalize(
+    image: ImageLike,
+    *,
+    compat: Literal["pillow", "opencv"] = "opencv",
+    out: Output | None = None,
+    device: str | None = None,
+) -> Result:
     """Spread each channel's levels evenly. Alpha is kept.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        compat: The library whose bytes are reproduced. pillow takes only uint8.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("equalize", (), image, out, device)
+    return _core.apply("equalize", (compat,), image, out, device)
 
 
 def clahe(
@@ -1950,3 +2462,74 @@ def closing(
             result lives there either way.
     """
     return _core.apply("closing", (size, shape), image, out, device)
+
+
+def invert(image: ImageLike, *, out: Output | None = None, device: str | None = None) -> Result:
+    """Subtract each value from white. Alpha is kept.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("invert", (), image, out, device)
+
+
+def posterize(
+    image: ImageLike, bits: int, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Keep only the highest bits of each value. Alpha is kept.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        bits: How many bits to keep, from 0 to 16. 0 gives black.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("posterize", (bits,), image, out, device)
+
+
+def solarize(
+    image: ImageLike, threshold: float, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Invert the brighter values. Alpha is kept.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        threshold: The least value that is inverted, in the image's own range.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("solarize", (threshold,), image, out, device)
+
+
+def autocontrast(
+    image: ImageLike, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Stretch each channel's values to run from black to white. Alpha is kept.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("autocontrast", (), image, out, device)
+
+
+def adjust_sharpness(
+    image: ImageLike, factor: float, *, out: Output | None = None, device: str | None = None
+) -> Result:
+    """Move each value towards a smoothed copy or away from it. Alpha and the outermost pixels are kept.
+
+    Args:
+        image: (H, W) or (H, W, C); uint8, uint16 or float32.
+        factor: 0 gives the smoothed copy, 1 changes nothing, and 2 sharpens.
+        out: An array of the result's shape and type, to fill and return.
+        device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
+            result lives there either way.
+    """
+    return _core.apply("adjust_sharpness", (factor,), image, out, device)

@@ -5,58 +5,25 @@ import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-import numpy.typing as npt
 
-from . import _core, _from_huggingface, _from_paddle, _from_torchvision
+from . import _core, _from_huggingface, _from_paddle, _from_torchvision, _preview
 from ._arrays import key_as_alpha, through_profile
+from ._batch import TARGET_FIELDS, Batch, batch_from
 from ._errors import Error, InvalidArgument, whole_number, whole_numbers
+from ._files import info
 from ._runtime import drawn_seed, thread_count
 from ._step import Step, make_step
-from ._types import Output, Path, Result, Source
+from ._stock_call import StockResults, StockSample, channels_last, tensor_kind
+from ._targets import Sample, Targets, class_labels, for_each_source
+from ._types import Array, Output, Path, Result, Source
 
 OnError = Literal["raise", "skip", "mark"]
 _ONE_SOURCE = (str, bytes, bytearray, memoryview, os.PathLike, io.IOBase)
 _ORIGINS = itertools.count(1)
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """The results of `Pipeline.batch`, or a `Loader`'s.
-
-    Attributes:
-        images: One array with a leading axis, or a list of arrays if their shapes differ. They
-            are on the pipeline's device.
-        keys: For each result, its source's path, or else that source's position.
-        ok: For each result, whether it is real. Only ``on_error="mark"`` leaves any false.
-        errors: For each source that failed, its position, its key and the exception. A loader
-            gives the position in its whole source.
-        transforms: (N, 3, 3). For each result, the matrix that takes a point (x, y, 1) of the
-            decoded image to the result. Pixel i covers the coordinates from i to i + 1.
-        labels: From a loader whose source has them: each result's label.
-        indices: From a loader: each result's position in the whole source.
-    """
-
-    images: Result | list[Result]
-    keys: list[str | int]
-    ok: npt.NDArray[np.bool_]
-    errors: list[tuple[int, str | int, Error]]
-    transforms: npt.NDArray[np.float64]
-    labels: npt.NDArray[np.int64] | None = None
-    indices: npt.NDArray[np.int64] | None = None
-
-    def __len__(self) -> int:
-        """Return the number of results."""
-        return len(self.keys)
-
-
-def matrices(values: bytearray) -> npt.NDArray[np.float64]:
-    """Return a batch's transforms, as the native module gives them, as an array."""
-    return np.frombuffer(values, np.float64).reshape(-1, 3, 3)
 
 
 def on_error_number(on_error: Any) -> int:
@@ -120,6 +87,35 @@ def _keys_of(sources: list[Any]) -> list[str | int]:
     return [os.fsdecode(each) if type(each) in paths else i for i, each in enumerate(sources)]
 
 
+def _size_of(source: Any) -> tuple[int, int]:
+    """Return the height and width of a source that an import of torchvision reads."""
+    if hasattr(source, "getbands"):
+        return source.height, source.width
+    if getattr(source, "ndim", 0) >= 2:
+        return tuple(source.shape[-2:] if tensor_kind(source) else source.shape[:2])
+    header = info(source)
+    return (
+        (header.width, header.height) if header.orientation > 4 else (header.height, header.width)
+    )
+
+
+def _name_of(key: str | int) -> str:
+    return key if isinstance(key, str) else f"source {key}"
+
+
+class _Import(NamedTuple):
+    """What a pipeline from torchvision knows of its stock code.
+
+    Attributes:
+        results: What the stock code returns.
+        for_tensors: torchvision's arithmetic depends on what it is fed. For each other kind of
+            input, this has the pipeline that takes it, or why none can.
+    """
+
+    results: StockResults
+    for_tensors: dict[str, "Pipeline | str"]
+
+
 class Pipeline:
     """Steps that run as one, on a path, encoded bytes or an image.
 
@@ -139,6 +135,7 @@ class Pipeline:
     _worker_seed: int | None = None
     # Shared by a pipeline and its copies. It is not random, so that runs make equal pickles.
     _origin: int
+    _import: "_Import | None" = None
 
     def __init__(
         self,
@@ -188,9 +185,11 @@ class Pipeline:
     def from_torchvision(
         cls,
         compose: Any,
-        input: Literal["pil", "tensor"] = "pil",
+        input: Literal["pil", "tensor", "float"] = "pil",
         *,
         approximate: bool = False,
+        keep_unknown: bool = False,
+        views: bool = False,
         device: str = "cpu",
         threads: int | None = None,
         seed: int | None = None,
@@ -199,14 +198,32 @@ class Pipeline:
 
         Args:
             compose: A ``Compose``, one transform, or a classifier's ``weights.transforms()``.
-            input: What the stock code was fed: PIL images, or uint8 tensors.
+            input: What the stock code was fed: PIL images, uint8 tensors or float32 tensors.
             approximate: Where no step gives the same bytes, take the nearest instead of refusing.
+            keep_unknown: Run a transform that has no counterpart, or a function, as a Python step.
+            views: Take `compose` for a list with a transform for each view.
             device: As for `Pipeline`.
             threads: Likewise.
             seed: Likewise.
         """
-        steps = _from_torchvision.steps_for(compose, input, approximate)
-        return cls(steps, device=device, threads=threads, seed=seed)
+
+        def imported(kind: str, seed: int | None) -> "Pipeline":
+            steps, results = _from_torchvision.steps_for(
+                compose, kind, approximate, keep_unknown, views
+            )
+            pipeline = cls(steps, device=device, threads=threads, seed=seed)
+            pipeline._import = _Import(results, {})
+            return pipeline
+
+        pipeline = imported(input, seed)
+        for kind in {"tensor", "float"} - {input}:
+            other: Pipeline | str
+            try:
+                other = imported(kind, pipeline.seed)
+            except Error as error:
+                other = str(error)
+            pipeline._import.for_tensors[kind] = other  # type: ignore[union-attr]
+        return pipeline
 
     @classmethod
     def from_paddle(
@@ -281,17 +298,48 @@ class Pipeline:
         return self._native.seed()
 
     def __call__(
-        self, source: Source, *, index: int | None = None, epoch: int = 0, out: Output | None = None
+        self,
+        source: Source,
+        *target: Any,
+        index: int | None = None,
+        epoch: int = 0,
+        out: Output | None = None,
+        masks: Any = None,
+        boxes: Any = None,
+        labels: Any = None,
+        keypoints: Any = None,
     ) -> Result:
         """Run the steps on one source.
 
+        The result is an array, or a `Sample` if any target is given. With `Views` it is a list of
+        those.
+
         Args:
             source: A path, encoded bytes or an image.
+            *target: For an import of torchvision: what its stock code takes after the image. The
+                result then has the structure of the arguments.
             index: Which sample this is. Random steps are a pure function of seed, epoch and index.
                 Without it each call draws afresh, reproducibly from the seed.
             epoch: Which pass over the data this is.
             out: An array of the result's shape and type, to fill and return.
+            masks: (H, W) or (N, H, W), of any integer type or bool; or a file, or a list of files.
+            boxes: (N, 4): left, top, right and bottom, in pixels.
+            labels: One for each box.
+            keypoints: (..., 2) for x and y, or (..., 3) with a visibility.
         """
+        if masks is not None or boxes is not None or labels is not None or keypoints is not None:
+            if target or out is not None:
+                raise InvalidArgument("targets that are given by name take no out and no others")
+            return self._with_targets(source, index, epoch, [masks, boxes, labels, keypoints])
+        if self._import is not None:
+            if target or isinstance(source, (dict, tuple, list)):
+                if out is not None:
+                    raise InvalidArgument("a call with targets takes no out")
+                return self._as_stock((source, *target) if target else source, index, epoch)
+            if kind := tensor_kind(source):
+                return self._for(kind)(channels_last(source), index=index, epoch=epoch, out=out)
+        elif target:
+            raise TypeError("a pipeline takes one source; give index, masks and the rest by name")
         if index is None:
             self._follow_worker()
         else:
@@ -302,6 +350,52 @@ class Pipeline:
             source = key_as_alpha(source)
         return self._native.call(source, index, whole_number("epoch", epoch), out)
 
+    def _for(self, kind: str | None) -> "Pipeline":
+        """Return the pipeline that has the stock code's arithmetic for a kind of tensor."""
+        found = self._import.for_tensors.get(kind, self) if self._import and kind else self
+        if isinstance(found, str):
+            raise InvalidArgument(f"the transforms do not import with input={kind!r}: {found}")
+        return found
+
+    def _with_targets(
+        self,
+        source: Source,
+        index: int | None,
+        epoch: int,
+        given: list[Any],
+        as_stock: bool = False,
+    ) -> Sample | list[Sample]:
+        if self._native.works_on_batches():
+            raise InvalidArgument("the pipeline has steps on a batch; call its batch, or a loader")
+        targets = [Targets(_name_of(_keys_of([source])[0]), *given, as_stock=as_stock)]
+        batch = self._run(
+            [source], "raise", None if index is None else [index], epoch, None, targets
+        )
+        fields = [batch.images, *(getattr(batch, name) for name in TARGET_FIELDS)]
+
+        def sample(view: int | None) -> Sample:
+            return Sample(
+                *(None if f is None else (f if view is None else f[view])[0] for f in fields)
+            )
+
+        has_views = batch.transforms.ndim == 4
+        return list(map(sample, range(len(batch.transforms)))) if has_views else sample(None)
+
+    def _as_stock(self, inputs: Any, index: int | None, epoch: int) -> Any:
+        stock = StockSample(inputs)
+        source, given = stock.source, stock.targets()
+        if getattr(source, "ndim", 3) > 3:
+            raise InvalidArgument("the image is a batch or a video; for a batch, call batch")
+        source = source.read() if hasattr(source, "read") else source
+        if given["boxes"] is not None or given["keypoints"] is not None:
+            stock.check_canvas(_size_of(source))
+        targets = [given["masks"], given["boxes"], None, given["keypoints"]]
+        moved = self._with_targets(source, index, epoch, targets, as_stock=True)
+        results = self._for(tensor_kind(source))._import.results  # type: ignore[union-attr]
+        if isinstance(moved, list):
+            return [stock.with_results(view, results) for view in moved]
+        return stock.with_results(moved, results)
+
     def batch(
         self,
         sources: Iterable[Source],
@@ -310,6 +404,10 @@ class Pipeline:
         epoch: int = 0,
         *,
         out: Output | None = None,
+        masks: Any = None,
+        boxes: Any = None,
+        labels: Any = None,
+        keypoints: Any = None,
     ) -> Batch:
         """Run the steps on many sources, in parallel.
 
@@ -321,17 +419,56 @@ class Pipeline:
             epoch: Which pass over the data this is.
             out: A contiguous array with room for every source's result. `Batch.images` is then its
                 leading part.
+            masks: For each source, what a single call takes.
+            boxes: Likewise.
+            labels: Likewise; or without boxes, each source's class.
+            keypoints: Likewise.
         """
+        if self._import is not None and (kind := tensor_kind(sources, 4)):
+            self, sources = self._for(kind), channels_last(sources)
         if hasattr(sources, "__dlpack__"):
             _check_stack(sources)
             items = _core.split_tensor(sources)
             sources = sources if items is None else items
         if isinstance(sources, _ONE_SOURCE) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
+        sources = list(sources)
+        classes = None if labels is None or boxes is not None else class_labels(labels)
+        given = {"masks": masks, "boxes": boxes, "labels": labels, "keypoints": keypoints}
+        if classes is not None:
+            given["labels"] = None
+        targets = []
+        if any(values is not None for values in given.values()):
+            columns = [for_each_source(name, each, len(sources)) for name, each in given.items()]
+            targets = [
+                Targets(_name_of(key), *own, as_stock=False)
+                for key, *own in zip(_keys_of(sources), *columns, strict=True)
+            ]
+        return self._run(sources, on_error, indices, epoch, out, targets, classes)
+
+    def _run(
+        self,
+        sources: list[Any],
+        on_error: OnError,
+        indices: Iterable[int] | None,
+        epoch: int,
+        out: Any,
+        targets: list[Targets],
+        classes: Array | None = None,
+    ) -> Batch:
+        if self._import is not None and any(kinds := set(map(tensor_kind, sources))):
+            if len({self._for(kind) for kind in kinds}) > 1:
+                raise InvalidArgument(
+                    "the sources are of several kinds, for which torchvision has different "
+                    "arithmetic; give each kind a batch of its own"
+                )
+            self = self._for(kinds.pop())
+            sources = [channels_last(each) if tensor_kind(each) else each for each in sources]
         policy = on_error_number(on_error)
         if self._applies_profiles:
-            sources = map(through_profile, sources)
-        sources = list(map(key_as_alpha, sources) if self._lays_on_white else sources)
+            sources = list(map(through_profile, sources))
+        if self._lays_on_white:
+            sources = list(map(key_as_alpha, sources))
         numbers = []
         if indices is None:
             self._follow_worker()
@@ -341,20 +478,65 @@ class Pipeline:
                 raise InvalidArgument(
                     f"indices has {len(numbers)} values, but there are {len(sources)} sources"
                 )
-        images, positions, ok, failures, transforms = self._native.batch(
-            sources, policy, numbers, whole_number("epoch", epoch), out
+        made = self._native.batch(
+            sources,
+            policy,
+            numbers,
+            whole_number("epoch", epoch),
+            out,
+            [] if classes is None else classes.tolist(),
+            [each.native() for each in targets],
         )
-        if images is None:
-            filled: Any = out
-            images = filled if len(filled) == len(positions) else filled[: len(positions)]
-        keys = _keys_of(sources)
-        return Batch(
-            images,
-            [keys[position] for position in positions] if failures else keys,
-            np.array(ok, dtype=np.bool_),
-            [(position, keys[position], error) for position, error in failures],
-            matrices(transforms),
-        )
+        count = len(made[1])
+        filled = {} if out is None else {"images": out if len(out) == count else out[:count]}
+        return batch_from(made, _keys_of(sources).__getitem__, targets, **filled)
+
+    def preview(
+        self,
+        sources: Source | Iterable[Source],
+        draws: int = 4,
+        *,
+        size: int = 160,
+        **targets: Any,
+    ) -> Array:
+        """Return a contact sheet, as a uint8 RGB image that notebooks show.
+
+        Each source has a row, with the source itself and then each draw. Normalising is undone,
+        and masks, boxes and keypoints are drawn. The pipeline's own later draws do not change.
+
+        Args:
+            sources: What `batch` takes, or one source.
+            draws: How many times to run each source. Draw n is that of epoch n.
+            size: The side of each picture's square, in pixels.
+            **targets: The masks, boxes, labels and keypoints, as `batch` takes them, or for one
+                source as a call does.
+        """
+        draws, size = whole_number("draws", draws, 1, 256), whole_number("size", size, 8, 4096)
+        is_one = isinstance(sources, _ONE_SOURCE) or hasattr(sources, "getbands")
+        if is_one or (getattr(sources, "ndim", 0) in (2, 3)):
+            sources, targets = [sources], {name: [each] for name, each in targets.items()}  # type: ignore[list-item]
+        listed = [s.read() if hasattr(s, "read") else s for s in sources]  # type: ignore[union-attr]
+        if not listed:
+            raise InvalidArgument("there are no sources to show")
+        reader = Pipeline([step for step in self.steps if step._name == "decode"], seed=0)
+        reader._import = self._import and _Import(self._import.results, {})
+        columns = _preview.columns_of(reader.batch(listed, **targets), (), size)
+        if self._native.works_on_batches() and "boxes" not in targets:
+            targets.setdefault("labels", [0] * len(listed))
+        for epoch in range(draws):
+            batch = self.batch(listed, indices=range(len(listed)), epoch=epoch, **targets)
+            columns += _preview.columns_of(batch, self.steps, size)
+        return _preview.sheet_of(columns, size)
+
+    def _repr_png_(self) -> bytes | None:
+        """Show notebooks what the steps do to a test card, unless that would run a function."""
+        if self._native.calls_back():
+            return None
+        try:
+            sheet: Any = self.preview([_preview.test_card()], size=120)
+        except Error:
+            return None
+        return sheet._repr_png_()  # type: ignore[no-any-return]
 
     @cached_property
     def _applies_profiles(self) -> bool:
@@ -375,7 +557,8 @@ class Pipeline:
         """Return the recipe, the options and what decides the draws. A pickle holds no more."""
         native = self._native
         return {
-            "recipe": native.to_json(),
+            **({"steps": self.steps} if native.calls_back() else {"recipe": native.to_json()}),
+            **({"import": tuple(self._import)} if self._import else {}),
             "options": native.options(),
             "seed": native.seed(),
             "origin": self._origin,
@@ -383,7 +566,14 @@ class Pipeline:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Rebuild the pipeline. Copies must not repeat each other, so each draws its own stream."""
-        self._native = _core.Pipeline.from_json(state["recipe"], _options(*state["options"]))
+        options = _options(*state["options"])
+        if "recipe" in state:
+            self._native = _core.Pipeline.from_json(state["recipe"], options)
+        else:
+            self._native = _core.Pipeline.of(
+                [(s._name, s._values()) for s in state["steps"]], options
+            )
+        self._import = _Import(*state["import"]) if "import" in state else None
         self._origin = state.get("origin", 0)
         if state["options"][2] is None:
             self._native.set_drawn_seed(state["seed"])

@@ -1,6 +1,6 @@
 """The base of pipeline steps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
@@ -25,8 +25,10 @@ class Step:
 
     def __post_init__(self) -> None:
         # Lists and NumPy numbers become tuples and plain numbers, so equal steps compare equal.
-        checked = _core.checked(self._name, self._values())
-        for field, value in zip(fields(self), checked, strict=True):
+        self._set(_core.checked(self._name, self._values()))
+
+    def _set(self, values: tuple[Any, ...]) -> None:
+        for field, value in zip(fields(self), values, strict=True):
             object.__setattr__(self, field.name, value)
 
     def _values(self) -> tuple[Any, ...]:
@@ -35,11 +37,20 @@ class Step:
 
 def make_step(name: str, values: tuple[Any, ...]) -> Step:
     """Return the step that the native module describes."""
-    kind = STEP_TYPES[name]
-    return kind(**{field.name: value for field, value in zip(fields(kind), values, strict=True)})
+    step = object.__new__(STEP_TYPES[name])  # The values have been checked.
+    step._set(values)
+    return step
+
+
+def every_step(steps: Iterable[Step]) -> Iterator[Step]:
+    """Yield the steps, and all that they hold."""
+    for step in steps:
+        yield step
+        for held in getattr(step, "views", [getattr(step, "steps", ())]):
+            yield from every_step(held)
 
 
 def random_steps(steps: Iterable[Step]) -> list[str]:
     """Return the names of those that draw at random."""
-    roles = {name: role for name, _, role, _ in _core.operators()}
+    roles = {name: role for name, _, role, *_ in _core.operators()}
     return [step._name for step in steps if roles[step._name] == "random"]

@@ -105,7 +105,7 @@ class Parser {
         add_command("paths", "Find distances or a path on a mesh, or across an image.", "Commands"),
         paths_);
     for (const Operator& op : operators()) {
-      if (op.role == Role::kSource) continue;
+      if (op.role == Role::kSource || !op.serves_alone()) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
       add_parameters(command, steps_[&command] = op.defaults, "Parameters", true);
       add_shared(command, (op.traits & kReadsNative) != 0 ? "Reading (default: oriented, and auto)"

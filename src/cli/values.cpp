@@ -152,6 +152,7 @@ std::string placeholder(const Parameter& parameter) {
     case Kind::kOptionalSize: return "N|HxW";
     case Kind::kRange: return "LOW,HIGH";
     case Kind::kPerChannel:
+    case Kind::kList:
     case Kind::kNumbers: return "X[,X...]";
     case Kind::kFillOrNoise: return "X[,X...]|random";
     case Kind::kWeights: return "X,X...[;X,X...]";

@@ -1,5 +1,7 @@
 #include "core/random.h"
 
+#include <cmath>
+#include <numbers>
 #include <random>
 
 namespace pixlane::detail {
@@ -44,6 +46,20 @@ double Random::uniform(double low, double high) {
 int64_t Random::below(int64_t count) {
   // The bias is under count / 2^64.
   return static_cast<int64_t>(high_product(bits(), static_cast<uint64_t>(count)));
+}
+
+double Random::normal() {
+  const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+  return radius * std::cos(uniform(0, 2 * std::numbers::pi));
+}
+
+std::vector<int64_t> Random::permutation(int64_t count) {
+  std::vector<int64_t> order(count);
+  for (int64_t i = 0; i < count; ++i) {
+    order[i] = i;
+    std::swap(order[i], order[below(i + 1)]);
+  }
+  return order;
 }
 
 }  // namespace pixlane::detail

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 namespace pixlane::detail {
 
@@ -35,6 +36,10 @@ class Random {
   double uniform(double low = 0, double high = 1);
   /// Uniform in 0..count-1.
   int64_t below(int64_t count);
+  /// With a mean of 0 and a deviation of 1.
+  double normal();
+  /// The numbers 0..count-1, in any order alike.
+  std::vector<int64_t> permutation(int64_t count);
 
  private:
   std::array<uint64_t, 2> key_;

@@ -269,6 +269,15 @@ HWY_INLINE void store_as(Ints v, void* to) {
   hn::StoreU(hn::DemoteTo(narrow, v), narrow, static_cast<T*>(to));
 }
 
+/// `v` is from -2^31 to 2^31. Highway's conversion spends three instructions on values beyond.
+HWY_INLINE Ints truncated(Floats v) {
+#if PIXLANE_X86_256
+  return Ints{_mm256_cvttps_epi32(v.raw)};
+#else
+  return hn::ConvertTo(Tag<int32_t>(), v);
+#endif
+}
+
 /// The nearest value of an integer type, with ties to even. `v` must not be NaN.
 template <class T>
 HWY_INLINE Ints round_to(Floats v) {

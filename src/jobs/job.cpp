@@ -123,6 +123,11 @@ Job::Job(const Pipeline& pipeline, const std::vector<fs::path>& given_inputs,
   if (steps.empty() || steps.front().get_if<Decode>() == nullptr) {
     steps.insert(steps.begin(), decode_of(steps));
   }
+  any_step(steps, [](const Step& step) {
+    const Operator& op = operator_of(step);
+    if ((op.traits & (kMakesViews | kOnBatch | kCallsBack)) == 0) return false;
+    fail("a job cannot run {}; call the pipeline, or use its batch or a loader", op.name);
+  });
   if (options.memory < 0) fail("memory is {}; it must be a number of bytes", options.memory);
   if (options.memory > 0 && Program::of(pipeline).device() != nullptr) {
     fail("{} runs on the CPU, as a driver's memory cannot be bounded; leave out {}",

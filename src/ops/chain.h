@@ -1,6 +1,7 @@
 // What operators lower to: one sample's stages, and the cuts between them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -10,9 +11,12 @@
 #include "core/matrix.h"
 #include "core/metadata.h"
 #include "core/random.h"
+#include "ops/target_tracker.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
+
+class BatchEditor;
 
 class Chain {
  public:
@@ -37,6 +41,7 @@ class Chain {
     links_.push_back({nullptr, shape_, cut, origin_});
     shape_ = cut.shape(shape_);
     moved(cut.matrix());
+    if (tracker_) tracker_->cut(cut);
   }
 
   /// Where the image's points have gone. An operator that adds a stage which moves them says so.
@@ -58,6 +63,35 @@ class Chain {
     links_.push_back({std::move(stage), {}, {}, origin_});
   }
 
+  /// Returns null unless the last link is a stage.
+  [[nodiscard]] Stage* last_stage() { return links_.empty() ? nullptr : links_.back().stage.get(); }
+  /// Takes back the last stage, which must have kept the shape.
+  void remove_last_stage() { links_.pop_back(); }
+
+  /// Null unless targets move with the image. An operator whose stage moves pixels tells it how.
+  [[nodiscard]] const std::shared_ptr<TargetTracker>& tracker() const { return tracker_; }
+  void track(std::shared_ptr<TargetTracker> tracker) { tracker_ = std::move(tracker); }
+
+  /// What the steps on a batch work on. Throws if this is a sample's chain.
+  [[nodiscard]] BatchEditor& batch() const;
+  void set_batch(BatchEditor& batch) { batch_ = &batch; }
+
+  /// Returns a chain with no links, which starts from this one's result and knows what this knows.
+  [[nodiscard]] Chain continuation() const;
+  /// The part of the source that the chain reads, as far as its first link shows.
+  [[nodiscard]] Rect reach() const;
+  /// Makes `part` of the source, which holds `reach()`, the whole source.
+  void narrow_source(const Rect& part);
+
+  /// Runs a chain on the CPU, from the sample's own pixels unless it has a `held_source`.
+  using Evaluator = std::function<Image(Chain)>;
+  void set_evaluator(Evaluator evaluator) { evaluator_ = std::move(evaluator); }
+  /// Runs the links so far, and returns a new image. `restart` must follow.
+  Image evaluate();
+  void restart(Image source);
+  /// Empty unless the chain has been restarted. It then reads this instead of the sample's pixels.
+  [[nodiscard]] const Image& held_source() const { return held_source_; }
+
   /// Names the step that the links from now on come from. The text must outlive their stages.
   void set_origin(std::string_view step) { origin_ = step; }
 
@@ -78,6 +112,16 @@ class Chain {
 
   /// The draws of the next random step. Each such step calls this once, whatever it then does.
   Random random() { return {key_, random_steps_++}; }
+  /// Calls `lower_steps` with the draws of one branch of the step that drew last. A step that runs
+  /// a branch twice gives each `turn` a number.
+  template <class Lower>
+  void in_branch(uint64_t branch, uint64_t turn, const Lower& lower_steps) {
+    const uint64_t place = random_steps_;
+    // With the top bit set, no branch counts up to the number of a step at the top.
+    random_steps_ = philox({place, branch, turn, 0}, {})[0] >> 2 | uint64_t{1} << 63;
+    lower_steps();
+    random_steps_ = place;
+  }
 
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
   std::vector<Link> take_links() && { return std::move(links_); }
@@ -93,6 +137,10 @@ class Chain {
   std::optional<double> dpi_;
   std::string_view origin_;
   std::vector<Link> links_;
+  std::shared_ptr<TargetTracker> tracker_;
+  BatchEditor* batch_ = nullptr;
+  Evaluator evaluator_;
+  Image held_source_;
 };
 
 }  // namespace pixlane::detail

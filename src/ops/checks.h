@@ -38,6 +38,32 @@ inline void check_between(std::string_view name, double value, double least, dou
   }
 }
 
+inline void check_positive_range(std::string_view name, const Range& range, bool zero_allowed) {
+  if (range.low > range.high || range.high <= 0 || range.low < 0 ||
+      (range.low == 0 && !zero_allowed)) {
+    fail("{} is ({}, {}); it must be two positive numbers, the smaller first", name, range.low,
+         range.high);
+  }
+}
+
+inline void check_probability(double p) { check_between("p", p, 0, 1); }
+
+inline void check_not_negative(std::string_view name, double value) {
+  if (value < 0) fail("{} is {}; it must be 0 or more", name, value);
+}
+
+inline void check_count(std::string_view name, int64_t value, int64_t least, int64_t most) {
+  if (value < least || value > most) {
+    fail("{} is {}; it must be from {} to {}", name, value, least, most);
+  }
+}
+
+inline void check_bytes(std::string_view what, const Shape& image) {
+  if (image.dtype == DType::kUint8) return;
+  fail("{} needs a uint8 image, but the image is {}; mode 'rgb' reads any file as uint8", what,
+       word(image.dtype));
+}
+
 inline void check_channels(std::string_view name, const PerChannel& given, int channels) {
   const int64_t count = std::ssize(given.values);
   if (count != 1 && count != channels) {

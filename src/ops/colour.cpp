@@ -8,6 +8,7 @@
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/levels.h"
+#include "ops/tables.h"
 #include "stages/point/point.h"
 
 namespace pixlane {
@@ -15,10 +16,6 @@ namespace pixlane {
 using namespace detail;
 
 namespace {
-
-void check_not_negative(std::string_view name, double value) {
-  if (value < 0) fail("{} is {}; it must be 0 or more", name, value);
-}
 
 bool needs_colour(const Adjustment& adjustment) {
   return adjustment.kind == Adjustment::Kind::kSaturation ||
@@ -44,6 +41,7 @@ void add_adjustments(std::span<const Adjustment> adjustments, Chain& chain,
 void detail::lower_adjustments(std::vector<Adjustment> adjustments, Chain& chain) {
   if (adjustments.empty()) return;
   std::ranges::any_of(adjustments, needs_colour) ? check_gray_or_colour(chain) : check_light(chain);
+  if (fold_into_table(adjustments, chain)) return;
   add_adjustments(adjustments, chain, add_for_colour);
   std::erase_if(adjustments, needs_colour);
   add_adjustments(adjustments, chain, add_for_bands);

@@ -26,6 +26,7 @@ struct Effect {
   [[nodiscard]] bool is_linear() const { return kind == Kind::kMoves || kind == Kind::kBlends; }
 };
 
+Effect::Kind kind_of_effect(std::span<const Step> steps);
 /// Returns what the steps do together to an image of this shape.
 Effect effect_of(std::span<const Step> steps, Shape image);
 

@@ -5,11 +5,13 @@
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/levels.h"
+#include "pixlane/ops/photometric.h"
 #include "stages/enhance/clahe.h"
 #include "stages/enhance/histogram.h"
 #include "stages/enhance/local.h"
 #include "stages/enhance/luminance.h"
 #include "stages/enhance/stretch.h"
+#include "stages/enhance/tables.h"
 
 namespace pixlane {
 
@@ -65,8 +67,21 @@ void Histogram::lower(Chain& chain) {
   chain.channels() = {};
 }
 
-void Equalize::lower(Chain& chain) {
+void Autocontrast::lower(Chain& chain) {
   check_levels_of_light(chain);
+  stretch_to_full_range(chain);
+  add_for_first_channels(chain, count_without_alpha(chain),
+                         stage_of<SpreadLevelsStage>(SpreadLevelsStage::Method::kAutocontrast));
+}
+
+void Equalize::lower(Chain& chain) const {
+  check_levels_of_light(chain);
+  if (compat == Compat::kPillow) {
+    check_bytes("compat 'pillow'", chain.shape());
+    add_for_first_channels(chain, count_without_alpha(chain),
+                           stage_of<SpreadLevelsStage>(SpreadLevelsStage::Method::kEqualize));
+    return;
+  }
   stretch_to_full_range(chain);
   add_for_first_channels(chain, count_without_alpha(chain), stage_of<EqualizeStage>());
 }

@@ -341,18 +341,37 @@ struct FieldType<std::variant<Enum, double>> {
   }
 };
 
-/// Nothing is null or, as the command has it, "none".
+/// Any number of numbers. None is null, and one may stand alone.
 template <>
-struct FieldType<std::optional<DType>> {
+struct FieldType<std::vector<double>> {
+  static constexpr Kind kKind = Kind::kList;
+  static constexpr std::string_view kAllowed = "a list of finite numbers";
+  static std::optional<std::vector<double>> read(const Value& value) {
+    if (value.is_null()) return std::vector<double>();
+    auto each = FieldType<PerChannel>::read(value);
+    return each ? std::optional(std::move(each->values)) : std::nullopt;
+  }
+  static Value write(const std::vector<double>& list) {
+    return list.empty() ? Value{} : list_value(list);
+  }
+  static bool is_valid(const std::vector<double>& list) {
+    return std::ranges::all_of(list, FieldType<double>::is_valid);
+  }
+};
+
+/// Nothing is null or, as the command has it, "none".
+template <class Enum>
+  requires std::is_enum_v<Enum>
+struct FieldType<std::optional<Enum>> {
   static constexpr Kind kKind = Kind::kChoice;
-  static std::optional<std::optional<DType>> read(const Value& value) {
-    const auto dtype = FieldType<DType>::read(value);
+  static std::optional<std::optional<Enum>> read(const Value& value) {
+    const auto choice = FieldType<Enum>::read(value);
     const auto* text = value.get_if<std::string>();
     const bool none = text != nullptr ? *text == "none" : value.get_if<std::monostate>() != nullptr;
-    return dtype || none ? std::make_optional(dtype) : std::nullopt;
+    return choice || none ? std::make_optional(choice) : std::nullopt;
   }
-  static Value write(const std::optional<DType>& dtype) {
-    return dtype ? FieldType<DType>::write(*dtype) : Value{};
+  static Value write(const std::optional<Enum>& choice) {
+    return choice ? FieldType<Enum>::write(*choice) : Value{};
   }
 };
 

@@ -8,9 +8,12 @@
 #include "ops/chain.h"
 #include "ops/checks.h"
 #include "ops/levels.h"
+#include "pixlane/ops/photometric.h"
 #include "stages/convolve/box.h"
 #include "stages/convolve/convolve.h"
 #include "stages/convolve/float_box.h"
+#include "stages/smooth/blur.h"
+#include "stages/smooth/sharpen.h"
 
 namespace pixlane {
 
@@ -121,6 +124,17 @@ void GaussianBlur::check() const {
       fail<LimitError>("sigma is {}; without a size, the limit is {}", each, kLargestSigma);
     }
   }
+  if (compat == Compat::kPillow) {
+    if (size) fail("compat 'pillow' takes no size, since Pillow's blur has no window");
+    if (border != Border::kReflect101 && border != Border::kReplicate) {
+      fail("compat 'pillow' always repeats the edge, but border is '{}'", word(border));
+    }
+    if (alpha == true) fail("compat 'pillow' cannot weight by alpha, since Pillow does not");
+    if (const double most = std::ranges::max(sigma.values); most > kLargestPillowSigma) {
+      fail<LimitError>("sigma is {}; with compat 'pillow', the limit is {}", most,
+                       kLargestPillowSigma);
+    }
+  }
   if (!size) return;
   check_window(*size);
   for (const int64_t side : {size->height, size->width}) {
@@ -130,6 +144,12 @@ void GaussianBlur::check() const {
 
 void GaussianBlur::lower(Chain& chain) const {
   declare_alpha(chain, alpha);
+  if (compat == Compat::kPillow) {
+    check_bytes("compat 'pillow'", chain.shape());
+    add_for_channels(chain, stage_of<PillowBlurStage>(box_for(sigma.values.front()),
+                                                      box_for(sigma.values.back())));
+    return;
+  }
   const DType dtype = chain.shape().dtype;
   const auto axis = [&](double deviation, int64_t side) {
     const int64_t fitted = round_even(deviation * (dtype == DType::kUint8 ? 6 : 8) + 1) | 1;
@@ -138,9 +158,21 @@ void GaussianBlur::lower(Chain& chain) const {
   const Size given = size.value_or(0);
   const Gaussian vertical = axis(sigma.values.front(), given.height);
   const Gaussian horizontal = axis(sigma.values.back(), given.width);
-  lower_blur(chain, [&](DType blurred) {
-    add_convolution(chain, gaussian_convolution(vertical, horizontal, blurred), border);
-  });
+  const auto convolution =
+      compat == Compat::kOpencv ? gaussian_convolution : true_gaussian_convolution;
+  const auto blur = [&](DType blurred) {
+    add_convolution(chain, convolution(vertical, horizontal, blurred), border);
+  };
+  compat == Compat::kOpencv || alpha == true ? lower_blur(chain, blur) : blur(dtype);
+}
+
+void AdjustSharpness::check() const { check_not_negative("factor", factor); }
+
+void AdjustSharpness::lower(Chain& chain) const {
+  check_light(chain);
+  add_for_first_channels(chain, count_without_alpha(chain),
+                         stage_of<SharpenStage>(factor, white_in(chain)));
+  forget_stored_integers(chain);
 }
 
 void BoxBlur::check() const { check_window(size); }

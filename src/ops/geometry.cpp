@@ -31,6 +31,7 @@ void place_on(const Rect& canvas, Border border, const PerChannel& fill, Chain& 
   chain.add<PadStage>(chain.shape(), canvas, border,
                       fill_bytes("fill", border == Border::kConstant ? fill : 0, chain));
   chain.moved(Cut{canvas}.matrix());
+  if (chain.tracker()) chain.tracker()->pad(canvas, border, fill);
 }
 
 }  // namespace

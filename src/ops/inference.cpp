@@ -26,14 +26,53 @@ Shape vector_of(int64_t length, DType dtype) { return {1, length, 1, dtype, Layo
 template <class Op>
 Shape result_of(const Op& op, const Shape& image) {
   if constexpr (std::is_same_v<Op, CenterCrop> || std::is_same_v<Op, Letterbox> ||
-                std::is_same_v<Op, RandomCrop> || std::is_same_v<Op, RandomResizedCrop>) {
+                std::is_same_v<Op, RandomCrop> || std::is_same_v<Op, RandomResizedCrop> ||
+                std::is_same_v<Op, FixedSizeCrop>) {
     return with_size(image, op.size);
+  } else if constexpr (std::is_same_v<Op, RandomResize> || std::is_same_v<Op, RandomShortestSize> ||
+                       std::is_same_v<Op, ScaleJitter> || std::is_same_v<Op, RandomIoUCrop> ||
+                       std::is_same_v<Op, RandomZoomOut>) {
+    return with_size(image, {kUnknownSide, kUnknownSide});
+  } else if constexpr (std::is_same_v<Op, Views> || std::is_same_v<Op, Lambda> ||
+                       (Op::signature().traits & kOnBatch) != 0) {
+    fail("{} needs a pipeline's call, its batch or a loader", Op::signature().name);
   } else if constexpr (std::is_same_v<Op, Affine> || std::is_same_v<Op, Perspective>) {
     return op.size ? with_size(image, *op.size) : image;
   } else {
     return image;
   }
 }
+
+/// What is known of a result that has one shape or the other.
+Shape either(const Shape& a, const Shape& b) {
+  if (with_size(a, {}) != with_size(b, {})) {
+    fail("the steps give some results other channels than others, so they have no common shape");
+  }
+  return a == b ? a : with_size(a, {kUnknownSide, kUnknownSide});
+}
+
+/// The result of any number of the steps, in any order.
+Shape after_any_of(std::span<const Step> steps, Shape image) {
+  for (const Step& step : steps) image = either(image, infer_shape({&step, 1}, image));
+  return image;
+}
+
+Shape result_of(const RandomApply& op, const Shape& image) {
+  const Shape applied = infer_shape(op.steps, image);
+  return op.p == 1 ? applied : either(image, applied);
+}
+
+Shape result_of(const RandomChoice& op, const Shape& image) {
+  if (op.count != 1) return after_any_of(op.steps, image);
+  std::optional<Shape> result;
+  for (const Step& step : op.steps) {
+    const Shape own = infer_shape({&step, 1}, image);
+    result = either(result.value_or(own), own);
+  }
+  return result.value_or(image);
+}
+
+Shape result_of(const RandomOrder& op, const Shape& image) { return after_any_of(op.steps, image); }
 
 Shape result_of(const Resize& op, const Shape& image) {
   return op.size.single ? image : with_size(image, op.size);

@@ -16,16 +16,6 @@ using namespace detail;
 
 namespace {
 
-void check_positive_range(std::string_view name, const Range& range, bool zero_allowed) {
-  if (range.low > range.high || range.high <= 0 || range.low < 0 ||
-      (range.low == 0 && !zero_allowed)) {
-    fail("{} is ({}, {}); it must be two positive numbers, the smaller first", name, range.low,
-         range.high);
-  }
-}
-
-void check_probability(double p) { check_between("p", p, 0, 1); }
-
 /// A side rounded to whole pixels; anything too long for an image stays too long.
 int64_t side_of(double length) { return round_even(std::min(length, 2.0 * kMaxSide)); }
 
@@ -152,15 +142,18 @@ void RandomErasing::check() const {
 void RandomErasing::lower(Chain& chain) const {
   const Shape input = chain.shape();
   // A value that does not suit the image fails every sample, rather than some.
-  const auto pixel = fill_bytes("value", value.value_or(0), chain);
+  auto pixel = fill_bytes("value", value.value_or(0), chain);
   Random random = chain.random();
   const std::optional<Rect> rect =
       random.uniform() < p ? draw_rect(*this, input, random) : std::nullopt;
   if (!rect || rect->height == 0 || rect->width == 0) return;
   if (value) {
     chain.add<EraseStage>(input, *rect, pixel);
-  } else {
+  } else if (per_pixel) {
     chain.add<EraseStage>(input, *rect, normal_noise(input.dtype, random));
+  } else {
+    normal_noise(input.dtype, random)(pixel);
+    chain.add<EraseStage>(input, *rect, pixel);
   }
 }
 

@@ -15,31 +15,10 @@ using namespace detail;
 
 namespace {
 
-struct Vector2 {
-  double x;
-  double y;
-};
-
 void check_centre(const Numbers& centre) {
   for (const double value : centre.values) {
     check_between("a coordinate of center", value, -kMaxSide, kMaxSide);
   }
-}
-
-/// From the result to the image, for a clockwise turn after a shear along y and then one along x.
-Numbers affine_matrix(Vector2 centre, double turn, Vector2 move, double scale, Vector2 shear) {
-  const double cosine = std::cos(turn - shear.y);
-  const double sine = std::sin(turn - shear.y);
-  // The forward matrix has a determinant of 1, so its inverse is a rearrangement.
-  const Vector2 first_column{cosine / std::cos(shear.y), sine / std::cos(shear.y)};
-  const Vector2 second_column{-cosine * std::tan(shear.x) / std::cos(shear.y) - std::sin(turn),
-                              -sine * std::tan(shear.x) / std::cos(shear.y) + std::cos(turn)};
-  const Vector2 for_x{second_column.y / scale, -second_column.x / scale};
-  const Vector2 for_y{-first_column.y / scale, first_column.x / scale};
-  const auto offset = [&](Vector2 row) {
-    return row.x * (-centre.x - move.x) + row.y * (-centre.y - move.y);
-  };
-  return {for_x.x, for_x.y, offset(for_x) + centre.x, for_y.x, for_y.y, offset(for_y) + centre.y};
 }
 
 /// Takes the unit square's corners, clockwise from the origin, to these (Heckbert 1989).

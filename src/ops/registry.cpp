@@ -7,6 +7,8 @@
 #include "core/text.h"
 #include "ops/halftone_fields.h"
 #include "ops/inference.h"
+#include "ops/nesting.h"
+#include "ops/step_fields.h"
 #include "pixlane/operators.h"
 
 namespace pixlane::detail {
@@ -23,10 +25,6 @@ namespace {
     if (!match.empty()) allowed += fmt::format(" (did you mean {}?)", quote(match));
   }
   fail("{} is {}; it must be {}", parameter.name, show(value), allowed);
-}
-
-const void* field_of(const Step& step, const Parameter& parameter) {
-  return static_cast<const std::byte*>(operator_of(step).address(step)) + parameter.offset;
 }
 
 template <class T>
@@ -113,10 +111,14 @@ const Item& find_named(std::span<const Item> items, std::string_view typed, std:
 
 }  // namespace
 
-Value Parameter::get(const Step& step) const { return read_field(field_of(step, *this)); }
+const void* Parameter::address_in(const Step& step) const {
+  return static_cast<const std::byte*>(operator_of(step).address(step)) + offset;
+}
+
+Value Parameter::get(const Step& step) const { return read_field(address_in(step)); }
 
 void Parameter::set(Step& step, const Value& value) const try {
-  if (!write_field(const_cast<void*>(field_of(step, *this)), value)) refuse(*this, value);
+  if (!write_field(const_cast<void*>(address_in(step)), value)) refuse(*this, value);
 } catch (const Error&) {
   rethrow_about(operator_of(step).name);
 }
@@ -125,9 +127,28 @@ const Parameter& Operator::parameter(std::string_view typed) const {
   return find_named(std::span(parameters), typed, fmt::format("{}: unknown parameter", name));
 }
 
+std::span<const std::vector<Step>> held_steps(const Step& step) {
+  const Operator& op = operator_of(step);
+  if ((op.traits & kHoldsSteps) == 0) return {};
+  const Parameter& first = op.parameters.front();
+  if (first.kind == Kind::kStepLists) return first.in<std::vector<std::vector<Step>>>(step);
+  return {&first.in<std::vector<Step>>(step), 1};
+}
+
+bool any_step(std::span<const Step> steps, FunctionRef<bool(const Step&)> test) {
+  return std::ranges::any_of(steps, [&](const Step& step) {
+    return test(step) || std::ranges::any_of(held_steps(step), [&](const std::vector<Step>& held) {
+             return any_step(held, test);
+           });
+  });
+}
+
 unsigned traits_of(std::span<const Step> steps) {
   unsigned traits = 0;
-  for (const Step& step : steps) traits |= operator_of(step).traits;
+  for (const Step& step : steps) {
+    traits |= operator_of(step).traits;
+    for (const std::vector<Step>& held : held_steps(step)) traits |= traits_of(held);
+  }
   return traits;
 }
 
@@ -143,11 +164,17 @@ bool ends_in_measure(std::span<const Step> steps) {
   return infer_shape(steps.last(1), {kUnknownSide, kUnknownSide}).dtype > DType::kFloat32;
 }
 
+bool takes_tensors(const Step& step) {
+  return !any_step({&step, 1}, [](const Step& each) {
+    return (operator_of(each).traits & (kTakesTensors | kHoldsSteps)) == 0;
+  });
+}
+
 const ToTensor* tensor_step(std::span<const Step> steps) {
-  while (!steps.empty() && (operator_of(steps.back()).traits & kTakesTensors) != 0) {
-    steps = steps.first(steps.size() - 1);
-  }
-  return steps.empty() ? nullptr : steps.back().get_if<ToTensor>();
+  while (!steps.empty() && takes_tensors(steps.back())) steps = steps.first(steps.size() - 1);
+  if (steps.empty()) return nullptr;
+  const auto* views = steps.back().get_if<Views>();
+  return views != nullptr ? tensor_step(views->views.front()) : steps.back().get_if<ToTensor>();
 }
 
 Annotation annotation_of(std::span<const Step> steps) {
@@ -178,10 +205,11 @@ void check(const Step& step) {
   try {
     const Operator& op = operator_of(step);
     for (const Parameter& parameter : op.parameters) {
-      if (!parameter.is_valid(field_of(step, parameter), parameter.choice_bits)) {
+      if (!parameter.is_valid(parameter.address_in(step), parameter.choice_bits)) {
         refuse(parameter, parameter.get(step));
       }
     }
+    if ((op.traits & kHoldsSteps) != 0) check_held_steps(step);
     op.check(step);
   } catch (const Error&) {
     rethrow_about(operator_of(step).name);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "core/value.h"
 #include "ops/annotation.h"
 #include "ops/chain.h"
@@ -32,7 +33,11 @@ enum class Kind : uint8_t {
   kTone,
   kOptionalInteger,
   kOptionalBool,
-  kChoiceOrNumber
+  kChoiceOrNumber,
+  kList,
+  kSteps,
+  kStepLists,
+  kFunction
 };
 
 struct Parameter {
@@ -45,6 +50,17 @@ struct Parameter {
   [[nodiscard]] Value get(const Step& step) const;
   /// Throws `InvalidArgument` if the value is not of the parameter's kind.
   void set(Step& step, const Value& value) const;
+
+  /// The field itself, whose type `T` must be the one that its kind stands for.
+  template <class T>
+  [[nodiscard]] const T& in(const Step& step) const {
+    return *static_cast<const T*>(address_in(step));
+  }
+  template <class T>
+  [[nodiscard]] T& in(Step& step) const {
+    return const_cast<T&>(in<T>(std::as_const(step)));
+  }
+  [[nodiscard]] const void* address_in(const Step& step) const;
 
   // The rest leads to the field. These functions are compiled once for each type of field, which is
   // far quicker than once for each field.
@@ -70,6 +86,10 @@ struct Operator {
   void (*annotate)(const Step&, Annotation&);
   bool (*equals)(const Step&, const Step&);
 
+  /// Whether it is of use as the only step, on one image. The command has only such operators.
+  [[nodiscard]] bool serves_alone() const {
+    return (traits & (kHoldsSteps | kOnBatch | kForTargets | kCallsBack)) == 0;
+  }
   /// Throws, with a suggestion, if there is none of that name.
   [[nodiscard]] const Parameter& parameter(std::string_view typed) const;
 };
@@ -77,14 +97,21 @@ struct Operator {
 /// In the order of `Operators`.
 std::span<const Operator> operators();
 inline const Operator& operator_of(const Step& step) { return operators()[step.index()]; }
-/// Returns the traits that any of the steps has.
+/// Returns the lists of steps that a step holds.
+std::span<const std::vector<Step>> held_steps(const Step& step);
+/// Whether `test` is true of one of the steps, or of one that they hold.
+bool any_step(std::span<const Step> steps, FunctionRef<bool(const Step&)> test);
+/// Returns the traits that any of the steps has, or any that they hold.
 unsigned traits_of(std::span<const Step> steps);
 bool has_random_step(std::span<const Step> steps);
 
 /// Whether the checked steps' result is not an image: the last step is a measure, or makes codes
 /// of a type that no image has.
 bool ends_in_measure(std::span<const Step> steps);
-/// Returns the step that makes the result a tensor, or null if there is none.
+/// Whether the step can follow `ToTensor`.
+bool takes_tensors(const Step& step);
+/// Returns the step that makes the result a tensor, or null if there is none. Of several views, the
+/// first one counts.
 const ToTensor* tensor_step(std::span<const Step> steps);
 Annotation annotation_of(std::span<const Step> steps);
 

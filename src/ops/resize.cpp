@@ -21,11 +21,17 @@ void check_resize_sides(int64_t height, int64_t width) {
 }
 
 /// As in torchvision, the long side is rounded down.
-Size full_size(const Size& size, const Shape& input) {
-  if (!size.single) return size;
-  const int64_t side = size.height;
-  return input.width <= input.height ? Size(side * input.height / input.width, side)
-                                     : Size(side, side * input.width / input.height);
+Size full_size(const Resize& op, const Shape& input) {
+  if (!op.size.single) return op.size;
+  const auto [least, most] = std::minmax(input.height, input.width);
+  int64_t shorter = op.size.height;
+  int64_t longer = shorter * most / least;
+  if (op.max_size && (longer > *op.max_size || shorter == *op.max_size)) {
+    shorter = shorter == *op.max_size ? shorter * least / most : *op.max_size * shorter / longer;
+    shorter = std::max<int64_t>(shorter, 1);
+    longer = *op.max_size;
+  }
+  return input.width <= input.height ? Size(longer, shorter) : Size(shorter, longer);
 }
 
 bool is_pillow(Compat compat) { return compat == Compat::kPillow || compat == Compat::kPillow12; }
@@ -43,6 +49,8 @@ bool resizes_height_first(Compat compat, const Shape& input, const Size& target)
 void Resize::check() const {
   check_size(size);
   check_resize_sides(size.height, size.width);
+  if (max_size && !size.single) fail("max_size needs one number as size, but size has two");
+  if (max_size) check_pixels("max_size", *max_size, size.height);
   const bool pillow_only = filter == Filter::kBox || filter == Filter::kHamming;
   if (pillow_only && !is_pillow(compat)) {
     fail("filter '{}' needs compat 'pillow', but compat is '{}'", word(filter), word(compat));
@@ -57,7 +65,7 @@ void Resize::lower(Chain& chain) const {
   declare_alpha(chain, alpha);
   const Shape input = chain.shape();
   check_resize_sides(input.height, input.width);
-  const Size target = full_size(size, input);
+  const Size target = full_size(*this, input);
   check_resize_sides(target.height, target.width);
   if (target.height == input.height && target.width == input.width) return;
 
@@ -68,6 +76,10 @@ void Resize::lower(Chain& chain) const {
       {ratio(target.width, input.width), 0, 0, 0, ratio(target.height, input.height), 0, 0, 0, 1});
 
   const bool pillow = is_pillow(compat);
+  if (chain.tracker()) {
+    chain.tracker()->resize(target,
+                            filter == Filter::kNearest ? compat : Compat::kTorchvisionTensor);
+  }
   const auto request = [&](const Shape& shape, int64_t width) {
     return ResampleRequest{shape, target.height, width, filter, pillow ? Compat::kPillow : compat};
   };

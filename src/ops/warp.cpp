@@ -51,6 +51,7 @@ void lower_warp(const Warp& op, Chain& chain) {
   if (weighs) unpremultiply(chain, input.dtype);
   if (op.filter == Filter::kBicubic) clamp_to_white(chain);
   chain.moved(inverse(matrix));
+  if (chain.tracker()) chain.tracker()->warp(size, matrix, std::is_same_v<Warp, Affine>, op.fill);
 }
 
 /// As Pillow rounds sines and cosines, which makes those of right angles exact.
@@ -72,6 +73,22 @@ int64_t span_of(std::span<const double, 3> row, double width, double height) {
 }  // namespace
 
 double detail::radians(double degrees) { return degrees * (std::numbers::pi / 180); }
+
+Numbers detail::affine_matrix(Vector2 centre, double turn, Vector2 move, double scale,
+                              Vector2 shear) {
+  const double cosine = std::cos(turn - shear.y);
+  const double sine = std::sin(turn - shear.y);
+  // The forward matrix has a determinant of 1, so its inverse is a rearrangement.
+  const Vector2 first_column{cosine / std::cos(shear.y), sine / std::cos(shear.y)};
+  const Vector2 second_column{-cosine * std::tan(shear.x) / std::cos(shear.y) - std::sin(turn),
+                              -sine * std::tan(shear.x) / std::cos(shear.y) + std::cos(turn)};
+  const Vector2 for_x{second_column.y / scale, -second_column.x / scale};
+  const Vector2 for_y{-first_column.y / scale, first_column.x / scale};
+  const auto offset = [&](Vector2 row) {
+    return row.x * (-centre.x - move.x) + row.y * (-centre.y - move.y);
+  };
+  return {for_x.x, for_x.y, offset(for_x) + centre.x, for_y.x, for_y.y, offset(for_y) + centre.y};
+}
 
 void detail::lower_rotation(const Rotate& op, const Numbers& centre, Chain& chain) {
   const Shape input = chain.shape();

@@ -3,15 +3,18 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <mutex>
 
 #include "core/fail.h"
 #include "core/threads.h"
 #include "core/views.h"
 #include "device/transfer.h"
+#include "pipeline/batch_steps.h"
+#include "pipeline/masks.h"
 #include "pipeline/program.h"
+#include "pipeline/result_set.h"
 #include "pipeline/sample_driver.h"
-#include "pipeline/stack.h"
 
 namespace pixlane {
 
@@ -19,11 +22,16 @@ using namespace detail;
 
 namespace {
 
-void check_batch(std::span<const Source> sources, const BatchOptions& options) {
-  if (!options.indices.empty() && options.indices.size() != sources.size()) {
-    fail("indices has {} values, but there are {} sources", options.indices.size(), sources.size());
+void check_batch(const Program& program, std::span<const Source> sources,
+                 const BatchOptions& options) {
+  for (const auto& [name, count] :
+       {std::pair("indices", options.indices.size()), std::pair("targets", options.targets.size()),
+        std::pair("labels", options.labels.size())}) {
+    if (count == 0 || count == sources.size()) continue;
+    fail("{} has {} values, but there are {} sources", name, count, sources.size());
   }
   if (!options.out) return;
+  if (program.views() > 0) fail("the pipeline makes views, which one out cannot hold");
   const auto& [out, count] = *options.out;
   if (count < sources.size()) {
     fail("out holds {} results, but there are {} sources", count, sources.size());
@@ -37,6 +45,20 @@ void check_batch(std::span<const Source> sources, const BatchOptions& options) {
   }
 }
 
+/// What one view gives for each sample. A pipeline without views has one of these.
+struct BatchOutput {
+  BatchOutput(size_t count, Device* device, const std::optional<BatchView>& out, bool has_targets)
+      : images(count, device, out),
+        infos(count),
+        masks(has_targets ? count : 0, device),
+        targets(has_targets ? count : 0) {}
+
+  ResultSet images;
+  std::vector<ResultInfo> infos;
+  ResultSet masks;
+  std::vector<MovedTargets> targets;
+};
+
 class BatchRun {
  public:
   BatchRun(Program& program, std::span<const Source> sources, const BatchOptions& options,
@@ -46,65 +68,91 @@ class BatchRun {
         supplier_(supplier),
         options_(options),
         first_key_(program.next_keys(options.indices.empty() ? sources.size() : 0, options.epoch)),
-        results_(sources.size()),
-        infos_(sources.size()),
         errors_(sources.size()),
-        slabs_(program.device(), sources.size()),
-        driver_(program.steps(),
+        driver_(program.sample_steps(),
                 {program.device(), program.options().threads, std::ssize(sources)}) {
-    if (options.out) stack_ = Stack(options.out->first);
+    check_for_batch_steps(program, options, sources.size());
+    const bool has_targets = !options.targets.empty();
+    for (size_t view = 0; view < std::max<size_t>(program.views(), 1); ++view) {
+      outputs_.emplace_back(sources.size(), program.device(),
+                            program.batch_steps().empty() ? options.out : std::nullopt,
+                            has_targets);
+    }
+    if (has_targets) {
+      for_masks_.emplace(program.device(), program.options().threads, std::ssize(sources));
+    }
   }
 
   Batch run() {
     // With a cached plan a sample is so little work that further threads would only contend.
-    const bool is_one_plan = driver_.caches_plans() && sources_are_alike() &&
+    const bool is_one_plan = driver_.caches_plans() && !for_masks_ && sources_are_alike() &&
                              device_of(std::get<ImageView>(sources_[0])) == program_.device() &&
                              (!options_.out || device_of(options_.out->first) == program_.device());
     const auto run_at = [&](int64_t i) { run_sample(static_cast<size_t>(i)); };
     parallel_for(std::ssize(sources_), is_one_plan ? 1 : program_.options().threads, run_at);
     driver_.finish(run_at);
+    if (for_masks_) for_masks_->finish();
     if (first_failure_ != SIZE_MAX) std::rethrow_exception(errors_[first_failure_]);
     Batch batch;
-    batch.images.reserve(sources_.size());
-    batch.transforms.reserve(sources_.size());
+    if (!options_.labels.empty()) batch.labels.emplace();
     for (size_t i = 0; i < sources_.size(); ++i) {
       if (errors_[i]) {
         batch.errors.push_back({i, errors_[i]});
         if (options_.on_error == OnError::kSkip) continue;
       }
-      batch.images.push_back(std::move(results_[i]));
       batch.positions.push_back(i);
-      batch.transforms.push_back(infos_[i].transform);
       batch.ok.push_back(!errors_[i]);
+      if (batch.labels) batch.labels->push_back(options_.labels[i]);
     }
-    check_depths(batch);
-    batch.stacked = common_shape(batch.images);
-    if (batch.stacked) close_up(batch.images, *batch.stacked);
+    batch.views.resize(program_.views());
+    for (size_t view = 0; view < outputs_.size(); ++view) {
+      gather(outputs_[view], batch.positions, batch.views.empty() ? batch : batch.views[view]);
+    }
+    if (!program_.batch_steps().empty()) {
+      run_batch_steps(program_, batch_key(), batch);
+      if (options_.out) move_to_out(options_.out->first, batch);
+    }
     return batch;
   }
 
  private:
+  [[nodiscard]] RandomKey key_of(size_t i) const {
+    if (!options_.indices.empty()) return program_.key(options_.indices[i], options_.epoch);
+    RandomKey key = first_key_;
+    key.index += i;
+    return key;
+  }
+
+  [[nodiscard]] RandomKey batch_key() const {
+    RandomKey key = sources_.empty() ? first_key_ : key_of(0);
+    uint64_t all = 0;
+    for (size_t i = 0; i < sources_.size(); ++i) all = philox({all, key_of(i).index, 0, 0}, {})[0];
+    key.index = all;
+    return key;
+  }
+
   void run_sample(size_t i) {
     // Only later samples are dropped, so the error raised is the first in order on any thread
     // count.
     if (i > first_failure_) return;
-    RandomKey key = first_key_;
-    key.index += i;
-    if (!options_.indices.empty()) key = program_.key(options_.indices[i], options_.epoch);
     bool out_suits = true;
     const auto destination = [&](const ResultInfo& result) -> Placement {
-      if (results_[i].empty() || infos_[i].shape != result.shape) {
-        results_[i] = place(i, result.shape);
-      }
-      infos_[i] = result;
-      out_suits = holds(results_[i].shape(), result.shape);
-      return {results_[i].mutable_view()};
+      BatchOutput& output = outputs_[result.view];
+      Image& image = output.images.place(
+          i, result.shape, [this] { return stack_is_worth_trying(); },
+          [this] { return driver_.make_room(); });
+      output.infos[i] = result;
+      out_suits = holds(image.shape(), result.shape);
+      return {image.mutable_view()};
     };
     try {
+      check_label(i);
       Task task = supplier_(i);
-      task.key = key;
+      task.key = key_of(i);
       task.ticket = static_cast<int64_t>(i);
+      if (for_masks_) task.targets = &options_.targets[i];
       driver_.run(task, destination);
+      if (for_masks_) move_targets(i, *for_masks_);
     } catch (Error& error) {
       // An `out` that does not suit is the caller's mistake, and not the sample's.
       if (!is_of_one_sample(error) || !out_suits) throw;
@@ -112,11 +160,79 @@ class BatchRun {
         error.reword(name_of(i), error.reason());
       }
       errors_[i] = std::current_exception();
-      results_[i] = {};
-      infos_[i] = {};
       const std::scoped_lock lock(mutex_);
       if (options_.on_error == OnError::kRaise && i < first_failure_) first_failure_ = i;
     }
+  }
+
+  void check_label(size_t i) const {
+    const int64_t classes = program_.classes();
+    if (classes == 0 || (options_.labels[i] >= 0 && options_.labels[i] < classes)) return;
+    fail("its label is {}, but num_classes is {}", options_.labels[i], classes);
+  }
+
+  void move_targets(size_t i, Dispatcher& dispatcher) {
+    for (BatchOutput& output : outputs_) {
+      const TargetTracker& tracker = *output.infos[i].tracker;
+      output.targets[i] = tracker.moved();
+      move_masks(tracker, options_.targets[i], output.targets[i], decode_of(program_.steps()),
+                 dispatcher, [&](const Shape& shape) {
+                   const auto stacks = [&] {
+                     return shape.layout != Layout::kChw && stack_is_worth_trying();
+                   };
+                   return output.masks
+                       .place(i, shape, stacks, [&] { return dispatcher.make_room(); })
+                       .mutable_view();
+                 });
+    }
+  }
+
+  /// Gives `batch` one view's results for the samples at `positions`.
+  void gather(BatchOutput& output, std::span<const size_t> positions, Batch& batch) const {
+    check_depths(output.infos, positions);
+    const int threads = program_.options().threads;
+    batch.transforms.reserve(positions.size());
+    for (const size_t i : positions) {
+      batch.transforms.push_back(errors_[i] ? kIdentity : output.infos[i].transform);
+      if (errors_[i]) output.images.clear(i);
+      if (errors_[i] && for_masks_) output.masks.clear(i);
+    }
+    batch.images = output.images.take(positions);
+    batch.stacked = output.images.common_shape(batch.images);
+    if (!batch.stacked && std::ranges::all_of(batch.images, &Image::empty)) {
+      batch.stacked = program_.fixed_shape();
+    }
+    if (batch.stacked) output.images.close_up(batch.images, *batch.stacked, threads);
+    if (!for_masks_) return;
+
+    std::vector<Image> masks = output.masks.take(positions);
+    bool stacks = true;
+    for (size_t k = 0; k < positions.size(); ++k) {
+      stacks &=
+          errors_[positions[k]] || (!masks[k].empty() && masks[k].shape().layout != Layout::kChw);
+    }
+    if (stacks) batch.stacked_masks = output.masks.common_shape(masks);
+    if (batch.stacked_masks) output.masks.close_up(masks, *batch.stacked_masks, threads);
+    for (size_t k = 0; k < positions.size(); ++k) {
+      const size_t i = positions[k];
+      batch.targets.push_back(errors_[i] ? MovedTargets() : std::move(output.targets[i]));
+      batch.targets.back().masks = std::move(masks[k]);
+    }
+  }
+
+  static void move_to_out(const MutableImageView& first, Batch& batch) {
+    const Stack out(first);
+    for (size_t i = 0; i < batch.images.size(); ++i) {
+      Image slot = out.slot(i);
+      if (batch.images[i].empty()) {
+        clear_bytes(slot.mutable_view(), first.shape.bytes());
+      } else {
+        check_output(slot, batch.images[i].shape());
+        move_pixels(batch.images[i], slot.mutable_view());
+      }
+      batch.images[i] = std::move(slot);
+    }
+    batch.stacked = first.shape;
   }
 
   /// A source that has no path is named by its position.
@@ -127,38 +243,24 @@ class BatchRun {
 
   /// In mode auto each file keeps its depth. Results that differ in nothing else were meant to be
   /// one array, so they are refused instead of being returned as a list.
-  void check_depths(const Batch& batch) const {
+  void check_depths(std::span<const ResultInfo> infos, std::span<const size_t> positions) const {
     if (decode_of(program_.steps()).mode != Mode::kAuto) return;
     std::optional<size_t> first;
     std::optional<size_t> other;
-    for (const size_t i : batch.positions) {
+    for (const size_t i : positions) {
       if (errors_[i]) continue;
       if (std::holds_alternative<ImageView>(sources_[i])) return;
       if (!first) first = i;
-      Shape shape = infos_[i].shape;
-      shape.dtype = infos_[*first].shape.dtype;
-      if (shape != infos_[*first].shape) return;
-      if (!other && !infos_[i].has_depth_of(infos_[*first])) other = i;
+      Shape shape = infos[i].shape;
+      shape.dtype = infos[*first].shape.dtype;
+      if (shape != infos[*first].shape) return;
+      if (!other && !infos[i].has_depth_of(infos[*first])) other = i;
     }
     if (!first || !other) return;
     fail(
         "{} gives {} but {} gives {}; one array needs one depth, so start the steps with a Decode "
         "whose mode is 'rgb' for 8 bits",
-        name_of(*first), infos_[*first].depth(), name_of(*other), infos_[*other].depth());
-  }
-
-  /// The first shape to be known is taken to be everyone's.
-  Image place(size_t i, const Shape& shape) {
-    if (options_.out) return stack_.slot(i);
-    const std::scoped_lock lock(mutex_);
-    if (!std::exchange(stack_tried_, true) && stack_is_worth_trying()) {
-      try {
-        stack_ = Stack(shape, sources_.size(), program_.device());
-      } catch (const LimitError&) {  // NOLINT(bugprone-empty-catch): the rest may be smaller.
-      }
-    }
-    if (stack_.takes(shape)) return stack_.slot(i);
-    return slabs_.take(shape, [this] { return driver_.make_room(); });
+        name_of(*first), infos[*first].depth(), name_of(*other), infos[*other].depth());
   }
 
   /// On the host, pages that are never written cost nothing. On a device they do.
@@ -177,43 +279,15 @@ class BatchRun {
     });
   }
 
-  [[nodiscard]] std::optional<Shape> common_shape(const std::vector<Image>& images) const {
-    if (options_.out) return options_.out->first.shape;
-    std::optional<Shape> common;
-    for (const Image& image : images) {
-      if (image.empty()) continue;
-      if (common && image.shape() != *common) return std::nullopt;
-      common = image.shape();
-    }
-    return common ? common : program_.fixed_shape();
-  }
-
-  /// Moves results into the slots of those skipped, and clears the slots of those marked.
-  void close_up(std::vector<Image>& images, const Shape& shape) {
-    if (!stack_.takes(shape)) stack_ = Stack(shape, images.size(), program_.device());
-    for (size_t i = 0; i < images.size(); ++i) {
-      Image slot = stack_.slot(i);
-      if (images[i].empty()) {
-        clear_bytes(slot.mutable_view(), shape.bytes());
-      } else if (images[i].data() != slot.data()) {
-        copy_bytes(images[i], slot.mutable_view(), shape.bytes(), program_.options().threads);
-      }
-      images[i] = std::move(slot);
-    }
-  }
-
   Program& program_;
   std::span<const Source> sources_;
   Supplier supplier_;
   const BatchOptions& options_;
   RandomKey first_key_;
-  std::vector<Image> results_;
-  std::vector<ResultInfo> infos_;
+  std::deque<BatchOutput> outputs_;
   std::vector<std::exception_ptr> errors_;
-  Stack stack_;
-  bool stack_tried_ = false;
-  Slabs slabs_;
   SampleDriver driver_;
+  std::optional<Dispatcher> for_masks_;  // Only if there are targets.
   std::mutex mutex_;
   std::atomic<size_t> first_failure_{SIZE_MAX};
 };
@@ -226,7 +300,7 @@ Batch detail::run_batch(Program& program, std::span<const Source> sources,
 }
 
 Batch Pipeline::batch(std::span<const Source> sources, const BatchOptions& options) const {
-  check_batch(sources, options);
+  check_batch(*program_, sources, options);
   return run_batch(*program_, sources, options,
                    [&](size_t i) { return Task{sample_source(sources[i])}; });
 }

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/os/file.h"
+#include "ops/registry.h"
 #include "pipeline/call.h"
 #include "pipeline/presets.h"
 #include "pipeline/program.h"
@@ -14,10 +15,24 @@ using namespace detail;
 namespace {
 
 Call call_of(Program& program, const Source& source, const Sample& sample) {
+  if (program.views() > 0) fail("the pipeline makes several views; call its views or its batch");
   return {
       program.steps(), source, program.device(),
       sample.index ? program.key(*sample.index, sample.epoch) : program.next_keys(1, sample.epoch),
       program.options().threads};
+}
+
+/// Views and targets have several results, which a batch has room for.
+Batch batch_of_one(const Pipeline& pipeline, const Source& source, const Sample& sample,
+                   std::span<const Targets> targets) {
+  if (const auto steps = Program::of(pipeline).batch_steps(); !steps.empty()) {
+    fail("{} works on a batch, so it needs a pipeline's batch or a loader",
+         operator_of(steps.front()).name);
+  }
+  const uint64_t index = sample.index.value_or(0);
+  return pipeline.batch(
+      {&source, 1},
+      {.indices = {&index, sample.index ? 1U : 0U}, .epoch = sample.epoch, .targets = targets});
 }
 
 std::string_view within_limit(std::string_view recipe) {
@@ -70,6 +85,19 @@ Image Pipeline::operator()(const Source& source, const Sample& sample) const {
 void Pipeline::operator()(const Source& source, const Sample& sample,
                           const MutableImageView& out) const {
   call_of(*program_, source, sample).run(out);
+}
+
+Annotated Pipeline::with_targets(const Source& source, const Targets& targets,
+                                 const Sample& sample) const {
+  if (program_->views() > 0) fail("the pipeline makes several views; call its batch");
+  Batch batch = batch_of_one(*this, source, sample, {&targets, 1});
+  return {std::move(batch.images.front()), std::move(batch.targets.front())};
+}
+
+std::vector<Image> Pipeline::views(const Source& source, const Sample& sample) const {
+  Batch batch = batch_of_one(*this, source, sample, {});
+  for (Batch& view : batch.views) batch.images.push_back(std::move(view.images.front()));
+  return std::move(batch.images);
 }
 
 }  // namespace pixlane

@@ -1,7 +1,9 @@
 #include "pipeline/prepare.h"
 
 #include "core/fail.h"
+#include "core/numbers.h"
 #include "ops/registry.h"
+#include "pipeline/dispatcher.h"
 #include "pipeline/meaning.h"
 #include "pipeline/pixel_shape.h"
 
@@ -96,11 +98,60 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
     if (!file_->is_open()) return;
   }
   result_.input_bits = bits_of(chain_);
-  lower_steps(task.stops_after_reading ? steps.first(0) : steps, task.goal);
-  result_.shape = chain_.shape();
-  result_.transform = chain_.transform();
-  result_.metadata.channels = chain_.channels();
+  if (task.stops_after_reading) steps = {};
+  if (task.targets != nullptr) track(*task.targets, steps);
+  if (reading_.calls_back()) {
+    chain_.set_evaluator([this](Chain chain) {
+      const Image held = chain.held_source();
+      Image result(chain.shape());
+      Dispatcher(nullptr, 1)
+          .run(std::move(chain), held.empty() ? input_ : held.view(), result.mutable_view());
+      return result;
+    });
+  }
+  const auto fork =
+      std::ranges::find_if(steps, [](const Step& step) { return step.get_if<Views>() != nullptr; });
+  lower_steps({steps.begin(), fork}, task.goal);
+  if (fork != steps.end()) lower_views({fork, steps.end()});
+  held_ = chain_.held_source();
+  if (!held_.empty()) input_ = held_.view();
+  result_ = result_of(chain_);
   if (task.goal.format != nullptr) result_.metadata = std::move(chain_.metadata());
+}
+
+ResultInfo PreparedSample::result_of(Chain& chain) const {
+  return {chain.shape(),      chain.transform(), result_.input_bits,
+          {chain.channels()}, views_.size(),     chain.tracker()};
+}
+
+void PreparedSample::track(const Targets& targets, std::span<const Step> steps) {
+  if (ends_in_measure(steps)) fail("the result is a measure, which has no masks or boxes");
+  // A thumbnail may have been read from a smaller copy of the picture.
+  const Size size(chain_.shape().height, chain_.shape().width);
+  const Size full(round_even(static_cast<double>(size.height) / chain_.transform()[4]),
+                  round_even(static_cast<double>(size.width) / chain_.transform()[0]));
+  chain_.track(std::make_shared<TargetTracker>(targets, full));
+  if (full != size) chain_.tracker()->resize(size, Compat::kTorchvisionTensor);
+}
+
+void PreparedSample::lower_views(std::span<const Step> steps) {
+  chain_.random();
+  // A function in a view needs its pixels now, before the other views have said which they need.
+  if (reading_.calls_back()) chain_.restart(chain_.evaluate());
+  for (const std::vector<Step>& own : held_steps(steps.front())) {
+    Chain chain = chain_.continuation();
+    if (reading_.calls_back()) chain.restart(chain_.held_source());
+    chain.in_branch(views_.size(), 0, [&] {
+      for (const std::span<const Step> part : {std::span(own), steps.subspan(1)}) {
+        for (const Step& step : part) {
+          chain.set_origin(operator_of(step).name);
+          lower_with_meaning(step, chain, nullptr);
+        }
+      }
+    });
+    ResultInfo result = result_of(chain);
+    views_.push_back({std::move(chain), std::move(result)});
+  }
 }
 
 void PreparedSample::open(const Task& task, const Budget* budget) {

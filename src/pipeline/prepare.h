@@ -55,6 +55,7 @@ struct Task {
   /// Only with this may a device decode the file. `SampleDriver::finish` knows the sample by it.
   std::optional<int64_t> ticket{};
   const ResidentJpeg* resident = nullptr;  ///< If not null, a copy of the source's file.
+  const Targets* targets = nullptr;        ///< If not null, the results have trackers.
 };
 
 /// Opens a source that is a file or its bytes, as `reading` wants it, at the page that it names.
@@ -71,6 +72,8 @@ struct ResultInfo {
   int input_bits = 0;
   /// Unless the result is for an image file, only its `channels` are set.
   Metadata metadata{};
+  size_t view = 0;  ///< Which of the sample's views it is.
+  std::shared_ptr<const TargetTracker> tracker{};
 
   [[nodiscard]] uint32_t white() const { return metadata.channels.white; }
   /// Whether the values are in the same range as another result's.
@@ -87,6 +90,12 @@ inline constexpr std::string_view kOrientation = "orientation";
 
 class PreparedSample {
  public:
+  /// Its chain goes on from the sample's own, unless it has a held source.
+  struct View {
+    Chain chain;
+    ResultInfo result;
+  };
+
   /// `steps` must have been checked. If a budget leaves the file unopened, there is no chain. The
   /// arguments must outlive the object.
   PreparedSample(std::span<const Step> steps, const Task& task, const Budget* budget = nullptr);
@@ -96,6 +105,8 @@ class PreparedSample {
   [[nodiscard]] const Input& input() const { return input_; }
   [[nodiscard]] Chain& chain() { return chain_; }
   [[nodiscard]] const ResultInfo& result() const { return result_; }
+  /// Empty unless a step makes views.
+  [[nodiscard]] std::span<View> views() { return views_; }
   [[nodiscard]] const Decode& decode() const { return reading_.options(); }
 
   /// Returns another decoder that delivers what `input()` does.
@@ -103,7 +114,11 @@ class PreparedSample {
 
  private:
   void open(const Task& task, const Budget* budget);
+  void track(const Targets& targets, std::span<const Step> steps);
   void lower_steps(std::span<const Step> steps, const Goal& goal);
+  /// `steps` start with the views.
+  void lower_views(std::span<const Step> steps);
+  [[nodiscard]] ResultInfo result_of(Chain& chain) const;
 
   Reading reading_;
   std::optional<ImageFile> own_file_;
@@ -111,6 +126,8 @@ class PreparedSample {
   Input input_;
   Chain chain_{{}};
   ResultInfo result_;
+  std::vector<View> views_;
+  Image held_;  // The input, if a function has made it.
 };
 
 }  // namespace pixlane::detail

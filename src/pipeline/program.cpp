@@ -4,17 +4,12 @@
 #include "core/isa.h"
 #include "core/threads.h"
 #include "device/registry.h"
+#include "ops/nesting.h"
 #include "ops/registry.h"
 #include "pipeline/reading.h"
+#include "pipeline/step_order.h"
 
 namespace pixlane::detail {
-namespace {
-
-bool gives_an_image(const ToTensor& tensor) {
-  return tensor.layout == Layout::kHwc && tensor.dtype <= DType::kFloat32;
-}
-
-}  // namespace
 
 Program::Program(std::vector<Step> steps, PipelineOptions options)
     : steps_(std::move(steps)),
@@ -30,23 +25,15 @@ Program::Program(std::vector<Step> steps, PipelineOptions options)
   if (const size_t count = steps_.size() - (has_decode ? 1 : 0); count > kMaxSteps) {
     fail<LimitError>("the pipeline has {} steps; the limit is {}", count, kMaxSteps);
   }
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    check(steps_[i]);
-    if (i > 0 && (steps_[i].get_if<Decode>() != nullptr)) {
-      fail("decode must be the first step, but it is step {}", i + 1);
-    }
-    if (ends_in_measure(std::span(steps_).first(i))) {
-      fail("{} must be the last step, since its result is not an image, but {} follows it",
-           operator_of(steps_[i - 1]).name, operator_of(steps_[i]).name);
-    }
-    const ToTensor* tensor = tensor_step(std::span(steps_).first(i));
-    if (tensor != nullptr && !gives_an_image(*tensor) &&
-        (operator_of(steps_[i]).traits & kTakesTensors) == 0) {
-      fail(
-          "to_tensor must be the last step, but {} follows it; only erasing may, unless its layout "
-          "is 'hwc' and its dtype 'float32'",
-          operator_of(steps_[i]).name);
-    }
+  for (const Step& step : steps_) check(step);
+  if (const int64_t most = most_steps_run(steps_) - (has_decode ? 1 : 0);
+      std::cmp_greater(most, kMaxSteps)) {
+    fail<LimitError>("a sample could go through {} steps; the limit is {}", most, kMaxSteps);
+  }
+  sample_step_count_ = check_order(steps_);
+  classes_ = mixed_classes(steps_);
+  for (const Step& step : steps_) {
+    if (const auto* views = step.get_if<Views>()) views_ = views->views.size();
   }
   device_ = find_device(options_.device);
 }
@@ -79,7 +66,7 @@ std::vector<Shape> Program::result_shapes(int64_t height, int64_t width) const {
   std::vector<Shape> results;
   for (const Shape& file : files) {
     try {
-      const Shape result = infer_shape(steps_, file);
+      const Shape result = infer_shape(sample_steps(), file);
       if (std::ranges::count(results, result) == 0) results.push_back(result);
     } catch (const Error&) {
       if (results.empty() && &file == &files.back()) throw;

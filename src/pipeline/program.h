@@ -24,6 +24,16 @@ class Program {
   static Program& of(const Pipeline& pipeline) { return *pipeline.program_; }
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] std::span<const Step> sample_steps() const {
+    return std::span(steps_).first(sample_step_count_);
+  }
+  [[nodiscard]] std::span<const Step> batch_steps() const {
+    return std::span(steps_).subspan(sample_step_count_);
+  }
+  /// How many views each sample gives, or 0 if there is no such step.
+  [[nodiscard]] size_t views() const { return views_; }
+  /// How many columns the soft labels have, or 0 if no step mixes.
+  [[nodiscard]] int64_t classes() const { return classes_; }
   [[nodiscard]] const PipelineOptions& options() const { return options_; }
   [[nodiscard]] uint64_t seed() const { return seed_; }
   /// Replaces a seed that was drawn from the system. No other thread may have the program yet.
@@ -51,6 +61,9 @@ class Program {
   std::vector<Step> steps_;
   PipelineOptions options_;
   uint64_t seed_;
+  size_t sample_step_count_ = 0;
+  size_t views_ = 0;
+  int64_t classes_ = 0;
   Device* device_ = nullptr;
   std::atomic<uint64_t> stream_{0};
   std::atomic<uint64_t> next_index_{0};

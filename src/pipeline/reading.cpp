@@ -32,7 +32,7 @@ namespace {
 
 /// Whether a parameter, such as a fill, has a value each for red, green and blue.
 bool has_rgb_parameter(std::span<const Step> steps) {
-  return std::ranges::any_of(steps, [](const Step& step) {
+  return any_step(steps, [](const Step& step) {
     return std::ranges::any_of(operator_of(step).parameters, [&](const Parameter& parameter) {
       if (parameter.kind != Kind::kPerChannel && parameter.kind != Kind::kFillOrNoise) return false;
       const Value value = parameter.get(step);
@@ -85,6 +85,7 @@ Reading::Reading(std::span<const Step> steps, const Goal& goal)
   // An image file can hold only what its format allows, so the two modes are the same for one.
   is_auto_ = options_.mode == Mode::kAuto || (is_native && format_ != nullptr);
   const unsigned traits = traits_of(steps);
+  calls_back_ = (traits & kCallsBack) != 0;
   to_srgb_ = options_.colour == ColourHandling::kSrgb ||
              (options_.mode == Mode::kAuto && (traits & kReadsShown) != 0);
   const bool is_for_people = thumbnail_ != nullptr && tensor_step(steps) == nullptr;

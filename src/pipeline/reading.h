@@ -35,6 +35,8 @@ class Reading {
   [[nodiscard]] bool is_verbatim() const { return is_verbatim_; }
   /// Whether the steps go by more than a file's pixels and channels, such as by its resolution.
   [[nodiscard]] bool steps_use_metadata() const { return steps_use_metadata_; }
+  /// Whether a step calls a function while it is lowered.
+  [[nodiscard]] bool calls_back() const { return calls_back_; }
   [[nodiscard]] DecoderOptions decoder_options() const;
 
   /// Changes how the file's present page will be decoded, where its header shows a better way.
@@ -77,6 +79,7 @@ class Reading {
   bool is_on_white_;
   bool is_verbatim_;
   bool steps_use_metadata_;
+  bool calls_back_;
   std::optional<Reduction> reduction_;
 };
 

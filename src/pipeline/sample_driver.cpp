@@ -4,6 +4,7 @@
 #include "core/threads.h"
 #include "device/memory.h"
 #include "ops/registry.h"
+#include "pipeline/masks.h"
 #include "pipeline/plan_cache.h"
 #include "pipeline/streaming.h"
 #include "stages/jpeg/device_jpeg.h"
@@ -22,8 +23,14 @@ MutableImageView view_for(const Task& task, const ResultInfo& result, Destinatio
   return out;
 }
 
-DecodeSide side_for(const DriverOptions& options) {
-  if (options.device == nullptr) return DecodeSide::kCpu;
+Rect hull_of(const Rect& a, const Rect& b) {
+  const int64_t top = std::min(a.top, b.top);
+  const int64_t left = std::min(a.left, b.left);
+  return {top, left, std::max(a.bottom(), b.bottom()) - top, std::max(a.right(), b.right()) - left};
+}
+
+DecodeSide side_for(std::span<const Step> steps, const DriverOptions& options) {
+  if (options.device == nullptr || (traits_of(steps) & kCallsBack) != 0) return DecodeSide::kCpu;
   return options.side ? *options.side : decode_side(*options.device);
 }
 
@@ -33,7 +40,7 @@ SampleDriver::SampleDriver(std::span<const Step> steps, const DriverOptions& opt
     : steps_(steps),
       options_(options),
       dispatcher_(options.device, options.threads, options.samples, options.trace),
-      side_(side_for(options)) {
+      side_(side_for(steps, options)) {
   if (options.device != nullptr && options.samples > 1 && !has_random_step(steps)) {
     plans_ = std::make_unique<PlanCache>();
   }
@@ -43,6 +50,10 @@ SampleDriver::~SampleDriver() = default;
 
 void SampleDriver::run(const Task& task, Destination destination) try {
   const auto* file = std::get_if<StoredFile>(&task.source);
+  if (runs_again_ && task.ticket) {
+    const std::scoped_lock lock(mutex_);
+    waiting_.erase(*task.ticket);
+  }
   traced(options_.trace, options_.device != nullptr ? "decode" : "decode and steps",
          file != nullptr ? std::string_view(file->name.native()) : "", [&] {
            if (options_.budget != nullptr) {
@@ -70,6 +81,7 @@ std::vector<int64_t> SampleDriver::finish(FunctionRef<void(int64_t ticket)> agai
     parallel_for(std::ssize(left), options_.threads, [&](int64_t i) { again(left[i]); });
     dispatcher_.finish();
   }
+  if (!waiting_.empty()) run_waiting_views();
   if (options_.trace != nullptr && options_.device != nullptr) {
     trace_decoding(decodings, std::ssize(decoded));
   }
@@ -104,8 +116,12 @@ void SampleDriver::check(const Task& task, Destination destination) const try {
 
 void SampleDriver::run_in_memory(const Task& task, Destination destination) {
   const auto* image = std::get_if<ImageView>(&task.source);
-  const bool is_cacheable =
-      plans_ && image != nullptr && device_of(*image) == options_.device && is_native(*image);
+  if (image != nullptr && is_only_for_masks(image->shape.dtype) && only_moves_pixels(steps_)) {
+    run_mask(task, *image, destination);
+    return;
+  }
+  const bool is_cacheable = plans_ && task.targets == nullptr && image != nullptr &&
+                            device_of(*image) == options_.device && is_native(*image);
   std::optional<MutableImageView> out;
   if (const ResultInfo* known = is_cacheable ? plans_->result_for(*image) : nullptr) {
     out = view_for(task, *known, destination);
@@ -116,6 +132,10 @@ void SampleDriver::run_in_memory(const Task& task, Destination destination) {
     }
   }
   PreparedSample sample(steps_, task);
+  if (!sample.views().empty()) {
+    run_prepared(task, sample, input_of(task, sample), destination);
+    return;
+  }
   if (!out) out = view_for(task, sample.result(), destination);
   RecordedJobs recorded;
   const bool records = is_cacheable && device_of(*out) == options_.device && plans_->has_room() &&
@@ -123,6 +143,72 @@ void SampleDriver::run_in_memory(const Task& task, Destination destination) {
   const Input input = input_of(task, sample);
   dispatcher_.run(std::move(sample.chain()), input, *out, records ? &recorded : nullptr);
   if (records) plans_->add(sample.result(), std::move(recorded));
+}
+
+void SampleDriver::run_mask(const Task& task, const ImageView& mask, Destination destination) {
+  check_pixels_exist(mask);
+  const Size size(mask.shape.height, mask.shape.width);
+  // The steps are lowered for floats, which take any fill, and only their geometry is kept.
+  const auto lowered = [&](std::shared_ptr<TargetTracker> tracker) {
+    Chain chain({size.height, size.width, mask.shape.channels, DType::kFloat32}, task.key);
+    chain.track(std::move(tracker));
+    for (const Step& step : steps_) lower(step, chain);
+    return chain;
+  };
+  const Chain chain = lowered(std::make_shared<TargetTracker>(size));
+  ResultInfo result{.shape = {}, .transform = chain.transform()};
+  if (task.targets != nullptr) {
+    result.tracker = lowered(std::make_shared<TargetTracker>(*task.targets, size)).tracker();
+  }
+  move_masks(*chain.tracker(), mask, nullptr, dispatcher_, [&](const Shape& shape) {
+    result.shape = shape;
+    return view_for(task, result, destination);
+  });
+}
+
+void SampleDriver::run_prepared(const Task& task, PreparedSample& sample, const Input& input,
+                                Destination destination) {
+  Chain& chain = sample.chain();
+  if (sample.views().empty()) {
+    dispatcher_.run(std::move(chain), input, view_for(task, sample.result(), destination));
+    return;
+  }
+  Rect needed = sample.views().front().chain.reach();
+  for (const auto& view : sample.views()) needed = hull_of(needed, view.chain.reach());
+  WaitingViews waiting;
+  const bool shares = chain.held_source().empty();
+  for (auto& view : sample.views()) {
+    if (shares) view.chain.narrow_source(needed);
+    waiting.views.emplace_back(std::move(view.chain), view_for(task, view.result, destination));
+  }
+  if (shares) {
+    chain.track(nullptr);
+    chain.cut({needed});
+    waiting.shared = new_image(interleaved(chain.shape()), options_.device);
+    dispatcher_.run(std::move(chain), input, waiting.shared.mutable_view());
+  }
+  if (options_.device == nullptr || !shares) {
+    waiting.run(dispatcher_);
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  waiting_.emplace(task.ticket.value_or(0), std::move(waiting));
+}
+
+void SampleDriver::WaitingViews::run(Dispatcher& dispatcher) {
+  for (auto& [chain, out] : views) {
+    const Image source = shared.empty() ? chain.held_source() : shared;
+    dispatcher.run(std::move(chain), source.view(), out);
+  }
+}
+
+void SampleDriver::run_waiting_views() {
+  std::vector<WaitingViews> all;
+  for (auto& [ticket, waiting] : std::exchange(waiting_, {})) all.push_back(std::move(waiting));
+  Dispatcher dispatcher(options_.device, options_.threads,
+                        std::ssize(all) * std::ssize(all.front().views), options_.trace);
+  parallel_for(std::ssize(all), options_.threads, [&](int64_t i) { all[i].run(dispatcher); });
+  dispatcher.finish();
 }
 
 std::optional<int64_t> SampleDriver::ticket_of(const Task& task) const {
@@ -159,7 +245,7 @@ bool SampleDriver::run_resident(const Task& task, Destination destination) {
   if (sample.chain().is_kept_on_host()) return false;
   const EncodedInput input{sample.file()->decoder().ordinary_jpeg(), task.resident->scan, nullptr,
                            true, *ticket};
-  dispatcher_.run(std::move(sample.chain()), input, view_for(task, sample.result(), destination));
+  run_prepared(task, sample, input, destination);
   return true;
 }
 

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <atomic>
+#include <map>
+#include <mutex>
 
 #include "core/function_ref.h"
 #include "core/row_sink.h"
@@ -34,7 +36,7 @@ struct Placement {
 };
 
 /// Is told what a result will be as soon as that is known, and says where it goes. It is asked
-/// again for a file that a device sends back to the CPU.
+/// for each view, and again for a file that a device sends back to the CPU.
 using Destination = FunctionRef<Placement(const ResultInfo&)>;
 
 class SampleDriver {
@@ -63,6 +65,12 @@ class SampleDriver {
 
  private:
   void run_in_memory(const Task& task, Destination destination);
+  /// For an image in memory of a type that only masks have.
+  void run_mask(const Task& task, const ImageView& mask, Destination destination);
+  /// Runs the sample's chain, and then those of its views if it has any.
+  void run_prepared(const Task& task, PreparedSample& sample, const Input& input,
+                    Destination destination);
+  void run_waiting_views();
   /// Returns false, and has done nothing, unless the device can decode the task's resident copy.
   bool run_resident(const Task& task, Destination destination);
   /// The task's ticket, if the device may decode its file.
@@ -71,6 +79,14 @@ class SampleDriver {
   [[nodiscard]] Input input_of(const Task& task, PreparedSample& sample) const;
   void trace_decoding(std::span<const DeviceDecoding> decodings, int64_t decoded) const;
 
+  /// On a device, views wait until the pixels that they share are known to be right.
+  struct WaitingViews {
+    Image shared;
+    std::vector<std::pair<Chain, MutableImageView>> views;
+
+    void run(Dispatcher& dispatcher);
+  };
+
   std::span<const Step> steps_;
   DriverOptions options_;
   Dispatcher dispatcher_;
@@ -78,6 +94,8 @@ class SampleDriver {
   DecodeSide side_;
   bool runs_again_ = false;        // Whether the samples are those that the device has sent back.
   std::atomic<int64_t> files_{0};  // Those that have been run without an error.
+  std::mutex mutex_;
+  std::map<int64_t, WaitingViews> waiting_;  // By ticket.
 };
 
 /// Whether `out` shares memory with an image or with encoded bytes.

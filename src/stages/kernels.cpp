@@ -16,7 +16,7 @@ std::vector<Variant> all_variants() {
        {copy_families(), jpeg_families(), warp_families(), adjust_families(), point_families(),
         resample_families(), convolve_families(), rank_families(), enhance_families(),
         measure_families(), lbp_families(), halftone_families(), path_families(),
-        threshold_families(), morphology_families()}) {
+        threshold_families(), morphology_families(), smooth_families(), mix_families()}) {
     all.insert(all.end(), folder.begin(), folder.end());
   }
   return variants_of(all);

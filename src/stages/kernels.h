@@ -30,6 +30,8 @@ Families halftone_families();
 Families path_families();
 Families threshold_families();
 Families morphology_families();
+Families smooth_families();
+Families mix_families();
 
 std::vector<Variant> variants_of(const Families& families);
 std::vector<Variant> all_variants();

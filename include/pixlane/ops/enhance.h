@@ -16,12 +16,17 @@ struct Histogram {
 };
 
 struct Equalize {
+  Compat compat = Compat::kOpencv;
+
   static constexpr auto signature() {
     using namespace detail;
     return Signature{"equalize", Role::kFunction,
-                     "Spread each channel's levels evenly. Alpha is kept."};
+                     "Spread each channel's levels evenly. Alpha is kept.",
+                     Field{"compat", &Equalize::compat, Use::kAddition,
+                           "The library whose bytes are reproduced. pillow takes only uint8.",
+                           only(Compat::kPillow, Compat::kOpencv)}};
   }
-  static void lower(detail::Chain& chain);
+  void lower(detail::Chain& chain) const;
   bool operator==(const Equalize&) const = default;
 };
 

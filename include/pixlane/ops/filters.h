@@ -52,6 +52,7 @@ struct GaussianBlur {
   std::optional<Size> size{};
   Border border = Border::kReflect101;
   std::optional<bool> alpha{};
+  Compat compat = Compat::kOpencv;
 
   static constexpr auto signature() {
     using namespace detail;
@@ -67,7 +68,11 @@ struct GaussianBlur {
               "The window's odd sides. None reaches 3 sigma for uint8, and 4 for other types."},
         Field{"border", &GaussianBlur::border, Use::kKeyword,
               "What lies outside the image. constant is 0."},
-        alpha_field<GaussianBlur>()}
+        alpha_field<GaussianBlur>(),
+        Field{"compat", &GaussianBlur::compat, Use::kAddition,
+              "The library whose bytes are reproduced. pillow takes uint8, and has no size and a "
+              "border of its own. Only opencv weights by alpha unasked.",
+              only(Compat::kPillow, Compat::kTorchvisionTensor, Compat::kOpencv)}}
         .with(kAverages);
   }
   void check() const;

@@ -43,6 +43,7 @@ struct Resize {
   Filter filter = Filter::kBilinear;
   Compat compat = Compat::kPillow;
   std::optional<bool> alpha{};
+  std::optional<int64_t> max_size{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -53,7 +54,9 @@ struct Resize {
                            "Height and width, or one number for the short side."},
                      filter_field<Resize>(),
                      resize_compat_field<Resize>(),
-                     alpha_field<Resize>()};
+                     alpha_field<Resize>(),
+                     Field{"max_size", &Resize::max_size, Use::kAddition,
+                           "With one number as size: the longest that the long side may become."}};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

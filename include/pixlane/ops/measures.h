@@ -20,8 +20,6 @@ namespace detail {
 template <>
 inline constexpr auto kWords<SharpnessMethod> = std::to_array<std::string_view>(
     {"laplacian_energy", "abs_diff", "squared_diff", "laplacian_variance", "robust"});
-template <>
-inline constexpr auto kWords<std::optional<DType>> = kWords<DType>;
 }  // namespace detail
 
 struct Sharpness {

@@ -258,6 +258,7 @@ struct RandomErasing {
   Range scale = {0.02, 0.33};
   Range ratio = {0.3, 3.3};
   FillOrNoise value = 0;
+  bool per_pixel = true;
 
   static constexpr auto signature() {
     using namespace detail;
@@ -271,7 +272,9 @@ struct RandomErasing {
                            "The least and greatest height over width."},
                      Field{"value", &RandomErasing::value, Use::kOptional,
                            "What covers it. random is noise of mean 0 and deviation 1, which suits "
-                           "normalised tensors."}}
+                           "normalised tensors."},
+                     Field{"per_pixel", &RandomErasing::per_pixel, Use::kAddition,
+                           "If false, random noise is one colour for the whole rectangle."}}
         .with(kTakesTensors);
   }
   void check() const;

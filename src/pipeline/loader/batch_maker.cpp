@@ -7,7 +7,8 @@
 
 namespace pixlane::detail {
 
-Batch BatchMaker::make(std::span<const uint64_t> indices, uint64_t epoch) {
+Batch BatchMaker::make(std::span<const uint64_t> indices, std::span<const int64_t> labels,
+                       uint64_t epoch) {
   std::vector<Source> names;
   names.reserve(indices.size());
   for (const uint64_t index : indices) {
@@ -17,7 +18,8 @@ Batch BatchMaker::make(std::span<const uint64_t> indices, uint64_t epoch) {
   Device* const decoder =
       device != nullptr && decode_side(*device) != DecodeSide::kCpu ? device : nullptr;
   Batch batch =
-      run_batch(Program::of(pipeline_), names, {on_error_, indices, epoch},
+      run_batch(Program::of(pipeline_), names,
+                {.on_error = on_error_, .indices = indices, .epoch = epoch, .labels = labels},
                 [&](size_t i) { return supply(static_cast<int64_t>(indices[i]), decoder); });
   for (size_t& position : batch.positions) position = indices[position];
   for (Batch::Failure& failure : batch.errors) failure.position = indices[failure.position];

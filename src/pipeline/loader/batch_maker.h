@@ -23,8 +23,8 @@ class BatchMaker {
         cache_(samples.size(), options.cache_bytes),
         files_(samples.size(), options.device_cache_bytes) {}
 
-  /// Returns the batch of the samples at `indices`. It has no labels yet.
-  Batch make(std::span<const uint64_t> indices, uint64_t epoch);
+  /// Returns the batch of the samples at `indices`. `labels` has one for each, or none.
+  Batch make(std::span<const uint64_t> indices, std::span<const int64_t> labels, uint64_t epoch);
 
  private:
   /// `decoder` is the device that may decode the file, or null.

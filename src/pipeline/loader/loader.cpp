@@ -176,13 +176,14 @@ class Loader::Impl {
   void set_progress(EpochProgress now) { progress_ = 2 * now.turn + (now.holds_back ? 1 : 0); }
 
   Batch make_batch(uint64_t epoch, EpochProgress from) {
-    Batch batch = maker_.make(order_.batch(seed_, epoch, from), epoch);
-    if (!classes_.number(samples_.label(0))) return batch;
-    std::vector<int64_t>& labels = batch.labels.emplace();
-    for (const size_t position : batch.positions) {
-      labels.push_back(classes_.number(samples_.label(static_cast<int64_t>(position))).value_or(0));
+    const std::vector<uint64_t> indices = order_.batch(seed_, epoch, from);
+    std::vector<int64_t> labels;
+    if (classes_.number(samples_.label(0))) {
+      for (const uint64_t index : indices) {
+        labels.push_back(classes_.number(samples_.label(static_cast<int64_t>(index))).value_or(0));
+      }
     }
-    return batch;
+    return maker_.make(indices, labels, epoch);
   }
 
   Prefetcher& prefetcher() {

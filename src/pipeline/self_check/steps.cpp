@@ -85,6 +85,7 @@ Value any_value(const Operator& op, const Parameter& parameter, Random& random) 
     case Kind::kNumbers:
       return any_numbers(parameter.choices[random.below(std::ssize(parameter.choices))][0] - '0',
                          random);
+    case Kind::kList: return {Value::List{{any_side(random)}, {any_side(random)}}};
     case Kind::kWeights: return any_weights(random);
     case Kind::kScales: return any_scales(random);
     case Kind::kOptionalSize:
@@ -117,11 +118,23 @@ Halftone any_halftone(Random& random) {
   return op;
 }
 
-Step any_step(const Operator& op, Random& random) {
+const Operator& any_operator(Random& random) {
+  for (;;) {
+    const Operator& op = operators()[random.below(std::ssize(operators()))];
+    if (op.serves_alone()) return op;
+  }
+}
+
+Step drawn_step(const Operator& op, Random& random) {
   if ((op.defaults.get_if<Halftone>() != nullptr)) return any_halftone(random);
   if ((op.defaults.get_if<PrintSize>() != nullptr)) {
     return PrintSize{.dpi = random.uniform(5, 30), .paper = "A5", .margin = "1cm"};
   }
+  if ((op.traits & kHoldsSteps) != 0) {
+    const auto held = [&] { return drawn_step(any_operator(random), random); };
+    return RandomChoice{{held(), RandomApply{{held(), held()}}, held()}, {}, 2};
+  }
+  if (op.defaults.get_if<RandomPhotometricDistort>() != nullptr) return op.defaults;
   Step step = op.defaults;
   for (const Parameter& parameter : op.parameters) {
     if (parameter.use == Use::kRequired || random.below(4) > 0) {
@@ -191,7 +204,7 @@ Case case_of(std::vector<Step> steps, Random& random) {
 Case chain_case(Random& random) {
   std::vector<Step> steps(2 + random.below(3));
   for (Step& step : steps) {
-    step = any_step(operators()[random.below(std::ssize(operators()))], random);
+    step = drawn_step(any_operator(random), random);
   }
   return case_of(std::move(steps), random);
 }
@@ -249,8 +262,9 @@ CheckResult check_row(Device& device, std::string_view name, int64_t cases,
 
 void check_device(Device& device, FunctionRef<void(const CheckResult&)> report) {
   for (const Operator& op : operators()) {
+    if (!op.serves_alone() && op.defaults.get_if<RandomChoice>() == nullptr) continue;
     report(check_row(device, op.name, kCases,
-                     [&](Random& random) { return case_of({any_step(op, random)}, random); }));
+                     [&](Random& random) { return case_of({drawn_step(op, random)}, random); }));
   }
   report(check_jpeg_decoding(device));
   report(check_vector_scans(device));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <numeric>
 
 #include "core/numbers.h"
 #include "device/launches.h"
@@ -47,6 +48,19 @@ AdjustStage::AdjustStage(const Shape& shape, std::span<const Adjustment> adjustm
 
 std::span<const AdjustProgram::Step> AdjustStage::before_contrast() const {
   return {steps_.begin(), std::ranges::find(steps_, Kind::kContrast, &AdjustProgram::Step::kind)};
+}
+
+std::vector<uint16_t> AdjustStage::as_table() const {
+  const auto is_table = [](const AdjustProgram::Step& step) {
+    return step.kind == Kind::kBrightness || step.kind == Kind::kGamma;
+  };
+  if (input().dtype != DType::kUint8 || !std::ranges::all_of(steps_, is_table)) return {};
+  std::array<uint8_t, 256> ramp{};
+  std::array<uint8_t, 256> result{};
+  std::iota(ramp.begin(), ramp.end(), 0);
+  const MutableImageView out(result.data(), {1, 256});
+  adjust({steps_, white_, 0, table_.data()}, {ramp.data(), {1, 256}}, &out);
+  return {result.begin(), result.end()};
 }
 
 Cut AdjustStage::plan(const Cut& wanted) {

@@ -71,6 +71,8 @@ class AdjustStage final : public Stage {
 
   [[nodiscard]] std::span<const AdjustProgram::Step> steps() const { return steps_; }
   [[nodiscard]] std::span<const AdjustProgram::Step> before_contrast() const;
+  /// Returns what each byte becomes, or nothing unless the stage treats every byte on its own.
+  [[nodiscard]] std::vector<uint16_t> as_table() const;
 
  private:
   class Sums;

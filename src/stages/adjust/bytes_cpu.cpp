@@ -42,15 +42,6 @@ HWY_INLINE Floats widen(Shorts v) {
   return hn::ConvertTo(Tag<float>(), zip<kHalf, int32_t>(v, splat<int16_t>(0)));
 }
 
-/// `v` is from -2^31 to 2^31. Highway's conversion spends three instructions on values beyond.
-HWY_INLINE Ints truncated(Floats v) {
-#if PIXLANE_X86_256
-  return Ints{_mm256_cvttps_epi32(v.raw)};
-#else
-  return hn::ConvertTo(Tag<int32_t>(), v);
-#endif
-}
-
 /// As `shuffle` of 16 entries, for any index: only its low four bits and its top bit count.
 HWY_INLINE Bytes look_up(const void* entries, Bytes index) {
   return shuffle(load_repeated(entries),

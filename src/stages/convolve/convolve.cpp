@@ -72,8 +72,8 @@ struct ConvolveStage::Chunk {
   }
   /// The rows from `y` on, with `spare` for those past the last. The input that the next two will
   /// add is wanted soon.
-  [[nodiscard]] Targets targets(int64_t y, int64_t x, int64_t spare) const {
-    Targets to{};
+  [[nodiscard]] OutputRows targets(int64_t y, int64_t x, int64_t spare) const {
+    OutputRows to{};
     for (int64_t i = 0; i < 4; ++i) {
       to.rows[i] = y + i < out.shape.height ? out.at(y + i, x) : scratch + spare;
     }
@@ -189,7 +189,7 @@ void ConvolveStage::in_one_widened_pass(const Chunk& chunk) const {
     const int64_t next =
         std::max<int64_t>(source_column(left + columns - 1), 0) * input().pixel_bytes();
     for (int64_t y = 0; y < chunk.out.shape.height; y += first_.rows_made) {
-      Targets to = chunk.targets(y, left, places_.spare_row);
+      OutputRows to = chunk.targets(y, left, places_.spare_row);
       for (int64_t i = 0; i < 2; ++i) {
         const std::byte* const row =
             chunk.rows[chunk.top + std::min(y + i + window().height - 1, chunk.rows_read - 1)];
@@ -215,7 +215,7 @@ void ConvolveStage::in_two_passes(const Chunk& chunk) const {
   std::byte* const first = chunk.scratch + places_.lines + (-place & 31);
   const std::array lines{first, first + places_.line_bytes};
   for (int64_t y = 0; y < chunk.out.shape.height; y += 2) {
-    const Targets to = chunk.targets(y, 0, places_.spare_row);
+    const OutputRows to = chunk.targets(y, 0, places_.spare_row);
     first_(chunk.pointers() + y, margins_.count(),
            {{lines[0] + place, lines[1] + place}, {to.rows[0], to.rows[1]}});
     for (std::byte* const line : lines) {

@@ -29,7 +29,7 @@ using Rows = RowPairFilter::Rows;
 /// Fills `count` values of T in each row with `run(i, rows...)`, which writes `kStep` of them. The
 /// image's values have `kValueBytes`.
 template <class T, int64_t kStep, int64_t kValueBytes = 1, size_t kRows = 2, class Run>
-HWY_INLINE void fill_rows(int64_t count, const Targets& out, const Run& run) {
+HWY_INLINE void fill_rows(int64_t count, const OutputRows& out, const Run& run) {
   static_assert(kStep <= kRunValues);
   alignas(64) std::array<T, kRows * kStep> spare;
   const bool is_short = count < kStep;
@@ -114,7 +114,7 @@ HWY_INLINE void store_sums(const WideRounding& round, const WideSums& sums, Out*
 /// One column. Bytes of two rows are paired, and each pair has weights for both results.
 template <class Out>
 HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
-                            const Targets& out) {
+                            const OutputRows& out) {
   const auto start = splat_wide(static_cast<int32_t>(filter.pass->start));
   const WideRounding round(*filter.pass);
   const int64_t height = filter.pass->height;
@@ -138,7 +138,7 @@ HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t coun
 
 /// A first pass that drops no bits, so that its sums may wrap in int16 on their way.
 HWY_FLATTEN void down_bytes_exactly(const RowPairFilter& filter, Rows rows, int64_t count,
-                                    const Targets& out) {
+                                    const OutputRows& out) {
   constexpr int64_t kHalf = kVectorBytes / 2;
   const Shorts start = splat(static_cast<int16_t>(filter.pass->start));
   const int64_t height = filter.pass->height;
@@ -169,7 +169,7 @@ HWY_FLATTEN void down_bytes_exactly(const RowPairFilter& filter, Rows rows, int6
 
 /// One row. Bytes of neighbouring pixels are paired, and an odd last one with itself.
 HWY_FLATTEN void along_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
-                             const Targets& out) {
+                             const OutputRows& out) {
   const auto start = splat_wide(static_cast<int32_t>(filter.pass->start));
   const WideRounding round(*filter.pass);
   const int64_t step = filter.channels;
@@ -209,7 +209,7 @@ void pair_rows(Rows from, int64_t count, std::byte* to, int64_t pitch) {
 /// four, as in Winograd's F(2, 2): with weights W and X for P(k) and P(k + 1), they share
 /// (W + X) P(k + 1), and add W (P(k) - P(k + 1)) and -X (P(k + 1) - P(k + 2)).
 HWY_FLATTEN void from_pairs(const RowPairFilter& filter, Rows rows, int64_t count,
-                            const Targets& out) {
+                            const OutputRows& out) {
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
   const Rounding<> round(*filter.pass);
   const int64_t height = filter.pass->height;
@@ -253,7 +253,7 @@ HWY_FLATTEN void from_pairs(const RowPairFilter& filter, Rows rows, int64_t coun
 
 /// Values of neighbouring pixels are paired. An odd last one has a partner without weight.
 HWY_FLATTEN void from_shorts(const RowPairFilter& filter, Rows rows, int64_t count,
-                             const Targets& out) {
+                             const OutputRows& out) {
   const Tag<int16_t> d;
   const Ints start = splat(static_cast<int32_t>(filter.pass->start));
   const Rounding<> round(*filter.pass);
@@ -332,7 +332,7 @@ enum class Form : uint8_t { kRow, kColumn, kFiveRows, kAny };
 template <Form kForm, class Real, class In = Real, class Out = Real>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): its state must stay in registers.
 HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
-                          const Targets& out) {
+                          const OutputRows& out) {
   using Reals = Wide<Real>;
   constexpr int64_t kEach = kWideBytes / sizeof(Real);
   int64_t height = kForm == Form::kRow ? 1 : filter.pass->height;

@@ -12,7 +12,7 @@ namespace pixlane::detail {
 /// readable as if it had that many results. They write no more than they are asked to.
 inline constexpr int64_t kRunValues = 64;
 
-struct Targets {
+struct OutputRows {
   std::array<std::byte*, 4> rows;  ///< The first `RowPairFilter::rows_made`.
   /// Two rows of the image that are wanted next, which the kernel asks the cache for as it goes.
   std::array<const std::byte*, 2> soon;
@@ -26,11 +26,11 @@ struct RowPairFilter {
 
   /// Makes `count` values of each row. `rows` has `rows_made` more than the weights have, or for
   /// the second turn just two.
-  void operator()(Rows rows, int64_t count, const Targets& out) const {
+  void operator()(Rows rows, int64_t count, const OutputRows& out) const {
     kernel(*this, rows, count, out);
   }
 
-  void (*kernel)(const RowPairFilter&, Rows, int64_t, const Targets&) = nullptr;
+  void (*kernel)(const RowPairFilter&, Rows, int64_t, const OutputRows&) = nullptr;
   int64_t rows_made = 2;
   /// If not null, the kernel takes rows that this has made from the image's, in `wide_bytes` for a
   /// value. It makes `rows_made / 2` at a time, in order; any but the last go before `to`.

@@ -231,6 +231,20 @@ Convolution separable_convolution(Reals vertical, Reals horizontal, DType dtype)
   return or_refuse(std::move(found), dtype);
 }
 
+Convolution true_gaussian_convolution(const Gaussian& vertical, const Gaussian& horizontal,
+                                      DType dtype) {
+  // Callers ask for windows far wider than the Gaussian. What lies beyond this many deviations is
+  // under a fiftieth of a byte's level, or under the rounding of the other types.
+  const double reach = dtype == DType::kUint8 ? 4.2 : 6;
+  const auto weights = [&](Gaussian axis) {
+    if (axis.sigma <= 0) axis.sigma = 0.15 * static_cast<double>(axis.side) + 0.35;
+    const double needed = 2 * std::floor(reach * axis.sigma + 0.5) + 1;
+    axis.side = static_cast<int64_t>(std::min(static_cast<double>(axis.side), needed));
+    return gaussian_weights(axis);
+  };
+  return separable_convolution(weights(vertical), weights(horizontal), dtype);
+}
+
 Convolution gaussian_convolution(const Gaussian& vertical, const Gaussian& horizontal,
                                  DType dtype) {
   const std::vector<double> down = gaussian_weights(vertical);

@@ -57,5 +57,8 @@ struct Gaussian {
 
 /// For uint8, with OpenCV's weights and rounding.
 Convolution gaussian_convolution(const Gaussian& vertical, const Gaussian& horizontal, DType dtype);
+/// With the Gaussian's own weights for every type, as in torchvision.
+Convolution true_gaussian_convolution(const Gaussian& vertical, const Gaussian& horizontal,
+                                      DType dtype);
 
 }  // namespace pixlane::detail

@@ -50,6 +50,17 @@ struct EqualizeJob {
   int32_t channels;
   int32_t colours;
   int32_t value_bytes;
+  int32_t is_autocontrast;  ///< For pillow_table.cl, whose first table, if any, follows its own.
+};
+
+/// Integers go through the job's first table. For floats, see `mapped_float`.
+struct MapLevelsJob {
+  struct Work work;
+  int32_t channels;
+  int32_t colours;
+  int32_t value_bytes;
+  float levels;
+  float threshold;
 };
 
 struct Clipping {

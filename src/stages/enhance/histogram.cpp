@@ -159,7 +159,8 @@ void EqualizeStage::encode(Jobs& jobs, const DeviceViews& views) const {
   add_look_up(jobs, views, EnhanceKernel::kEqualizeTable);
 }
 
-void CountingStage::add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKernel tabling) const {
+void CountingStage::add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKernel tabling,
+                                bool is_autocontrast, Table following) const {
   const Shape& shape = input();
   ImageView scratch = views.scratch;
   const ImageView all = take_from(scratch, counts_shape());
@@ -167,9 +168,12 @@ void CountingStage::add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKer
       take_from(scratch, {colours_of(shape), all.shape.width, 1, DType::kUint16});
   add_counting(jobs, views.in, 1, {shape.height, shape.width}, all);
   EqualizeJob job{work_in_tiles(all, tables, 1, all.shape.width),
-                  static_cast<uint32_t>(shape.height * shape.width), shape.channels,
-                  colours_of(shape), static_cast<int32_t>(size_of(shape.dtype))};
-  jobs.add(variant_of(tabling), job, all, tables);
+                  static_cast<uint32_t>(shape.height * shape.width),
+                  shape.channels,
+                  colours_of(shape),
+                  static_cast<int32_t>(size_of(shape.dtype)),
+                  is_autocontrast ? 1 : 0};
+  jobs.add(variant_of(tabling), job, all, tables, {std::move(following)});
   jobs.next_phase();
   ImageView in = cut_view(views.in, {made()});
   ImageView out = views.out;

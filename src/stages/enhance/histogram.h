@@ -27,7 +27,8 @@ class CountingStage : public Stage {
   [[nodiscard]] const Rect& made() const { return made_; }
   /// Adds the jobs that count levels, make a table for each colour with the kernel `tabling`, and
   /// look the colours up. They take twice the counts' size in scratch.
-  void add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKernel tabling) const;
+  void add_look_up(Jobs& jobs, const DeviceViews& views, EnhanceKernel tabling,
+                   bool is_autocontrast = false, Table following = nullptr) const;
 
  private:
   Cut plan(const Cut& wanted) override {

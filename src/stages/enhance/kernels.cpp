@@ -20,7 +20,9 @@ const std::vector<KernelFamily>& families() {
                                     {"local_bounds", "stages/enhance/local_bounds.cl", {}},
                                     {"column_sums", "stages/enhance/column_sums.cl", {}},
                                     {"local_enhance", "stages/enhance/local_enhance.cl", {}},
-                                    {"relight", "stages/enhance/relight.cl", {}}};
+                                    {"relight", "stages/enhance/relight.cl", {}},
+                                    {"pillow_table", "stages/enhance/pillow_table.cl", {}},
+                                    {"map_levels", "stages/enhance/map_levels.cl", {}}};
   return *all;
 }
 

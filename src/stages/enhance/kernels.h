@@ -20,7 +20,9 @@ enum class EnhanceKernel : uint8_t {
   kLocalBounds,
   kColumnSums,
   kLocalEnhance,
-  kRelight
+  kRelight,
+  kPillowTable,
+  kMapLevels
 };
 
 Variant variant_of(EnhanceKernel kernel);

@@ -35,6 +35,39 @@ RULE uint32_t equalized(uint32_t level, uint64_t so_far, uint64_t lowest, uint64
   return (uint32_t)round_even((float)(so_far - lowest) * share_of_255(others));
 }
 
+/// What Pillow's equalize gives a byte that `below` of the `pixels` are less than, where `highest`
+/// of them have the highest level present.
+RULE uint32_t equalized_by_pillow(uint32_t level, uint64_t below, uint64_t highest,
+                                  uint64_t pixels) {
+  const uint64_t step = (pixels - highest) / 255;
+  if (step == 0) return level;
+  const uint64_t result = (below + step / 2) / step;
+  return result < 255 ? (uint32_t)result : 255;
+}
+
+#if !defined(DEVICE_CODE) || defined(HAS_DOUBLES)
+/// What `autocontrast` gives a level, where those present run from `low` to `high`. Bytes are
+/// Pillow's, whose doubles fall just short of some whole numbers.
+RULE uint32_t autocontrasted(int level, int low, int high, int value_bytes) {
+  if (high <= low) return (uint32_t)level;
+  if (value_bytes == 2) {
+    return (uint32_t)(clamped(level, low, high) - low) * 65535 / (uint32_t)(high - low);
+  }
+  const double scale = 255.0 / (high - low);
+  return (uint32_t)clamped((int)(level * scale + -low * scale), 0, 255);
+}
+#endif
+
+/// Posterises a float to so many `levels` unless that is 0, and inverts it from `threshold` up.
+RULE float mapped_float(float value, float levels, float threshold) {
+  if (levels > 0 && value == value) {  // NOLINT(misc-redundant-expression): NaN stays.
+    const float step = float_of_bits(0x7F000000 - bits_of_float(levels));  // It is a power of two.
+    const float inside = value > 0 ? (value < 1 - step ? value : 1 - step) : 0;
+    value = (float)(int)(inside * levels) * step;
+  }
+  return value >= threshold ? 1 - value : value;
+}
+
 /// The least of 8, 10, 12, 14 and 16 bits that holds the bits set in `used`.
 RULE int depth_holding(uint32_t used) {
   int depth = 8;

@@ -1,0 +1,99 @@
+"""The results of many samples, as the native module gives them and as users see them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ._errors import Error
+from ._targets import Targets
+from ._types import Result
+
+TARGET_FIELDS = ("masks", "boxes", "labels", "keypoints", "visible", "kept")
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The results of `Pipeline.batch`, or a `Loader`'s.
+
+    With `Views`, `images`, `transforms` and each kind of target have an entry for each view.
+
+    Attributes:
+        images: One array with a leading axis, or a list of arrays if their shapes differ. They
+            are on the pipeline's device.
+        keys: For each result, its source's path, or else that source's position.
+        ok: For each result, whether it is real. Only ``on_error="mark"`` leaves any false.
+        errors: For each source that failed, its position, its key and the exception. A loader
+            gives the position in its whole source.
+        transforms: (N, 3, 3). For each result, the matrix that takes a point (x, y, 1) of the
+            decoded image to the result. Pixel i covers the coordinates from i to i + 1.
+        labels: Each result's class, if the sources have one. After `MixUp` or `CutMix` they are
+            float32, (N, num_classes). With boxes, they are a list of each result's boxes' labels.
+        indices: From a loader: each result's position in the whole source.
+        masks: One array if each result has one mask and all are of one shape, or else a list.
+        boxes: A list with what `Sample.boxes` has for each result.
+        keypoints: Likewise.
+        visible: Likewise.
+        kept: Likewise.
+        sizes: With `PadBatch`: (N, 2), the height and width of each result before its padding.
+    """
+
+    __module__ = "pixlane"
+
+    images: Result | list[Result]
+    keys: list[str | int]
+    ok: npt.NDArray[np.bool_]
+    errors: list[tuple[int, str | int, Error]]
+    transforms: npt.NDArray[np.float64]
+    labels: Any = None
+    indices: npt.NDArray[np.int64] | None = None
+    masks: Any = None
+    boxes: Any = None
+    keypoints: Any = None
+    visible: Any = None
+    kept: Any = None
+    sizes: npt.NDArray[np.int64] | None = None
+
+    def __len__(self) -> int:
+        """Return the number of results."""
+        return len(self.keys)
+
+
+def _view_fields(view: Any, targets: Sequence[Targets], ok: list[bool]) -> dict[str, Any]:
+    images, transforms, masks, moved = view
+    fields = {
+        "images": images,
+        "transforms": np.frombuffer(transforms, np.float64).reshape(-1, 3, 3),
+    }
+    samples = [given.moved(None, masks[i], moved[i], ok[i]) for i, given in enumerate(targets)]
+    for name in TARGET_FIELDS:
+        values = [getattr(sample, name) for sample in samples]
+        if any(value is not None for value in values):
+            fields[name] = masks if name == "masks" and not isinstance(masks, list) else values
+    return fields
+
+
+def batch_from(
+    native: Any, key: Callable[[int], str | int], targets: Sequence[Targets] = (), **more: Any
+) -> Batch:
+    """Return the batch that the native module describes. `more` replaces some of its fields."""
+    views, positions, ok, failures, labels, sizes = native
+    if targets:
+        targets = [targets[position] for position in positions]
+    if isinstance(views, list):
+        each = [_view_fields(view, targets, ok) for view in views]
+        fields = {name: [view[name] for view in each] for name in each[0]}
+        fields["transforms"] = np.stack(fields["transforms"])  # type: ignore[assignment]
+    else:
+        fields = _view_fields(views, targets, ok)
+    if labels is not None:
+        more["labels"] = np.array(labels, np.int64) if isinstance(labels, list) else labels
+    return Batch(
+        keys=list(map(key, positions)),
+        ok=np.array(ok, np.bool_),
+        errors=[(position, key(position), error) for position, error in failures],
+        sizes=np.array(sizes, np.int64) if sizes else None,
+        **(fields | more),
+    )

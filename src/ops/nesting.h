@@ -1,0 +1,20 @@
+// The rules for steps that hold steps.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "pixlane/step.h"
+
+namespace pixlane::detail {
+
+/// How deeply steps may be held.
+inline constexpr int kMaxNesting = 8;
+
+/// Checks each step that `holder` holds, and that it may be held.
+void check_held_steps(const Step& holder);
+
+/// Returns the most steps that one result can go through. Holders do not count.
+int64_t most_steps_run(std::span<const Step> steps);
+
+}  // namespace pixlane::detail

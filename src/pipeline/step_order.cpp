@@ -1,0 +1,89 @@
+#include "pipeline/step_order.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "ops/registry.h"
+#include "pixlane/operators.h"
+
+namespace pixlane::detail {
+namespace {
+
+bool gives_an_image(const ToTensor& tensor) {
+  return tensor.layout == Layout::kHwc && tensor.dtype <= DType::kFloat32;
+}
+
+/// For the steps that one result goes through.
+void check_line(std::span<const Step> steps) {
+  for (size_t i = 1; i < steps.size(); ++i) {
+    const std::string_view name = operator_of(steps[i]).name;
+    if (steps[i].get_if<Decode>() != nullptr) {
+      fail("decode must be the first step, but it is step {}", i + 1);
+    }
+    if (ends_in_measure(steps.first(i))) {
+      fail("{} must be the last step, since its result is not an image, but {} follows it",
+           operator_of(steps[i - 1]).name, name);
+    }
+    if (takes_tensors(steps[i])) continue;
+    if (const ToTensor* tensor = tensor_step(steps.first(i));
+        tensor != nullptr && !gives_an_image(*tensor)) {
+      fail(
+          "to_tensor must be the last step, but {} follows it; only erasing may, unless its layout "
+          "is 'hwc' and its dtype 'float32'",
+          name);
+    }
+    if (any_step(steps.first(i), [](const Step& step) {
+          return step.get_if<Lambda>() != nullptr && step.get_if<Lambda>()->layout == Layout::kChw;
+        })) {
+      fail("a lambda of layout 'chw' must be the last step, but {} follows it", name);
+    }
+  }
+}
+
+size_t first_batch_step(std::span<const Step> steps) {
+  const auto first = std::ranges::find_if(
+      steps, [](const Step& step) { return (traits_of({&step, 1}) & kOnBatch) != 0; });
+  any_step({first, steps.end()}, [](const Step& step) {
+    const Operator& op = operator_of(step);
+    if ((op.traits & (kOnBatch | kHoldsSteps)) != 0) return false;
+    fail("{} works on one sample, so it must come before the steps on a batch", op.name);
+  });
+  return first - steps.begin();
+}
+
+}  // namespace
+
+size_t check_order(std::span<const Step> steps) {
+  const auto is_views = [](const Step& step) { return step.get_if<Views>() != nullptr; };
+  const auto fork = std::ranges::find_if(steps, is_views);
+  if (fork == steps.end()) {
+    check_line(steps);
+    return first_batch_step(steps);
+  }
+  if (std::ranges::count_if(steps, is_views) > 1) fail("a pipeline may have only one views step");
+  if ((traits_of(steps) & kOnBatch) != 0) fail("steps on a batch cannot follow views");
+  check_line({steps.begin(), fork + 1});
+  for (const std::vector<Step>& view : held_steps(*fork)) {
+    std::vector<Step> line(steps.begin(), fork);
+    line.insert(line.end(), view.begin(), view.end());
+    line.insert(line.end(), fork + 1, steps.end());
+    check_line(line);
+  }
+  return steps.size();
+}
+
+int64_t mixed_classes(std::span<const Step> steps) {
+  int64_t agreed = 0;
+  any_step(steps, [&](const Step& step) {
+    int64_t own = agreed;
+    if (const auto* op = step.get_if<MixUp>()) own = op->num_classes;
+    if (const auto* op = step.get_if<CutMix>()) own = op->num_classes;
+    if (agreed != 0 && own != agreed)
+      fail("num_classes is {} in one step, and {} in another", agreed, own);
+    agreed = own;
+    return false;
+  });
+  return agreed;
+}
+
+}  // namespace pixlane::detail

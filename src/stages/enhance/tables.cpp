@@ -1,0 +1,204 @@
+#include "stages/enhance/tables.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "stages/copy/copy.h"
+#include "stages/enhance/counts.h"
+#include "stages/enhance/rules.h"
+#include "stages/survey.h"
+
+namespace pixlane::detail {
+namespace {
+
+std::optional<BitRule> bit_rule_of(const LevelTable& table) {
+  const bool inverts = table[255] < table[0] || table[255] == 0;
+  const auto first_changed =
+      std::ranges::find_if(table, [level = 0](uint16_t value) mutable { return value != level++; });
+  for (const BitRule rule :
+       {BitRule{static_cast<uint8_t>(table[255]), 0, 0},
+        BitRule{255, static_cast<uint8_t>(inverts ? first_changed - table.begin() : 0), 255}}) {
+    bool fits = true;
+    for (int level = 0; level < 256; ++level) {
+      fits &= table[level] == ((level & rule.kept) ^ (level >= rule.threshold ? rule.flipped : 0));
+    }
+    if (fits) return rule;
+  }
+  return std::nullopt;
+}
+
+/// `stride` entries lie from one colour's table to the next.
+void look_up_plainly(std::span<const uint16_t> tables, int64_t stride, const ImageView& in,
+                     const MutableImageView& out) {
+  with_type(in.shape.dtype, [&]<class T>(T) {
+    for (int64_t y = 0; y < out.shape.height; ++y) {
+      for (int64_t x = 0; x < out.shape.width; ++x) {
+        for (int c = 0; c < out.shape.channels; ++c) {
+          T value = value_at<T>(in, y, x, c);
+          if (c < colours_of(in.shape)) value = tables[c * stride + static_cast<int64_t>(value)];
+          set_value(out, y, x, c, value);
+        }
+      }
+    }
+  });
+}
+
+Table device_table(const LevelTable& table) {
+  if (table.empty()) return nullptr;
+  return std::make_shared<const std::vector<int32_t>>(table.begin(), table.end());
+}
+
+}  // namespace
+
+void TableStage::follow_with(std::span<const uint16_t> next) {
+  for (uint16_t& value : table_) value = next[value];
+}
+
+void TableStage::reference(const ImageView& in, const MutableImageView& out) const {
+  if (!table_.empty()) {
+    look_up_plainly(table_, 0, in, out);
+    return;
+  }
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    for (int64_t x = 0; x < out.shape.width; ++x) {
+      for (int c = 0; c < out.shape.channels; ++c) {
+        const auto value = value_at<float>(in, y, x, c);
+        set_value(out, y, x, c,
+                  c < colours_of(in.shape) ? mapped_float(value, levels_, threshold_) : value);
+      }
+    }
+  }
+}
+
+void TableStage::prepare_for_cpu() {
+  const int colours = colours_of(input());
+  if (input().dtype == DType::kUint8) rule_ = bit_rule_of(table_);
+  if (input().dtype == DType::kUint8 && (rule_ || colours == input().channels)) return;
+  for (int c = 0; c < colours; ++c) {
+    for_each_colour_.insert(for_each_colour_.end(), table_.begin(), table_.end());
+  }
+}
+
+void TableStage::run(RowSource& in, int64_t top, const MutableImageView& out,
+                     Workspace& /*workspace*/) const {
+  const ImageView rows = in.rows(top, out.shape.height);
+  if (!for_each_colour_.empty()) {
+    look_up_colours(for_each_colour_.data(), rows, out);
+    return;
+  }
+  if (table_.empty()) {
+    map_floats(levels_, threshold_, rows, out);
+  } else if (rule_) {
+    apply_bit_rule(*rule_, rows, out);
+  } else {
+    look_up_alike(table_.data(), rows, out);
+  }
+  if (const int kept = colours_of(out.shape); kept < out.shape.channels) {
+    copy_pixels(plane_of(rows, kept), plane_of(out, kept));
+  }
+}
+
+void TableStage::encode(Jobs& jobs, const DeviceViews& views) const {
+  const Shape& shape = input();
+  if (table_.empty()) jobs.require_exact_floats("mapping the values of a float32 image");
+  ImageView in = views.in;
+  ImageView out = views.out;
+  join_rows(in, out);
+  const MapLevelsJob job{
+      work_in_items(in, out, divide_up<int64_t>(out.shape.width * shape.channels, 4)),
+      shape.channels,
+      colours_of(shape),
+      static_cast<int32_t>(size_of(shape.dtype)),
+      levels_,
+      threshold_};
+  jobs.add(variant_of(EnhanceKernel::kMapLevels), job, in, out, {device_table(table_)});
+}
+
+void SpreadLevelsStage::follow_with(std::span<const uint16_t> next) {
+  for (uint16_t& value : following_) value = next[value];
+  if (following_.empty()) following_.assign(next.begin(), next.end());
+}
+
+LevelTable SpreadLevelsStage::tables_of(std::span<const int64_t> counts) const {
+  const int64_t levels = counts_shape().width;
+  LevelTable tables;
+  tables.reserve(colours_of(input()) * levels);
+  for (int c = 0; c < colours_of(input()); ++c) {
+    const std::span<const int64_t> own = counts.subspan(c * levels, levels);
+    int low = 0;
+    auto high = static_cast<int>(levels - 1);
+    while (own[low] == 0) ++low;
+    while (own[high] == 0) --high;
+    int64_t below = 0;
+    for (int level = 0; level < levels; below += own[level++]) {
+      const uint32_t value =
+          method_ == Method::kAutocontrast
+              ? autocontrasted(level, low, high, static_cast<int>(size_of(input().dtype)))
+              : equalized_by_pillow(level, below, own[high], input().height * input().width);
+      tables.push_back(following_.empty() ? static_cast<uint16_t>(value) : following_[value]);
+    }
+  }
+  return tables;
+}
+
+void SpreadLevelsStage::reference(const ImageView& in, const MutableImageView& out) const {
+  look_up_plainly(tables_of(counts_of(in)), counts_shape().width, cut_view(in, {made()}), out);
+}
+
+class SpreadLevelsStage::FromCounts final : public Counts {
+ public:
+  explicit FromCounts(const SpreadLevelsStage& stage) : Counts(stage.input()), stage_(stage) {}
+  void finish() override { tables = stage_.tables_of(counts()); }
+
+  LevelTable tables;
+
+ private:
+  const SpreadLevelsStage& stage_;
+};
+
+/// Vectors find the extremes some ten times as fast as anything counts.
+class SpreadLevelsStage::FromExtremes final : public Survey {
+ public:
+  explicit FromExtremes(const SpreadLevelsStage& stage) : stage_(stage) {}
+
+  void add(RowSource& in, int64_t top, int64_t bottom) override {
+    if (top == bottom) return;
+    Extremes own;
+    for_each_strip(stage_.input(), top, bottom,
+                   [&](int64_t y, int64_t count) { widen_extremes(in.rows(y, count), own); });
+    const std::scoped_lock lock(mutex_);
+    for (size_t c = 0; c < kKernelChannels; ++c) {
+      present_[256 * c + own.low[c]] = present_[256 * c + own.high[c]] = 1;
+    }
+  }
+  void finish() override { tables = stage_.tables_of(present_); }
+
+  LevelTable tables;
+
+ private:
+  const SpreadLevelsStage& stage_;
+  std::mutex mutex_;
+  std::array<int64_t, size_t{256} * kKernelChannels> present_{};
+};
+
+std::unique_ptr<Survey> SpreadLevelsStage::start_survey() const {
+  if (needs_only_extremes()) return std::make_unique<FromExtremes>(*this);
+  return std::make_unique<FromCounts>(*this);
+}
+
+void SpreadLevelsStage::run(RowSource& in, int64_t top, const MutableImageView& out,
+                            Workspace& workspace) const {
+  const LevelTable& tables = needs_only_extremes() ? workspace.survey_as<FromExtremes>().tables
+                                                   : workspace.survey_as<FromCounts>().tables;
+  const ImageView rows = in.rows(made().top + top, out.shape.height);
+  look_up_colours(tables.data(),
+                  cut_view(rows, {{0, made().left, rows.shape.height, made().width}}), out);
+}
+
+void SpreadLevelsStage::encode(Jobs& jobs, const DeviceViews& views) const {
+  if (method_ == Method::kAutocontrast) jobs.require_doubles("autocontrast");
+  add_look_up(jobs, views, EnhanceKernel::kPillowTable, method_ == Method::kAutocontrast,
+              device_table(following_));
+}
+
+}  // namespace pixlane::detail

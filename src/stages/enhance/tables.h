@@ -1,0 +1,101 @@
+// Stages that look each value up in a table. They keep a second or a fourth channel.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "stages/enhance/histogram.h"
+
+namespace pixlane::detail {
+
+/// What each level of a type becomes.
+using LevelTable = std::vector<uint16_t>;
+
+/// A stage whose work ends with a table, into which a following table can be folded.
+class EndsInTable {
+ public:
+  virtual void follow_with(std::span<const uint16_t> next) = 0;
+
+ protected:
+  ~EndsInTable() = default;
+};
+
+/// A table of bytes that needs no look-up: the bits in `kept`, inverted from `threshold` up.
+struct BitRule {
+  uint8_t kept;
+  uint8_t threshold;
+  uint8_t flipped;  ///< 255, or 0 if nothing is inverted.
+};
+
+/// One table for every colour.
+class TableStage final : public Stage, public EndsInTable {
+ public:
+  TableStage(const Shape& shape, LevelTable table)
+      : Stage(shape, shape), table_(std::move(table)) {}
+  /// Floats have no table. See `mapped_float`.
+  TableStage(const Shape& shape, float levels, float threshold)
+      : Stage(shape, shape), levels_(levels), threshold_(threshold) {}
+
+  void follow_with(std::span<const uint16_t> next) override;
+  [[nodiscard]] Cut absorbable(const Cut& wanted) const override { return wanted; }
+  [[nodiscard]] Needs needs() const override { return {.held_bytes = 8 * std::ssize(table_)}; }
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  void prepare_for_cpu() override;
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
+
+ private:
+  Cut plan(const Cut& wanted) override { return wanted; }
+
+  LevelTable table_;
+  float levels_ = 0;
+  float threshold_ = 0;
+  std::optional<BitRule> rule_;
+  LevelTable for_each_colour_;
+};
+
+/// Pillow's equalize, for bytes, or autocontrast. Each colour's table comes from its own levels.
+class SpreadLevelsStage final : public CountingStage, public EndsInTable {
+ public:
+  enum class Method : uint8_t { kEqualize, kAutocontrast };
+
+  SpreadLevelsStage(const Shape& shape, Method method)
+      : CountingStage(shape, shape), method_(method) {}
+
+  void follow_with(std::span<const uint16_t> next) override;
+  void reference(const ImageView& in, const MutableImageView& out) const override;
+  [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
+  void run(RowSource& in, int64_t top, const MutableImageView& out,
+           Workspace& workspace) const override;
+  [[nodiscard]] int64_t device_scratch_bytes() const override { return 2 * counts_shape().bytes(); }
+  void encode(Jobs& jobs, const DeviceViews& views) const override;
+
+ private:
+  class FromCounts;
+  class FromExtremes;
+
+  [[nodiscard]] LevelTable tables_of(std::span<const int64_t> counts) const;
+  [[nodiscard]] bool needs_only_extremes() const {
+    return method_ == Method::kAutocontrast && input().dtype == DType::kUint8;
+  }
+
+  Method method_;
+  LevelTable following_;  // It may be empty.
+};
+
+/// The least and the greatest byte of each channel.
+struct Extremes {
+  std::array<uint8_t, kKernelChannels> low{255, 255, 255, 255};
+  std::array<uint8_t, kKernelChannels> high{};
+};
+
+// The CPU kernels, for packed views. The first three take bytes.
+void widen_extremes(const ImageView& in, Extremes& extremes);
+/// These two change every channel.
+void apply_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out);
+void look_up_alike(const uint16_t* table, const ImageView& in, const MutableImageView& out);
+void map_floats(float levels, float threshold, const ImageView& in, const MutableImageView& out);
+
+}  // namespace pixlane::detail

@@ -1,0 +1,125 @@
+// The CPU kernels of the stages in tables.h.
+#include <algorithm>
+#include <array>
+
+#include "core/dispatch.h"
+#include "stages/enhance/tables.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stages/enhance/tables_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "stages/lines-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixlane::detail::HWY_NAMESPACE {
+namespace {
+
+/// Stores `function` of each vector of values. Rows without gaps are taken as one.
+template <class T, class Function>
+HWY_INLINE void map_values(const ImageView& in, const MutableImageView& out,
+                           const Function& function) {
+  constexpr int64_t kStep = kVectorBytes / sizeof(T);
+  const int64_t bytes = in.shape.row_bytes();
+  const bool joins = in.strides.row_bytes == bytes && out.strides.row_bytes == bytes;
+  const int64_t count = (joins ? in.shape.height : 1) * in.shape.width * in.shape.channels;
+  for (int64_t y = 0; y < (joins ? 1 : in.shape.height); ++y) {
+    in_runs<T, 2 * kStep>(reinterpret_cast<const T*>(in.at(y)), count,
+                          reinterpret_cast<T*>(out.at(y)),
+                          [&](int64_t /*i*/, const T* from, T* to) HWY_ATTR {
+                            store(function(load<T>(from)), to);
+                            store(function(load<T>(from + kStep)), to + kStep);
+                          });
+  }
+}
+
+void by_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out) {
+  const Bytes kept = splat(rule.kept);
+  const Bytes threshold = splat(rule.threshold);
+  const Bytes flipped = splat(rule.flipped);
+  map_values<uint8_t>(in, out, [=](Bytes v) HWY_ATTR {
+    return hn::Xor(hn::And(v, kept), hn::IfThenElseZero(hn::Eq(hn::Max(v, threshold), v), flipped));
+  });
+}
+
+void by_table(const uint16_t* table, const ImageView& in, const MutableImageView& out) {
+  map_values<uint8_t>(in, out, ByteTable(table));
+}
+
+void by_float_rule(float levels, float threshold, const ImageView& in,
+                   const MutableImageView& out) {
+  const Floats step = splat(levels > 0 ? 1 / levels : 0);
+  const Floats one = splat(1.0F);
+  map_values<float>(in, out, [=](Floats v) HWY_ATTR {
+    if (levels > 0) {
+      const Floats inside =
+          hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), hn::Min(v, hn::Sub(one, step)));
+      const Ints level = hn::ConvertTo(Tag<int32_t>(), hn::Mul(inside, splat(levels)));
+      v = hn::IfThenElse(hn::Eq(v, v), hn::Mul(hn::ConvertTo(Tag<float>(), level), step), v);
+    }
+    return hn::IfThenElse(hn::Ge(v, splat(threshold)), hn::Sub(one, v), v);
+  });
+}
+
+/// Three vectors hold a whole number of pixels, so each lane stays with one channel.
+void find_extremes(const ImageView& in, Extremes& extremes) {
+  constexpr int64_t kPeriod = 3 * kVectorBytes;
+  const auto note = [&](int64_t i, uint8_t low, uint8_t high) {
+    const auto c = static_cast<size_t>(i % in.shape.channels);
+    extremes.low[c] = std::min(extremes.low[c], low);
+    extremes.high[c] = std::max(extremes.high[c], high);
+  };
+  const int64_t bytes = in.shape.row_bytes();
+  if (bytes < kPeriod) {
+    for (int64_t y = 0; y < in.shape.height; ++y) {
+      const auto* const row = reinterpret_cast<const uint8_t*>(in.at(y));
+      for (int64_t i = 0; i < bytes; ++i) note(i, row[i], row[i]);
+    }
+    return;
+  }
+  Four<Bytes> low{{splat<uint8_t>(255), splat<uint8_t>(255), splat<uint8_t>(255)}};
+  Four<Bytes> high{{splat<uint8_t>(0), splat<uint8_t>(0), splat<uint8_t>(0)}};
+  for (int64_t y = 0; y < in.shape.height; ++y) {
+    for_each_step<kPeriod>(bytes, [&, row = in.at(y)](int64_t i) HWY_ATTR {
+#pragma GCC unroll 3
+      for (int64_t k = 0; k < 3; ++k) {
+        const Bytes v = load<uint8_t>(row + i + k * kVectorBytes);
+        low[k] = hn::Min(low[k], v);
+        high[k] = hn::Max(high[k], v);
+      }
+    });
+  }
+  std::array<uint8_t, kPeriod> lows{};
+  std::array<uint8_t, kPeriod> highs{};
+  for (int64_t k = 0; k < 3; ++k) {
+    store(low[k], &lows[k * kVectorBytes]);
+    store(high[k], &highs[k * kVectorBytes]);
+  }
+  for (int64_t i = 0; i < kPeriod; ++i) note(i, lows[i], highs[i]);
+}
+
+}  // namespace
+}  // namespace pixlane::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixlane::detail {
+
+void widen_extremes(const ImageView& in, Extremes& extremes) {
+  PIXLANE_KERNEL(find_extremes)(in, extremes);
+}
+
+void apply_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out) {
+  PIXLANE_KERNEL(by_bit_rule)(rule, in, out);
+}
+
+void look_up_alike(const uint16_t* table, const ImageView& in, const MutableImageView& out) {
+  PIXLANE_KERNEL(by_table)(table, in, out);
+}
+
+void map_floats(float levels, float threshold, const ImageView& in, const MutableImageView& out) {
+  PIXLANE_KERNEL(by_float_rule)(levels, threshold, in, out);
+}
+
+}  // namespace pixlane::detail
+#endif
