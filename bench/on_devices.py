@@ -36,6 +36,7 @@ REQUIRED: dict[str, list[Any]] = {
     "per_channel": [1],
     "bool": [True],
     "numbers": [30],
+    "list": [30],
     "weights": [np.arange(25).reshape(5, 5) % 7 / 69],
 }
 # And those that would be refused, or do no work.
@@ -53,6 +54,12 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "box_blur": {"size": 5},
     "median": {"size": 5},
     **{name: {"size": 5} for name in ("erode", "dilate", "opening", "closing")},
+    "augment_op": {"name": "shear_x", "p": 1},
+    "random_resize": {"min_size": 800, "max_size": 801},
+    "random_shortest_size": {"min_size": 800},
+    "scale_jitter": {"target_size": 1024, "scale_range": (1, 1)},
+    "random_zoom_out": {"side_range": (1.2, 1.2), "p": 1},
+    "pad_if_smaller": {"size": 1200},
     "print_size": {"dpi": 150, "paper": "A5"},
 }
 TARGETS = {
@@ -101,11 +108,12 @@ def _usual_step(name: str, parameters: Any) -> pxl.Step:
 
 def works() -> Iterator[Work]:
     """Yield every operator with its defaults, and then the stages that those leave out."""
-    for name, _, role, parameters, _ in pxl._core.operators():
-        if role != "source":
+    for name, _, role, parameters, serves_alone in pxl._core.operators():
+        if role != "source" and serves_alone:
             step = _usual_step(name, parameters)
             yield Work(name, [step], TARGETS.get(name), 1 if name in WIDENING else 3)
     yield Work("rotate, bilinear", [pxl.Rotate(30, "bilinear")])
+    yield Work("gaussian_blur, Pillow's", [pxl.GaussianBlur(2, compat="pillow")])
     yield Work("threshold, sauvola", [pxl.Threshold("sauvola", 51)], channels=1)
     yield Work("erode, ellipse", [pxl.Erode(15, "ellipse")])
     yield Work("resize, bicubic", [pxl.Resize((224, 224), "bicubic")], 0.25)

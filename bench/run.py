@@ -32,6 +32,7 @@ import strands
 import textures
 import thumbnails
 import tiff_files
+import training
 from results import HEADING, Results
 
 DEFAULT_IMAGES = Path(__file__).resolve().parents[2] / "shared/data/imagenet"
@@ -75,6 +76,7 @@ def main() -> None:
     for family, rows in {
         "The main job": main_job.rows(files),
         "The loader": loader.rows(files, arguments.only),
+        "Training recipes": training.recipe_rows(files),
         "Decoding JPEG": jpeg.rows(files, DEFAULT_IMAGES.parent),
         "Decoding": formats.rows(files),
         "TIFF files": tiff_files.rows(files),
@@ -82,6 +84,7 @@ def main() -> None:
         "Resizing": operators.resize_rows(photo),
         "Tensors, flips, pads and crops": operators.rows(photo),
         "Warps and colour": augmentations.rows(photo),
+        "The policies' functions": training.function_rows(photo),
         "PaddlePaddle's operators": augmentations.paddle_rows(photo),
         "Convolution": filters.rows(photo),
         "The median": medians.rows(photo),

@@ -34,6 +34,7 @@ BELOW = (
 STAGES = [
     *("", "copy", "point", "groups", "host", "adjust", "resample", "warp", "convolve", "rank"),
     *("enhance", "measure", "lbp", "halftone", "paths", "threshold", "morphology", "jpeg"),
+    *("smooth", "mix"),
 ]
 SYSTEM_HEADER = (
     r"#include <((?:sys|linux)/.*|csignal|(?:unistd|fcntl|dlfcn|pthread|sched|poll)\.h)>"

@@ -52,6 +52,16 @@ def strips() -> Iterator[tuple[str, dict[str, Any]]]:
     )
     rocket = pxl.center_crop(skimage.data.rocket(), 427)
     yield "colour", {"before": rocket, "clahe": pxl.clahe(rocket), "equalize": pxl.equalize(rocket)}
+    cat = pxl.center_crop(skimage.data.chelsea(), 300) // 4 * 3 + 20
+    yield (
+        "photometric",
+        {
+            "before": cat,
+            "posterize(image, 2)": pxl.posterize(cat, 2),
+            "solarize(image, 128)": pxl.solarize(cat, 128),
+            "autocontrast(image)": pxl.autocontrast(cat),
+        },
+    )
     scores = [pxl.gaussian_blur(part, sigma) if sigma else part for sigma in (0, 1, 3)]
     yield "sharpness", {f"robust: {pxl.sharpness(each, 'robust'):.2f}": each for each in scores}
 

@@ -25,9 +25,11 @@ struct Purpose {
   bool takes_masks = false;  ///< It may be of any integer type, or bool.
 };
 inline constexpr Purpose kImage{"the image", "uint8, uint16 or float32", false, true};
-inline constexpr Purpose kImageOrMask{kImage.name, "of an integer type, bool or float32", false,
-                                      true, true};
-inline constexpr Purpose kMask{"the mask", kImageOrMask.types, false, true, true};
+inline constexpr Purpose kImageOrMask{
+    kImage.name, "uint8, uint16 or float32, or as a mask any integer type or bool", false, true,
+    true};
+inline constexpr Purpose kMask{"the mask", "of an integer type, bool or float32", false, true,
+                               true};
 inline constexpr Purpose kAnyArray{
     "the array", "of an integer type, bool, float16, bfloat16, float32 or float64", false, false,
     true};

@@ -82,10 +82,11 @@ def batch_from(
     views, positions, ok, failures, labels, sizes = native
     if targets:
         targets = [targets[position] for position in positions]
+    fields: dict[str, Any]
     if isinstance(views, list):
         each = [_view_fields(view, targets, ok) for view in views]
         fields = {name: [view[name] for view in each] for name in each[0]}
-        fields["transforms"] = np.stack(fields["transforms"])  # type: ignore[assignment]
+        fields["transforms"] = np.stack(fields["transforms"])
     else:
         fields = _view_fields(views, targets, ok)
     if labels is not None:

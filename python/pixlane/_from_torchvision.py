@@ -255,7 +255,9 @@ class _Importer(TorchvisionDraft):
         self.import_each(_flattened(transforms), self._rule_for)
 
     def advice_for_unknown(self) -> str:
-        return "pass keep_unknown=True to run it as a Python step"
+        return (
+            f"pass keep_unknown=True to run it as a Python step; or {super().advice_for_unknown()}"
+        )
 
     def _rule_for(self, transform: Any) -> Callable[[Any, Any], None] | None:
         kind = type(transform)

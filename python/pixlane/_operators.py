@@ -1057,7 +1057,7 @@ class Autocontrast(Step, name="autocontrast"):
 
 @dataclass(frozen=True)
 class AdjustSharpness(Step, name="adjust_sharpness"):
-    """Move each value towards a smoothed copy or away from it. Alpha and the outermost pixels are kept.
+    """Move the inner pixels towards a smoothed copy or away from it. Alpha is kept.
 
     Args:
         factor: 0 gives the smoothed copy, 1 changes nothing, and 2 sharpens.
@@ -1347,7 +1347,7 @@ class ScaleJitter(Step, name="scale_jitter"):
 
 @dataclass(frozen=True)
 class RandomIoUCrop(Step, name="random_iou_crop"):
-    """Cut out a random rectangle that overlaps a box. Boxes whose centres are outside it are dropped.
+    """Cut out a random rectangle that overlaps a box, and drop boxes centred outside it.
 
     Args:
         min_scale: The least share of each side.
@@ -1397,7 +1397,7 @@ class PadIfSmaller(Step, name="pad_if_smaller"):
 
 @dataclass(frozen=True)
 class FixedSizeCrop(Step, name="fixed_size_crop"):
-    """Cut a larger image at a random place along its diagonal, and pad a smaller one below and on the right.
+    """Cut a larger image at random along its diagonal, and pad a smaller one.
 
     Args:
         size: Height and width, or one number for a square.
@@ -1451,7 +1451,7 @@ class MixUp(Step, name="mix_up"):
 
 @dataclass(frozen=True)
 class CutMix(Step, name="cut_mix"):
-    """Paste a rectangle into each image from the one before it in the batch, and blend their labels by area.
+    """Paste a rectangle into each image from the one before it, and blend their labels.
 
     Args:
         alpha: Both parameters of the beta distribution from which the share is drawn.
@@ -2523,7 +2523,7 @@ def autocontrast(
 def adjust_sharpness(
     image: ImageLike, factor: float, *, out: Output | None = None, device: str | None = None
 ) -> Result:
-    """Move each value towards a smoothed copy or away from it. Alpha and the outermost pixels are kept.
+    """Move the inner pixels towards a smoothed copy or away from it. Alpha is kept.
 
     Args:
         image: (H, W) or (H, W, C); uint8, uint16 or float32.

@@ -1,12 +1,11 @@
 """Pipelines: a list of steps that is planned, fused and run as one."""
 
-import io
 import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -14,15 +13,14 @@ from . import _core, _from_huggingface, _from_paddle, _from_torchvision, _previe
 from ._arrays import key_as_alpha, through_profile
 from ._batch import TARGET_FIELDS, Batch, batch_from
 from ._errors import Error, InvalidArgument, whole_number, whole_numbers
-from ._files import info
+from ._import import Import
 from ._runtime import drawn_seed, thread_count
 from ._step import Step, make_step
-from ._stock_call import StockResults, StockSample, channels_last, tensor_kind
+from ._stock_call import StockResults, channels_last, tensor_kind
 from ._targets import Sample, Targets, class_labels, for_each_source
-from ._types import Array, Output, Path, Result, Source
+from ._types import ONE_SOURCE, Array, Output, Path, Source
 
 OnError = Literal["raise", "skip", "mark"]
-_ONE_SOURCE = (str, bytes, bytearray, memoryview, os.PathLike, io.IOBase)
 _ORIGINS = itertools.count(1)
 
 
@@ -87,33 +85,8 @@ def _keys_of(sources: list[Any]) -> list[str | int]:
     return [os.fsdecode(each) if type(each) in paths else i for i, each in enumerate(sources)]
 
 
-def _size_of(source: Any) -> tuple[int, int]:
-    """Return the height and width of a source that an import of torchvision reads."""
-    if hasattr(source, "getbands"):
-        return source.height, source.width
-    if getattr(source, "ndim", 0) >= 2:
-        return tuple(source.shape[-2:] if tensor_kind(source) else source.shape[:2])
-    header = info(source)
-    return (
-        (header.width, header.height) if header.orientation > 4 else (header.height, header.width)
-    )
-
-
 def _name_of(key: str | int) -> str:
     return key if isinstance(key, str) else f"source {key}"
-
-
-class _Import(NamedTuple):
-    """What a pipeline from torchvision knows of its stock code.
-
-    Attributes:
-        results: What the stock code returns.
-        for_tensors: torchvision's arithmetic depends on what it is fed. For each other kind of
-            input, this has the pipeline that takes it, or why none can.
-    """
-
-    results: StockResults
-    for_tensors: dict[str, "Pipeline | str"]
 
 
 class Pipeline:
@@ -135,7 +108,7 @@ class Pipeline:
     _worker_seed: int | None = None
     # Shared by a pipeline and its copies. It is not random, so that runs make equal pickles.
     _origin: int
-    _import: "_Import | None" = None
+    _import: Import | None = None
 
     def __init__(
         self,
@@ -207,23 +180,13 @@ class Pipeline:
             seed: Likewise.
         """
 
-        def imported(kind: str, seed: int | None) -> "Pipeline":
+        def imported(kind: str, seed: int | None) -> tuple["Pipeline", StockResults]:
             steps, results = _from_torchvision.steps_for(
                 compose, kind, approximate, keep_unknown, views
             )
-            pipeline = cls(steps, device=device, threads=threads, seed=seed)
-            pipeline._import = _Import(results, {})
-            return pipeline
+            return cls(steps, device=device, threads=threads, seed=seed), results
 
-        pipeline = imported(input, seed)
-        for kind in {"tensor", "float"} - {input}:
-            other: Pipeline | str
-            try:
-                other = imported(kind, pipeline.seed)
-            except Error as error:
-                other = str(error)
-            pipeline._import.for_tensors[kind] = other  # type: ignore[union-attr]
-        return pipeline
+        return Import.with_every_input(imported, input, seed)
 
     @classmethod
     def from_paddle(
@@ -308,7 +271,7 @@ class Pipeline:
         boxes: Any = None,
         labels: Any = None,
         keypoints: Any = None,
-    ) -> Result:
+    ) -> Any:
         """Run the steps on one source.
 
         The result is an array, or a `Sample` if any target is given. With `Views` it is a list of
@@ -335,9 +298,12 @@ class Pipeline:
             if target or isinstance(source, (dict, tuple, list)):
                 if out is not None:
                     raise InvalidArgument("a call with targets takes no out")
-                return self._as_stock((source, *target) if target else source, index, epoch)
+                return self._import.call(
+                    self, (source, *target) if target else source, index, epoch
+                )
             if kind := tensor_kind(source):
-                return self._for(kind)(channels_last(source), index=index, epoch=epoch, out=out)
+                own = self._import.pipeline_for(kind, self)
+                return own(channels_last(source), index=index, epoch=epoch, out=out)
         elif target:
             raise TypeError("a pipeline takes one source; give index, masks and the rest by name")
         if index is None:
@@ -349,13 +315,6 @@ class Pipeline:
         if self._lays_on_white:
             source = key_as_alpha(source)
         return self._native.call(source, index, whole_number("epoch", epoch), out)
-
-    def _for(self, kind: str | None) -> "Pipeline":
-        """Return the pipeline that has the stock code's arithmetic for a kind of tensor."""
-        found = self._import.for_tensors.get(kind, self) if self._import and kind else self
-        if isinstance(found, str):
-            raise InvalidArgument(f"the transforms do not import with input={kind!r}: {found}")
-        return found
 
     def _with_targets(
         self,
@@ -380,21 +339,6 @@ class Pipeline:
 
         has_views = batch.transforms.ndim == 4
         return list(map(sample, range(len(batch.transforms)))) if has_views else sample(None)
-
-    def _as_stock(self, inputs: Any, index: int | None, epoch: int) -> Any:
-        stock = StockSample(inputs)
-        source, given = stock.source, stock.targets()
-        if getattr(source, "ndim", 3) > 3:
-            raise InvalidArgument("the image is a batch or a video; for a batch, call batch")
-        source = source.read() if hasattr(source, "read") else source
-        if given["boxes"] is not None or given["keypoints"] is not None:
-            stock.check_canvas(_size_of(source))
-        targets = [given["masks"], given["boxes"], None, given["keypoints"]]
-        moved = self._with_targets(source, index, epoch, targets, as_stock=True)
-        results = self._for(tensor_kind(source))._import.results  # type: ignore[union-attr]
-        if isinstance(moved, list):
-            return [stock.with_results(view, results) for view in moved]
-        return stock.with_results(moved, results)
 
     def batch(
         self,
@@ -425,12 +369,12 @@ class Pipeline:
             keypoints: Likewise.
         """
         if self._import is not None and (kind := tensor_kind(sources, 4)):
-            self, sources = self._for(kind), channels_last(sources)
+            self, sources = self._import.pipeline_for(kind, self), channels_last(sources)
         if hasattr(sources, "__dlpack__"):
             _check_stack(sources)
             items = _core.split_tensor(sources)
             sources = sources if items is None else items
-        if isinstance(sources, _ONE_SOURCE) or not isinstance(sources, Iterable):
+        if isinstance(sources, ONE_SOURCE) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
         sources = list(sources)
         classes = None if labels is None or boxes is not None else class_labels(labels)
@@ -456,14 +400,8 @@ class Pipeline:
         targets: list[Targets],
         classes: Array | None = None,
     ) -> Batch:
-        if self._import is not None and any(kinds := set(map(tensor_kind, sources))):
-            if len({self._for(kind) for kind in kinds}) > 1:
-                raise InvalidArgument(
-                    "the sources are of several kinds, for which torchvision has different "
-                    "arithmetic; give each kind a batch of its own"
-                )
-            self = self._for(kinds.pop())
-            sources = [channels_last(each) if tensor_kind(each) else each for each in sources]
+        if self._import is not None:
+            self, sources = self._import.for_sources(self, sources)
         policy = on_error_number(on_error)
         if self._applies_profiles:
             sources = list(map(through_profile, sources))
@@ -511,22 +449,7 @@ class Pipeline:
             **targets: The masks, boxes, labels and keypoints, as `batch` takes them, or for one
                 source as a call does.
         """
-        draws, size = whole_number("draws", draws, 1, 256), whole_number("size", size, 8, 4096)
-        is_one = isinstance(sources, _ONE_SOURCE) or hasattr(sources, "getbands")
-        if is_one or (getattr(sources, "ndim", 0) in (2, 3)):
-            sources, targets = [sources], {name: [each] for name, each in targets.items()}  # type: ignore[list-item]
-        listed = [s.read() if hasattr(s, "read") else s for s in sources]  # type: ignore[union-attr]
-        if not listed:
-            raise InvalidArgument("there are no sources to show")
-        reader = Pipeline([step for step in self.steps if step._name == "decode"], seed=0)
-        reader._import = self._import and _Import(self._import.results, {})
-        columns = _preview.columns_of(reader.batch(listed, **targets), (), size)
-        if self._native.works_on_batches() and "boxes" not in targets:
-            targets.setdefault("labels", [0] * len(listed))
-        for epoch in range(draws):
-            batch = self.batch(listed, indices=range(len(listed)), epoch=epoch, **targets)
-            columns += _preview.columns_of(batch, self.steps, size)
-        return _preview.sheet_of(columns, size)
+        return _preview.contact_sheet(self, sources, draws, size, targets)
 
     def _repr_png_(self) -> bytes | None:
         """Show notebooks what the steps do to a test card, unless that would run a function."""
@@ -558,7 +481,7 @@ class Pipeline:
         native = self._native
         return {
             **({"steps": self.steps} if native.calls_back() else {"recipe": native.to_json()}),
-            **({"import": tuple(self._import)} if self._import else {}),
+            **({"import": self._import} if self._import else {}),
             "options": native.options(),
             "seed": native.seed(),
             "origin": self._origin,
@@ -573,7 +496,7 @@ class Pipeline:
             self._native = _core.Pipeline.of(
                 [(s._name, s._values()) for s in state["steps"]], options
             )
-        self._import = _Import(*state["import"]) if "import" in state else None
+        self._import = state.get("import")
         self._origin = state.get("origin", 0)
         if state["options"][2] is None:
             self._native.set_drawn_seed(state["seed"])

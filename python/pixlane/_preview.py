@@ -4,17 +4,21 @@ import colorsys
 import pathlib
 import tempfile
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _operators as op
 from ._batch import Batch
 from ._devices import to_numpy
-from ._errors import InvalidArgument
+from ._errors import InvalidArgument, whole_number
 from ._files import write
 from ._step import Step
-from ._types import Array
+from ._stock_call import channels_last, tensor_kind
+from ._types import ONE_SOURCE, Array
+
+if TYPE_CHECKING:
+    from ._pipeline import Pipeline
 
 _GAP = 4
 _PAPER = 255
@@ -63,14 +67,14 @@ def _as_picture(result: Any, steps: Sequence[Step]) -> Array:
         raise InvalidArgument("the pipeline's results are measures, which have no picture")
     if any(getattr(step, "layout", None) == "chw" for step in steps):
         pixels = pixels.transpose(1, 2, 0)
-    values = np.atleast_3d(pixels).astype(np.float32)
+    values: Array = np.atleast_3d(pixels).astype(np.float32)
     white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1
     tensors = [step for step in steps if isinstance(step, op.ToTensor) and step.dtype != "uint8"]
     for step in reversed(tensors):
-        values = values * np.float32(step.std) + np.float32(step.mean)  # type: ignore[arg-type]
+        values = values * np.array(step.std, np.float32) + np.array(step.mean, np.float32)
         white = 1 if step.scale else 255
     colours = values[..., :3] if values.shape[2] >= 3 else values[..., :1].repeat(3, axis=2)
-    return np.nan_to_num(colours * (255 / white)).clip(0, 255)
+    return np.asarray(np.nan_to_num(colours * (255 / white)).clip(0, 255))
 
 
 def _tint(picture: Array, masks: Array, numbers: Any) -> None:
@@ -102,7 +106,7 @@ def _cell(picture: Array, size: int, masks: Any, boxes: Any, kept: Any, points: 
     return cell
 
 
-def columns_of(batch: Batch, steps: Sequence[Step], size: int) -> list[list[Array]]:
+def _columns(batch: Batch, steps: Sequence[Step], size: int) -> list[list[Array]]:
     """Return a column of pictures for each view, with the targets drawn."""
     has_views = any(isinstance(step, op.Views) for step in steps)
     columns = []
@@ -126,7 +130,7 @@ def columns_of(batch: Batch, steps: Sequence[Step], size: int) -> list[list[Arra
     return columns
 
 
-def sheet_of(columns: list[list[Array]], size: int) -> Picture:
+def _sheet(columns: list[list[Array]], size: int) -> Picture:
     """Return the pictures in a grid, each in the middle of a square."""
     pitch = size + _GAP
     sheet = np.full(
@@ -139,3 +143,25 @@ def sheet_of(columns: list[list[Array]], size: int) -> Picture:
             left = across * pitch + _GAP + (size - width) // 2
             sheet[top : top + height, left : left + width] = cell
     return sheet.view(Picture)
+
+
+def contact_sheet(
+    pipeline: "Pipeline", sources: Any, draws: int, size: int, targets: dict[str, Any]
+) -> Picture:
+    """Do what `Pipeline.preview` does."""
+    draws, size = whole_number("draws", draws, 1, 256), whole_number("size", size, 8, 4096)
+    is_one = isinstance(sources, ONE_SOURCE) or hasattr(sources, "getbands")
+    if is_one or getattr(sources, "ndim", 0) in (2, 3):
+        sources, targets = [sources], {name: [each] for name, each in targets.items()}
+    sources = [each.read() if hasattr(each, "read") else each for each in sources]
+    if not sources:
+        raise InvalidArgument("there are no sources to show")
+    plain = [channels_last(s) if pipeline._import and tensor_kind(s) else s for s in sources]
+    reader = type(pipeline)([s for s in pipeline.steps if isinstance(s, op.Decode)], seed=0)
+    columns = _columns(reader.batch(plain, **targets), (), size)
+    if pipeline._native.works_on_batches() and "boxes" not in targets:
+        targets.setdefault("labels", [0] * len(sources))
+    for epoch in range(draws):
+        batch = pipeline.batch(sources, indices=range(len(sources)), epoch=epoch, **targets)
+        columns += _columns(batch, pipeline.steps, size)
+    return _sheet(columns, size)

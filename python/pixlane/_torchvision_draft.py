@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from . import _operators as op
 from ._draft import Draft, as_tuple
@@ -166,7 +166,7 @@ class TorchvisionDraft(Draft):
         wanted = t.dtype
         if isinstance(wanted, dict):
             for key, each in wanted.items():
-                name = getattr(key, "__name__", key)
+                name = str(getattr(key, "__name__", key))
                 if each is not None or name not in self.results.dtypes:
                     self.results.dtypes[name] = str(each).removeprefix("torch.")
             if (wanted := self.for_image(wanted)) is None:
@@ -195,7 +195,7 @@ class TorchvisionDraft(Draft):
         """Import ``RGB``."""
         if len(self.steps) != 1 or not isinstance(self.steps[0], op.Decode):
             self.refuse("it must come first")
-        self.steps[0] = replace(cast(op.Decode, self.steps[0]), files_only=False)
+        self.steps[0] = replace(self.steps[0], files_only=False)
 
 
 Rule: TypeAlias = Callable[[TorchvisionDraft, Any], None]

@@ -1,5 +1,6 @@
 """What the package's functions take and return, for type checkers."""
 
+import io
 import os
 from collections.abc import Sequence
 from typing import IO, Any, Literal, Protocol, TypeAlias
@@ -31,3 +32,5 @@ Palette: TypeAlias = Array | Sequence[int | str | Sequence[int]] | Path
 Tone: TypeAlias = Literal["encoded", "linear"] | Path | Array | Sequence[Sequence[float]]
 Encoded: TypeAlias = Path | bytes | bytearray | memoryview | IO[bytes] | Array
 Source: TypeAlias = Encoded | ImageLike
+# These can be iterated over, but are not lists of sources.
+ONE_SOURCE = (str, bytes, bytearray, memoryview, os.PathLike, io.IOBase)

@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "core/fail.h"
+#include "core/once.h"
 #include "core/text.h"
 #include "pixlane/runtime.h"
 
@@ -29,8 +30,7 @@ Isa capped_isa() {
 }
 
 std::atomic<Isa>& chosen_isa() {
-  static std::atomic<Isa> isa{capped_isa()};
-  return isa;
+  return made_once([] { return std::atomic<Isa>(capped_isa()); });
 }
 
 }  // namespace

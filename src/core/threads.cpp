@@ -14,6 +14,7 @@
 
 #include "core/fail.h"
 #include "core/interrupt.h"
+#include "core/once.h"
 #include "core/os/machine.h"
 #include "core/text.h"
 #include "pixlane/runtime.h"
@@ -206,8 +207,7 @@ void set_threads(int threads) {
 int get_threads() {
   if (const int chosen = detail::chosen_threads; chosen > 0) return chosen;
   if (detail::fork_token() != 0) return 1;
-  static const int automatic = detail::automatic_threads();
-  return automatic;
+  return detail::made_once([] { return detail::automatic_threads(); });
 }
 
 }  // namespace pixlane

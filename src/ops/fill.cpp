@@ -1,15 +1,14 @@
 #include "ops/fill.h"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <memory>
 #include <numbers>
 
 #include "core/numbers.h"
+#include "core/once.h"
 #include "ops/checks.h"
 #include "ops/levels.h"
 
@@ -40,16 +39,6 @@ std::vector<float> make_quantiles() {
     quantiles[kCount - 1 - i] = static_cast<float>(-z);
   }
   return quantiles;
-}
-
-/// Never destroyed. It has no guard, which a fork in the milliseconds of its making would keep
-/// shut.
-const std::vector<float>& normal_quantiles() {
-  static constinit std::atomic<const std::vector<float>*> shared{nullptr};
-  const std::vector<float>* existing = shared;
-  if (existing != nullptr) return *existing;
-  auto fresh = std::make_unique<std::vector<float>>(make_quantiles());
-  return shared.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
 }
 
 }  // namespace
@@ -87,7 +76,7 @@ Pixel pixel_of(std::span<const std::byte> fill, const Shape& group, int first) {
 
 std::function<void(std::span<std::byte>)> normal_noise(DType dtype, const Random& random) {
   return [dtype, random](std::span<std::byte> bytes) {
-    const std::vector<float>& quantiles = normal_quantiles();
+    const std::vector<float>& quantiles = made_once([] { return make_quantiles(); });
     Random draws = random;
     with_pixel_bytes(size_of(dtype), [&](auto size) {
       uint64_t bits = 0;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/once.h"
 #include "core/text.h"
 #include "ops/halftone_fields.h"
 #include "ops/inference.h"
@@ -188,13 +189,11 @@ Annotation annotation_of(std::span<const Step> steps) {
 }
 
 std::span<const Operator> operators() {
-  // Never destroyed: a host's threads may still be working while the process exits.
-  static const auto* const all = []<class... Op>(OperatorList<Op...>) {
-    auto* const list = new std::vector<Operator>;
-    (add_operator<Op>(*list), ...);
-    return list;
-  }(Operators());
-  return *all;
+  return made_once([] {
+    std::vector<Operator> all;
+    [&]<class... Op>(OperatorList<Op...>) { (add_operator<Op>(all), ...); }(Operators());
+    return all;
+  });
 }
 
 const Operator& find_operator(std::string_view typed) {

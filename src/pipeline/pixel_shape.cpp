@@ -5,6 +5,8 @@
 
 #include "codecs/encoding.h"
 #include "core/fail.h"
+#include "core/numbers.h"
+#include "pixlane/operators.h"
 
 namespace pixlane::detail {
 namespace {
@@ -21,7 +23,17 @@ bool records_pixel_shape(const Codec& format, const Metadata& metadata) {
   return &format == &kJpeg || &format == &kPng || &format == &kTiff;
 }
 
+Size squared_size(const Shape& shape, double aspect) {
+  return {round_even(static_cast<double>(shape.height) * std::max(aspect, 1.0)),
+          round_even(static_cast<double>(shape.width) / std::min(aspect, 1.0))};
+}
+
 }  // namespace
+
+Image with_square_pixels(const Image& image, const Metadata& metadata) {
+  const double aspect = metadata.pixel_aspect();
+  return aspect == 1 ? image : resize(image, {squared_size(image.shape(), aspect)});
+}
 
 PixelShapeGuard::PixelShapeGuard(Chain& chain, const Goal& goal)
     : chain_(chain),
@@ -61,10 +73,9 @@ void PixelShapeGuard::note() {
 
 void PixelShapeGuard::refuse(std::string_view harm) const {
   fail<Unsupported>(
-      "its pixels are not square, so {}; resize it to a height of {:.0f} and a width of {:.0f} "
+      "its pixels are not square, so {}; resize it to a height of {} and a width of {} "
       "first, or give --metadata none to ignore their shape",
-      harm, static_cast<double>(shape_.height) * std::max(aspect_, 1.0),
-      static_cast<double>(shape_.width) / std::min(aspect_, 1.0));
+      harm, squared_size(shape_, aspect_).height, squared_size(shape_, aspect_).width);
 }
 
 }  // namespace pixlane::detail

@@ -31,4 +31,7 @@ class PixelShapeGuard {
   Matrix from_stored_ = kIdentity;
 };
 
+/// Returns the image as it looks: stretched along the longer side of its pixels, if they have one.
+Image with_square_pixels(const Image& image, const Metadata& metadata);
+
 }  // namespace pixlane::detail

@@ -163,8 +163,9 @@ TEST_P(Conformance, EveryKernelOfEnhancement) {
   Dice dice(1);
   for (const Shape& shape : {Shape{33, 41, 3}, Shape{21, 19, 1, DType::kUint16}}) {
     const Image pixels = noise(shape, dice);
-    for (const Step& step : {Step(Histogram{}), Step(Equalize{}), Step(Clahe{2, {2, 3}}),
-                             Step(LocalEnhance{5, 2, {0, 1}, {0, 1}})}) {
+    for (const Step& step :
+         {Step(Histogram{}), Step(Equalize{}), Step(Clahe{2, {2, 3}}), Step(Autocontrast{}),
+          Step(Solarize{99}), Step(LocalEnhance{5, 2, {0, 1}, {0, 1}})}) {
       compare_steps(pixels, {step}, dice);
     }
   }

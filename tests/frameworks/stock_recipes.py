@@ -22,7 +22,9 @@ class PadIfSmaller(v2.Transform):
 
 
 def classification(t, policy, size=224):
-    to_float = v2.ToDtype(torch.float32, scale=True) if t is v2 else t.ConvertImageDtype(torch.float32)
+    to_float = (
+        v2.ToDtype(torch.float32, scale=True) if t is v2 else t.ConvertImageDtype(torch.float32)
+    )
     start = [t.RandomResizedCrop(size), t.RandomHorizontalFlip(), policy, t.PILToTensor()]
     return t.Compose([*start, to_float, t.Normalize(MEAN, STD), t.RandomErasing(0.1)])
 

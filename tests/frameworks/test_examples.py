@@ -1,8 +1,9 @@
-"""The ResNet-18 examples, those in the manual, and shards as WebDataset writes them."""
+"""The examples that train or infer, those in the manual, and shards as WebDataset writes them."""
 
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import webdataset
 
@@ -15,7 +16,7 @@ def example(hub_file):
     hub_file("timm/resnet18.a1_in1k", "model.safetensors")
 
     def run(name, *arguments):
-        command = [sys.executable, ROOT / "examples" / name, *arguments, "--rounds", "1"]
+        command = [sys.executable, ROOT / "examples" / name, *arguments]
         result = subprocess.run(command, capture_output=True, text=True, timeout=900)
         assert result.returncode == 0, result.stderr
         return result.stdout
@@ -25,7 +26,7 @@ def example(hub_file):
 
 def test_inference_gives_identical_logits(example):
     assert "logits of all 64 images are identical" in example(
-        "resnet_inference.py", shared("imagenet")
+        "resnet_inference.py", shared("imagenet"), "--rounds", "1"
     )
 
 
@@ -35,13 +36,37 @@ def test_a_fine_tune_learns_with_either_loader(example, tmp_path):
         (tmp_path / "ab"[number % 2] / file.name).symlink_to(file)
     lines = [
         line
-        for line in example("resnet_finetune.py", tmp_path, "--epochs", "6").splitlines()
+        for line in example(
+            "resnet_finetune.py", tmp_path, "--epochs", "6", "--rounds", "1"
+        ).splitlines()
         if "loss" in line
     ]
     assert len(lines) == 2
     for line in lines:
         first, last = map(float, line.split("loss from ")[1].split(" to "))
         assert last < first
+
+
+def test_a_segmentation_model_learns_from_the_moved_masks(example, tmp_path):
+    for name in ("images", "masks"):
+        (tmp_path / name).mkdir()
+    for seed in range(20):
+        image = picture(64, 80 + seed, seed)
+        y, x = np.indices(image.shape[:2])
+        disc = np.hypot(x - 20 - 2 * seed, y - 24 - seed % 4 * 5) < 26
+        image[disc] = image[disc] // 4 + (0, 150, 0)
+        pxl.write(tmp_path / f"images/{seed}.jpg", image)
+        pxl.write(tmp_path / f"masks/{seed}.png", disc.astype(np.uint8))
+    options = ["--classes", "2", "--size", "96", "--epochs", "10"]
+    line = example("segmentation_finetune.py", tmp_path / "images", tmp_path / "masks", *options)
+    assert float(line.split()[-1]) > 0.9
+
+
+def test_dinos_views(example, photos, tmp_path):
+    (photos[0] / "cats").rename(tmp_path / "cats")
+    line = example("dino_views.py", photos[0], "--sheet", tmp_path / "sheet.png")
+    assert str([(3, 224, 224)] * 2 + [(3, 96, 96)] * 8) in line
+    assert pxl.read(tmp_path / "sheet.png").shape == (496, 1808, 3)
 
 
 @pytest.mark.filterwarnings("ignore:No ccache found")

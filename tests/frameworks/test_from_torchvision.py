@@ -166,10 +166,6 @@ def test_timms_training_transform():
     assert pxl.Pipeline.from_torchvision(stock).steps[1] == pxl.RandomResizedCrop(
         (224, 224), filter="bicubic"
     )
-    with pytest.raises(pxl.InvalidArgument, match="one interpolation"):
-        pxl.Pipeline.from_torchvision(
-            timm.data.create_transform(224, is_training=True, interpolation="random")
-        )
 
 
 class Doubled(v1.Resize):
@@ -180,13 +176,12 @@ class Doubled(v1.Resize):
 @pytest.mark.parametrize(
     ("stock", "message"),
     [
-        ([v1.Resize(9), v1.GaussianBlur(3)], "transform 2, GaussianBlur: it has no counterpart"),
-        ([v2.RandomApply([v2.Resize(9)])], "RandomApply"),
+        ([v1.Resize(9), v1.AugMix()], "transform 2, AugMix: it has no counterpart"),
+        ([v2.RandomApply([v2.ToImage()])], "RandomApply: a transform that it holds converts"),
         ([v1.Lambda(abs)], "Lambda"),
         ([lambda image: image], "<lambda>"),
         ([Doubled(9)], "Doubled"),
-        ([v1.Resize(9, max_size=20)], "Resize: max_size"),
-        ([v2.Pad(1, {"others": 3})], "Pad: fill is a dictionary"),
+        ([v1.ToTensor(), v1.RandAugment()], "RandAugment: it has a counterpart only for uint8"),
         ([v1.Pad(-1)], "Pad: pad: top is -1"),
         ([v1.Normalize(MEAN, STD)], "Normalize: it needs floats"),
         ([v2.ToImage(), v2.ToDtype(torch.float64)], "ToDtype: dtype is torch.float64"),
@@ -207,7 +202,7 @@ def test_the_rest_is_refused_by_name(stock, message):
 @both
 def test_the_advice_in_a_refusal_gives_the_stock_tensors(t, place):
     stock = [t.Resize(40), v1.ToTensor(), t.Normalize(MEAN, STD)]
-    stock.insert(place, t.GaussianBlur(5, 2))
+    stock.insert(place, t.Lambda(t.GaussianBlur(5, 2)))
     with pytest.raises(pxl.InvalidArgument, match="only the transforms before it") as refusal:
         pxl.Pipeline.from_torchvision(stock)
     result = pxl.Pipeline.from_torchvision(stock[:place])(IMAGE)

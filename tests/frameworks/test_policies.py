@@ -111,7 +111,9 @@ def test_filtered_warps_are_within_a_level(name, mode):
     ],
 )
 def test_timms_policies_have_their_distributions(policy):
-    stock = timm.data.create_transform(24, is_training=True, auto_augment=policy, interpolation="random")
+    stock = timm.data.create_transform(
+        24, is_training=True, auto_augment=policy, interpolation="random"
+    )
     assert_same_distribution(v1.Compose(stock.transforms[2:-2]))
 
 
@@ -124,7 +126,9 @@ def test_timms_erasing_has_its_distribution(options):
 def test_timms_training_transform_imports_unchanged():
     for interpolation in ("bicubic", "random"):
         options = {"auto_augment": "rand-m9-mstd0.5-inc1", "re_prob": 0.25, "re_mode": "pixel"}
-        stock = timm.data.create_transform(32, is_training=True, interpolation=interpolation, **options)
+        stock = timm.data.create_transform(
+            32, is_training=True, interpolation=interpolation, **options
+        )
         assert_same_distribution(stock)
 
 
@@ -144,7 +148,12 @@ def test_the_other_random_steps_have_their_distributions():
     assert_same_distribution(v2.ScaleJitter((60, 30), (0.5, 2)))
     tables = [v2.RandomInvert(0.7), v2.Compose([v2.RandomSolarize(99), v2.RandomPosterize(3)])]
     assert_same_outcomes(v2.RandomOrder(tables), 600)
-    others = [v2.RandomEqualize(), v2.RandomAutocontrast(), v2.RandomAdjustSharpness(3), v2.Identity()]
+    others = [
+        v2.RandomEqualize(),
+        v2.RandomAutocontrast(),
+        v2.RandomAdjustSharpness(3),
+        v2.Identity(),
+    ]
     assert_same_outcomes(v2.RandomChoice(others, [1, 2, 3, 1]), 600)
 
 

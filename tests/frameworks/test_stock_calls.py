@@ -30,7 +30,7 @@ def target(format="XYXY"):
     return {
         "boxes": tv_tensors.BoundingBoxes(boxes, format=format, canvas_size=(60, 80)),
         "labels": torch.tensor([7, 8, 9]),
-        "masks": tv_tensors.Mask(torch.stack([MASK == n for n in (0, 11, 5)])),
+        "masks": tv_tensors.Mask(torch.stack([MASK.eq(n) for n in (0, 11, 5)])),
         "semantic": "untouched",
         "points": tv_tensors.KeyPoints([[[0.0, 0.0], [41.5, 20.0]]], canvas_size=(60, 80)),
     }
@@ -101,7 +101,9 @@ def test_targets_by_name_agree_with_a_drawn_perspective():
     corners = [[0, 0], [79, 0], [79, 59], [0, 59]]
     moved = np.c_[corners, np.ones(4)] @ batch.transforms[0].T
     ends = (moved[:, :2] / moved[:, 2:]).round().tolist()
-    np.testing.assert_allclose(batch.boxes[0], v2.functional.perspective(given["boxes"], corners, ends), atol=1e-2)
+    np.testing.assert_allclose(
+        batch.boxes[0], v2.functional.perspective(given["boxes"], corners, ends), atol=1e-2
+    )
     assert (batch.masks[0] != v2.functional.perspective(MASK, corners, ends).numpy()).mean() < 0.002
 
 
@@ -128,7 +130,11 @@ def test_the_segmentation_reference_imports_unchanged():
     [
         [v2.RandomShortestSize(range(48, 81, 4), 100)],
         [v2.ScaleJitter((64, 64))],
-        [v2.RandomPhotometricDistort(), v2.RandomZoomOut((123.0, 117.0, 104.0)), v2.RandomIoUCrop()],
+        [
+            v2.RandomPhotometricDistort(),
+            v2.RandomZoomOut((123.0, 117.0, 104.0)),
+            v2.RandomIoUCrop(),
+        ],
         [v2.RandomIoUCrop()],
     ],
     ids=["multiscale", "lsj", "ssd", "ssdlite"],
@@ -180,7 +186,7 @@ def test_an_import_takes_channels_first_tensors_with_their_own_arithmetic(input)
     assert_same(pipe.batch(TENSOR[None]).images[0], stock(TENSOR))
     assert_same(pipe.batch([TENSOR[:1]]).images[0], stock(TENSOR[:1]))
     assert_same(pipe(torch.from_numpy(IMAGE)), pipe(IMAGE))
-    with pytest.raises(pxl.InvalidArgument, match="input='float'.*floats are resized"):
+    with pytest.raises(pxl.InvalidArgument, match=r"input='float'.*floats are resized"):
         pipe(TENSOR / 255)
 
 
@@ -220,5 +226,7 @@ def test_a_python_step_must_return_what_it_was_given():
 
 def test_a_list_of_transforms_imports_as_views():
     stocks = [v2.Compose([v2.Resize(side), v2.ToImage()]) for side in (30, 12)]
-    for result, stock in zip(pxl.Pipeline.from_torchvision(stocks, views=True)(IMAGE), stocks, strict=True):
+    for result, stock in zip(
+        pxl.Pipeline.from_torchvision(stocks, views=True)(IMAGE), stocks, strict=True
+    ):
         assert_same(result, stock(PIL))

@@ -22,7 +22,12 @@ std::vector<std::string> recipe_seeds() {
                        ToTensor{}});
   const Pipeline print({PrintSize{.dpi = 300, .paper = "A4"},
                         Halftone{.palette = {0, 90, 255}, .tone = {.curve = {{0, 5}, {255, 90}}}}});
-  return {many.to_json(), print.to_json(), Pipeline({LbpHistogram{}}).to_json()};
+  const Pipeline nested(
+      {RandomChoice{{RandomApply{{Invert{}, RandAugment{}}}, AugmentOp{}}, {1, 2}},
+       Views{{{RandomShortestSize{{8, 9}}}, {}}}});
+  const Pipeline mixing({RandomOrder{{MixUp{1, 3}, CutMix{1, 3}}}});
+  return {many.to_json(), nested.to_json(), mixing.to_json(), print.to_json(),
+          Pipeline({LbpHistogram{}}).to_json()};
 }
 
 bool parse_recipe(std::string_view input) {

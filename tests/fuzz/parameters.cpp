@@ -45,11 +45,15 @@ class Choices {
     return static_cast<int64_t>(byte % count);
   }
 
-  Step step() {
+  Step step(int depth = 0) {
     const Operator& op = operators()[below(operators().size())];
     Step step = op.defaults;
     for (const Parameter& parameter : op.parameters) {
-      if (parameter.use == Use::kRequired || below(2) == 1) {
+      if (parameter.kind == Kind::kSteps) {
+        auto& held = parameter.in<std::vector<Step>>(step);
+        held.resize(depth < 2 ? 1 + below(3) : 0);
+        for (Step& each : held) each = this->step(depth + 1);
+      } else if (parameter.use == Use::kRequired || below(2) == 1) {
         parameter.set(step, value_for(parameter));
       }
     }
@@ -141,7 +145,12 @@ void require_inferred(std::span<const Step> steps, const Shape& image, const Sha
   Shape unsized = image;
   unsized.height = unsized.width = kUnknownSide;
   for (const Shape& given : {image, unsized}) {
-    const Shape inferred = infer_shape(steps, given);
+    Shape inferred;
+    // Steps that are chosen at random may differ in their channels, or refuse some images.
+    if (!succeeds([&] { inferred = infer_shape(steps, given); })) {
+      require((traits_of(steps) & kHoldsSteps) != 0);
+      continue;
+    }
     require(inferred.channels == result.channels && inferred.dtype == result.dtype &&
             inferred.layout == result.layout);
     require(!has_known_size(inferred) || inferred == result);
@@ -180,11 +189,17 @@ bool run_steps(std::string_view input) {
   return true;
 }
 
+bool needs_more_than_an_image(const Operator& op) {
+  return (op.traits & (kMakesViews | kOnBatch | kCallsBack)) != 0 ||
+         op.defaults.get_if<RandomIoUCrop>() != nullptr;
+}
+
 /// For each operator, the first random input that it accepts.
 std::vector<std::string> seeds() {
   std::mt19937 dice(1);  // NOLINT(bugprone-random-generator-seed): tests are seeded.
   std::vector<std::string> all;
   for (size_t op = 0; op < operators().size(); ++op) {
+    if (needs_more_than_an_image(operators()[op])) continue;
     std::string seed{20, 33, 2, 0, 0, static_cast<char>(op)};
     const size_t fixed = seed.size();
     for (size_t tries = 0; !run_steps(seed); ++tries) {

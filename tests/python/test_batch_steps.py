@@ -73,13 +73,15 @@ def test_a_failed_sample_is_mixed_into_no_other(step):
     )
     assert_same(marked.images[[0, 2]], skipped.images)
     assert_same(marked.labels[[0, 2]], skipped.labels)
-    assert not (marked.images[1].any() or marked.labels[1].any() or marked.labels[:, 1].any())
+    assert not any(x.any() for x in (marked.images[1], marked.labels[1], marked.labels[:, 1]))
     assert pxl.Pipeline([step]).batch([b"junk"], "skip", labels=[0]).labels.shape == (0, 5)
 
 
 def test_a_loader_mixes_and_resumes(tmp_path):
     write_textures(tmp_path)
-    pipe = pxl.Pipeline([pxl.ToTensor(), pxl.RandomChoice([pxl.MixUp(1, 3), pxl.CutMix(1, 3)])], seed=0)
+    pipe = pxl.Pipeline(
+        [pxl.ToTensor(), pxl.RandomChoice([pxl.MixUp(1, 3), pxl.CutMix(1, 3)])], seed=0
+    )
     loader, resumed = (pxl.Loader(tmp_path, pipe, 6, shuffle=True) for _ in range(2))
     batches = iter(loader)
     next(batches)
@@ -102,14 +104,20 @@ def test_images_and_masks_are_padded_into_one_array(device_or_cpu, layout):
         height, width = batch.sizes[row]
         plain = pxl.to_tensor(sources[row], layout="hwc")
         assert_same(images[row], pxl.pad(plain, 0, 24 - height, 0, 40 - width, fill=(-1, -2, -3)))
-        assert_same(pxl.to_numpy(batch.masks)[row], pxl.pad(masks[row], 0, 24 - height, 0, 40 - width, fill=255))
+        assert_same(
+            pxl.to_numpy(batch.masks)[row],
+            pxl.pad(masks[row], 0, 24 - height, 0, 40 - width, fill=255),
+        )
     assert not images[1].any()
 
 
 def test_padding_keeps_each_samples_own_number_of_masks():
     masks = [np.ones((2, 20, 9), bool), np.ones((0, 7, 33), bool)]
     batch = pxl.Pipeline([pxl.PadBatch()]).batch([noise((20, 9)), noise((7, 33))], masks=masks)
-    assert [(each.shape, each.sum()) for each in batch.masks] == [((2, 20, 33), 360), ((0, 20, 33), 0)]
+    assert [(each.shape, each.sum()) for each in batch.masks] == [
+        ((2, 20, 33), 360),
+        ((0, 20, 33), 0),
+    ]
 
 
 MIXING = pxl.Pipeline([pxl.MixUp(1, 5)])
@@ -120,8 +128,14 @@ MIXING = pxl.Pipeline([pxl.MixUp(1, 5)])
     [
         (lambda: MIXING(IMAGES[0]), "it works on a batch"),
         (lambda: MIXING.batch(IMAGES), "need a label for each source"),
-        (lambda: MIXING.batch(IMAGES[:1], labels=[5]), "source 0: its label is 5, but num_classes is 5"),
-        (lambda: MIXING.batch(IMAGES[:1], labels=[0], masks=IMAGES[:1, ..., 0]), "cannot mix masks"),
+        (
+            lambda: MIXING.batch(IMAGES[:1], labels=[5]),
+            "source 0: its label is 5, but num_classes is 5",
+        ),
+        (
+            lambda: MIXING.batch(IMAGES[:1], labels=[0], masks=IMAGES[:1, ..., 0]),
+            "cannot mix masks",
+        ),
         (lambda: MIXING.batch([IMAGES[0], IMAGES[1, :9]], labels=[0, 1]), "differ in shape"),
         (lambda: pxl.Pipeline([pxl.MixUp(1, 5), pxl.Flip()]), "flip works on one sample"),
         (lambda: pxl.Pipeline([pxl.MixUp(1, 5), pxl.CutMix(1, 6)]), "num_classes is 5 in one step"),

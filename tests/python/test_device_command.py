@@ -89,7 +89,9 @@ def test_a_trace_of_the_cpu(photos, tmp_path):
 def test_every_operator_is_checked(device):
     report = json.loads(command("devices", "--check", "--device", device, "--json").stdout)
     (checks,) = [entry["checks"] for entry in report["devices"]]
-    assert {name for name, *_ in pxl._core.operators()} < {check["name"] for check in checks}
+    assert {name for name, *_, serves_alone in pxl._core.operators() if serves_alone} < {
+        check["name"] for check in checks
+    }
     assert all(check["cases"] > 0 and check["failure"] is None for check in checks)
 
 

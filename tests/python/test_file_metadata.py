@@ -291,3 +291,11 @@ def test_what_a_format_would_misread_is_refused(convert, tmp_path, extension):
 def test_xmp_too_long_for_a_jpeg_is_refused(convert):
     data = encode(PHOTO, "WEBP", xmp=b"x" * 70_000)
     assert "XMP has 70000 bytes" in convert(data, "jpg", "--metadata", "all", status=1)
+
+
+def test_a_faxs_preview_has_square_pixels(tmp_path):
+    fax, preview = tmp_path / "fax.png", tmp_path / "seen.webp"
+    fax.write_bytes(encode(np.zeros((98, 204), np.uint8), "PNG", dpi=(204, 98)))
+    command("halftone", fax, "-o", tmp_path / "dots.tif", "--preview", preview)
+    assert pxl.read(tmp_path / "dots.tif").shape[:2] == (98, 204)
+    assert pxl.read(preview).shape[:2] == (204, 204)

@@ -40,7 +40,22 @@ PARAMETERS = {
     "median": {"size": 3},
     **{name: {"size": 3} for name in ("erode", "dilate", "opening", "closing")},
     "print_size": {"width": "30px"},
+    "posterize": {"bits": 3},
+    "solarize": {"threshold": 0.5},
+    "adjust_sharpness": {"factor": 2},
+    **{
+        f"random_{name}": {"steps": [{"op": "flip"}, [{"op": "invert"}, {"op": "transpose"}]]}
+        for name in ("apply", "choice", "order")
+    },
+    "augment_op": {"name": "rotate", "p": 1},
+    "random_resize": {"min_size": 9, "max_size": 30},
+    "random_shortest_size": {"min_size": [9, 30]},
+    "scale_jitter": {"target_size": 60},
+    "pad_if_smaller": {"size": 45},
+    "fixed_size_crop": {"size": 45},
 }
+# These do not make one result of one file.
+NEED_MORE = {"views", "lambda", "random_iou_crop", "mix_up", "cut_mix", "pad_batch"}
 FILES = {
     "gray.png": noise((40, 50)),
     "rgba.png": noise((40, 50, 4)),
@@ -53,7 +68,7 @@ FILES = {
 @pytest.fixture(scope="module")
 def recipes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recipes")
-    for name in STEP_TYPES:
+    for name in STEP_TYPES.keys() - NEED_MORE:
         recipe = {"pixlane": 1, "steps": [{"op": name, **PARAMETERS.get(name, {})}]}
         (folder / f"{name}.json").write_text(json.dumps(recipe))
     return sorted(folder.iterdir())
@@ -82,5 +97,7 @@ def test_every_operators_recipe_has_one_result(recipes, name, tmp_path):
         assert_same(np.load(f"{stem}.npy")[0], result)
         pxl.run(pipe, file, f"{stem}-python.npy")
         assert_same(np.load(f"{stem}-python.npy")[0], result)
-    counts_levels = {"clahe", "equalize", "histogram", "local_enhance", "threshold"}
-    assert refused == (counts_levels if name == "float.tif" else set())
+    counts_levels = {"clahe", "equalize", "histogram", "local_enhance", "threshold", "autocontrast"}
+    need_bytes = {"rand_augment", "trivial_augment_wide", "auto_augment", "augment_op"}
+    expected = set() if FILES[name].dtype == np.uint8 else need_bytes
+    assert refused == expected | (counts_levels if name == "float.tif" else set())

@@ -87,7 +87,7 @@ def test_a_result_that_no_memory_holds():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[" * 4_000_000, "nested more than 7 deep"),
+        ("[" * 4_000_000, "nested more than 23 deep"),
         (json.dumps({"pixlane": 1, "steps": [{"op": "flip"}] * 200_000}), "more than 256 steps"),
         (" " * (4 * 2**20 + 1), "the limit of 4194304 bytes"),
     ],

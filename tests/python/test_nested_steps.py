@@ -29,7 +29,10 @@ def mark(number):
 def assert_shares(counts, shares):
     assert set(counts) == set(shares)
     total = sum(counts.values()) / sum(shares.values())
-    assert stats.chisquare([counts[k] for k in shares], [total * s for s in shares.values()]).pvalue > 1e-3
+    assert (
+        stats.chisquare([counts[k] for k in shares], [total * s for s in shares.values()]).pvalue
+        > 1e-3
+    )
 
 
 def test_holders_have_their_distributions():
@@ -66,7 +69,10 @@ def test_nested_steps_survive_recipes_pickles_and_the_command(tmp_path):
     pipe = pxl.Pipeline([pxl.RandomOrder([pxl.RandomApply([choice], 0.9), pxl.Flip()])], seed=0)
     pipe.save(tmp_path / "recipe.json")
     (tmp_path / "a.jpg").write_bytes(JPEG)
-    for copy in (pxl.Pipeline.load(tmp_path / "recipe.json", seed=0), pickle.loads(pickle.dumps(pipe))):
+    for copy in (
+        pxl.Pipeline.load(tmp_path / "recipe.json", seed=0),
+        pickle.loads(pickle.dumps(pipe)),
+    ):
         assert copy.steps == pipe.steps
         assert_same(copy(JPEG, index=4), pipe(JPEG, index=4))
     command("run", tmp_path / "recipe.json", tmp_path / "a.jpg", "-o", tmp_path / "a.png")
@@ -113,7 +119,9 @@ def test_bad_trees_are_refused(make, message):
         make()
 
 
-CROPS = [[pxl.RandomResizedCrop(side, (0.05, 0.2)), pxl.RandomHorizontalFlip()] for side in (32, 32, 9)]
+CROPS = [
+    [pxl.RandomResizedCrop(side, (0.05, 0.2)), pxl.RandomHorizontalFlip()] for side in (32, 32, 9)
+]
 
 
 def test_each_view_is_what_its_steps_make_of_the_whole_image():
@@ -188,7 +196,7 @@ def test_a_function_runs_in_a_view_and_in_a_loader(photos):
 def test_a_functions_failures_reach_the_caller(tmp_path):
     with pytest.raises(ZeroDivisionError):
         pxl.Pipeline([pxl.Lambda(lambda image: 1 // 0)]).batch([IMAGE] * 9, "skip")
-    with pytest.raises(pxl.InvalidArgument, match="lambda: the function's result: .*float64"):
+    with pytest.raises(pxl.InvalidArgument, match=r"lambda: the function's result: .*float64"):
         pxl.Pipeline([pxl.Lambda(lambda image: image / 2)])(IMAGE)
     pipe = pxl.Pipeline([pxl.RandomApply([pxl.Lambda(np.flipud)], 1)])
     with pytest.raises(pxl.InvalidArgument, match="cannot move masks"):

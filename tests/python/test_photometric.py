@@ -31,8 +31,10 @@ def test_equalize_and_autocontrast_give_pillows_bytes(image, low, share):
 def test_autocontrast_rounds_as_pillow_does_for_every_range():
     for low in range(0, 255, 3):
         for high in range(low + 1, 256):
-            ramp = np.arange(low, high + 1, dtype=np.uint8)[None]
-            assert pxl.autocontrast(ramp).tobytes() == ImageOps.autocontrast(to_pillow(ramp)).tobytes()
+            ramp = np.resize(np.arange(low, high + 1, dtype=np.uint8), (1, 256))
+            assert (
+                pxl.autocontrast(ramp).tobytes() == ImageOps.autocontrast(to_pillow(ramp)).tobytes()
+            )
 
 
 @given(images(channels=(0, 3, 4)), st.one_of(st.floats(0, 2), st.sampled_from([0, 1, 40, 1e9])))

@@ -31,8 +31,9 @@ def test_targets_are_drawn_where_they_went():
     targets = {"masks": mask, "boxes": [[2, 2, 20, 20]], "keypoints": [[10, 30]]}
     sheet = pxl.Pipeline([pxl.Flip()]).preview(black, 1, size=64, **targets)
     before, after = (cell(sheet, 0, column).any(axis=2) for column in (0, 1))
-    assert before[2, 10] and before[50, 5] and before[30, 10] and not before[10, 10]
-    assert after[2, 53] and after[50, 58] and after[30, 53] and not after[:, :32].any()
+    assert before[[2, 50, 30, 10], [10, 5, 10, 10]].tolist() == [True, True, True, False]
+    assert after[[2, 50, 30], [53, 58, 53]].all()
+    assert not after[:, :32].any()
 
 
 def test_views_and_mixing_are_shown():

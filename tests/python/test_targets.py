@@ -74,7 +74,10 @@ def test_what_a_crop_removed_stays_removed():
     sample = pxl.Pipeline(steps)(IMAGE, boxes=BOXES, labels=[7, 8, 9], keypoints=points)
     assert (sample.labels.tolist(), sample.boxes.dtype) == ([7, 9], np.float32)
     assert sample.boxes[1, 2] < 42
-    assert (sample.keypoints[..., 2].tolist(), sample.visible.tolist()) == ([[2], [0]], [[True], [False]])
+    assert (sample.keypoints[..., 2].tolist(), sample.visible.tolist()) == (
+        [[2], [0]],
+        [[True], [False]],
+    )
 
 
 def test_a_keypoint_on_the_edge_stays_visible_through_flips():
@@ -114,7 +117,9 @@ def test_a_mask_may_be_a_file_or_a_palette_image(tmp_path):
 def test_targets_refer_to_the_upright_picture():
     exif = Image.Exif()
     exif[274] = 6
-    sample = pxl.Pipeline([pxl.Thumbnail(40)])(encode(IMAGE, exif=exif), masks=MASK.T, boxes=[[0, 0, 60, 40]])
+    sample = pxl.Pipeline([pxl.Thumbnail(40)])(
+        encode(IMAGE, exif=exif), masks=MASK.T, boxes=[[0, 0, 60, 40]]
+    )
     assert (sample.masks.shape, sample.boxes.tolist()) == ((40, 30), [[0, 0, 30, 20]])
 
 
@@ -155,7 +160,10 @@ def test_each_view_has_its_own_targets():
 @pytest.mark.parametrize(
     ("targets", "message"),
     [
-        ({"boxes": [[10, 10, 5, 20]]}, r"box 0 is \(10, 10, 5, 20\); it must be finite numbers for left"),
+        (
+            {"boxes": [[10, 10, 5, 20]]},
+            r"box 0 is \(10, 10, 5, 20\); it must be finite numbers for left",
+        ),
         ({"boxes": [[0, 0, np.nan, 1]]}, "box 0 is"),
         ({"boxes": [1, 2, 3, 4]}, r"the boxes have shape \(4,\)"),
         ({"boxes": [[1, 2, 3, 4], [1]]}, "the rows of the boxes differ"),

@@ -33,8 +33,7 @@ struct CutMix {
     using namespace detail;
     return Signature{
         "cut_mix", Role::kRandom,
-        "Paste a rectangle into each image from the one before it in the batch, and blend their "
-        "labels by area.",
+        "Paste a rectangle into each image from the one before it, and blend their labels.",
         Field{"alpha", &CutMix::alpha, Use::kRequired,
               "Both parameters of the beta distribution from which the share is drawn."},
         Field{"num_classes", &CutMix::num_classes, Use::kRequired,

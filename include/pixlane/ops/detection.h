@@ -87,23 +87,23 @@ struct RandomIoUCrop {
 
   static constexpr auto signature() {
     using namespace detail;
-    return Signature{"random_iou_crop",
-                     Role::kRandom,
-                     "Cut out a random rectangle that overlaps a box. Boxes whose centres are "
-                     "outside it are dropped.",
-                     Field{"min_scale", &RandomIoUCrop::min_scale, Use::kOptional,
-                           "The least share of each side."},
-                     Field{"max_scale", &RandomIoUCrop::max_scale, Use::kOptional,
-                           "The greatest share of each side."},
-                     Field{"min_aspect_ratio", &RandomIoUCrop::min_aspect_ratio, Use::kOptional,
-                           "The least width over height."},
-                     Field{"max_aspect_ratio", &RandomIoUCrop::max_aspect_ratio, Use::kOptional,
-                           "The greatest width over height."},
-                     Field{"sampler_options", &RandomIoUCrop::sampler_options, Use::kOptional,
-                           "The least overlaps to choose from, as intersection over union. 1 "
-                           "leaves the image whole. None is 0, 0.1, 0.3, 0.5, 0.7, 0.9 and 1."},
-                     Field{"trials", &RandomIoUCrop::trials, Use::kOptional,
-                           "How many rectangles to try before choosing another overlap."}}
+    return Signature{
+        "random_iou_crop",
+        Role::kRandom,
+        "Cut out a random rectangle that overlaps a box, and drop boxes centred outside it.",
+        Field{"min_scale", &RandomIoUCrop::min_scale, Use::kOptional,
+              "The least share of each side."},
+        Field{"max_scale", &RandomIoUCrop::max_scale, Use::kOptional,
+              "The greatest share of each side."},
+        Field{"min_aspect_ratio", &RandomIoUCrop::min_aspect_ratio, Use::kOptional,
+              "The least width over height."},
+        Field{"max_aspect_ratio", &RandomIoUCrop::max_aspect_ratio, Use::kOptional,
+              "The greatest width over height."},
+        Field{"sampler_options", &RandomIoUCrop::sampler_options, Use::kOptional,
+              "The least overlaps to choose from, as intersection over union. 1 leaves the image "
+              "whole. None is 0, 0.1, 0.3, 0.5, 0.7, 0.9 and 1."},
+        Field{"trials", &RandomIoUCrop::trials, Use::kOptional,
+              "How many rectangles to try before choosing another overlap."}}
         .with(kKeepsValues | kForTargets);
   }
   void check() const;
@@ -156,8 +156,7 @@ struct FixedSizeCrop {
   static constexpr auto signature() {
     using namespace detail;
     return Signature{"fixed_size_crop", Role::kRandom,
-                     "Cut a larger image at a random place along its diagonal, and pad a smaller "
-                     "one below and on the right.",
+                     "Cut a larger image at random along its diagonal, and pad a smaller one.",
                      Field{"size", &FixedSizeCrop::size, Use::kRequired,
                            "Height and width, or one number for a square."},
                      fill_field<FixedSizeCrop>()};

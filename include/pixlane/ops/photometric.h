@@ -60,8 +60,7 @@ struct AdjustSharpness {
     using namespace detail;
     return Signature{
         "adjust_sharpness", Role::kFunction,
-        "Move each value towards a smoothed copy or away from it. Alpha and the outermost pixels "
-        "are kept.",
+        "Move the inner pixels towards a smoothed copy or away from it. Alpha is kept.",
         Field{"factor", &AdjustSharpness::factor, Use::kRequired,
               "0 gives the smoothed copy, 1 changes nothing, and 2 sharpens."}};
   }

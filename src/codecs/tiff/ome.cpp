@@ -51,8 +51,7 @@ bool is_skewed(const std::array<double, 2>& sizes, const PageChange& change) {
   const std::array down{back[1] * sizes[0], back[4] * sizes[1]};
   const double cosine = (across[0] * down[0] + across[1] * down[1]) /
                         (std::hypot(across[0], across[1]) * std::hypot(down[0], down[1]));
-  // Resizing to whole pixels leaves them only nearly square.
-  return std::abs(sizes[0] / sizes[1] - 1) > 0.05 && std::abs(cosine) > 0.02;
+  return Metadata{.resolution = sizes}.pixel_aspect() != 1 && std::abs(cosine) > 0.02;
 }
 
 void follow_physical_size(const XmlElement& pixels, const PageChange& change, std::string& tag) {

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "core/numbers.h"
+#include "core/once.h"
 #include "core/text.h"
 
 namespace pixlane::detail {
@@ -74,14 +75,10 @@ Limit cgroup_quota(const std::string& root) { return tightest_limit(root, "cpu",
 Limit cgroup_memory(const std::string& root) { return tightest_limit(root, "memory", memory_in); }
 
 int64_t available_memory() {
-  // A static's own guard would stay locked for ever in a child forked during the first call.
-  static constinit std::atomic<int64_t> bytes{-1};
-  const auto look_up = [] {
+  return made_once([] {
     const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     return std::min(physical, cgroup_memory().value_or(physical));
-  };
-  if (bytes < 0) bytes = look_up();
-  return bytes;
+  });
 }
 
 std::optional<int64_t> address_space() {

@@ -12,6 +12,7 @@
 #include "core/hash.h"
 #include "core/interrupt.h"
 #include "ops/registry.h"
+#include "pipeline/pixel_shape.h"
 
 namespace pixlane::detail {
 
@@ -232,7 +233,8 @@ void FileOutput::write_companions(const Outcome& outcome) const {
   };
   const RunOptions& options = job_.options;
   if (options.preview && is_due(preview_path(outcome.index))) {
-    write(with_folders(preview_path(outcome.index)), options.preview->make(outcome.image),
+    write(with_folders(preview_path(outcome.index)),
+          with_square_pixels(options.preview->make(outcome.image), outcome.result.metadata),
           {.dpi = options.write.dpi});
   }
   const fs::path path = path_for(outcome.index);

@@ -27,6 +27,35 @@ std::optional<BitRule> bit_rule_of(const LevelTable& table) {
   return std::nullopt;
 }
 
+/// Pillow's doubles fall short of a few whole numbers, which become the exceptions. Returns nothing
+/// if there are so many that a look-up is quicker.
+std::optional<LinearRule> linear_rule_of(const LevelTable& tables, const Extremes& extremes,
+                                         const Shape& shape) {
+  constexpr size_t kMostExceptions = 12;
+  LinearRule rule;
+  for (int c = 0; c < shape.channels; ++c) {
+    const auto set = [&](LinearRule::Lanes& lanes, int value) {
+      for (size_t i = c; i < lanes.size(); i += shape.channels) lanes[i] = value;
+    };
+    const bool changes = c < colours_of(shape) && extremes.low[c] < extremes.high[c];
+    const int low = changes ? extremes.low[c] : 0;
+    const int range = changes ? extremes.high[c] - low : 255;
+    const int slope = divide_up(255 << 16, range);
+    set(rule.low, low);
+    set(rule.whole, slope >> 16);
+    set(rule.fraction[0], slope & 255);
+    set(rule.fraction[1], slope >> 8 & 255);
+    size_t found = 0;
+    for (int above = 1; changes && above <= range; ++above) {
+      if (tables[256 * c + low + above] == above * slope >> 16) continue;
+      if (found == kMostExceptions) return std::nullopt;
+      if (found == rule.exceptions.size()) rule.exceptions.emplace_back();
+      set(rule.exceptions[found++], low + above);
+    }
+  }
+  return rule;
+}
+
 /// `stride` entries lie from one colour's table to the next.
 void look_up_plainly(std::span<const uint16_t> tables, int64_t stride, const ImageView& in,
                      const MutableImageView& out) {
@@ -162,23 +191,35 @@ class SpreadLevelsStage::FromExtremes final : public Survey {
   explicit FromExtremes(const SpreadLevelsStage& stage) : stage_(stage) {}
 
   void add(RowSource& in, int64_t top, int64_t bottom) override {
-    if (top == bottom) return;
     Extremes own;
     for_each_strip(stage_.input(), top, bottom,
                    [&](int64_t y, int64_t count) { widen_extremes(in.rows(y, count), own); });
     const std::scoped_lock lock(mutex_);
     for (size_t c = 0; c < kKernelChannels; ++c) {
-      present_[256 * c + own.low[c]] = present_[256 * c + own.high[c]] = 1;
+      extremes_.low[c] = std::min(extremes_.low[c], own.low[c]);
+      extremes_.high[c] = std::max(extremes_.high[c], own.high[c]);
     }
   }
-  void finish() override { tables = stage_.tables_of(present_); }
+
+  void finish() override {
+    std::array<int64_t, size_t{256} * kKernelChannels> present{};
+    for (size_t c = 0; c < kKernelChannels; ++c) {
+      present[256 * c + extremes_.low[c]] = present[256 * c + extremes_.high[c]] = 1;
+    }
+    tables = stage_.tables_of(present);
+    if (stage_.following_.empty() &&
+        std::cmp_greater_equal(stage_.output().row_bytes(), LinearRule::kPeriod)) {
+      rule = linear_rule_of(tables, extremes_, stage_.input());
+    }
+  }
 
   LevelTable tables;
+  std::optional<LinearRule> rule;
 
  private:
   const SpreadLevelsStage& stage_;
   std::mutex mutex_;
-  std::array<int64_t, size_t{256} * kKernelChannels> present_{};
+  Extremes extremes_;
 };
 
 std::unique_ptr<Survey> SpreadLevelsStage::start_survey() const {
@@ -188,11 +229,15 @@ std::unique_ptr<Survey> SpreadLevelsStage::start_survey() const {
 
 void SpreadLevelsStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                             Workspace& workspace) const {
-  const LevelTable& tables = needs_only_extremes() ? workspace.survey_as<FromExtremes>().tables
-                                                   : workspace.survey_as<FromCounts>().tables;
-  const ImageView rows = in.rows(made().top + top, out.shape.height);
-  look_up_colours(tables.data(),
-                  cut_view(rows, {{0, made().left, rows.shape.height, made().width}}), out);
+  const ImageView rows = cut_view(in.rows(made().top + top, out.shape.height),
+                                  {{0, made().left, out.shape.height, made().width}});
+  if (!needs_only_extremes()) {
+    look_up_colours(workspace.survey_as<FromCounts>().tables.data(), rows, out);
+    return;
+  }
+  const auto& found = workspace.survey_as<FromExtremes>();
+  found.rule ? apply_linear_rule(*found.rule, rows, out)
+             : look_up_colours(found.tables.data(), rows, out);
 }
 
 void SpreadLevelsStage::encode(Jobs& jobs, const DeviceViews& views) const {

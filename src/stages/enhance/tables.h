@@ -91,9 +91,24 @@ struct Extremes {
   std::array<uint8_t, kKernelChannels> high{};
 };
 
-// The CPU kernels, for packed views. The first three take bytes.
+/// Tables of bytes that need no look-up, as the vectors of a kernel hold them: entry i is for
+/// channel i modulo their number. A byte becomes (byte - low) * (whole + fraction / 2^16), rounded
+/// down, and then one less if it is among the exceptions.
+struct LinearRule {
+  static constexpr size_t kPeriod = 96;
+  using Lanes = std::array<uint8_t, kPeriod>;
+
+  Lanes low{};
+  Lanes whole{};
+  std::array<Lanes, 2> fraction{};  ///< Its low byte, and its high one.
+  std::vector<Lanes> exceptions;    ///< 0 stands for none, since it never is one.
+};
+
+// The CPU kernels, for packed views. All but the last take bytes.
+/// A row must have `LinearRule::kPeriod` values at least.
+void apply_linear_rule(const LinearRule& rule, const ImageView& in, const MutableImageView& out);
 void widen_extremes(const ImageView& in, Extremes& extremes);
-/// These two change every channel.
+/// The next three change every channel.
 void apply_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out);
 void look_up_alike(const uint16_t* table, const ImageView& in, const MutableImageView& out);
 void map_floats(float levels, float threshold, const ImageView& in, const MutableImageView& out);

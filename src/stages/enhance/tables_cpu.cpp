@@ -61,6 +61,44 @@ void by_float_rule(float levels, float threshold, const ImageView& in,
   });
 }
 
+void by_linear_rule(const LinearRule& rule, const ImageView& in, const MutableImageView& out) {
+  const Tag<uint8_t> d;
+  const Bytes zero = splat<uint8_t>(0);
+  const auto low_halves = [=](Bytes a, Bytes b)
+                              HWY_ATTR { return as<uint16_t>(hn::InterleaveLower(d, a, b)); };
+  const auto high_halves = [=](Bytes a, Bytes b)
+                               HWY_ATTR { return as<uint16_t>(hn::InterleaveUpper(d, a, b)); };
+  // Each pass over a row takes one vector of every period, so that its constants stay in registers.
+  const std::span<const LinearRule::Lanes> exceptions = rule.exceptions;
+  for (int64_t y = 0; y < in.shape.height; ++y) {
+    for (size_t lane = 0; lane < LinearRule::kPeriod; lane += kVectorBytes) {
+      const auto of = [=](const LinearRule::Lanes& lanes)
+                          HWY_ATTR { return load<uint8_t>(&lanes[lane]); };
+      const Bytes low = of(rule.low);
+      const Four<Vector<uint16_t>> slope{{low_halves(of(rule.whole), zero),
+                                          low_halves(of(rule.fraction[0]), of(rule.fraction[1])),
+                                          high_halves(of(rule.whole), zero),
+                                          high_halves(of(rule.fraction[0]), of(rule.fraction[1]))}};
+      const auto times = [&](Vector<uint16_t> v, int64_t half) HWY_ATTR {
+        return as<int16_t>(
+            hn::Add(hn::Mul(v, slope[2 * half]), hn::MulHigh(v, slope[2 * half + 1])));
+      };
+      for_each_step<LinearRule::kPeriod>(in.shape.row_bytes(), [&, from = in.at(y) + lane,
+                                                                to = out.at(y) +
+                                                                     lane](int64_t i) HWY_ATTR {
+        const Bytes v = load<uint8_t>(from + i);
+        const Bytes above = hn::Sub(v, low);
+        Bytes result = pack(times(low_halves(above, zero), 0), times(high_halves(above, zero), 1));
+        for (const LinearRule::Lanes& lanes : exceptions) {
+          result =
+              hn::SaturatedSub(result, hn::IfThenElseZero(hn::Eq(v, of(lanes)), splat<uint8_t>(1)));
+        }
+        store(result, to + i);
+      });
+    }
+  }
+}
+
 /// Three vectors hold a whole number of pixels, so each lane stays with one channel.
 void find_extremes(const ImageView& in, Extremes& extremes) {
   constexpr int64_t kPeriod = 3 * kVectorBytes;
@@ -107,6 +145,10 @@ namespace pixlane::detail {
 
 void widen_extremes(const ImageView& in, Extremes& extremes) {
   PIXLANE_KERNEL(find_extremes)(in, extremes);
+}
+
+void apply_linear_rule(const LinearRule& rule, const ImageView& in, const MutableImageView& out) {
+  PIXLANE_KERNEL(by_linear_rule)(rule, in, out);
 }
 
 void apply_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/numbers.h"
+#include "core/once.h"
 #include "core/random.h"
 #include "stages/halftone/halftone_job.h"
 
@@ -153,9 +154,7 @@ Mask bayer_mask() {
 }
 
 const Mask& blue_noise_mask() {
-  // Never destroyed: other threads may still be at work when the process ends.
-  static const Mask* const mask = new Mask(void_and_cluster());
-  return *mask;
+  return made_once([] { return void_and_cluster(); });
 }
 
 Mask clustered_mask(double period, double angle_degrees) {

@@ -1,5 +1,6 @@
 #include "stages/halftone/quality.h"
 
+#include "core/once.h"
 #include "core/views.h"
 #include "stages/halftone/gaussians.h"
 #include "stages/halftone/kernels.h"
@@ -16,8 +17,8 @@ double blurred_term(const Compared& images, int term, int64_t top, int64_t left)
                                     ? value_at<uint8_t>(image, top + y, left + x, 0)
                                     : value_at<uint16_t>(image, top + y, left + x, 0));
   };
-  static const std::array kWeights{ssim_window(), eye_blur()};
-  const double* const weights = kWeights[term == kToneTerm ? 1 : 0].data();
+  const auto& blurs = made_once([] { return std::array{ssim_window(), eye_blur()}; });
+  const double* const weights = blurs[term == kToneTerm ? 1 : 0].data();
   std::array<double, kSide> rows{};
   for (int64_t y = 0; y < kSide; ++y) {
     std::array<double, kSide> row{};

@@ -2,6 +2,7 @@
 #include "core/buffer.h"
 #include "core/dispatch.h"
 #include "core/interrupt.h"
+#include "core/once.h"
 #include "core/threads.h"
 #include "core/views.h"
 #include "stages/halftone/gaussians.h"
@@ -38,7 +39,7 @@ void load_units(const ImageView& image, int64_t y, const Rect& tile, double* to)
 }
 
 QualitySums sums_of_tile(const Compared& images, const Rect& tile, double* planes) {
-  static const std::array kWeights{ssim_window(), eye_blur()};
+  const auto& blurs = made_once([] { return std::array{ssim_window(), eye_blur()}; });
   for (int64_t y = 0; y < tile.height + kDotReach; ++y) {
     double* const row = planes + y * kPitch;
     load_units(images[0], y, tile, row);
@@ -52,7 +53,7 @@ QualitySums sums_of_tile(const Compared& images, const Rect& tile, double* plane
   }
   for (int term = 0; term < kTerms; ++term) {
     blur_tile<kBlurReach, kPitch>(planes + term * kPlane, tile.height, tile.width,
-                                  kWeights[term == kToneTerm ? 1 : 0].data());
+                                  blurs[term == kToneTerm ? 1 : 0].data());
   }
   QualitySums sums;
   for (int64_t y = 0; y < tile.height; ++y) {

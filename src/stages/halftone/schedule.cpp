@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "core/once.h"
 #include "core/random.h"
 #include "stages/halftone/kernels.h"
 #include "stages/halftone/masks.h"
@@ -49,9 +50,7 @@ Schedule throw_darts() {
 }  // namespace
 
 const Schedule& search_schedule() {
-  // Never destroyed: other threads may still be at work when the process ends.
-  static const Schedule* const schedule = new Schedule(throw_darts());
-  return *schedule;
+  return made_once([] { return throw_darts(); });
 }
 
 }  // namespace pixlane::detail

@@ -1,6 +1,7 @@
 #include "stages/halftone/search.h"
 
 #include "core/interrupt.h"
+#include "core/once.h"
 #include "stages/copy/copy.h"
 #include "stages/halftone/gaussians.h"
 #include "stages/halftone/kernels.h"
@@ -36,19 +37,18 @@ double eye_twice(int distance) {
 }
 
 const Blurs& search_blurs() {
-  static const Blurs kBlurs = [] {
+  return made_once([] {
     Blurs blurs{};
     for (int i = 0; i <= kBlurReach; ++i) blurs.window[i] = static_cast<float>(ssim_window()[i]);
     for (int i = 0; i <= kDotReach; ++i) {
       blurs.effect[i] = static_cast<float>(eye_twice(i) / eye_twice(0));
     }
     return blurs;
-  }();
-  return kBlurs;
+  });
 }
 
 Search search_of(Quantiser quantiser, int levels, double structure_weight, uint32_t seed) {
-  static const double kOwn = eye_twice(0) * eye_twice(0);
+  const double own = made_once([] { return eye_twice(0) * eye_twice(0); });
   // With more levels SSIM has less to lose. This keeps the balance against error diffusion's.
   const double weight = structure_weight * std::cbrt(levels - 1);
   const int16_t* const centre = &dot_effects()[dot_effects().size() / 2];
@@ -56,7 +56,7 @@ Search search_of(Quantiser quantiser, int levels, double structure_weight, uint3
           quantiser,
           1 / static_cast<float>((levels - 1) << quantiser.bits),
           1 / static_cast<float>(levels - 1),
-          static_cast<float>(weight / 2 * int{kOwnEffect} / kOwn / (levels - 1)),
+          static_cast<float>(weight / 2 * int{kOwnEffect} / own / (levels - 1)),
           seed,
           kOwnEffect - centre[1],
           kOwnEffect - centre[kEffectsSide + 1],
@@ -106,7 +106,7 @@ MutableImageView SearchState::dots_view() const {
 }
 
 const Effects& dot_effects() {
-  static const Effects kEffects = [] {
+  return made_once([] {
     Effects effects{};
     const auto along = [](int at) {
       const int distance = std::abs(at - kEffectsSide / 2);
@@ -117,8 +117,7 @@ const Effects& dot_effects() {
           round_even(int{kOwnEffect} * along(i / kEffectsSide) * along(i % kEffectsSide)));
     }
     return effects;
-  }();
-  return kEffects;
+  });
 }
 
 SearchStage::SearchStage(const Shape& input, Quantiser quantiser, int levels,

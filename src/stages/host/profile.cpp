@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/once.h"
 #include "core/recent.h"
 
 namespace pixlane::detail {
@@ -18,8 +19,11 @@ using Profile = std::unique_ptr<void, decltype(&cmsCloseProfile)>;
 
 /// A context of our own keeps out the plug-ins and handlers that other libraries may have set.
 cmsContext colour_context() {
-  static auto* const context = cmsCreateContext(nullptr, nullptr);
-  return context;
+  return made_once([] {
+           return std::unique_ptr<_cmsContext_struct, decltype(&cmsDeleteContext)>(
+               cmsCreateContext(nullptr, nullptr), cmsDeleteContext);
+         })
+      .get();
 }
 
 Profile srgb_profile(bool is_gray) {
