@@ -166,7 +166,7 @@ def test_dlpack_in_and_out():
     [
         (np.zeros((4, 4)), "is float64; it must be uint8, uint16 or float32"),
         (np.zeros((4, 4), np.float16), "is float16"),
-        (np.zeros((4, 4), bool), "is bool"),
+        (np.zeros((4, 4), np.complex64), "is complex64"),
         (np.zeros((3, 32, 32), np.uint8), "has 32 channels"),
         (np.zeros((0, 4, 3), np.uint8), "no pixels"),
         (np.zeros((2, 4, 4, 3), np.uint8), r"has shape \(2, 4, 4, 3\)"),

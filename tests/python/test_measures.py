@@ -317,7 +317,7 @@ def test_a_score_on_a_device(device):
     with pytest.raises(TypeError, match="no axes"):
         len(score)
     with pytest.raises(pxl.InvalidArgument, match="the image is int64"):
-        pxl.flip(pxl.integral(there))
+        pxl.invert(pxl.integral(there))
 
 
 def test_the_commands(tmp_path):
