@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/numbers.h"
+#include "core/views.h"
 #include "interpreter.h"
 #include "pixlane/parameters.h"
 
@@ -13,7 +14,7 @@ nb::dlpack::dtype dlpack_type(DType dtype, bool is_bool) {
   using Code = nb::dlpack::dtype_code;
   Code code = detail::word(dtype).starts_with("uint") ? Code::UInt : Code::Float;
   if (dtype == DType::kBfloat16) code = Code::Bfloat;
-  if (detail::word(dtype).starts_with("int")) code = Code::Int;
+  if (detail::is_signed_integer(dtype)) code = Code::Int;
   if (is_bool) code = Code::Bool;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }

@@ -18,6 +18,7 @@
 #include "interpreter.h"
 #include "jobs.h"
 #include "kernels.h"
+#include "ops/nesting.h"
 #include "ops/registry.h"
 #include "paths.h"
 #include "pipeline/call.h"
@@ -38,10 +39,7 @@ using namespace nb::literals;
 Borrowed borrow_out(nb::handle out, std::span<const Step> steps, bool batched = false) {
   if (detail::ends_in_measure(steps)) return Borrowed::out(out, std::nullopt, false, batched);
   const ToTensor* tensor = detail::tensor_step(steps);
-  const bool ends_in_planes = detail::any_step(steps, [](const Step& step) {
-    return step.get_if<Lambda>() != nullptr && step.get_if<Lambda>()->layout == Layout::kChw;
-  });
-  const Layout usual = ends_in_planes ? Layout::kChw : Layout::kHwc;
+  const Layout usual = detail::has_planar_function(steps) ? Layout::kChw : Layout::kHwc;
   return Borrowed::out(out, tensor != nullptr ? tensor->layout : usual,
                        tensor != nullptr && tensor->dtype == DType::kBfloat16, batched);
 }

@@ -114,15 +114,16 @@ bool is_list(nb::handle object) {
 }
 
 /// A list among the steps stands for those steps in order.
-std::vector<Step> to_steps(nb::handle objects, int depth = 0) {
+std::vector<Step> to_steps(nb::handle objects, int depth, int64_t& count) {
   if (!is_list(objects) || depth > kMaxNesting) {
     fail("{} is not a list of steps", nb::repr(objects).c_str());
   }
   const nb::object step_type = package_attribute("pixlane._step", "Step");
   std::vector<Step> steps;
   for (const nb::handle item : objects) {
+    if (++count > kMostHeldSteps) fail<LimitError>("it holds more than {} steps", kMostHeldSteps);
     if (is_list(item)) {
-      steps.emplace_back(RandomApply{to_steps(item, depth + 1), 1});
+      steps.emplace_back(RandomApply{to_steps(item, depth + 1, count), 1});
     } else if (nb::isinstance(item, step_type)) {
       steps.push_back(
           to_step(nb::str(item.attr("_name")).c_str(), nb::tuple(item.attr("_values")())));
@@ -147,15 +148,18 @@ using StepLists = std::vector<std::vector<Step>>;
 
 /// Steps and functions do not go through a `Value`, which could not hold a function.
 void set_held(const Parameter& parameter, nb::handle object, Step& step) try {
+  int64_t count = 0;
   if (parameter.kind == Kind::kFunction) {
     if (PyCallable_Check(object.ptr()) == 0) fail("{} is not a function", nb::repr(object).c_str());
     parameter.in<decltype(Lambda::function)>(step) =
         std::make_shared<const Lambda::Function>(PythonFunction(object));
   } else if (parameter.kind == Kind::kSteps) {
-    parameter.in<std::vector<Step>>(step) = to_steps(object);
+    parameter.in<std::vector<Step>>(step) = to_steps(object, 0, count);
   } else {
     if (!is_list(object)) fail("{} is not a list of lists of steps", nb::repr(object).c_str());
-    for (const nb::handle list : object) parameter.in<StepLists>(step).push_back(to_steps(list));
+    for (const nb::handle list : object) {
+      parameter.in<StepLists>(step).push_back(to_steps(list, 0, count));
+    }
   }
 } catch (const Error&) {
   rethrow_about(operator_of(step).name);

@@ -15,8 +15,9 @@ BorrowedTargets::BorrowedTargets(const nb::list& samples) {
   for (const nb::handle sample : samples) {
     Targets& targets = targets_.emplace_back();
     try {
-      if (!sample[1].is_none())
+      if (!sample[1].is_none()) {
         targets.masks = masks_.emplace_back(Borrowed::masks(sample[1])).get();
+      }
     } catch (const Error&) {
       detail::rethrow_from(nb::borrow<nb::bytes>(sample[0]).c_str());
     }

@@ -81,6 +81,7 @@ def batch_from(
     """Return the batch that the native module describes. `more` replaces some of its fields."""
     views, positions, ok, failures, labels, sizes = native
     if targets:
+        failures = [(position, targets[position].error or error) for position, error in failures]
         targets = [targets[position] for position in positions]
     fields: dict[str, Any]
     if isinstance(views, list):

@@ -171,7 +171,9 @@ class Draft:
         self.is_in_range = False
         # The frameworks spread gray over as many channels as there are means.
         grays = [i for i, step in enumerate(self.steps) if isinstance(step, op.Grayscale)]
-        if grays and max(len(as_tuple(mean)), len(as_tuple(std))) == 3:
+        later = every_step(self.steps[grays[-1] :] if grays else [])
+        is_still_gray = grays and not any(isinstance(step, op.Lambda) for step in later)
+        if is_still_gray and max(len(as_tuple(mean)), len(as_tuple(std))) == 3:
             self.steps[grays[-1]] = replace(cast(op.Grayscale, self.steps[grays[-1]]), channels=3)
         last = self._last_tensor()
         if last is not None and (last.mean, last.std, last.dtype) == (0, 1, "float32"):

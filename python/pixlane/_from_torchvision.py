@@ -21,9 +21,21 @@ _CONTAINERS = {"torchvision.Compose", "torch.Sequential", "torch.ModuleList"}
 _PRESET = re.compile(r"(Classification|Segmentation|Detection)Preset(Train|Eval)")
 
 
+def _is_preset(transform: Any) -> bool:
+    """Return whether it has a preset's name, and a call of it only calls its transforms."""
+    if not (_PRESET.fullmatch(type(transform).__name__) and callable(transform)):
+        return False
+    code = getattr(transform.__call__, "__code__", None)
+    plain = (lambda self, a: self.transforms(a), lambda self, a, b: self.transforms(a, b))
+    return code is not None and any(
+        (code.co_code, code.co_names) == (each.__code__.co_code, each.__code__.co_names)
+        for each in plain
+    )
+
+
 def _flattened(transform: Any) -> Iterator[Any]:
     kind = type(transform)
-    if _PRESET.fullmatch(kind.__name__) and hasattr(transform, "transforms"):
+    if _is_preset(transform):
         if type_name(type(transform.transforms)) not in _CONTAINERS:
             raise InvalidArgument(f"{kind.__name__} has transforms of its own; give it use_v2=True")
         yield from _flattened(transform.transforms)
@@ -166,15 +178,22 @@ def _pads_like(t: Any, step: Step) -> bool:
     return np.array_equal(result[0] if isinstance(result, tuple) else result, expected)
 
 
+def _extra_step(d: TorchvisionDraft, t: Any) -> Step:
+    """Return the step for one of the two classes that the reference presets define."""
+    if type(t).__name__ == "FixedSizeCrop":
+        return op.FixedSizeCrop((t.crop_height, t.crop_width), d.fill(t))
+    return op.PadIfSmaller(t.size, d.fill(t))
+
+
+def _pads_like_the_reference(t: Any) -> bool:
+    return _pads_like(t, _extra_step(TorchvisionDraft("pil", False), t))
+
+
 def _reference_extra(d: TorchvisionDraft, t: Any) -> None:
-    """Import one of the two classes that the reference presets define for themselves."""
-    is_crop = type(t).__name__ == "FixedSizeCrop"
-    make = op.FixedSizeCrop if is_crop else op.PadIfSmaller
-    size = (t.crop_height, t.crop_width) if is_crop else t.size
-    if not _pads_like(t, make(size, TorchvisionDraft("pil", False).fill(t))):
+    if not _pads_like_the_reference(t):
         d.refuse("it does not pad as the class of this name in torchvision's references does")
     d.fill_masks_with(0)
-    d.add(make(size, d.fill(t)))
+    d.add(_extra_step(d, t))
 
 
 _RULES: dict[str, Rule] = {
@@ -251,8 +270,18 @@ class _Importer(TorchvisionDraft):
         super().__init__(input, approximate)
         self._keep_unknown = keep_unknown
 
-    def import_all(self, transforms: Any) -> None:
-        self.import_each(_flattened(transforms), self._rule_for)
+    def import_all(self, transforms: Any, *, is_whole: bool = False) -> None:
+        is_kept = False
+
+        def rule_for(transform: Any) -> Callable[[Any, Any], None] | None:
+            nonlocal is_kept
+            rule = self._rule_for(transform)
+            self.follows_python_step, is_kept = is_kept, rule is _Importer.keep
+            return rule
+
+        self.import_each(_flattened(transforms), rule_for)
+        if is_kept and is_whole:
+            self.expect_of_python_step(None)
 
     def advice_for_unknown(self) -> str:
         return (
@@ -264,7 +293,8 @@ class _Importer(TorchvisionDraft):
         if type_name(kind) in {f"torchvision.Random{how}" for how in ("Apply", "Choice", "Order")}:
             return _Importer._holder
         needed = _EXTRAS.get(kind.__name__)
-        if needed and all(hasattr(transform, name) for name in needed):
+        is_extra = needed and all(hasattr(transform, name) for name in needed)
+        if is_extra and (not self._keep_unknown or _pads_like_the_reference(transform)):
             return _reference_extra
         return _BY_NAME.get(type_name(kind), _Importer.keep if self._keep_unknown else None)
 
@@ -287,10 +317,9 @@ def steps_for(
     compose: Any, input: str, approximate: bool, keep_unknown: bool, views: bool
 ) -> tuple[list[Step], StockResults]:
     """Return the steps for a transform or a `Compose`, or with `views` for a list of those."""
-    choice("input", input, INPUTS)
     if not views:
         draft = _Importer(input, approximate, keep_unknown)
-        draft.import_all(compose)
+        draft.import_all(compose, is_whole=True)
         return draft.finish(), draft.results
     if not isinstance(compose, (list, tuple)) or not compose:
         raise InvalidArgument("with views, give a list that has a transform for each view")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._errors import Error, InvalidArgument
 from ._files import info
-from ._stock_call import StockResults, StockSample, channels_last, tensor_kind
+from ._stock_call import TENSOR_KINDS, StockResults, StockSample, channels_last, tensor_kind
 
 if TYPE_CHECKING:
     from ._pipeline import Pipeline
@@ -22,6 +22,10 @@ def _size_of(source: Any) -> tuple[int, int]:
     return (
         (header.width, header.height) if header.orientation > 4 else (header.height, header.width)
     )
+
+
+def _is_like(one: "Pipeline", other: "Pipeline") -> bool:
+    return one.steps == other.steps and one._import.results == other._import.results  # type: ignore[union-attr]
 
 
 @dataclass
@@ -46,21 +50,26 @@ class Import:
         """Return `imported(input, seed)`, which hands other kinds of tensor to their own."""
         own, results = imported(input, seed)
         own._import = Import(results)
-        for kind in sorted({"tensor", "float"} - {input}):
+        known = [own]
+        for kind in (kind for kind in TENSOR_KINDS if kind != input):
             try:
                 other, results = imported(kind, own.seed)
             except Error as error:
                 own._import.for_tensors[kind] = str(error)
             else:
                 other._import = Import(results)
-                own._import.for_tensors[kind] = other
+                twin = next((each for each in known if _is_like(each, other)), other)
+                known.append(twin)
+                if twin is not own:
+                    own._import.for_tensors[kind] = twin
         return own
 
     def pipeline_for(self, kind: str | None, own: "Pipeline") -> "Pipeline":
         """Return the pipeline that has the stock code's arithmetic for a `tensor_kind`."""
         found = self.for_tensors.get(kind or "", own)
         if isinstance(found, str):
-            raise InvalidArgument(f"the transforms do not import with input={kind!r}: {found}")
+            input = str(kind).removeprefix("wrapped ")
+            raise InvalidArgument(f"the transforms do not import with input={input!r}: {found}")
         return found
 
     def for_sources(self, own: "Pipeline", sources: list[Any]) -> tuple["Pipeline", list[Any]]:

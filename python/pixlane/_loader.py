@@ -75,7 +75,12 @@ def split_source(source: Any) -> tuple[list[Any], list[str] | None]:
     return [path for path, _ in items], [_label_text(label) for _, label in items]
 
 
-def _stop_working_ahead(native: _core.Loader, stopping: threading.Event) -> None:
+def _stop_working_ahead(native: _core.Loader, stopping: threading.Event, calls_back: bool) -> None:
+    if calls_back and threading.get_ident() != threading.main_thread().ident:
+        # The collector may be running inside a function of this loader's, which cannot be waited for.
+        arguments = (native, stopping, False)
+        threading.Thread(target=_stop_working_ahead, args=arguments, daemon=False).start()
+        return
     stopping.set()
     with contextlib.suppress(InvalidArgument):  # A daemon thread may be using it.
         native.load_state(native.state())
@@ -152,6 +157,7 @@ class Loader:
             whole_number("device_cache_bytes", _as_int_if_whole(device_cache_bytes), 0, _MOST),
         )
         self._native = _core.Loader(*split_source(source), pipeline._native, options)
+        self._pipeline = pipeline  # It owns its functions.
         state = self.state_dict()
         self._ranks.check_equal(
             {
@@ -166,7 +172,9 @@ class Loader:
         self._loop: _Loop | None = None  # The one that has the epoch.
         # The interpreter and the devices should not shut down under a batch.
         self._stopping = threading.Event()
-        weakref.finalize(self, _stop_working_ahead, self._native, self._stopping)
+        weakref.finalize(
+            self, _stop_working_ahead, self._native, self._stopping, pipeline._native.calls_back()
+        )
 
     @property
     def classes(self) -> list[str]:

@@ -12,10 +12,13 @@ import numpy as np
 from . import _core, _from_huggingface, _from_paddle, _from_torchvision, _preview
 from ._arrays import key_as_alpha, through_profile
 from ._batch import TARGET_FIELDS, Batch, batch_from
+from ._draft import choice
 from ._errors import Error, InvalidArgument, whole_number, whole_numbers
+from ._functions import lent
 from ._import import Import
+from ._operators import Decode, Lambda
 from ._runtime import drawn_seed, thread_count
-from ._step import Step, make_step
+from ._step import Step, every_step, make_step
 from ._stock_call import StockResults, channels_last, tensor_kind
 from ._targets import Sample, Targets, class_labels, for_each_source
 from ._types import ONE_SOURCE, Array, Output, Path, Source
@@ -109,6 +112,7 @@ class Pipeline:
     # Shared by a pipeline and its copies. It is not random, so that runs make equal pickles.
     _origin: int
     _import: Import | None = None
+    _steps_with_functions: tuple[Step, ...] = ()  # The native module only borrows those.
 
     def __init__(
         self,
@@ -123,15 +127,20 @@ class Pipeline:
                 f"steps is {steps!r}; it must be a list of steps "
                 "(Pipeline.preset takes a name, and Pipeline.load a recipe file)"
             )
-        named = []
+        steps = tuple(steps)
         for number, step in enumerate(steps, 1):
             if not isinstance(step, Step):
                 raise InvalidArgument(
                     f"step {number} is {step!r}; it must be a step, such as pixlane.Resize(256)"
                 )
-            named.append((step._name, step._values()))
-        self._native = _seeded(_core.Pipeline.of(named, _options(device, threads, seed)))
+        self._build(steps, _options(device, threads, seed))
+        _seeded(self._native)
         self._origin = next(_ORIGINS)
+
+    def _build(self, steps: tuple[Step, ...], options: _core.Options) -> None:
+        if any(isinstance(step, Lambda) for step in every_step(steps)):
+            self._steps_with_functions, steps = steps, lent(steps)
+        self._native = _core.Pipeline.of([(step._name, step._values()) for step in steps], options)
 
     @classmethod
     def _around(cls, native: _core.Pipeline) -> "Pipeline":
@@ -179,6 +188,8 @@ class Pipeline:
             threads: Likewise.
             seed: Likewise.
         """
+
+        choice("input", input, _from_torchvision.INPUTS)
 
         def imported(kind: str, seed: int | None) -> tuple["Pipeline", StockResults]:
             steps, results = _from_torchvision.steps_for(
@@ -243,7 +254,9 @@ class Pipeline:
     @property
     def steps(self) -> tuple[Step, ...]:
         """The steps, in order."""
-        return tuple(make_step(name, values) for name, values in self._native.steps())
+        return self._steps_with_functions or tuple(
+            itertools.starmap(make_step, self._native.steps())
+        )
 
     @property
     def device(self) -> str:
@@ -302,8 +315,7 @@ class Pipeline:
                     self, (source, *target) if target else source, index, epoch
                 )
             if kind := tensor_kind(source):
-                own = self._import.pipeline_for(kind, self)
-                return own(channels_last(source), index=index, epoch=epoch, out=out)
+                self, source = self._import.pipeline_for(kind, self), channels_last(source)
         elif target:
             raise TypeError("a pipeline takes one source; give index, masks and the rest by name")
         if index is None:
@@ -326,9 +338,19 @@ class Pipeline:
     ) -> Sample | list[Sample]:
         if self._native.works_on_batches():
             raise InvalidArgument("the pipeline has steps on a batch; call its batch, or a loader")
-        targets = [Targets(_name_of(_keys_of([source])[0]), *given, as_stock=as_stock)]
+        masks, boxes, labels, keypoints = given
+        if masks is None and boxes is None and keypoints is None:
+            result = self(source, index=index, epoch=epoch)
+            if isinstance(result, list):
+                return [Sample(view, labels=labels) for view in result]
+            return Sample(result, labels=labels)
+        name = _name_of(_keys_of([source])[0])
+        targets = [Targets(name, *given, decode=self._decode, as_stock=as_stock)]
+        sources = [source]
+        if self._import is not None:
+            self, sources = self._import.for_sources(self, sources)
         batch = self._run(
-            [source], "raise", None if index is None else [index], epoch, None, targets
+            sources, "raise", None if index is None else [index], epoch, None, targets
         )
         fields = [batch.images, *(getattr(batch, name) for name in TARGET_FIELDS)]
 
@@ -368,6 +390,7 @@ class Pipeline:
             labels: Likewise; or without boxes, each source's class.
             keypoints: Likewise.
         """
+        kind = None
         if self._import is not None and (kind := tensor_kind(sources, 4)):
             self, sources = self._import.pipeline_for(kind, self), channels_last(sources)
         if hasattr(sources, "__dlpack__"):
@@ -377,18 +400,19 @@ class Pipeline:
         if isinstance(sources, ONE_SOURCE) or not isinstance(sources, Iterable):
             raise InvalidArgument("sources must be a list; for one source, call the pipeline")
         sources = list(sources)
-        classes = None if labels is None or boxes is not None else class_labels(labels)
-        given = {"masks": masks, "boxes": boxes, "labels": labels, "keypoints": keypoints}
-        if classes is not None:
-            given["labels"] = None
+        if self._import is not None and kind is None:
+            self, sources = self._import.for_sources(self, sources)
         targets = []
-        if any(values is not None for values in given.values()):
+        if masks is not None or boxes is not None or keypoints is not None:
+            given = {"masks": masks, "boxes": boxes, "labels": None, "keypoints": keypoints}
+            if boxes is not None:
+                given["labels"], labels = labels, None
             columns = [for_each_source(name, each, len(sources)) for name, each in given.items()]
             targets = [
-                Targets(_name_of(key), *own, as_stock=False)
+                Targets.or_failed(_name_of(key), own, self._decode, on_error)
                 for key, *own in zip(_keys_of(sources), *columns, strict=True)
             ]
-        return self._run(sources, on_error, indices, epoch, out, targets, classes)
+        return self._run(sources, on_error, indices, epoch, out, targets, labels)
 
     def _run(
         self,
@@ -398,10 +422,9 @@ class Pipeline:
         epoch: int,
         out: Any,
         targets: list[Targets],
-        classes: Array | None = None,
+        labels: Any = None,
     ) -> Batch:
-        if self._import is not None:
-            self, sources = self._import.for_sources(self, sources)
+        classes = None if labels is None else class_labels(labels)
         policy = on_error_number(on_error)
         if self._applies_profiles:
             sources = list(map(through_profile, sources))
@@ -416,8 +439,13 @@ class Pipeline:
                 raise InvalidArgument(
                     f"indices has {len(numbers)} values, but there are {len(sources)} sources"
                 )
+        if labels is not None and classes is None:
+            labels = for_each_source("labels", labels, len(sources))
         made = self._native.batch(
-            sources,
+            # Empty bytes fail in the place of a sample whose targets have failed.
+            [b"" if t.error else s for s, t in zip(sources, targets, strict=True)]
+            if targets
+            else sources,
             policy,
             numbers,
             whole_number("epoch", epoch),
@@ -427,6 +455,8 @@ class Pipeline:
         )
         count = len(made[1])
         filled = {} if out is None else {"images": out if len(out) == count else out[:count]}
+        if labels is not None and classes is None:
+            filled["labels"] = [labels[position] for position in made[1]]
         return batch_from(made, _keys_of(sources).__getitem__, targets, **filled)
 
     def preview(
@@ -462,6 +492,10 @@ class Pipeline:
         return sheet._repr_png_()  # type: ignore[no-any-return]
 
     @cached_property
+    def _decode(self) -> Decode:
+        return next((step for step in self.steps if isinstance(step, Decode)), Decode())
+
+    @cached_property
     def _applies_profiles(self) -> bool:
         return any(getattr(step, "colour", None) == "srgb" for step in self.steps)
 
@@ -493,9 +527,7 @@ class Pipeline:
         if "recipe" in state:
             self._native = _core.Pipeline.from_json(state["recipe"], options)
         else:
-            self._native = _core.Pipeline.of(
-                [(s._name, s._values()) for s in state["steps"]], options
-            )
+            self._build(state["steps"], options)
         self._import = state.get("import")
         self._origin = state.get("origin", 0)
         if state["options"][2] is None:

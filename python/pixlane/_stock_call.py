@@ -3,13 +3,17 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ._devices import to_numpy
 from ._errors import InvalidArgument
 from ._targets import Sample
+
+# A wrapped one is a tv_tensors.Image, for which v2's dictionaries have an entry of its own.
+TENSOR_KINDS = ("tensor", "float", "wrapped tensor", "wrapped float")
+_TARGETS = {f"torchvision.{name}" for name in ("Mask", "BoundingBoxes", "KeyPoints")}
 
 
 def type_name(kind: Any) -> str:
@@ -41,14 +45,18 @@ def _is_tensor(value: Any) -> bool:
 
 
 def tensor_kind(source: Any, axes: int = 3) -> str | None:
-    """Return "tensor" or "float" for a PyTorch image that has its channels first, or else None."""
-    if not _is_tensor(source) or source.ndim != axes:
+    """Return one of `TENSOR_KINDS` for a PyTorch image with its channels first, or else None."""
+    if not _is_tensor(source):
         return None
-    channels, height, width = source.shape[-3:]
-    is_first = channels <= min(width, max(4, min(height, width) // 4))
-    if not is_first and type_name(type(source)) != "torchvision.Image":
+    name = type_name(type(source))
+    if name in _TARGETS:
+        raise InvalidArgument(f"the image is a {type(source).__name__}; give that after its image")
+    is_wrapped = name == "torchvision.Image"
+    if source.ndim != axes or (source.shape[-1] <= 4 < source.shape[-3] and not is_wrapped):
         return None
-    return "float" if source.is_floating_point() else "tensor"
+    return ("wrapped " if is_wrapped else "") + (
+        "float" if source.is_floating_point() else "tensor"
+    )
 
 
 def channels_last(tensor: Any) -> Any:
@@ -63,30 +71,52 @@ def _to_torch(array: Any) -> Any:
 
 @dataclass(frozen=True)
 class StockFunction:
-    """A transform that is kept as a Python step. `form` is as for `StockResults.image`."""
+    """Transforms in a row that are kept as one Python step.
 
-    transform: Callable[[Any], Any]
+    Attributes:
+        transforms: Each is given the result of the one before.
+        form: As for `StockResults.image`.
+        dtype: The type of tensor that the later transforms were imported for, if there are any.
+    """
+
+    transforms: tuple[Callable[[Any], Any], ...]
     form: str
+    dtype: str | None
 
     def __call__(self, pixels: Any) -> Any:
-        """Run the transform on an image with its channels last."""
+        """Run the transforms on an image with its channels last."""
         if self.form == "pil":
             is_gray = pixels.ndim == 3 and pixels.shape[2] == 1
-            given = sys.modules["PIL.Image"].fromarray(pixels[..., 0] if is_gray else pixels)
+            image = sys.modules["PIL.Image"].fromarray(pixels[..., 0] if is_gray else pixels)
         else:
-            given = _to_torch(np.atleast_3d(pixels)).permute(2, 0, 1).contiguous()
+            image = _to_torch(np.atleast_3d(pixels)).permute(2, 0, 1).contiguous()
         if self.form == "wrapped":
-            given = sys.modules["torchvision.tv_tensors"].Image(given)
-        result = self.transform(given)
-        if self.form != "pil" and _is_tensor(result) and result.ndim == 3:
-            return channels_last(result.detach())
-        if self.form == "pil" and (hasattr(result, "getbands") or isinstance(result, np.ndarray)):
-            return result
-        wanted = "a PIL image" if self.form == "pil" else "a tensor of three axes"
-        raise InvalidArgument(
-            f"{self.transform!r} returned a {type(result).__name__}; a Python step that is given "
-            f"{wanted} must return one"
-        )
+            image = sys.modules["torchvision.tv_tensors"].Image(image)
+        for transform in self.transforms:
+            image = transform(image)
+        return self._from_pil(image) if self.form == "pil" else self._from_tensor(image)
+
+    def _from_pil(self, result: Any) -> Any:
+        wanted = "a PIL image of mode L, LA, RGB or RGBA, or an array of uint8"
+        if isinstance(result, np.ndarray):
+            if result.dtype != np.uint8:
+                self._refuse(f"an array of {result.dtype}", wanted)
+        elif not hasattr(result, "getbands"):
+            self._refuse(f"a {type(result).__name__}", wanted)
+        elif result.mode not in ("L", "LA", "RGB", "RGBA"):
+            self._refuse(f"an image of mode {result.mode}", wanted)
+        return result
+
+    def _from_tensor(self, result: Any) -> Any:
+        if not _is_tensor(result) or result.ndim != 3:
+            self._refuse(f"a {type(result).__name__}", "a tensor of three axes")
+        if self.dtype is not None and str(result.dtype) != f"torch.{self.dtype}":
+            wanted = f"torch.{self.dtype}, for which the transforms after it were imported"
+            self._refuse(str(result.dtype), wanted)
+        return channels_last(result.detach())
+
+    def _refuse(self, found: str, wanted: str) -> NoReturn:
+        raise InvalidArgument(f"{self.transforms[-1]!r} returned {found}; it must return {wanted}")
 
 
 class StockSample:
@@ -177,9 +207,11 @@ class StockSample:
         tensor = _to_torch(values)
         if isinstance(given, self._tv.Mask):
             return self._tv.Mask(tensor.to(dtype))
-        options = {"canvas_size": tuple(size)}
+        options: dict[str, Any] = {"canvas_size": tuple(size)}
         if isinstance(given, self._tv.BoundingBoxes):
-            options["format"] = stock.box_format or given.format.name  # type: ignore[assignment]
+            options["format"] = stock.box_format or given.format.name
+            if hasattr(given, "clamping_mode"):
+                options["clamping_mode"] = given.clamping_mode
             functional = sys.modules["torchvision.transforms.v2.functional"]
             tensor = functional.convert_bounding_box_format(tensor, "XYXY", options["format"])
         if not dtype.is_floating_point:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from ._errors import InvalidArgument
-from ._operators import read
+from ._errors import Error, InvalidArgument
+from ._operators import Decode, read
 from ._types import Array, Result
 
 _FILES = (str, bytes, os.PathLike)
@@ -83,9 +83,14 @@ def _keypoints(given: Any) -> npt.NDArray[np.float32]:
     return points
 
 
-def _masks(given: Any) -> Any:
+def _masks(given: Any, decode: Decode) -> Any:
     if isinstance(given, (list, tuple)):
-        each = [read(one, "index") if isinstance(one, _FILES) else _masks(one) for one in given]
+        each = [
+            read(one, "index", orient=decode.orient, max_pixels=decode.max_pixels)
+            if isinstance(one, _FILES)
+            else one
+            for one in (_masks(one, decode) for one in given)
+        ]
         if len({np.shape(one) for one in each}) != 1:
             raise InvalidArgument(
                 "a list of masks must have one size; for none, give an array of shape (0, H, W)"
@@ -101,18 +106,34 @@ def _masks(given: Any) -> Any:
 
 
 class Targets:
-    """One sample's targets, with their shapes checked. `name` is the sample's, for errors."""
+    """One sample's targets, with their shapes checked. `name` is the sample's, for errors.
+
+    Attributes:
+        error: Why the sample must fail, if its targets could not be taken.
+    """
+
+    error: Error | None = None
 
     def __init__(
-        self, name: str, masks: Any, boxes: Any, labels: Any, keypoints: Any, *, as_stock: bool
+        self,
+        name: str,
+        masks: Any,
+        boxes: Any,
+        labels: Any,
+        keypoints: Any,
+        *,
+        decode: Decode,
+        as_stock: bool = False,
     ) -> None:
         try:
-            self._masks = None if masks is None else _masks(masks)
+            self._masks = None if masks is None else _masks(masks, decode)
             self._boxes = None if boxes is None else _boxes(boxes)
             self._keypoints = None if keypoints is None else _keypoints(keypoints)
             self._labels = labels
             if labels is not None and boxes is not None:
                 self._labels = np.asarray(on_host(labels))
+                if isinstance(labels, (list, tuple)) and not labels:  # NumPy takes it for floats.
+                    self._labels = self._labels.astype(np.int64)
                 if self._labels.ndim == 0:
                     raise InvalidArgument("labels is one value; it must have one for each box")
         except InvalidArgument as error:
@@ -127,6 +148,20 @@ class Targets:
             and points.ndim > 2
             and len(points) == len(self._boxes) > 0
         )
+
+    @classmethod
+    def or_failed(cls, name: str, given: list[Any], decode: Decode, on_error: str) -> "Targets":
+        """Return the targets, or unless `on_error` is "raise", empty ones that have an `error`."""
+        try:
+            return cls(name, *given, decode=decode)
+        except Error as error:
+            if on_error == "raise":
+                raise
+            nothing = [np.zeros((1, 1), np.uint8), [], [], []]
+            empty = [None if own is None else e for own, e in zip(given, nothing, strict=True)]
+            failed = cls(name, *empty, decode=decode)
+            failed.error = error
+            return failed
 
     def native(self) -> tuple[Any, ...]:
         """Return what `BorrowedTargets` takes."""
@@ -152,7 +187,9 @@ class Targets:
         kept = np.frombuffer(native[2], np.int64)
         points, visible = self._keypoints, None
         if points is not None:
-            points = points[kept] if self._has_points_by_box or not ok else points.copy()
+            if self._has_points_by_box or not ok:
+                points = np.atleast_2d(points)[kept]
+            points = points.copy()
             rows = rows.reshape(*points.shape[:-1], 3)
             visible = rows[..., 2] > 0
             points[..., :2] = rows[..., :2]
@@ -186,4 +223,5 @@ def class_labels(labels: Any) -> Array | None:
         array = np.asarray(on_host(labels))
     except ValueError:
         return None
-    return array if array.ndim == 1 and array.dtype.kind in "ui" else None
+    is_whole = array.ndim == 1 and array.dtype.kind in "ui"
+    return array if is_whole and int(array.max(initial=0)) < 2**63 else None

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from . import _operators as op
 from ._draft import Draft, as_tuple
@@ -30,16 +30,20 @@ def _entry(table: dict[Any, Any], names: list[str]) -> Any:
 
 
 class TorchvisionDraft(Draft):
-    """A draft that knows torchvision's two arithmetics, and what its v2 does to targets."""
+    """A draft that knows torchvision's two arithmetics, and what its v2 does to targets.
+
+    `input` is "pil", or one of `TENSOR_KINDS`.
+    """
 
     def __init__(self, input: str, approximate: bool) -> None:
         # Neither Image.open nor decode_image applies EXIF orientation.
         decode = op.Decode("rgb", orient=False, files_only=True)
         super().__init__("pil" if input == "pil" else "tensor", decode, approximate)
-        self.is_float = input == "float"
+        self.is_float = input.endswith("float")
+        self._input_form = "wrapped" if input.startswith("wrapped") else "tensor"
         self.results = StockResults("pil" if input == "pil" else None)
         self._mask_options = op.MaskOptions()
-        self._is_type_known = True
+        self.follows_python_step = False  # The importer sets it for each transform.
 
     @contextlib.contextmanager
     def branch(self, *, is_random: bool) -> Iterator[list[Step]]:
@@ -68,9 +72,8 @@ class TorchvisionDraft(Draft):
             "pil": ["PIL.Image"],
             "tensor": ["torch.Tensor"],
             "wrapped": ["torchvision.Image"],
-            None: ["torchvision.Image", "torch.Tensor"],
         }
-        return _entry(table, names[self.results.image])
+        return _entry(table, names[self.results.image or self._input_form])
 
     def values(self, value: Any) -> Any:
         """Return a fill as the image's type holds it."""
@@ -127,8 +130,17 @@ class TorchvisionDraft(Draft):
         """Add a transform as a Python step."""
         if not callable(transform):
             self.refuse("it is not a function")
-        self.add(op.Lambda(StockFunction(transform, self.results.image or "tensor")))
-        self._is_type_known = self.form == "pil"
+        before = self._take_python_step().transforms if self.follows_python_step else ()
+        form = self.results.image or self._input_form
+        dtype = "float32" if self.is_float else "uint8"
+        self.add(op.Lambda(StockFunction((*before, transform), form, dtype)))
+
+    def expect_of_python_step(self, dtype: str | None) -> None:
+        """Say what type the last step, a Python step, must return."""
+        self.add(op.Lambda(replace(self._take_python_step(), dtype=dtype)))
+
+    def _take_python_step(self) -> StockFunction:
+        return cast(StockFunction, cast(op.Lambda, self.steps.pop()).function)
 
     def pil_to_tensor(self, _: Any) -> None:
         """Follow the stock code from a PIL image to a tensor."""
@@ -173,7 +185,10 @@ class TorchvisionDraft(Draft):
                 return
         dtype = str(wanted).removeprefix("torch.")
         if self.form == "pil":
-            self.refuse("it converts only tensors, but here the image is a PIL image")
+            self.refuse(
+                "it converts only tensors, but here the image is a PIL image; "
+                "if the stock code was fed tensors, pass input='tensor'"
+            )
         if dtype == "float32":
             compat = "torchvision_tensor" if is_v2(t) else "pillow"
             self.to_float(compat, scale=getattr(t, "scale", True))
@@ -186,7 +201,9 @@ class TorchvisionDraft(Draft):
 
     def normalize(self, t: Any) -> None:
         """Import ``Normalize``. A Python step before it must have made floats."""
-        if not self.is_float and self._is_type_known:
+        if self.follows_python_step and self.form != "pil":
+            self.expect_of_python_step("float32")
+        elif not self.is_float:
             self.refuse("it needs floats, so ToTensor or ToDtype must come before it")
         self.is_float = True
         self.normalise(as_tuple(t.mean), as_tuple(t.std))

@@ -207,7 +207,8 @@ class SurveyPass final : public Pass {
 StepFacts find_facts(const Stretch& alone) {
   const Step& step = alone.steps.front();
   StepFacts facts{std::string(operator_of(step).name)};
-  facts.is_separable = step.get_if<Filter2D>() == nullptr;
+  facts.is_separable =
+      !any_step({&step, 1}, [](const Step& each) { return each.get_if<Filter2D>() != nullptr; });
   const Shape out = alone.chain().shape();
   for (const auto& stage : alone.plan({out.height / 2, out.width / 2, 1, 1}).stages) {
     if (dynamic_cast<const ResampleStage*>(stage.get()) == nullptr) continue;

@@ -174,7 +174,7 @@ void check_pixels_exist(const ImageView& image) {
 
 void check_image(const ImageView& image) {
   check_pixels_exist(image);
-  if (image.shape.dtype > DType::kFloat32) {
+  if (!is_image_type(image.shape.dtype)) {
     fail("the image is {}; it must be uint8, uint16 or float32", word(image.shape.dtype));
   }
   if (image.shape.layout > Layout::kHw) {

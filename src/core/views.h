@@ -15,6 +15,14 @@
 
 namespace pixlane::detail {
 
+/// Whether operators work on this type. The others are for tensors, measures and masks.
+constexpr bool is_image_type(DType dtype) { return dtype <= DType::kFloat32; }
+
+constexpr bool is_signed_integer(DType dtype) {
+  return dtype == DType::kInt8 || dtype == DType::kInt16 || dtype == DType::kInt32 ||
+         dtype == DType::kInt64;
+}
+
 /// The most channels of any image.
 inline constexpr int kMaxChannels = 4096;
 /// The most channels that a kernel takes at once. An image with more is worked on in groups.

@@ -17,6 +17,7 @@ Chain Chain::continuation() const {
   next.dpi_ = dpi_;
   next.origin_ = origin_;
   next.evaluator_ = evaluator_;
+  next.held_lowering_ = held_lowering_;
   if (tracker_) next.tracker_ = std::make_shared<TargetTracker>(*tracker_);
   return next;
 }

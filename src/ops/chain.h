@@ -12,6 +12,7 @@
 #include "core/metadata.h"
 #include "core/random.h"
 #include "ops/target_tracker.h"
+#include "pixlane/step.h"
 #include "stages/stage.h"
 
 namespace pixlane::detail {
@@ -92,6 +93,10 @@ class Chain {
   /// Empty unless the chain has been restarted. It then reads this instead of the sample's pixels.
   [[nodiscard]] const Image& held_source() const { return held_source_; }
 
+  /// How a step lowers those that it holds. If it is empty, they are lowered plainly.
+  using HeldLowering = std::function<void(const Step&, Chain&)>;
+  [[nodiscard]] HeldLowering& held_lowering() { return held_lowering_; }
+
   /// Names the step that the links from now on come from. The text must outlive their stages.
   void set_origin(std::string_view step) { origin_ = step; }
 
@@ -140,6 +145,7 @@ class Chain {
   std::shared_ptr<TargetTracker> tracker_;
   BatchEditor* batch_ = nullptr;
   Evaluator evaluator_;
+  HeldLowering held_lowering_;
   Image held_source_;
 };
 

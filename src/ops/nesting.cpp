@@ -15,7 +15,6 @@ using namespace detail;
 
 namespace {
 
-constexpr int64_t kMostHeldSteps = 4096;
 constexpr int64_t kMostViews = 256;
 constexpr int64_t kMostChoices = 256;
 
@@ -31,11 +30,7 @@ void check_tree(const Step& step, int depth, int64_t& count) {
 /// Some steps decide how a file is read, or what kind of thing the result is.
 bool may_be_held(const Step& step, bool in_view) {
   const Operator& op = operator_of(step);
-  const auto* function = step.get_if<Lambda>();
-  if (step.get_if<ToTensor>() != nullptr ||
-      (function != nullptr && function->layout == Layout::kChw)) {
-    return in_view;
-  }
+  if (step.get_if<ToTensor>() != nullptr || has_planar_function({&step, 1})) return in_view;
   return op.role != Role::kSource && op.role != Role::kMeasure &&
          (op.traits & (kMakesDots | kMakesCodes | kMakesViews | kReadsOnWhite)) == 0 &&
          step.get_if<Thumbnail>() == nullptr && step.get_if<PrintSize>() == nullptr;
@@ -43,7 +38,8 @@ bool may_be_held(const Step& step, bool in_view) {
 
 void lower_branch(std::span<const Step> steps, uint64_t branch, uint64_t turn, Chain& chain) {
   chain.in_branch(branch, turn, [&] {
-    for (const Step& step : steps) detail::lower(step, chain);
+    const Chain::HeldLowering lower_held = chain.held_lowering();
+    for (const Step& step : steps) lower_held ? lower_held(step, chain) : lower(step, chain);
   });
 }
 
@@ -70,6 +66,12 @@ void detail::check_held_steps(const Step& holder) {
            operator_of(step).name);
     }
   }
+}
+
+bool detail::has_planar_function(std::span<const Step> steps) {
+  return any_step(steps, [](const Step& step) {
+    return step.get_if<Lambda>() != nullptr && step.get_if<Lambda>()->layout == Layout::kChw;
+  });
 }
 
 int64_t detail::most_steps_run(std::span<const Step> steps) {

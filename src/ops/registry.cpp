@@ -162,7 +162,7 @@ bool ends_in_measure(std::span<const Step> steps) {
   if (steps.empty()) return false;
   const Operator& last = operator_of(steps.back());
   if ((last.traits & kMakesCodes) == 0) return last.role == Role::kMeasure;
-  return infer_shape(steps.last(1), {kUnknownSide, kUnknownSide}).dtype > DType::kFloat32;
+  return !is_image_type(infer_shape(steps.last(1), {kUnknownSide, kUnknownSide}).dtype);
 }
 
 bool takes_tensors(const Step& step) {

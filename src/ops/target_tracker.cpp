@@ -21,9 +21,10 @@ void check_targets(const Targets& targets) {
   const int64_t count = targets.boxes ? std::ssize(*targets.boxes) : 0;
   for (int64_t i = 0; i < count; ++i) {
     const auto [left, top, right, bottom] = (*targets.boxes)[i];
-    if (std::isfinite(left + top + right + bottom) && left <= right && top <= bottom) continue;
-    fail("box {} is ({}, {}, {}, {}); it must be finite numbers for left, top, right and bottom", i,
-         left, top, right, bottom);
+    const bool is_finite = std::isfinite(left + top + right + bottom);
+    if (is_finite && left <= right && top <= bottom) continue;
+    fail("box {} is ({}, {}, {}, {}) for left, top, right and bottom; {}", i, left, top, right,
+         bottom, is_finite ? "its width or height is negative" : "they must be finite");
   }
   if (targets.boxes && targets.labels && std::ssize(*targets.labels) != count) {
     fail("there are {} labels for {} boxes", targets.labels->size(), count);
@@ -74,7 +75,7 @@ std::vector<std::byte> mask_value(double value, DType dtype) {
     std::memcpy(bytes.data(), &number, sizeof(number));
     return bytes;
   }
-  const bool is_signed = word(dtype).starts_with("int");
+  const bool is_signed = is_signed_integer(dtype);
   const int bits = dtype == DType::kBool ? 1 : 8 * static_cast<int>(bytes.size());
   const double end = std::ldexp(1, is_signed ? bits - 1 : bits);
   if (value != std::floor(value) || value >= end || value < (is_signed ? -end : 0)) {

@@ -37,6 +37,7 @@ class TargetTracker {
   [[nodiscard]] bool has_boxes() const { return targets_ != nullptr && targets_->boxes; }
   [[nodiscard]] std::span<TrackedBox> boxes() { return boxes_; }
 
+  [[nodiscard]] const MaskOptions& mask_options() const { return options_; }
   void set_mask_options(const MaskOptions& options) { options_ = options; }
   void cut(const Cut& cut);
   /// `nearest` says which pixels a mask takes, unless the mask options do.

@@ -106,10 +106,10 @@ class BatchRun {
     }
     batch.views.resize(program_.views());
     for (size_t view = 0; view < outputs_.size(); ++view) {
-      gather(outputs_[view], batch.positions, batch.views.empty() ? batch : batch.views[view]);
+      gather(view, batch.positions, batch.views.empty() ? batch : batch.views[view]);
     }
     if (!program_.batch_steps().empty()) {
-      run_batch_steps(program_, batch_key(), batch);
+      run_batch_steps(program_, batch_key(), mask_options(batch.positions), batch);
       if (options_.out) move_to_out(options_.out->first, batch);
     }
     return batch;
@@ -139,7 +139,7 @@ class BatchRun {
     const auto destination = [&](const ResultInfo& result) -> Placement {
       BatchOutput& output = outputs_[result.view];
       Image& image = output.images.place(
-          i, result.shape, [this] { return stack_is_worth_trying(); },
+          i, result.shape, [&] { return stack_is_worth_trying(result.view); },
           [this] { return driver_.make_room(); });
       output.infos[i] = result;
       out_suits = holds(image.shape(), result.shape);
@@ -172,13 +172,14 @@ class BatchRun {
   }
 
   void move_targets(size_t i, Dispatcher& dispatcher) {
-    for (BatchOutput& output : outputs_) {
+    for (size_t view = 0; view < outputs_.size(); ++view) {
+      BatchOutput& output = outputs_[view];
       const TargetTracker& tracker = *output.infos[i].tracker;
       output.targets[i] = tracker.moved();
       move_masks(tracker, options_.targets[i], output.targets[i], decode_of(program_.steps()),
                  dispatcher, [&](const Shape& shape) {
                    const auto stacks = [&] {
-                     return shape.layout != Layout::kChw && stack_is_worth_trying();
+                     return shape.layout != Layout::kChw && stack_is_worth_trying(view);
                    };
                    return output.masks
                        .place(i, shape, stacks, [&] { return dispatcher.make_room(); })
@@ -187,8 +188,17 @@ class BatchRun {
     }
   }
 
+  [[nodiscard]] std::vector<MaskOptions> mask_options(std::span<const size_t> positions) const {
+    std::vector<MaskOptions> all;
+    for (const size_t i : for_masks_ ? positions : positions.first(0)) {
+      all.push_back(errors_[i] ? MaskOptions() : outputs_[0].infos[i].tracker->mask_options());
+    }
+    return all;
+  }
+
   /// Gives `batch` one view's results for the samples at `positions`.
-  void gather(BatchOutput& output, std::span<const size_t> positions, Batch& batch) const {
+  void gather(size_t view, std::span<const size_t> positions, Batch& batch) {
+    BatchOutput& output = outputs_[view];
     check_depths(output.infos, positions);
     const int threads = program_.options().threads;
     batch.transforms.reserve(positions.size());
@@ -200,7 +210,7 @@ class BatchRun {
     batch.images = output.images.take(positions);
     batch.stacked = output.images.common_shape(batch.images);
     if (!batch.stacked && std::ranges::all_of(batch.images, &Image::empty)) {
-      batch.stacked = program_.fixed_shape();
+      batch.stacked = program_.fixed_shape(view);
     }
     if (batch.stacked) output.images.close_up(batch.images, *batch.stacked, threads);
     if (!for_masks_) return;
@@ -264,9 +274,9 @@ class BatchRun {
   }
 
   /// On the host, pages that are never written cost nothing. On a device they do.
-  [[nodiscard]] bool stack_is_worth_trying() const {
+  [[nodiscard]] bool stack_is_worth_trying(size_t view) const {
     return program_.device() == nullptr || sources_are_alike() ||
-           program_.fixed_shape().has_value();
+           program_.fixed_shape(view).has_value();
   }
 
   /// Whether all are images of one shape in one place.

@@ -16,29 +16,23 @@
 namespace pixlane::detail {
 namespace {
 
-/// The fill of the last `MaskOptions`, which the padding of masks takes too.
-MaskOptions last_mask_options(std::span<const Step> steps) {
-  MaskOptions last;
-  for (const Step& step : steps) {
-    if (const auto* options = step.get_if<MaskOptions>()) last = *options;
-  }
-  return last;
-}
-
 class Editor final : public BatchEditor {
  public:
-  Editor(const Program& program, Batch& batch) : program_(program), batch_(batch) {
+  Editor(const Program& program, std::span<const MaskOptions> mask_options, Batch& batch)
+      : program_(program), mask_options_(mask_options), batch_(batch) {
     for (size_t i = 0; i < batch.ok.size(); ++i) {
       if (batch.ok[i]) real_.push_back(i);
     }
     if (program.classes() > 0) start_soft_labels();
   }
 
-  [[nodiscard]] bool has_results() const { return !real_.empty(); }
-
   void pad(const PadBatch& op) override {
-    Shape padded = batch_.images[real_.front()].shape();
     std::vector<Size> sizes(batch_.images.size(), Size(0, 0));
+    if (real_.empty() && !batch_.stacked) {
+      batch_.sizes = std::move(sizes);
+      return;
+    }
+    Shape padded = real_.empty() ? *batch_.stacked : batch_.images[real_.front()].shape();
     for (const size_t i : real_) {
       const Shape& own = batch_.images[i].shape();
       if (Cut::of(padded).shape(own) != padded) {
@@ -46,9 +40,11 @@ class Editor final : public BatchEditor {
              describe(batch_.images[real_.front()].shape()), describe(own));
       }
       sizes[i] = {own.height, own.width};
-      padded.height = round_up(std::max(padded.height, own.height), op.multiple);
-      padded.width = round_up(std::max(padded.width, own.width), op.multiple);
+      padded.height = std::max(padded.height, own.height);
+      padded.width = std::max(padded.width, own.width);
     }
+    padded.height = round_up(padded.height, op.multiple);
+    padded.width = round_up(padded.width, op.multiple);
     check_sides(padded);
     check_channels("fill", op.fill, padded.channels);
     std::vector<Image> results = new_stack(padded);
@@ -57,15 +53,18 @@ class Editor final : public BatchEditor {
     });
     batch_.images = std::move(results);
     batch_.stacked = padded;
-    if (!batch_.targets.empty()) pad_masks(padded);
+    if (!batch_.targets.empty() && !real_.empty()) pad_masks(padded);
     if (batch_.sizes.empty()) batch_.sizes = std::move(sizes);
   }
 
-  [[nodiscard]] Size common_size() const override { return {shape().height, shape().width}; }
+  [[nodiscard]] Size common_size() const override {
+    return real_.empty() ? Size(1, 1) : Size(shape().height, shape().width);
+  }
 
   void mix_up(double share) override {
+    if (real_.empty()) return;
     const DType dtype = shape().dtype;
-    if (dtype > DType::kFloat32) {
+    if (!is_image_type(dtype)) {
       fail("the results are {}; mix them as float32, and convert them afterwards", word(dtype));
     }
     const Shape rows{std::ssize(batch_.images), shape().bytes() / size_of(dtype), 1, dtype};
@@ -100,7 +99,7 @@ class Editor final : public BatchEditor {
   }
 
   void cut_mix(const Rect& rect) override {
-    if (rect.height == 0 || rect.width == 0) return;
+    if (real_.empty() || rect.height == 0 || rect.width == 0) return;
     const Cut patch{rect};
     std::vector<Image> patches = new_stack(patch.shape(shape()));
     const auto copy = [](const ImageView& from, const MutableImageView& to, Dispatcher& by) {
@@ -177,7 +176,7 @@ class Editor final : public BatchEditor {
       const Image& masks = batch_.targets[i].masks;
       if (masks.shape().height == 0) return;
       TargetTracker tracker(none, {masks.shape().height, masks.shape().width});
-      tracker.set_mask_options(last_mask_options(program_.steps()));
+      tracker.set_mask_options(mask_options_[i]);
       tracker.pad(canvas.rect, Border::kConstant, 0);
       move_masks(tracker, masks, nullptr, dispatcher, [&](const Shape& own) {
         if (!stacks) {
@@ -223,6 +222,7 @@ class Editor final : public BatchEditor {
   }
 
   const Program& program_;
+  std::span<const MaskOptions> mask_options_;
   Batch& batch_;
   std::vector<size_t> real_;
 };
@@ -232,12 +232,14 @@ class Editor final : public BatchEditor {
 void check_for_batch_steps(const Program& program, const BatchOptions& options, size_t sources) {
   if (program.classes() == 0) return;
   if (!options.targets.empty()) fail("mix_up and cut_mix cannot mix masks, boxes or keypoints");
-  if (options.labels.size() != sources) fail("mix_up and cut_mix need a label for each source");
+  if (options.labels.size() != sources) {
+    fail("mix_up and cut_mix need a label for each source, which is its class as a whole number");
+  }
 }
 
-void run_batch_steps(const Program& program, const RandomKey& key, Batch& batch) {
-  Editor editor(program, batch);
-  if (!editor.has_results()) return;
+void run_batch_steps(const Program& program, const RandomKey& key,
+                     std::span<const MaskOptions> mask_options, Batch& batch) {
+  Editor editor(program, mask_options, batch);
   Chain chain({}, key);
   chain.set_batch(editor);
   // No sample's steps draw from this branch.

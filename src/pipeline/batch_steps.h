@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/program.h"
+#include "pixlane/ops/detection.h"
 
 namespace pixlane::detail {
 
@@ -9,7 +10,9 @@ namespace pixlane::detail {
 /// cannot take.
 void check_for_batch_steps(const Program& program, const BatchOptions& options, size_t sources);
 
-/// `key` stands for all of the batch's samples. Marked slots take no part, and stay zeros.
-void run_batch_steps(const Program& program, const RandomKey& key, Batch& batch);
+/// `key` stands for all of the batch's samples. Marked slots take no part, and stay zeros. If
+/// the batch has targets, `mask_options` has those that each result's steps ended with.
+void run_batch_steps(const Program& program, const RandomKey& key,
+                     std::span<const MaskOptions> mask_options, Batch& batch);
 
 }  // namespace pixlane::detail

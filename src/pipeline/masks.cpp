@@ -48,7 +48,7 @@ void move_masks(const TargetTracker& tracker, const ImageView& masks,
                 const std::vector<int64_t>* kept, Dispatcher& dispatcher,
                 MaskDestination destination) {
   const DType dtype = masks.shape.dtype;
-  if (dtype > DType::kFloat32 && !is_only_for_masks(dtype)) {
+  if (!is_image_type(dtype) && !is_only_for_masks(dtype)) {
     fail("the mask is {}; it must be of an integer type, bool or float32", word(dtype));
   }
   if (masks.byte_swapped) fail("the mask must be in this machine's byte order");

@@ -113,6 +113,11 @@ void lower_with_meaning(const Step& step, Chain& chain, const Codec* format) {
     if (channels.has_alpha) lower_onto_paper(chain);
   }
   if (format != nullptr && channels.has_alpha && spoils_alpha(step)) lower_onto_paper(chain);
+  if ((op.traits & kHoldsSteps) != 0) {
+    chain.held_lowering() = [format](const Step& held, Chain& own) {
+      lower_with_meaning(held, own, format);
+    };
+  }
   if (channels.no_data && !only_reads) {
     lower_with_no_data(step, chain, *channels.no_data);
   } else {

@@ -14,8 +14,15 @@ using namespace detail;
 
 namespace {
 
+void refuse_batch_steps(const Program& program) {
+  if (program.batch_steps().empty()) return;
+  fail("{} works on a batch, so it needs a pipeline's batch or a loader",
+       operator_of(program.batch_steps().front()).name);
+}
+
 Call call_of(Program& program, const Source& source, const Sample& sample) {
   if (program.views() > 0) fail("the pipeline makes several views; call its views or its batch");
+  refuse_batch_steps(program);
   return {
       program.steps(), source, program.device(),
       sample.index ? program.key(*sample.index, sample.epoch) : program.next_keys(1, sample.epoch),
@@ -25,10 +32,7 @@ Call call_of(Program& program, const Source& source, const Sample& sample) {
 /// Views and targets have several results, which a batch has room for.
 Batch batch_of_one(const Pipeline& pipeline, const Source& source, const Sample& sample,
                    std::span<const Targets> targets) {
-  if (const auto steps = Program::of(pipeline).batch_steps(); !steps.empty()) {
-    fail("{} works on a batch, so it needs a pipeline's batch or a loader",
-         operator_of(steps.front()).name);
-  }
+  refuse_batch_steps(Program::of(pipeline));
   const uint64_t index = sample.index.value_or(0);
   return pipeline.batch(
       {&source, 1},

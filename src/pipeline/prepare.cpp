@@ -136,11 +136,13 @@ void PreparedSample::track(const Targets& targets, std::span<const Step> steps) 
 
 void PreparedSample::lower_views(std::span<const Step> steps) {
   chain_.random();
+  const Layout layout = chain_.shape().layout;
   // A function in a view needs its pixels now, before the other views have said which they need.
   if (reading_.calls_back()) chain_.restart(chain_.evaluate());
   for (const std::vector<Step>& own : held_steps(steps.front())) {
     Chain chain = chain_.continuation();
     if (reading_.calls_back()) chain.restart(chain_.held_source());
+    chain.set_layout(layout);
     chain.in_branch(views_.size(), 0, [&] {
       for (const std::span<const Step> part : {std::span(own), steps.subspan(1)}) {
         for (const Step& step : part) {

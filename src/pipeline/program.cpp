@@ -50,7 +50,8 @@ void Program::restart(uint64_t stream) {
   fork_token_ = fork_token();
 }
 
-std::vector<Shape> Program::result_shapes(int64_t height, int64_t width) const {
+std::vector<Shape> Program::shapes_after(std::span<const Step> line, int64_t height,
+                                         int64_t width) const {
   const Reading reading(steps_);
   std::vector<Shape> files{{height, width, reading.options().mode == Mode::kRgba ? 4 : 3}};
   if (reading.options().mode == Mode::kGray) {
@@ -66,7 +67,7 @@ std::vector<Shape> Program::result_shapes(int64_t height, int64_t width) const {
   std::vector<Shape> results;
   for (const Shape& file : files) {
     try {
-      const Shape result = infer_shape(sample_steps(), file);
+      const Shape result = infer_shape(line, file);
       if (std::ranges::count(results, result) == 0) results.push_back(result);
     } catch (const Error&) {
       if (results.empty() && &file == &files.back()) throw;
@@ -75,8 +76,9 @@ std::vector<Shape> Program::result_shapes(int64_t height, int64_t width) const {
   return results;
 }
 
-std::optional<Shape> Program::fixed_shape() const try {
-  const std::vector<Shape> shapes = result_shapes();
+std::optional<Shape> Program::fixed_shape(size_t view) const try {
+  const std::vector<Shape> shapes =
+      shapes_after(steps_of_view(sample_steps(), view), kUnknownSide, kUnknownSide);
   return shapes.size() == 1 && has_known_size(shapes[0]) ? std::optional(shapes[0]) : std::nullopt;
 } catch (const Error&) {
   return std::nullopt;

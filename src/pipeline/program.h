@@ -53,11 +53,16 @@ class Program {
   /// Returns the shapes that results of files of this size can have. In mode auto, a file counts as
   /// having 8 bits unless its channels are kept too. Throws if the steps refuse every such file.
   [[nodiscard]] std::vector<Shape> result_shapes(int64_t height = kUnknownSide,
-                                                 int64_t width = kUnknownSide) const;
-  /// The shape of every result of reading a file, if the steps fix it.
-  [[nodiscard]] std::optional<Shape> fixed_shape() const;
+                                                 int64_t width = kUnknownSide) const {
+    return shapes_after(sample_steps(), height, width);
+  }
+  /// The shape of every result of reading a file, if the steps fix it. Without views, `view` is 0.
+  [[nodiscard]] std::optional<Shape> fixed_shape(size_t view) const;
 
  private:
+  [[nodiscard]] std::vector<Shape> shapes_after(std::span<const Step> line, int64_t height,
+                                                int64_t width) const;
+
   std::vector<Step> steps_;
   PipelineOptions options_;
   uint64_t seed_;

@@ -14,7 +14,7 @@ using namespace detail;
 namespace {
 
 bool is_image(const ImageView& values) {
-  return values.shape.layout <= Layout::kHw && values.shape.dtype <= DType::kFloat32;
+  return values.shape.layout <= Layout::kHw && is_image_type(values.shape.dtype);
 }
 
 /// Returns the result's shape.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "ops/nesting.h"
 #include "ops/registry.h"
 #include "pixlane/operators.h"
 
@@ -10,7 +11,7 @@ namespace pixlane::detail {
 namespace {
 
 bool gives_an_image(const ToTensor& tensor) {
-  return tensor.layout == Layout::kHwc && tensor.dtype <= DType::kFloat32;
+  return tensor.layout == Layout::kHwc && is_image_type(tensor.dtype);
 }
 
 /// For the steps that one result goes through.
@@ -32,9 +33,7 @@ void check_line(std::span<const Step> steps) {
           "is 'hwc' and its dtype 'float32'",
           name);
     }
-    if (any_step(steps.first(i), [](const Step& step) {
-          return step.get_if<Lambda>() != nullptr && step.get_if<Lambda>()->layout == Layout::kChw;
-        })) {
+    if (has_planar_function(steps.first(i))) {
       fail("a lambda of layout 'chw' must be the last step, but {} follows it", name);
     }
   }
@@ -53,6 +52,16 @@ size_t first_batch_step(std::span<const Step> steps) {
 
 }  // namespace
 
+std::vector<Step> steps_of_view(std::span<const Step> steps, size_t view) {
+  std::vector<Step> line;
+  for (const Step& step : steps) {
+    const auto* views = step.get_if<Views>();
+    const auto own = views != nullptr ? std::span(views->views[view]) : std::span(&step, 1);
+    line.insert(line.end(), own.begin(), own.end());
+  }
+  return line;
+}
+
 size_t check_order(std::span<const Step> steps) {
   const auto is_views = [](const Step& step) { return step.get_if<Views>() != nullptr; };
   const auto fork = std::ranges::find_if(steps, is_views);
@@ -63,11 +72,8 @@ size_t check_order(std::span<const Step> steps) {
   if (std::ranges::count_if(steps, is_views) > 1) fail("a pipeline may have only one views step");
   if ((traits_of(steps) & kOnBatch) != 0) fail("steps on a batch cannot follow views");
   check_line({steps.begin(), fork + 1});
-  for (const std::vector<Step>& view : held_steps(*fork)) {
-    std::vector<Step> line(steps.begin(), fork);
-    line.insert(line.end(), view.begin(), view.end());
-    line.insert(line.end(), fork + 1, steps.end());
-    check_line(line);
+  for (size_t view = 0; view < held_steps(*fork).size(); ++view) {
+    check_line(steps_of_view(steps, view));
   }
   return steps.size();
 }
@@ -78,8 +84,9 @@ int64_t mixed_classes(std::span<const Step> steps) {
     int64_t own = agreed;
     if (const auto* op = step.get_if<MixUp>()) own = op->num_classes;
     if (const auto* op = step.get_if<CutMix>()) own = op->num_classes;
-    if (agreed != 0 && own != agreed)
+    if (agreed != 0 && own != agreed) {
       fail("num_classes is {} in one step, and {} in another", agreed, own);
+    }
     agreed = own;
     return false;
   });

@@ -230,3 +230,90 @@ def test_a_list_of_transforms_imports_as_views():
         pxl.Pipeline.from_torchvision(stocks, views=True)(IMAGE), stocks, strict=True
     ):
         assert_same(result, stock(PIL))
+
+
+GRAY_TO_THREE = v1.Normalize([0.1, 0.2, 0.3], [1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "transforms",
+    [
+        [v1.Grayscale(), v1.ToTensor(), lambda x: x.repeat(3, 1, 1), GRAY_TO_THREE],
+        [v1.Grayscale(), v1.ToTensor(), lambda x: x.sum(0).expand(3, -1, -1), GRAY_TO_THREE],
+        [lambda x: x.convert("HSV"), lambda x: x.split()[0], v1.ToTensor()],
+        [np.array, lambda x: x[::2].copy(), Image.fromarray, v1.ToTensor()],
+    ],
+)
+def test_a_python_step_gets_what_the_stock_code_gave_it(transforms):
+    pipe = pxl.Pipeline.from_torchvision(transforms, keep_unknown=True)
+    assert_same(pipe(IMAGE), v1.Compose(transforms)(PIL))
+
+
+@pytest.mark.parametrize(
+    ("transforms", "cause"),
+    [
+        ([lambda x: x.convert("YCbCr"), v1.ToTensor()], "mode YCbCr"),
+        ([lambda x: np.array(x, np.uint16), v1.ToTensor()], "an array of uint16"),
+        ([v1.ToTensor(), lambda x: x.byte(), v1.ConvertImageDtype(torch.float32)], "torch.uint8"),
+        ([v2.PILToTensor(), lambda x: x / 255, v2.Pad(2, fill=0.5)], "torch.float32"),
+        ([v1.PILToTensor(), lambda x: x, v1.Normalize(MEAN, STD)], "torch.uint8"),
+    ],
+)
+def test_a_python_step_may_not_change_what_later_steps_were_imported_for(transforms, cause):
+    pipe = pxl.Pipeline.from_torchvision(transforms, keep_unknown=True)
+    with pytest.raises(pxl.InvalidArgument, match=f"returned .*{cause}.*; it must return"):
+        pipe(IMAGE)
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, tv_tensors.Image], ids=["plain", "wrapped"])
+@pytest.mark.parametrize("input", ["pil", "tensor"])
+def test_a_dictionary_goes_by_the_class_of_the_tensor(wrap, input):
+    for stock in (
+        v2.Pad(2, fill={tv_tensors.Image: (124, 116, 104), "others": 3}),
+        v2.Pad(2, fill={torch.Tensor: 9, "others": 3}),
+        v2.ToDtype({tv_tensors.Image: torch.float32, "others": None}),
+    ):
+        assert_same(pxl.Pipeline.from_torchvision(stock, input)(wrap(TENSOR)), stock(wrap(TENSOR)))
+
+
+def test_a_mask_is_not_taken_for_an_image():
+    pipe = pxl.Pipeline.from_torchvision(v2.Resize(50))
+    for call in (lambda: pipe(MASK), lambda: pipe.batch([MASK])):
+        with pytest.raises(pxl.InvalidArgument, match="the image is a Mask"):
+            call()
+
+
+@pytest.mark.parametrize("shape", [(30, 96, 128), (13, 32, 32), (3, 8, 2)])
+def test_a_tensor_of_many_channels_has_them_first(shape):
+    image, stock = torch.rand(shape), v2.RandomHorizontalFlip(1)
+    pipe = pxl.Pipeline.from_torchvision(stock, "float")
+    for result in (pipe(image), pipe.batch([image]).images[0], pipe.batch(image[None]).images[0]):
+        assert_same(result, stock(image))
+
+
+def test_a_preset_is_imported_only_if_it_does_nothing_more():
+    class ClassificationPresetEval:
+        transforms = v1.Compose([v1.Resize(20), v1.ToTensor()])
+
+        def __call__(self, image):
+            return self.transforms(image)
+
+    preset = ClassificationPresetEval()
+    assert_same(pxl.Pipeline.from_torchvision(preset)(IMAGE), preset(PIL))
+    ClassificationPresetEval.__call__ = lambda self, image: 1 - self.transforms(image)
+    with pytest.raises(pxl.InvalidArgument, match="has no counterpart"):
+        pxl.Pipeline.from_torchvision(preset)
+
+
+def test_a_class_is_no_target_for_a_python_step():
+    stock = v2.Compose([ImageOps.mirror, v2.ToImage()])
+    image, label = pxl.Pipeline.from_torchvision(stock, keep_unknown=True)(PIL, 3)
+    assert label == 3
+    assert_same(image, TENSOR.flip(2))
+
+
+def test_boxes_keep_their_clamping_mode():
+    boxes = tv_tensors.BoundingBoxes(
+        [[1.0, 2, 30, 40]], format="XYXY", canvas_size=(60, 80), clamping_mode="hard"
+    )
+    assert pxl.Pipeline.from_torchvision(v2.Resize(30))(PIL, boxes)[1].clamping_mode == "hard"

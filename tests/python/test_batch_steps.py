@@ -126,7 +126,7 @@ MIXING = pxl.Pipeline([pxl.MixUp(1, 5)])
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: MIXING(IMAGES[0]), "it works on a batch"),
+        (lambda: MIXING(IMAGES[0]), "works on a batch"),
         (lambda: MIXING.batch(IMAGES), "need a label for each source"),
         (
             lambda: MIXING.batch(IMAGES[:1], labels=[5]),
@@ -145,3 +145,29 @@ MIXING = pxl.Pipeline([pxl.MixUp(1, 5)])
 def test_what_cannot_be_mixed_is_refused(call, message):
     with pytest.raises(pxl.InvalidArgument, match=message):
         call()
+
+
+def test_masks_are_padded_with_the_fill_that_their_steps_ended_with():
+    pipe = pxl.Pipeline([pxl.RandomApply([pxl.MaskOptions(fill=255)], 1), pxl.PadBatch(32)])
+    masks = pipe.batch(IMAGES[:1], masks=[np.ones((20, 30), np.uint8)]).masks
+    assert_same(
+        masks[0], np.pad(np.ones((20, 30), np.uint8), ((0, 12), (0, 2)), constant_values=255)
+    )
+
+
+def test_a_batch_of_failures_has_the_usual_shapes():
+    steps = [pxl.CenterCrop(8), pxl.PadBatch(32), pxl.MixUp(1, 5), pxl.CutMix(1, 5)]
+    batch = pxl.Pipeline(steps).batch([b"no"], "mark", labels=[1])
+    assert_same(batch.images, np.zeros((1, 32, 32, 3), np.uint8))
+    assert (batch.sizes.tolist(), batch.labels.tolist()) == ([[0, 0]], [[0] * 5])
+
+
+def test_a_single_call_refuses_mixing_whatever_it_draws():
+    with pytest.raises(pxl.InvalidArgument, match="works on a batch"):
+        pxl.Pipeline([pxl.RandomApply([pxl.MixUp(1, 5)], 0)])(IMAGES[0])
+
+
+@pytest.mark.parametrize("labels", [ONE_HOT, [0.5] * 5, list("abcde")])
+def test_mixing_needs_whole_numbers(labels):
+    with pytest.raises(pxl.InvalidArgument, match="its class as a whole number"):
+        pxl.Pipeline([pxl.MixUp(1, 5)]).batch(IMAGES, labels=labels)

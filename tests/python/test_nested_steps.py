@@ -1,7 +1,11 @@
 """Steps that hold steps, views, and functions as steps."""
 
 import collections
+import gc
 import pickle
+import threading
+import time
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -205,3 +209,73 @@ def test_a_functions_failures_reach_the_caller(tmp_path):
         pipe.save(tmp_path / "recipe.json")
     assert not list(tmp_path.iterdir())
     assert_same(pickle.loads(pickle.dumps(pipe))(IMAGE), IMAGE[::-1])
+
+
+@pytest.mark.parametrize("step", [pxl.Grayscale(), pxl.Filter2D([[2]])], ids=repr)
+def test_a_held_step_gives_a_file_what_it_gives_alone(step, tmp_path):
+    pxl.write(tmp_path / "in.png", np.dstack([IMAGE, IMAGE[..., 0]]))
+    for name, steps in (("alone", [step]), ("held", [pxl.RandomApply([step], 1)])):
+        pxl.run(pxl.Pipeline(steps, seed=0), tmp_path / "in.png", tmp_path / f"{name}.png")
+    assert_same(*(pxl.read(tmp_path / f"{name}.png", "native") for name in ("held", "alone")))
+
+
+def test_views_keep_the_layout_of_a_function():
+    pipe = pxl.Pipeline([pxl.Lambda(lambda image: image, layout="chw"), pxl.Views([[], []])])
+    assert_same(pipe(IMAGE)[1], IMAGE.transpose(2, 0, 1))
+
+
+def test_views_keep_their_shapes_if_every_sample_fails():
+    pipe = pxl.Pipeline([pxl.Views([[pxl.CenterCrop(8)], [pxl.CenterCrop(4)]])])
+    shapes = [view.shape for view in pipe.batch([b"no"] * 2, "mark").images]
+    assert shapes == [(2, 8, 8, 3), (2, 4, 4, 3)]
+
+
+def test_lists_that_would_expand_without_end_are_refused():
+    steps = [pxl.Flip()]
+    for _ in range(6):
+        steps = [steps] * 100
+    with pytest.raises(pxl.LimitError, match="more than 4096 steps"):
+        pxl.RandomApply(steps)
+
+
+def test_labels_of_any_kind_pass_a_function():
+    pipe = pxl.Pipeline([pxl.Lambda(lambda image: image)])
+    assert pipe.batch([b"no", IMAGE], "skip", labels=["cat", "dog"]).labels == ["dog"]
+    assert pipe.batch([IMAGE], labels=np.array([2**63], np.uint64)).labels == [2**63]
+    assert pipe(IMAGE, labels="cat").labels == "cat"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_owner_may_be_collected_inside_its_own_function(threads, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(JPEG)
+    dropped, collected = threading.Event(), threading.Event()
+
+    def collect(image):
+        dropped.wait()
+        gc.collect()
+        collected.set()
+        return image
+
+    class Trainer:
+        def __init__(self):
+            steps = [pxl.RandomApply([pxl.Lambda(self.same)], 1), pxl.Lambda(collect)]
+            self.loader = pxl.Loader(
+                [tmp_path] * 40, pxl.Pipeline(steps, threads=threads), 2, prefetch=20
+            )
+
+        def same(self, image):
+            return image
+
+    trainer = Trainer()
+    dropped.set()
+    next(iter(trainer.loader))
+    owner = weakref.ref(trainer)
+    del trainer
+    collected.clear()
+    collected.wait(2)  # It may have made all the batches that it makes ahead.
+    for _ in range(100):
+        time.sleep(0.01)
+        gc.collect()
+        if owner() is None:
+            break
+    assert owner() is None

@@ -162,7 +162,7 @@ def test_each_view_has_its_own_targets():
     [
         (
             {"boxes": [[10, 10, 5, 20]]},
-            r"box 0 is \(10, 10, 5, 20\); it must be finite numbers for left",
+            r"box 0 is \(10, 10, 5, 20\) for left, top, right and bottom; its width or height is negative",
         ),
         ({"boxes": [[0, 0, np.nan, 1]]}, "box 0 is"),
         ({"boxes": [1, 2, 3, 4]}, r"the boxes have shape \(4,\)"),
@@ -188,3 +188,30 @@ def test_an_overlapping_crop_needs_boxes_and_ends_without_any():
     with pytest.raises(pxl.InvalidArgument, match="it needs the sample's boxes"):
         pipe(IMAGE)
     assert_same(pipe(IMAGE, boxes=[]).image, IMAGE)
+
+
+@pytest.mark.parametrize("on_error", ["skip", "mark"])
+def test_targets_that_cannot_be_taken_fail_only_their_sample(on_error, tmp_path):
+    batch = pxl.Pipeline([pxl.Flip()]).batch(
+        [IMAGE, IMAGE, IMAGE, b"no"],
+        on_error,
+        masks=[[tmp_path / "absent.png"], MASK, MASK, MASK],
+        boxes=[[], [[1, 2, 3]], [], []],
+        labels=[[], [1], [], []],
+        keypoints=[[1, 2]] * 4,
+    )
+    assert [position for position, *_ in batch.errors] == [0, 1, 3]
+    assert "absent.png" in str(batch.errors[0][2])
+    assert "must be (N, 4)" in str(batch.errors[1][2])
+    assert_same(batch.masks[batch.ok][0], MASK[:, ::-1])
+    assert np.concatenate(batch.labels).dtype == np.int64
+
+
+@pytest.mark.parametrize("orient", [True, False])
+def test_a_list_of_mask_files_is_read_as_one_file_is(orient):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    file = encode(MASK, "PNG", exif=exif)
+    pipe = pxl.Pipeline([pxl.Decode(orient=orient)])
+    assert_same(pipe(IMAGE, masks=[file]).masks[0], MASK[::-1, ::-1] if orient else MASK)
+    assert_same(pipe(IMAGE, masks=[file]).masks[0], pipe(IMAGE, masks=file).masks)
