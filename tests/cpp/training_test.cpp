@@ -1,12 +1,16 @@
 // The kernels that training recipes need, and views, targets and mixing from C++.
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "conformance.h"
 #include "core/views.h"
 #include "device/registry.h"
 #include "ops/registry.h"
 #include "pipeline/dispatcher.h"
 #include "stages/mix/mix.h"
+#include "stages/smooth/blur.h"
+#include "stages/smooth/rules.h"
 
 namespace pixlane::test {
 namespace {
@@ -64,6 +68,30 @@ TEST_P(Conformance, Sharpening) {
     lower(AdjustSharpness{static_cast<double>(dice.between(0, dice.pick({20, 9000}))) / 10}, chain);
     perhaps_crop(dice, chain);
   });
+}
+
+TEST(BoxPass, IsExactForEverySum) {
+  constexpr int64_t kEdgeSums = 511;
+  std::vector<uint16_t> edges(kEdgeSums + kLineSlack);
+  std::iota(edges.begin(), edges.end(), 0);
+  const std::vector<uint16_t> zeros(edges.size());
+  std::vector<uint16_t> inner(edges.size());
+  std::vector<uint16_t> out(edges.size());
+  int halved_odd_weights = 0;
+  for (int step = 0; step < 120; ++step) {
+    const double sigma = step < 116 ? step * 0.025 : step * 7.3 - 838;
+    const CpuBox box(box_for(sigma));
+    if (box.half_weight && box.box.weight % 2 == 1) ++halved_odd_weights;
+    int wrong = 0;
+    for (int sum = 0; sum <= 255 * (2 * box.box.radius + 1); ++sum) {
+      std::ranges::fill(inner, sum);
+      const std::array<const uint16_t*, 3> taps{edges.data(), inner.data(), zeros.data()};
+      box_pass(box, taps, kEdgeSums, out.data());
+      for (int i = 0; i < kEdgeSums; ++i) wrong += out[i] == box_mean(box.box, sum, i) ? 0 : 1;
+    }
+    EXPECT_EQ(wrong, 0) << "sigma " << sigma;
+  }
+  EXPECT_GT(halved_odd_weights, 20);
 }
 
 TEST_P(Conformance, PillowsBlur) {

@@ -52,6 +52,16 @@ def test_the_blur_gives_pillows_bytes(image, down, across):
     assert_same(pxl.gaussian_blur(image, (down, across), compat="pillow"), expected)
 
 
+@pytest.mark.parametrize("width", [700, 701, 702, 703])
+def test_large_images_give_pillows_bytes(width):
+    image = noise((1200, width, 3)) // np.array([1, 2, 3], np.uint8)
+    assert_same(pxl.equalize(image, compat="pillow"), ImageOps.equalize(to_pillow(image)))
+    assert pxl.histogram(image).ravel().tolist() == to_pillow(image).histogram()
+    sigma = 4 * 2 ** (width - 700)
+    expected = to_pillow(image).filter(ImageFilter.GaussianBlur(sigma))
+    assert_same(pxl.gaussian_blur(image, sigma, compat="pillow"), expected)
+
+
 def test_pillows_box_has_its_weights_for_any_sigma():
     image = noise((9, 40), seed=3)
     for sigma in np.random.default_rng(0).uniform(0, 6, 2000):

@@ -41,7 +41,7 @@ std::vector<int64_t> CountingStage::counts_of(const ImageView& in) const {
 }
 
 Needs CountingStage::needs() const {
-  const int64_t pairs = PairCounts::suits(input()) ? PairCounts::kBytes : 0;
+  const int64_t pairs = PairCounts::suits(input()) ? PairCounts::bytes_for(input().channels) : 0;
   return {.access = Access::kSurvey,
           .scratch_bytes = counts_shape().bytes() + pairs,
           .held_bytes = 3 * counts_shape().bytes()};

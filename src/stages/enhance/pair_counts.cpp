@@ -24,11 +24,32 @@ void count_pairs(uint32_t* table, const auto*... runs) {
 }  // namespace
 
 PairCounts::PairCounts(std::span<uint32_t> counts)
-    : counts_(counts), memory_(kBytes), table_(reinterpret_cast<uint32_t*>(memory_.data())) {
-  std::memset(table_, 0, kBytes);
+    : counts_(counts),
+      channels_(std::ssize(counts) / 256),
+      memory_(bytes_for(channels_)),
+      table_(reinterpret_cast<uint32_t*>(memory_.data())) {
+  std::memset(table_, 0, bytes_for(channels_));
 }
 
-void PairCounts::add(const ImageView& in) {
+void PairCounts::add(const ImageView& in) { channels_ == 1 ? add_gray(in) : add_rgb(in); }
+
+void PairCounts::add_rgb(const ImageView& in) {
+  uint32_t* const table = table_;
+  const int64_t half = in.shape.width / 4 * 6;
+  for (int64_t y = 0; y < in.shape.height; ++y) {
+    const auto* const row = reinterpret_cast<const uint8_t*>(in.at(y));
+    for (const uint8_t* left = row; left < row + half; left += 6) {
+#pragma GCC unroll 3
+      for (int64_t k = 0; k < 3; ++k) {
+        ++(table + (k << 16))[word_at<uint16_t>(left + 2 * k)];
+        ++(table + (k << 16))[word_at<uint16_t>(left + half + 2 * k)];
+      }
+    }
+    for (int64_t i = 2 * half; i < 3 * in.shape.width; ++i) ++counts_[i % 3 * 256 + row[i]];
+  }
+}
+
+void PairCounts::add_gray(const ImageView& in) {
   uint32_t* const table = table_;
   uint32_t* const counts = counts_.data();
   const int64_t half = in.shape.width / (2 * kRun) * kRun;
@@ -55,16 +76,21 @@ void PairCounts::add(const ImageView& in) {
 
 void PairCounts::finish() {
   const uint32_t* row = table_;
-  std::array<uint32_t, 256> columns{};
-  for (size_t level = 0; level < 256; ++level, row += 256) {
-    uint32_t sum = 0;
-    for (size_t other = 0; other < 256; ++other) {
-      sum += row[other];
-      columns[other] += row[other];
+  for (int64_t k = 0; k < channels_; ++k) {
+    // A pair's first value is the low byte of its place in the table.
+    const std::span first = counts_.subspan(2 * k % channels_ * 256, 256);
+    const std::span second = counts_.subspan((2 * k + 1) % channels_ * 256, 256);
+    std::array<uint32_t, 256> columns{};
+    for (size_t level = 0; level < 256; ++level, row += 256) {
+      uint32_t sum = 0;
+      for (size_t other = 0; other < 256; ++other) {
+        sum += row[other];
+        columns[other] += row[other];
+      }
+      second[level] += sum;
     }
-    counts_[level] += sum;
+    for (size_t level = 0; level < 256; ++level) first[level] += columns[level];
   }
-  for (size_t level = 0; level < 256; ++level) counts_[level] += columns[level];
 }
 
 }  // namespace pixlane::detail

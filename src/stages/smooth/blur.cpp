@@ -15,6 +15,8 @@ namespace pixlane::detail {
 namespace {
 
 constexpr int64_t kMostTaps = 2 * static_cast<int64_t>(kLargestPillowSigma) + 3;
+/// Up to here, adding up a box's rows is as quick as keeping their sum.
+constexpr int64_t kMostPlainReach = 3;
 
 int64_t reach_of(const ExtendedBox& box) { return box.radius + 1; }
 int64_t taps_of(const ExtendedBox& box) { return 2 * reach_of(box) + 1; }
@@ -53,13 +55,35 @@ ExtendedBox box_for(double sigma) {
   return box;
 }
 
+CpuBox::CpuBox(const ExtendedBox& exact) : box(exact) {
+  constexpr int32_t kMostEdges = 2 * UINT8_MAX;
+  const int32_t most = kMostEdges * (2 * box.radius + 1);
+  if (most > INT16_MAX) return;
+  // Half of an odd weight is rounded, and the edges' weight was rounded down. With d for 2I - nE,
+  // the sum is then off by (d - E) / 2, or (-d - E) / 2, which must not pass a multiple of 2^23.
+  // At d = 0 it can pass only an odd multiple, which changes no result.
+  for (const int32_t sign : {1, -1}) {
+    const uint32_t half = (box.weight - sign * static_cast<int32_t>(box.weight % 2)) / 2;
+    int32_t crossings = 0;
+    for (int32_t d = -most; box.weight % 2 != 0 && d <= most; ++d) {
+      const int32_t twice = 2 * static_cast<int32_t>(half * d % (1U << 23)) + sign * d;
+      crossings += static_cast<int32_t>(d != 0 && (twice < kMostEdges || twice >= 1 << 24));
+    }
+    if (crossings > 0) continue;
+    half_weight = static_cast<int32_t>(half);
+    return;
+  }
+}
+
 PillowBlurStage::PillowBlurStage(const Shape& shape, const ExtendedBox& vertical,
                                  const ExtendedBox& horizontal)
     : WindowStage(shape,
                   {2 * reach_of(vertical) * kPasses + 1, 2 * reach_of(horizontal) * kPasses + 1},
                   Border::kReplicate),
       vertical_(vertical),
-      horizontal_(horizontal) {}
+      horizontal_(horizontal),
+      down_(vertical),
+      along_(horizontal) {}
 
 Rect PillowBlurStage::made() const {
   return {source_row(window().height / 2), source_column(window().width / 2), output().height,
@@ -80,7 +104,8 @@ void PillowBlurStage::reference(const ImageView& in, const MutableImageView& out
 }
 
 /// A thread's scratch: for each vertical pass, a ring of the rows that it reads. Level 0 has been
-/// through the horizontal passes, and each later level through one more vertical one.
+/// through the horizontal passes, and each later level through one more vertical one. For a
+/// large box, each level has a running sum of rows too.
 class PillowBlurStage::Rings {
  public:
   explicit Rings(const PillowBlurStage& stage)
@@ -91,7 +116,7 @@ class PillowBlurStage::Rings {
         made_(stage.made()) {}
 
   [[nodiscard]] int64_t bytes() const {
-    return kCacheLine + 2 * line_ * (2 + kPasses * taps_of(stage_.vertical_));
+    return kCacheLine + 2 * line_ * (kSpares + kPasses * taps_of(stage_.vertical_));
   }
 
   void run(RowSource& in, int64_t top, const MutableImageView& out, Workspace& workspace) {
@@ -102,6 +127,7 @@ class PillowBlurStage::Rings {
     if (workspace.held_end == 0 || workspace.held_end != top) {
       for (int level = 0; level < kPasses; ++level) {
         next_[level] = std::max<int64_t>(first - (kPasses - level) * reach_of(stage_.vertical_), 0);
+        has_sum(level) = 0;
       }
     }
     workspace.held_end = top + out.shape.height;
@@ -116,11 +142,15 @@ class PillowBlurStage::Rings {
   }
 
  private:
+  /// Two lines to pass between, one for sums along a line, and the running sums.
+  static constexpr int64_t kSpares = 3 + kPasses;
+
+  [[nodiscard]] int64_t& has_sum(int level) const { return next_[kPasses + level]; }
   [[nodiscard]] int64_t values() const { return made_.width * channels_; }
   [[nodiscard]] uint16_t* spare(int64_t which) const { return lines_ + which * line_ + margin_; }
   [[nodiscard]] uint16_t* row(int level, int64_t y) const {
     const int64_t taps = taps_of(stage_.vertical_);
-    return spare(2 + level * taps + y % taps);
+    return spare(kSpares + level * taps + y % taps);
   }
 
   /// Makes row `y` of the level after `level`.
@@ -130,10 +160,40 @@ class PillowBlurStage::Rings {
     for (int64_t& next = next_[level]; next <= std::min(y + reach, last); ++next) {
       level == 0 ? blur_along(next, row(0, next)) : blur_down(level - 1, next, row(level, next));
     }
-    for (int64_t k = -reach; k <= reach; ++k) {
-      taps_[k + reach] = row(level, std::clamp<int64_t>(y + k, 0, last));
+    const auto at = [&](int64_t k) { return row(level, std::clamp<int64_t>(y + k, 0, last)); };
+    uint16_t* const sum = spare(3 + level);
+    if (has_sum(level) != 0) {
+      slide_sum(at(reach - 1), at(-reach), values(), sum);
+    } else {
+      for (int64_t k = -reach; k <= reach; ++k) taps_[k + reach] = at(k);
+      if (reach <= kMostPlainReach) {
+        box_pass(stage_.down_, std::span(taps_).first(2 * reach + 1), values(), out);
+        return;
+      }
+      sum_lines(std::span(taps_).subspan(1, 2 * reach - 1), values(), sum);
+      has_sum(level) = 1;
     }
-    box_pass(stage_.vertical_, std::span(taps_).first(2 * reach + 1), values(), out);
+    const std::array<const uint16_t*, 3> taps{at(-reach), sum, at(reach)};
+    box_pass(stage_.down_, taps, values(), out);
+  }
+
+  /// Returns the taps for the boxes around `count` values. A large box is added up from blocks.
+  std::span<const uint16_t* const> taps_around(const uint16_t* line, int64_t count) {
+    const int64_t reach = reach_of(stage_.horizontal_);
+    size_t taps = 0;
+    int64_t k = -reach;
+    if (reach > 2 * kMostPlainReach) {
+      const auto block = static_cast<int64_t>(std::sqrt(2 * reach));
+      const int64_t blocks = (2 * reach - 1) / block;
+      for (int64_t i = 0; i < block; ++i) taps_[i] = line + (1 - reach + i) * channels_;
+      uint16_t* const sums = spare(2) - margin_;
+      sum_lines(std::span(taps_).first(block), count + (blocks - 1) * block * channels_, sums);
+      taps_[taps++] = line - reach * channels_;
+      for (int64_t i = 0; i < blocks; ++i) taps_[taps++] = sums + i * block * channels_;
+      k += 1 + blocks * block;
+    }
+    for (; k <= reach; ++k) taps_[taps++] = line + k * channels_;
+    return std::span(taps_).first(taps);
   }
 
   void blur_along(int64_t y, uint16_t* out) {
@@ -147,11 +207,9 @@ class PillowBlurStage::Rings {
         line[count + i] = line[count + i - channels_];
       }
       const bool is_last = pass + 1 == kPasses;
-      for (int64_t k = -reach; k <= reach; ++k) {
-        taps_[k + reach] = line + ((is_last ? made_.left : 0) + k) * channels_;
-      }
-      box_pass(stage_.horizontal_, std::span(taps_).first(2 * reach + 1),
-               is_last ? values() : count, is_last ? out : spare(1 - pass % 2));
+      const int64_t made = is_last ? values() : count;
+      box_pass(stage_.along_, taps_around(line + (is_last ? made_.left * channels_ : 0), made),
+               made, is_last ? out : spare(1 - pass % 2));
     }
   }
 

@@ -1,6 +1,7 @@
 // Pillow's Gaussian blur of bytes.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "stages/smooth/smooth_job.h"
@@ -13,6 +14,16 @@ inline constexpr double kLargestPillowSigma = 128;
 
 /// Returns the box of which three passes have this deviation (Gwosdek et al. 2011).
 ExtendedBox box_for(double sigma);
+
+/// A box with n inner pixels of sum I, and edges of sum E, has the weighted sum
+/// E * 2^23 + weight / 2 * (2 * I - n * E), if its weight is even. That takes half the products.
+struct CpuBox {
+  explicit CpuBox(const ExtendedBox& exact);
+
+  ExtendedBox box;
+  /// Set if that formula, with this for half of the weight, gives every result exactly.
+  std::optional<int32_t> half_weight;
+};
 
 /// Three passes of an extended box along the rows, and then three down the columns. Each rounds to
 /// bytes, and repeats the edge of its own input.
@@ -40,6 +51,8 @@ class PillowBlurStage final : public WindowStage {
 
   ExtendedBox vertical_;
   ExtendedBox horizontal_;
+  CpuBox down_;
+  CpuBox along_;
 };
 
 // The CPU kernels. Between passes, values have 16 bits. Lines of those may be read and written up
@@ -48,8 +61,10 @@ inline constexpr int64_t kLineSlack = 32;
 
 void widen_line(const std::byte* in, int64_t count, uint16_t* out);
 void narrow_line(const uint16_t* in, int64_t count, std::byte* out);
-/// `taps` has a line for each pixel of the box, with its two edges first and last.
-void box_pass(const ExtendedBox& box, std::span<const uint16_t* const> taps, int64_t count,
+void sum_lines(std::span<const uint16_t* const> lines, int64_t count, uint16_t* out);
+void slide_sum(const uint16_t* entering, const uint16_t* leaving, int64_t count, uint16_t* sum);
+/// The first and the last of `taps` are the box's edges. The others add up to its inner pixels.
+void box_pass(const CpuBox& box, std::span<const uint16_t* const> taps, int64_t count,
               uint16_t* out);
 
 }  // namespace pixlane::detail

@@ -41,16 +41,68 @@ void narrow(const uint16_t* in, int64_t count, std::byte* out) {
   });
 }
 
-/// `kTaps` is 0 for any number of them.
-template <size_t kTaps>
-void pass_of(const ExtendedBox& box, std::span<const uint16_t* const> taps, int64_t count,
-             uint16_t* out) {
-  const auto half = [](uint32_t weight) HWY_ATTR { return splat(static_cast<uint16_t>(weight)); };
-  const Halves inner_low = half(box.weight);
-  const Halves inner_high = half(box.weight >> 16);
-  const Halves edge_low = half(box.edge_weight);
-  const Halves edge_high = half(box.edge_weight >> 16);
-  const auto mean = [&](Halves inner, Halves edges) HWY_ATTR {
+/// Calls `use(i, sum)` for each vector of the lines' sum. `kLines` is 0 for any number of them.
+template <size_t kLines>
+HWY_INLINE void for_each_sum(std::span<const uint16_t* const> given, int64_t count,
+                             const auto& use) {
+  // Local copies of the pointers can stay in registers.
+  std::array<const uint16_t*, kLines> own{};
+  std::copy_n(given.begin(), kLines, own.begin());
+  const uint16_t* const* const lines = kLines > 0 ? own.data() : given.data();
+  const size_t end = kLines > 0 ? kLines : given.size();
+  for (int64_t i = 0; i < count; i += 2 * kHalves) {
+    Halves first = load<uint16_t>(lines[0] + i);
+    Halves second = load<uint16_t>(lines[0] + i + kHalves);
+#pragma GCC unroll 4
+    for (size_t line = 1; line < end; ++line) {
+      first = hn::Add(first, load<uint16_t>(lines[line] + i));
+      second = hn::Add(second, load<uint16_t>(lines[line] + i + kHalves));
+    }
+    use(i, first);
+    use(i + kHalves, second);
+  }
+}
+
+void sum(std::span<const uint16_t* const> lines, int64_t count, uint16_t* out) {
+  for_each_sum<0>(lines, count, [=](int64_t i, Halves all) HWY_ATTR { store(all, out + i); });
+}
+
+void slide(const uint16_t* entering, const uint16_t* leaving, int64_t count, uint16_t* sums) {
+  for (int64_t i = 0; i < count; i += kHalves) {
+    const Halves change = hn::Sub(load<uint16_t>(entering + i), load<uint16_t>(leaving + i));
+    store(hn::Add(load<uint16_t>(sums + i), change), sums + i);
+  }
+}
+
+/// `mean` is given the sum of the inner pixels, and that of the edges.
+HWY_INLINE void pass_with(std::span<const uint16_t* const> taps, int64_t count, uint16_t* out,
+                          const auto& mean) {
+  const uint16_t* const first = taps.front();
+  const uint16_t* const last = taps.back();
+  const auto use = [&](int64_t i, Halves inner) HWY_ATTR {
+    store(mean(inner, hn::Add(load<uint16_t>(first + i), load<uint16_t>(last + i))), out + i);
+  };
+  const auto inner = taps.subspan(1, taps.size() - 2);
+  if (inner.size() == 1) {
+    for_each_sum<1>(inner, count, use);
+  } else if (inner.size() == 3) {
+    for_each_sum<3>(inner, count, use);
+  } else if (inner.size() == 5) {
+    for_each_sum<5>(inner, count, use);
+  } else {
+    for_each_sum<0>(inner, count, use);
+  }
+}
+
+HWY_INLINE Halves low_half(uint32_t value) { return splat(static_cast<uint16_t>(value)); }
+
+void pass_by_weights(const ExtendedBox& box, std::span<const uint16_t* const> taps, int64_t count,
+                     uint16_t* out) {
+  const Halves inner_low = low_half(box.weight);
+  const Halves inner_high = low_half(box.weight >> 16);
+  const Halves edge_low = low_half(box.edge_weight);
+  const Halves edge_high = low_half(box.edge_weight >> 16);
+  pass_with(taps, count, out, [&](Halves inner, Halves edges) HWY_ATTR {
     const Halves a = hn::Mul(inner, inner_low);
     const Halves b = hn::Mul(edges, edge_low);
     const Halves minus_no_carry =
@@ -59,31 +111,25 @@ void pass_of(const ExtendedBox& box, std::span<const uint16_t* const> taps, int6
     const Halves highs = hn::Add(hn::Mul(inner, inner_high), hn::Mul(edges, edge_high));
     return hn::ShiftRight<8>(
         hn::Add(hn::Add(lows, highs), hn::Add(minus_no_carry, splat<uint16_t>(129))));
-  };
-  // Local copies of the pointers can stay in registers.
-  std::array<const uint16_t*, kTaps> own{};
-  std::copy_n(taps.begin(), kTaps, own.begin());
-  const uint16_t* const* const lines = kTaps > 0 ? own.data() : taps.data();
-  const size_t last = (kTaps > 0 ? kTaps : taps.size()) - 1;
-  for (int64_t i = 0; i < count; i += 2 * kHalves) {
-    const auto at = [&](size_t tap, int64_t vector)
-                        HWY_ATTR { return load<uint16_t>(lines[tap] + i + vector * kHalves); };
-    Halves first = at(1, 0);
-    Halves second = at(1, 1);
-#pragma GCC unroll 4
-    for (size_t tap = 2; tap < last; ++tap) {
-      first = hn::Add(first, at(tap, 0));
-      second = hn::Add(second, at(tap, 1));
-    }
-    store(mean(first, hn::Add(at(0, 0), at(last, 0))), out + i);
-    store(mean(second, hn::Add(at(0, 1), at(last, 1))), out + i + kHalves);
-  }
+  });
 }
 
-void pass(const ExtendedBox& box, std::span<const uint16_t* const> taps, int64_t count,
-          uint16_t* out) {
-  if (taps.size() == 3) return pass_of<3>(box, taps, count, out);
-  (taps.size() == 5 ? pass_of<5> : pass_of<0>)(box, taps, count, out);
+void pass(const CpuBox& box, std::span<const uint16_t* const> taps, int64_t count, uint16_t* out) {
+  if (!box.half_weight) {
+    pass_by_weights(box.box, taps, count, out);
+    return;
+  }
+  const Halves pixels = low_half(2 * box.box.radius + 1);
+  // The low half counts as signed, which the high one makes up for.
+  const auto low = splat(static_cast<int16_t>(*box.half_weight));
+  const Halves high = low_half((*box.half_weight + 0x8000) >> 16);
+  pass_with(taps, count, out, [&](Halves inner, Halves edges) HWY_ATTR {
+    const Halves excess = hn::Sub(hn::Add(inner, inner), hn::Mul(edges, pixels));
+    const Halves lows =
+        hn::BitCast(Tag<uint16_t>(), hn::MulHigh(hn::BitCast(Tag<int16_t>(), excess), low));
+    const Halves rest = hn::Add(hn::ShiftLeft<7>(edges), splat<uint16_t>(128));
+    return hn::ShiftRight<8>(hn::Add(hn::Add(hn::Mul(excess, high), rest), lows));
+  });
 }
 
 }  // namespace
@@ -101,7 +147,15 @@ void narrow_line(const uint16_t* in, int64_t count, std::byte* out) {
   PIXLANE_KERNEL(narrow)(in, count, out);
 }
 
-void box_pass(const ExtendedBox& box, std::span<const uint16_t* const> taps, int64_t count,
+void sum_lines(std::span<const uint16_t* const> lines, int64_t count, uint16_t* out) {
+  PIXLANE_KERNEL(sum)(lines, count, out);
+}
+
+void slide_sum(const uint16_t* entering, const uint16_t* leaving, int64_t count, uint16_t* sum) {
+  PIXLANE_KERNEL(slide)(entering, leaving, count, sum);
+}
+
+void box_pass(const CpuBox& box, std::span<const uint16_t* const> taps, int64_t count,
               uint16_t* out) {
   PIXLANE_KERNEL(pass)(box, taps, count, out);
 }
