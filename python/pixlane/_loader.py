@@ -77,7 +77,7 @@ def split_source(source: Any) -> tuple[list[Any], list[str] | None]:
 
 def _stop_working_ahead(native: _core.Loader, stopping: threading.Event, calls_back: bool) -> None:
     if calls_back and threading.get_ident() != threading.main_thread().ident:
-        # The collector may be running inside a function of this loader's, which cannot be waited for.
+        # The collector may be running inside this loader's function, and cannot wait for it.
         arguments = (native, stopping, False)
         threading.Thread(target=_stop_working_ahead, args=arguments, daemon=False).start()
         return

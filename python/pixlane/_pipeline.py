@@ -188,7 +188,6 @@ class Pipeline:
             threads: Likewise.
             seed: Likewise.
         """
-
         choice("input", input, _from_torchvision.INPUTS)
 
         def imported(kind: str, seed: int | None) -> tuple["Pipeline", StockResults]:

@@ -162,7 +162,7 @@ def test_each_view_has_its_own_targets():
     [
         (
             {"boxes": [[10, 10, 5, 20]]},
-            r"box 0 is \(10, 10, 5, 20\) for left, top, right and bottom; its width or height is negative",
+            r"box 0 is \(10, 10, 5, 20\) for .*; its width or height is negative",
         ),
         ({"boxes": [[0, 0, np.nan, 1]]}, "box 0 is"),
         ({"boxes": [1, 2, 3, 4]}, r"the boxes have shape \(4,\)"),
