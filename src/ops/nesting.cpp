@@ -47,8 +47,9 @@ void lower_branch(std::span<const Step> steps, uint64_t branch, uint64_t turn, C
 size_t draw_by_weight(std::span<const double> weights, Random& random) {
   double left = random.uniform(0, std::accumulate(weights.begin(), weights.end(), 0.0));
   size_t chosen = 0;
-  for (size_t i = 0; i < weights.size() && left >= 0; left -= weights[i++]) {
+  for (size_t i = 0; i < weights.size() && left >= 0; ++i) {
     if (weights[i] > 0) chosen = i;
+    left -= weights[i];
   }
   return chosen;
 }

@@ -18,9 +18,11 @@ using TrackedBox = TargetTracker::TrackedBox;
 constexpr double kRoundingSlack = 1e-3;
 
 void check_targets(const Targets& targets) {
-  const int64_t count = targets.boxes ? std::ssize(*targets.boxes) : 0;
+  const std::span<const Box> boxes =
+      targets.boxes ? std::span<const Box>(*targets.boxes) : std::span<const Box>();
+  const int64_t count = std::ssize(boxes);
   for (int64_t i = 0; i < count; ++i) {
-    const auto [left, top, right, bottom] = (*targets.boxes)[i];
+    const auto [left, top, right, bottom] = boxes[i];
     const bool is_finite = std::isfinite(left + top + right + bottom);
     if (is_finite && left <= right && top <= bottom) continue;
     fail("box {} is ({}, {}, {}, {}) for left, top, right and bottom; {}", i, left, top, right,
@@ -63,8 +65,10 @@ void move_box(const Matrix& by, TrackedBox& box) {
 }
 
 void clip_box(const Size& size, TrackedBox& box) {
-  for (double* x : {&box.left, &box.right}) *x = std::clamp<double>(*x, 0, size.width);
-  for (double* y : {&box.top, &box.bottom}) *y = std::clamp<double>(*y, 0, size.height);
+  for (double* x : {&box.left, &box.right})
+    *x = std::clamp(*x, 0.0, static_cast<double>(size.width));
+  for (double* y : {&box.top, &box.bottom})
+    *y = std::clamp(*y, 0.0, static_cast<double>(size.height));
   box.is_lost |= !box.has_area();
 }
 
@@ -177,8 +181,8 @@ MovedTargets TargetTracker::moved() const {
   };
   for (TrackedBox box : boxes_) {
     if (targets_->drops_lost_boxes) clip_box(size_, box);
-    Box rounded{static_cast<float>(box.left), static_cast<float>(box.top),
-                static_cast<float>(box.right), static_cast<float>(box.bottom)};
+    const Box rounded{static_cast<float>(box.left), static_cast<float>(box.top),
+                      static_cast<float>(box.right), static_cast<float>(box.bottom)};
     const bool has_area = rounded.right > rounded.left && rounded.bottom > rounded.top;
     if (targets_->drops_lost_boxes && (box.is_lost || !has_area)) continue;
     result.boxes.push_back(box.is_lost && has_area ? Box() : rounded);

@@ -6,6 +6,7 @@
 #include "pipeline/dispatcher.h"
 #include "pipeline/meaning.h"
 #include "pipeline/pixel_shape.h"
+#include "pixlane/ops/nested.h"
 
 namespace pixlane::detail {
 namespace {

@@ -1,6 +1,7 @@
 // Which steps may follow which.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 

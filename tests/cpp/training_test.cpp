@@ -19,7 +19,8 @@ using namespace detail;
 
 Step any_table(Dice& dice, const Shape& shape) {
   const bool is_bytes = shape.dtype == DType::kUint8;
-  const double white = shape.dtype == DType::kFloat32 ? 1 : (is_bytes ? 255 : 65535);
+  const double whole_white = is_bytes ? 255 : 65535;
+  const double white = shape.dtype == DType::kFloat32 ? 1 : whole_white;
   switch (dice.between(0, shape.dtype == DType::kFloat32 ? 3 : 5)) {
     case 0: return Invert{};
     case 1: return Posterize{dice.between(0, 8)};

@@ -62,7 +62,8 @@ RULE uint32_t autocontrasted(int level, int low, int high, int value_bytes) {
 RULE float mapped_float(float value, float levels, float threshold) {
   if (levels > 0 && value == value) {  // NOLINT(misc-redundant-expression): NaN stays.
     const float step = float_of_bits(0x7F000000 - bits_of_float(levels));  // It is a power of two.
-    const float inside = value > 0 ? (value < 1 - step ? value : 1 - step) : 0;
+    const float below = value < 1 - step ? value : 1 - step;
+    const float inside = value > 0 ? below : 0;
     value = (float)(int)(inside * levels) * step;
   }
   return value >= threshold ? 1 - value : value;

@@ -20,7 +20,8 @@ std::optional<BitRule> bit_rule_of(const LevelTable& table) {
         BitRule{255, static_cast<uint8_t>(inverts ? first_changed - table.begin() : 0), 255}}) {
     bool fits = true;
     for (int level = 0; level < 256; ++level) {
-      fits &= table[level] == ((level & rule.kept) ^ (level >= rule.threshold ? rule.flipped : 0));
+      const int flipped = std::cmp_greater_equal(level, rule.threshold) ? rule.flipped : 0;
+      fits &= std::cmp_equal(table[level], (level & rule.kept) ^ flipped);
     }
     if (fits) return rule;
   }

@@ -143,6 +143,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail {
 
+// NOLINTNEXTLINE(misc-const-correctness): the kernel changes them.
 void widen_extremes(const ImageView& in, Extremes& extremes) {
   PIXLANE_KERNEL(find_extremes)(in, extremes);
 }

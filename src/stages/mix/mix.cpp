@@ -22,8 +22,8 @@ void Mix::reference(const ImageView& own, const ImageView& other,
                     const MutableImageView& out) const {
   with_type(out.shape.dtype, [&]<class T>(T) {
     for (int64_t x = 0; x < out.shape.width; ++x) {
-      const float first = value_at<T>(other, 0, x, 0);
-      const float second = value_at<T>(own, 0, x, 0);
+      const auto first = static_cast<float>(value_at<T>(other, 0, x, 0));
+      const auto second = static_cast<float>(value_at<T>(own, 0, x, 0));
       set_value(out, 0, x, 0, round_as<T>(first * other_share + second * share));
     }
   });

@@ -21,7 +21,8 @@ RULE float sharpened(float value, float sum, float factor, float white, int valu
   if (value_bytes == 1) smooth = (float)round_even(smooth);
   float result = smooth + factor * (value - smooth);
   if (value_bytes < 4 || (value >= 0 && value <= 1 && smooth >= 0 && smooth <= 1.001F)) {
-    result = result > 0 ? (result < white ? result : white) : 0;
+    result = result > 0 ? result : 0;
+    result = result < white ? result : white;
   }
   if (value_bytes == 4) return result;
   return value_bytes == 1 ? (float)(int)result : (float)round_even(result);

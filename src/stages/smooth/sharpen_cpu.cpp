@@ -96,6 +96,7 @@ void sharpen_run(const Run<T> run) {
     for (int64_t k = 0; k < 3; ++k) sum = hn::Add(sum, load<float>(&columns[i + k * run.channels]));
     const Floats smooth = hn::Mul(hn::Add(sum, hn::Mul(splat(4.0F), value)), splat(1.0F / 13));
     const Floats result = hn::Add(smooth, hn::Mul(splat(run.factor), hn::Sub(value, smooth)));
+    // NOLINTNEXTLINE(misc-const-correctness): it changes for floats.
     Floats held = hn::IfThenElseZero(hn::Gt(result, zero), hn::Min(result, splat(run.white)));
     if constexpr (std::is_same_v<T, float>) {
       const auto is_picture = hn::And(hn::And(hn::Ge(value, zero), hn::Le(value, splat(1.0F))),
