@@ -28,6 +28,7 @@ import others
 import paths
 import pixlane as pxl
 import scans
+import sources
 import strands
 import textures
 import thumbnails
@@ -54,7 +55,8 @@ def main() -> None:
     parser.add_argument(
         "--only",
         default="",
-        help="a pattern for the rows' names, 'memory', 'pages', 'device decoding' or 'strands'",
+        help="a pattern for the rows' names, 'memory', 'many shards', 'pages', "
+        "'device decoding' or 'strands'",
     )
     arguments = parser.parse_args()
     files = sorted(
@@ -76,6 +78,7 @@ def main() -> None:
     for family, rows in {
         "The main job": main_job.rows(files),
         "The loader": loader.rows(files, arguments.only),
+        "The loader's sources": sources.rows(files, arguments.only),
         "Training recipes": training.recipe_rows(files),
         "Decoding JPEG": jpeg.rows(files, DEFAULT_IMAGES.parent),
         "Decoding": formats.rows(files),
@@ -103,6 +106,8 @@ def main() -> None:
                 print(result.line(), flush=True)
     if re.search(arguments.only, "memory"):
         print(f"\n{memory.report(files)}\n{loader.memory_report(files)}")
+    if re.search(arguments.only, "many shards"):
+        print(f"\n{sources.scale_report(files)}")
     if re.search(arguments.only, "halftone pages"):
         print(f"\n{halftones.page_report(files[0])}")
     if re.search(arguments.only, "device decoding"):

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,30 @@ struct LoaderOptions {
   std::optional<uint64_t> seed{};
   /// The memory on the pipeline's device for JPEG files, which later epochs decode from there.
   int64_t device_cache_bytes = 0;
+
+  // These four name a shard's files by what follows the first dot, such as "txt" or "mask.png".
+  /// The image's, or several to choose from, as in "jpg;png". By default it has a plain ending.
+  std::string image{};
+  /// That with the class's number. By default it is "cls", if there is one. With "" there is none.
+  std::optional<std::string> label{};
+  std::vector<std::string> fields{};  ///< Those that each batch has besides.
+  std::string masks{};                ///< That with a mask, which moves with the image.
+
+  /// For each sample, how likely it is to be drawn. An epoch then draws with replacement.
+  std::vector<double> weights{};
+  bool balances_classes = false;  ///< Weigh the samples so that every class is drawn as often.
+};
+
+struct LoadedBatch : Batch {
+  /// For each of `LoaderOptions::fields`, its bytes for each result.
+  std::map<std::string, std::vector<std::string>, std::less<>> fields;
+};
+
+/// The seconds that a loader has spent on making batches.
+struct LoaderTimes {
+  double fetching = 0;
+  double decoding = 0;
+  double steps = 0;
 };
 
 /// One thread at a time may use a loader, though any may call its const functions meanwhile.
@@ -60,7 +85,8 @@ class Loader {
   /// Returns the next batch. Between two epochs it returns nothing, once. A batch's positions are
   /// those in the whole data set, and it stays valid for as long as it is held. After an error, the
   /// next call tries the same batch again.
-  std::optional<Batch> next();
+  std::optional<LoadedBatch> next();
+  [[nodiscard]] LoaderTimes times() const;
 
   [[nodiscard]] uint64_t epoch() const;
   /// Goes to the start of an epoch. But if a state of that epoch has just been loaded, it stays.

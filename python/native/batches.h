@@ -1,4 +1,4 @@
-// Batches as Python gets them, and the loader.
+// Batches as Python gets them.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -15,7 +15,5 @@ namespace nb = nanobind;
 /// `own_errors` replace the batch's at the same positions.
 nb::tuple to_tuple(const Batch& batch, const Pipeline& pipeline, bool in_out = false,
                    const std::map<size_t, nb::object>& own_errors = {});
-
-void bind_loader(const nb::module_& module);
 
 }  // namespace pixlane::python

@@ -18,6 +18,7 @@
 #include "interpreter.h"
 #include "jobs.h"
 #include "kernels.h"
+#include "loader.h"
 #include "ops/nesting.h"
 #include "ops/registry.h"
 #include "paths.h"

@@ -2,10 +2,18 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
+#include "arrays.h"
+#include "codecs/codec.h"
+#include "core/cells.h"
+#include "core/fail.h"
 #include "datasets/classes.h"
 #include "datasets/sample_index.h"
+#include "datasets/table.h"
 #include "interpreter.h"
+#include "pipeline/loader/indexed_files.h"
 #include "pixlane/error.h"
 
 namespace pixlane::python {
@@ -23,14 +31,18 @@ struct BoundIndex {
 };
 
 void make_index(BoundIndex* self, const nb::list& paths, const std::optional<nb::list>& labels,
-                const nb::list& classes, bool requires_labels, bool opens_shards) {
+                const nb::list& classes, bool requires_labels, bool opens_shards,
+                const std::string& image, const std::optional<std::string>& label,
+                const nb::list& fields) {
+  const detail::ShardFields wanted{image, label, to_names(fields)};
   const std::vector<std::string> sources = to_names(paths);
   const std::vector<std::string> texts = to_names(labels.value_or(nb::list()));
   const std::vector<std::string> given = to_names(classes);
   without_gil([&] {
     const Labels rule = requires_labels ? Labels::kRequired : Labels::kOptional;
-    SampleIndex samples =
-        labels ? SampleIndex(sources, texts) : SampleIndex(sources, {rule, opens_shards});
+    SampleIndex samples = labels ? SampleIndex(sources, texts)
+                                 : SampleIndex(sources, {rule, opens_shards, {}, wanted});
+    samples.check_fields(wanted);
     detail::Classes numbers(samples.class_names(), given);
     new (self) BoundIndex{std::move(samples), std::move(numbers)};
   });
@@ -60,6 +72,41 @@ nb::list places_of(const BoundIndex& self, int64_t first, int64_t end) {
   return places;
 }
 
+/// For each position, returns the sample's key, its class, its image or else why it cannot be read,
+/// and the bytes of its first `fields` fields.
+nb::list take(const BoundIndex& self, const std::vector<int64_t>& positions, size_t fields) {
+  struct Taken {
+    detail::StoredFile image;
+    std::vector<std::string> fields;
+    std::exception_ptr error;
+  };
+  std::vector<Taken> taken(positions.size());
+  without_gil([&] {
+    for (size_t i = 0; i < positions.size(); ++i) {
+      try {
+        taken[i].image = self.samples.file(positions[i]);
+        for (size_t which = 0; which < fields; ++which) {
+          detail::InputFile file(self.samples.field(positions[i], which));
+          taken[i].fields.emplace_back(detail::as_text(file.all()));
+        }
+      } catch (const Error&) {
+        taken[i].error = std::current_exception();
+      }
+    }
+  });
+  nb::list rows;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    nb::list values;
+    for (const std::string& value : taken[i].fields) values.append(to_bytes(value));
+    rows.append(nb::make_tuple(
+        to_str(self.samples.key(positions[i])),
+        self.classes.number(self.samples.label(positions[i])),
+        taken[i].error ? to_exception(taken[i].error) : nb::cast(std::move(taken[i].image)),
+        values));
+  }
+  return rows;
+}
+
 nb::list unopened_shards(const BoundIndex& self) {
   nb::list shards;
   for (int64_t index = 0; index < self.samples.size(); ++index) {
@@ -77,7 +124,72 @@ nb::bytes read_member(nb::handle shard, int64_t offset, int64_t length, uint32_t
   return to_bytes(detail::as_text(bytes));
 }
 
+/// For each sample of a shard in memory, returns its name, its class or None, and the offset and
+/// length of its image and of each field. The offset is 0 for a file that is not there.
+nb::list index_shard(const nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig>& shard,
+                     const std::string& image, const std::optional<std::string>& label,
+                     const nb::list& fields) {
+  const detail::ShardFields wanted{image, label, to_names(fields)};
+  const auto bytes = std::as_bytes(std::span(shard.data(), shard.size()));
+  std::vector<detail::ShardReader::Image> images;
+  std::vector<std::vector<int64_t>> extents;
+  const auto visit = [&](const detail::ShardReader::Image& found) {
+    images.push_back(found);
+    auto& own = extents.emplace_back(std::vector{found.extent.offset, found.extent.bytes});
+    for (const auto& field : found.fields) {
+      own.insert(own.end(), {field.extent.offset, field.extent.bytes});
+    }
+  };
+  without_gil([&] {
+    detail::ShardReader(Labels::kRequired, visit, wanted)
+        .read({.identity = {}, .bytes = std::ssize(bytes)},
+              [&](const detail::Extent& part) { return bytes.subspan(part.offset, part.bytes); });
+  });
+  nb::list samples;
+  for (size_t i = 0; i < images.size(); ++i) {
+    const auto* number = std::get_if<int64_t>(&images[i].label);
+    samples.append(nb::make_tuple(to_str(images[i].name),
+                                  number != nullptr ? nb::cast(*number) : nb::none(), extents[i]));
+  }
+  return samples;
+}
+
+/// Reads labels as those of a list are. Returns the classes' names, and each label's number.
+nb::tuple number_labels(const nb::list& labels, const nb::list& classes) {
+  const std::vector<std::string> texts = to_names(labels);
+  const SampleIndex samples(std::vector<std::string>(texts.size()), texts);
+  const detail::Classes numbering(samples.class_names(), to_names(classes));
+  nb::list numbers;
+  for (int64_t i = 0; i < samples.size(); ++i) numbers.append(numbering.number(samples.label(i)));
+  return nb::make_tuple(to_strs(numbering.names()), numbers);
+}
+
+/// Returns each row's line and cells.
+nb::list cells_of(nb::handle table, const nb::list& headings) {
+  nb::list rows;
+  detail::read_cells(to_path(table), to_names(headings),
+                     [&](const std::vector<std::string>& cells, int64_t line) {
+                       rows.append(nb::make_tuple(line, to_strs(cells)));
+                     });
+  return rows;
+}
+
+/// Says what the name of a file stands for.
+std::string_view kind_of_name(nb::handle file) {
+  const std::filesystem::path path = to_path(file);
+  if (detail::is_shard(path.native())) return "shard";
+  if (detail::is_packed_archive(path.native())) return "packed";
+  if (detail::is_table(path.native())) return "list";
+  return detail::has_image_extension(path) ? "image" : "";
+}
+
 }  // namespace
+
+nb::list to_strs(const std::vector<std::string>& names) {
+  nb::list strings;
+  for (const std::string& name : names) strings.append(to_str(name));
+  return strings;
+}
 
 std::vector<std::string> to_names(const nb::list& objects) {
   std::vector<std::string> names;
@@ -87,13 +199,29 @@ std::vector<std::string> to_names(const nb::list& objects) {
 }
 
 void bind_samples(nb::module_& module) {
+  const nb::class_<detail::StoredFile> stored_file(module, "StoredFile");
   nb::class_<BoundIndex>(module, "SampleIndex")
       .def("__init__", make_index, "paths"_a, "labels"_a.none(), "classes"_a, "requires_labels"_a,
-           "opens_shards"_a)
+           "opens_shards"_a, "image"_a = "", "label"_a.none() = nb::none(), "fields"_a = nb::list())
       .def("size", [](const BoundIndex& self) { return self.samples.size(); })
+      .def("classes", [](const BoundIndex& self) { return to_strs(self.classes.names()); })
+      .def("fingerprint",
+           [](const BoundIndex& self) { return fingerprint(self.samples, self.classes); })
+      .def("take", take)
       .def("places", places_of)
       .def("unopened_shards", unopened_shards);
   module.def("read_member", read_member);
+  module.def("index_shard", index_shard, "shard"_a, "image"_a, "label"_a.none(), "fields"_a);
+  module.def("number_labels", number_labels);
+  module.def("cells_of", cells_of);
+  module.def("kind_of_name", kind_of_name);
+  module.def("parse_decimal", detail::parse_decimal);
+  module.def("listed_path", [](nb::handle cell, nb::handle base) {
+    return to_str(detail::listed_path(to_path(cell), to_path(base)).native());
+  });
+  module.def("expand_braces", [](nb::handle pattern) {
+    return to_strs(detail::expand_range(to_path(pattern).native()));
+  });
 }
 
 }  // namespace pixlane::python

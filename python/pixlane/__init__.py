@@ -13,12 +13,21 @@ from . import _core, _operators
 from ._batch import Batch
 from ._core import DeviceArray
 from ._devices import DeviceInfo, devices, release_memory, synchronize, to_device, to_numpy
-from ._errors import DecodeError, DeviceError, Error, FileError, InvalidArgument, LimitError
+from ._errors import (
+    DecodeError,
+    DeviceError,
+    Error,
+    FetchError,
+    FileError,
+    InvalidArgument,
+    LimitError,
+)
 from ._files import FileInfo, info, read_pages, write
 from ._halftone_quality import halftone_quality
 from ._jobs import Finding, Report, check, convert, run
 from ._kernel import DeviceKernel, zeros
 from ._loader import Loader
+from ._loader_stats import LoaderStats
 from ._mesh import Curvature, Mesh
 from ._operators import *  # noqa: F403
 from ._paths import Graph, geodesic_distance, shortest_paths, trace_path
@@ -39,6 +48,7 @@ __all__ = [
     "DeviceInfo",
     "DeviceKernel",
     "Error",
+    "FetchError",
     "FileError",
     "FileInfo",
     "Finding",
@@ -46,6 +56,7 @@ __all__ = [
     "InvalidArgument",
     "LimitError",
     "Loader",
+    "LoaderStats",
     "Mesh",
     "Pipeline",
     "Report",

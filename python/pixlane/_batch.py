@@ -1,7 +1,7 @@
 """The results of many samples, as the native module gives them and as users see them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ class Batch:
         visible: Likewise.
         kept: Likewise.
         sizes: With `PadBatch`: (N, 2), the height and width of each result before its padding.
+        fields: From a loader: for each of its `fields`, a value for each result.
     """
 
     __module__ = "pixlane"
@@ -55,6 +56,7 @@ class Batch:
     visible: Any = None
     kept: Any = None
     sizes: npt.NDArray[np.int64] | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         """Return the number of results."""

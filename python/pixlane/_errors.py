@@ -55,6 +55,12 @@ class FileError(Error, OSError):
     __module__ = "pixlane"
 
 
+class FetchError(Error, OSError):
+    """A URL that could not be fetched, or whose object has changed. It is no sample's fault."""
+
+    __module__ = "pixlane"
+
+
 class MissingFileError(FileError, FileNotFoundError):
     """A file or folder that does not exist."""
 
@@ -79,6 +85,13 @@ def file_error(code: int, path: str, reason: str = "") -> FileError:
     return kinds.get(code, FileError)(
         code, usual if not reason or usual in reason else reason, path
     )
+
+
+def about(source: str, reason: str, kind: type[Error] = InvalidArgument) -> Error:
+    """Return an error that has a source."""
+    error = kind(f"{source}: {reason}")
+    error.source, error.reason = source, reason
+    return error
 
 
 def whole_numbers(name: str, values: Iterable[Any]) -> list[int]:

@@ -2,20 +2,29 @@
 
 import contextlib
 import json
-import os
 import threading
+import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
 from . import _core, _distributed
 from ._batch import Batch, batch_from
+from ._data import sources
+from ._data.feed import Feed, call_feed
+from ._data.files import as_int_if_whole, class_names, split_source
+from ._data.labels import LabelKind
+from ._data.remote import Store
+from ._data.rows import Columns
 from ._errors import InvalidArgument, whole_number
+from ._loader_stats import LoaderStats, Stopwatch
 from ._pipeline import OnError, Pipeline, on_error_number
 from ._runtime import drawn_seed
+from ._targets import on_host
 from ._types import Path
 
 _MOST = 2**63 - 1
@@ -29,50 +38,17 @@ class _Loop:
     taken: int = 0
 
 
-def _is_path(source: Any) -> bool:
-    return isinstance(source, (str, os.PathLike))
+def _weights(weights: Any) -> dict[str, Any]:
+    if weights is None or (isinstance(weights, str) and weights == "balanced"):
+        return {"weights": None, "balances_classes": weights is not None}
+    numbers = np.asarray(list(weights) if isinstance(weights, Iterator) else on_host(weights))
+    if numbers.ndim != 1 or numbers.dtype.kind not in "buif" or not len(numbers):
+        raise InvalidArgument("weights must be a number for each sample, or 'balanced'")
+    return {"weights": np.ascontiguousarray(numbers, np.float64), "balances_classes": False}
 
 
-def _as_int_if_whole(value: Any) -> Any:
-    """People write 8e9, and pandas gives a label as 3.0."""
-    return int(value) if isinstance(value, (float, np.floating)) and value % 1 == 0 else value
-
-
-def _label_text(label: Any) -> str:
-    if isinstance(label, str):
-        return label
-    return str(whole_number("a label", _as_int_if_whole(label), -_MOST, _MOST))
-
-
-def class_names(classes: Any) -> list[str]:
-    """Return the native module's form of the parameter `classes`."""
-    if classes is None:
-        return []
-    names: list[Any] = list(classes) if isinstance(classes, Iterable) else [None]
-    if isinstance(classes, (str, set)) or not all(isinstance(name, str) for name in names):
-        raise InvalidArgument("classes must be a list of names, in the order of their numbers")
-    return names
-
-
-def split_source(source: Any) -> tuple[list[Any], list[str] | None]:
-    """Return the paths, and the labels as text if the source is a list of pairs."""
-    if _is_path(source):
-        return [source], None
-    if not isinstance(source, Iterable) or isinstance(source, (bytes, Mapping, set)):
-        raise InvalidArgument(
-            f"source is of type {type(source).__name__}; it must be a path, a list of paths, "
-            "or a list of (path, label) pairs, such as an ImageFolder's samples"
-        )
-    items = list(source)
-    if all(map(_is_path, items)):
-        return items, None
-    for position, item in enumerate(items):
-        if not (isinstance(item, (tuple, list)) and len(item) == 2 and _is_path(item[0])):
-            raise InvalidArgument(
-                f"item {position} of source is of type {type(item).__name__}; "
-                "the items must all be paths, or all be (path, label) pairs"
-            )
-    return [path for path, _ in items], [_label_text(label) for _, label in items]
+def _bytes(name: str, value: Any) -> int:
+    return whole_number(name, as_int_if_whole(value), 0, _MOST)
 
 
 def _stop_working_ahead(native: _core.Loader, stopping: threading.Event, calls_back: bool) -> None:
@@ -92,9 +68,9 @@ class Loader:
     Each ``for`` loop over it is the next epoch. A batch stays valid for as long as it is held.
 
     Args:
-        source: A folder of class folders, of images or of shards; a list of files with labels
-            (.csv, .tsv or .txt); a WebDataset .tar shard, or a range like "train-{000..146}.tar";
-            a list of any of those, or of images; or a list of (path, label) pairs.
+        source: A folder, a list file, WebDataset shards, Parquet files, URLs or COCO's JSON; a
+            Hugging Face ``Dataset``, a table or an array; or any sequence of images, of pairs with
+            a label, or of dictionaries.
         pipeline: It gives the device, the threads and the seed. If it was given no seed, each
             loader draws its own, unless `world_size` is given and is more than 1.
         batch_size: The samples in a batch.
@@ -111,13 +87,30 @@ class Loader:
             rank must then make its loader at the same point. False reads everything on each rank.
         device_cache_bytes: The memory on the pipeline's device for JPEG files, which later epochs
             decode from there.
+        image: The images' column, or their ending in a shard. The default finds the usual one.
+        label: The labels' column or ending, or several columns for a vector. None is for no labels.
+        label_kind: "class", "float", "multi" or "text". By default the labels' type decides.
+        fields: Further columns or endings, for `Batch.fields`.
+        masks: The masks' column or ending, or a folder of them.
+        boxes: The column of boxes, as left, top, right and bottom.
+        root: The folder that paths in a table or in COCO's JSON start from.
+        weights: How likely each sample is to be drawn, or "balanced" to draw each class as often.
+        shuffle_buffer: How many samples of a stream are shuffled together.
+        shard_sizes: The number of samples in each remote or compressed shard: one for all, a list,
+            or a dictionary by file name.
+        storage_options: What fsspec is given for URLs, such as credentials.
+        fetch_urls: Fetch URLs that a data set holds in place of its images.
+        retries: How often a request is tried again.
+        timeout: The seconds that a request may take.
+        disk_cache: A folder that keeps what has been fetched.
+        disk_cache_bytes: The most that it keeps.
     """
 
     __module__ = "pixlane"
 
     def __init__(
         self,
-        source: Path | Iterable[Path] | Iterable[tuple[Path, int | str]],
+        source: Any,
         pipeline: Pipeline,
         batch_size: int = 256,
         shuffle: bool = False,
@@ -132,6 +125,22 @@ class Loader:
         classes: Sequence[str] | None = None,
         distributed: bool | None = None,
         device_cache_bytes: float = 0,
+        image: str = "image",
+        label: str | Sequence[str] | None = "label",
+        label_kind: LabelKind | None = None,
+        fields: Sequence[str] = (),
+        masks: Path | None = None,
+        boxes: str | None = None,
+        root: Path | None = None,
+        weights: Iterable[float] | Literal["balanced"] | None = None,
+        shuffle_buffer: int = 2000,
+        shard_sizes: int | Sequence[int] | Mapping[str, int] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+        fetch_urls: bool = False,
+        retries: int = 6,
+        timeout: float = 60,
+        disk_cache: Path | None = None,
+        disk_cache_bytes: float = 10e9,
     ) -> None:
         if not isinstance(pipeline, Pipeline):
             raise InvalidArgument(
@@ -143,38 +152,55 @@ class Loader:
         if seed is None and (self._ranks.size == 1 or distributed):
             seed = drawn_seed()
         options = _core.LoaderOptions(
-            whole_number("batch_size", batch_size, 1, _MOST),
-            bool(shuffle),
-            bool(drop_last),
-            self._ranks.rank,
-            self._ranks.size,
-            bool(pad_shards),
-            on_error_number(on_error),
-            whole_number("cache_bytes", _as_int_if_whole(cache_bytes), 0, _MOST),
-            whole_number("prefetch", prefetch, 0, _MOST),
-            class_names(classes),
-            self._ranks.gather(seed)[0],
-            whole_number("device_cache_bytes", _as_int_if_whole(device_cache_bytes), 0, _MOST),
+            batch_size=whole_number("batch_size", batch_size, 1, _MOST),
+            shuffle=bool(shuffle),
+            drop_last=bool(drop_last),
+            rank=self._ranks.rank,
+            world_size=self._ranks.size,
+            pad_shards=bool(pad_shards),
+            on_error=on_error_number(on_error),
+            cache_bytes=_bytes("cache_bytes", cache_bytes),
+            prefetch=whole_number("prefetch", prefetch, 0, _MOST),
+            classes=class_names(classes),
+            seed=self._ranks.gather(seed)[0],
+            device_cache_bytes=_bytes("device_cache_bytes", device_cache_bytes),
+            **_weights(weights),
         )
-        self._native = _core.Loader(*split_source(source), pipeline._native, options)
+        columns = Columns.of(image, label, label_kind, fields, masks, boxes, root)
+        cache = (disk_cache, _bytes("disk_cache_bytes", disk_cache_bytes))
+        store = Store(storage_options, whole_number("retries", retries, 0, 1000), timeout, *cache)
+        buffer = whole_number("shuffle_buffer", shuffle_buffer, 1, 2**24) if shuffle else 0
+        reading = sources.Reading(
+            store, bool(fetch_urls), buffer, shard_sizes, pipeline._decode.orient
+        )
+        samples = sources.samples_of(source, columns, reading)
+        self._feed = None
+        if isinstance(samples, list):
+            self._native = _core.Loader(*split_source(samples), pipeline._native, options)
+        else:
+            self._feed = Feed(
+                samples, pipeline, label_kind, class_names(classes), on_error, reading
+            )
+            # The collector cannot see what the native module holds, so it only borrows the feed.
+            call = partial(call_feed, weakref.ref(self._feed))
+            self._native = _core.Loader(call, pipeline._native, options)
         self._pipeline = pipeline  # It owns its functions.
+        self._stopwatch = Stopwatch(self._native.times())
         state = self.state_dict()
-        self._ranks.check_equal(
-            {
-                "the number of samples": state["samples"],
-                "the fingerprint of the files and labels": state["fingerprint"],
-                "shuffle": bool(shuffle),
-                "batch_size": int(batch_size),
-                "drop_last": bool(drop_last),
-                "pad_shards": bool(pad_shards),
-            }
-        )
+        self._facts = {
+            "the number of samples": state["samples"],
+            "the fingerprint of the files and labels": state["fingerprint"],
+            "shuffle": bool(shuffle),
+            "batch_size": int(batch_size),
+            "drop_last": bool(drop_last),
+            "pad_shards": bool(pad_shards),
+        }
+        self._ranks.check_equal(self._facts)
         self._loop: _Loop | None = None  # The one that has the epoch.
         # The interpreter and the devices should not shut down under a batch.
         self._stopping = threading.Event()
-        weakref.finalize(
-            self, _stop_working_ahead, self._native, self._stopping, pipeline._native.calls_back()
-        )
+        calls_back = pipeline._native.calls_back() or self._feed is not None
+        weakref.finalize(self, _stop_working_ahead, self._native, self._stopping, calls_back)
 
     @property
     def classes(self) -> list[str]:
@@ -188,7 +214,16 @@ class Loader:
 
     def __len__(self) -> int:
         """Return the number of this rank's batches in an epoch."""
-        return self._native.size()
+        size = self._native.size()
+        if size is None:
+            raise TypeError(
+                "the number of samples in remote or compressed shards is unknown; give shard_sizes"
+            )
+        return size
+
+    def __bool__(self) -> bool:
+        """Return whether an epoch has batches, even if their number is unknown."""
+        return self._native.size() != 0
 
     def __iter__(self) -> Iterator[Batch]:
         """Start the next epoch, or go on from a state that has been loaded."""
@@ -199,6 +234,7 @@ class Loader:
             with self._in_use() as native:
                 native.load_state(self._loop.start)
         self._loop = _Loop(self._native.state())
+        self._stopwatch = Stopwatch(self._native.times())
         return self._batches(self._loop)
 
     def _batches(self, loop: _Loop) -> Iterator[Batch]:
@@ -225,11 +261,23 @@ class Loader:
             raise
 
     def _next(self) -> Batch | None:
+        asked = time.perf_counter()
         with self._in_use() as native:
             made = native.next()
         if made is None:
             return None
-        return batch_from(made, self._native.key, indices=np.array(made[1], np.int64))
+        results, positions, annex = made
+        indices = np.frombuffer(positions, np.int64)
+        batch = (
+            batch_from(results, annex.__getitem__) if self._feed is None else annex.batch(results)
+        )
+        errors = [(int(indices[slot]), key, error) for slot, key, error in batch.errors]
+        self._stopwatch.count(asked, int(batch.ok.sum()), len(errors))
+        return replace(batch, indices=indices[results[1]], errors=errors)
+
+    def stats(self) -> LoaderStats:
+        """Return where the time of the present or the last loop went."""
+        return self._stopwatch.stats(self._native.times())
 
     def set_epoch(self, epoch: int) -> None:
         """Make `epoch` the next. If a state of that epoch has just been loaded, it stays."""
@@ -240,7 +288,7 @@ class Loader:
     def state_dict(self) -> dict[str, Any]:
         """Return which batch is next, and of what. It is small, and JSON can hold it."""
         state: dict[str, Any] = json.loads(self._native.state())
-        return state
+        return state | (self._feed.samples.bookmark(state) if self._feed else {})
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next loop go on from a state, of this rank or of any other.
@@ -253,7 +301,20 @@ class Loader:
             text = ""
         with self._in_use() as native:
             native.load_state(text)
+        if self._feed is not None:
+            self._feed.samples.resume(dict(state))
         self._loop = None
+
+    def __repr__(self) -> str:
+        """Return the sizes, the place and the device. It holds no URL, which may be secret."""
+        samples = self._facts["the number of samples"] or "an unknown number of"
+        batches = "" if self._native.size() is None else f"{len(self)} "
+        return (
+            f"<pixlane.Loader of {samples} samples; "
+            f"rank {self._ranks.rank} of {self._ranks.size} has "
+            f"{batches}batches of {self._facts['batch_size']}; shuffle={self._facts['shuffle']}, "
+            f"epoch={self.epoch}, device={self._pipeline.device!r}>"
+        )
 
     def __reduce__(self) -> Any:
         """Refuse, since a loader owns a thread and a cache."""

@@ -46,7 +46,7 @@ def _seeded(native: _core.Pipeline) -> _core.Pipeline:
     return native
 
 
-def _check_stack(sources: Any) -> None:
+def check_stack(sources: Any) -> None:
     """Raise if `sources` is an array that is, or may be, one image instead of a stack of them."""
     if isinstance(sources, np.ndarray) and sources.dtype.kind not in "buif":
         return  # It holds paths or other objects.
@@ -393,7 +393,7 @@ class Pipeline:
         if self._import is not None and (kind := tensor_kind(sources, 4)):
             self, sources = self._import.pipeline_for(kind, self), channels_last(sources)
         if hasattr(sources, "__dlpack__"):
-            _check_stack(sources)
+            check_stack(sources)
             items = _core.split_tensor(sources)
             sources = sources if items is None else items
         if isinstance(sources, ONE_SOURCE) or not isinstance(sources, Iterable):
@@ -425,10 +425,7 @@ class Pipeline:
     ) -> Batch:
         classes = None if labels is None else class_labels(labels)
         policy = on_error_number(on_error)
-        if self._applies_profiles:
-            sources = list(map(through_profile, sources))
-        if self._lays_on_white:
-            sources = list(map(key_as_alpha, sources))
+        sources = self._as_read(sources)
         numbers = []
         if indices is None:
             self._follow_worker()
@@ -457,6 +454,12 @@ class Pipeline:
         if labels is not None and classes is None:
             filled["labels"] = [labels[position] for position in made[1]]
         return batch_from(made, _keys_of(sources).__getitem__, targets, **filled)
+
+    def _as_read(self, sources: list[Any]) -> list[Any]:
+        """Give PIL images what the steps would do to their files."""
+        if self._applies_profiles:
+            sources = list(map(through_profile, sources))
+        return list(map(key_as_alpha, sources)) if self._lays_on_white else sources
 
     def preview(
         self,

@@ -16,8 +16,8 @@ import ray
 import ray.data
 
 from . import _core
+from ._data.files import class_names, split_source
 from ._errors import Error, FileError, InvalidArgument
-from ._loader import class_names, split_source
 
 # `path` is absolute, since workers start in other folders. `member` is an offset, a length and a
 # stamp, or null for a file of its own. `reason` says why a sample cannot be read, if that is known.

@@ -64,7 +64,8 @@ def channels_last(tensor: Any) -> Any:
     return tensor.as_subclass(sys.modules["torch"].Tensor).movedim(-3, -1)
 
 
-def _to_torch(array: Any) -> Any:
+def to_torch(array: Any) -> Any:
+    """Return a result as a tensor. PyTorch has no OpenCL, so from there it is copied."""
     is_on_opencl = str(array.device).startswith("opencl")
     return sys.modules["torch"].from_dlpack(to_numpy(array) if is_on_opencl else array)
 
@@ -89,7 +90,7 @@ class StockFunction:
             is_gray = pixels.ndim == 3 and pixels.shape[2] == 1
             image = sys.modules["PIL.Image"].fromarray(pixels[..., 0] if is_gray else pixels)
         else:
-            image = _to_torch(np.atleast_3d(pixels)).permute(2, 0, 1).contiguous()
+            image = to_torch(np.atleast_3d(pixels)).permute(2, 0, 1).contiguous()
         if self.form == "wrapped":
             image = sys.modules["torchvision.tv_tensors"].Image(image)
         for transform in self.transforms:
@@ -194,7 +195,7 @@ class StockSample:
     def _image_from(self, image: Any, stock: StockResults) -> tuple[Any, tuple[int, int]]:
         if stock.image == "pil":
             return sys.modules["PIL.Image"].fromarray(to_numpy(image)), image.shape[:2]
-        tensor = _to_torch(image)
+        tensor = to_torch(image)
         is_wrapped = stock.image == "wrapped" or (
             stock.image is None and isinstance(self.source, self._tv.Image)
         )
@@ -204,7 +205,7 @@ class StockSample:
         given = self._leaves[place]
         name = stock.dtypes.get(type(given).__name__, stock.dtypes.get("others"))
         dtype = given.dtype if name in (None, "None") else getattr(sys.modules["torch"], str(name))
-        tensor = _to_torch(values)
+        tensor = to_torch(values)
         if isinstance(given, self._tv.Mask):
             return self._tv.Mask(tensor.to(dtype))
         options: dict[str, Any] = {"canvas_size": tuple(size)}

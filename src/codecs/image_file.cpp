@@ -1,5 +1,6 @@
 #include "codecs/image_file.h"
 
+#include "core/activity.h"
 #include "core/budget.h"
 #include "core/fail.h"
 
@@ -16,6 +17,7 @@ ImageFile::ImageFile(ByteSpan bytes, const DecoderOptions& options)
 
 ImageFile::ImageFile(const StoredFile& stored, const DecoderOptions& options, int64_t most_bytes)
     : options_(options) {
+  const ActivityScope scope(Activity::kFetching);
   InputFile& file = file_.emplace(stored);
   const bool is_small = !is_pipe() && file.length() <= kMostSmallFileBytes;
   // The signature comes first, so that a video is refused before it is read.
@@ -46,6 +48,7 @@ const ByteSource& ImageFile::source() const {
 }
 
 std::unique_ptr<Decoder> ImageFile::reopen() const {
+  const ActivityScope scope(Activity::kDecoding);
   return page_ > 0 ? pages_->open() : codec_->open(source(), options_);
 }
 

@@ -308,8 +308,9 @@ void SampleIndex::add_shard(const std::string& shard, const std::string& place) 
   const auto visit = [this](const ShardReader::Image& image) {
     add(image.name, image.extent, image.stamp);
     set_label(size() - 1, image.label);
+    fields_.insert(fields_.end(), image.fields.begin(), image.fields.end());
   };
-  ShardReader reader(options_.labels, visit);
+  ShardReader reader(options_.labels, visit, options_.shard_fields);
   try {
     reader.read(shard);
   } catch (const Error& error) {
@@ -422,6 +423,27 @@ StoredFile SampleIndex::file(int64_t index) const {
                           "it is a symbolic link; make the shard with tar --dereference");
   }
   return {key(index), holder(index), entry.extent, entry.stamp};
+}
+
+StoredFile SampleIndex::field(int64_t index, size_t which) const {
+  const std::vector<std::string>& names = options_.shard_fields.others;
+  const ShardMember& member = fields_[index * names.size() + which];
+  if (is_symbolic_link(member.extent)) {
+    throw InvalidArgument(key(index), fmt::format("it has no {}", names[which]));
+  }
+  return {key(index), holder(index), member.extent, member.stamp};
+}
+
+void SampleIndex::check_fields(const ShardFields& wanted) const {
+  if (wanted.image.empty() && wanted.label.value_or("").empty() && wanted.others.empty()) return;
+  for (int64_t index = 0; index < size(); ++index) {
+    if (!is_member(index)) fail("{} is in no shard, so it has no fields to choose", key(index));
+  }
+  for (size_t which = 0; which < wanted.others.size(); ++which) {
+    size_t at = which;
+    while (at < fields_.size() && is_symbolic_link(fields_[at].extent)) at += wanted.others.size();
+    if (at >= fields_.size()) fail("no sample has the field {}", quote(wanted.others[which]));
+  }
 }
 
 Label SampleIndex::label(int64_t index) const {

@@ -13,6 +13,7 @@
 
 #include "core/os/file.h"
 #include "datasets/label.h"
+#include "datasets/shard.h"
 
 namespace pixlane::detail {
 
@@ -23,6 +24,7 @@ struct SampleIndexOptions {
   /// If this is false, each shard is one entry, which someone else will open.
   bool opens_shards = true;
   std::filesystem::path passed_over{};  ///< This folder is not entered from another.
+  ShardFields shard_fields{};
 };
 
 /// A sample is a key and its fields: an image, which `file` gives, and perhaps a `label`. Each
@@ -50,6 +52,10 @@ class SampleIndex {
   /// Throws for a fault, or a symbolic link in a shard. The error's source is the key.
   [[nodiscard]] StoredFile file(int64_t index) const;
   [[nodiscard]] Label label(int64_t index) const;
+  /// Returns one of `ShardFields::others`. Throws if the sample lacks it.
+  [[nodiscard]] StoredFile field(int64_t index, size_t which) const;
+  /// Throws if fields are wanted of files that are in no shard, or if no sample has one of them.
+  void check_fields(const ShardFields& wanted) const;
 
   /// Returns the sample's place in a mirrored tree. It is relative, and never leads out of the
   /// tree.
@@ -111,6 +117,7 @@ class SampleIndex {
   std::filesystem::path here_;  // This is the working folder, if there is a list.
   std::string names_;
   std::deque<Entry> entries_;
+  std::deque<ShardMember> fields_;  // Each member of a shard has one for each wanted field.
   std::vector<Origin> origins_;
   std::vector<std::string> warnings_;
 

@@ -28,6 +28,9 @@ std::string_view stem_of(std::string_view name) {
 
 }  // namespace
 
+ShardReader::ShardReader(Labels labels, Visit visit, ShardFields wanted)
+    : labels_(labels), visit_(visit), wanted_(std::move(wanted)), fields_(wanted_.others.size()) {}
+
 void ShardReader::read(const fs::path& shard) try {
   if (!is_shard(shard.native())) fail("{}", kPackedArchiveAdvice);
   std::error_code ignored;
@@ -73,13 +76,45 @@ void ShardReader::take(std::string_view name, const Extent& extent, const FileSt
   if (std::ranges::any_of(path, is_hidden)) return;
   if (stem_of(name) != stem_) finish_sample(read);
   stem_ = stem_of(name);
-  if (labels_ != Labels::kIgnored && ends_in(name, ".cls")) {
+  has_files_ |= name.size() > stem_.size();
+  const bool is_label =
+      wanted_.label ? !wanted_.label->empty() && field_of(name) == lower_case(*wanted_.label)
+                    : ends_in(name, ".cls");
+  if (labels_ != Labels::kIgnored && is_label) {
     label_files_[infix_of(name)] = {std::string(name), extent};
   }
-  if (!has_image_extension(path)) return;
+  for (size_t i = 0; i < fields_.size() && !is_symbolic_link(extent); ++i) {
+    if (field_of(name) != lower_case(wanted_.others[i])) continue;
+    if (!is_symbolic_link(fields_[i].extent)) fail("it has {} twice", quote(name));
+    fields_[i] = {extent, member_stamp(shard, read(header_of_member(extent)))};
+  }
+  take_image(name, extent, shard, read);
+}
 
+std::string ShardReader::field_of(std::string_view name) const {
+  return lower_case(name.substr(std::min(stem_.size() + 1, name.size())));
+}
+
+std::optional<int> ShardReader::rank_of(std::string_view name) const {
+  if (!wanted_.image.empty()) {
+    const std::string choices = lower_case(fmt::format(";{};", wanted_.image));
+    const size_t at = choices.find(fmt::format(";{};", field_of(name)));
+    if (at == std::string::npos) return std::nullopt;
+    return static_cast<int>(2 * (choices.size() - at) + 1);
+  }
+  const auto is_this = [&](const std::string& other) {
+    return lower_case(other) == field_of(name);
+  };
+  if (!has_image_extension(name) || std::ranges::any_of(wanted_.others, is_this))
+    return std::nullopt;
   // Beside x.jpg, the file x.mask.png is something else, and so is x.npy.
-  const int rank = (infix_of(name).empty() ? 1 : 0) + (ends_in(name, ".npy") ? 0 : 2);
+  return (infix_of(name).empty() ? 1 : 0) + (ends_in(name, ".npy") ? 0 : 2);
+}
+
+void ShardReader::take_image(std::string_view name, const Extent& extent, const FileStatus& shard,
+                             ReadExtent read) {
+  const int rank = rank_of(name).value_or(-1);
+  if (rank < 0) return;
   if (rank != rank_ && !images_.empty()) {
     const std::string_view other = images_.front().name;
     if (passed_over_ == 0) {
@@ -96,6 +131,12 @@ void ShardReader::take(std::string_view name, const Extent& extent, const FileSt
 }
 
 void ShardReader::finish_sample(ReadExtent read) {
+  const auto is_there = [](const ShardMember& field) { return !is_symbolic_link(field.extent); };
+  if (images_.empty() &&
+      (wanted_.image.empty() ? std::ranges::any_of(fields_, is_there) : has_files_)) {
+    fail("the sample {} has no {}; a sample's files must be together, as with tar --sort=name",
+         quote(stem_), wanted_.image.empty() ? "image" : wanted_.image);
+  }
   if (images_.empty() && !label_files_.empty()) {
     if (labels_ == Labels::kRequired) {
       fail(
@@ -116,8 +157,14 @@ void ShardReader::finish_sample(ReadExtent read) {
            quote(images_[0].name), quote(images_[1].name));
     }
     if (const LabelFile* file = label_file_of(image)) image.label = label_in(*file, read);
+    if (image.label == Label() && wanted_.label && !wanted_.label->empty()) {
+      fail("the sample {} has no {}", quote(stem_), *wanted_.label);
+    }
+    image.fields = fields_;
     visit_(image);
   }
+  std::ranges::fill(fields_, ShardMember());
+  has_files_ = false;
   images_.clear();
   label_files_.clear();
   rank_ = 0;
@@ -173,6 +220,16 @@ bool is_packed_archive(std::string_view path) {
 
 std::vector<std::string> expand_range(std::string_view pattern) {
   const size_t open = pattern.rfind('{');
+  if (const size_t end = pattern.find('}', open);
+      end != std::string_view::npos && pattern.find(',', open) < end) {
+    std::vector<std::string> names;
+    for (size_t at = open + 1, next = 0; at <= end; at = next + 1) {
+      next = std::min(pattern.find(',', at), end);
+      names.push_back(fmt::format("{}{}{}", pattern.substr(0, open), pattern.substr(at, next - at),
+                                  pattern.substr(end + 1)));
+    }
+    return names;
+  }
   const size_t dots = pattern.find("..", open);
   const size_t close = pattern.find('}', dots);
   if (close == std::string_view::npos) return {};

@@ -3,6 +3,8 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +16,20 @@
 
 namespace pixlane::detail {
 
-/// Finds the images in one shard, and their labels.
+/// Which of a sample's files are wanted. See the members of these names in `LoaderOptions`.
+struct ShardFields {
+  std::string image{};
+  std::optional<std::string> label{};
+  std::vector<std::string> others{};
+};
+
+/// Where a file is in its shard.
+struct ShardMember {
+  Extent extent{};     ///< If the sample has no such file, it is that of a symbolic link.
+  uint32_t stamp = 0;  ///< See `StoredFile`.
+};
+
+/// Finds the images in one shard, their labels and their other fields.
 class ShardReader {
  public:
   struct Image {
@@ -22,12 +37,13 @@ class ShardReader {
     Extent extent;
     uint32_t stamp = 0;  ///< See `StoredFile`.
     Label label{};
+    std::span<const ShardMember> fields{};  ///< One for each of `ShardFields::others`.
   };
   using Visit = FunctionRef<void(const Image&)>;
 
   /// Unless labels are `kRequired`, nothing is refused for their sake. Then all of a sample's
   /// images are visited, and in a damaged shard so is every image before the damage.
-  ShardReader(Labels labels, Visit visit) : labels_(labels), visit_(visit) {}
+  ShardReader(Labels labels, Visit visit, ShardFields wanted = {});
 
   /// Errors have the shard as their source.
   void read(const std::filesystem::path& shard);
@@ -45,6 +61,12 @@ class ShardReader {
   };
 
   void take(std::string_view name, const Extent& extent, const FileStatus& shard, ReadExtent read);
+  void take_image(std::string_view name, const Extent& extent, const FileStatus& shard,
+                  ReadExtent read);
+  /// Returns how well a file suits as the sample's image, or nothing if it cannot be that.
+  [[nodiscard]] std::optional<int> rank_of(std::string_view name) const;
+  /// Returns "mask.png" for "x.mask.png".
+  [[nodiscard]] std::string field_of(std::string_view name) const;
   void finish_sample(ReadExtent read);
   [[nodiscard]] const LabelFile* label_file_of(const Image& image) const;
   [[nodiscard]] Label label_in(const LabelFile& file, ReadExtent read) const;
@@ -53,10 +75,13 @@ class ShardReader {
 
   Labels labels_;
   Visit visit_;
+  ShardFields wanted_;
 
   // These describe the sample that is being gathered.
   std::string stem_;
   std::vector<Image> images_;
+  std::vector<ShardMember> fields_;
+  bool has_files_ = false;
   int rank_ = 0;                                  // Only a sample's best images are kept.
   std::map<std::string, LabelFile> label_files_;  // Their infixes are the keys.
 
@@ -71,7 +96,8 @@ bool is_packed_archive(std::string_view path);
 inline constexpr std::string_view kPackedArchiveAdvice =
     "a compressed archive cannot be read in any order; unpack it, or make it a plain .tar";
 
-/// Returns the names that "shard-{00..12}.tar" stands for, or none if it has no such range.
+/// Returns the names that "shard-{00..12}.tar" or "{train,val}.tar" stands for, or none if it has
+/// no such braces. Only the last pair is expanded.
 std::vector<std::string> expand_range(std::string_view pattern);
 
 }  // namespace pixlane::detail

@@ -66,6 +66,9 @@ Form find_form(std::string_view text, const fs::path& its_folder) {
   if (!lines.next()) fail("it is empty");
   std::string example = lines.cells().front();
   if (lines.next()) example = lines.cells().front();
+  if (example.find("://") != std::string::npos) {  // It is not quoted, as it may hold a password.
+    fail("it lists URLs; to fetch those, give Python's loader fetch_urls=True");
+  }
   fail(
       "none of its first lines, such as {}, names a file; paths must be whole, or start from the "
       "list's folder or the working one",
@@ -246,6 +249,22 @@ void read_table(const fs::path& table, VisitRow visit) {
   const std::string text = read_text(table, kMaxTableBytes);
   try {
     read_table(text, table.parent_path(), visit);
+  } catch (...) {
+    rethrow_from(table.native());
+  }
+}
+
+void read_cells(const fs::path& table, std::span<const std::string> headings,
+                FunctionRef<void(const std::vector<std::string>&, int64_t)> visit) {
+  const std::string text = read_text(table, kMaxTableBytes);
+  try {
+    const char separator = guess_separator(text, {',', ';', '\t', '|'}, [&](CellReader first) {
+      first.next();
+      return std::ranges::count_if(first.cells(), [&](const std::string& cell) {
+        return std::ranges::count(headings, lower_case(cell), lower_case) > 0;
+      });
+    });
+    for (CellReader row(text, separator); row.next();) visit(row.cells(), row.line());
   } catch (...) {
     rethrow_from(table.native());
   }

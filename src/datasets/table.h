@@ -2,7 +2,10 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/function_ref.h"
 #include "datasets/label.h"
@@ -22,5 +25,10 @@ std::filesystem::path listed_path(std::string cell, const std::filesystem::path&
 /// files.
 void read_table(const std::filesystem::path& table, VisitRow visit);
 void read_table(std::string_view text, const std::filesystem::path& its_folder, VisitRow visit);
+
+/// Visits the cells of each row of a table whose first line has headings, that line included. The
+/// separator is the one that gives the most of `headings`.
+void read_cells(const std::filesystem::path& table, std::span<const std::string> headings,
+                FunctionRef<void(const std::vector<std::string>& cells, int64_t line)> visit);
 
 }  // namespace pixlane::detail

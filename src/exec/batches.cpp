@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/activity.h"
 #include "core/clock.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
@@ -42,6 +43,7 @@ class Upload {
   [[nodiscard]] ImageView fill(const Chunk& chunk, const Footprint& at) const {
     const MutableImageView pinned = chunk.upload_on_host(shape_, at);
     if (RowStream* const* stream = std::get_if<RowStream*>(&input_)) {
+      const ActivityScope scope(Activity::kDecoding);
       (*stream)->read(0, pinned);
       (*stream)->finish();
     } else {

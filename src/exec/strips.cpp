@@ -2,12 +2,37 @@
 
 #include <algorithm>
 
+#include "core/activity.h"
 #include "core/threads.h"
 #include "exec/line.h"
 #include "stages/copy/copy.h"
 
 namespace pixlane::detail {
 namespace {
+
+/// Counts a stream's time as decoding.
+class TimedDecoder final : public RowStream {
+ public:
+  explicit TimedDecoder(RowStream& stream) : stream_(stream) {}
+
+  [[nodiscard]] Shape shape() const override { return stream_.shape(); }
+  void allow_threads(int threads) override { stream_.allow_threads(threads); }
+  Rect start(const Rect& needed) override {
+    const ActivityScope scope(Activity::kDecoding);
+    return stream_.start(needed);
+  }
+  void read(int64_t top, const MutableImageView& out) override {
+    const ActivityScope scope(Activity::kDecoding);
+    stream_.read(top, out);
+  }
+  void finish() override {
+    const ActivityScope scope(Activity::kDecoding);
+    stream_.finish();
+  }
+
+ private:
+  RowStream& stream_;
+};
 
 /// With less than this for each, a second thread gained nothing on flips, gray and resizes.
 constexpr int64_t kBytesPerThread = int64_t{1} << 20;
@@ -35,8 +60,9 @@ class Executor {
     run_fused(stages, in, out);
   }
 
-  void from_stream(Stages stages, RowStream& stream, const Rect& needed,
+  void from_stream(Stages stages, RowStream& decoder, const Rect& needed,
                    const MutableImageView& out) const {
+    TimedDecoder stream(decoder);
     stream.allow_threads(threads_);
     const Rect delivered = stream.start(needed);
     if (stages.empty() && delivered == needed) {

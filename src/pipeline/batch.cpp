@@ -83,12 +83,15 @@ class BatchRun {
     }
   }
 
-  Batch run() {
+  Batch run(ActivityTimes* times) {
     // With a cached plan a sample is so little work that further threads would only contend.
     const bool is_one_plan = driver_.caches_plans() && !for_masks_ && sources_are_alike() &&
                              device_of(std::get<ImageView>(sources_[0])) == program_.device() &&
                              (!options_.out || device_of(options_.out->first) == program_.device());
-    const auto run_at = [&](int64_t i) { run_sample(static_cast<size_t>(i)); };
+    const auto run_at = [&](int64_t i) {
+      const ActivityScope scope(Activity::kSteps, times);
+      run_sample(static_cast<size_t>(i));
+    };
     parallel_for(std::ssize(sources_), is_one_plan ? 1 : program_.options().threads, run_at);
     driver_.finish(run_at);
     if (for_masks_) for_masks_->finish();
@@ -305,8 +308,8 @@ class BatchRun {
 }  // namespace
 
 Batch detail::run_batch(Program& program, std::span<const Source> sources,
-                        const BatchOptions& options, Supplier supplier) {
-  return BatchRun(program, sources, options, supplier).run();
+                        const BatchOptions& options, Supplier supplier, ActivityTimes* times) {
+  return BatchRun(program, sources, options, supplier).run(times);
 }
 
 Batch Pipeline::batch(std::span<const Source> sources, const BatchOptions& options) const {

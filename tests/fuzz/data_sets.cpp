@@ -49,13 +49,15 @@ bool parse_shard(std::string_view input) {
   };
   const auto visit = [&](const detail::ShardReader::Image& image) {
     read(image.extent);
+    for (const detail::ShardMember& field : image.fields) read(field.extent);
     require_confined(image.name);
   };
-  const auto reads = [&](detail::Labels labels) {
+  const auto reads = [&](detail::Labels labels, const detail::ShardFields& wanted = {}) {
     const detail::FileStatus status{.identity = {}, .bytes = std::ssize(shard)};
-    return succeeds([&] { detail::ShardReader(labels, visit).read(status, read); });
+    return succeeds([&] { detail::ShardReader(labels, visit, wanted).read(status, read); });
   };
   reads(detail::Labels::kOptional);
+  reads(detail::Labels::kRequired, {"jpg;png", "cls", {"txt", "cls"}});
   return reads(detail::Labels::kRequired);
 }
 

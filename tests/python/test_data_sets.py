@@ -242,14 +242,14 @@ def test_other_sources_are_refused_by_name(tmp_path):
     put(tmp_path, "set/cat/a.png", "set/loose.png", "shards/preview/a.png")
     shard(tmp_path / "shards/s.tar", [("0.png", png(0))])
     (tmp_path / "empty").mkdir()
-    for name in ("s.tar.gz", "s.parquet"):
+    for name in ("s.zip", "s.dat"):
         (tmp_path / name).write_bytes(b"PAR1")
     for name, message in (
         ("set", "'loose.png' is in none"),
         ("shards", "both images and .tar shards"),
         ("empty", "holds no images"),
-        ("s.tar.gz", "make it a plain .tar"),
-        ("s.parquet", "not a folder, an image"),
+        ("s.zip", "make it a plain .tar"),
+        ("s.dat", "not a folder, an image"),
     ):
         with pytest.raises(pxl.InvalidArgument, match=message):
             pxl.Loader(tmp_path / name, PIPE)

@@ -84,7 +84,8 @@ def test_steps_are_saved_in_full_and_load_again(tmp_path, steps):
     assert list(recipe) == ["pixlane", "steps"]
     for step, saved in zip(steps, recipe["steps"], strict=True):
         fields = json.loads(json.dumps(dataclasses.asdict(step)))
-        assert {"alpha": None, **saved} == {"op": saved["op"], "alpha": None, **fields}
+        unsaid = {"alpha": None, "max_size": None}  # Earlier releases can then read the recipe.
+        assert unsaid | saved == {"op": saved["op"]} | unsaid | fields
     loaded = pxl.Pipeline.load(tmp_path / "r.json", threads=1)
     assert (list(loaded.steps), loaded.threads) == (steps, 1)
     assert loaded.seed != 7

@@ -1,4 +1,5 @@
 #include "core/os/file.h"
+#include "core/activity.h"
 
 #include <fcntl.h>
 #include <iconv.h>
@@ -126,6 +127,7 @@ InputFile::~InputFile() { close(descriptor_); }
 
 int64_t InputFile::read_next(std::span<std::byte> to) const {
   if (start_) return read_at(size_, to);
+  const ActivityScope scope(Activity::kFetching);
   for (;;) {
     if (expected_ == 0) wait_until_readable(descriptor_);
     const int64_t got = retry([&] { return read(descriptor_, to.data(), to.size()); });
@@ -165,6 +167,7 @@ int64_t InputFile::read_at(int64_t offset, std::span<std::byte> to) const {
     to = to.first(std::min(std::ssize(to), expected_ - offset));
     offset += *start_;
   }
+  const ActivityScope scope(Activity::kFetching);
   size_t done = 0;
   while (done < to.size()) {
     const ssize_t got =

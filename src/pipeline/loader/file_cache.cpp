@@ -8,9 +8,11 @@
 
 namespace pixlane::detail {
 
-const ResidentJpeg* FileCache::add(int64_t index, const StoredFile& stored, Device& device) try {
+const ResidentJpeg* FileCache::add(int64_t index, const SampleSource& source, Device& device) try {
   if (left_ == 0 || is_tried_[index].exchange(true)) return nullptr;
-  const ImageFile file(stored, {});
+  const auto* stored = std::get_if<StoredFile>(&source);
+  const ImageFile file =
+      stored != nullptr ? ImageFile(*stored, {}) : ImageFile(std::get<ByteSpan>(source), {});
   const jpeg::Picture* picture = file.decoder().ordinary_jpeg();
   if (!DeviceJpeg::takes(picture)) return nullptr;
   const ByteSpan scan = picture->scans[0].data;

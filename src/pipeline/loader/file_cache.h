@@ -23,7 +23,7 @@ class FileCache {
   }
   /// Returns null if there is no room, or if a device cannot decode the file. It tries each
   /// file once.
-  const ResidentJpeg* add(int64_t index, const StoredFile& stored, Device& device);
+  const ResidentJpeg* add(int64_t index, const SampleSource& source, Device& device);
 
  private:
   /// Returns a new entry with room for its scan, or null. Its header counts against the budget too.

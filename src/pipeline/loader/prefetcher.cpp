@@ -7,10 +7,17 @@
 
 namespace pixlane::detail {
 
-Prefetcher::Prefetcher(std::function<Batch()> make, int64_t count, int64_t depth)
-    : fork_token_(fork_token()), thread_(start_thread([this, make = std::move(make), count, depth] {
-        work(make, count, depth);
-      })) {}
+namespace {
+
+thread_local const std::atomic<bool>* is_stopping = nullptr;
+
+}  // namespace
+
+bool Prefetcher::is_abandoned() { return is_stopping != nullptr && *is_stopping; }
+
+Prefetcher::Prefetcher(Make make, int64_t depth)
+    : fork_token_(fork_token()),
+      thread_(start_thread([this, make = std::move(make), depth] { work(make, depth); })) {}
 
 Prefetcher::~Prefetcher() {
   {
@@ -23,19 +30,21 @@ Prefetcher::~Prefetcher() {
 
 bool Prefetcher::is_inherited() const { return fork_token_ != fork_token(); }
 
-void Prefetcher::work(const std::function<Batch()>& make, int64_t count, int64_t depth) noexcept {
+void Prefetcher::work(const Make& make, int64_t depth) noexcept {
+  is_stopping = &stopping_;
   struct Stopped : std::exception {};
   const auto check = [this] {
     if (stopping_) throw Stopped();
   };
   const InterruptScope scope(check);
   try {
-    for (int64_t made = 0; made < count; ++made) {
+    for (bool goes_on = true; goes_on;) {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [&] { return stopping_ || std::ssize(ready_) < depth; });
       lock.unlock();
       check();
-      Batch batch = make();
+      std::optional<MadeBatch> batch = make();
+      goes_on = batch.has_value();
       lock.lock();
       ready_.push_back(std::move(batch));
       changed_.notify_all();
@@ -47,7 +56,7 @@ void Prefetcher::work(const std::function<Batch()>& make, int64_t count, int64_t
   }
 }
 
-Batch Prefetcher::take() {
+std::optional<MadeBatch> Prefetcher::take() {
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, std::chrono::milliseconds(20),
                             [&] { return !ready_.empty() || error_; })) {
@@ -56,7 +65,7 @@ Batch Prefetcher::take() {
     lock.lock();
   }
   if (ready_.empty()) std::rethrow_exception(error_);
-  Batch batch = std::move(ready_.front());
+  std::optional<MadeBatch> batch = std::move(ready_.front());
   ready_.pop_front();
   changed_.notify_all();
   return batch;

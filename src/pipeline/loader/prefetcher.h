@@ -9,33 +9,37 @@
 #include <mutex>
 #include <thread>
 
-#include "pixlane/pipeline.h"
+#include "pipeline/loader/batch_maker.h"
 
 namespace pixlane::detail {
 
 class Prefetcher {
  public:
-  /// Calls `make` up to `count` times, and stops at its first error. At most `depth` batches are
-  /// waiting or being made.
-  Prefetcher(std::function<Batch()> make, int64_t count, int64_t depth);
+  using Make = std::function<std::optional<MadeBatch>()>;
+
+  /// Calls `make` until it returns nothing or throws. At most `depth` batches are waiting or being
+  /// made.
+  Prefetcher(Make make, int64_t depth);
   /// Abandons the batch that is being made.
   ~Prefetcher();
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
 
-  /// The next batch, or its error. There must be one to come.
-  Batch take();
+  /// Returns what the next call of `make` gave, or throws its error. There must be one to come.
+  std::optional<MadeBatch> take();
+  /// Whether this is a prefetcher's thread, and its batch is no longer wanted.
+  static bool is_abandoned();
   /// Whether the process has forked since. Then there is no thread, and this must not even be
   /// destroyed.
   [[nodiscard]] bool is_inherited() const;
 
  private:
-  void work(const std::function<Batch()>& make, int64_t count, int64_t depth) noexcept;
+  void work(const Make& make, int64_t depth) noexcept;
 
   uint64_t fork_token_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Batch> ready_;
+  std::deque<std::optional<MadeBatch>> ready_;
   std::exception_ptr error_;
   std::atomic<bool> stopping_{false};
   std::thread thread_;

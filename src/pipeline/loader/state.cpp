@@ -67,14 +67,16 @@ LoaderState parse_state(std::string_view text, const LoaderState& own, bool adop
   }
   LoaderState state = own;
   state.epoch = number(saved, "epoch");
-  state.position = std::min(number(saved, "position"), own.samples);
+  const uint64_t most = own.samples > 0 ? own.samples : (uint64_t{1} << 60) / own.world_size;
+  state.position = std::min(number(saved, "position"), most);
   if (adopts_seed) state.seed = number(saved, "seed");
   const uint64_t world_size = std::clamp<uint64_t>(number(saved, "world_size"), 1, INT32_MAX);
-  const bool is_finished = state.position >= divide_up(own.samples, world_size);
+  const bool is_finished = own.samples > 0 && state.position >= divide_up(own.samples, world_size);
   if (is_finished && world_size != own.world_size) state.position = own.samples;
   const Value* holds_back = saved.find("holds_back");
   state.holds_back = holds_back != nullptr && *holds_back == Value(true) && !is_finished &&
-                     state.position > 0 && state.position == own.samples / world_size;
+                     state.position > 0 &&
+                     (own.samples == 0 || state.position == own.samples / world_size);
 
   const Value expected = members_of(state);
   for (const std::string_view name : {"samples", "seed", "shuffle", "world_size"}) {

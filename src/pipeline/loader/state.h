@@ -14,7 +14,7 @@ struct LoaderState {
   bool holds_back = false;
 
   // The position means nothing unless these are the same. Any rank may load another's state.
-  uint64_t samples = 0;
+  uint64_t samples = 0;  ///< It is 0 if their number is unknown.
   uint64_t fingerprint = 0;
   uint64_t seed = 0;
   uint64_t world_size = 1;

@@ -1,0 +1,105 @@
+#include "pipeline/loader/indexed_files.h"
+
+#include "core/activity.h"
+#include "core/fail.h"
+#include "core/hash.h"
+
+namespace pixlane::detail {
+namespace {
+
+std::vector<std::string> names_of(IndexedFiles::Paths paths) {
+  return {paths.begin(), paths.end()};
+}
+
+SampleIndexOptions index_options(const LoaderOptions& options) {
+  ShardFields wanted{options.image, options.label, options.fields};
+  if (!options.masks.empty()) wanted.others.push_back(options.masks);
+  return {.labels = Labels::kRequired, .shard_fields = std::move(wanted)};
+}
+
+}  // namespace
+
+uint64_t fingerprint(const SampleIndex& samples, const Classes& classes) {
+  Hash hash;
+  for (int64_t index = 0; index < samples.size(); ++index) {
+    const std::string key = samples.key(index);
+    hash.add(std::string_view(key).substr(key.rfind('/') + 1));
+    hash.add(classes.sorted_number(samples.label(index)).value_or(0));
+  }
+  return hash.value();
+}
+
+class IndexedFiles::Files final : public Records {
+ public:
+  explicit Files(const IndexedFiles& owner) : owner_(owner) {}
+
+  SampleSource read(size_t i) override {
+    const ActivityScope scope(Activity::kFetching);
+    const auto index = static_cast<int64_t>(indices[i]);
+    for (size_t field = 0; !fields.empty() && field < fields[i].size(); ++field) {
+      fields[i][field] = as_text(InputFile(owner_.samples_.field(index, field)).all());
+    }
+    if (owner_.has_masks_) targets[i].masks = as_bytes(fields[i].back());
+    return owner_.samples_.file(index);
+  }
+
+ private:
+  const IndexedFiles& owner_;
+};
+
+IndexedFiles::IndexedFiles(Paths sources, const LoaderOptions& options)
+    : IndexedFiles(SampleIndex(names_of(sources), index_options(options)), sources, options) {}
+
+IndexedFiles::IndexedFiles(Paths files, std::span<const int64_t> labels,
+                           const LoaderOptions& options)
+    : IndexedFiles(SampleIndex(names_of(files), labels), files, options) {}
+
+IndexedFiles::IndexedFiles(Paths files, std::span<const std::string> labels,
+                           const LoaderOptions& options)
+    : IndexedFiles(SampleIndex(names_of(files), labels), files, options) {}
+
+IndexedFiles::IndexedFiles(SampleIndex samples, Paths sources, const LoaderOptions& options)
+    : samples_(std::move(samples)),
+      classes_(samples_.class_names(),
+               samples_.size() > 0 ? options.classes : std::vector<std::string>()),
+      fields_(index_options(options).shard_fields.others.size()),
+      has_masks_(!options.masks.empty()) {
+  if (samples_.size() == 0) {
+    if (sources.size() == 1) throw InvalidArgument(sources.front().native(), "it holds no images");
+    fail("the source has no images");
+  }
+  samples_.check_fields(index_options(options).shard_fields);
+  facts_ = {.size = samples_.size(),
+            .fingerprint = fingerprint(samples_, classes_),
+            .classes = classes_.names()};
+}
+
+std::string IndexedFiles::key(size_t position) const {
+  if (std::cmp_greater_equal(position, samples_.size())) {
+    fail("position is {}, but there are {} samples", position, samples_.size());
+  }
+  return samples_.key(static_cast<int64_t>(position));
+}
+
+std::shared_ptr<Records> IndexedFiles::fetch(const Request& request) {
+  auto records = std::make_shared<Files>(*this);
+  records->indices.assign(request.places.begin(), request.places.end());
+  for (const uint64_t index : request.places) {
+    records->names.emplace_back(std::filesystem::path(key(index)));
+    const auto label = classes_.number(samples_.label(static_cast<int64_t>(index)));
+    if (label) records->labels.push_back(*label);
+  }
+  if (fields_ > 0) records->fields.resize(request.places.size(), std::vector<std::string>(fields_));
+  if (has_masks_) records->targets.resize(request.places.size());
+  return records;
+}
+
+std::vector<int64_t> IndexedFiles::labels() {
+  std::vector<int64_t> all;
+  for (int64_t index = 0; index < samples_.size(); ++index) {
+    if (const auto label = classes_.number(samples_.label(index))) all.push_back(*label);
+  }
+  return all;
+}
+
+}  // namespace pixlane::detail

@@ -1,0 +1,62 @@
+// What only C++ programs get from the loader. Python's tests cover the rest.
+#include "pixlane/loader.h"
+
+#include <gmock/gmock.h>
+
+#include <fmt/format.h>
+
+#include "pixlane/pixlane.h"
+#include "support.h"
+
+namespace pixlane::test {
+namespace {
+
+std::string tar_member(const std::string& name, const std::string& contents) {
+  std::string header(512, '\0');
+  header.replace(0, name.size(), name);
+  header.replace(124, 11, fmt::format("{:011o}", contents.size()));
+  header.replace(148, 9, "        0");
+  int sum = 0;
+  for (const char byte : header) sum += static_cast<uint8_t>(byte);
+  header.replace(148, 7, fmt::format("{:07o}", sum));
+  return header + contents + std::string(-contents.size() % 512, '\0');
+}
+
+/// Sample 1 lacks its caption.
+void put_shard(const TemporaryFolder& folder) {
+  std::string shard;
+  for (const char digit : {'0', '1', '2'}) {
+    const std::string stem(1, digit);
+    shard += tar_member(stem + ".pgm", "P5 2 1 255\n" + stem + "x");
+    shard += tar_member(stem + ".mask.pgm", "P5 2 1 255\nm" + stem);
+    shard += tar_member(stem + ".id", stem);
+    if (digit != '1') shard += tar_member(stem + ".txt", "caption " + stem);
+  }
+  folder.put("s.tar", shard + std::string(1024, '\0'));
+}
+
+TEST(Loader, GivesTheFieldsAndMasksOfAShard) {
+  const TemporaryFolder folder;
+  put_shard(folder);
+  Loader loader(
+      {folder / "s.tar"}, Pipeline({Flip{}}),
+      {.on_error = OnError::kSkip, .label = "id", .fields = {"txt"}, .masks = "mask.pgm"});
+  const LoadedBatch batch = loader.next().value_or(LoadedBatch());
+  ASSERT_THAT(batch.positions, testing::ElementsAre(0, 2));
+  EXPECT_EQ(batch.labels, (std::vector<int64_t>{0, 2}));
+  EXPECT_THAT(batch.fields.at("txt"), testing::ElementsAre("caption 0", "caption 2"));
+  EXPECT_EQ(*batch.targets[1].masks.data(), std::byte{'2'});
+  EXPECT_EQ(batch.errors.at(0).position, 1);
+  EXPECT_GT(loader.times().decoding, 0);
+  EXPECT_FALSE(loader.next());
+}
+
+TEST(Loader, DrawsByWeight) {
+  const TemporaryFolder folder;
+  put_shard(folder);
+  Loader loader({folder / "s.tar"}, Pipeline({Flip{}}), {.weights = {0, 0, 1}});
+  EXPECT_THAT(loader.next().value_or(LoadedBatch()).positions, testing::ElementsAre(2, 2, 2));
+}
+
+}  // namespace
+}  // namespace pixlane::test

@@ -1,0 +1,339 @@
+"""Loading from an HTTP server and an S3 server, both with faults.
+
+Cloud clients ask metadata addresses for credentials, so test_remote.py runs this file:
+
+    python tools/loopback_only.py python -m pytest tests/frameworks/on_servers.py
+"""
+
+import collections
+import http.client
+import itertools
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+if [name for _, name in socket.if_nameindex()] != ["lo"]:
+    pytest.skip("run this through tools/loopback_only.py", allow_module_level=True)
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from moto.server import ThreadedMotoServer
+
+import pixlane as pxl
+from data_sets import (
+    PIPE,
+    RANDOM,
+    check_captions,
+    numbers,
+    png,
+    sample,
+    summary,
+    write_shard,
+    write_shards,
+)
+from pixlane._data import remote
+
+SIZES = [5, 1, 9, 7, 3, 8]
+SECRET = "hunter2"
+FAULTS = ["dropped", "503", "short", "stalled"]
+# The clients leave their connections to the collector.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Serves the server's folder, or passes the request on to its S3 server."""
+
+    def log_message(self, *_):
+        pass
+
+    def from_folder(self):
+        file = self.server.folder / self.path.partition("?")[0].lstrip("/")
+        if not file.is_file():
+            return 404, {}, b""
+        data = file.read_bytes()
+        headers = {"ETag": f'"{hash(data)}"'} if self.server.has_tags else {}
+        if (wanted := self.headers["Range"]) and self.server.has_ranges:
+            start, end = map(int, wanted.removeprefix("bytes=").split("-"))
+            return 206, headers, data[start : end + 1]
+        return 200, headers, data
+
+    def from_s3(self):
+        connection = http.client.HTTPConnection(*self.server.s3)
+        connection.request(self.command, self.path, headers=dict(self.headers))
+        reply = connection.getresponse()
+        return reply.status, dict(reply.headers), reply.read()
+
+    def do_GET(self):
+        name = self.path.partition("?")[0].rpartition("/")[2]
+        self.server.requests[self.command, name] += 1
+        fault = self.server.fault(self.command, name, self.server.requests[self.command, name])
+        if fault == "stalled":
+            time.sleep(1.5)
+        if fault in ("dropped", "stalled"):
+            return
+        status, headers, data = self.from_s3() if self.server.s3 else self.from_folder()
+        if fault and fault.isdigit():
+            status, headers, data = int(fault), {}, b""
+        self.send_response_only(status)
+        for header, value in ({"Content-Length": len(data)} | headers).items():
+            self.send_header(header, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(data[: len(data) // 2] if fault == "short" else data)
+
+    do_HEAD = do_GET
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+    has_tags = has_ranges = True
+    s3 = None
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.folder, self.requests, self.fault = folder, collections.Counter(), lambda *_: None
+        self.url = f"http://user:{SECRET}@127.0.0.1:{self.server_port}"
+        self.options = {"timeout": 30}
+
+    def handle_error(self, *_):
+        pass  # A client may hang up.
+
+    def publish(self):
+        if self.s3:
+            system = fsspec.filesystem(
+                "s3", key="a", secret="b", endpoint_url="http://{}:{}".format(*self.s3)
+            )
+            system.makedirs(self.url, exist_ok=True)
+            system.put(f"{self.folder}/", self.url, recursive=True)
+
+    def fetched(self):
+        return {
+            name for (command, name), count in self.requests.items() if command == "GET" and count
+        }
+
+
+@pytest.fixture(scope="module")
+def s3():
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield server.get_host_and_port()
+    server.stop()
+
+
+@pytest.fixture
+def web(tmp_path, monkeypatch):
+    monkeypatch.setattr(remote, "FIRST_PAUSE", 0.01)
+    (tmp_path / "served").mkdir()
+    with Server(tmp_path / "served") as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(params=["http", "s3"])
+def server(request, web):
+    if request.param == "s3":
+        web.s3, web.url = request.getfixturevalue("s3"), f"s3://bucket{web.server_port}"
+        # The client's own retries are off, so that the loader's are what is tested.
+        web.options["storage_options"] = {
+            "key": "dummy",
+            "secret": SECRET,
+            "endpoint_url": f"http://127.0.0.1:{web.server_port}",
+            "config_kwargs": {"retries": {"total_max_attempts": 1}},
+        }
+    return web
+
+
+def shards(server, sizes=SIZES):
+    write_shards(server.folder, sizes)
+    server.publish()
+    return f"{server.url}/s-{{000..{len(sizes) - 1:03}}}.tar"
+
+
+def parquet(server):
+    columns = {
+        "image": list(map(png, range(33))),
+        "label": [n % 3 for n in range(33)],
+        "txt": [f"caption é {n}" for n in range(33)],
+    }
+    pq.write_table(pa.table(columns), server.folder / "t.parquet", row_group_size=10)
+    server.publish()
+    return f"{server.url}/t.parquet"
+
+
+def images(server):
+    for n in range(33):
+        (server.folder / f"{n % 3}").mkdir(exist_ok=True)
+        (server.folder / f"{n % 3}/{n}.png").write_bytes(png(n))
+    server.publish()
+    return [(f"{server.url}/{n % 3}/{n}.png", n % 3) for n in range(33)]
+
+
+def everything(loader):
+    return sorted(number for batch in loader for number in numbers(batch.images))
+
+
+@pytest.mark.parametrize("source", [shards, parquet])
+def test_every_sample_comes_with_its_fields(server, source):
+    loader = pxl.Loader(
+        source(server), PIPE, 4, True, fields=["txt"], shuffle_buffer=6, **server.options
+    )
+    check_captions(loader, 33)
+    assert SECRET not in repr((loader, loader.state_dict(), next(iter(loader)).keys))
+
+
+@pytest.mark.parametrize("server", ["s3"], indirect=True)
+def test_a_buckets_folders_are_listed(server):
+    images(server)
+    loader = pxl.Loader(server.url, PIPE, **server.options)
+    (batch,) = loader
+    assert (loader.classes, batch.labels.tolist()) == (
+        list("012"),
+        [n % 3 for n in numbers(batch.images)],
+    )
+    shards(server)
+    for source in (server.url, f"{server.url}/s-*.tar"):
+        check_captions(pxl.Loader(source, PIPE, fields=["txt"], **server.options), 33)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("source", [shards, parquet, images])
+def test_a_passing_fault_is_retried(server, source, fault):
+    given = source(server)
+    server.fault = lambda command, name, count: (
+        fault if count <= (1 if fault == "stalled" else 2) else None
+    )
+    options = server.options | ({"timeout": 1} if fault == "stalled" else {})
+    assert everything(pxl.Loader(given, PIPE, 33, on_error="skip", **options)) == list(range(33))
+
+
+@pytest.mark.parametrize("fault", ["503", "dropped", "403"])
+@pytest.mark.parametrize(("source", "name"), [(shards, "s-003.tar"), (images, "20.png")])
+def test_a_lasting_fault_is_raised_without_secrets(server, source, name, fault):
+    given = source(server)
+    if source is images and not server.s3:
+        given = [(f"{url}?signature={SECRET}", label) for url, label in given]
+    server.fault = lambda command, own, count: fault if own == name else None
+    loader = pxl.Loader(given, PIPE, 4, on_error="skip", retries=1, **server.options)
+    seen = []
+    with pytest.raises(pxl.FetchError, match=f"://.*/{name}: it could not be fetched") as caught:
+        seen.extend(number for batch in loader for number in numbers(batch.images))
+    assert SECRET not in "".join(traceback.format_exception(caught.value))
+    server.fault = lambda *_: None
+    loader.load_state_dict(loader.state_dict())
+    assert seen + everything(loader) == list(range(33))
+
+
+def test_an_absent_image_is_a_bad_sample_but_an_absent_shard_is_not(server):
+    pairs = [*images(server), (f"{server.url}/gone.png", 0)]
+    (batch,) = pxl.Loader(pairs, PIPE, on_error="skip", **server.options)
+    assert (len(batch), isinstance(batch.errors[0][2], FileNotFoundError)) == (33, True)
+    with pytest.raises(pxl.FetchError, match=r"s-006\.tar: it could not be fetched: status 404$"):
+        list(
+            pxl.Loader(
+                shards(server).replace("005", "006"), PIPE, on_error="skip", **server.options
+            )
+        )
+
+
+@pytest.mark.parametrize("has_tags", [True, False])
+def test_an_object_that_changes_is_noticed(server, has_tags):
+    server.has_tags = has_tags
+    loaders = [
+        pxl.Loader(source(server), PIPE, 1, on_error="skip", **server.options)
+        for source in (shards, images)
+    ]
+    assert [everything(loader) for loader in loaders] == [list(range(33))] * 2
+    write_shard(server.folder / "s-001.tar", {"0005": sample(6)})
+    (server.folder / "0/3.png").write_bytes(png(4))
+    server.publish()
+    for loader in loaders:
+        with pytest.raises(pxl.FetchError, match="it has changed"):
+            list(loader)
+
+
+@pytest.mark.parametrize("has_ranges", [True, False])
+@pytest.mark.parametrize("source", [shards, parquet])
+def test_a_large_object_comes_in_pieces(web, source, has_ranges, monkeypatch):
+    monkeypatch.setattr(remote, "REQUEST_BYTES", 3000)
+    web.has_ranges = has_ranges
+    check_captions(pxl.Loader(source(web), PIPE, fields=["txt"]), 33)
+
+
+def test_starting_resuming_and_each_rank_fetch_only_some_shards(web):
+    url = shards(web, [4] * 200)
+
+    def loader(**options):
+        web.requests.clear()
+        return pxl.Loader(url, RANDOM, 2, True, shuffle_buffer=8, **options)
+
+    whole = loader()
+    batches = iter(whole)
+    next(batches)
+    assert len(web.fetched()) < 30
+    list(itertools.islice(batches, 379))
+    state, rest = whole.state_dict(), summary(batches)
+    resumed = loader()
+    resumed.load_state_dict(state)
+    assert summary(resumed) == rest
+    assert len(web.fetched()) < 30
+    assert len(list(loader(rank=1, world_size=4, shard_sizes=4))) == 100
+    assert len(web.fetched()) < 70
+
+
+@pytest.mark.parametrize("source", [shards, parquet, images])
+def test_the_disk_cache_spares_the_second_run(server, source, tmp_path):
+    given = source(server)
+    for is_first in (True, False):
+        server.requests.clear()
+        loader = pxl.Loader(given, PIPE, disk_cache=tmp_path / "cache", **server.options)
+        assert everything(loader) == list(range(33))
+        assert bool(server.fetched()) == is_first
+
+
+def test_the_disk_cache_is_bounded_and_never_stale(web, tmp_path):
+    url, cache = shards(web), tmp_path / "cache"
+    cache.mkdir()
+    (cache / "mine.txt").write_text("kept")
+    everything(pxl.Loader(url, PIPE, disk_cache=cache, disk_cache_bytes=50_000))
+    assert 0 < sum(file.stat().st_size for file in cache.glob("*-cache")) <= 50_000
+    assert (cache / "mine.txt").exists()
+    for web.has_tags, number in itertools.product((True, False), (100, 101)):
+        write_shard(web.folder / "s-001.tar", {"0005": sample(number)})
+        assert everything(pxl.Loader(url, PIPE, disk_cache=cache))[-1] == number
+
+
+def test_a_url_in_a_data_file_is_fetched_only_if_asked(web, tmp_path):
+    urls = [url for url, _ in images(web)]
+    pq.write_table(pa.table({"image": urls}), tmp_path / "t.parquet")
+    (tmp_path / "t.csv").write_text("\n".join(["image", *urls]))
+    for name in ("t.parquet", "t.csv"):
+        with pytest.raises(pxl.InvalidArgument, match="fetch_urls") as caught:
+            list(pxl.Loader(tmp_path / name, PIPE))
+        assert SECRET not in str(caught.value)
+    assert not web.requests
+    for name in ("t.parquet", "t.csv"):
+        assert everything(pxl.Loader(tmp_path / name, PIPE, 8, fetch_urls=True)) == list(range(33))
+
+
+def test_a_program_ends_while_its_server_is_silent(web):
+    url = shards(web)
+    web.fault = lambda command, name, count: "stalled" if name > "s-002.tar" else None
+    code = (
+        f"import pixlane as p; a = p.Loader({url!r}, p.Pipeline([]), 2, retries=999); next(iter(a))"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, timeout=120
+    )
+    assert (result.returncode, result.stderr) == (0, "")
