@@ -41,6 +41,10 @@ def _accelerator_device() -> Any:
     return state().device if state is not None and state._shared_state else None
 
 
+def _has_lightning() -> bool:
+    return "lightning.pytorch.trainer" in sys.modules or "pytorch_lightning.trainer" in sys.modules
+
+
 class DataLoader:
     """Takes the arguments of `pixlane.Loader`, and yields ``(images, labels)``.
 
@@ -84,6 +88,14 @@ class DataLoader:
         if self._is_shared:
             given["distributed"] = False
         self._loader = Loader(**given)
+        if (
+            _has_lightning()
+            and pipeline._native.options()[2] is None
+            and torch.initial_seed() >> 32
+        ):
+            # Nobody has seeded anything. Lightning gives no state back to a run that resumes between
+            # epochs, so the seed must be fixed, as that of its own sampler is.
+            self._loader._native.join(self._loader._ranks.rank, self._loader._ranks.size, 0)
         self._agreed_size = 1
         self._pins = torch.cuda.is_available() if pin_memory is None else bool(pin_memory)
         self._as_list = as_list
@@ -128,10 +140,7 @@ class DataLoader:
 
     def __len__(self) -> int:
         """Return the number of this rank's batches in an epoch."""
-        if not self.dataset.samples and any(
-            f"{package}.trainer" in sys.modules
-            for package in ("lightning.pytorch", "pytorch_lightning")
-        ):
+        if not self.dataset.samples and _has_lightning():
             # With no length it would read a batch ahead, which a checkpoint would then pass over.
             raise InvalidArgument("Lightning needs the number of samples; give shard_sizes")
         return len(self._placed())

@@ -76,7 +76,9 @@ def test_the_examples_on_moving_to_pixlane(tmp_path, monkeypatch):
         (tmp_path / "train" / name).mkdir(parents=True)
         pxl.write(f"train/{name}/a.jpg", picture())
     names = {"pxl": pxl}
-    for code in examples_in("docs/migrating.md", "python"):
+    for code in examples_in("docs/trainers.md", "python") + examples_in(
+        "docs/migrating.md", "python"
+    ):
         exec(code, names)
         assert list(names["images"].shape) == [2, 3, 224, 224]
     assert names["pixel_values"].shape == (1, 3, 224, 224)

@@ -186,7 +186,7 @@ class Feed:
         if values is None or self._labels.kind is None:
             return None
         if self._labels.are_ready(values):
-            return values.astype(np.int64)
+            return np.array(values, np.int64)
         labels = []
         for slot, value in enumerate(values):
             try:

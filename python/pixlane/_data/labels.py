@@ -174,8 +174,11 @@ class Labels:
         return marks
 
     def are_ready(self, values: Any) -> bool:
-        """Return whether a column is an array of classes' numbers already."""
-        is_whole = isinstance(values, np.ndarray) and values.dtype.kind == "i" and values.ndim == 1
+        """Return whether a column has its classes' numbers already."""
+        if isinstance(values, np.ndarray):
+            is_whole = np.can_cast(values.dtype, np.int64) and values.ndim == 1
+        else:
+            is_whole = set(map(type, values)) == {int} and max(map(abs, values)) < 2**63
         return is_whole and self.kind == "class" and not self._own_names
 
     def joined(self, labels: list[Any]) -> Any:
