@@ -93,7 +93,7 @@ class DataLoader:
             and pipeline._native.options()[2] is None
             and torch.initial_seed() >> 32
         ):
-            # Nobody has seeded anything. Lightning gives no state back to a run that resumes between
+            # Nobody has seeded anything. Lightning restores no loader from a checkpoint between
             # epochs, so the seed must be fixed, as that of its own sampler is.
             self._loader._native.join(self._loader._ranks.rank, self._loader._ranks.size, 0)
         self._agreed_size = 1
