@@ -42,7 +42,7 @@ std::shared_ptr<T> shared_with_gil(const auto&... arguments) {
           }};
 }
 
-/// What `Feed.fetch` in pixlane/_feed.py returns.
+/// What `Feed.fetch` in pixlane/_data/feed.py returns.
 class PythonRecords final : public Records {
  public:
   explicit PythonRecords(const nb::object& fetched)

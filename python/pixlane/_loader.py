@@ -16,7 +16,7 @@ from . import _core, _distributed
 from ._batch import Batch, batch_from
 from ._data import sources
 from ._data.feed import Feed, call_feed
-from ._data.files import as_int_if_whole, class_names, split_source
+from ._data.files import LARGEST, as_int_if_whole, class_names, split_source
 from ._data.labels import LabelKind
 from ._data.remote import Store
 from ._data.rows import Columns
@@ -26,8 +26,6 @@ from ._pipeline import OnError, Pipeline, on_error_number
 from ._runtime import drawn_seed
 from ._targets import on_host
 from ._types import Path
-
-_MOST = 2**63 - 1
 
 
 @dataclass
@@ -48,15 +46,18 @@ def _weights(weights: Any) -> dict[str, Any]:
 
 
 def _bytes(name: str, value: Any) -> int:
-    return whole_number(name, as_int_if_whole(value), 0, _MOST)
+    return whole_number(name, as_int_if_whole(value), 0, LARGEST)
 
 
 def _stop_working_ahead(native: _core.Loader, stopping: threading.Event, calls_back: bool) -> None:
-    if calls_back and threading.get_ident() != threading.main_thread().ident:
-        # The collector may be running inside this loader's function, and cannot wait for it.
+    main = threading.main_thread()
+    if calls_back and (main.is_alive() or threading.get_ident() != main.ident):
+        # The collector may be running inside this loader's own Python code, or under a lock that
+        # that code wants. So only the interpreter's exit waits for it.
         arguments = (native, stopping, False)
-        threading.Thread(target=_stop_working_ahead, args=arguments, daemon=False).start()
-        return
+        with contextlib.suppress(RuntimeError):  # No thread can start during that exit.
+            threading.Thread(target=_stop_working_ahead, args=arguments, daemon=False).start()
+            return
     stopping.set()
     with contextlib.suppress(InvalidArgument):  # A daemon thread may be using it.
         native.load_state(native.state())
@@ -152,7 +153,7 @@ class Loader:
         if seed is None and (self._ranks.size == 1 or distributed):
             seed = drawn_seed()
         options = _core.LoaderOptions(
-            batch_size=whole_number("batch_size", batch_size, 1, _MOST),
+            batch_size=whole_number("batch_size", batch_size, 1, LARGEST),
             shuffle=bool(shuffle),
             drop_last=bool(drop_last),
             rank=self._ranks.rank,
@@ -160,7 +161,7 @@ class Loader:
             pad_shards=bool(pad_shards),
             on_error=on_error_number(on_error),
             cache_bytes=_bytes("cache_bytes", cache_bytes),
-            prefetch=whole_number("prefetch", prefetch, 0, _MOST),
+            prefetch=whole_number("prefetch", prefetch, 0, LARGEST),
             classes=class_names(classes),
             seed=self._ranks.gather(seed)[0],
             device_cache_bytes=_bytes("device_cache_bytes", device_cache_bytes),
@@ -171,7 +172,7 @@ class Loader:
         store = Store(storage_options, whole_number("retries", retries, 0, 1000), timeout, *cache)
         buffer = whole_number("shuffle_buffer", shuffle_buffer, 1, 2**24) if shuffle else 0
         reading = sources.Reading(
-            store, bool(fetch_urls), buffer, shard_sizes, pipeline._decode.orient
+            store, bool(fetch_urls), buffer, shard_sizes, pipeline._decode.orient, columns.root
         )
         samples = sources.samples_of(source, columns, reading)
         self._feed = None

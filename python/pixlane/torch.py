@@ -104,6 +104,8 @@ class DataLoader:
             self._extras.append("ok")
         for name in set(self._extras) - {each.name for each in fields(Batch)}:
             raise InvalidArgument(f"extras has {name!r}, which is no attribute of a Batch")
+        for name in set(self._extras) & set(given.get("fields", ())):
+            raise InvalidArgument(f"{name!r} would be both a field and an extra")
         self.batch_size: int = given.get("batch_size", 256)
         self.dataset = Dataset(self._loader.state_dict()["samples"], self._loader.classes)
 
@@ -140,7 +142,9 @@ class DataLoader:
 
     def __len__(self) -> int:
         """Return the number of this rank's batches in an epoch."""
-        if not self.dataset.samples and _has_lightning():
+        if not self.dataset.samples and "lightning" in sys._getframe(1).f_globals.get(
+            "__name__", ""
+        ):
             # With no length it would read a batch ahead, which a checkpoint would then pass over.
             raise InvalidArgument("Lightning needs the number of samples; give shard_sizes")
         return len(self._placed())

@@ -15,6 +15,7 @@ import sys
 import threading
 import time
 import traceback
+import urllib.parse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -57,7 +58,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def from_folder(self):
-        file = self.server.folder / self.path.partition("?")[0].lstrip("/")
+        file = self.server.folder / urllib.parse.unquote(self.path.partition("?")[0].lstrip("/"))
         if not file.is_file():
             return 404, {}, b""
         data = file.read_bytes()
@@ -85,7 +86,8 @@ class Handler(BaseHTTPRequestHandler):
         if fault and fault.isdigit():
             status, headers, data = int(fault), {}, b""
         self.send_response_only(status)
-        for header, value in ({"Content-Length": len(data)} | headers).items():
+        length = {"Content-Length": len(data)} if self.server.has_lengths else {}
+        for header, value in (length | headers).items():
             self.send_header(header, value)
         self.end_headers()
         if self.command == "GET":
@@ -96,7 +98,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
-    has_tags = has_ranges = True
+    has_tags = has_ranges = has_lengths = True
     s3 = None
 
     def __init__(self, folder):
@@ -203,7 +205,12 @@ def test_a_buckets_folders_are_listed(server):
         [n % 3 for n in numbers(batch.images)],
     )
     shards(server)
-    for source in (server.url, f"{server.url}/s-*.tar"):
+    with pytest.raises(pxl.InvalidArgument, match="both images and data files"):
+        pxl.Loader(server.url, PIPE, **server.options)
+    (server.folder / "packed").mkdir()
+    write_shards(server.folder / "packed", SIZES, ".tgz")
+    server.publish()
+    for source in (f"{server.url}/packed/", f"{server.url}/s-*.tar"):
         check_captions(pxl.Loader(source, PIPE, fields=["txt"], **server.options), 33)
 
 
@@ -337,3 +344,35 @@ def test_a_program_ends_while_its_server_is_silent(web):
         [sys.executable, "-c", code], capture_output=True, text=True, timeout=120
     )
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("source", [shards, images])
+def test_a_short_reply_of_no_stated_length_is_retried(web, source):
+    web.has_lengths = False
+    web.fault = lambda command, name, count: (
+        "short" if count == (3 if source is shards else 1) else None
+    )
+    loader = pxl.Loader(source(web), PIPE, on_error="skip")
+    assert [everything(loader), everything(loader)] == [list(range(33))] * 2
+
+
+def test_a_root_leads_only_to_its_own_files(web):
+    (web.folder / "a#1.png").write_bytes(png(7))
+    names = ["a#1.png", f"{web.url}/other.png"]
+    for source in ({"image": names}, pa.table({"image": names})):
+        (batch,) = pxl.Loader(source, PIPE, root=f"{web.url}?key={SECRET}", on_error="skip")
+        assert (numbers(batch.images), "fetch_urls" in batch.errors[0][2].reason) == ([7], True)
+        assert SECRET not in repr((batch.keys, batch.errors))
+    assert web.fetched() == {"a%231.png"}
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("s3://KEY:SEC/RET@bucket/a.tar", "s3://bucket/a.tar"),
+        ("https://host:8080/a@2x.png?key=b#c", "https://host:8080/a@2x.png"),
+        ("s3://bucket/what?#1.png", "s3://bucket/what?#1.png"),
+    ],
+)
+def test_what_is_shown_of_a_url(url, shown):
+    assert remote.without_secrets(url) == shown

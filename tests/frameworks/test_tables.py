@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import pixlane as pxl
-from data_sets import PIPE, RANDOM, check_captions, numbers, png, summary, write_shards
+from data_sets import PIPE, RANDOM, check_captions, image, numbers, png, summary, write_shards
 from pixlane._data import tables
-from support import assert_same
+from support import assert_same, encode
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 import datasets
@@ -145,3 +145,29 @@ def test_fields_are_webdatasets(tmp_path, name):
     theirs = list(webdataset.WebDataset(path, shardshuffle=False).decode().to_tuple(*names))
     (batch,) = pxl.Loader(path, PIPE, fields=names)
     assert list(zip(*batch.fields.values(), strict=True)) == theirs
+
+
+def test_masks_may_be_bytes(tmp_path):
+    masks = [encode(image(n)[..., 1], "PNG") for n in range(2)]
+    table = pa.table({"image": [png(0), png(1)], "mask": [{"bytes": each} for each in masks]})
+    pq.write_table(table, tmp_path / "t.parquet")
+    for source in (table, tmp_path, datasets.Dataset(table)):
+        (batch,) = pxl.Loader(source, PIPE, masks="mask")
+        assert_same(batch.masks, batch.images[..., 1])
+
+
+def test_a_state_is_refused_for_rewritten_parquet(data, tmp_path):
+    data.to_parquet(tmp_path / "t.parquet")
+    state = pxl.Loader(tmp_path, PIPE).state_dict()
+    data.select([*range(1, 50), 0]).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(pxl.InvalidArgument, match="another order"):
+        pxl.Loader(tmp_path, PIPE).load_state_dict(state)
+
+
+def test_a_preview_is_not_taken_for_the_data_set(data, tmp_path):
+    (tmp_path / "data").mkdir()
+    data.to_parquet(tmp_path / "data/train-0.parquet")
+    assert len(pxl.Loader(tmp_path, PIPE, 1)) == 50
+    (tmp_path / "preview.png").write_bytes(png(0))
+    with pytest.raises(pxl.InvalidArgument, match="give a pattern"):
+        pxl.Loader(tmp_path, PIPE)

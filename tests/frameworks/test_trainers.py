@@ -155,3 +155,19 @@ def test_a_dataset_of_tensors_has_its_channels_first_for_an_import():
         assert (torch.equal(found, stock(images)), labels.tolist()) == (True, [5, 6])
         with pytest.raises(pxl.InvalidArgument, match="input='tensor'"):
             list(DataLoader(source, pxl.Pipeline.from_torchvision(stock)))
+
+
+def test_an_iterable_dataset_of_paths_is_listed(tmp_path):
+    class Pairs(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            yield tmp_path / "a.png", torch.tensor([3])
+
+    (tmp_path / "a.png").write_bytes(png(0))
+    assert [labels.tolist() for _, labels in DataLoader(Pairs(), PIPE)] == [[3]]
+
+
+def test_only_lightning_needs_the_length_of_a_stream(tmp_path):
+    loader = DataLoader(write_shards(tmp_path, [3], ".tgz"), PIPE)
+    assert len(list(loader)) == 1
+    with pytest.raises(pxl.InvalidArgument, match="Lightning needs the number of samples"):
+        eval("len(loader)", {"__name__": "lightning.fabric.utilities.data", "loader": loader})

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import threading
 import time
 import weakref
 
@@ -84,6 +85,7 @@ def test_two_images_are_not_images_and_labels():
         ([["b", "a"], ["c"]], {}, np.float32([[1, 1, 0], [0, 0, 1]])),
         (["b a", "c"], {"label_kind": "multi"}, np.float32([[1, 1, 0], [0, 0, 1]])),
         (["b a; c", "c"], {"label_kind": "multi"}, np.float32([[1, 1], [0, 1]])),
+        (["10", "2"], {"classes": ["2", "10"]}, np.int64([1, 0])),
         (["b", "a"], {"classes": ["c", "b", "a"]}, np.int64([1, 2])),
         (["007", "=1+1"], {"label_kind": "text"}, ["007", "=1+1"]),
     ],
@@ -114,6 +116,14 @@ def test_each_kind_of_label(labels, options, expected):
             {},
             "^http://localhost:1/a.png: it is a URL",
         ),
+        ((STACK, np.eye(10, dtype=int)), {"label_kind": "multi"}, "pass label_kind='float'"),
+        ((STACK, np.ones((10, 2), bool)), {"label_kind": "multi"}, "pass label_kind='float'"),
+        ((STACK, np.eye(10, dtype=int)), {"classes": list("abcdefghij")}, "label_kind='multi' if"),
+        ((STACK, [0.5] * 9 + [np.nan]), {}, "sample 9: it has no label"),
+        ((STACK, ["1,000"] * 10), {"label_kind": "float"}, "thousands or a fraction"),
+        ({"img": STACK, "fine_label": LABELS}, {}, "may be in 'fine_label'"),
+        (Lazy(lambda n: (png(n), n or None)), {}, "sample 0: it has no label"),
+        ("pipe:curl http://u:secret@localhost:1/a.tar", {}, "^no command is run[^:]*$"),
         (STACK, {"weights": [1, 2]}, "2 weights for 10 samples"),
         (STACK, {"weights": [1] * 9 + [-1]}, "weight 9 is -1"),
         (STACK, {"weights": [0] * 10}, "every weight is 0"),
@@ -275,3 +285,63 @@ def test_the_statistics_say_where_the_time_goes():
     loader = pxl.Loader(STACK, PIPE)
     list(loader)
     assert loader.stats().decoding == 0
+
+
+def test_a_gap_among_whole_numbers_leaves_them_classes():
+    batch = only((STACK[:3], np.array([1, np.nan, 2])), on_error="skip")
+    assert_same(batch.labels, np.int64([1, 2]))
+
+
+def test_a_state_is_refused_for_other_images_in_memory():
+    for one, other in ((STACK, STACK[::-1]), ([png(1), png(2)], [png(2), png(1)])):
+        with pytest.raises(pxl.InvalidArgument, match="another order"):
+            pxl.Loader(one, PIPE).load_state_dict(pxl.Loader(other, PIPE).state_dict())
+
+
+def test_folders_names_can_be_numbers_or_text(tmp_path):
+    for age in (10, 2):
+        (tmp_path / str(age)).mkdir()
+        (tmp_path / f"{age}/a.png").write_bytes(png(age))
+    assert only(tmp_path, label_kind="float").labels.tolist() == [10, 2]
+    assert only(tmp_path, label_kind="text").labels == ["10", "2"]
+
+
+def test_a_list_is_read_rightly_or_refused(files, tmp_path):
+    table = tmp_path / "list.tsv"
+    table.write_text("file\tbreed\nimages/0.png\tcafé\n", "cp1252")
+    assert pxl.Loader(table, PIPE, label="breed").classes == ["café"]
+    with pytest.raises(pxl.InvalidArgument, match="other column may have labels"):
+        pxl.Loader(table, PIPE, root=tmp_path)
+    table.write_text('file\tnote\ty\nimages/0.png\t"big\t1\nimages/1.png\tsmall"\t2\n')
+    with pytest.raises(pxl.InvalidArgument, match="line 2: a quote runs on"):
+        pxl.Loader(table, PIPE, label="y")
+
+
+def test_a_sequence_gives_masks_by_name_or_in_pairs(files, tmp_path):
+    mask = Image.fromarray(image(0)[..., 1])
+    mask.save(tmp_path / "mask.png")
+    named = Lazy(lambda n: {"image": f"images/{n}.png", "label": "mask.png"})
+    for batch in (only(Lazy(lambda n: (png(n), mask))), only(named, masks="label", root=tmp_path)):
+        assert_same(batch.masks, STACK[..., 1])
+        assert batch.labels is None
+
+
+def test_a_loader_may_be_collected_under_a_lock_that_its_source_wants():
+    lock, is_waiting = threading.Lock(), threading.Event()
+
+    def item(number):
+        if number > 1:
+            is_held.wait()
+            is_waiting.set()
+            timed_out.append(not lock.acquire(timeout=20) or lock.release())
+        return png(number)
+
+    is_held, timed_out = threading.Event(), []
+    loader = pxl.Loader(Lazy(item, 3), PIPE, 2)
+    next(iter(loader))
+    with lock:
+        is_held.set()
+        is_waiting.wait()
+        del loader
+        gc.collect()
+        assert timed_out == []

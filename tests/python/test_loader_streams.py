@@ -180,3 +180,11 @@ def test_a_stream_goes_on_in_a_forked_child(packed):
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_no_shard_of_a_folder_is_passed_over(tmp_path):
+    write_shard(tmp_path / "a.tar", {"0": sample(0)})
+    write_shard(tmp_path / "a.tar.gz", {"0": sample(0)})
+    assert len(pxl.Loader(tmp_path, PIPE, 1)) == 1
+    write_shard(tmp_path / "b.tar.gz", {"1": sample(1)})
+    check_captions(pxl.Loader(tmp_path, PIPE, fields=["txt"]), 2)

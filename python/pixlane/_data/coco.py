@@ -10,9 +10,8 @@ import numpy as np
 from .._errors import Error, InvalidArgument, about, file_error
 from .._files import info
 from .files import MaskFolder
-from .remote import is_url, without_secrets
+from .remote import is_url, placed, without_secrets
 from .rows import Columns, HeldRows, Rows
-from .tables import placed
 
 
 def _rows_of(data: Any, folder: str, columns: Columns) -> tuple[Rows, list[str]]:
@@ -26,11 +25,13 @@ def _rows_of(data: Any, folder: str, columns: Columns) -> tuple[Rows, list[str]]
             raise InvalidArgument(
                 f"an annotation is of image {each['image_id']!r}, which is not listed"
             )
-        if not each.get("iscrowd"):
+        if not int(each.get("iscrowd") or 0):
             left, top, width, height = each["bbox"]
             boxes[places[each["image_id"]]].append((left, top, left + width, top + height))
             labels[places[each["image_id"]]].append(each["category_id"])
     names = {each["id"]: each["name"] for each in data.get("categories", ())}
+    if names and (strays := {label for own in labels for label in own} - names.keys()):
+        raise InvalidArgument(f"an annotation is of category {strays.pop()!r}, which is not listed")
     has_few = all(isinstance(number, int) and number < 2**20 for number in names)
     classes = [
         names.get(number, "") for number in range(max(names, default=-1) + 1 if has_few else 0)
@@ -74,8 +75,7 @@ class CocoSamples(HeldRows):
             raise about(
                 path, f"{some[0]} and the next images are not there; name their folder with root"
             )
-        is_asked = is_url(folder) and all(each.startswith(folder) for each in rows.images)
-        super().__init__(rows, has_urls=is_asked)
+        super().__init__(rows)
         self._orients = orients
 
     def take(self, positions: list[int]) -> Rows:

@@ -13,7 +13,7 @@ from .._errors import Error, InvalidArgument, about
 from .._pipeline import Pipeline
 from .._targets import Targets
 from .labels import Labels
-from .remote import is_url, without_secrets
+from .remote import AskedUrl, is_url, without_secrets
 from .rows import Rows, Samples, picked
 from .sources import Reading
 from .workers import Workers, result_of
@@ -34,7 +34,8 @@ def _as_field(values: Any) -> Any:
     if isinstance(values, np.ndarray) and values.dtype.kind in "buif":
         return values
     is_numbers = len(values) > 0 and all(isinstance(each, numbers.Real) for each in values)
-    return np.array(values) if is_numbers else list(values)
+    is_exact = is_numbers and all(isinstance(each, float) or abs(each) < 2**63 for each in values)
+    return np.array(values) if is_exact else list(values)
 
 
 @dataclass
@@ -78,7 +79,8 @@ class Feed:
         self._labels = Labels(samples, label_kind, classes, samples.has_boxes)
         self._on_error = on_error
         self._store = reading.store
-        self._fetches = reading.fetch_urls or samples.has_urls
+        self._fetches_all = reading.fetch_urls or samples.has_urls
+        self._fetches = self._fetches_all or is_url(reading.root)
         self._workers = Workers(_URL_THREADS)
         self._ahead: tuple[Any, Rows] | None = None
 
@@ -150,7 +152,8 @@ class Feed:
 
     def _start_fetching(self, rows: Rows) -> None:
         def started(value: Any) -> Any:
-            return self._workers.start(self._store.read_image, value) if is_url(value) else value
+            is_wanted = is_url(value) if self._fetches_all else isinstance(value, AskedUrl)
+            return self._workers.start(self._store.read_image, value) if is_wanted else value
 
         rows.images = list(map(started, rows.images))
         rows.masks = None if rows.masks is None else list(map(started, rows.masks))
@@ -200,6 +203,8 @@ class Feed:
         masks = boxes = labels = None
         if rows.masks is not None:
             masks = self._arrived(rows.masks[slot], key, slot, errors)
+            if isinstance(masks, (memoryview, bytearray)) or getattr(masks, "ndim", 0) == 1:
+                masks = bytes(masks)
         if rows.boxes is not None:
             boxes = rows.boxes[slot]
             try:

@@ -11,7 +11,7 @@ from .._errors import Error, InvalidArgument, about, whole_number
 from .rows import Columns, Rows, Samples
 from .shards import ShardColumns
 
-_MOST = 2**63 - 1
+LARGEST = 2**63 - 1
 
 
 def is_path(source: Any) -> bool:
@@ -26,7 +26,7 @@ def as_int_if_whole(value: Any) -> Any:
 def _label_text(label: Any) -> str:
     if isinstance(label, str):
         return label
-    return str(whole_number("a label", as_int_if_whole(label), -_MOST, _MOST))
+    return str(whole_number("a label", as_int_if_whole(label), -LARGEST, LARGEST))
 
 
 def class_names(classes: Any) -> list[str]:

@@ -37,10 +37,16 @@ def _kind_of(example: Any) -> str:
     return "float" if isinstance(example, numbers.Real) else "text"
 
 
+def _decimal(text: str) -> float | None:
+    return _core.parse_decimal(text) if text.isascii() else None
+
+
 def _floats(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return list(map(_floats, value))
-    number = _core.parse_decimal(value) if isinstance(value, str) else value
+    if isinstance(value, str) and re.fullmatch(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*", value):
+        raise InvalidArgument(f"the comma of its label {value!r} may mark thousands or a fraction")
+    number = _decimal(value) if isinstance(value, str) else _plain(value)
     if not isinstance(number, numbers.Real):
         raise InvalidArgument(f"its label {value!r} is not a number")
     return number
@@ -61,17 +67,13 @@ class Labels:
         if example is None and kind is not None:
             raise InvalidArgument("label_kind is given, but the source has no labels")
         if kind is None and example is not None:
-            is_text = samples.has_text_labels and not classes
-            has_names = bool(classes or samples.label_names) and isinstance(example, list)
-            kind = (
-                "class"
-                if per_box
-                else "text"
-                if is_text
-                else "multi"
-                if has_names
-                else _kind_of(example)
-            )
+            if per_box:
+                kind = "class"
+            elif samples.has_text_labels:
+                kind = "class" if classes else "text"
+            else:
+                has_names = samples.label_names and isinstance(example, list)
+                kind = "multi" if has_names else _kind_of(example)
         self.kind = kind
         self.classes = classes or list(samples.label_names)
         self._own_names = samples.label_names if classes else ()
@@ -79,6 +81,9 @@ class Labels:
         self._split: Callable[[str], list[str]] = _SEPARATORS.split
         self._shape: tuple[int, ...] | None = None if isinstance(example, list) else ()
         if self.kind not in ("class", "multi"):
+            # A folder named 25 stands for that number, and not for its place among the folders.
+            is_named = kind == "text" or None not in map(_decimal, samples.label_names)
+            self._own_names = samples.label_names if is_named else ()
             if classes:
                 raise InvalidArgument("classes is given, but the source has no names for labels")
             self.classes = []
@@ -106,9 +111,12 @@ class Labels:
             if not any(isinstance(each, str) and _SEPARATORS.search(each) for each in values):
                 whole = set(classes)
                 self._split = lambda text: [text] if text in whole else text.split()
-            values = [each for value in values for each in self._parts(value)]
+            parts = self._parts if per_box else self._several
+            values = [each for value in values for each in parts(value)]
         if texts := [each for each in values if isinstance(each, str)]:
-            has_names = any(_core.parse_decimal(text) is None for text in set(texts))
+            has_names = None in map(_decimal, set(texts))
+            if classes and set(texts) <= set(classes):  # They are names, even if they are digits.
+                return
             if has_names or self.kind == "class" or not classes:
                 self.classes, found = _core.number_labels(texts, classes)
             else:
@@ -125,6 +133,15 @@ class Labels:
                 part for each in self._split(value.strip("[] ")) if (part := each.strip(" '\""))
             ]
         return list(map(_plain, value)) if isinstance(value, (list, tuple)) else [value]
+
+    def _several(self, value: Any) -> list[Any]:
+        parts = self._parts(value)
+        is_of_marks = len(parts) > 2 and set(map(str, parts)) <= {"0", "1"}
+        if is_of_marks or any(isinstance(part, (bool, float)) for part in parts):
+            raise InvalidArgument(
+                f"the label {value!r} is a vector, and no list of classes; pass label_kind='float'"
+            )
+        return parts
 
     def _class(self, value: Any) -> int:
         if not isinstance(value, str):
@@ -148,8 +165,11 @@ class Labels:
 
     def one(self, value: Any) -> Any:
         """Return one sample's label, or raise."""
-        if value is None:
+        if value is None or (isinstance(value, (float, np.floating)) and np.isnan(value)):
             raise InvalidArgument("it has no label")
+        is_place = isinstance(value, numbers.Integral) and 0 <= int(value) < len(self._own_names)
+        if is_place and self.kind in ("text", "float"):
+            value = self._own_names[value]
         if self.kind == "text":
             return value
         value = _plain(value)
@@ -167,7 +187,7 @@ class Labels:
                 raise InvalidArgument(f"its label has shape {floats.shape}, and not {self._shape}")
             return floats
         marks = np.zeros(self._count, np.float32)
-        for number in map(self._class, self._parts(value)):
+        for number in map(self._class, self._several(value)):
             if not 0 <= number < self._count:
                 raise InvalidArgument(f"its label is {number}, but there are {self._count} classes")
             marks[number] = 1

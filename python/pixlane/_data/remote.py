@@ -9,10 +9,11 @@ import random
 import re
 import secrets
 import tempfile
+import urllib.parse
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .._errors import FetchError, InvalidArgument, about, file_error
 from .disk_cache import DiskCache
@@ -21,6 +22,9 @@ from .workers import check_wanted
 
 _T = TypeVar("_T")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*::)*[A-Za-z][A-Za-z0-9+.-]+://")
+# A key may have slashes in it. A port is no password.
+_USER = re.compile(r"(?<=://)([^/]*|[^/:@]+:(?!\d+/)[^@]*)@")
+_PICTURE_ENDS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 _VALIDATORS = ("ETag", "etag", "generation", "blob_id", "Last-Modified", "LastModified", "mtime")
 REQUEST_BYTES = 16 << 20
 FIRST_PAUSE = 0.25  # In seconds. Each later one is twice as long, up to 32 times this.
@@ -31,11 +35,32 @@ def is_url(name: Any) -> bool:
     return isinstance(name, str) and _URL.match(name) is not None
 
 
+def _is_http(url: str) -> bool:
+    return url.lower().startswith(("http:", "https:"))
+
+
 def without_secrets(url: str) -> str:
     """Return a URL without its user, password and query. A path stays as it is."""
     if not is_url(url):
         return url
-    return re.sub(r"[?#].*", "", re.sub(r"(?<=://)[^/]*@", "", url), flags=re.DOTALL)
+    url = _USER.sub("", url)
+    return re.sub(r"[?#].*" if _is_http(url) else r"\?.*=.*", "", url, flags=re.DOTALL)
+
+
+class AskedUrl(str):
+    """A URL within a root that the user gave, and so one that may be fetched."""
+
+
+def placed(name: Any, folder: str | None, kind: type[str] = AskedUrl) -> Any:
+    """Return where a path that a data set holds leads. Anything else stays as it is."""
+    if not isinstance(name, str) or not folder or is_url(name):
+        return name
+    if not is_url(folder):
+        return os.path.join(folder, name)
+    if not _is_http(folder):
+        return kind(f"{folder.rstrip('/')}/{name}")
+    base, mark, query = folder.partition("?")
+    return kind(f"{base.rstrip('/')}/{urllib.parse.quote(os.fsencode(name))}{mark}{query}")
 
 
 def spooled(pieces: Iterable[Any]) -> Any:
@@ -62,10 +87,6 @@ class Version:
 
 
 class _ShortReply(OSError):
-    pass
-
-
-class _Missing(FetchError):
     pass
 
 
@@ -107,7 +128,7 @@ class Store:
 
     def _system(self, url: str) -> tuple[Any, str]:
         options: dict[str, Any] = {"use_listings_cache": False} | self._options
-        if url.startswith(("http:", "https:")):
+        if _is_http(url):
             # A signed URL must be sent as it is, and a range must be of the object's own bytes.
             headers = {"Accept-Encoding": "identity"} | dict(options.get("headers", {}))
             options = {"encoded": "%" in url} | options | {"headers": headers}
@@ -138,7 +159,9 @@ class Store:
             )
         cause = f"status {status}" if status else kind.strip("_")
         reason = f"it could not be fetched: {cause}" + (f", after {attempt} tries" * (attempt > 1))
-        raise about(without_secrets(url), reason, _Missing if status in (404, 410) else FetchError)
+        failure = cast(FetchError, about(without_secrets(url), reason, FetchError))
+        failure.errno = errno.ENOENT if status in (404, 410) else None
+        raise failure
 
     def _changed(self, url: str) -> Exception:
         return about(
@@ -220,6 +243,26 @@ class Store:
             raise self._changed(url)
         return data
 
+    def _whole(self, url: str) -> bytes:
+        """Return an object in one reply. One that states no length may have been cut short."""
+        seen: set[bytes] = set()
+
+        def ask(call: Callable[..., Any]) -> bytes:
+            data: bytes = call("cat_file")
+            if data.endswith(_PICTURE_ENDS):
+                return data
+            size = self.version(url).size
+            if size is None and not seen:  # Then two replies must agree.
+                seen.add(data)
+                data = call("cat_file")
+            if len(data) != size and (size is not None or data not in seen):
+                seen.add(data)
+                self.check(url)
+                raise _ShortReply
+            return data
+
+        return self._request(url, ask)
+
     def read(self, url: str) -> Any:
         """Return a whole object, or a file of this machine."""
         version = self.version(url)
@@ -229,7 +272,7 @@ class Store:
             self.check(url)
             return data
         if version.size is None:
-            return self._checked(url, self._request(url, lambda call: call("cat_file")))
+            return self._checked(url, self._whole(url))
         data = self.read_range(url, 0, version.size)
         return data if version.tag else self._checked(url, data)
 
@@ -238,8 +281,10 @@ class Store:
         try:
             if self._cache:
                 return memoryview(self.read(url))
-            return self._checked(url, self._request(url, lambda call: call("cat_file")))
-        except _Missing:
+            return self._checked(url, self._whole(url))
+        except FetchError as error:
+            if error.errno != errno.ENOENT:
+                raise
             if url in self._versions or hash(url) in self._checksums:
                 raise self._changed(url) from None
             return file_error(errno.ENOENT, without_secrets(url))

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import os
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from .._errors import InvalidArgument
+from .._targets import on_host
 
-_USUAL_IMAGES = (
+USUAL_IMAGES = (
     "image",
     "img",
     "image_path",
@@ -39,6 +41,22 @@ def fingerprint_of(*parts: Iterable[Any]) -> int:
     for part in parts:
         digest.update("\0".join(map(str, part)).encode("utf-8", "surrogatepass") + b"\1")
     return int.from_bytes(digest.digest(), "little")
+
+
+def some_of(count: int) -> list[int]:
+    """Return the positions of a few samples, which stand for all in a fingerprint."""
+    return list(range(0, count, count // 64 + 1))
+
+
+def mark_of(image: Any) -> Any:
+    """Return what tells an image from others: its name, or a checksum if that is at hand."""
+    if isinstance(image, (str, os.PathLike)):
+        return os.path.basename(os.fspath(image).partition("?")[0])
+    if isinstance(image, (bytes, bytearray, memoryview)):
+        return zlib.crc32(bytes(image))
+    if isinstance(image, np.ndarray) or str(getattr(image, "device", "")) == "cpu":
+        return zlib.crc32(np.ascontiguousarray(on_host(image)).tobytes())
+    return None
 
 
 @dataclass(frozen=True)
@@ -97,12 +115,25 @@ class Columns:
 
         label = self.label
         if label == "label" and self.label_kind is None:
-            label = find("label", _USUAL_LABELS)
+            taken = {str(name).lower() for name in (self.image, self.masks, *self.fields)}
+            label = (
+                None
+                if (self.masks or "").lower() in _USUAL_LABELS
+                else find("label", _USUAL_LABELS)
+            )
+            likely = [
+                n for n in map(str, present) if "label" in n.lower() and n.lower() not in taken
+            ]
+            if label is None and likely:
+                raise InvalidArgument(
+                    f"the labels may be in {' or '.join(map(repr, likely))}; name their column "
+                    "with label, or pass label=None"
+                )
         elif isinstance(label, str):
             label = need(find(label, _USUAL_LABELS if label == "label" else ()) or label)
         elif label is not None:
             label = tuple(map(need, label))
-        image = need(self.image, _USUAL_IMAGES if self.image == "image" else (), "image")
+        image = need(self.image, USUAL_IMAGES if self.image == "image" else (), "image")
         fields = tuple(map(need, self.fields))
         targets = (self.masks and need(self.masks), self.boxes and need(self.boxes))
         return Columns(image, label, self.label_kind, fields, *targets, self.root)
@@ -219,7 +250,19 @@ def label_words(labels: Any) -> Iterable[Any]:
     """Return labels in a form whose text no release of NumPy changes."""
     if labels is None:
         return ()
-    return (each.tolist() if hasattr(each, "tolist") else each for each in labels)
+    plain = (each.tolist() if hasattr(each, "tolist") else each for each in labels)
+    # The text of any other object may have its address.
+    return (each if isinstance(each, (int, float, str, list, tuple)) else None for each in plain)
+
+
+def _with_gaps(labels: Any) -> Any:
+    """Return whole numbers as such, where pandas has made floats of them to mark a gap."""
+    if not (isinstance(labels, np.ndarray) and labels.dtype.kind == "f" and labels.ndim == 1):
+        return labels
+    gaps = np.isnan(labels)
+    if not gaps.any() or not np.isfinite(labels[~gaps]).all() or (labels[~gaps] % 1).any():
+        return labels
+    return [None if is_gap else int(label) for label, is_gap in zip(labels, gaps, strict=True)]
 
 
 class HeldRows(Samples):
@@ -230,7 +273,11 @@ class HeldRows(Samples):
         self.size = len(rows.images)
         self.has_urls = has_urls
         self.has_boxes = rows.boxes is not None
-        names = () if rows.keys is None else (os.path.basename(key) for key in rows.keys)
+        if rows.keys is None:
+            names = (mark_of(rows.images[at]) for at in some_of(self.size))
+        else:
+            names = (os.path.basename(key) for key in rows.keys)
+        rows.labels = _with_gaps(rows.labels)
         self.fingerprint = fingerprint_of([self.size], names, label_words(rows.labels))
         if rows.labels is not None:
             self.label_example = next((each for each in rows.labels if each is not None), None)

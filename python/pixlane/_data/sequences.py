@@ -1,6 +1,7 @@
 """Data sets that are Python's own objects: arrays, columns and sequences. Lists become columns."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,9 +13,8 @@ from .._errors import InvalidArgument, about
 from .._pipeline import check_stack
 from .._targets import on_host
 from .files import MaskFolder, is_path
-from .remote import is_url, without_secrets
-from .rows import Columns, HeldRows, Rows, Samples, fingerprint_of
-from .tables import placed
+from .remote import is_url, placed, without_secrets
+from .rows import USUAL_IMAGES, Columns, HeldRows, Rows, Samples, fingerprint_of
 
 
 def is_stack(value: Any) -> bool:
@@ -35,23 +35,24 @@ def _file_in(value: Any, folder: str | None) -> Any:
     return placed(value, folder)
 
 
+def _place_files(rows: Rows, root: str | None) -> None:
+    if not is_stack(rows.images):
+        rows.images = [_file_in(image, root) for image in rows.images]
+    if rows.masks is not None and not is_stack(rows.masks):
+        rows.masks = [_file_in(mask, root) for mask in rows.masks]
+    rows.keys = _keys_of(rows.images)
+
+
 def _held(rows: Rows, asked: Columns, mask_folder: str | None, *, are_own: bool) -> Samples:
-    """URLs count as asked for if they `are_own`, or if the root is one."""
+    """URLs count as asked for if they `are_own`, and no table's."""
     if is_stack(rows.images):
         check_stack(rows.images)
-    else:
-        rows.images = [_file_in(image, asked.root) for image in rows.images]
-    if rows.masks is not None and not is_stack(rows.masks):
-        rows.masks = [_file_in(mask, asked.root) for mask in rows.masks]
-    rows.keys = _keys_of(rows.images)
+    _place_files(rows, asked.root)
     if mask_folder is not None:
         if rows.keys is None:
             raise InvalidArgument("a folder of masks needs images that are files")
         rows.masks = MaskFolder(mask_folder).masks_of(rows.keys)
-    root = asked.root if is_url(asked.root) else None
-    urls = [] if is_stack(rows.images) else list(filter(is_url, rows.images))
-    is_asked = are_own or (root is not None and all(url.startswith(root) for url in urls))
-    return HeldRows(rows, has_urls=bool(urls) and is_asked and rows.masks is None)
+    return HeldRows(rows, has_urls=are_own and any(map(is_url, rows.images)))
 
 
 def _without_folder(asked: Columns, present: Any) -> tuple[Columns, str | None]:
@@ -107,16 +108,37 @@ def _base_of(path: str, cells: list[str]) -> str:
     return base
 
 
+def _has_swallowed_rows(cell: str) -> bool:
+    """Return whether a cell has several lines, and names an image after the first."""
+    later = re.split(r"[\r\n,;|\t]", cell.partition("\n")[2]) if "\n" in cell else ()
+    return any(_core.kind_of_name(part.strip()) == "image" for part in later)
+
+
+def _as_text(cell: str) -> str:
+    """Spreadsheets save Windows-1252. Bytes that are not UTF-8 come here as surrogates."""
+    is_text = cell.isascii() or not re.search("[\udc80-\udcff]", cell)
+    return cell if is_text else os.fsencode(cell).decode("cp1252", "replace")
+
+
 def list_samples(paths: list[str], asked: Columns) -> Samples:
     """Return the samples of lists whose first line has headings."""
     table: dict[str, list[Any]] = {}
     for path in paths:
-        (_, headings), *lines = _core.cells_of(path, [*asked.names(), "path"]) or [(0, [])]
+        (_, headings), *lines = _core.cells_of(path, [*asked.names(), *USUAL_IMAGES]) or [(0, [])]
         try:
             columns = _without_folder(asked, headings)[0].among(headings)
         except InvalidArgument as error:
             raise about(path, str(error)) from None
+        if (asked.label, columns.label, len(headings), len(columns.names())) == (
+            "label",
+            None,
+            2,
+            1,
+        ):
+            raise about(path, "its other column may have labels; name it with label, or pass None")
         for line, cells in lines:
+            if any(map(_has_swallowed_rows, cells)):
+                raise about(path, f"line {line}: a quote runs on into the next rows")
             if len(cells) > len(headings):
                 raise about(
                     path,
@@ -128,6 +150,8 @@ def list_samples(paths: list[str], asked: Columns) -> Samples:
                 raise about(path, f"two columns are headed {name!r}")
             at = headings.index(name)
             own[name] = [cells[at] if at < len(cells) else "" for _, cells in lines]
+            if name not in (columns.image, columns.masks):
+                own[name] = list(map(_as_text, own[name]))
         if isinstance(columns.label, str) and asked.label_kind not in ("multi", "text"):
             own[columns.label] = [cell or None for cell in own[columns.label]]
         base = asked.root or _base_of(path, own[columns.image])
@@ -172,7 +196,10 @@ def _rows_of(items: list[Any], positions: Any, asked: Columns, first: Any) -> Ro
         )
     if not isinstance(first, (tuple, list)):
         return Rows(items)
-    return Rows([item[0] for item in items], None, asked.label and [item[1] for item in items])
+    images, seconds = [item[0] for item in items], [item[1] for item in items]
+    if hasattr(first[1], "getbands"):  # torchvision's data sets for segmentation are like this.
+        return Rows(images, masks=seconds)
+    return Rows(images, labels=asked.label and seconds)
 
 
 def item_samples(items: list[Any], asked: Columns) -> Samples:
@@ -193,13 +220,14 @@ class SequenceSamples(Samples):
         if self.size:
             self._first = sequence[0]
             rows = _rows_of([self._first], [0], asked, self._first)
-            self.label_example = None if rows.labels is None else rows.labels[0]
+            if rows.labels is not None:
+                labels = (self.take([at]).labels[0] for at in range(min(self.size, 100)))
+                self.label_example = next((each for each in labels if each is not None), 0)
             self.has_boxes = rows.boxes is not None
 
     def take(self, positions: list[int]) -> Rows:
         """Return the samples at these positions."""
         items = [self._sequence[position] for position in positions]
         rows = _rows_of(items, positions, self._asked, self._first)
-        rows.images = [_file_in(image, self._asked.root) for image in rows.images]
-        rows.keys = _keys_of(rows.images)
+        _place_files(rows, self._asked.root)
         return rows

@@ -16,7 +16,7 @@ import numpy as np
 from .. import _core
 from .._errors import DecodeError, Error, InvalidArgument, about, whole_number
 from .remote import REQUEST_BYTES, Store, spooled, without_secrets
-from .rows import Columns, Rows, optional
+from .rows import Columns, Rows, fingerprint_of, mark_of, optional, some_of
 from .stream import Stream
 from .workers import check_wanted
 
@@ -180,5 +180,9 @@ def shard_stream(
         raise InvalidArgument("the source has no images")
     if all(isinstance(image, Error) for image in first.images) and len(first.images) > 1:
         raise first.images[0]
+    some = first.take(some_of(len(first.images)))
+    stream.fingerprint = fingerprint_of(
+        [stream.fingerprint, columns.label], map(mark_of, some.images)
+    )
     stream.label_example = next((each for each in first.labels or () if each is not None), None)
     return stream

@@ -19,6 +19,7 @@ from .shards import is_compressed, shard_stream
 
 _MOST_NAMES = 1_000_000
 _SPLIT = re.compile(r"(?:^|/)(train|test|validation|val)(?=[-_./])")
+_DATA_ENDINGS = (".parquet", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
 _SHARDS = {"shard", "compressed"}
 
 
@@ -31,6 +32,7 @@ class Reading:
     buffer: int
     shard_sizes: Any
     orients: bool
+    root: str | None
 
 
 def _kind_of(name: str) -> str:
@@ -55,15 +57,51 @@ def _data_files(folder: str, names: list[str]) -> list[str]:
     return found
 
 
+def _outweighed(folder: str, data: list[str]) -> bool:
+    """Return whether a folder's images are so slight beside its data that they are previews."""
+    left = sum(map(os.path.getsize, data)) // 4
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (os.path.join(parent, name) for name in names):
+            left -= (
+                os.path.getsize(path) if _kind_of(path) == "image" and os.path.exists(path) else 0
+            )
+            if left <= 0:
+                return False
+    return left > 0
+
+
 def _in_local_folder(folder: str) -> list[str]:
-    """Return the files to stream, if the folder has nothing that the native index would read."""
-    names = []
-    with os.scandir(folder) as entries:
-        for entry in (entry for entry in entries if not entry.name.startswith(".")):
-            if entry.is_dir() or _kind_of(entry.name) in ("image", "shard"):
-                return []
-            names.append(entry.path)
-    return _data_files(folder, sorted(names))
+    """Return the files to stream, or none if the folder is for the native index."""
+
+    def visible(parent: str) -> list[str]:
+        return sorted(os.path.join(parent, name) for name in os.listdir(parent) if name[0] != ".")
+
+    names = visible(folder)
+    hubs = os.path.join(folder, "data")  # Hugging Face keeps a data set's files there.
+    below = [
+        name for name in (visible(hubs) if os.path.isdir(hubs) else ()) if name.endswith(".parquet")
+    ]
+    data = [
+        name
+        for name in names
+        if name.lower().endswith(_DATA_ENDINGS) and _kind_of(name) and os.path.isfile(name)
+    ] + below
+    plain = {name[:-4] for name in data if _kind_of(name) == "shard"}
+    # A shard may lie beside the archive that it was unpacked from, or beside its table.
+    others = [name for name in data if re.sub(r"(\.tar)?\.\w+$", "", name) not in plain]
+    if not others or (plain and not any(map(is_compressed, others))):
+        return []
+    has_images = any(
+        (os.path.isdir(name) and not (name == hubs and below)) or _kind_of(name) == "image"
+        for name in names
+    )
+    if not has_images:
+        return _data_files(folder, [name for name in data if name in others or name[:-4] in plain])
+    if _outweighed(folder, others):
+        pattern = os.path.join(os.path.dirname(others[0]), "*" + os.path.splitext(others[0])[1])
+        raise about(folder, f"it has data files and other things; give a pattern such as {pattern}")
+    return []
 
 
 def _expanded(name: str, store: Store) -> list[str]:
@@ -94,10 +132,14 @@ def _expanded(name: str, store: Store) -> list[str]:
 
 def _remote_folder(url: str, columns: Columns, reading: Reading) -> Samples:
     names = reading.store.find(url)
-    if files := _data_files(url, names):
-        return _named(files, columns, reading)  # type: ignore[return-value]
     start = len(url.rstrip("/")) + 1
     images = [n for n in names if _kind_of(n) == "image" and "/." not in n[start - 1 :]]
+    if len(images) <= len(files := _data_files(url, names)) > 0:  # Any images are previews.
+        return _named(files, columns, reading)  # type: ignore[return-value]
+    if images and files:
+        raise about(
+            without_secrets(url), "it has both images and data files; give a pattern or a list"
+        )
     if not images:
         raise about(without_secrets(url), "it holds no images, shards or Parquet files")
     classes = [name[start:].partition("/")[0] for name in images if "/" in name[start:]]
@@ -117,6 +159,8 @@ def _named(given: list[Any], columns: Columns, reading: Reading) -> Samples | li
     """Return the samples of paths and URLs."""
     names: list[str] = []
     for name in map(os.fspath, given):
+        if name.startswith("pipe:") and not os.path.lexists(name):  # It may hold a password.
+            raise InvalidArgument("no command is run for a source; give the shards' URL instead")
         is_image = _kind_of(name) == "image" and not {"{", "*"} & set(name)
         names += [name] if is_image else _expanded(name, reading.store)
     kinds = set(map(_kind_of, names))
@@ -140,11 +184,23 @@ def _named(given: list[Any], columns: Columns, reading: Reading) -> Samples | li
     has_mask_folder = columns.masks is not None and os.path.isdir(columns.masks)
     plain = replace(columns, label="label" if columns.label is None else columns.label)
     is_plain = replace(plain, masks=None if has_mask_folder else plain.masks) == Columns()
+    if columns.masks and not has_mask_folder and "/" in columns.masks:
+        raise about(columns.masks, "there is no such folder of masks")
     if kinds == {"list"} and (reading.fetch_urls or not is_plain):
         return sequences.list_samples(names, columns)
     return IndexedSamples(
         names, columns, are_shards=not is_plain or (kinds == {"shard"} and not has_mask_folder)
     )
+
+
+def _is_one_class(label: Any) -> bool:
+    """Return whether it is a PyTorch tensor of one whole number."""
+    return hasattr(label, "numel") and label.numel() == 1 and not label.is_floating_point()
+
+
+def _is_file(item: Any) -> bool:
+    """Return whether it is a path, or a pair that starts with one."""
+    return is_path(item[0] if isinstance(item, (tuple, list)) and item else item)
 
 
 def _listed(items: list[Any], columns: Columns, reading: Reading) -> Samples | list[Any]:
@@ -158,7 +214,7 @@ def _listed(items: list[Any], columns: Columns, reading: Reading) -> Samples | l
         and is_path(item[0])
         and not is_url(item[0])
         and not hasattr(item[1], "keys")
-        and getattr(item[1], "ndim", 0) == 0
+        and (getattr(item[1], "ndim", 0) == 0 or _is_one_class(item[1]))
         and not isinstance(item[1], (list, tuple))
         for item in items
     )
@@ -192,6 +248,10 @@ def samples_of(source: Any, columns: Columns, reading: Reading) -> Samples | lis
         return sequences.column_samples({"image": source[0], "label": source[1]}, columns)
     has_items = hasattr(source, "__len__") and hasattr(source, "__getitem__")
     is_endless = any(each.__name__ == "IterableDataset" for each in type(source).__mro__)
+    if is_endless:
+        items = iter(source)
+        if _is_file(first := next(items, None)):
+            return _listed([first, *items], columns, reading)
     if (
         is_endless
         or isinstance(source, (bytes, set))
@@ -203,7 +263,6 @@ def samples_of(source: Any, columns: Columns, reading: Reading) -> Samples | lis
         )
     if has_items and not isinstance(source, (list, tuple)) and not hasattr(source, "dtype"):
         first = source[0] if len(source) else ""
-        first = first[0] if isinstance(first, (tuple, list)) and first else first
-        if not (is_path(first) and isinstance(source, Iterable)):
+        if not (_is_file(first) and isinstance(source, Iterable)):
             return sequences.SequenceSamples(source, columns)
     return _listed(list(source), columns, reading)

@@ -3,24 +3,18 @@
 import itertools
 import json
 import os
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._errors import DecodeError, Error, InvalidArgument, about
-from .remote import RemoteFile, Store, is_url, without_secrets
-from .rows import Columns, HeldRows, Rows, Samples, fingerprint_of, optional
+from .remote import RemoteFile, Store, is_url, placed, without_secrets
+from .rows import Columns, HeldRows, Rows, Samples, fingerprint_of, mark_of, optional, some_of
 from .stream import Stream
 from .workers import Workers, abandon, result_of
-
-
-def placed(name: Any, folder: str | None) -> Any:
-    """Return where a path that a data set holds leads. Anything else stays as it is."""
-    if not isinstance(name, str) or not folder or is_url(name):
-        return name
-    return f"{folder.rstrip('/')}/{name}" if is_url(folder) else os.path.join(folder, name)
 
 
 def _views_of(column: Any) -> list[Any]:
@@ -39,7 +33,7 @@ def _views_of(column: Any) -> list[Any]:
     return column.to_pylist()  # type: ignore[no-any-return]
 
 
-def _files_in(column: Any, folder: str | None) -> list[Any]:
+def _files_in(column: Any, place: Callable[[Any], Any]) -> list[Any]:
     """Return the images of a column: bytes, paths, or Hugging Face's pairs of those."""
     values: list[Any] = []
     for chunk in (chunk for chunk in column.chunks if len(chunk)):
@@ -54,15 +48,20 @@ def _files_in(column: Any, folder: str | None) -> list[Any]:
         else:
             found = _views_of(chunk)
         values += found
-    return [placed(value, folder) for value in values]
+    return list(map(place, values))
 
 
 def _rows_of(
-    table: Any, columns: Columns, asked: Columns, folder: str | None, keys: Any = None
+    table: Any, columns: Columns, asked: Columns, holder: str = "", keys: Any = None
 ) -> Rows:
+    """Paths start from the root, or else from the folder of `holder`, which is the table's file."""
+    place = partial(placed, folder=asked.root)
+    if holder and not asked.root:
+        path, mark, query = holder.partition("?") if is_url(holder) else (holder, "", "")
+        place = partial(placed, folder=os.path.dirname(path) + mark + query, kind=str)
     files = (columns.image, columns.masks)
     values = {
-        name: _files_in(table[name], folder) if name in files else table[name].to_pylist()
+        name: _files_in(table[name], place) if name in files else table[name].to_pylist()
         for name in columns.names()
     }
     rows = columns.rows(values, keys, asked)
@@ -102,7 +101,7 @@ def _describe(samples: Samples, schema: Any, columns: Columns) -> None:
 def table_samples(table: Any, asked: Columns) -> Samples:
     """Return the samples of a table in memory."""
     columns = asked.among(table.column_names)
-    samples = HeldRows(_rows_of(table, columns, asked, asked.root))
+    samples = HeldRows(_rows_of(table, columns, asked))
     _describe(samples, table.schema, columns)
     return samples
 
@@ -120,9 +119,8 @@ class HuggingFaceSamples(Samples):
         self._data = data.with_format("arrow", columns=self._columns.names())
         self.size = len(data)
         _describe(self, data.features.arrow_schema, self._columns)
-        some = self.take(list(range(0, self.size, self.size // 64 + 1))) if self.size else Rows([])
-        lengths = (len(each) if isinstance(each, np.ndarray) else 0 for each in some.images)
-        self.fingerprint = fingerprint_of([self.size], lengths, some.labels or ())
+        some = self.take(some_of(self.size)) if self.size else Rows([])
+        self.fingerprint = fingerprint_of([self.size], map(mark_of, some.images), some.labels or ())
 
     def every_label(self) -> Any:
         """Return all the labels."""
@@ -133,7 +131,7 @@ class HuggingFaceSamples(Samples):
 
     def take(self, positions: list[int]) -> Rows:
         """Return the samples at these positions."""
-        return _rows_of(self._data[positions], self._columns, self._asked, self._asked.root)
+        return _rows_of(self._data[positions], self._columns, self._asked)
 
 
 def _reading(url: str, store: Store, metadata: Any, read: Any) -> Any:
@@ -159,12 +157,16 @@ def _reading(url: str, store: Store, metadata: Any, read: Any) -> Any:
     return result
 
 
+def _footer(url: str, store: Store) -> tuple[Any, Any, int]:
+    """Return a file's metadata, its schema, and a checksum of its start."""
+    metadata, schema = _reading(url, store, None, lambda file: (file.metadata, file.schema_arrow))
+    with RemoteFile(store, url) if is_url(url) else open(url, "rb") as file:
+        return metadata, schema, zlib.crc32(file.read(2**14))
+
+
 def _footers(urls: Sequence[str], store: Store) -> list[Any]:
     workers = Workers(32)
-    tasks = [
-        workers.start(_reading, url, store, None, lambda file: (file.metadata, file.schema_arrow))
-        for url in urls
-    ]
+    tasks = [workers.start(_footer, url, store) for url in urls]
     try:
         return list(map(result_of, tasks))
     finally:
@@ -182,7 +184,7 @@ def _load(groups: list[Any], store: Store, columns: Columns, asked: Columns, par
     )
     name = without_secrets(url)
     keys = [f"{name}/{row}" for row in range(first, first + len(table))]
-    return _rows_of(table, columns, asked, asked.root or os.path.dirname(name), keys)
+    return _rows_of(table, columns, asked, url, keys)
 
 
 class ParquetSamples(Stream):
@@ -191,7 +193,7 @@ class ParquetSamples(Stream):
     def __init__(self, urls: list[str], asked: Columns, store: Store, buffer: int) -> None:
         footers = _footers(urls, store)
         groups, names, sizes = [], [], []
-        for number, (url, (metadata, schema)) in enumerate(zip(urls, footers, strict=True)):
+        for number, (url, (metadata, schema, _)) in enumerate(zip(urls, footers, strict=True)):
             try:
                 columns = asked.among(schema.names)
             except InvalidArgument as error:
@@ -212,6 +214,9 @@ class ParquetSamples(Stream):
                 sizes.append(metadata.row_group(group).num_rows)
                 first += sizes[-1]
         super().__init__(names, sizes, partial(_load, groups, store, columns, asked), buffer)
+        lengths = (metadata.row_group(group).total_byte_size for _, metadata, group, _ in groups)
+        checksums = (checksum for *_, checksum in footers)
+        self.fingerprint = fingerprint_of([self.fingerprint, columns.label], lengths, checksums)
         self._urls, self._store, self._label = urls, store, columns.label
 
     def every_label(self) -> Any:
