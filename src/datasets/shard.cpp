@@ -105,8 +105,9 @@ std::optional<int> ShardReader::rank_of(std::string_view name) const {
   const auto is_this = [&](const std::string& other) {
     return lower_case(other) == field_of(name);
   };
-  if (!has_image_extension(name) || std::ranges::any_of(wanted_.others, is_this))
+  if (!has_image_extension(name) || std::ranges::any_of(wanted_.others, is_this)) {
     return std::nullopt;
+  }
   // Beside x.jpg, the file x.mask.png is something else, and so is x.npy.
   return (infix_of(name).empty() ? 1 : 0) + (ends_in(name, ".npy") ? 0 : 2);
 }

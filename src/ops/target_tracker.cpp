@@ -65,10 +65,12 @@ void move_box(const Matrix& by, TrackedBox& box) {
 }
 
 void clip_box(const Size& size, TrackedBox& box) {
-  for (double* x : {&box.left, &box.right})
+  for (double* x : {&box.left, &box.right}) {
     *x = std::clamp(*x, 0.0, static_cast<double>(size.width));
-  for (double* y : {&box.top, &box.bottom})
+  }
+  for (double* y : {&box.top, &box.bottom}) {
     *y = std::clamp(*y, 0.0, static_cast<double>(size.height));
+  }
   box.is_lost |= !box.has_area();
 }
 

@@ -84,7 +84,10 @@ def test_steps_are_saved_in_full_and_load_again(tmp_path, steps):
     assert list(recipe) == ["pixlane", "steps"]
     for step, saved in zip(steps, recipe["steps"], strict=True):
         fields = json.loads(json.dumps(dataclasses.asdict(step)))
-        unsaid = {"alpha": None, "max_size": None}  # Earlier releases can then read the recipe.
+        # A later parameter is left out at its default, so that earlier releases read the recipe.
+        later = {"resize": {"max_size": None}, "equalize": {"compat": "opencv"}}
+        later |= {"gaussian_blur": {"compat": "opencv"}, "random_erasing": {"per_pixel": True}}
+        unsaid = {"alpha": None} | later.get(saved["op"], {})
         assert unsaid | saved == {"op": saved["op"]} | unsaid | fields
     loaded = pxl.Pipeline.load(tmp_path / "r.json", threads=1)
     assert (list(loaded.steps), loaded.threads) == (steps, 1)

@@ -49,8 +49,9 @@ std::vector<double> running_weights(std::span<const double> weights, int64_t sam
 }
 
 std::vector<double> balancing_weights(std::span<const int64_t> labels) {
-  if (labels.empty())
+  if (labels.empty()) {
     fail("balancing needs each sample's class, and the source does not give them");
+  }
   std::unordered_map<int64_t, double> counts;
   for (const int64_t label : labels) ++counts[label];
   std::vector<double> weights;
