@@ -1,5 +1,6 @@
 """The loader on Parquet, shards with captions, HTTP and arrays in memory, on two cores."""
 
+import concurrent.futures
 import io
 import itertools
 import os
@@ -116,7 +117,14 @@ def _shard_rows(folder: Path, files: list[Path]) -> Iterator[Row]:
     yield Row(NAMES[1], local, [rival], TENSOR, SAMPLES, 2)
     with _served(folder) as url:
         yardstick = Rival("the local shards", local, 1 / 0.9, at_most=True)
-        yield Row(NAMES[2], _epoch(ours(f"{url}/{pattern}")), [yardstick], TENSOR, SAMPLES, 3)
+        remote: Any = ours(f"{url}/{pattern}")
+
+        def epoch() -> None:
+            _epoch(remote)()
+            # What it fetches for its next epoch must not fall into the yardstick's time.
+            concurrent.futures.wait(remote._loader._feed.samples._early.values())
+
+        yield Row(NAMES[2], epoch, [yardstick], TENSOR, SAMPLES, 3)
 
 
 class _Arrays:

@@ -35,12 +35,13 @@ struct LoaderOptions {
   int64_t device_cache_bytes = 0;
 
   // These four name a shard's files by what follows the first dot, such as "txt" or "mask.png".
+  // The first two may also be the headings of a list's columns.
   /// The image's, or several to choose from, as in "jpg;png". By default it has a plain ending.
   std::string image{};
   /// That with the class's number. By default it is "cls", if there is one. With "" there is none.
   std::optional<std::string> label{};
   std::vector<std::string> fields{};  ///< Those that each batch has besides.
-  std::string masks{};                ///< That with a mask, which moves with the image.
+  std::string masks{};                ///< That with the image's mask; or else a folder of masks.
 
   /// For each sample, how likely it is to be drawn. An epoch then draws with replacement.
   std::vector<double> weights{};

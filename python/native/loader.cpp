@@ -103,9 +103,9 @@ class PythonDataset final : public Dataset {
   std::shared_ptr<Records> fetch(const Request& request) override {
     std::shared_ptr<Records> records;
     with_gil([&] {
-      records = shared_with_gil<PythonRecords>(call_("fetch", request.seed, request.epoch,
-                                                     to_bytes(request.places),
-                                                     to_bytes(request.upcoming)));
+      records = shared_with_gil<PythonRecords>(
+          call_("fetch", request.seed, request.epoch, to_bytes(request.places),
+                to_bytes(request.upcoming), request.first, request.end));
     });
     return records;
   }

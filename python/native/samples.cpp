@@ -10,6 +10,7 @@
 #include "core/cells.h"
 #include "core/fail.h"
 #include "datasets/classes.h"
+#include "datasets/mask_folder.h"
 #include "datasets/sample_index.h"
 #include "datasets/table.h"
 #include "interpreter.h"
@@ -174,6 +175,16 @@ nb::list cells_of(nb::handle table, const nb::list& headings) {
   return rows;
 }
 
+nb::list find_masks(nb::handle folder, const nb::list& images) {
+  const std::filesystem::path path = to_path(folder);
+  const std::vector<std::string> names = to_names(images);
+  std::vector<std::string> masks;
+  without_gil([&] {
+    masks = detail::find_masks(path, std::ssize(names), [&](int64_t i) { return names[i]; });
+  });
+  return to_strs(masks);
+}
+
 /// Says what the name of a file stands for.
 std::string_view kind_of_name(nb::handle file) {
   const std::filesystem::path path = to_path(file);
@@ -214,6 +225,7 @@ void bind_samples(nb::module_& module) {
   module.def("index_shard", index_shard, "shard"_a, "image"_a, "label"_a.none(), "fields"_a);
   module.def("number_labels", number_labels);
   module.def("cells_of", cells_of);
+  module.def("find_masks", find_masks);
   module.def("kind_of_name", kind_of_name);
   module.def("parse_decimal", detail::parse_decimal);
   module.def("listed_path", [](nb::handle cell, nb::handle base) {

@@ -129,11 +129,10 @@ void SampleIndex::add_argument(const std::string& argument, bool is_alone) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   const bool is_there = fs::exists(status);
-  const auto add_row = [this](std::string_view file, const Label& label) { add_file(file, label); };
   if (fs::is_directory(status)) {
     reads_labels() ? add_labelled_folder(path) : add_folder(path, is_alone);
   } else if (!is_there && argument.starts_with('@')) {
-    reads_labels() ? read_table(argument.substr(1), add_row) : add_list(argument.substr(1));
+    reads_labels() ? add_table(argument.substr(1)) : add_list(argument.substr(1));
   } else if (const auto names = expand_range(is_there ? "" : argument); !names.empty()) {
     for (const std::string& name : names) add_argument(name, false);
   } else if (!is_there && !has_image_extension(path)) {
@@ -141,7 +140,7 @@ void SampleIndex::add_argument(const std::string& argument, bool is_alone) {
   } else if (is_archive(argument)) {
     add_shard(argument, is_alone ? "" : place_of_shard(path.filename().native()));
   } else if (reads_labels() && is_table(argument)) {
-    read_table(path, add_row);
+    add_table(path);
   } else if (!reads_labels() || has_image_extension(path) || holds_image(path)) {
     add_file(argument);
   } else {
@@ -282,6 +281,15 @@ void SampleIndex::add_list(const fs::path& list) {
   if (has_shards) open_shards(first);
 }
 
+void SampleIndex::add_table(const fs::path& table) {
+  origins_.push_back({Origin::Kind::kTable});
+  const auto add_row = [this](std::string_view file, const Label& label) {
+    add(file);
+    set_label(size() - 1, label);
+  };
+  read_table(table, add_row, {options_.shard_fields.image, options_.shard_fields.label});
+}
+
 void SampleIndex::open_shards(int64_t first) {
   const std::vector<Entry> named(entries_.begin() + first, entries_.end());
   entries_.resize(first);
@@ -384,7 +392,8 @@ std::string SampleIndex::relative_of(const Entry& entry) const {
   const Origin& origin = origins_[entry.origin];
   const std::string name(name_of(entry));
   switch (origin.kind) {
-    case Origin::Kind::kFile: return fs::path(name).filename();
+    case Origin::Kind::kFile:
+    case Origin::Kind::kTable: return fs::path(name).filename();
     case Origin::Kind::kFolder: return origin.place + name;
     case Origin::Kind::kList:
       return (here_ / name).lexically_normal().native().substr(origin.place.size());
@@ -437,7 +446,10 @@ StoredFile SampleIndex::field(int64_t index, size_t which) const {
 void SampleIndex::check_fields(const ShardFields& wanted) const {
   if (wanted.image.empty() && wanted.label.value_or("").empty() && wanted.others.empty()) return;
   for (int64_t index = 0; index < size(); ++index) {
-    if (!is_member(index)) fail("{} is in no shard, so it has no fields to choose", key(index));
+    const bool has_columns = origin(index).kind == Origin::Kind::kTable && wanted.others.empty();
+    if (!is_member(index) && !has_columns) {
+      fail("{} is in no shard, so it has no fields to choose", key(index));
+    }
   }
   for (size_t which = 0; which < wanted.others.size(); ++which) {
     size_t at = which;

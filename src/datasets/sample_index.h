@@ -24,7 +24,7 @@ struct SampleIndexOptions {
   /// If this is false, each shard is one entry, which someone else will open.
   bool opens_shards = true;
   std::filesystem::path passed_over{};  ///< This folder is not entered from another.
-  ShardFields shard_fields{};
+  ShardFields shard_fields{};           ///< The image and the label also name a table's columns.
 };
 
 /// A sample is a key and its fields: an image, which `file` gives, and perhaps a `label`. Each
@@ -74,7 +74,7 @@ class SampleIndex {
  private:
   /// What a run of entries have in common.
   struct Origin {
-    enum class Kind : uint8_t { kFile, kFolder, kList, kShard, kWholeShard };
+    enum class Kind : uint8_t { kFile, kTable, kFolder, kList, kShard, kWholeShard };
     Kind kind = Kind::kFile;
     std::string prefix{};  ///< This comes before each name in a key.
     /// This comes before each name in the tree. For a list, it is cut from each absolute path.
@@ -97,6 +97,7 @@ class SampleIndex {
   std::vector<std::string> add_tree(const std::filesystem::path& folder, std::string place,
                                     const FolderSet& passed_over);
   void add_list(const std::filesystem::path& list);
+  void add_table(const std::filesystem::path& table);
   void add_shard(const std::string& shard, const std::string& place);
   /// Replaces each shard among the entries from `first` on with its images.
   void open_shards(int64_t first);

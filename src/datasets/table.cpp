@@ -79,7 +79,7 @@ bool is_number(std::string_view text) { return parse_decimal(text).has_value(); 
 
 class Table {
  public:
-  Table(std::string_view text, Form form)
+  Table(std::string_view text, Form form, const TableColumns& named)
       : form_(std::move(form)), first_row_(text, form_.separator) {
     for (int row = 0; first_row_.next() && !is_sample(first_row_.cells()); ++row) {
       if (row == kMostHeadings) {
@@ -88,8 +88,17 @@ class Table {
       }
       headings_ = first_row_.cells();
     }
-    choose_path_column();
-    choose_label_column();
+    if (named.image.empty()) {
+      choose_path_column();
+    } else {
+      form_.path_column = column_named(named.image);
+    }
+    if (!named.label) {
+      choose_label_column();
+    } else if (!named.label->empty()) {
+      label_column_ = column_named(*named.label);
+      check_widths(headings_.size());
+    }
   }
 
   void read(VisitRow visit) const {
@@ -138,6 +147,13 @@ class Table {
     return std::nullopt;
   }
 
+  [[nodiscard]] size_t column_named(const std::string& name) const {
+    const auto count = std::ranges::count(headings_, name);
+    if (count != 1)
+      fail("{} column is headed {}", count == 0 ? "no" : "more than one", quote(name));
+    return std::ranges::find(headings_, name) - headings_.begin();
+  }
+
   [[nodiscard]] std::optional<size_t> column_headed_as_path() const {
     return column_headed({"image", "image_path", "img", "path", "file", "filename"});
   }
@@ -170,9 +186,11 @@ class Table {
         !is_headed_as_no_label(1 - form_.path_column)) {
       label_column_ = 1 - form_.path_column;
     }
-    if (columns <= 2) return;
-    // A cell too many has pushed the others out of their columns.
-    const size_t expected = label_column_ ? headings_.size() : 2;
+    if (columns > 2) check_widths(label_column_ ? headings_.size() : 2);
+  }
+
+  /// A cell too many has pushed the others out of their columns.
+  void check_widths(size_t expected) const {
     for_each_row([&](const CellReader& row) {
       if (row.cells().size() <= expected) return;
       fail(
@@ -238,17 +256,18 @@ fs::path listed_path(std::string cell, const fs::path& base) {
   return base / cell;
 }
 
-void read_table(std::string_view text, const fs::path& its_folder, VisitRow visit) {
+void read_table(std::string_view text, const fs::path& its_folder, VisitRow visit,
+                const TableColumns& columns) {
   if (text.find('\0') != std::string_view::npos) {
     fail("a list must be text, but this holds zero bytes");
   }
-  Table(text, find_form(text, its_folder)).read(visit);
+  Table(text, find_form(text, its_folder), columns).read(visit);
 }
 
-void read_table(const fs::path& table, VisitRow visit) {
+void read_table(const fs::path& table, VisitRow visit, const TableColumns& columns) {
   const std::string text = read_text(table, kMaxTableBytes);
   try {
-    read_table(text, table.parent_path(), visit);
+    read_table(text, table.parent_path(), visit, columns);
   } catch (...) {
     rethrow_from(table.native());
   }

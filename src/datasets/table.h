@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,12 @@ namespace pixlane::detail {
 
 using VisitRow = FunctionRef<void(std::string_view path, const Label&)>;
 
+/// The headings of the columns to read. By default they are found. A `label` of "" is for none.
+struct TableColumns {
+  std::string image{};
+  std::optional<std::string> label{};
+};
+
 /// Whether a file's name is a table's, such as "train.csv".
 bool is_table(std::string_view path);
 
@@ -23,8 +30,10 @@ std::filesystem::path listed_path(std::string cell, const std::filesystem::path&
 
 /// Reads a table with the separator, the column of paths and the base folder that find the most
 /// files.
-void read_table(const std::filesystem::path& table, VisitRow visit);
-void read_table(std::string_view text, const std::filesystem::path& its_folder, VisitRow visit);
+void read_table(const std::filesystem::path& table, VisitRow visit,
+                const TableColumns& columns = {});
+void read_table(std::string_view text, const std::filesystem::path& its_folder, VisitRow visit,
+                const TableColumns& columns = {});
 
 /// Visits the cells of each row of a table whose first line has headings, that line included. The
 /// separator is the one that gives the most of `headings`.

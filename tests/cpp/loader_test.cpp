@@ -51,6 +51,25 @@ TEST(Loader, GivesTheFieldsAndMasksOfAShard) {
   EXPECT_FALSE(loader.next());
 }
 
+TEST(Loader, TakesNamedColumnsAndAFolderOfMasks) {
+  const TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "masks");
+  for (const std::string stem : {"a", "b"}) {
+    folder.put(stem + ".pgm", "P5 2 1 255\n" + stem + "x");
+    folder.put("masks/" + stem + ".pnm", "P5 2 1 255\nm" + stem);
+  }
+  folder.put("list.csv", "before,after,label,grade\na.pgm,b.pgm,1,7\nb.pgm,a.pgm,2,8\n");
+  const Pipeline flip({Flip{}});
+  Loader loader({folder / "list.csv"}, flip,
+                {.image = "after", .label = "grade", .masks = folder / "masks"});
+  const LoadedBatch batch = loader.next().value_or(LoadedBatch());
+  ASSERT_EQ(batch.labels, (std::vector<int64_t>{7, 8}));
+  EXPECT_EQ(loader.key(0), folder / "b.pgm");
+  EXPECT_EQ(*batch.targets[0].masks.data(), std::byte{'b'});
+  EXPECT_THAT([&] { Loader({folder / "list.csv"}, flip, {.image = "after", .label = "mark"}); },
+              testing::ThrowsMessage<InvalidArgument>(testing::HasSubstr("no column is headed")));
+}
+
 TEST(Loader, DrawsByWeight) {
   const TemporaryFolder folder;
   put_shard(folder);

@@ -6,6 +6,7 @@ Cloud clients ask metadata addresses for credentials, so test_remote.py runs thi
 """
 
 import collections
+import concurrent.futures
 import http.client
 import itertools
 import os
@@ -266,8 +267,9 @@ def test_an_object_that_changes_is_noticed(server, has_tags):
     (server.folder / "0/3.png").write_bytes(png(4))
     server.publish()
     for loader in loaders:
+        # The next epoch's first shards may have come already, as they were before the change.
         with pytest.raises(pxl.FetchError, match="it has changed"):
-            list(loader)
+            assert [everything(loader) for _ in range(2)] == [list(range(33))]
 
 
 @pytest.mark.parametrize("has_ranges", [True, False])
@@ -297,6 +299,22 @@ def test_starting_resuming_and_each_rank_fetch_only_some_shards(web):
     assert len(web.fetched()) < 30
     assert len(list(loader(rank=1, world_size=4, shard_sizes=4))) == 100
     assert len(web.fetched()) < 70
+
+
+@pytest.mark.parametrize("options", [{}, {"rank": 2, "world_size": 4, "shard_sizes": 4}])
+def test_an_epochs_first_shards_are_fetched_during_the_one_before(web, options):
+    url = shards(web, [4] * 100)
+    loader, fresh = (
+        pxl.Loader(url, RANDOM, 2, True, shuffle_buffer=8, prefetch=0, **options) for _ in range(2)
+    )
+    fresh.set_epoch(1)
+    expected = summary(fresh)
+    del fresh
+    list(loader)
+    concurrent.futures.wait(loader._feed.samples._early.values())
+    for shard in web.folder.glob("*.tar"):
+        shard.unlink()
+    assert summary(itertools.islice(loader, 4)) == expected[:4]
 
 
 @pytest.mark.parametrize("source", [shards, parquet, images])

@@ -182,6 +182,14 @@ def test_a_stream_goes_on_in_a_forked_child(packed):
     assert os.waitpid(child, 0)[1] == 0
 
 
+def test_a_folder_that_links_to_itself_is_looked_at_once(tmp_path):
+    write_shard(tmp_path / "a.tar.gz", {"0": sample(0)})
+    for name in ("again", "once-more"):
+        (tmp_path / name).symlink_to(tmp_path)
+    with pytest.raises(pxl.InvalidArgument, match="data files and other things"):
+        pxl.Loader(tmp_path, PIPE)
+
+
 def test_no_shard_of_a_folder_is_passed_over(tmp_path):
     write_shard(tmp_path / "a.tar", {"0": sample(0)})
     write_shard(tmp_path / "a.tar.gz", {"0": sample(0)})

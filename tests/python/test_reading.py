@@ -1,5 +1,6 @@
 """Files are read as they are needed, floats are not clamped in silence, and pipes can be left."""
 
+import contextlib
 import json
 import os
 import resource
@@ -142,11 +143,11 @@ pxl.Pipeline([pxl.Flip()], threads=4).batch(open("list").read().split())
 
 def wait_until_open(process, name):
     for _ in range(1000):
-        files = Path(f"/proc/{process.pid}/fd").iterdir()
-        if any(os.path.realpath(file) == os.path.realpath(name) for file in files):
-            return
+        for link in Path(f"/proc/{process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # The process has just closed that one.
+                if link.readlink() == Path(name).resolve():
+                    return
         time.sleep(0.01)
-    process.kill()
     pytest.fail(f"{name} was never opened")
 
 
@@ -176,6 +177,7 @@ def test_a_signal_ends_the_wait_for_a_writer(program, stop):
         assert process.wait(10) == -stop
     finally:
         process.kill()
+        process.wait()
 
 
 def test_a_writer_may_come_late_and_be_slow():

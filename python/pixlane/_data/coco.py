@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._errors import Error, InvalidArgument, about, file_error
 from .._files import info
-from .files import MaskFolder
 from .remote import is_url, placed, without_secrets
 from .rows import Columns, HeldRows, Rows
 
@@ -41,7 +41,7 @@ def _rows_of(data: Any, folder: str, columns: Columns) -> tuple[Rows, list[str]]
         paths,
         list(map(without_secrets, paths)),
         None if columns.label is None else labels,
-        None if columns.masks is None else MaskFolder(columns.masks).masks_of(paths),
+        None if columns.masks is None else _core.find_masks(columns.masks, paths),
         [np.array(own, np.float32).reshape(-1, 4) for own in boxes],
         {name: [image[name] for image in data["images"]] for name in columns.fields},
     ), classes

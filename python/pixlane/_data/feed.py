@@ -110,9 +110,11 @@ class Feed:
             [-1 if each is None else self._labels.one(each) for each in labels]
         )
 
-    def fetch(self, seed: int, epoch: int, places: bytes, upcoming: bytes) -> tuple[Any, ...]:
+    def fetch(
+        self, seed: int, epoch: int, places: bytes, upcoming: bytes, first: int, end: int
+    ) -> tuple[Any, ...]:
         """Return what `PythonRecords` takes."""
-        indices, rows = self._rows(seed, epoch, places, upcoming)
+        indices, rows = self._rows(seed, epoch, places, upcoming, range(first, end))
         keys = indices if rows.keys is None else rows.keys
         images = list(rows.images)
         errors: dict[int, Error] = {}
@@ -133,16 +135,16 @@ class Feed:
         return np.array(indices, np.uint64), rows.keys, images, classes, natives, annex
 
     def _rows(
-        self, seed: int, epoch: int, places: bytes, upcoming: bytes
+        self, seed: int, epoch: int, places: bytes, upcoming: bytes, stretch: range
     ) -> tuple[list[int], Rows]:
         wanted = np.frombuffer(places, np.uint64).tolist()
         if not self._fetches:
-            return self.samples.fetch(seed, epoch, wanted)
+            return self.samples.fetch(seed, epoch, wanted, stretch)
         ahead, self._ahead = self._ahead, None
         if ahead is not None and ahead[0] == (places, self._workers.process()):
             indices, rows = wanted, ahead[1]
         else:
-            indices, rows = self.samples.fetch(seed, epoch, wanted)
+            indices, rows = self.samples.fetch(seed, epoch, wanted, stretch)
             self._start_fetching(rows)
         if upcoming:
             later = self.samples.take(np.frombuffer(upcoming, np.uint64).tolist())

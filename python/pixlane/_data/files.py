@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._errors import Error, InvalidArgument, about, whole_number
+from .._errors import Error, InvalidArgument, whole_number
 from .rows import Columns, Rows, Samples
 from .shards import ShardColumns
 
@@ -60,44 +60,6 @@ def split_source(source: Any) -> tuple[list[Any], list[str] | None]:
     return [path for path, _ in items], [_label_text(label) for _, label in items]
 
 
-def _stem(name: str) -> str:
-    return os.path.splitext(name)[0]
-
-
-class MaskFolder:
-    """Finds the mask whose path ends as an image's does, whatever their formats."""
-
-    def __init__(self, folder: Any) -> None:
-        self._folder = os.fspath(folder)
-        self._by_stem: dict[str, list[str]] = {}
-        for parent, _, names in os.walk(self._folder):
-            for name in names:
-                if _core.kind_of_name(name) == "image":
-                    stem = _stem(os.path.relpath(os.path.join(parent, name), self._folder))
-                    self._by_stem.setdefault(stem, []).append(os.path.join(parent, name))
-
-    def mask_of(self, image: str) -> str:
-        """Return the mask's path, or raise."""
-        parts = _stem(image).split("/")
-        for first in range(len(parts)):
-            found = self._by_stem.get("/".join(parts[first:]), [])
-            if len(found) > 1:
-                raise about(image, f"it has two masks, {found[0]} and {found[1]}")
-            if found:
-                return found[0]
-        raise about(image, f"{self._folder} has no mask of that name")
-
-    def masks_of(self, images: Iterable[str]) -> list[str]:
-        """Return each image's mask. Two images may not have one."""
-        owners: dict[str, str] = {}
-        masks = []
-        for image in images:
-            masks.append(self.mask_of(image))
-            if (owner := owners.setdefault(masks[-1], image)) != image:
-                raise about(masks[-1], f"it would be the mask of both {owner} and {image}")
-        return masks
-
-
 class IndexedSamples(Samples):
     """The native index, for a loader that wants more of it than images and their classes."""
 
@@ -119,8 +81,8 @@ class IndexedSamples(Samples):
             self.label_names = self._index.classes()
             self.label_example = 0
         if not are_shards and columns.masks is not None:
-            keys = (os.fsdecode(place[0]) for place in self._index.places(0, self.size))
-            self._masks = MaskFolder(columns.masks).masks_of(keys)
+            keys = [place[0] for place in self._index.places(0, self.size)]
+            self._masks = _core.find_masks(columns.masks, keys)
 
     def every_label(self) -> Any:
         """Return the classes, unless the labels are a field."""

@@ -230,8 +230,10 @@ class Samples:
         """Return all the labels, or None if that would mean reading the data set."""
         return None
 
-    def fetch(self, seed: int, epoch: int, places: list[int]) -> tuple[list[int], Rows]:
-        """Return the positions and the samples of a batch."""
+    def fetch(
+        self, seed: int, epoch: int, places: list[int], stretch: range
+    ) -> tuple[list[int], Rows]:
+        """Return the positions and the samples of a batch. This rank's all lie in `stretch`."""
         return places, self.take(places)
 
     def count_up_to(self, seed: int, epoch: int, limit: int) -> int:

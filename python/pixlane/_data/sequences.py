@@ -12,7 +12,7 @@ from .. import _core
 from .._errors import InvalidArgument, about
 from .._pipeline import check_stack
 from .._targets import on_host
-from .files import MaskFolder, is_path
+from .files import is_path
 from .remote import is_url, placed, without_secrets
 from .rows import USUAL_IMAGES, Columns, HeldRows, Rows, Samples, fingerprint_of
 
@@ -51,7 +51,7 @@ def _held(rows: Rows, asked: Columns, mask_folder: str | None, *, are_own: bool)
     if mask_folder is not None:
         if rows.keys is None:
             raise InvalidArgument("a folder of masks needs images that are files")
-        rows.masks = MaskFolder(mask_folder).masks_of(rows.keys)
+        rows.masks = _core.find_masks(mask_folder, rows.keys)
     return HeldRows(rows, has_urls=are_own and any(map(is_url, rows.images)))
 
 

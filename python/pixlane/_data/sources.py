@@ -60,7 +60,12 @@ def _data_files(folder: str, names: list[str]) -> list[str]:
 def _outweighed(folder: str, data: list[str]) -> bool:
     """Return whether a folder's images are so slight beside its data that they are previews."""
     left = sum(map(os.path.getsize, data)) // 4
+    seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = [name for name in folders if not name.startswith(".")]
         for path in (os.path.join(parent, name) for name in names):
             left -= (
@@ -74,19 +79,13 @@ def _outweighed(folder: str, data: list[str]) -> bool:
 def _in_local_folder(folder: str) -> list[str]:
     """Return the files to stream, or none if the folder is for the native index."""
 
-    def visible(parent: str) -> list[str]:
-        return sorted(os.path.join(parent, name) for name in os.listdir(parent) if name[0] != ".")
+    def visible(parent: str, endings: tuple[str, ...] = ("",)) -> list[str]:
+        names = (n for n in os.listdir(parent) if n.lower().endswith(endings) and n[0] != ".")
+        return sorted(os.path.join(parent, name) for name in names)
 
-    names = visible(folder)
     hubs = os.path.join(folder, "data")  # Hugging Face keeps a data set's files there.
-    below = [
-        name for name in (visible(hubs) if os.path.isdir(hubs) else ()) if name.endswith(".parquet")
-    ]
-    data = [
-        name
-        for name in names
-        if name.lower().endswith(_DATA_ENDINGS) and _kind_of(name) and os.path.isfile(name)
-    ] + below
+    below = visible(hubs, (".parquet",)) if os.path.isdir(hubs) else []
+    data = [n for n in visible(folder, _DATA_ENDINGS) if _kind_of(n) and os.path.isfile(n)] + below
     plain = {name[:-4] for name in data if _kind_of(name) == "shard"}
     # A shard may lie beside the archive that it was unpacked from, or beside its table.
     others = [name for name in data if re.sub(r"(\.tar)?\.\w+$", "", name) not in plain]
@@ -94,7 +93,7 @@ def _in_local_folder(folder: str) -> list[str]:
         return []
     has_images = any(
         (os.path.isdir(name) and not (name == hubs and below)) or _kind_of(name) == "image"
-        for name in names
+        for name in visible(folder)
     )
     if not has_images:
         return _data_files(folder, [name for name in data if name in others or name[:-4] in plain])
@@ -158,12 +157,14 @@ def _remote_folder(url: str, columns: Columns, reading: Reading) -> Samples:
 def _named(given: list[Any], columns: Columns, reading: Reading) -> Samples | list[Any]:
     """Return the samples of paths and URLs."""
     names: list[str] = []
+    kinds: set[str] = set()
     for name in map(os.fspath, given):
         if name.startswith("pipe:") and not os.path.lexists(name):  # It may hold a password.
             raise InvalidArgument("no command is run for a source; give the shards' URL instead")
         is_image = _kind_of(name) == "image" and not {"{", "*"} & set(name)
-        names += [name] if is_image else _expanded(name, reading.store)
-    kinds = set(map(_kind_of, names))
+        found = [name] if is_image else _expanded(name, reading.store)
+        names += found
+        kinds.update(["image"] if is_image else map(_kind_of, found))
     is_remote = any(map(is_url, names))
     if kinds == {"parquet"}:
         return tables.ParquetSamples(names, columns, reading.store, reading.buffer)

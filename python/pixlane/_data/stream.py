@@ -69,7 +69,11 @@ class Stream(Samples):
         self._workers = Workers(_THREADS)
         self._process = self._workers.process()
         self._loading: dict[int, Future[Rows]] = {}  # By the part's number.
+        # The next epoch's first parts. They are fetched anew, so that a changed one is noticed.
+        self._early: dict[int, Future[Rows]] = {}
+        self._early_for: tuple[int, int] | None = None
         weakref.finalize(self, _abandon_all, self._loading)
+        weakref.finalize(self, _abandon_all, self._early)
 
     def _new_order(self, seed: int, epoch: int) -> _Order:
         count = len(self._names)
@@ -81,12 +85,23 @@ class Stream(Samples):
         order = self._order
         if order is None or (order.seed, order.epoch) != (seed, epoch) or place < order.starts[0]:
             order = self._order = self._new_order(seed, epoch)
+            self._forget_parents_work()
+            if self._early_for == (seed, epoch):
+                _abandon_all(self._loading)
+                self._loading.update(self._early)
+                self._early.clear()
+            _abandon_all(self._early)
+            self._early_for = None
         return order
 
-    def _start_loading(self, part: int) -> "Future[Rows]":
+    def _forget_parents_work(self) -> None:
         if self._process != self._workers.process():
             self._process = self._workers.process()
             self._loading.clear()
+            self._early.clear()
+
+    def _start_loading(self, part: int) -> "Future[Rows]":
+        self._forget_parents_work()
         if part not in self._loading:
             self._loading[part] = self._workers.start(self._load, part)
         return self._loading[part]
@@ -105,22 +120,32 @@ class Stream(Samples):
         return rows
 
     def _parts_ahead(self, order: _Order, turn: int, samples: int) -> list[int]:
-        """Start the parts from `turn` that have about so many samples, and two at least."""
+        """Return the parts from `turn` that have about so many samples, and two at least."""
         usual = next(reversed(self._sizes.values()), samples)
         parts: list[int] = []
         for part in order.parts[turn : turn + _MOST_AHEAD]:
             if samples <= 0 and len(parts) >= 2:
                 break
-            self._start_loading(part)
             samples -= self._sizes.get(part, usual)
             parts.append(part)
         return parts
+
+    def _start_next_epoch(self, order: _Order, first: int, samples: int) -> None:
+        """Start the parts that the next epoch has about so many samples in, from a place."""
+        following = self._new_order(order.seed, (order.epoch + 1) % 2**64)
+        self._early_for = (following.seed, following.epoch)
+        if self.size is not None:
+            self._reach(following, first + 1)
+        turn = following.turn_at(self._block_start(first))
+        for part in self._parts_ahead(following, turn, samples):
+            self._early[part] = self._workers.start(self._load, part)
 
     def _reach(self, order: _Order, end: int) -> int:
         """Find where the parts start, up to a place. Return it, or the total if that is less."""
         while order.starts[-1] < end and (turn := order.next_unknown()) < len(order.parts):
             if (part := order.parts[turn]) not in self._sizes:
-                self._parts_ahead(order, turn, end - order.starts[-1])
+                for each in self._parts_ahead(order, turn, end - order.starts[-1]):
+                    self._start_loading(each)
                 self.part(part)
             order.starts.append(order.starts[-1] + self._sizes[part])
         if order.next_unknown() == len(order.parts):
@@ -149,7 +174,9 @@ class Stream(Samples):
             )
         return start + self._block[1][place - start]
 
-    def fetch(self, seed: int, epoch: int, places: list[int]) -> tuple[list[int], Rows]:
+    def fetch(
+        self, seed: int, epoch: int, places: list[int], stretch: range
+    ) -> tuple[list[int], Rows]:
         """Return the positions and the samples of a batch, and start on the next parts."""
         order = self._order_for(seed, epoch, self._block_start(places[0]))
         found = []
@@ -164,10 +191,15 @@ class Stream(Samples):
         end = self._reach(order, self._block_start(max(places)) + (self._buffer or 1))
         first, last = order.turn_at(self._block_start(places[0])), order.turn_at(end - 1)
         wanted = {*parts, *order.parts[first : last + 1]}
-        for part in (*parts, *wanted):
-            self._start_loading(part)
         ahead = max(self._buffer, 8 * (max(places) - places[0] + 1))
-        wanted.update(self._parts_ahead(order, last + 1, ahead))
+        left = stretch.stop - end
+        coming = self._parts_ahead(order, last + 1, min(ahead, left)) if left > 0 else []
+        for part in (*parts, *wanted, *coming):
+            self._start_loading(part)
+        wanted.update(coming)
+        is_last = left <= ahead or last + 1 + len(coming) == len(order.parts)
+        if is_last and self._early_for is None:
+            self._start_next_epoch(order, stretch.start, ahead)
         if self.size is None:  # These were read in order to count them.
             wanted.update(order.parts[last : order.next_unknown() + _THREADS])
         for part in set(self._loading) - wanted:

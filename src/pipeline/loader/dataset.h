@@ -35,6 +35,9 @@ struct Request {
   std::span<const uint64_t> places;
   /// Those of the next batch, if the data set `looks_ahead`.
   std::span<const uint64_t> upcoming;
+  /// In every epoch, this rank's places in a stream are from `first` up to `end`.
+  int64_t first;
+  int64_t end;
 };
 
 /// One thread at a time calls its functions.

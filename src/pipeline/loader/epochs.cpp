@@ -181,7 +181,8 @@ std::optional<MadeBatch> Epochs::make_batch(uint64_t epoch, EpochProgress from) 
   if (facts.looks_ahead && order.batches_from(after) > 0) {
     upcoming = order.batch(seed_, epoch, after);
   }
-  std::shared_ptr<Records> records = dataset_->fetch({seed_, epoch, places, upcoming});
+  const auto [first, end] = order.stretch();
+  std::shared_ptr<Records> records = dataset_->fetch({seed_, epoch, places, upcoming, first, end});
   maker_.add_fetching(steady_nanoseconds() - start);
   // A sample that is drawn twice must not be augmented alike.
   const std::vector<uint64_t> draws = weight_sums_.empty() ? records->indices : order.places(from);

@@ -3,6 +3,7 @@
 #include "core/activity.h"
 #include "core/fail.h"
 #include "core/hash.h"
+#include "datasets/mask_folder.h"
 
 namespace pixlane::detail {
 namespace {
@@ -11,9 +12,14 @@ std::vector<std::string> names_of(IndexedFiles::Paths paths) {
   return {paths.begin(), paths.end()};
 }
 
+bool names_mask_field(const LoaderOptions& options) {
+  std::error_code ignored;
+  return !options.masks.empty() && !std::filesystem::is_directory(options.masks, ignored);
+}
+
 SampleIndexOptions index_options(const LoaderOptions& options) {
   ShardFields wanted{options.image, options.label, options.fields};
-  if (!options.masks.empty()) wanted.others.push_back(options.masks);
+  if (names_mask_field(options)) wanted.others.push_back(options.masks);
   return {.labels = Labels::kRequired, .shard_fields = std::move(wanted)};
 }
 
@@ -39,7 +45,10 @@ class IndexedFiles::Files final : public Records {
     for (size_t field = 0; !fields.empty() && field < fields[i].size(); ++field) {
       fields[i][field] = as_text(InputFile(owner_.samples_.field(index, field)).all());
     }
-    if (owner_.has_masks_) targets[i].masks = as_bytes(fields[i].back());
+    if (owner_.has_mask_field_) targets[i].masks = as_bytes(fields[i].back());
+    if (!owner_.mask_files_.empty()) {
+      targets[i].masks = std::filesystem::path(owner_.mask_files_[index]);
+    }
     return owner_.samples_.file(index);
   }
 
@@ -63,12 +72,16 @@ IndexedFiles::IndexedFiles(SampleIndex samples, Paths sources, const LoaderOptio
       classes_(samples_.class_names(),
                samples_.size() > 0 ? options.classes : std::vector<std::string>()),
       fields_(index_options(options).shard_fields.others.size()),
-      has_masks_(!options.masks.empty()) {
+      has_mask_field_(names_mask_field(options)) {
   if (samples_.size() == 0) {
     if (sources.size() == 1) throw InvalidArgument(sources.front().native(), "it holds no images");
     fail("the source has no images");
   }
   samples_.check_fields(index_options(options).shard_fields);
+  if (!options.masks.empty() && !has_mask_field_) {
+    mask_files_ =
+        find_masks(options.masks, samples_.size(), [&](int64_t i) { return samples_.key(i); });
+  }
   facts_ = {.size = samples_.size(),
             .fingerprint = fingerprint(samples_, classes_),
             .classes = classes_.names()};
@@ -90,7 +103,7 @@ std::shared_ptr<Records> IndexedFiles::fetch(const Request& request) {
     if (label) records->labels.push_back(*label);
   }
   if (fields_ > 0) records->fields.resize(request.places.size(), std::vector<std::string>(fields_));
-  if (has_masks_) records->targets.resize(request.places.size());
+  if (has_mask_field_ || !mask_files_.empty()) records->targets.resize(request.places.size());
   return records;
 }
 

@@ -34,7 +34,8 @@ class IndexedFiles final : public Dataset {
   SampleIndex samples_;
   Classes classes_;
   size_t fields_;
-  bool has_masks_;  // Their field follows the others.
+  bool has_mask_field_;  // It follows the other fields.
+  std::vector<std::string> mask_files_;
 };
 
 }  // namespace pixlane::detail

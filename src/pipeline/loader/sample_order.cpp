@@ -88,14 +88,21 @@ EpochProgress SampleOrder::after_batch(EpochProgress progress) const {
   return {turn, is_uneven_ && options_.batch_size > 1 && turn == samples_ / options_.world_size};
 }
 
+std::pair<int64_t, int64_t> SampleOrder::stretch() const {
+  if (dealing_ != Dealing::kInRuns) return {0, INT64_MAX};
+  const int64_t ranks = options_.world_size;
+  const int64_t first =
+      options_.rank * (samples_ / ranks) + std::min(options_.rank, samples_ % ranks);
+  return {first, std::min(first + size_, samples_)};
+}
+
 std::vector<uint64_t> SampleOrder::places(EpochProgress progress) const {
   const auto taken = [&](EpochProgress at) {
     return std::min(at.turn, size_) - (is_short_ && at.holds_back ? 1 : 0);
   };
   const int64_t end = taken(after_batch(progress));
   const int64_t ranks = options_.world_size;
-  const int64_t run =
-      options_.rank * (samples_ / ranks) + std::min(options_.rank, samples_ % ranks);
+  const int64_t run = stretch().first;
   std::vector<uint64_t> all;
   for (int64_t turn = taken(progress); turn < end; ++turn) {
     all.push_back((dealing_ == Dealing::kInRuns ? run + turn : turn * ranks + options_.rank) %

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "pixlane/loader.h"
@@ -49,6 +50,9 @@ class SampleOrder {
   [[nodiscard]] std::vector<uint64_t> batch(uint64_t seed, uint64_t epoch,
                                             EpochProgress progress) const;
   [[nodiscard]] EpochProgress after_batch(EpochProgress progress) const;
+  /// Returns the start and the end of the stretch of a stream that this rank takes its samples
+  /// from.
+  [[nodiscard]] std::pair<int64_t, int64_t> stretch() const;
 
  private:
   int64_t samples_;
