@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(pixlane VERSION 0.1.0 LANGUAGES CXX)
 
 option(PIXLANE_CLI "Build the pixlane command" ON)
+option(PIXLANE_C "Build the shared library with the C interface" ON)
 option(PIXLANE_PYTHON "Build the Python package" OFF)
 option(PIXLANE_TESTS "Build the C++ tests and the benchmarks' baselines" OFF)
 option(PIXLANE_SIM "Build pixlane-sim, which needs what the command does" OFF)

@@ -16,7 +16,7 @@ SYSTEM_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-v
   ocl-icd-libopencl1 pocl-opencl-icd
 CXX_FILES = $(shell find include src python sim tests bench examples -name '*.h' -o -name '*.cpp' \
   -o -name '*.cl')
-BUILD_PRODUCT = cmake --build $(BUILD) -j $(JOBS) --target pixlane_command _core
+BUILD_PRODUCT = cmake --build $(BUILD) -j $(JOBS) --target pixlane_command pixlane_c _core
 
 .PHONY: help system codecs configure build build-tests sim demo test test-cpp test-python test-frameworks \
   test-install lint lint-sources lint-generated tidy format generate bench bench-docs bench-devices \

@@ -9,6 +9,9 @@ write_basic_package_version_file(pixlane-config-version.cmake COMPATIBILITY AnyN
 install(FILES cmake/pixlane-config.cmake cmake/pixlane-codecs.cmake
               ${PROJECT_BINARY_DIR}/pixlane-config-version.cmake
         DESTINATION ${config_folder})
+if(PIXLANE_C)
+  install(TARGETS pixlane_c)
+endif()
 if(PIXLANE_CLI)
   install(TARGETS pixlane_command)
 endif()

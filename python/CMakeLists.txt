@@ -25,7 +25,7 @@ if(SKBUILD)
 else()
   # The build folder gets an importable package, whose Python files are links to the checkout.
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/site/pixlane)
-  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} pixlane/*.* pixlane/_data)
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} pixlane/*.* pixlane/_data pixlane/_huggingface)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/site/pixlane)
   foreach(module IN LISTS modules)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${PROJECT_BINARY_DIR}/site/${module} SYMBOLIC)

@@ -64,6 +64,16 @@ if(PIXLANE_FUZZ)
                                                                    SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
+if(PIXLANE_C)
+  add_library(pixlane_c SHARED c/c.cpp)
+  pixlane_configure(pixlane_c)
+  target_link_libraries(pixlane_c PRIVATE pixlane)
+  # The library's own threads run its code until the process ends, so it is never unloaded.
+  target_link_options(pixlane_c PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map
+                                        LINKER:-z,nodelete)
+  set_target_properties(pixlane_c PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
 if(PIXLANE_CLI)
   file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
   add_executable(pixlane_command ${command_sources})

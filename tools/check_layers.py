@@ -27,7 +27,7 @@ FRONT_END = {"core", "device", "codecs", "datasets", "ops", "pipeline", "jobs"}
 SIMULATOR = ["kernel", "modules", "machines", "schedule", "command", "tests"]
 BELOW = (
     LIBRARY
-    | {"cli": FRONT_END, "native": FRONT_END, "pixlane": set()}
+    | {"c": FRONT_END, "cli": FRONT_END, "native": FRONT_END, "pixlane": set()}
     | {layer: {*SIMULATOR[:i], *(LIBRARY if i else ())} for i, layer in enumerate(SIMULATOR)}
 )
 # So does each folder of stages. The files beside the folders come first.

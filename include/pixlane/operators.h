@@ -19,6 +19,7 @@
 #include "pixlane/ops/policies.h"
 #include "pixlane/ops/random.h"
 #include "pixlane/ops/rank.h"
+#include "pixlane/ops/serving.h"
 #include "pixlane/ops/texture.h"
 #include "pixlane/ops/threshold.h"
 #include "pixlane/ops/warp.h"

@@ -236,7 +236,7 @@ enum Trait : uint16_t {
   kAverages = 128,     ///< Each value of its result is a weighted mean of one channel's values.
   kReadsShown = 256,   ///< In mode auto, a file's colours go through its profile first.
   kHoldsSteps = 512,   ///< Some of its parameters are steps.
-  kMakesViews = 1024,  ///< It gives several results.
+  kMakesViews = 1024,  ///< It gives several results, or named ones.
   kOnBatch = 2048,     ///< It works on a whole batch.
   kForTargets = 4096,  ///< It is of use only with masks or boxes.
   kCallsBack = 8192,   ///< It calls the user's code.

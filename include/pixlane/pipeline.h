@@ -15,6 +15,7 @@
 #include "pixlane/files.h"
 #include "pixlane/image.h"
 #include "pixlane/operators.h"
+#include "pixlane/outputs.h"
 #include "pixlane/targets.h"
 
 namespace pixlane {
@@ -58,6 +59,11 @@ struct BatchOptions {
   std::optional<BatchView> out{};
   std::span<const Targets> targets{};  ///< One for each source, or none.
   std::span<const int64_t> labels{};   ///< Each source's class, or none. Mixing steps need them.
+  /// With `Outputs`: how many sources in turn share each place on the first axis, as a chat's
+  /// pictures or a video's frames do. By default each has its own.
+  std::span<const size_t> groups{};
+  /// With `Outputs`: memory on the host to use instead of new memory, for each of `output_shapes`.
+  std::span<const std::span<std::byte>> buffers{};
 };
 
 struct Batch {
@@ -87,6 +93,8 @@ struct Batch {
   /// With `Views`: a batch for each view, which has its images, transforms and targets. This batch
   /// then has none of those.
   std::vector<Batch> views{};
+  /// With `Outputs`: the named arrays, unless every source failed. There are then no `images`.
+  std::vector<Tensor> outputs{};
 };
 
 /// Any number of threads may call a pipeline at once. Copies share the numbering of calls.
@@ -117,6 +125,13 @@ class Pipeline {
                                        const Sample& sample = {}) const;
   /// Returns each result of a pipeline that has `Views`, or else its one result.
   [[nodiscard]] std::vector<Image> views(const Source& source, const Sample& sample = {}) const;
+  /// Returns a model's inputs, as those of a batch of one. Without an `Outputs` step there is only
+  /// "pixel_values". `buffers` is as in `BatchOptions`.
+  [[nodiscard]] std::vector<Tensor> outputs(
+      const Source& source, std::span<const std::span<std::byte>> buffers = {}) const;
+  /// Returns the outputs of a batch without their storage. It reads only the files' headers.
+  [[nodiscard]] std::vector<Tensor> output_shapes(std::span<const Source> sources,
+                                                  std::span<const size_t> groups = {}) const;
 
   [[nodiscard]] Batch batch(std::span<const Source> sources,
                             const BatchOptions& options = {}) const;

@@ -44,7 +44,8 @@ using Operators = detail::OperatorList<
     struct RandomGaussianBlur, struct RandomPhotometricDistort, struct RandomResize,
     struct RandomShortestSize, struct ScaleJitter, struct RandomIoUCrop, struct RandomZoomOut,
     struct PadIfSmaller, struct FixedSizeCrop, struct MaskOptions, struct SanitizeBoundingBoxes,
-    struct MixUp, struct CutMix, struct PadBatch>;
+    struct MixUp, struct CutMix, struct PadBatch, struct ResizeByRule, struct CenterCropShare,
+    struct PadToMultiple, struct SwapRedBlue, struct Tiles, struct Patches, struct Outputs>;
 // NOLINTEND(bugprone-forward-declaration-namespace)
 
 /// Any operator converts to a step: `std::vector<Step>{Resize{256}, ToTensor{}}`.

@@ -19,7 +19,7 @@ class Borrowed {
   static Borrowed image(nb::handle object, const Purpose& purpose = kImage);
   /// A path, encoded bytes, one mask, or several along the first axis.
   static Borrowed masks(nb::handle object);
-  /// The same, with up to 4 axes that may mean anything. It has no view.
+  /// The same, with up to 5 axes that may mean anything. It has no view.
   static Borrowed array(nb::handle object);
   /// The same, with up to 3 axes: a scalar, a vector or an image.
   static Borrowed operand(nb::handle object, const Purpose& purpose);

@@ -14,7 +14,7 @@ namespace pixlane::python {
 
 namespace nb = nanobind;
 
-inline constexpr size_t kMostAxes = 4;
+inline constexpr size_t kMostAxes = 5;
 
 /// What an array is to a call.
 struct Purpose {

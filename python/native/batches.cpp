@@ -28,21 +28,29 @@ nb::object arrays_of(std::span<const Image> images, const std::optional<Shape>& 
   return arrays;
 }
 
-/// Returns one view's images, or None if they are in `out`; its transforms; its masks; and the rest
-/// of its targets.
-nb::tuple view_of(const Batch& batch, detail::Device* device, bool in_out) {
+/// Returns one view's images, its transforms, its masks, and the rest of its targets.
+nb::tuple view_of(const Batch& batch, const nb::object& images, detail::Device* device) {
   std::vector<Image> masks;
   nb::list targets;
   for (const MovedTargets& moved : batch.targets) {
     masks.push_back(moved.masks);
     targets.append(to_tuple(moved));
   }
-  return nb::make_tuple(in_out ? nb::none() : arrays_of(batch.images, batch.stacked, device),
-                        to_bytearray(batch.transforms),
+  return nb::make_tuple(images, to_bytearray(batch.transforms),
                         arrays_of(masks, batch.stacked_masks, device), targets);
 }
 
 }  // namespace
+
+nb::dict to_dict(std::span<const Tensor> tensors) {
+  nb::dict arrays;
+  for (const Tensor& tensor : tensors) {
+    Axes axes{.count = tensor.shape.size(), .dtype = tensor.dtype};
+    std::ranges::copy(tensor.shape, axes.lengths.begin());
+    arrays[to_str(tensor.name)] = to_array(tensor.storage, axes.stored_in(tensor.storage));
+  }
+  return arrays;
+}
 
 nb::tuple to_tuple(const Batch& batch, const Pipeline& pipeline, bool in_out,
                    const std::map<size_t, nb::object>& own_errors) {
@@ -53,12 +61,18 @@ nb::tuple to_tuple(const Batch& batch, const Pipeline& pipeline, bool in_out,
   }
   detail::Device* const device = detail::Program::of(pipeline).device();
   nb::list views;
-  for (const Batch& view : batch.views) views.append(view_of(view, device, false));
+  for (const Batch& view : batch.views) {
+    views.append(view_of(view, arrays_of(view.images, view.stacked, device), device));
+  }
+  const auto images = [&]() -> nb::object {
+    if (detail::Program::of(pipeline).has_outputs()) return to_dict(batch.outputs);
+    return in_out ? nb::none() : arrays_of(batch.images, batch.stacked, device);
+  };
   nb::object labels = nb::cast(batch.labels);
   if (batch.soft_labels.shape().width > 0) labels = to_array(batch.soft_labels);
   nb::list sizes;
   for (const Size& size : batch.sizes) sizes.append(nb::make_tuple(size.height, size.width));
-  return nb::make_tuple(batch.views.empty() ? nb::object(view_of(batch, device, in_out)) : views,
+  return nb::make_tuple(batch.views.empty() ? nb::object(view_of(batch, images(), device)) : views,
                         batch.positions, batch.ok, errors, labels, sizes);
 }
 

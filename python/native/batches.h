@@ -16,4 +16,6 @@ namespace nb = nanobind;
 nb::tuple to_tuple(const Batch& batch, const Pipeline& pipeline, bool in_out = false,
                    const std::map<size_t, nb::object>& own_errors = {});
 
+nb::dict to_dict(std::span<const Tensor> tensors);
+
 }  // namespace pixlane::python

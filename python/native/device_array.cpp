@@ -70,7 +70,7 @@ nb::object split_tensor(nb::handle object) {
                                                 ? nb::cast<DeviceArray>(object)
                                                 : import_tensor(object, kImageOrMask);
   if (!tensor) return nb::none();
-  if (tensor->axes.count < 3 || tensor->axes.count > kMostAxes) {
+  if (tensor->axes.count < 3 || tensor->axes.count > 4) {
     fail("sources has {} axes; it must be a list, or an array of images", tensor->axes.count);
   }
   nb::list items;

@@ -144,6 +144,16 @@ nb::object call(const Pipeline& pipeline, nb::handle source, std::optional<uint6
                 uint64_t epoch, nb::handle out) {
   const Borrowed input =
       borrow_for(pipeline.steps(), [&](const Purpose& as) { return Borrowed::source(source, as); });
+  if (detail::Program::of(pipeline).has_outputs()) {
+    if (!out.is_none()) detail::fail("the pipeline makes named outputs, which one out cannot hold");
+    const uint64_t number = index.value_or(0);
+    Batch made;
+    without_gil([&] {
+      made = pipeline.batch({&input.get(), 1},
+                            {.indices = {&number, index ? 1U : 0U}, .epoch = epoch});
+    });
+    return to_dict(made.outputs);
+  }
   if (detail::Program::of(pipeline).views() > 0) {
     if (!out.is_none()) detail::fail("the pipeline makes views, which one out cannot hold");
     std::vector<Image> views;
@@ -159,7 +169,8 @@ nb::object call(const Pipeline& pipeline, nb::handle source, std::optional<uint6
 
 nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
                 const std::vector<uint64_t>& indices, uint64_t epoch, nb::handle out,
-                const std::vector<int64_t>& labels, const nb::list& given_targets) {
+                const std::vector<int64_t>& labels, const nb::list& given_targets,
+                const std::vector<size_t>& groups) {
   std::vector<Borrowed> inputs;
   std::vector<Source> sources;
   inputs.reserve(objects.size());
@@ -184,7 +195,8 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
     }
   }
   const BorrowedTargets targets(given_targets);
-  BatchOptions options{static_cast<OnError>(on_error), indices, epoch, {}, targets.get(), labels};
+  BatchOptions options{
+      static_cast<OnError>(on_error), indices, epoch, {}, targets.get(), labels, groups};
   std::optional<Borrowed> target;
   if (!out.is_none()) {
     target = borrow_out(out, pipeline.steps(), true);
@@ -193,6 +205,20 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
   Batch result;
   without_gil([&] { result = pipeline.batch(sources, options); });
   return to_tuple(result, pipeline, target.has_value(), unreadable);
+}
+
+nb::dict output_shapes(const Pipeline& pipeline, const nb::list& objects,
+                       const std::vector<size_t>& groups) {
+  std::vector<Borrowed> inputs;
+  std::vector<Source> sources;
+  for (const nb::handle object : objects)
+    sources.push_back(inputs.emplace_back(Borrowed::source(object)).get());
+  std::vector<Tensor> tensors;
+  without_gil([&] { tensors = pipeline.output_shapes(sources, groups); });
+  nb::dict shapes;
+  for (const Tensor& tensor : tensors)
+    shapes[to_str(tensor.name)] = nb::tuple(nb::cast(tensor.shape));
+  return shapes;
 }
 
 /// Returns each result's type and axes. An axis whose length is not known has the length -1.
@@ -245,11 +271,12 @@ void bind_pipeline(const nb::module_& module) {
       .def("works_on_batches",
            [](const Pipeline& self) { return !detail::Program::of(self).batch_steps().empty(); })
       .def("result_shapes", result_shapes, "size"_a.none())
+      .def("output_shapes", output_shapes)
       .def("restart",
            [](const Pipeline& self, uint64_t stream) { detail::Program::of(self).restart(stream); })
       .def("call", call, "source"_a.none(), "index"_a.none(), "epoch"_a, "out"_a.none())
       .def("batch", batch, "sources"_a, "on_error"_a, "indices"_a, "epoch"_a, "out"_a.none(),
-           "labels"_a, "targets"_a);
+           "labels"_a, "targets"_a, "groups"_a = std::vector<size_t>());
 }
 
 void bind(nb::module_& module) {

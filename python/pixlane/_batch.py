@@ -22,7 +22,7 @@ class Batch:
 
     Attributes:
         images: One array with a leading axis, or a list of arrays if their shapes differ. They
-            are on the pipeline's device.
+            are on the pipeline's device. With `Outputs`, it is the dictionary of named arrays.
         keys: For each result, its source's path, or else that source's position.
         ok: For each result, whether it is real. Only ``on_error="mark"`` leaves any false.
         errors: For each source that failed, its position, its key and the exception. A loader
@@ -43,7 +43,7 @@ class Batch:
 
     __module__ = "pixlane"
 
-    images: Result | list[Result]
+    images: Any
     keys: list[str | int]
     ok: npt.NDArray[np.bool_]
     errors: list[tuple[int, str | int, Error]]

@@ -17,7 +17,15 @@ _BORDERS: dict[str, Any] = {
     "symmetric": "reflect",
     "reflect": "reflect101",
 }
-_RESIZES = (op.Resize, op.RandomResizedCrop, op.RandomResize, op.RandomShortestSize, op.ScaleJitter)
+_RESIZES = (
+    op.Resize,
+    op.RandomResizedCrop,
+    op.RandomResize,
+    op.RandomShortestSize,
+    op.ScaleJitter,
+    op.ResizeByRule,
+    op.Tiles,
+)
 _HOLDERS = (op.RandomApply, op.RandomChoice, op.RandomOrder)
 _AFTER_TENSOR = (
     op.RandomErasing,

@@ -22,6 +22,7 @@ __all__ = [
     "Autocontrast",
     "BoxBlur",
     "CenterCrop",
+    "CenterCropShare",
     "Clahe",
     "Closing",
     "ColorJitter",
@@ -50,9 +51,12 @@ __all__ = [
     "Median",
     "MixUp",
     "Opening",
+    "Outputs",
     "Pad",
     "PadBatch",
     "PadIfSmaller",
+    "PadToMultiple",
+    "Patches",
     "Perspective",
     "Posterize",
     "PrintSize",
@@ -76,6 +80,7 @@ __all__ = [
     "RandomVerticalFlip",
     "RandomZoomOut",
     "Resize",
+    "ResizeByRule",
     "Rot90",
     "Rotate",
     "SanitizeBoundingBoxes",
@@ -84,8 +89,10 @@ __all__ = [
     "SeparableFilter",
     "Sharpness",
     "Solarize",
+    "SwapRedBlue",
     "Threshold",
     "Thumbnail",
+    "Tiles",
     "ToTensor",
     "Transpose",
     "TrivialAugmentWide",
@@ -198,6 +205,8 @@ class Resize(Step, name="resize"):
         alpha: Whether the last channel is alpha, which then weights the others. None follows the
             file or the PIL image; an array has alpha only if it is uint8 with four channels.
         max_size: With one number as size: the longest that the long side may become.
+        antialias: If false, a bilinear or bicubic filter is not widened for shrinking. It needs
+            compat torchvision_tensor.
     """
 
     size: int | Sequence[int]
@@ -208,6 +217,7 @@ class Resize(Step, name="resize"):
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
     alpha: bool | None = None
     max_size: int | None = None
+    antialias: bool = True
 
 
 @dataclass(frozen=True)
@@ -477,6 +487,7 @@ class ToTensor(Step, name="to_tensor"):
         dtype: The result's type. uint8 only arranges the axes of a uint8 image.
         compat: The library whose order of float operations is reproduced.
         scale: If false, integers keep their range, and mean and std are in that range.
+        factor: Multiply by this in float32, instead of scaling to 0..1.
     """
 
     mean: float | Sequence[float] = 0.0
@@ -486,6 +497,7 @@ class ToTensor(Step, name="to_tensor"):
     _: KW_ONLY
     compat: Literal["pillow", "torchvision_tensor", "huggingface"] = "pillow"
     scale: bool = True
+    factor: float | None = None
 
 
 @dataclass(frozen=True)
@@ -1475,6 +1487,192 @@ class PadBatch(Step, name="pad_batch"):
     fill: float | Sequence[float] = 0.0
 
 
+@dataclass(frozen=True)
+class ResizeByRule(Step, name="resize_by_rule"):
+    """Resample to the size that a model's rule gives for the image.
+
+    Args:
+        rule: The model whose arithmetic is used.
+        size: The side or the box that the rule aims for.
+        filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
+        multiple: The height and the width become multiples of this.
+        min_size: The shortest that a side may be.
+        max_size: The longest that a side may be.
+        min_pixels: The least area.
+        max_pixels: The greatest area.
+        frames: How many times each pixel counts towards the area.
+        compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
+            on PIL images; pillow12 is Pillow 12.3.
+        antialias: If false, a bilinear or bicubic filter is not widened for shrinking. It needs
+            compat torchvision_tensor.
+    """
+
+    rule: Literal[
+        "within",
+        "detr",
+        "yolos",
+        "vilt",
+        "paddle",
+        "sam",
+        "janus",
+        "idefics3",
+        "donut",
+        "pixtral",
+        "dpt",
+        "dpt_stretch",
+        "glpn",
+        "qwen2_vl",
+        "glm4v",
+        "paddleocr",
+        "ovis",
+        "siglip2",
+        "gemma4",
+    ]
+    size: int | Sequence[int] | None = None
+    filter: Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"] = (
+        "bilinear"
+    )
+    _: KW_ONLY
+    multiple: int | Sequence[int] = 1
+    min_size: int | None = None
+    max_size: int | None = None
+    min_pixels: int | None = None
+    max_pixels: int | None = None
+    frames: int = 1
+    compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+    antialias: bool = True
+
+
+@dataclass(frozen=True)
+class CenterCropShare(Step, name="center_crop_share"):
+    """Cut out the middle, in proportion to the image's short side.
+
+    Args:
+        share: The height and the width as shares of that side, or one for both.
+    """
+
+    share: float | Sequence[float]
+
+
+@dataclass(frozen=True)
+class PadToMultiple(Step, name="pad_to_multiple"):
+    """Add a border below and on the right, up to a multiple or a square.
+
+    Args:
+        multiple: The height and the width become multiples of this.
+        square: Make the sides equal.
+        center: Put half of the border, rounded down, above and on the left.
+        at_least: The fewest rows and columns to add.
+        border: What the border holds.
+        fill: The value of a constant border, in the image's own range.
+    """
+
+    multiple: int = 1
+    _: KW_ONLY
+    square: bool = False
+    center: bool = False
+    at_least: int = 0
+    border: Literal["constant", "replicate", "reflect", "reflect101"] = "constant"
+    fill: float | Sequence[float] = 0.0
+
+
+@dataclass(frozen=True)
+class SwapRedBlue(Step, name="swap_red_blue"):
+    """Turn RGB into BGR, or back."""
+
+
+@dataclass(frozen=True)
+class Tiles(Step, name="tiles"):
+    """Make tiles and a thumbnail from one decode. Later steps run on each of them.
+
+    Args:
+        rule: The model whose arithmetic is used.
+        size: A tile's height and width. For pan_and_scan, the shortest that its sides may be.
+        filter: The resampling filter. box and hamming are Pillow's alone, and area is OpenCV's.
+        min_tiles: For internvl: the fewest tiles.
+        max_tiles: The most tiles, not counting the thumbnail. llava_next and idefics3 do not use
+            it.
+        min_ratio: For pan_and_scan: an image whose sides have a lesser ratio is left whole.
+        canvases: For llava_next: the height and the width of each canvas to choose from, in turn.
+        thumbnail: The thumbnail's size, if it is not a tile's.
+        compat: The library whose bytes are reproduced. pillow is Pillow 13, which torchvision uses
+            on PIL images; pillow12 is Pillow 12.3.
+    """
+
+    rule: Literal["pan_and_scan", "llava_next", "internvl", "cohere2", "ovis2", "idefics3"]
+    size: int | Sequence[int]
+    filter: Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"] = (
+        "bilinear"
+    )
+    _: KW_ONLY
+    min_tiles: int = 1
+    max_tiles: int = 12
+    min_ratio: float = 1.0
+    canvases: float | Sequence[float] | None = None
+    thumbnail: int | Sequence[int] | None = None
+    compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow"
+
+
+@dataclass(frozen=True)
+class Patches(Step, name="patches"):
+    """Cut the image into a sequence of squares. A later to_tensor arranges each one's axes.
+
+    Args:
+        size: A patch's side.
+        merge: The side, in patches, of a block that the model makes into one token.
+        order: rows goes through the image row by row, and blocks goes block by block.
+        frames: How many times each patch is repeated, as if the image were a still video.
+        flatten: Make each patch one vector.
+    """
+
+    size: int
+    merge: int = 1
+    order: Literal["rows", "blocks"] = "rows"
+    _: KW_ONLY
+    frames: int = 1
+    flatten: bool = True
+
+
+@dataclass(frozen=True)
+class Outputs(Step, name="outputs"):
+    """Join a batch's results into named arrays, as a model takes them. It is the last step.
+
+    Args:
+        pixels: The name of the images or patches.
+        mask: That of a mask, which is 0 for each pixel or patch that is padding.
+        original_size: That of each source's height and width.
+        size: That of those before the padding.
+        grid: That of the rows and columns of tiles or patches.
+        frame_grid: That of the same, after a 1 for the time.
+        positions: That of each patch's column and row, which are -1 for padding.
+        count: That of the number of tiles with the thumbnail, or of blocks of patches.
+        crops: That of one less than this number.
+        merge: That of the patches' merge.
+        concatenate: Put all the sources' tiles or patches on one axis.
+        pad: Pad each axis with zeros, up to the longest in the batch.
+        pad_size: Pad each image with zeros, below and on the right, up to this size.
+        pad_patches: Pad each source's patches with zeros, up to this number.
+        max_bytes: Refuse a source, from its header, if its share of an output would be larger.
+    """
+
+    pixels: str | None = "pixel_values"
+    _: KW_ONLY
+    mask: str | None = None
+    original_size: str | None = None
+    size: str | None = None
+    grid: str | None = None
+    frame_grid: str | None = None
+    positions: str | None = None
+    count: str | None = None
+    crops: str | None = None
+    merge: str | None = None
+    concatenate: bool = False
+    pad: bool = False
+    pad_size: int | Sequence[int] | None = None
+    pad_patches: int | None = None
+    max_bytes: int = 1073741824
+
+
 def read(
     source: Encoded,
     mode: Literal["rgb", "gray", "rgba", "native", "auto", "index"] = "rgb",
@@ -1554,6 +1752,7 @@ def resize(
     compat: Literal["pillow", "pillow12", "torchvision_tensor", "opencv"] = "pillow",
     alpha: bool | None = None,
     max_size: int | None = None,
+    antialias: bool = True,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1568,11 +1767,15 @@ def resize(
         alpha: Whether the last channel is alpha, which then weights the others. None follows the
             file or the PIL image; an array has alpha only if it is uint8 with four channels.
         max_size: With one number as size: the longest that the long side may become.
+        antialias: If false, a bilinear or bicubic filter is not widened for shrinking. It needs
+            compat torchvision_tensor.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("resize", (size, filter, compat, alpha, max_size), image, out, device)
+    return _core.apply(
+        "resize", (size, filter, compat, alpha, max_size, antialias), image, out, device
+    )
 
 
 def crop(
@@ -1946,6 +2149,7 @@ def to_tensor(
     *,
     compat: Literal["pillow", "torchvision_tensor", "huggingface"] = "pillow",
     scale: bool = True,
+    factor: float | None = None,
     out: Output | None = None,
     device: str | None = None,
 ) -> Result:
@@ -1959,11 +2163,14 @@ def to_tensor(
         dtype: The result's type. uint8 only arranges the axes of a uint8 image.
         compat: The library whose order of float operations is reproduced.
         scale: If false, integers keep their range, and mean and std are in that range.
+        factor: Multiply by this in float32, instead of scaling to 0..1.
         out: An array of the result's shape and type, to fill and return.
         device: "cpu", "cuda[:n]" or "opencl[:n]". The default is where the input lives, and a new
             result lives there either way.
     """
-    return _core.apply("to_tensor", (mean, std, layout, dtype, compat, scale), image, out, device)
+    return _core.apply(
+        "to_tensor", (mean, std, layout, dtype, compat, scale, factor), image, out, device
+    )
 
 
 def filter2d(

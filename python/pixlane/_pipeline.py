@@ -9,12 +9,13 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from . import _core, _from_huggingface, _from_paddle, _from_torchvision, _preview
+from . import _core, _from_paddle, _from_torchvision, _preview
 from ._arrays import key_as_alpha, through_profile
 from ._batch import TARGET_FIELDS, Batch, batch_from
 from ._draft import choice
 from ._errors import Error, InvalidArgument, whole_number, whole_numbers
 from ._functions import lent
+from ._huggingface.recipe import dtype_name, recipe_without_transformers
 from ._import import Import
 from ._operators import Decode, Lambda
 from ._runtime import drawn_seed, thread_count
@@ -226,25 +227,37 @@ class Pipeline:
     def from_huggingface(
         cls,
         config_path: Any,
-        backend: Literal["torchvision", "pil"] = "torchvision",
+        backend: Literal["torchvision", "pil"] | None = None,
         *,
         approximate: bool = False,
+        dtype: Any = "float32",
         device: str = "cpu",
         threads: int | None = None,
         seed: int | None = None,
     ) -> "Pipeline":
         """Return the pipeline that does what an image processor of Transformers does.
 
+        If that has several outputs, or pads or cuts up its images, the pipeline ends in `Outputs`.
+
         Args:
             config_path: A preprocessor_config.json or its folder; or the processor itself.
-            backend: The back end whose bytes are reproduced. The two differ.
+            backend: The back end whose bytes are reproduced. By default it is "torchvision", or a
+                processor's own.
             approximate: Where no step gives the same bytes, take the nearest instead of refusing.
+            dtype: "float32", "float16" or "bfloat16"; or "uint8", which is not normalised.
             device: As for `Pipeline`.
             threads: Likewise.
             seed: Likewise.
         """
-        steps = _from_huggingface.steps_for(config_path, backend, approximate)
-        return cls(steps, device=device, threads=threads, seed=seed)
+        from .huggingface import ImageProcessor  # That module imports this one.
+
+        if backend is not None:
+            choice("backend", backend, ("torchvision", "pil"))
+        recipe = recipe_without_transformers(config_path, backend, approximate, dtype_name(dtype))
+        if recipe is None:
+            fast = ImageProcessor(config_path, backend, approximate=approximate, dtype=dtype)
+            recipe = fast._runner({}).recipe
+        return cls(recipe.for_pipeline(), device=device, threads=threads, seed=seed)
 
     def save(self, path: Path) -> None:
         """Write the recipe, with every default spelled out. It holds no seed, device or threads."""
@@ -287,7 +300,7 @@ class Pipeline:
         """Run the steps on one source.
 
         The result is an array, or a `Sample` if any target is given. With `Views` it is a list of
-        those.
+        those. With `Outputs` it is a dictionary of arrays, which are those of a batch of one.
 
         Args:
             source: A path, encoded bytes or an image.
@@ -454,6 +467,17 @@ class Pipeline:
         if labels is not None and classes is None:
             filled["labels"] = [labels[position] for position in made[1]]
         return batch_from(made, _keys_of(sources).__getitem__, targets, **filled)
+
+    def _outputs(self, sources: list[Any], groups: list[int]) -> dict[str, Any]:
+        made = self._native.batch(self._as_read(sources), 0, [], 0, None, [], [], groups)
+        return made[0][0]  # type: ignore[no-any-return]
+
+    def output_shapes(self, source: Source) -> dict[str, tuple[int, ...]]:
+        """Return the shape of each of a source's outputs, from its header alone.
+
+        A pipeline without `Outputs` has only "pixel_values", whose first axis is that of a batch.
+        """
+        return self._native.output_shapes([source], [])
 
     def _as_read(self, sources: list[Any]) -> list[Any]:
         """Give PIL images what the steps would do to their files."""

@@ -115,6 +115,10 @@ class Chain {
   [[nodiscard]] std::optional<double> dpi() const { return dpi_; }
   void set_dpi(std::optional<double> dpi) { dpi_ = dpi; }
 
+  /// The rows and columns of the tiles or patches that the image has been cut into.
+  [[nodiscard]] const Size& grid() const { return grid_; }
+  void set_grid(const Size& grid) { grid_ = grid; }
+
   /// The draws of the next random step. Each such step calls this once, whatever it then does.
   Random random() { return {key_, random_steps_++}; }
   /// Calls `lower_steps` with the draws of one branch of the step that drew last. A step that runs
@@ -140,6 +144,7 @@ class Chain {
   Metadata metadata_;
   bool is_kept_on_host_ = false;
   std::optional<double> dpi_;
+  Size grid_{1, 1};
   std::string_view origin_;
   std::vector<Link> links_;
   std::shared_ptr<TargetTracker> tracker_;

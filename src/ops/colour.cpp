@@ -111,8 +111,11 @@ void ToTensor::check() const {
   const auto all_are = [](const PerChannel& given, double value) {
     return std::ranges::count(given.values, value) == std::ssize(given.values);
   };
-  if (dtype == DType::kUint8 && !(all_are(mean, 0) && all_are(std, 1))) {
-    fail("dtype 'uint8' is unscaled, so it cannot take a mean or std; choose a float type");
+  if (factor && !scale) fail("factor is a scale, so scale must be true");
+  if (dtype == DType::kUint8 && (factor || !(all_are(mean, 0) && all_are(std, 1)))) {
+    fail(
+        "dtype 'uint8' is unscaled, so it cannot take a mean or std or a factor; choose a float "
+        "type");
   }
 }
 
@@ -135,7 +138,8 @@ void ToTensor::lower(Chain& chain) const {
   formula.divide = compat == Compat::kPillow && range > 1;
   if (compat == Compat::kPillow) formula.factor = range;
   if (compat == Compat::kTorchvisionTensor) formula.factor = static_cast<float>(1.0 / range);
-  const float unit = compat == Compat::kHuggingface ? range : 1;
+  if (factor) formula = {.factor = static_cast<float>(*factor)};
+  const float unit = compat == Compat::kHuggingface && !factor ? range : 1;
   add_for_channels(chain, [&](const Shape& shape, int first) {
     TensorStage::Formula own = formula;
     for (int c = 0; c < shape.channels; ++c) {

@@ -31,10 +31,10 @@ Shape result_of(const Op& op, const Shape& image) {
     return with_size(image, op.size);
   } else if constexpr (std::is_same_v<Op, RandomResize> || std::is_same_v<Op, RandomShortestSize> ||
                        std::is_same_v<Op, ScaleJitter> || std::is_same_v<Op, RandomIoUCrop> ||
-                       std::is_same_v<Op, RandomZoomOut>) {
+                       std::is_same_v<Op, RandomZoomOut> || std::is_same_v<Op, ResizeByRule> ||
+                       std::is_same_v<Op, CenterCropShare> || std::is_same_v<Op, PadToMultiple>) {
     return with_size(image, {kUnknownSide, kUnknownSide});
-  } else if constexpr (std::is_same_v<Op, Views> || std::is_same_v<Op, Lambda> ||
-                       (Op::signature().traits & kOnBatch) != 0) {
+  } else if constexpr ((Op::signature().traits & (kMakesViews | kCallsBack | kOnBatch)) != 0) {
     fail("{} needs a pipeline's call, its batch or a loader", Op::signature().name);
   } else if constexpr (std::is_same_v<Op, Affine> || std::is_same_v<Op, Perspective>) {
     return op.size ? with_size(image, *op.size) : image;
@@ -152,7 +152,8 @@ Shape by_rule(const Step& step, const Shape& image, OperatorList<Op...> /*all*/)
 
 Shape infer_shape(std::span<const Step> steps, Shape image) {
   for (const Step& step : steps) {
-    if (has_known_size(image) && operator_of(step).role != Role::kRandom) {
+    const Operator& op = operator_of(step);
+    if (has_known_size(image) && op.role != Role::kRandom && (op.traits & kMakesViews) == 0) {
       Chain chain(image);
       lower(step, chain);
       image = chain.shape();

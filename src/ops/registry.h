@@ -88,7 +88,7 @@ struct Operator {
 
   /// Whether it is of use as the only step, on one image. The command has only such operators.
   [[nodiscard]] bool serves_alone() const {
-    return (traits & (kHoldsSteps | kOnBatch | kForTargets | kCallsBack)) == 0;
+    return (traits & (kHoldsSteps | kMakesViews | kOnBatch | kForTargets | kCallsBack)) == 0;
   }
   /// Throws, with a suggestion, if there is none of that name.
   [[nodiscard]] const Parameter& parameter(std::string_view typed) const;
@@ -103,6 +103,14 @@ std::span<const std::vector<Step>> held_steps(const Step& step);
 bool any_step(std::span<const Step> steps, FunctionRef<bool(const Step&)> test);
 /// Returns the traits that any of the steps has, or any that they hold.
 unsigned traits_of(std::span<const Step> steps);
+/// Returns the first operator of this type, or null. Held steps do not count.
+template <class Op>
+const Op* find_step(std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    if (const auto* op = step.get_if<Op>()) return op;
+  }
+  return nullptr;
+}
 bool has_random_step(std::span<const Step> steps);
 
 /// Whether the checked steps' result is not an image: the last step is a measure, or makes codes

@@ -55,6 +55,9 @@ void Resize::check() const {
   if (pillow_only && !is_pillow(compat)) {
     fail("filter '{}' needs compat 'pillow', but compat is '{}'", word(filter), word(compat));
   }
+  if (!antialias && (compat != Compat::kTorchvisionTensor || filter == Filter::kLanczos)) {
+    fail("antialias may be false only with compat 'torchvision_tensor', and not for 'lanczos'");
+  }
   if (filter == Filter::kArea && compat != Compat::kOpencv) {
     fail("filter 'area' needs compat 'opencv', but compat is '{}'; Pillow's nearest match is 'box'",
          word(compat));
@@ -81,7 +84,8 @@ void Resize::lower(Chain& chain) const {
                             filter == Filter::kNearest ? compat : Compat::kTorchvisionTensor);
   }
   const auto request = [&](const Shape& shape, int64_t width) {
-    return ResampleRequest{shape, target.height, width, filter, pillow ? Compat::kPillow : compat};
+    return ResampleRequest{shape, target.height, width, filter, pillow ? Compat::kPillow : compat,
+                           {},    antialias};
   };
   if (filter == Filter::kNearest) {
     chain.add<NearestStage>(request(input, target.width));

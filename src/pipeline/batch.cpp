@@ -12,6 +12,7 @@
 #include "device/transfer.h"
 #include "pipeline/batch_steps.h"
 #include "pipeline/masks.h"
+#include "pipeline/outputs.h"
 #include "pipeline/program.h"
 #include "pipeline/result_set.h"
 #include "pipeline/sample_driver.h"
@@ -29,6 +30,9 @@ void check_batch(const Program& program, std::span<const Source> sources,
         std::pair("labels", options.labels.size())}) {
     if (count == 0 || count == sources.size()) continue;
     fail("{} has {} values, but there are {} sources", name, count, sources.size());
+  }
+  if (!program.has_outputs() && !(options.groups.empty() && options.buffers.empty())) {
+    fail("groups and buffers are for a pipeline that ends in outputs");
   }
   if (!options.out) return;
   if (program.views() > 0) fail("the pipeline makes views, which one out cannot hold");
@@ -248,11 +252,7 @@ class BatchRun {
     batch.stacked = first.shape;
   }
 
-  /// A source that has no path is named by its position.
-  [[nodiscard]] std::string name_of(size_t i) const {
-    const auto* path = std::get_if<std::filesystem::path>(&sources_[i]);
-    return path != nullptr ? path->native() : fmt::format("source {}", i);
-  }
+  [[nodiscard]] std::string name_of(size_t i) const { return name_of_source(sources_, i); }
 
   /// In mode auto each file keeps its depth. Results that differ in nothing else were meant to be
   /// one array, so they are refused instead of being returned as a list.
@@ -307,8 +307,14 @@ class BatchRun {
 
 }  // namespace
 
+std::string detail::name_of_source(std::span<const Source> sources, size_t position) {
+  const auto* path = std::get_if<std::filesystem::path>(&sources[position]);
+  return path != nullptr ? path->native() : fmt::format("source {}", position);
+}
+
 Batch detail::run_batch(Program& program, std::span<const Source> sources,
                         const BatchOptions& options, Supplier supplier, ActivityTimes* times) {
+  if (program.has_outputs()) return run_to_outputs(program, sources, options, supplier, times);
   return BatchRun(program, sources, options, supplier).run(times);
 }
 

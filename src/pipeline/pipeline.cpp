@@ -14,7 +14,9 @@ using namespace detail;
 
 namespace {
 
-void refuse_batch_steps(const Program& program) {
+void refuse_joined_results(const Program& program) {
+  if (program.has_outputs())
+    fail("the pipeline makes named outputs; call its outputs or its batch");
   if (program.batch_steps().empty()) return;
   fail("{} works on a batch, so it needs a pipeline's batch or a loader",
        operator_of(program.batch_steps().front()).name);
@@ -22,7 +24,7 @@ void refuse_batch_steps(const Program& program) {
 
 Call call_of(Program& program, const Source& source, const Sample& sample) {
   if (program.views() > 0) fail("the pipeline makes several views; call its views or its batch");
-  refuse_batch_steps(program);
+  refuse_joined_results(program);
   return {
       program.steps(), source, program.device(),
       sample.index ? program.key(*sample.index, sample.epoch) : program.next_keys(1, sample.epoch),
@@ -32,7 +34,7 @@ Call call_of(Program& program, const Source& source, const Sample& sample) {
 /// Views and targets have several results, which a batch has room for.
 Batch batch_of_one(const Pipeline& pipeline, const Source& source, const Sample& sample,
                    std::span<const Targets> targets) {
-  refuse_batch_steps(Program::of(pipeline));
+  refuse_joined_results(Program::of(pipeline));
   const uint64_t index = sample.index.value_or(0);
   return pipeline.batch(
       {&source, 1},

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/numbers.h"
 #include "ops/registry.h"
+#include "ops/tiling.h"
 #include "pipeline/dispatcher.h"
 #include "pipeline/meaning.h"
 #include "pipeline/pixel_shape.h"
@@ -18,6 +19,13 @@ int bits_of(Chain& chain) {
   const DType dtype = chain.shape().dtype;
   return static_cast<int>(dtype == DType::kUint16 ? std::bit_width(chain.channels().white)
                                                   : 8 * size_of(dtype));
+}
+
+void lower_each(std::span<const Step> steps, Chain& chain) {
+  for (const Step& step : steps) {
+    chain.set_origin(operator_of(step).name);
+    lower_with_meaning(step, chain, nullptr);
+  }
 }
 
 }  // namespace
@@ -99,6 +107,7 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
     if (!file_->is_open()) return;
   }
   result_.input_bits = bits_of(chain_);
+  original_size_ = {chain_.shape().height, chain_.shape().width};
   if (task.stops_after_reading) steps = {};
   if (task.targets != nullptr) track(*task.targets, steps);
   if (reading_.calls_back()) {
@@ -110,10 +119,14 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
       return result;
     });
   }
-  const auto fork =
-      std::ranges::find_if(steps, [](const Step& step) { return step.get_if<Views>() != nullptr; });
+  const auto fork = std::ranges::find_if(steps, [](const Step& step) {
+    return step.get_if<Views>() != nullptr || step.get_if<Tiles>() != nullptr;
+  });
   lower_steps({steps.begin(), fork}, task.goal);
-  if (fork != steps.end()) lower_views({fork, steps.end()});
+  if (fork != steps.end()) {
+    fork->get_if<Views>() != nullptr ? lower_views({fork, steps.end()})
+                                     : lower_tiles({fork, steps.end()});
+  }
   held_ = chain_.held_source();
   if (!held_.empty()) input_ = held_.view();
   result_ = result_of(chain_);
@@ -144,17 +157,40 @@ void PreparedSample::lower_views(std::span<const Step> steps) {
     Chain chain = chain_.continuation();
     if (reading_.calls_back()) chain.restart(chain_.held_source());
     chain.set_layout(layout);
-    chain.in_branch(views_.size(), 0, [&] {
-      for (const std::span<const Step> part : {std::span(own), steps.subspan(1)}) {
-        for (const Step& step : part) {
-          chain.set_origin(operator_of(step).name);
-          lower_with_meaning(step, chain, nullptr);
-        }
-      }
-    });
-    ResultInfo result = result_of(chain);
-    views_.push_back({std::move(chain), std::move(result)});
+    add_view(std::move(chain), own, steps.subspan(1));
   }
+}
+
+void PreparedSample::lower_tiles(std::span<const Step> steps) {
+  const Tiling tiling =
+      tiling_of(*steps.front().get_if<Tiles>(), {chain_.shape().height, chain_.shape().width});
+  chain_.random();
+  chain_.set_grid(tiling.grid);
+  const bool needs_both =
+      tiling.to_thumbnail && !tiling.thumbnail_is_of_canvas && !tiling.to_canvas.empty();
+  Chain& canvas = needs_both ? canvas_.emplace(chain_.continuation()) : chain_;
+  lower_each(tiling.to_canvas, canvas);
+  const auto add_thumbnail = [&] {
+    if (tiling.to_thumbnail)
+      add_view(chain_.continuation(), *tiling.to_thumbnail, steps.subspan(1));
+  };
+  if (tiling.thumbnail_is_first) add_thumbnail();
+  for (const Rect& tile : tiling.tiles) {
+    Chain chain = canvas.continuation();
+    chain.cut({tile});
+    add_view(std::move(chain), {}, steps.subspan(1));
+    views_.back().is_of_canvas = needs_both;
+  }
+  if (!tiling.thumbnail_is_first) add_thumbnail();
+}
+
+void PreparedSample::add_view(Chain chain, std::span<const Step> own, std::span<const Step> later) {
+  chain.in_branch(views_.size(), 0, [&] {
+    lower_each(own, chain);
+    lower_each(later, chain);
+  });
+  ResultInfo result = result_of(chain);
+  views_.push_back({std::move(chain), std::move(result)});
 }
 
 void PreparedSample::open(const Task& task, const Budget* budget) {

@@ -94,6 +94,7 @@ class PreparedSample {
   struct View {
     Chain chain;
     ResultInfo result;
+    bool is_of_canvas = false;  ///< It goes on from the canvas's chain instead.
   };
 
   /// `steps` must have been checked. If a budget leaves the file unopened, there is no chain. The
@@ -107,6 +108,10 @@ class PreparedSample {
   [[nodiscard]] const ResultInfo& result() const { return result_; }
   /// Empty unless a step makes views.
   [[nodiscard]] std::span<View> views() { return views_; }
+  /// With tiles, the chain that makes their canvas, if they need one. It goes on from the sample's.
+  [[nodiscard]] std::optional<Chain>& canvas() { return canvas_; }
+  /// That of the image that the steps were given.
+  [[nodiscard]] const Size& original_size() const { return original_size_; }
   [[nodiscard]] const Decode& decode() const { return reading_.options(); }
 
   /// Returns another decoder that delivers what `input()` does.
@@ -118,6 +123,10 @@ class PreparedSample {
   void lower_steps(std::span<const Step> steps, const Goal& goal);
   /// `steps` start with the views.
   void lower_views(std::span<const Step> steps);
+  /// `steps` start with the tiles.
+  void lower_tiles(std::span<const Step> steps);
+  /// Lowers a view's own steps, and then those that follow for all the views.
+  void add_view(Chain chain, std::span<const Step> own, std::span<const Step> later);
   [[nodiscard]] ResultInfo result_of(Chain& chain) const;
 
   Reading reading_;
@@ -127,6 +136,8 @@ class PreparedSample {
   Chain chain_{{}};
   ResultInfo result_;
   std::vector<View> views_;
+  std::optional<Chain> canvas_;
+  Size original_size_;
   Image held_;  // The input, if a function has made it.
 };
 

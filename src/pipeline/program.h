@@ -32,6 +32,9 @@ class Program {
   }
   /// How many views each sample gives, or 0 if there is no such step.
   [[nodiscard]] size_t views() const { return views_; }
+  [[nodiscard]] bool has_outputs() const {
+    return !steps_.empty() && steps_.back().get_if<Outputs>() != nullptr;
+  }
   /// How many columns the soft labels have, or 0 if no step mixes.
   [[nodiscard]] int64_t classes() const { return classes_; }
   [[nodiscard]] const PipelineOptions& options() const { return options_; }

@@ -176,10 +176,16 @@ void SampleDriver::run_prepared(const Task& task, PreparedSample& sample, const 
   Rect needed = sample.views().front().chain.reach();
   for (const auto& view : sample.views()) needed = hull_of(needed, view.chain.reach());
   WaitingViews waiting;
+  if (std::optional<Chain>& canvas = sample.canvas()) {
+    needed = Rect::of(chain.shape());
+    waiting.canvas = new_image(interleaved(canvas->shape()), options_.device);
+    waiting.to_canvas = std::move(canvas);
+  }
   const bool shares = chain.held_source().empty();
   for (auto& view : sample.views()) {
-    if (shares) view.chain.narrow_source(needed);
-    waiting.views.emplace_back(std::move(view.chain), view_for(task, view.result, destination));
+    if (shares && !view.is_of_canvas) view.chain.narrow_source(needed);
+    const MutableImageView out = view_for(task, view.result, destination);
+    waiting.views.emplace_back(std::move(view), out);
   }
   if (shares) {
     chain.track(nullptr);
@@ -188,6 +194,7 @@ void SampleDriver::run_prepared(const Task& task, PreparedSample& sample, const 
     dispatcher_.run(std::move(chain), input, waiting.shared.mutable_view());
   }
   if (options_.device == nullptr || !shares) {
+    waiting.make_canvas(dispatcher_);
     waiting.run(dispatcher_);
     return;
   }
@@ -195,10 +202,14 @@ void SampleDriver::run_prepared(const Task& task, PreparedSample& sample, const 
   waiting_.emplace(task.ticket.value_or(0), std::move(waiting));
 }
 
+void SampleDriver::WaitingViews::make_canvas(Dispatcher& dispatcher) {
+  if (to_canvas) dispatcher.run(std::move(*to_canvas), shared.view(), canvas.mutable_view());
+}
+
 void SampleDriver::WaitingViews::run(Dispatcher& dispatcher) {
-  for (auto& [chain, out] : views) {
-    const Image source = shared.empty() ? chain.held_source() : shared;
-    dispatcher.run(std::move(chain), source.view(), out);
+  for (auto& [view, out] : views) {
+    const Image source = shared.empty() ? view.chain.held_source() : shared;
+    dispatcher.run(std::move(view.chain), (view.is_of_canvas ? canvas : source).view(), out);
   }
 }
 
@@ -207,6 +218,8 @@ void SampleDriver::run_waiting_views() {
   for (auto& [ticket, waiting] : std::exchange(waiting_, {})) all.push_back(std::move(waiting));
   Dispatcher dispatcher(options_.device, options_.threads,
                         std::ssize(all) * std::ssize(all.front().views), options_.trace);
+  for (WaitingViews& each : all) each.make_canvas(dispatcher);
+  dispatcher.finish();
   parallel_for(std::ssize(all), options_.threads, [&](int64_t i) { all[i].run(dispatcher); });
   dispatcher.finish();
 }

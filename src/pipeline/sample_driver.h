@@ -82,8 +82,12 @@ class SampleDriver {
   /// On a device, views wait until the pixels that they share are known to be right.
   struct WaitingViews {
     Image shared;
-    std::vector<std::pair<Chain, MutableImageView>> views;
+    std::optional<Chain> to_canvas;
+    Image canvas;
+    std::vector<std::pair<PreparedSample::View, MutableImageView>> views;
 
+    /// The canvas must be complete before `run`.
+    void make_canvas(Dispatcher& dispatcher);
     void run(Dispatcher& dispatcher);
   };
 

@@ -39,6 +39,40 @@ void check_line(std::span<const Step> steps) {
   }
 }
 
+/// For the steps that cut an image up, and the one that joins the parts.
+void check_outputs(std::span<const Step> steps) {
+  const auto* outputs = steps.empty() ? nullptr : steps.back().get_if<Outputs>();
+  const auto* patches = find_step<Patches>(steps);
+  const auto* tiles = find_step<Tiles>(steps);
+  if (outputs != find_step<Outputs>(steps)) fail("outputs must be the last step");
+  if (outputs == nullptr) {
+    if (patches != nullptr || tiles != nullptr)
+      fail("tiles and patches need outputs as the last step");
+    return;
+  }
+  const auto cuts_up = [](const Step& step) {
+    return (operator_of(step).traits & kMakesViews) != 0;
+  };
+  if (find_step<Views>(steps) != nullptr || std::ranges::count_if(steps, cuts_up) > 2) {
+    fail("a pipeline with outputs may have one step of tiles or patches, and no views");
+  }
+  if ((traits_of(steps) & (kOnBatch | kCallsBack)) != 0) {
+    fail("a pipeline with outputs can have no lambda, and no step on a batch");
+  }
+  if (patches == nullptr) {
+    if (outputs->pad_patches || !outputs->positions.empty() || !outputs->merge.empty()) {
+      fail("outputs: pad_patches, positions and merge need a step of patches");
+    }
+    return;
+  }
+  if (outputs->pad_size || !outputs->size.empty())
+    fail("outputs: patches have no size or pad_size");
+  for (auto step = std::ranges::find_if(steps, cuts_up) + 1; step + 1 != steps.end(); ++step) {
+    if (step->get_if<ToTensor>() != nullptr) continue;
+    fail("only to_tensor may follow patches, but {} does", operator_of(*step).name);
+  }
+}
+
 size_t first_batch_step(std::span<const Step> steps) {
   const auto first = std::ranges::find_if(
       steps, [](const Step& step) { return (traits_of({&step, 1}) & kOnBatch) != 0; });
@@ -63,6 +97,7 @@ std::vector<Step> steps_of_view(std::span<const Step> steps, size_t view) {
 }
 
 size_t check_order(std::span<const Step> steps) {
+  check_outputs(steps);
   const auto is_views = [](const Step& step) { return step.get_if<Views>() != nullptr; };
   const auto fork = std::ranges::find_if(steps, is_views);
   if (fork == steps.end()) {

@@ -106,6 +106,7 @@ struct ToTensor {
   DType dtype = DType::kFloat32;
   Compat compat = Compat::kPillow;
   bool scale = true;
+  std::optional<double> factor{};
 
   static constexpr auto signature() {
     using namespace detail;
@@ -124,7 +125,9 @@ struct ToTensor {
               "The library whose order of float operations is reproduced.",
               only(Compat::kPillow, Compat::kTorchvisionTensor, Compat::kHuggingface)},
         Field{"scale", &ToTensor::scale, Use::kKeyword,
-              "If false, integers keep their range, and mean and std are in that range."}};
+              "If false, integers keep their range, and mean and std are in that range."},
+        Field{"factor", &ToTensor::factor, Use::kAddition,
+              "Multiply by this in float32, instead of scaling to 0..1."}};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -20,6 +20,12 @@ constexpr auto resize_compat_field() {
       "uses on PIL images; pillow12 is Pillow 12.3.",
       only(Compat::kPillow, Compat::kPillow12, Compat::kTorchvisionTensor, Compat::kOpencv)};
 }
+template <class Operator>
+constexpr auto antialias_field(Use use) {
+  return Field{"antialias", &Operator::antialias, use,
+               "If false, a bilinear or bicubic filter is not widened for shrinking. It needs "
+               "compat torchvision_tensor."};
+}
 
 /// The `fill` of every operator that leaves pixels with no source.
 template <class Operator>
@@ -44,6 +50,7 @@ struct Resize {
   Compat compat = Compat::kPillow;
   std::optional<bool> alpha{};
   std::optional<int64_t> max_size{};
+  bool antialias = true;
 
   static constexpr auto signature() {
     using namespace detail;
@@ -56,7 +63,8 @@ struct Resize {
                      resize_compat_field<Resize>(),
                      alpha_field<Resize>(),
                      Field{"max_size", &Resize::max_size, Use::kAddition,
-                           "With one number as size: the longest that the long side may become."}};
+                           "With one number as size: the longest that the long side may become."},
+                     antialias_field<Resize>(Use::kAddition)};
   }
   void check() const;
   void lower(detail::Chain& chain) const;

@@ -43,6 +43,16 @@ struct PasteJob {
   int32_t value_bytes;
 };
 
+/// `columns` is how many patches there are across the image.
+struct CutPatchesJob {
+  struct Work work;
+  int32_t side;
+  int32_t block;
+  int32_t columns;
+  int32_t channels;
+  int32_t value_bytes;
+};
+
 /// Where the job has tables, they give each output column's source and each row's instead.
 struct GatherJob {
   struct Work work;

@@ -6,7 +6,7 @@ namespace pixlane::detail {
 
 Families copy_families() {
   const CopyKernels& k = copy_kernels();
-  return {&k.copy_rows, &k.copy_tiles, &k.transpose, &k.gather, &k.paste};
+  return {&k.copy_rows, &k.copy_tiles, &k.transpose, &k.gather, &k.paste, &k.patches};
 }
 
 const CopyKernels& copy_kernels() {
@@ -17,6 +17,7 @@ const CopyKernels& copy_kernels() {
       {"transpose", "stages/copy/transpose.cl", {{"PIXEL_BYTES", {1, 2, 3, 4}}}},
       {"gather", "stages/copy/gather.cl", {each_value_size(), each_channel_count()}},
       {"paste", "stages/copy/paste.cl", {}},
+      {"cut_patches", "stages/copy/patches.cl", {}},
   };
   return *kAll;
 }

@@ -11,6 +11,7 @@ struct CopyKernels {
   KernelFamily transpose;
   KernelFamily gather;
   KernelFamily paste;
+  KernelFamily patches;
 };
 
 const CopyKernels& copy_kernels();

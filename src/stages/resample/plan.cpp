@@ -17,8 +17,8 @@ ResamplePlan::ResamplePlan(const ResampleRequest& asked) : request(asked) {
     arithmetic = pillow ? Arithmetic::kPillow : Arithmetic::kTorchvision;
   }
   rounds_between = pillow && input.dtype == DType::kUint16;
-  rows = pillow_taps(request.rows(), request.filter, arithmetic);
-  columns = pillow_taps(request.columns(), request.filter, arithmetic);
+  rows = pillow_taps(request.rows(), request.filter, arithmetic, request.antialias);
+  columns = pillow_taps(request.columns(), request.filter, arithmetic, request.antialias);
 }
 
 }  // namespace pixlane::detail

@@ -19,6 +19,7 @@ struct ResampleRequest {
   Filter filter = Filter::kBilinear;
   Compat compat = Compat::kPillow;
   Cut wanted{};  ///< A rectangle of the result, perhaps with `flip_x`.
+  bool antialias = true;
 
   [[nodiscard]] Axis rows() const {
     return {input.height, height, wanted.rect.top, wanted.rect.height};

@@ -70,7 +70,7 @@ struct Taps {
 };
 
 /// Antialiasing filters, which widen as the image shrinks: Pillow's and torchvision's.
-Taps pillow_taps(const Axis& axis, Filter filter, Arithmetic arithmetic);
+Taps pillow_taps(const Axis& axis, Filter filter, Arithmetic arithmetic, bool antialias);
 
 /// What OpenCV really does for a filter, which depends on both directions at once.
 struct OpencvMethod {

@@ -1,5 +1,6 @@
 // Pillow's weights. The order of every floating-point operation here decides bytes.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <span>
@@ -51,13 +52,19 @@ class Window {
   [[nodiscard]] int64_t most_taps() const { return std::min(std::ssize(weights_), source_length_); }
   [[nodiscard]] int64_t first() const { return first_; }
 
+  /// The greatest of the last output's weights.
+  [[nodiscard]] double largest() const {
+    return *std::max_element(weights_.data(), weights_.data() + count_);
+  }
+
   std::span<const double> at(int64_t i) {
     const double centre = (static_cast<double>(i) + 0.5) * scale_;
     // NOLINTBEGIN(bugprone-incorrect-roundings): they are Pillow's.
     first_ = std::max<int64_t>(static_cast<int64_t>(centre - reach_ + 0.5), 0);
     const int64_t end = std::min(static_cast<int64_t>(centre + reach_ + 0.5), source_length_);
     // NOLINTEND(bugprone-incorrect-roundings)
-    const std::span weights(weights_.data(), static_cast<size_t>(end - first_));
+    count_ = static_cast<size_t>(end - first_);
+    const std::span weights(weights_.data(), count_);
     double sum = 0;
     auto position = static_cast<double>(first_);
     for (double& weight : weights) {
@@ -78,21 +85,70 @@ class Window {
   double shrink_;
   std::vector<double> weights_;
   int64_t first_ = 0;
+  size_t count_ = 0;
+};
+
+/// The same for torchvision without antialiasing. Taps past an edge are added to the edge's, and
+/// the cubic is another.
+class PlainWindow {
+ public:
+  PlainWindow(const Axis& axis, bool is_cubic)
+      : last_(axis.source_length - 1),
+        scale_(static_cast<double>(axis.source_length) / static_cast<double>(axis.length)),
+        radius_(is_cubic ? 2 : 1) {}
+
+  [[nodiscard]] int64_t most_taps() const { return std::min(2 * radius_, last_ + 1); }
+  [[nodiscard]] int64_t first() const { return first_; }
+  /// Sums that were not finished count too.
+  [[nodiscard]] double largest() const { return largest_; }
+
+  std::span<const double> at(int64_t i) {
+    double centre = scale_ * (static_cast<double>(i) + 0.5) - 0.5;
+    if (radius_ == 1) centre = std::max(centre, 0.0);
+    const int64_t below =
+        std::min(static_cast<int64_t>(std::floor(static_cast<float>(centre))), last_);
+    const double fraction = std::clamp(centre - static_cast<double>(below), 0.0, 1.0);
+    first_ = std::max<int64_t>(below - radius_ + 1, 0);
+    weights_ = {};
+    largest_ = 0;
+    for (int64_t offset = 1 - radius_; offset <= radius_; ++offset) {
+      double& weight = weights_[std::clamp<int64_t>(below + offset, 0, last_) - first_];
+      weight += response_at(std::abs(static_cast<double>(offset) - fraction));
+      largest_ = std::max(largest_, weight);
+    }
+    return std::span(weights_).first(std::min(below + radius_, last_) + 1 - first_);
+  }
+
+ private:
+  [[nodiscard]] double response_at(double a) const {
+    if (radius_ == 1) return response<Filter::kBilinear>(a);
+    if (a < 1) return (1.25 * a - 2.25) * a * a + 1;
+    return a < 2 ? ((-0.75 * a + 3.75) * a - 6) * a + 3 : 0;
+  }
+
+  int64_t last_;
+  double scale_;
+  int64_t radius_;
+  std::array<double, 4> weights_{};
+  int64_t first_ = 0;
+  double largest_ = 0;
 };
 
 /// torchvision takes its precision from the largest weight of the whole axis, wanted or not.
-template <Filter kFilter>
-int torchvision_bits(Window<kFilter>& window, int64_t length) {
+template <class AnyWindow>
+int torchvision_bits(AnyWindow& window, int64_t length) {
   double largest = 0;
-  for (int64_t i = 0; i < length; ++i) largest = std::max(largest, std::ranges::max(window.at(i)));
+  for (int64_t i = 0; i < length; ++i) {
+    window.at(i);
+    largest = std::max(largest, window.largest());
+  }
   int bits = kPillowBits;
   while (std::ldexp(largest, bits) + 0.5 >= 32768) --bits;
   return bits;
 }
 
-template <Filter kFilter>
-Taps filter_taps(const Axis& axis, double radius, Arithmetic arithmetic) {
-  Window<kFilter> window(axis, radius);
+template <class AnyWindow>
+Taps taps_from(AnyWindow window, const Axis& axis, Arithmetic arithmetic) {
   Taps taps(axis.count, window.most_taps(), arithmetic);
   taps.shift =
       arithmetic == Arithmetic::kTorchvision ? torchvision_bits(window, axis.length) : kPillowBits;
@@ -116,6 +172,11 @@ Taps filter_taps(const Axis& axis, double radius, Arithmetic arithmetic) {
   return taps;
 }
 
+template <Filter kFilter>
+Taps filter_taps(const Axis& axis, double radius, Arithmetic arithmetic) {
+  return taps_from(Window<kFilter>(axis, radius), axis, arithmetic);
+}
+
 /// An axis whose length does not change is not filtered at all.
 Taps identity_taps(const Axis& axis, Arithmetic arithmetic) {
   Taps taps(axis.count, 1, arithmetic);
@@ -130,8 +191,9 @@ Taps identity_taps(const Axis& axis, Arithmetic arithmetic) {
 
 }  // namespace
 
-Taps pillow_taps(const Axis& axis, Filter filter, Arithmetic arithmetic) {
+Taps pillow_taps(const Axis& axis, Filter filter, Arithmetic arithmetic, bool antialias) {
   if (axis.length == axis.source_length) return identity_taps(axis, arithmetic);
+  if (!antialias) return taps_from(PlainWindow(axis, filter == Filter::kBicubic), axis, arithmetic);
   switch (filter) {
     case Filter::kBox: return filter_taps<Filter::kBox>(axis, 0.5, arithmetic);
     case Filter::kBilinear: return filter_taps<Filter::kBilinear>(axis, 1, arithmetic);

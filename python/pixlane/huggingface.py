@@ -1,0 +1,143 @@
+"""A faster stand-in for the image processors of Transformers."""
+
+import functools
+from typing import Any, Literal
+
+from ._draft import choice
+from ._errors import InvalidArgument, whole_number
+from ._huggingface.inputs import map_images
+from ._huggingface.recipe import TIMM, dtype_name, stock_and_name
+from ._huggingface.runner import Options, Runner
+from ._huggingface.settings import class_of
+from ._pipeline import Pipeline
+
+__all__ = ["ImageProcessor"]
+
+_MOST_RUNNERS = 64
+# Transformers lists these among the settings, but they belong to the pictures.
+_PER_PICTURE = ("annotations", "masks_path", "segmentation_maps")
+
+
+class ImageProcessor:
+    """An image processor of Transformers that gives the same results sooner.
+
+    It is an instance of the stock processor's class, and shares that processor's settings and its
+    other methods. Any number of threads may call it at once.
+
+    Args:
+        stock: A processor; its folder or its preprocessor_config.json; or that file's contents.
+        backend: For a configuration, the back end whose bytes are reproduced. By default it is
+            "torchvision", or a processor's own.
+        approximate: Where no step gives the same bytes, take the nearest instead of refusing.
+        dtype: The pixels' type: "float32", "float16" or "bfloat16"; or "uint8", which is neither
+            rescaled nor normalised.
+        device: Where the steps run, and where the pixels and their mask live.
+        threads: The most threads that one call uses.
+        max_pixels: Refuse a file that declares more pixels than this.
+        max_bytes: Refuse a picture, from its header, if its share of an output would be larger.
+    """
+
+    # The stock code saves every attribute in __dict__ as a setting, so these are kept out of it.
+    __slots__ = ("_options", "_runners", "_stock")
+    _options: Options
+    _runners: dict[str, Runner]
+    _stock: Any
+
+    def __new__(
+        cls,
+        stock: Any,
+        backend: Literal["torchvision", "pil"] | None = None,
+        *,
+        approximate: bool = False,
+        dtype: Any = "float32",
+        device: str = "cpu",
+        threads: int | None = None,
+        max_pixels: int = Options.max_pixels,
+        max_bytes: int = Options.max_bytes,
+    ) -> "ImageProcessor":
+        """Return the processor, once it has given the stock results for a test picture."""
+        if backend is not None:
+            choice("backend", backend, ("torchvision", "pil"))
+        limits = whole_number("max_pixels", max_pixels, 1), whole_number("max_bytes", max_bytes, 1)
+        options = Options(
+            backend, bool(approximate), dtype_name(dtype), str(device), threads, *limits
+        )
+        stock, name = stock_and_name(stock, backend)
+        try:
+            return _around(stock._stock if isinstance(stock, ImageProcessor) else stock, options)
+        except InvalidArgument as error:
+            raise InvalidArgument(f"{name}: {error}") from None
+
+    def __init__(self, *_arguments: Any, **_options: Any) -> None:
+        pass  # The stock class's own must not run again.
+
+    def _runner(self, given: dict[str, Any]) -> Runner:
+        key = repr((vars(self._stock), given))  # A setting may have been changed since.
+        if (runner := self._runners.get(key)) is None:
+            if len(self._runners) >= _MOST_RUNNERS:
+                self._runners.clear()
+            runner = self._runners[key] = Runner(self._stock, given, self._options)
+        return runner
+
+    def _split(self, arguments: dict[str, Any]) -> tuple[Runner, dict[str, Any]]:
+        """Return the runner for a call's settings, and its other keyword arguments."""
+        is_modern = hasattr(self._stock, "backend")
+        names = self._stock.valid_kwargs.__annotations__ if is_modern else ()
+        given = {n: v for n, v in arguments.items() if n in names and n not in _PER_PICTURE}
+        return self._runner(given), {n: v for n, v in arguments.items() if n not in given}
+
+    def __call__(self, images: Any = None, *more: Any, **settings: Any) -> Any:
+        """Return what the stock processor does.
+
+        Args:
+            images: What it takes, and also encoded bytes, ``data:`` URLs and path objects.
+            *more: Its other inputs, such as segmentation maps.
+            **settings: ``return_tensors``, and any settings that are to differ for this call.
+        """
+        return self.preprocess(images, *more, **settings)
+
+    def preprocess(self, images: Any = None, *more: Any, **settings: Any) -> Any:
+        """Do the same as a call."""
+        is_timm = hasattr(self._stock, "val_transforms") and class_of(self._stock) == TIMM
+        default = "pt" if is_timm else getattr(self._stock, "return_tensors", None)
+        tensor_type = settings.pop("return_tensors", default)
+        if images is None:
+            images = settings.pop("videos", None)
+        runner, extras = self._split(settings)
+        return runner(images, more, extras, tensor_type)
+
+    def fetch_images(self, images: Any) -> Any:
+        """Decode files and ``data:`` URLs, as a model's whole processor asks. No URL is fetched."""
+        return map_images(self._runner({}).inputs.decoded, images)
+
+    def output_shapes(self, images: Any, **settings: Any) -> dict[str, tuple[int, ...]]:
+        """Return the shape of each array that a call would give, from the files' headers alone."""
+        settings.pop("return_tensors", None)
+        runner, extras = self._split(settings)
+        if extras:
+            raise InvalidArgument(f"{next(iter(extras))} is not a setting of {type(self).__name__}")
+        return runner.shapes(images)
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """The pipeline that it runs, which ends in `Outputs`. Its recipe serves C++ and C."""
+        return self._runner({}).pipeline
+
+    def __reduce__(self) -> Any:
+        """Pickle the stock processor and the options."""
+        return _around, (self._stock, self._options)
+
+
+@functools.cache
+def _class_like(stock: type) -> type[ImageProcessor]:
+    """It has the stock name, which Transformers saves in the configuration."""
+    return type(stock.__name__, (ImageProcessor, stock), {"__module__": __name__})
+
+
+def _around(stock: Any, options: Options) -> ImageProcessor:
+    class_of(stock)
+    fast = object.__new__(_class_like(type(stock)))  # type: ignore[arg-type]
+    fast.__dict__ = vars(stock)
+    fast._stock, fast._options, fast._runners = stock, options, {}
+    fast._runner({})
+    return fast
