@@ -28,6 +28,7 @@ import others
 import paths
 import pixlane as pxl
 import scans
+import serving
 import sources
 import strands
 import textures
@@ -79,6 +80,7 @@ def main() -> None:
         "The main job": main_job.rows(files),
         "The loader": loader.rows(files, arguments.only),
         "The loader's sources": sources.rows(files, arguments.only),
+        "Serving": serving.rows(files, arguments.only),
         "Training recipes": training.recipe_rows(files),
         "Decoding JPEG": jpeg.rows(files, DEFAULT_IMAGES.parent),
         "Decoding": formats.rows(files),

@@ -240,6 +240,23 @@ nb::object to_array(const Image& owner, const Axes& axes) {
                             package_attribute("pixlane._arrays", "Bfloat16Array"));
 }
 
+nb::ndarray<nb::numpy, const uint8_t> arrow_bytes(const nb::capsule& capsule) {
+  /// The first members of `ArrowArray` in Arrow's C data interface.
+  struct ArrowArray {
+    int64_t length, null_count, offset, buffer_count, child_count;
+    const void* const* buffers;
+    const ArrowArray* const* children;
+  };
+  const auto* list = static_cast<const ArrowArray*>(capsule.data("arrow_array"));
+  if (list->child_count != 1 || list->offset != 0 || list->children[0]->buffer_count != 2) {
+    throw nb::value_error("the array is not of lists of bytes");
+  }
+  const ArrowArray& values = *list->children[0];
+  return {static_cast<const uint8_t*>(values.buffers[1]) + values.offset,
+          {static_cast<size_t>(values.length)},
+          capsule};
+}
+
 nb::object bfloat16_tensor(const nb::ndarray<uint16_t, nb::device::cpu>& bits) {
   const std::vector<size_t> lengths(bits.shape_ptr(), bits.shape_ptr() + bits.ndim());
   using Held = nb::ndarray<uint16_t, nb::device::cpu>;

@@ -56,6 +56,9 @@ class Borrowed {
 nb::object to_array(const Image& owner, const Axes& axes);
 inline nb::object to_array(const Image& image) { return to_array(image, Axes::of(image)); }
 
+/// The values of an array of Arrow's whose items are lists of bytes, without a copy.
+nb::ndarray<nb::numpy, const uint8_t> arrow_bytes(const nb::capsule& capsule);
+
 /// A DLPack tensor of bfloat16 that shares a NumPy array of its bits.
 nb::object bfloat16_tensor(const nb::ndarray<uint16_t, nb::device::cpu>& bits);
 

@@ -268,6 +268,7 @@ void bind_pipeline(const nb::module_& module) {
            [](const Pipeline& self) {
              return (detail::traits_of(self.steps()) & detail::kCallsBack) != 0;
            })
+      .def("is_random", [](const Pipeline& self) { return detail::has_random_step(self.steps()); })
       .def("works_on_batches",
            [](const Pipeline& self) { return !detail::Program::of(self).batch_steps().empty(); })
       .def("result_shapes", result_shapes, "size"_a.none())
@@ -301,6 +302,7 @@ void bind(nb::module_& module) {
     return values_of(step);
   });
   module.def("operators", describe_operators);
+  module.def("arrow_bytes", arrow_bytes);
   module.def("bfloat16_tensor", bfloat16_tensor);
   module.attr("MAX_THREADS") = detail::kMaxThreads;
   module.def("set_threads", set_threads);

@@ -11,6 +11,7 @@ a PIL image or a DLPack tensor. Sizes are ``(height, width)``.
 
 from . import _core, _operators
 from ._batch import Batch
+from ._compare import Comparison, Difference, compare
 from ._core import DeviceArray
 from ._devices import DeviceInfo, devices, release_memory, synchronize, to_device, to_numpy
 from ._errors import (
@@ -41,12 +42,14 @@ __version__: str = _core.version()
 
 __all__ = [
     "Batch",
+    "Comparison",
     "Curvature",
     "DecodeError",
     "DeviceArray",
     "DeviceError",
     "DeviceInfo",
     "DeviceKernel",
+    "Difference",
     "Error",
     "FetchError",
     "FileError",
@@ -63,6 +66,7 @@ __all__ = [
     "Sample",
     "Step",
     "check",
+    "compare",
     "convert",
     "devices",
     "geodesic_distance",

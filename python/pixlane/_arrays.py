@@ -80,6 +80,21 @@ def through_profile(source: Any) -> Any:
     return sys.modules["PIL.Image"].fromarray(pixels)
 
 
+def _without_copy(image: Any) -> Array | None:
+    """Return an RGB image's own memory, if Pillow exports it. It has four bytes for each pixel."""
+    image.load()
+    # The export leaves out how rows are aligned, and is unsafe for memory that Pillow has borrowed.
+    is_plain = not image.readonly and sys.modules["PIL.Image"].core.get_alignment() == 1
+    if not (is_plain and hasattr(image, "__arrow_c_array__") and image.width and image.height):
+        return None
+    try:
+        values = _core.arrow_bytes(image.__arrow_c_array__()[1])
+    except ValueError:  # A large image lies in several blocks.
+        return None
+    is_whole = values.size == 4 * image.height * image.width
+    return values.reshape(image.height, image.width, 4)[..., :3] if is_whole else None
+
+
 def _from_pillow(image: Any) -> Array:
     """Return a PIL image's pixels. Palette indices and inks are not pixels, so those become RGB."""
     if image.mode == "I":
@@ -91,7 +106,8 @@ def _from_pillow(image: Any) -> Array:
         image = image.convert("RGBA")
     elif image.mode not in _PLAIN_MODES:
         image = image.convert(_PLAIN_MODE_FOR.get(image.mode, "RGB"))
-    return np.asarray(image)
+    shared = _without_copy(image) if image.mode == "RGB" else None
+    return np.asarray(image) if shared is None else shared
 
 
 def array_and_alpha(image: Any) -> tuple[Array, bool | None]:

@@ -9,7 +9,6 @@ import numpy.typing as npt
 
 from ._errors import Error
 from ._targets import Targets
-from ._types import Result
 
 TARGET_FIELDS = ("masks", "boxes", "labels", "keypoints", "visible", "kept")
 

@@ -137,7 +137,7 @@ def _class_like(stock: type) -> type[ImageProcessor]:
 def _around(stock: Any, options: Options) -> ImageProcessor:
     class_of(stock)
     fast = object.__new__(_class_like(type(stock)))  # type: ignore[arg-type]
-    fast.__dict__ = vars(stock)
+    fast.__dict__ = vars(stock)  # type: ignore[misc]
     fast._stock, fast._options, fast._runners = stock, options, {}
     fast._runner({})
     return fast

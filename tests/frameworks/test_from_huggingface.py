@@ -160,13 +160,13 @@ def test_the_two_back_ends_differ():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"image_processor_type": "DetrImageProcessor"}, "it is for DetrImageProcessor"),
+        ({"image_processor_type": "FuyuImageProcessor"}, "it is for FuyuImageProcessor"),
         ({"image_processor_type": None, "crop_size": 9}, "no image_processor_type"),
-        ({"do_pad": True}, "do_pad is True"),
+        ({"do_blur": True}, "do_blur is True"),
         ({"data_format": "channels_last"}, "data_format"),
-        ({"size": {"shortest_edge": 9, "longest_edge": 20}}, "longest_edge"),
+        ({"size": {"longest_edge": 20}}, "longest_edge"),
         ({"size": "224"}, "size is '224'"),
-        ({"rescale_factor": 0.5}, "rescale_factor is 0.5"),
+        ({"rescale_factor": -1}, "rescale_factor is -1"),
         ({"resample": 9}, "resample is 9"),
         ({"resample": 0}, "approximate=True"),
     ],
@@ -182,7 +182,7 @@ def test_the_rest_is_refused_by_name(settings, message, tmp_path):
 
 def test_a_processor_must_be_of_the_back_end_asked_for():
     with pytest.raises(pxl.InvalidArgument, match="the processor's own is 'pil'"):
-        pxl.Pipeline.from_huggingface(processor("ViT", "pil"))
+        pxl.Pipeline.from_huggingface(processor("ViT", "pil"), "torchvision")
 
 
 def test_a_folder_with_both_files_is_read_as_transformers_reads_it(tmp_path):

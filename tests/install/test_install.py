@@ -132,6 +132,16 @@ def test_find_package_serves_a_recipe_saved_from_python(prefix, photos, tmp_path
     )
 
 
+def test_a_c_program_serves_a_recipe(prefix, photos, tmp_path):
+    build_against(prefix, ROOT / "examples/c", tmp_path / "build")
+    steps = [pxl.Resize((32, 48)), pxl.Patches(16), pxl.ToTensor(), pxl.Outputs(grid="grid")]
+    pxl.Pipeline(steps).save(tmp_path / "recipe.json")
+    printed = run(tmp_path / "build/model_inputs", "recipe.json", photos[1][0], cwd=tmp_path)
+    assert printed == b"output0.bin: pixel_values float32 1 6 768\noutput1.bin: grid int64 1 2\n"
+    for number, expected in enumerate(pxl.Pipeline(steps)(photos[1][0]).values()):
+        assert (tmp_path / f"output{number}.bin").read_bytes() == expected.tobytes()
+
+
 def test_missing_dependencies_are_named(tmp_path):
     hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "PNG")]
     result = subprocess.run(

@@ -21,7 +21,7 @@ from support import COMMAND, ROOT, command, examples_in, fake_cuda, picture
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 # Ray must not be started here.
-ELSEWHERE = re.compile(r"\b(ray|sklearn|torch|paddle|transformers)\b")
+ELSEWHERE = re.compile(r"\b(ray|sklearn|torch|torchvision|paddle|transformers)\b")
 PYTHON = {
     page: codes
     for page in PAGES

@@ -53,9 +53,13 @@ PARAMETERS = {
     "scale_jitter": {"target_size": 60},
     "pad_if_smaller": {"size": 45},
     "fixed_size_crop": {"size": 45},
+    "resize_by_rule": {"rule": "sam", "size": 30},
+    "center_crop_share": {"share": 0.5},
+    "pad_to_multiple": {"multiple": 16},
 }
 # These do not make one result of one file.
 NEED_MORE = {"views", "lambda", "random_iou_crop", "mix_up", "cut_mix", "pad_batch"}
+NEED_MORE |= {"tiles", "patches", "outputs"}
 FILES = {
     "gray.png": noise((40, 50)),
     "rgba.png": noise((40, 50, 4)),

@@ -78,10 +78,15 @@ class Inputs:
 
     def _decodes_alike(self, file: Any) -> bool:
         header = info(file)
+        if header.pages > 1 and header.format not in ("jpeg", "png", "tiff") and not self._is_pil:
+            raise InvalidArgument(
+                f"the file has {header.pages} frames, and the torchvision back end would take each "
+                "for a picture; pass the one that you mean, such as pixlane.read(file)"
+            )
         if header.format not in _FORMATS or header.colour not in _COLOURS or header.depth > 8:
             return False
         if header.format == "jpeg" or not self._is_pil:
-            return True
+            return header.format != "gif"  # The torchvision back end shows a GIF's background.
         # Pillow's back end lays a file on white if it has a transparent colour, but not for alpha.
         with sys.modules["PIL.Image"].open(
             file if isinstance(file, str) else io.BytesIO(file)
@@ -95,7 +100,7 @@ class Inputs:
         )
 
     def decoded(self, image: Any) -> Any:
-        """Return what the stock code's `fetch_images` would, if its outputs are within the limits."""
+        """Return what the stock code's `fetch_images` would, unless a limit is passed."""
         if (file := as_file(image)) is None:
             return image
         if not self._decodes_alike(file):
@@ -127,7 +132,7 @@ class Inputs:
         return np.broadcast_to(np.uint8(0), (*size, 3))
 
     def source(self, image: Any, converts: bool, layout: Any) -> Any:
-        """Return a source that gives the stock code's RGB bytes, or None if it would have others."""
+        """Return a source that gives the stock code's RGB bytes, or None if it has others."""
         if (file := as_file(image)) is not None:
             return (
                 file

@@ -12,7 +12,7 @@ from .._devices import to_device, to_numpy
 from .._errors import InvalidArgument
 from .._pipeline import Pipeline
 from . import results
-from .inputs import Inputs, groups_of, map_images
+from .inputs import Inputs, as_file, groups_of, map_images
 from .processors import PROCESSORS, Build, Processor
 from .recipe import TIMM, Recipe, backend_of, check_known, recipe_of, timm_recipe
 from .settings import class_of, settings_of
@@ -147,7 +147,17 @@ class Runner:
                 "only the stock code takes these inputs, so dtype and device must be the defaults"
             )
         self.shapes(images)
+        more, extras = (
+            map_images(self._checked, more),
+            {n: map_images(self._checked, v) for n, v in extras.items()},
+        )
         return self._call_stock(map_images(self.inputs.decoded, images), more, extras, tensor_type)
+
+    @staticmethod
+    def _checked(value: Any) -> Any:
+        if isinstance(value, str) and value.startswith(("http://", "https://")):
+            as_file(value)
+        return value
 
     def _group_sizes(self, groups: list[list[Any]]) -> list[int]:
         return list(map(len, groups)) if self._processor.is_grouped else []
@@ -190,7 +200,7 @@ class Runner:
         self, groups: list[list[Any]], are_samples: bool, tensor_type: Any
     ) -> dict[str, Any]:
         arrays = self._arrays(groups, are_samples)
-        named = {}
+        named: dict[str, Any] = {}
         for name, example in self._example.items():
             if name in _LEFT_AS_LISTS:
                 numbers = iter(arrays["grid"][:, _LEFT_AS_LISTS.index(name)].tolist())
@@ -218,7 +228,10 @@ class Runner:
         if tensor_type is None and may_be_ragged:
             is_by_sample = self._processor.is_grouped or (self._for_several and are_samples)
             parts = groups if is_by_sample else [[each] for each in itertools.chain(*groups)]
-            each = [self._named([part], are_samples, None) for part in parts if part]
+            empty: dict[str, Any] = {
+                name: [[]] * self._processor.is_grouped for name in self._example
+            }
+            each = [self._named([part], are_samples, None) if part else empty for part in parts]
             named = {name: [item for own in each for item in own[name]] for name in each[0]}
         else:
             named = self._named(groups, are_samples, tensor_type)

@@ -71,7 +71,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _file_in(folder: Path) -> Path:
-    """Transformers prefers the newer file, if that has these settings. timm's are with the model's."""
+    """Transformers prefers the newer file, if that has the settings. timm's are the model's."""
     newer, older, model = (folder / f"{n}config.json" for n in ("processor_", "preprocessor_", ""))
     if newer.is_file() and "image_processor" in _read(newer):
         return newer
@@ -170,5 +170,5 @@ def settings_of(stock: Any, given: dict[str, Any]) -> dict[str, Any]:
     if not hasattr(stock, "_standardize_kwargs"):
         raise InvalidArgument(f"{type(stock).__name__} needs version 5 of Transformers")
     known = {name: getattr(stock, name, None) for name in stock.valid_kwargs.__annotations__}
-    settings = vars(stock) | stock._standardize_kwargs(**(known | given))
+    settings: dict[str, Any] = vars(stock) | stock._standardize_kwargs(**(known | given))
     return settings | {name: sides_of(settings.get(name)) for name in _SIZES}

@@ -68,8 +68,13 @@ def efficientnet(d: ProcessorDraft) -> None:
         d.shift_and_divide(0, d["image_std"])
 
 
+def _resize_without_limit(d: ProcessorDraft) -> None:
+    if d["do_resize"]:
+        d.resize_to(d.sides("shortest_edge") if d.has_sides("shortest_edge") else d.box())
+
+
 def vivit(d: ProcessorDraft) -> None:
-    d.resize()
+    _resize_without_limit(d)
     d.crop()
     d.rescale()
     if d["offset"] and d["do_rescale"]:
@@ -78,7 +83,8 @@ def vivit(d: ProcessorDraft) -> None:
 
 
 def video_llava(d: ProcessorDraft) -> None:
-    plain(d, pads=False)
+    _resize_without_limit(d)
+    _crop_and_values(d)
     d.outputs["pixels"] = "pixel_values_images"
 
 

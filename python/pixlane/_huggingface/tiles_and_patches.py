@@ -20,9 +20,10 @@ def qwen2_vl(
     patch, merge, frames = map(d.number, ("patch_size", "merge_size", "temporal_patch_size"))
     if d["do_resize"]:
         least, most = d.sides("shortest_edge", "longest_edge")
+        expansion = d["patch_expand_factor"]  # Pillow's back end has the setting, but ignores it.
         d.resize_by(
             rule,
-            multiple=patch * merge * (d["patch_expand_factor"] or 1),
+            multiple=patch * merge * (1 if d.is_pil else expansion or 1),
             min_pixels=least,
             max_pixels=most,
             frames=frames if rule == "glm4v" else 1,

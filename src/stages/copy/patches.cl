@@ -4,7 +4,7 @@
 
 KERNEL cut_patches(LAUNCH_PARAMETERS) {
   FIND_TILE(CutPatchesJob);
-  const int side = job->side;
+  const int length = job->side;
   const int block = job->block;
   const int bytes = job->value_bytes;
   const int64_t pixel_bytes = job->channels * bytes;
@@ -15,8 +15,8 @@ KERNEL cut_patches(LAUNCH_PARAMETERS) {
     const int in_band = place.y % (job->columns * block);
     const int row = place.y / (job->columns * block) * block + in_band / block % block;
     const int column = in_band / (block * block) * block + in_band % block;
-    const int64_t from = work.in + (row * side + place.x / side % side) * work.in_pitch +
-                         (column * side + place.x % side) * pixel_bytes;
+    const int64_t from = work.in + (row * length + place.x / length % length) * work.in_pitch +
+                         (column * length + place.x % length) * pixel_bytes;
     const int64_t to = work.out + place.y * work.out_pitch + place.x * pixel_bytes;
     for (int c = 0; c < job->channels; ++c) {
       store_value(out + (to + c * bytes), load_value(in + (from + c * bytes), bytes), bytes);

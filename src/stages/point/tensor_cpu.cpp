@@ -101,6 +101,8 @@ void normalise(const Constants& constants, const std::byte* in, std::byte* out, 
     std[v] = load<float>(constants.std.data() + v * kLanes);
   }
   for_each_step<kStep>(count, [&](int64_t first) HWY_ATTR {
+    for (int64_t line = 0; line < kStep * kOutSize; line += 64)
+      prefetch(out + first * kOutSize + line, 2048);
 #pragma GCC unroll 3
     for (int64_t v = 0; v < 3; ++v) {
       const int64_t i = first + v * kLanes;
@@ -155,8 +157,14 @@ void tensor(const TensorStage::Formula& formula, const ImageView& in, const Muta
                                                           {formula, shape.dtype, 2, 1},
                                                           {formula, shape.dtype, 3, 1}}};
   const auto normalise_planes = [&](const ImageView& from, const MutableImageView& to) {
-    for (int c = 0; c < shape.channels; ++c) {
-      normalise_rows(kernel, constants[static_cast<size_t>(c)], from, to, c, to.shape.width);
+    // A patch's channels lie together, so patches are written in the order of their memory.
+    const int64_t rows = to.strides.channel_bytes < to.strides.row_bytes ? 1 : to.shape.height;
+    for (int64_t y = 0; y < to.shape.height; y += rows) {
+      const Cut part{{y, 0, rows, to.shape.width}};
+      for (int c = 0; c < shape.channels; ++c) {
+        normalise_rows(kernel, constants[static_cast<size_t>(c)], cut_view(from, part),
+                       cut_view(to, part), c, to.shape.width);
+      }
     }
   };
   if (is_planar(in)) {
