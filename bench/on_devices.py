@@ -60,6 +60,9 @@ SPECIAL: dict[str, dict[str, Any]] = {
     "scale_jitter": {"target_size": 1024, "scale_range": (1, 1)},
     "random_zoom_out": {"side_range": (1.2, 1.2), "p": 1},
     "pad_if_smaller": {"size": 1200},
+    "resize_by_rule": {"rule": "detr", "size": 800},
+    "center_crop_share": {"share": 0.875},
+    "pad_to_multiple": {"multiple": 32},
     "print_size": {"dpi": 150, "paper": "A5"},
 }
 TARGETS = {

@@ -241,6 +241,7 @@ def compare(
         stock := getattr(stock, "image_processor", stock)
     ):
         raise InvalidArgument("compare takes a pipeline, then the stock code, then the sources")
+    stock = getattr(stock, "_stock", stock)  # It may have been replaced already.
     if pipeline._native.is_random():
         raise InvalidArgument(
             "the pipeline has random steps or functions, and the stock code draws other numbers; "

@@ -156,6 +156,10 @@ def contact_sheet(
     sources = [each.read() if hasattr(each, "read") else each for each in sources]
     if not sources:
         raise InvalidArgument("there are no sources to show")
+    if any(isinstance(step, op.Outputs) for step in pipeline.steps):
+        raise InvalidArgument(
+            "Outputs makes no pictures; preview the steps before it, or before Tiles or Patches"
+        )
     plain = [channels_last(s) if pipeline._import and tensor_kind(s) else s for s in sources]
     reader = type(pipeline)([s for s in pipeline.steps if isinstance(s, op.Decode)], seed=0)
     columns = _columns(reader.batch(plain, **targets), (), size)

@@ -1,5 +1,6 @@
 """A faster stand-in for the image processors of Transformers."""
 
+import copy
 import functools
 from typing import Any, Literal
 
@@ -123,6 +124,10 @@ class ImageProcessor:
         """The pipeline that it runs, which ends in `Outputs`. Its recipe serves C++ and C."""
         return self._runner({}).pipeline
 
+    def __copy__(self) -> "ImageProcessor":
+        """Return a processor whose settings may be changed apart from these."""
+        return _around(copy.copy(self._stock), self._options)
+
     def __reduce__(self) -> Any:
         """Pickle the stock processor and the options."""
         return _around, (self._stock, self._options)
@@ -131,7 +136,8 @@ class ImageProcessor:
 @functools.cache
 def _class_like(stock: type) -> type[ImageProcessor]:
     """It has the stock name, which Transformers saves in the configuration."""
-    return type(stock.__name__, (ImageProcessor, stock), {"__module__": __name__})
+    makers = {name: getattr(stock, name) for name in dir(stock) if name.startswith("from_")}
+    return type(stock.__name__, (ImageProcessor, stock), {"__module__": __name__, **makers})
 
 
 def _around(stock: Any, options: Options) -> ImageProcessor:

@@ -20,6 +20,7 @@ from ._arrays import BFLOAT16, bfloat16_as_bits
 from ._devices import to_numpy
 from ._errors import Error, InvalidArgument
 from ._feature_names import feature_names
+from ._operators import Outputs
 from ._pipeline import Pipeline
 from ._runtime import get_threads
 from ._step import Step, random_steps
@@ -203,6 +204,10 @@ class ImageFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if random := random_steps(pipeline.steps):
             raise InvalidArgument(
                 f"{random[0]} is random, but an image's features must not depend on its place in X"
+            )
+        if any(isinstance(step, Outputs) for step in pipeline.steps):
+            raise InvalidArgument(
+                "Outputs makes several arrays, but features are one; leave it out"
             )
         failures: list[Error] = []
         for source in self._checked_sources(X):

@@ -200,6 +200,10 @@ class DataLoader:
         return tuple(self._tensors(part, device) for part in parts)
 
     def _images(self, images: Any) -> Any:
+        if self._as_list and isinstance(images, dict):
+            raise InvalidArgument(
+                "the pipeline ends in Outputs, whose arrays are no list of images"
+            )
         if self._as_list:
             return list(images)
         if isinstance(images, list) and images:

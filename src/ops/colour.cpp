@@ -111,6 +111,7 @@ void ToTensor::check() const {
   const auto all_are = [](const PerChannel& given, double value) {
     return std::ranges::count(given.values, value) == std::ssize(given.values);
   };
+  if (factor) check_between("factor", *factor, -1e30, 1e30);
   if (factor && !scale) fail("factor is a scale, so scale must be true");
   if (dtype == DType::kUint8 && (factor || !(all_are(mean, 0) && all_are(std, 1)))) {
     fail(

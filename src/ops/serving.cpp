@@ -82,6 +82,7 @@ void ResizeByRule::check() const {
   if ((taken & kMaxPixels) != 0 && multiple.height != multiple.width) {
     fail("rule '{}' takes one number as multiple", word(rule));
   }
+  if (rule == SizeRule::kIdefics3 && size) check_count("size", size->height, 1, 1 << 16);
   check_pixels("multiple", multiple.height, 1);
   check_pixels("multiple", multiple.width, 1);
   check_pixels("min_size", min_size.value_or(0), 0);

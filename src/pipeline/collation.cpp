@@ -53,6 +53,9 @@ SampleShapes SampleShapes::of(PreparedSample& sample, std::string name) {
     shapes.results.push_back(view.result.shape);
   if (shapes.results.empty()) shapes.results.push_back(sample.result().shape);
   shapes.transform = sample.result().transform;
+  if (!sample.views().empty()) {
+    shapes.canvas_bytes = (sample.canvas() ? *sample.canvas() : sample.chain()).shape().bytes();
+  }
   return shapes;
 }
 
@@ -69,6 +72,9 @@ Collation::Collation(std::span<const Step> steps, std::vector<SampleShapes> samp
 
 void Collation::check_alone(std::span<const Step> steps, const SampleShapes& sample) {
   const Collation alone(steps, {sample}, {});
+  if (sample.canvas_bytes <= alone.op_.max_bytes) return;
+  fail<LimitError>("the tiles' canvas would take {} bytes, which is more than max_bytes, {}",
+                   sample.canvas_bytes, alone.op_.max_bytes);
 }
 
 int64_t Collation::slots_of(const SampleShapes& sample) const {
@@ -134,7 +140,8 @@ void Collation::find_rows(std::span<const size_t> groups) {
 
 void Collation::check_limit() const {
   const Shape mask = mask_slot();
-  const int64_t slot_bytes = std::max(slot_.bytes(), op_.mask.empty() ? 0 : mask.bytes());
+  const int64_t slot_bytes = std::max({slot_.bytes(), op_.mask.empty() ? 0 : mask.bytes(),
+                                       op_.positions.empty() ? 0 : 2 * size_of(DType::kInt64)});
   const double share = static_cast<double>(slot_bytes) * static_cast<double>(first_slot_.back()) /
                        static_cast<double>(samples_.size());
   if (share <= static_cast<double>(op_.max_bytes)) return;
@@ -190,10 +197,6 @@ std::vector<std::pair<Tensor, std::vector<int64_t>>> Collation::facts() const {
   add(op_.count, [&](const SampleShapes& s) { return Numbers{slots_of(s) / (merge * merge)}; });
   add(op_.crops, [&](const SampleShapes& s) { return Numbers{slots_of(s) / (merge * merge) - 1}; });
   add(op_.merge, [&](const SampleShapes&) { return Numbers{merge}; });
-  if (!op_.positions.empty()) {
-    all.emplace_back(Tensor{op_.positions, DType::kInt64, leading_}, positions());
-    all.back().first.shape.push_back(2);
-  }
   return all;
 }
 
@@ -206,11 +209,11 @@ std::vector<Tensor> Collation::tensors() const {
   add(op_.pixels, slot_.dtype, slot_axes());
   if (!op_.mask.empty()) add(op_.mask, mask_slot().dtype, axes_of(mask_slot()));
   for (auto& [tensor, values] : facts()) all.push_back(std::move(tensor));
+  if (!op_.positions.empty()) add(op_.positions, DType::kInt64, {2});
   return all;
 }
 
 MutableImageView Collation::place(Tensor& pixels, size_t sample, size_t result) const {
-  if (result >= samples_[sample].results.size()) fail("the file changed while it was being read");
   MutableImageView view =
       slot_view(pixels, slot_, first_slot_[sample] + static_cast<int64_t>(result));
   view.shape = samples_[sample].results[result];
@@ -248,6 +251,8 @@ void Collation::complete(std::span<Tensor> tensors, FillValues fill) const {
   for (const auto& [described, values] : facts()) {
     std::memcpy((tensor++)->storage.data(), values.data(), described.bytes());
   }
+  if (!op_.positions.empty())
+    std::memcpy(tensor->storage.data(), positions().data(), tensor->bytes());
 }
 
 }  // namespace pixlane::detail

@@ -17,6 +17,7 @@ struct SampleShapes {
   Size grid;
   std::vector<Shape> results;  ///< One for each tile, or else one.
   Matrix transform = kIdentity;
+  int64_t canvas_bytes = 0;  ///< What is held while the tiles are made.
 
   static SampleShapes of(PreparedSample& sample, std::string name);
 };

@@ -49,7 +49,8 @@ class OutputsRun {
     }
     if (options.groups.empty()) return;
     if (options.on_error != OnError::kRaise) fail("with groups, on_error must be raise");
-    if (std::reduce(options.groups.begin(), options.groups.end()) != sources.size()) {
+    if (std::ranges::max(options.groups) > sources.size() ||
+        std::reduce(options.groups.begin(), options.groups.end()) != sources.size()) {
       fail("the groups must add up to the number of sources, {}", sources.size());
     }
   }
@@ -57,7 +58,7 @@ class OutputsRun {
   void read_headers(const RandomKey& first, Supplier supplier) {
     parallel_for(std::ssize(sources_), program_.options().threads, [&](int64_t i) {
       attempt(i, [&] {
-        Task& task = samples_[i].task.emplace(supplier(i));
+        Task& task = samples_[i].task = supplier(i);
         task.key = first;
         task.key.index += i;
         if (!options_.indices.empty()) task.key = program_.key(options_.indices[i], options_.epoch);
@@ -97,7 +98,7 @@ class OutputsRun {
 
  private:
   struct Pending {
-    std::optional<Task> task;
+    Task task{ByteSpan()};
     std::string piped;  // A pipe can be read only once.
     SampleShapes shapes;
     std::exception_ptr error;
@@ -165,9 +166,16 @@ class OutputsRun {
     const auto run_sample = [&](int64_t i) {
       const size_t place = std::ranges::lower_bound(kept_, i) - kept_.begin();
       attempt(i, [&] {
-        driver.run(samples_[i].task.value(), [&](const ResultInfo& result) -> Placement {
+        const size_t expected = samples_[i].shapes.results.size();
+        size_t placed = 0;
+        const auto check = [](bool is_as_before) {
+          if (!is_as_before) fail("the file changed while it was being read");
+        };
+        driver.run(samples_[i].task, [&](const ResultInfo& result) -> Placement {
+          check(++placed <= expected);
           return {collation.place(tensors.front(), place, result.view)};
         });
+        check(placed == expected);
       });
     };
     parallel_for(std::ssize(kept_), threads,

@@ -107,7 +107,9 @@ PreparedSample::PreparedSample(std::span<const Step> steps, const Task& task, co
     if (!file_->is_open()) return;
   }
   result_.input_bits = bits_of(chain_);
-  original_size_ = {chain_.shape().height, chain_.shape().width};
+  // A thumbnail may have been read from a smaller copy of the picture.
+  original_size_ = {round_even(static_cast<double>(chain_.shape().height) / chain_.transform()[4]),
+                    round_even(static_cast<double>(chain_.shape().width) / chain_.transform()[0])};
   if (task.stops_after_reading) steps = {};
   if (task.targets != nullptr) track(*task.targets, steps);
   if (reading_.calls_back()) {
@@ -140,12 +142,9 @@ ResultInfo PreparedSample::result_of(Chain& chain) const {
 
 void PreparedSample::track(const Targets& targets, std::span<const Step> steps) {
   if (ends_in_measure(steps)) fail("the result is a measure, which has no masks or boxes");
-  // A thumbnail may have been read from a smaller copy of the picture.
   const Size size(chain_.shape().height, chain_.shape().width);
-  const Size full(round_even(static_cast<double>(size.height) / chain_.transform()[4]),
-                  round_even(static_cast<double>(size.width) / chain_.transform()[0]));
-  chain_.track(std::make_shared<TargetTracker>(targets, full));
-  if (full != size) chain_.tracker()->resize(size, Compat::kTorchvisionTensor);
+  chain_.track(std::make_shared<TargetTracker>(targets, original_size_));
+  if (original_size_ != size) chain_.tracker()->resize(size, Compat::kTorchvisionTensor);
 }
 
 void PreparedSample::lower_views(std::span<const Step> steps) {

@@ -407,6 +407,10 @@ TEST_P(Conformance, EveryKernelOfGeometryAndColour) {
     for (const std::vector<Step>& steps : chains) compare_steps(pixels, steps, dice);
     compare(pixels, format,
             [](Dice& /*dice*/, Chain& chain) { chain.cut(Cut::upright(chain.shape(), 6)); });
+    compare(pixels, format, [](Dice& /*dice*/, Chain& chain) {
+      chain.cut({{1, 2, 28, 28}});
+      Patches{7, 2, PatchOrder::kBlocks, 2}.lower(chain);
+    });
   }
   Dice dice(1);
   compare_steps(noise({20, 21, 7, DType::kUint16}, dice),

@@ -317,6 +317,19 @@ def test_an_epochs_first_shards_are_fetched_during_the_one_before(web, options):
     assert summary(itertools.islice(loader, 4)) == expected[:4]
 
 
+def test_a_failed_early_fetch_is_tried_again(web):
+    loader = pxl.Loader(shards(web, [4] * 4), PIPE, 1, prefetch=0, retries=0)
+    batches = iter(loader)
+    next(batches)
+    stream = loader._feed.samples
+    concurrent.futures.wait(stream._loading.values())
+    (web.folder / "s-000.tar").rename(web.folder / "away")
+    assert len(list(batches)) == 15
+    assert concurrent.futures.wait([stream._early[0]]).done.pop().exception()
+    (web.folder / "away").rename(web.folder / "s-000.tar")
+    assert len(list(loader)) == 16
+
+
 @pytest.mark.parametrize("source", [shards, parquet, images])
 def test_the_disk_cache_spares_the_second_run(server, source, tmp_path):
     given = source(server)

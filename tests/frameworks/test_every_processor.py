@@ -61,6 +61,7 @@ VARIANTS = [
     ("Qwen2VL", {"min_pixels": 3136, "max_pixels": 12845056}),
     ("Qwen2VL", QWEN3 | {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}),
     ("Qwen2VL", {"max_pixels": 20000, "merge_size": 3, "temporal_patch_size": 3}),
+    ("Qwen2VL", {"do_rescale": False, "do_normalize": False}),
     ("Glmga", {"patch_expand_factor": 2}),
     ("Gemma3", {"size": box(896, 896), "image_seq_length": 256}),
     ("Gemma3", PAN_AND_SCAN),

@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +17,7 @@ from PIL import Image
 
 import pixlane as pxl
 from pixlane.huggingface import ImageProcessor
+from samples import exif
 from support import ROOT, encode, examples_in, picture, python
 
 pytestmark = [
@@ -51,8 +53,9 @@ def test_every_kind_of_image_in_memory(name, backend):
 
 
 @BACKENDS
-def test_every_kind_of_file(backend, tmp_path):
-    fast, stock = both("Qwen2VL", backend)
+@pytest.mark.parametrize("name", ["Qwen2VL", "Siglip2"])
+def test_every_kind_of_file(name, backend, tmp_path):
+    fast, stock = both(name, backend)
     pil = Image.fromarray(PHOTO)
     pil.convert("CMYK").save(tmp_path / "inks.jpg")
     pil.convert("L").save(tmp_path / "gray.jpg", progressive=True)
@@ -62,6 +65,9 @@ def test_every_kind_of_file(backend, tmp_path):
     pil.convert("1").save(tmp_path / "bits.png")
     for ending in ("webp", "avif", "png"):
         Image.fromarray(noise(40, 50, 4)).save(tmp_path / f"alpha.{ending}")
+    for ending in ("jpg", "png", "webp"):
+        pil.save(tmp_path / f"turned.{ending}", exif=exif(6))
+        pil.save(tmp_path / f"xmp.{ending}", xmp=b'<x tiff:Orientation="6"/>')
     for ending in ("webp", "gif", "png"):
         pil.save(tmp_path / f"moving.{ending}", save_all=True, append_images=[pil.rotate(9)])
     pxl.write(tmp_path / "deep.png", PHOTO[..., 0].astype(np.uint16) * 3)
@@ -73,6 +79,11 @@ def test_every_kind_of_file(backend, tmp_path):
             continue
         assert assert_same_call(fast, stock, str(file), return_tensors="pt"), file.name
         assert_alike(fast(file.read_bytes()), stock(str(file)))
+        shapes = {name: each.shape for name, each in fast(file, return_tensors="np").items()}
+        assert fast.output_shapes(file) == shapes
+    for name in ("inks.jpg", "deep.png"):
+        with pytest.raises(pxl.DecodeError):
+            fast((tmp_path / name).read_bytes()[:1500])
 
 
 def test_bytes_and_data_urls_are_files(tmp_path):
@@ -112,8 +123,27 @@ def test_a_large_output_is_refused_from_the_header():
             call(header)
     with pytest.raises(pxl.LimitError, match="more than max_bytes"):
         ImageProcessor(stock)(np.zeros((5, 90000, 3), np.float32))
-    with pytest.raises(pxl.LimitError, match="max_pixels"):
-        ImageProcessor(stock, max_pixels=1000)(JPEG)
+    small = ImageProcessor(stock_processor("Segformer"), max_pixels=1000)
+    for given in ([JPEG], [Image.open(io.BytesIO(JPEG))], [PHOTO, DATA_URL]):
+        with pytest.raises(pxl.LimitError, match="max_pixels"):
+            small(*given)
+
+
+def test_the_stock_code_is_kept_within_the_limit():
+    fast, _ = both("ConvNext", size=224)
+    assert fast(Image.new("RGB", (6000, 1)), return_tensors="pt")["pixel_values"].shape[2] == 224
+    with pytest.raises(pxl.LimitError, match="more than max_bytes"):
+        fast(Image.new("L", (6000, 1)))
+    with pytest.raises(pxl.LimitError, match="no test picture suits"):
+        fast(PHOTO, size={"shortest_edge": 20000})
+
+
+def test_a_copy_has_its_own_settings():
+    fast, stock = both("Qwen2VL", vision_token_id=5)
+    copy.copy(fast).do_normalize = False
+    assert stock.do_normalize
+    assert not pxl.compare(pxl.Pipeline([pxl.Flip()]), fast, [PHOTO])
+    assert_alike(fast(PHOTO), fast.from_dict(fast.to_dict())(PHOTO))
 
 
 def test_shapes_come_from_the_header():

@@ -201,7 +201,7 @@ def test_dlpack_copies_only_when_it_may(device):
 def test_what_cannot_be_moved(device):
     for array, part in [
         (np.zeros(3, "c8"), "complex64"),
-        (np.zeros((1,) * 5, "u1"), "5 axes"),
+        (np.zeros((1,) * 6, "u1"), "6 axes"),
         ("a.jpg", "read"),
     ]:
         with pytest.raises(pxl.InvalidArgument, match=part):

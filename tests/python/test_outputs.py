@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import pixlane as pxl
@@ -106,6 +107,27 @@ def test_the_limit_counts_a_batchs_padding():
     assert pipe.output_shapes(wide) == {"pixel_values": (1, 1, 300)}
     with pytest.raises(pxl.LimitError, match="90000 bytes for each source once it is padded"):
         pipe.batch([wide, tall])
+
+
+def test_the_limit_counts_canvases_and_positions():
+    for steps in (
+        [pxl.Tiles("cohere2", 30000), pxl.Resize((8, 8)), pxl.Outputs()],
+        [pxl.Patches(1), pxl.Outputs(positions="at", pad_patches=2**28)],
+    ):
+        with pytest.raises(pxl.LimitError, match="more than max_bytes"):
+            pxl.Pipeline(steps)(picture(8, 8))
+
+
+def test_the_original_size_is_not_that_of_a_pyramids_level(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(picture(400, 600), subifds=1)
+        file.write(picture(100, 150), subfiletype=1)
+    pipe = pxl.Pipeline([pxl.Thumbnail(30), pxl.Outputs(original_size="size")])
+    loader = pxl.Loader(tmp_path, pipe, cache_bytes=1e7)
+    for made in (pipe(tmp_path / "a.tif"), *(batch.images for _ in range(2) for batch in loader)):
+        assert made["size"].tolist() == [[400, 600]]
+    with pytest.raises(pxl.InvalidArgument, match="Outputs makes no pictures"):
+        pipe.preview(picture())
 
 
 @pytest.mark.parametrize(

@@ -85,8 +85,9 @@ def test_steps_are_saved_in_full_and_load_again(tmp_path, steps):
     for step, saved in zip(steps, recipe["steps"], strict=True):
         fields = json.loads(json.dumps(dataclasses.asdict(step)))
         # A later parameter is left out at its default, so that earlier releases read the recipe.
-        later = {"resize": {"max_size": None}, "equalize": {"compat": "opencv"}}
+        later = {"resize": {"max_size": None, "antialias": True}, "equalize": {"compat": "opencv"}}
         later |= {"gaussian_blur": {"compat": "opencv"}, "random_erasing": {"per_pixel": True}}
+        later |= {"to_tensor": {"factor": None}}
         unsaid = {"alpha": None} | later.get(saved["op"], {})
         assert unsaid | saved == {"op": saved["op"]} | unsaid | fields
     loaded = pxl.Pipeline.load(tmp_path / "r.json", threads=1)

@@ -42,6 +42,10 @@ class _Order:
         return self.first + len(self.starts) - 1
 
 
+def _has_failed(future: "Future[Rows]") -> bool:
+    return future.done() and future.exception() is not None
+
+
 def _abandon_all(loading: dict[int, "Future[Rows]"]) -> None:
     while loading:
         abandon(loading.popitem()[1])
@@ -88,7 +92,8 @@ class Stream(Samples):
             self._forget_parents_work()
             if self._early_for == (seed, epoch):
                 _abandon_all(self._loading)
-                self._loading.update(self._early)
+                # What failed then may work now.
+                self._loading.update((n, f) for n, f in self._early.items() if not _has_failed(f))
                 self._early.clear()
             _abandon_all(self._early)
             self._early_for = None
@@ -112,8 +117,10 @@ class Stream(Samples):
         try:
             rows: Rows = result_of(future)
         finally:
-            if future.done() and future.exception() is not None:  # The next try starts afresh.
+            if _has_failed(future):  # The next try starts afresh.
                 _abandon_all(self._loading)
+                _abandon_all(self._early)
+                self._early_for = None
         if (size := self._sizes.setdefault(part, len(rows.images))) != len(rows.images):
             reason = f"it has {len(rows.images)} samples, but was to have {size}"
             raise about(self._names[part], reason)
@@ -197,8 +204,9 @@ class Stream(Samples):
         for part in (*parts, *wanted, *coming):
             self._start_loading(part)
         wanted.update(coming)
-        is_last = left <= ahead or last + 1 + len(coming) == len(order.parts)
-        if is_last and self._early_for is None:
+        stop = min(stretch.stop, self._total or stretch.stop)
+        is_late = stop - max(places) <= min(ahead, (stop - stretch.start) // 2) + 1
+        if is_late and self._early_for is None:
             self._start_next_epoch(order, stretch.start, ahead)
         if self.size is None:  # These were read in order to count them.
             wanted.update(order.parts[last : order.next_unknown() + _THREADS])

@@ -41,6 +41,7 @@ class ProcessorDraft(Draft):
         self._settings = settings
         self._dtype = dtype
         self._honoured = set(_INERT)
+        self._forms_tried: dict[str, list[str]] = {}
 
     def __getitem__(self, name: str) -> Any:
         self._honoured.add(name)
@@ -59,11 +60,13 @@ class ProcessorDraft(Draft):
     def sides(self, *keys: str, of: str = "size") -> Any:
         """Return the values of a size's keys, or the value of its one key. It has no other keys."""
         if not self.has_sides(*keys, of=of):
-            self.refuse(f"{of} is {self[of]!r}; it must have {' and '.join(keys)} alone")
+            forms = "; or ".join(dict.fromkeys(self._forms_tried[of]))
+            self.refuse(f"{of} is {self[of]!r}; it must have only {forms}")
         values = tuple(self[of][key] for key in keys)
         return values if len(keys) > 1 else values[0]
 
     def has_sides(self, *keys: str, of: str = "size") -> bool:
+        self._forms_tried.setdefault(of, []).append(" and ".join(keys))
         return isinstance(self[of], dict) and self[of].keys() == set(keys)
 
     def box(self, of: str = "size") -> Any:
@@ -155,6 +158,11 @@ class ProcessorDraft(Draft):
             self.to_float("pillow" if self.is_pil else "huggingface", scale=False)
             self.normalise(mean, std)
 
+    def as_floats(self) -> None:
+        """Convert bytes that were neither rescaled nor normalised."""
+        if self._dtype != "uint8":
+            self.to_float("pillow", scale=False)
+
     def normalize(self) -> None:
         """Normalise, if `do_normalize` is on."""
         if self["do_normalize"]:
@@ -180,10 +188,13 @@ class ProcessorDraft(Draft):
         for name, value in self._settings.items():
             is_off = value is None or value is False or (type(value) is int and value == 0)
             is_usual = value in (None, "channels_first") if name == "data_format" else is_off
-            if not (name in self._honoured or name.startswith("_") or is_usual):
-                self.refuse(f"{name} is {value!r}, which has no counterpart in Pixlane")
+            is_other = name.startswith("_") or name.endswith(("_token", "_token_id"))
+            if not (name in self._honoured or is_other or is_usual):
+                self.refuse(
+                    f"{name} is {value!r}, which has no counterpart in Pixlane; "
+                    "if the pictures do not depend on it, set it to None"
+                )
         if self._dtype not in ("uint8", "float32"):
-            if not self.is_float:
-                self.to_float("pillow", scale=False)
+            self.as_floats()
             self.narrow(self._dtype)
         return self.finish()

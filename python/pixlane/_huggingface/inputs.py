@@ -1,23 +1,18 @@
 """What a processor is called with, as sources for a pipeline or as images for the stock code."""
 
-import base64
-import binascii
-import io
 import os
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._errors import InvalidArgument, file_error
+from .. import _operators as op
+from .._errors import InvalidArgument, LimitError
 from .._files import info
-from .._operators import read
-
-# For these, Pixlane and both back ends have the same decoders.
-_FORMATS = ("jpeg", "png", "webp", "bmp", "gif", "pnm", "tiff")
-_COLOURS = ("gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr")
-_LONGEST_SHOWN = 200
+from .._pipeline import Pipeline
+from . import files
 
 
 def _is_list(value: Any) -> bool:
@@ -42,125 +37,129 @@ def groups_of(images: Any) -> tuple[list[list[Any]], bool]:
     return [list(images)], False
 
 
-def as_file(image: Any) -> Any:
-    """Return a path or encoded bytes if that is what an image is, and otherwise None."""
-    if isinstance(image, (bytes, bytearray, memoryview)):
-        return bytes(image)
-    if isinstance(image, os.PathLike):
-        return os.fspath(image)
-    if not isinstance(image, str):
-        return None
-    if image[:5].lower() == "data:":
-        kind, _, text = image.partition(",")
-        if not kind.lower().endswith(";base64"):
-            raise InvalidArgument("a data: URL must be in base64")
-    elif os.path.isfile(image):
-        return image
-    elif "://" in image[:32]:  # It is not shown, since it may hold a password.
-        raise InvalidArgument("the image is a URL; fetch it yourself, and pass its bytes")
-    elif "." in image[-_LONGEST_SHOWN:] or not image:  # Base64 has no dots.
-        raise file_error(2, image[:_LONGEST_SHOWN])
-    else:
-        text = image
-    try:
-        return base64.b64decode(text)
-    except (binascii.Error, ValueError) as error:
-        raise InvalidArgument(f"the image is neither a file nor base64: {error}") from None
+def _channels_last(image: Any) -> Any:
+    return image.permute(1, 2, 0) if hasattr(image, "permute") else image.transpose(1, 2, 0)
+
+
+def _blank(height: int, width: int) -> Any:
+    return np.broadcast_to(np.uint8(0), (height, width, 3))
 
 
 class Inputs:
-    """Reads images for one stock processor. `check` raises if a source is past the limits."""
+    """Reads images for one stock processor, within the limits of its pipeline.
+
+    `converts` is its ``do_convert_rgb``, and `layout` its ``input_data_format``.
+    """
 
     def __init__(
-        self, stock: Any, is_pil: bool, check: Callable[[Any], Any], max_pixels: int
+        self, stock: Any, pipeline: Pipeline, is_pil: bool, converts: bool, layout: Any
     ) -> None:
-        self._stock, self._is_pil, self._check, self._max_pixels = stock, is_pil, check, max_pixels
+        self._stock, self._pipeline = stock, pipeline
+        self._is_pil, self._converts, self._layout = is_pil, converts, layout
+        self._max_pixels = pipeline._decode.max_pixels
 
-    def _decodes_alike(self, file: Any) -> bool:
-        header = info(file)
-        if header.pages > 1 and header.format not in ("jpeg", "png", "tiff") and not self._is_pil:
-            raise InvalidArgument(
-                f"the file has {header.pages} frames, and the torchvision back end would take each "
-                "for a picture; pass the one that you mean, such as pixlane.read(file)"
+    def _is_planar(self, image: Any) -> bool:
+        """Transformers takes the first axis for the channels if it could be."""
+        if self._layout is None:
+            return image.shape[0] in (1, 3, 4)
+        return bool(self._layout == "channels_first")
+
+    def _declared(self, height: int, width: int) -> Any:
+        if height * width > self._max_pixels:
+            raise LimitError(
+                f"the image declares {height}x{width} pixels, which is more than max_pixels, "
+                f"{self._max_pixels}"
             )
-        if header.format not in _FORMATS or header.colour not in _COLOURS or header.depth > 8:
-            return False
-        if header.format == "jpeg" or not self._is_pil:
-            return header.format != "gif"  # The torchvision back end shows a GIF's background.
-        # Pillow's back end lays a file on white if it has a transparent colour, but not for alpha.
-        with sys.modules["PIL.Image"].open(
-            file if isinstance(file, str) else io.BytesIO(file)
-        ) as image:
-            return "transparency" not in image.info
+        return _blank(height, width)
 
-    def _stock_decode(self, file: Any) -> Any:
-        self._check(file)
-        return self._stock.fetch_images(
-            file if isinstance(file, str) else base64.b64encode(file).decode()
-        )
-
-    def decoded(self, image: Any) -> Any:
-        """Return what the stock code's `fetch_images` would, unless a limit is passed."""
-        if (file := as_file(image)) is None:
-            return image
-        if not self._decodes_alike(file):
-            return self._stock_decode(file)
-        self._check(file)
-        pixels = read(file, "rgb", max_pixels=self._max_pixels)
-        if self._is_pil:
-            return sys.modules["PIL.Image"].fromarray(pixels)
-        return sys.modules["torch"].from_numpy(pixels).permute(2, 0, 1)
-
-    @staticmethod
-    def stand_in(image: Any, layout: Any) -> Any:
-        """Return a source of an image's size, without decoding it."""
-        if (file := as_file(image)) is not None:
-            return file
+    def stand_in(self, image: Any) -> Any:
+        """Return a source of the size that the stock code gives an image, without decoding it."""
+        if (file := files.as_file(image)) is not None:
+            header = info(file)
+            blank = self._declared(header.height, header.width)
+            is_stored = header.orientation > 4 and not files.turns_alike(file, header, self._is_pil)
+            return blank.transpose(1, 0, 2) if is_stored else blank
         if hasattr(image, "getbands"):
-            size = (image.height, image.width)
-        elif getattr(image, "ndim", 0) in (2, 3):
-            size = (
-                image.shape[-2:]
-                if image.ndim == 2 or _is_planar(image, layout)
-                else image.shape[:2]
-            )
-        else:
+            is_unread = getattr(image, "fp", None) is not None
+            return (self._declared if is_unread else _blank)(image.height, image.width)
+        if getattr(image, "ndim", 0) not in (2, 3):
             raise InvalidArgument(
                 f"an image is of type {type(image).__name__}; it must be a PIL image, an array, a "
                 "tensor, a path, encoded bytes or a data: URL"
             )
-        return np.broadcast_to(np.uint8(0), (*size, 3))
+        return _blank(*(image.shape[-2:] if self._is_planar(image) else image.shape[:2]))
 
-    def source(self, image: Any, converts: bool, layout: Any) -> Any:
+    def _check(self, image: Any) -> None:
+        self._pipeline.output_shapes(self.stand_in(image))
+
+    @cached_property
+    def _to_each_size(self) -> list[Pipeline]:
+        steps = [each for each in self._pipeline.steps if not isinstance(each, op.ToTensor)]
+        outputs = op.Outputs(pad=True, max_bytes=steps[-1].max_bytes)  # type: ignore[attr-defined]
+        grows = (op.Resize, op.ResizeByRule, op.PadToMultiple)
+        ends = [count for count, step in enumerate(steps, 1) if isinstance(step, grows)]
+        return [Pipeline([*steps[:end], op.ToTensor(), outputs], seed=0) for end in ends]
+
+    def check_for_stock(self, image: Any) -> None:
+        """The stock code makes each step's whole result, so those must be within the limit too."""
+        stand_in = self.stand_in(image)
+        for pipeline in (self._pipeline, *self._to_each_size):
+            pipeline.output_shapes(stand_in)
+
+    def other_input(self, value: Any) -> Any:
+        """Check what may be a further picture, such as a segmentation map, and return it."""
+        is_text = isinstance(value, str) and not os.path.isdir(value)
+        if is_text or hasattr(value, "getbands") or getattr(value, "ndim", 0) == 2:
+            self.check_for_stock(value)
+        return value
+
+    def _decodes_alike(self, file: Any) -> bool:
+        header = info(file)
+        self._declared(header.height, header.width)
+        return files.decodes_alike(file, header, self._is_pil)
+
+    def _stock_decode(self, file: Any) -> Any:
+        self._check(file)
+        with files.with_own_errors(file):
+            return self._stock.fetch_images(files.as_text(file))
+
+    def decoded(self, image: Any) -> Any:
+        """Return what the stock code's `fetch_images` would, unless a limit is passed."""
+        if (file := files.as_file(image)) is None:
+            return image
+        if not self._decodes_alike(file):
+            return self._stock_decode(file)
+        self._check(file)
+        pixels = op.read(file, "rgb", max_pixels=self._max_pixels)
+        if self._is_pil:
+            return sys.modules["PIL.Image"].fromarray(pixels)
+        return sys.modules["torch"].from_numpy(pixels).permute(2, 0, 1)
+
+    def source(self, image: Any) -> Any:
         """Return a source that gives the stock code's RGB bytes, or None if it has others."""
-        if (file := as_file(image)) is not None:
-            return (
-                file
-                if self._decodes_alike(file)
-                else self.source(self._stock_decode(file), converts, None)
-            )
-        stand_in = self.stand_in(image, layout)
+        if (file := files.as_file(image)) is not None:
+            if self._decodes_alike(file):
+                return file
+            image = self._stock_decode(file)
+            if not hasattr(image, "getbands"):
+                return _channels_last(image)
+        self.stand_in(image)
         if hasattr(image, "getbands"):
-            if hasattr(image, "fp") and image.fp is not None:  # Pillow has read only its header.
-                self._check(stand_in)
-            is_keyed = converts and image.info.get("transparency") is not None
-            if image.mode in (("RGB", "L") if converts else ("RGB",)) and not is_keyed:
+            if getattr(image, "fp", None) is not None:  # Pillow has read only its header.
+                self._check(image)
+                with files.with_own_errors(getattr(image, "filename", "") or "<PIL image>"):
+                    image.load()
+            is_keyed = image.info.get("transparency") is not None
+            if image.mode == "RGB" and is_keyed and not self._converts:
+                return np.asarray(image)  # A pipeline would lay the PIL image on white.
+            if image.mode in (("RGB", "L") if self._converts else ("RGB",)) and not is_keyed:
                 return image
         elif image.ndim != 3 or not str(image.dtype).endswith("uint8"):
             return None
-        elif image.shape[0 if (is_planar := _is_planar(image, layout)) else 2] == 3:
+        elif image.shape[0 if (is_planar := self._is_planar(image)) else 2] == 3:
             return _channels_last(image) if is_planar else image
-        if not converts:
+        if not self._converts:
             return None
-        self._check(stand_in)
-        made = self._stock.process_image(image, do_convert_rgb=True, input_data_format=layout)
+        self._check(image)
+        made = self._stock.process_image(image, do_convert_rgb=True, input_data_format=self._layout)
         return _channels_last(made) if made.shape[0] == 3 else None
-
-
-def _is_planar(image: Any, layout: Any) -> bool:
-    """Transformers takes the first axis for the channels if it could be."""
-    return bool(image.shape[0] in (1, 3, 4) if layout is None else layout == "channels_first")
-
-
-def _channels_last(image: Any) -> Any:
-    return image.permute(1, 2, 0) if hasattr(image, "permute") else image.transpose(1, 2, 0)

@@ -41,6 +41,12 @@ _OF_ANNOTATIONS = "format do_convert_annotations return_segmentation_masks max_s
 _OF_MASKS = "ignore_index num_labels do_reduce_labels reduce_labels size_divisibility"
 _OF_OCR = "ocr_lang tesseract_config"
 _DPT = Processor(one.dpt, "ensure_multiple_of keep_aspect_ratio size_divisor")
+_OF_AYA = "img_size patch_size downsample_factor max_splits_per_img"
+# Qwen's Omni models keep their audio's settings in the same file.
+_OF_AUDIO = (
+    "chunk_length dither feature_size hop_length n_fft n_samples nb_max_frames padding_side "
+    "padding_value return_attention_mask sampling_rate"
+)
 _TILES = "min_patches max_patches"
 _IDEFICS3 = Processor(many.idefics3, "max_image_tiles video_sampling", is_grouped=True)
 _FLAVA = " ".join(
@@ -58,12 +64,14 @@ _FLAVA = " ".join(
 
 
 def _like_qwen(**how: object) -> Processor:
-    return Processor(partial(many.qwen2_vl, **how), "min_pixels max_pixels spatial_patch_size")  # type: ignore[arg-type]
+    return Processor(
+        partial(many.qwen2_vl, **how), f"min_pixels max_pixels spatial_patch_size {_OF_AUDIO}"
+    )  # type: ignore[arg-type]
 
 
 PROCESSORS: dict[str, Processor] = {
     **_each(
-        "Bit Blip Chameleon ChineseCLIP CLIP DeiT MobileNetV1 OwlViT PI0 PPChart2Table Pvt Siglip "
+        "Bit Chameleon ChineseCLIP CLIP DeiT MobileNetV1 OwlViT PI0 PPChart2Table Pvt Siglip "
         "Tipsv2 Tipsv2Dpt ViT",
         Processor(one.plain),
     ),
@@ -78,6 +86,7 @@ PROCESSORS: dict[str, Processor] = {
     **_each("MaskFormer Mask2Former", Processor(one.maskformer, _OF_MASKS)),
     **_each("Sam2 Sam3", Processor(one.sam2, "mask_size mask_pad_size")),
     "Apertus1p5": Processor(one.apertus, "spatial_factor"),
+    "Blip": Processor(one.plain, "size_divisor"),
     "BridgeTower": Processor(partial(one.vilt, crops=True), "size_divisor"),
     "ConvNext": Processor(one.convnext, "crop_pct"),
     "DepthPro": Processor(one.depth_pro),
@@ -92,7 +101,7 @@ PROCESSORS: dict[str, Processor] = {
     "LayoutLMv3": Processor(_UNCROPPED, _OF_OCR),
     "Levit": Processor(one.levit),
     "Llava": Processor(one.llava),
-    "MobileViT": Processor(one.mobilevit, _OF_MASKS),
+    "MobileViT": Processor(one.mobilevit, f"{_OF_MASKS} do_flip_channels"),
     "Perceiver": Processor(one.perceiver),
     "Pixtral": Processor(one.pixtral, "patch_size"),
     "PoolFormer": Processor(one.poolformer, "crop_pct"),
@@ -116,12 +125,12 @@ PROCESSORS: dict[str, Processor] = {
     "Yolos": Processor(one.yolos, _OF_ANNOTATIONS),
     # Tiles.
     **_each("Idefics3 SmolVLM UltraVBert", _IDEFICS3),
-    "Cohere2Vision": Processor(partial(many.internvl, rule="cohere2"), f"{_TILES} patch_size"),
+    "Cohere2Vision": Processor(partial(many.internvl, rule="cohere2"), f"{_TILES} {_OF_AYA}"),
     "Gemma3": Processor(
         many.gemma3,
         "pan_and_scan_min_crop_size pan_and_scan_max_num_crops pan_and_scan_min_ratio_to_activate",
     ),
-    "GotOcr2": Processor(many.internvl, _TILES),
+    "GotOcr2": Processor(many.internvl, f"{_TILES} {_OF_AYA}"),
     "LlavaNext": Processor(many.llava_next, "aspect_ratio_setting"),
     "LlavaOnevision": Processor(
         many.llava_next, "image_grid_pinpoints", for_several=many.llava_one_of_several

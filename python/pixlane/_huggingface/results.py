@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._devices import to_numpy
+from .._errors import InvalidArgument
 
 
 def as_tensor(array: Any) -> Any:
     torch = sys.modules["torch"]
+    if str(getattr(array, "device", "")).startswith("opencl"):
+        raise InvalidArgument("PyTorch has no tensors on OpenCL; pass return_tensors='np'")
     is_plain = type(array) is np.ndarray
     return torch.from_numpy(array) if is_plain else torch.from_dlpack(array)
 

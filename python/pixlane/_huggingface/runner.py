@@ -9,16 +9,18 @@ import numpy as np
 
 from .. import _operators as op
 from .._devices import to_device, to_numpy
-from .._errors import InvalidArgument
+from .._errors import Error, InvalidArgument
 from .._pipeline import Pipeline
 from . import results
-from .inputs import Inputs, as_file, groups_of, map_images
+from .inputs import Inputs, groups_of, map_images
 from .processors import PROCESSORS, Build, Processor
 from .recipe import TIMM, Recipe, backend_of, check_known, recipe_of, timm_recipe
 from .settings import class_of, settings_of
 
 # The first that the stock code takes is used. The last is a multiple of every usual patch.
-_PROBE_SIZES = ((75, 131), (131, 75), (64, 64), (672, 1344))
+_PROBE_SIZES = ((75, 131), (131, 75), (64, 64), (28, 28), (672, 1344))
+# The endings of the names of a call's further pictures.
+_PICTURES = ("_maps", "_images", "prompt_masks", "prompt_depth")
 _LEFT_AS_LISTS = ("rows", "cols")
 
 
@@ -45,9 +47,6 @@ class Runner:
         self._backend = backend_of(stock, self._kind, options.backend)
         self._processor = PROCESSORS.get(self._kind, Processor(lambda _: None, converts=False))
         self._settings = {} if self._kind == TIMM else settings_of(stock, given)
-        self._converts = self._processor.converts and bool(self._settings.get("do_convert_rgb"))
-        self._converts &= hasattr(stock, "backend")
-        self._layout = self._settings.get("input_data_format")
         self._example: Any = None
         self._check_against_stock()
         device = str(self._settings.get("device") or options.device)
@@ -74,24 +73,31 @@ class Runner:
         self.pipeline = pipeline_of(self.recipe)
         several = self._processor.for_several
         self._for_several = several and pipeline_of(self._recipe(options.dtype, several))
-        is_pil = self._backend == "pil"
-        self.inputs = Inputs(self._stock, is_pil, self.pipeline.output_shapes, options.max_pixels)
+        may_convert = self._processor.converts and hasattr(self._stock, "backend")
+        converts = may_convert and bool(self._settings.get("do_convert_rgb"))
+        layout = self._settings.get("input_data_format")
+        self.inputs = Inputs(self._stock, self.pipeline, self._backend == "pil", converts, layout)
 
-    def _check_against_stock(self) -> None:
-        """It also learns which containers the stock code returns."""
-        self._build(Options())
+    def _stock_example(self) -> tuple[Any, Any]:
+        """Return a test picture that the settings suit, and the stock code's result for it."""
+        errors = []
         for size in _PROBE_SIZES:
             pixels = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
             probe = sys.modules["PIL.Image"].fromarray(pixels)
             try:
-                theirs = self._call_stock(
-                    probe, (), {"device": None}, "pt" if self._kind == TIMM else None
-                )
-                break
+                self.inputs.check_for_stock(probe)
+                kind = "pt" if self._kind == TIMM else None
+                return probe, self._call_stock(probe, (), {"device": None}, kind)
+            except Error as error:
+                errors.append(type(error)(f"no test picture suits these settings: {error.reason}"))
             except Exception as error:
-                reason = f"Transformers itself fails with these settings: {error}"
-        else:
-            raise InvalidArgument(reason)
+                errors.append(InvalidArgument(f"Transformers fails with these settings: {error}"))
+        raise errors[0]
+
+    def _check_against_stock(self) -> None:
+        """It also learns which containers the stock code returns."""
+        self._build(Options(max_bytes=self._options.max_bytes))
+        probe, theirs = self._stock_example()
         is_dict = hasattr(theirs, "keys")
         named = theirs if is_dict else {"pixel_values": theirs}
         self._container = type(theirs) if is_dict else None
@@ -114,7 +120,7 @@ class Runner:
     def shapes(self, images: Any) -> dict[str, tuple[int, ...]]:
         """Return the shapes of a call's arrays, from the sizes of its images."""
         groups, are_samples = groups_of(images)
-        groups = map_images(lambda image: self.inputs.stand_in(image, self._layout), groups)
+        groups = map_images(self.inputs.stand_in, groups)
         sources = list(itertools.chain(*groups))
         shapes = self.pipeline._native.output_shapes(sources, self._group_sizes(groups))
         if self._for_several is not None:
@@ -132,32 +138,24 @@ class Runner:
     def __call__(self, images: Any, more: Any, extras: dict[str, Any], tensor_type: Any) -> Any:
         """Return the stock code's result. `more` and `extras` are inputs that only it can take."""
         groups, are_samples = groups_of(images)
-        if not any(groups):
+        if images is None:
             raise InvalidArgument("there are no images")
         has_extras = any(each is not None for each in (*more, *extras.values()))
         is_for_timm = self._kind == TIMM and (tensor_type != "pt" or hasattr(images, "numel"))
-        if not (has_extras or is_for_timm):
-            sources = map_images(
-                lambda each: self.inputs.source(each, self._converts, self._layout), groups
-            )
+        if any(groups) and not (has_extras or is_for_timm):
+            sources = map_images(self.inputs.source, groups)
             if all(each is not None for group in sources for each in group):
                 return self._run(sources, are_samples, tensor_type)
         if (self._in_use.dtype, self._options.device) != ("float32", "cpu"):
             raise InvalidArgument(
                 "only the stock code takes these inputs, so dtype and device must be the defaults"
             )
-        self.shapes(images)
-        more, extras = (
-            map_images(self._checked, more),
-            {n: map_images(self._checked, v) for n, v in extras.items()},
-        )
+        if any(groups):
+            self.shapes(images)
+        map_images(self.inputs.check_for_stock, groups)
+        pictures = [value for name, value in extras.items() if name.endswith(_PICTURES)]
+        map_images(self.inputs.other_input, [more, pictures])
         return self._call_stock(map_images(self.inputs.decoded, images), more, extras, tensor_type)
-
-    @staticmethod
-    def _checked(value: Any) -> Any:
-        if isinstance(value, str) and value.startswith(("http://", "https://")):
-            as_file(value)
-        return value
 
     def _group_sizes(self, groups: list[list[Any]]) -> list[int]:
         return list(map(len, groups)) if self._processor.is_grouped else []

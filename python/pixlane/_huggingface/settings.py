@@ -84,6 +84,15 @@ def config_of(source: Any) -> tuple[dict[str, Any], Path | None]:
     path = None
     if isinstance(source, (str, os.PathLike)):
         path = _file_in(Path(source)) if os.path.isdir(source) else Path(source)
+        if (
+            isinstance(source, str)
+            and re.fullmatch(r"[\w-]+/[\w.-]+", source)
+            and not (path.exists() or source.endswith(".json") or path.parent.exists())
+        ):
+            raise InvalidArgument(
+                f"there is no folder {source}; for a model on the hub, "
+                f"pass AutoImageProcessor.from_pretrained({source!r})"
+            )
     elif not isinstance(source, Mapping):
         raise InvalidArgument(
             f"the processor is {source!r}; it must be one of Transformers, its configuration, or "

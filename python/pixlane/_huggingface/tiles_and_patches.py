@@ -34,6 +34,8 @@ def qwen2_vl(
     d.add(op.Patches(patch, merge, order, frames=frames, flatten=flatten))
     d.layout = layout
     d.values()
+    if d.is_pil:
+        d.as_floats()
     d.outputs |= {"concatenate": True, "frame_grid": "image_grid_thw", "merge": merges}
 
 
@@ -126,6 +128,10 @@ def idefics3(d: ProcessorDraft) -> None:
         d.resize_to((tile, tile))
     d.add(op.Tiles("idefics3", tile, **d.sampling()))
     d.values()
+    if d["do_pad"] and not (d["do_rescale"] or d["do_normalize"]):
+        if d.is_pil:
+            d.refuse("without do_rescale and do_normalize, the stock type depends on the padding")
+        d.as_floats()
     mask = "pixel_attention_mask" if d["do_pad"] else ""
     d.outputs |= {"pad": bool(d["do_pad"]), "mask": mask}
     if d["return_row_col_info"]:

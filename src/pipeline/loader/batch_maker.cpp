@@ -75,7 +75,8 @@ const PixelCache::Entry* BatchMaker::add_to_cache(int64_t index, const SampleSou
   const Metadata& metadata = sample.chain().metadata();
   if (!metadata.profile.empty() || metadata.pixel_aspect() != 1) return nullptr;
   // Nor does it say that it was read from a smaller copy of the picture.
-  if (has_targets && sample.result().transform != kIdentity) return nullptr;
+  const bool needs_size = has_targets || Program::of(pipeline_).has_outputs();
+  if (needs_size && sample.result().transform != kIdentity) return nullptr;
   const Channels channels = metadata.channels;
   return cache_.add(index, sample.result().shape, channels, [&](const MutableImageView& out) {
     Dispatcher(nullptr, 1).run(std::move(sample.chain()), sample.input(), out);
