@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from . import single_images as one
 from . import tiles_and_patches as many
@@ -63,10 +64,10 @@ _FLAVA = " ".join(
 )
 
 
-def _like_qwen(**how: object) -> Processor:
+def _like_qwen(**how: Any) -> Processor:
     return Processor(
         partial(many.qwen2_vl, **how), f"min_pixels max_pixels spatial_patch_size {_OF_AUDIO}"
-    )  # type: ignore[arg-type]
+    )
 
 
 PROCESSORS: dict[str, Processor] = {
