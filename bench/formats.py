@@ -1,6 +1,8 @@
-"""Decoding each format, from bytes in memory."""
+"""Decoding each format, from bytes in memory, and writing PNG."""
 
 import io
+import os
+import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +15,7 @@ from PIL import AvifImagePlugin, Image
 
 import others
 import pixlane as pxl
-from harness import Array, Rival, Row, equal, within
+from harness import BUILD, Array, Rival, Row, equal, within
 
 # Each file is as Pillow saves it with these options. The number is the target against Pillow.
 FORMATS: dict[str, tuple[dict[str, Any], float | None]] = {
@@ -72,6 +74,18 @@ def _row(name: str, image: Array) -> Row:
     )
 
 
+def _writing_row(image: Array, folder: str) -> Row:
+    ours, theirs, bgr = f"{folder}/ours.png", f"{folder}/theirs.png", image[..., ::-1].copy()
+
+    def check(*_: Any) -> None:
+        equal(cv2.imread(ours), bgr)
+        np.testing.assert_array_less(os.path.getsize(ours), os.path.getsize(theirs) + 1)
+
+    rival = Rival("OpenCV", partial(cv2.imwrite, theirs, bgr), 1.5, check)
+    name = f"Writing PNG of {image.shape[1]}x{image.shape[0]}, in no more bytes"
+    return Row(name, partial(pxl.write, ours, image), [rival], image)
+
+
 def rows(files: Sequence[Path]) -> Iterator[Row]:
     """Yield the rows, on these photographs."""
     pillow_heif.register_heif_opener(decode_threads=1)
@@ -87,3 +101,6 @@ def rows(files: Sequence[Path]) -> Iterator[Row]:
             yield _row(name, small)
         if name in WITH_ALPHA:
             yield _row(name, np.dstack([large, alpha]))
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        yield _writing_row(large, folder)
+        yield _writing_row(small, folder)

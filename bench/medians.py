@@ -29,7 +29,7 @@ def rows(photo: Array) -> Iterator[Row]:
     """Yield the rows, on versions of one RGB photograph."""
     rgb = pxl.resize(photo, (1080, 1920), "lanczos")
     gray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    for size, target in ((3, 1), (5, 2), (7, 10), (9, None), (15, 2), (101, None)):
+    for size, target in ((3, 1), (5, 2), (7, 10), (9, 15), (15, 2), (101, None)):
         for image in (gray, rgb):
             yield _against_opencv(image, size, target)
 

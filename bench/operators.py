@@ -71,6 +71,8 @@ def resize_rows(photo: Array) -> Iterator[Row]:
     for image in (large, pxl.grayscale(large)):
         yield _resize(image.astype(np.uint16) * 257, (720, 1280), "bilinear", "opencv", None)
         yield _resize(image.astype(np.float32), (720, 1280), "bilinear", "opencv", None)
+        yield _resize(image.astype(np.uint16) * 257, (540, 960), "area", "opencv", 1.2)
+        yield _resize(image.astype(np.float32), (540, 960), "area", "opencv", 1.2)
 
 
 def _large_rows(image: Array) -> Iterator[Row]:
@@ -96,6 +98,10 @@ def _large_rows(image: Array) -> Iterator[Row]:
         ],
         image,
     )
+    deep = image.astype(np.uint16) * 257
+    gray = into(partial(cv2.cvtColor, deep, cv2.COLOR_RGB2GRAY), "dst")
+    ours_deep = into(partial(pxl.grayscale, deep, compat="opencv"))
+    yield Row("grayscale of uint16", ours_deep, [Rival("OpenCV", gray, 1.2, equal)], deep)
     border = partial(cv2.copyMakeBorder, image, 16, 16, 16, 16)
     moves: list[tuple[str, Callable[..., Array], Callable[..., Array], list[Rival]]] = [
         (

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import pixlane as pxl
 from support import COMMAND, command, contents, encode, noise
 
 COUNT = 200
@@ -438,6 +439,25 @@ def test_a_file_that_another_put_in_the_folder_is_kept(inputs, flags):
     assert resume(arguments)["resumed"] > 140
     assert contents("out") == expected
     assert not list(Path("out").glob("*.partial"))
+
+
+def test_a_png_that_was_compressed_otherwise_is_the_runs_own(inputs):
+    arguments = [*job("out/"), "--format=png"]
+    expected = uninterrupted(arguments)
+    kill_at(arguments, inputs[140])
+    last = Path("out", max(name for name in expected if str(name).endswith(".png")))
+    last.parent.mkdir(exist_ok=True)
+    file = expected[str(last.relative_to("out"))]
+
+    def store(pixels):
+        pxl.write(last, pixels, level=0)
+        stored = last.read_bytes()
+        last.write_bytes(file[: file.index(b"IDAT") - 4] + stored[stored.index(b"IDAT") - 4 :])
+
+    store(pxl.read(file, "native") ^ 1)
+    assert f"{last}: it exists" in command(*arguments, "--resume", status=1).stderr
+    store(pxl.read(file, "native"))
+    assert resume(arguments)["resumed"] > 140
 
 
 def test_earlier_failures_are_mentioned():

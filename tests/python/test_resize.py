@@ -212,3 +212,18 @@ def test_bad_parameters(options, message):
 def test_huge_results_are_refused(size):
     with pytest.raises(pxl.LimitError):
         pxl.resize(noise((8, 8)), size)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_halving_gives_the_mean_of_each_square(dtype, channels):
+    for width in (*range(1, 20), 131):
+        image = noise((6, 2 * width, channels), dtype, width)
+        halves = image.astype(np.float32) / 2
+        across = (halves[:, ::2] + halves[:, 1::2]) / 2
+        mean = across[::2] + across[1::2]
+        expected = mean if dtype == np.float32 else np.rint(mean).astype(dtype)
+        steps = [pxl.Resize((3, width), "area", compat="opencv")]
+        assert_same(pxl.resize(image, (3, width), "area", compat="opencv"), expected)
+        part = pxl.Pipeline([*steps, pxl.Crop(1, width // 3, 2, width - width // 3)])(image)
+        assert_same(part, expected[1:, width // 3 :])

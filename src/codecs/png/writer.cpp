@@ -8,8 +8,11 @@
 
 #include "codecs/encoding.h"
 #include "codecs/guard.h"
+#include "codecs/inflate.h"
 #include "codecs/packing.h"
 #include "codecs/png/ancillary.h"
+#include "codecs/png/filter.h"
+#include "codecs/png/quick_deflate.h"
 #include "core/bytes.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
@@ -18,7 +21,7 @@
 namespace pixlane::detail {
 namespace {
 
-/// zlib's default, 6, takes over twice as long on photographs for a file a few percent smaller.
+/// For palettes and halftones. zlib's default, 6, takes twice as long for a few percent.
 constexpr int kCompressionLevel = 3;
 
 /// How the pixels are stored.
@@ -95,6 +98,37 @@ std::vector<ExtraChunk> chunks_for(const Metadata& metadata) {
   return chunks;
 }
 
+/// Filters and deflates whole pixels of 8 or 16 bits, and hands on the stream a piece at a time.
+void deflate_rows(const ImageView& image, FunctionRef<void(ByteSpan)> take) {
+  constexpr int64_t kPieceBytes = 1 << 18;
+  const int64_t bytes = image.shape.row_bytes();
+  const int64_t piece_bytes = std::min(kPieceBytes, (bytes + 1) * image.shape.height);
+  std::vector<std::byte> row(bytes + 2 * kFilterMargin);
+  std::vector<std::byte> above(row.size());
+  const Buffer filtered(piece_bytes + bytes + 1 + kFilterMargin);
+  QuickDeflater deflater(2 * piece_bytes);
+  int64_t held = 0;
+  for (int64_t y = 0; y < image.shape.height; ++y) {
+    std::swap(row, above);
+    std::byte* const values = row.data() + kFilterMargin;
+    std::copy_n(image.at(y), bytes, values);
+    for (int64_t i = 0; image.shape.dtype == DType::kUint16 && i < bytes; i += 2) {
+      std::swap(values[i], values[i + 1]);
+    }
+    filter_row(values, above.data() + kFilterMargin, bytes, image.shape.pixel_bytes(),
+               filtered.data() + held);
+    held += bytes + 1;
+    const bool is_last = y + 1 == image.shape.height;
+    if (held < piece_bytes && !is_last) continue;
+    for (ByteSpan left(filtered.data(), std::exchange(held, 0)); !left.empty();) {
+      InterruptScope::poll();
+      const ByteSpan piece = left.first(std::min<size_t>(left.size(), 2 * piece_bytes));
+      left = left.subspan(piece.size());
+      take(deflater.add(piece, is_last && left.empty()));
+    }
+  }
+}
+
 class PngEncoder {
  public:
   PngEncoder() = default;
@@ -108,6 +142,7 @@ class PngEncoder {
     Form form(image, given, options);
     const Metadata metadata = metadata_to_write(given, form.model(), options);
     const std::vector<ExtraChunk> extras = chunks_for(metadata);
+    const bool is_quick = !options.level && !form.packer && form.palette.empty();
     guard_.run([&] {
       png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, &guard_, on_error,
                                      [](png_structp /*png*/, png_const_charp /*message*/) {});
@@ -136,6 +171,7 @@ class PngEncoder {
                         reinterpret_cast<png_const_bytep>(chunk.data.data()), chunk.data.size());
       }
       png_write_info(png_, header_);
+      if (is_quick) return;
       if (!form.packer) png_set_packing(png_);
       png_set_swap(png_);
       for (int64_t y = 0; y < shape.height; ++y) {
@@ -146,10 +182,27 @@ class PngEncoder {
       }
       png_write_end(png_, nullptr);
     });
+    if (is_quick) {
+      deflate_rows(image, [this](ByteSpan piece) { add_chunk("IDAT", piece); });
+      add_chunk("IEND", {});
+    }
     return std::move(bytes_);
   }
 
  private:
+  void add_chunk(std::string_view type, ByteSpan data) {
+    const auto add = [this](ByteSpan more) {
+      bytes_.insert(bytes_.end(), more.begin(), more.end());
+    };
+    const auto add_number = [&](uint32_t number) {
+      add(std::bit_cast<std::array<std::byte, 4>>(__builtin_bswap32(number)));
+    };
+    add_number(data.size());
+    add(as_bytes(type));
+    add(data);
+    add_number(crc32_of(ByteSpan(bytes_).last(type.size() + data.size()), 0));
+  }
+
   static void on_error(png_structp png, png_const_charp message) {
     static_cast<CodecGuard*>(png_get_error_ptr(png))->attempt([&] {
       if (is_about_memory(message)) throw std::bad_alloc();

@@ -43,6 +43,24 @@ bool have_same_bytes(const fs::path& a, const fs::path& b) {
   return true;
 }
 
+/// Whether only their compression differs. Another release may have begun the run.
+bool are_one_png(const fs::path& a, const fs::path& b) try {
+  if (!is_file(a) || !is_file(b) || info(a).format != "png") return false;
+  const auto header_of = [](const fs::path& path) {
+    InputFile file(path);
+    const std::string_view all = as_text(file.all());
+    return std::string(all.substr(0, all.find("IDAT") - 4));
+  };
+  if (header_of(a) != header_of(b)) return false;
+  const Decode as_stored{.mode = Mode::kNative, .orient = false};
+  const Image first = read(a, as_stored);
+  const Image second = read(b, as_stored);
+  return first.shape() == second.shape() &&
+         std::equal(first.data(), first.data() + first.shape().bytes(), second.data());
+} catch (const Error&) {
+  return false;
+}
+
 /// The files in a folder whose names have that ending.
 std::vector<fs::path> files_ending(const fs::path& folder, std::string_view ending) {
   std::vector<fs::path> found;
@@ -183,7 +201,7 @@ fs::path FileOutput::destination(int64_t index) const {
 void FileOutput::compare(int64_t index) const {
   const fs::path path = path_for(index);
   const fs::path again = destination(index);
-  const bool is_same = have_same_bytes(path, again);
+  const bool is_same = have_same_bytes(path, again) || are_one_png(path, again);
   remove_file(again);
   if (is_same) return;
   throw OutputExists(path.native(),

@@ -115,11 +115,60 @@ void gray_of_bytes(const GrayStage::Weights& weights, const ImageView& in,
   }
 }
 
+/// The same pairs for uint16. Values are moved by 2^15 to be signed, which moves their mean alike.
+/// Rows must be at least half as wide.
+template <int kChannels>
+void gray_of_words(const GrayStage::Weights& weights, const ImageView& in,
+                   const MutableImageView& out) {
+  constexpr int64_t kPixel = int64_t{2} * kChannels;
+  // The last two of four pixels are loaded early, so as not to read past them.
+  constexpr int64_t kSecond = 4 * kPixel - 16;
+  alignas(16) static constexpr auto kOrders = [] {
+    std::array<uint8_t, 32> orders{};
+    for (int64_t i = 0; i < 32; ++i) {
+      orders[i] = static_cast<uint8_t>(i / 16 * (2 * kPixel - kSecond) + i / 4 % 2 * kPixel +
+                                       i / 8 % 2 * 2 + i % 4);
+    }
+    return orders;
+  }();
+  const auto [red, green, blue] = weights.fixed;
+  const uint32_t red_green = red | green / 2 << 16;
+  const uint32_t green_blue = green / 2 | blue << 16;
+  alignas(16) const std::array pairs{red_green, red_green, green_blue, green_blue};
+  const Bytes factors = load_repeated(pairs.data());
+  const Bytes first_order = load_repeated(kOrders.data());
+  const Bytes second_order = load_repeated(kOrders.data() + 16);
+  const Shorts sign = splat<int16_t>(INT16_MIN);
+
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    const std::byte* from = in.at(y);
+    std::byte* to = out.at(y);
+    for_each_step<kVectorBytes / 2>(out.shape.width, [=](int64_t x) HWY_ATTR {
+      const auto terms = [&](const std::byte* pixels, Bytes order) HWY_ATTR {
+        const Shorts v = as<int16_t>(shuffle(load_blocks(pixels, pixels + 8 * kPixel), order));
+        return as<uint64_t>(dot_pairs(hn::Xor(v, sign), factors));
+      };
+      const auto quad = [&](const std::byte* pixels) HWY_ATTR {
+        prefetch(pixels, 1024);
+        const auto a = terms(pixels, first_order);
+        const auto b = terms(pixels + kSecond, second_order);
+        const Ints sum = hn::Add(as<int32_t>(hn::InterleaveLower(Tag<uint64_t>(), a, b)),
+                                 as<int32_t>(hn::InterleaveUpper(Tag<uint64_t>(), a, b)));
+        return hn::ShiftRight<16>(hn::Add(sum, splat(1 << 15)));
+      };
+      const std::byte* const pixels = from + x * kPixel;
+      store(hn::Xor(pack(quad(pixels), quad(pixels + 4 * kPixel)), sign), to + 2 * x);
+    });
+  }
+}
+
 void gray(const GrayStage::Weights& weights, const ImageView& in, const MutableImageView& out) {
   if (in.shape.dtype == DType::kFloat32) {
     gray_of_planes<float>(weights, in, out);
   } else if (in.shape.dtype == DType::kUint16) {
-    gray_of_planes<uint16_t>(weights, in, out);
+    const auto of_pairs = in.shape.channels == 3 ? gray_of_words<3> : gray_of_words<4>;
+    const bool has_pairs = !weights.in_float && in.shape.width >= kVectorBytes / 2;
+    (has_pairs ? of_pairs : gray_of_planes<uint16_t>)(weights, in, out);
   } else if (weights.in_float || in.shape.width < kVectorBytes) {
     gray_of_planes<uint8_t>(weights, in, out);
   } else if (in.shape.channels == 3) {

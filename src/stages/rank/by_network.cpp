@@ -1,8 +1,8 @@
 // The median of small windows on the CPU: which network to run, and on what.
 //
 // A network makes 4 or 8 rows at once, which share their sorted rows and the merges of those. The
-// networks for squares of 3, 5 and 7 are built at compile time. For other small windows the same
-// builder makes a short program.
+// networks for squares of 3, 5 and 7, and of 9 for bytes, are built at compile time. For other
+// small windows the same builder makes a short program.
 #include <algorithm>
 #include <array>
 #include <cstring>

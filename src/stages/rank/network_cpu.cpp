@@ -140,6 +140,7 @@ NetworkKernel find_compiled([[maybe_unused]] int side, [[maybe_unused]] DType dt
   if (side == 3) return compiled_for<3>(dtype);
   if (side == 5) return compiled_for<5>(dtype);
   if (side == 7) return compiled_for<7>(dtype);
+  if (side == 9 && dtype == DType::kUint8) return run_compiled<uint8_t, 9>;
 #endif
   return nullptr;
 }

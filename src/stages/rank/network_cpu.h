@@ -40,9 +40,9 @@ struct NetworkTile {
   int64_t pixel_bytes;
 };
 
-/// The rows of the network that is compiled for a square of side 3, 5 or 7. Eight would save
-/// the largest a sixth of its work, but take much longer to compile.
-constexpr int compiled_rows(int side) { return side == 7 ? 4 : 8; }
+/// The rows of the network that is compiled for a square of side 3, 5, 7 or 9. Eight would save
+/// the larger ones a sixth of their work, but take much longer to compile.
+constexpr int compiled_rows(int side) { return side >= 7 ? 4 : 8; }
 
 constexpr size_t compiled_swaps(int side) {
   const Network network(side, side, compiled_rows(side));

@@ -5,6 +5,7 @@
 
 #include "core/numbers.h"
 #include "stages/copy/copy.h"
+#include "stages/resample/halve.h"
 #include "stages/resample/remembered.h"
 #include "stages/resample/tables.h"
 
@@ -46,6 +47,8 @@ Rect ResampleStage::build(const ResampleRequest& request) {
 
 void ResampleStage::prepare_for_cpu() {
   const ResamplePlan& plan = *plan_;
+  halves_ = only_halves(plan);
+  if (halves_) return;
   tables_ = remembered<CpuTables>(plan.request, plan_);
   const auto take = [this](int64_t bytes) {
     return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kCacheLine));
@@ -89,6 +92,7 @@ int64_t ResampleStage::longest_run() const {
 }
 
 int64_t ResampleStage::rows_asked(int64_t count) const {
+  if (halves_) return 2 * count;
   const Taps& taps = plan_->rows;
   const std::vector<int32_t>& rows = tables_->source_rows;
   int64_t most = 1;
@@ -106,6 +110,7 @@ int64_t ResampleStage::rows_asked(int64_t count) const {
 }
 
 int64_t ResampleStage::rows_reached(int64_t count) const {
+  if (halves_) return 2 * count;
   const Taps& taps = plan_->rows;
   const std::vector<int32_t>& rows = tables_->source_rows;
   int64_t most = 1;
@@ -191,6 +196,10 @@ void ResampleStage::run_vertically(RowSource& in, int64_t top, const MutableImag
 
 void ResampleStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                         Workspace& workspace) const {
+  if (halves_) {
+    halve(in.rows(2 * top, 2 * out.shape.height), out);
+    return;
+  }
   const CpuTables& tables = *tables_;
   const VerticalKernel vertical = vertical_kernel(tables);
   auto* const rows = reinterpret_cast<const std::byte**>(workspace.scratch + scratch_.row_pointers);

@@ -77,6 +77,7 @@ class ResampleStage final : public ResizingStage {
 
   std::shared_ptr<const ResamplePlan> plan_;
   std::shared_ptr<const CpuTables> tables_;
+  bool halves_ = false;  // The CPU then needs no tables.
   ScratchLayout scratch_;
   Needs needs_{.takes_store = true};
 };
