@@ -211,13 +211,15 @@ nb::dict output_shapes(const Pipeline& pipeline, const nb::list& objects,
                        const std::vector<size_t>& groups) {
   std::vector<Borrowed> inputs;
   std::vector<Source> sources;
-  for (const nb::handle object : objects)
+  for (const nb::handle object : objects) {
     sources.push_back(inputs.emplace_back(Borrowed::source(object)).get());
+  }
   std::vector<Tensor> tensors;
   without_gil([&] { tensors = pipeline.output_shapes(sources, groups); });
   nb::dict shapes;
-  for (const Tensor& tensor : tensors)
+  for (const Tensor& tensor : tensors) {
     shapes[to_str(tensor.name)] = nb::tuple(nb::cast(tensor.shape));
+  }
   return shapes;
 }
 

@@ -74,8 +74,9 @@ Source source_of(const pixlane_source* source) {
 
 void describe(std::span<const Tensor> tensors, pixlane_tensor* out) {
   const auto set = [](std::span<char> text, std::string_view value) {
-    if (value.size() >= text.size())
+    if (value.size() >= text.size()) {
       fail("the name '{}' is longer than {} bytes", value, text.size() - 1);
+    }
     std::fill(std::ranges::copy(value, text.begin()).out, text.end(), '\0');
   };
   for (const Tensor& tensor : tensors) {

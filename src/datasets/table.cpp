@@ -149,8 +149,9 @@ class Table {
 
   [[nodiscard]] size_t column_named(const std::string& name) const {
     const auto count = std::ranges::count(headings_, name);
-    if (count != 1)
+    if (count != 1) {
       fail("{} column is headed {}", count == 0 ? "no" : "more than one", quote(name));
+    }
     return std::ranges::find(headings_, name) - headings_.begin();
   }
 

@@ -17,7 +17,7 @@ using namespace detail;
 
 namespace {
 
-enum RuleParameter : uint16_t {
+enum RuleParameter : uint8_t {
   kSide = 1,
   kBox = 2,
   kMultiple = 4,

@@ -49,8 +49,9 @@ void fill_part(const MutableImageView& slot, const Rect& part, int64_t value, Fi
 
 SampleShapes SampleShapes::of(PreparedSample& sample, std::string name) {
   SampleShapes shapes{std::move(name), sample.original_size(), sample.chain().grid(), {}};
-  for (const PreparedSample::View& view : sample.views())
+  for (const PreparedSample::View& view : sample.views()) {
     shapes.results.push_back(view.result.shape);
+  }
   if (shapes.results.empty()) shapes.results.push_back(sample.result().shape);
   shapes.transform = sample.result().transform;
   if (!sample.views().empty()) {
@@ -120,8 +121,9 @@ void Collation::find_rows(std::span<const size_t> groups) {
   auto sample = samples_.begin();
   for (const size_t size : sizes) {
     int64_t& length = lengths.emplace_back();
-    for (size_t i = 0; i < size; ++i)
+    for (size_t i = 0; i < size; ++i) {
       first_slot_.push_back(std::exchange(length, length + slots_of(*sample++)));
+    }
   }
   const auto [least, most] = std::ranges::minmax(lengths);
   const int64_t row = op_.pad_patches.value_or(most);
@@ -180,8 +182,9 @@ std::vector<std::pair<Tensor, std::vector<int64_t>>> Collation::facts() const {
   const auto add = [&](const std::string& name, FunctionRef<Numbers(const SampleShapes&)> of) {
     if (name.empty()) return;
     Numbers values;
-    for (const SampleShapes& sample : samples_)
+    for (const SampleShapes& sample : samples_) {
       std::ranges::copy(of(sample), std::back_inserter(values));
+    }
     Numbers shape{std::ssize(samples_)};
     if (values.size() > samples_.size()) shape.push_back(std::ssize(values) / shape[0]);
     all.emplace_back(Tensor{name, DType::kInt64, shape}, std::move(values));
@@ -251,8 +254,9 @@ void Collation::complete(std::span<Tensor> tensors, FillValues fill) const {
   for (const auto& [described, values] : facts()) {
     std::memcpy((tensor++)->storage.data(), values.data(), described.bytes());
   }
-  if (!op_.positions.empty())
+  if (!op_.positions.empty()) {
     std::memcpy(tensor->storage.data(), positions().data(), tensor->bytes());
+  }
 }
 
 }  // namespace pixlane::detail

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "pipeline/prepare.h"
 #include "pixlane/ops/serving.h"
 #include "pixlane/outputs.h"

@@ -71,6 +71,7 @@ class OutputsRun {
 
   [[nodiscard]] Collation collation() const {
     std::vector<SampleShapes> shapes;
+    shapes.reserve(kept_.size());
     for (const size_t i : kept_) shapes.push_back(samples_[i].shapes);
     return {program_.steps(), std::move(shapes), options_.groups};
   }
@@ -223,8 +224,9 @@ std::vector<Tensor> Pipeline::outputs(const Source& source,
 
 std::vector<Tensor> Pipeline::output_shapes(std::span<const Source> sources,
                                             std::span<const size_t> groups) const {
-  if (has_random_step(steps()))
+  if (has_random_step(steps())) {
     fail("the pipeline has random steps, so a header cannot tell its shapes");
+  }
   const BatchOptions options{.groups = groups};
   OutputsRun run(*program_, sources, options, nullptr);
   run.read_headers({}, [&](size_t i) { return plain_task(sources, i); });

@@ -15,8 +15,9 @@ using namespace detail;
 namespace {
 
 void refuse_joined_results(const Program& program) {
-  if (program.has_outputs())
+  if (program.has_outputs()) {
     fail("the pipeline makes named outputs; call its outputs or its batch");
+  }
   if (program.batch_steps().empty()) return;
   fail("{} works on a batch, so it needs a pipeline's batch or a loader",
        operator_of(program.batch_steps().front()).name);

@@ -170,8 +170,9 @@ void PreparedSample::lower_tiles(std::span<const Step> steps) {
   Chain& canvas = needs_both ? canvas_.emplace(chain_.continuation()) : chain_;
   lower_each(tiling.to_canvas, canvas);
   const auto add_thumbnail = [&] {
-    if (tiling.to_thumbnail)
+    if (tiling.to_thumbnail) {
       add_view(chain_.continuation(), *tiling.to_thumbnail, steps.subspan(1));
+    }
   };
   if (tiling.thumbnail_is_first) add_thumbnail();
   for (const Rect& tile : tiling.tiles) {

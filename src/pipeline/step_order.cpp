@@ -46,8 +46,9 @@ void check_outputs(std::span<const Step> steps) {
   const auto* tiles = find_step<Tiles>(steps);
   if (outputs != find_step<Outputs>(steps)) fail("outputs must be the last step");
   if (outputs == nullptr) {
-    if (patches != nullptr || tiles != nullptr)
+    if (patches != nullptr || tiles != nullptr) {
       fail("tiles and patches need outputs as the last step");
+    }
     return;
   }
   const auto cuts_up = [](const Step& step) {
@@ -65,8 +66,9 @@ void check_outputs(std::span<const Step> steps) {
     }
     return;
   }
-  if (outputs->pad_size || !outputs->size.empty())
+  if (outputs->pad_size || !outputs->size.empty()) {
     fail("outputs: patches have no size or pad_size");
+  }
   for (auto step = std::ranges::find_if(steps, cuts_up) + 1; step + 1 != steps.end(); ++step) {
     if (step->get_if<ToTensor>() != nullptr) continue;
     fail("only to_tensor may follow patches, but {} does", operator_of(*step).name);

@@ -51,8 +51,9 @@ uint64_t cost(const std::byte* row, const std::byte* above, int64_t bytes, int64
     return hn::Min(v, hn::Sub(splat<uint8_t>(0), v));
   };
   int64_t i = 0;
-  for (; i + kVectorBytes <= bytes; i += kVectorBytes)
+  for (; i + kVectorBytes <= bytes; i += kVectorBytes) {
     sum = hn::Add(sum, hn::SumsOf8(magnitudes(i)));
+  }
   const auto rest = hn::FirstN(Tag<uint8_t>(), static_cast<size_t>(bytes - i));
   sum = hn::Add(sum, hn::SumsOf8(hn::IfThenElseZero(rest, magnitudes(i))));
   return hn::GetLane(hn::SumOfLanes(Tag<uint64_t>(), sum));
@@ -61,8 +62,9 @@ uint64_t cost(const std::byte* row, const std::byte* above, int64_t bytes, int64
 template <int kFilter>
 void apply(const std::byte* row, const std::byte* above, int64_t bytes, int64_t step,
            std::byte* to) {
-  for (int64_t i = 0; i < bytes; i += kVectorBytes)
+  for (int64_t i = 0; i < bytes; i += kVectorBytes) {
     store(filtered<kFilter>(row + i, above + i, step), to + i);
+  }
 }
 
 void filter_by_best(const std::byte* row, const std::byte* above, int64_t bytes, int64_t step,

@@ -86,8 +86,9 @@ void QuickDeflater::parse(const uint8_t* bytes, int begin, int end) {
   }
   count_to(end);
   for (const auto& part : counts) {
-    for (size_t value = 0; value < part.size(); ++value)
+    for (size_t value = 0; value < part.size(); ++value) {
       block_.literals.counts[value] += part[value];
+    }
   }
 }
 

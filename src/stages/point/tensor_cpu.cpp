@@ -101,8 +101,9 @@ void normalise(const Constants& constants, const std::byte* in, std::byte* out, 
     std[v] = load<float>(constants.std.data() + v * kLanes);
   }
   for_each_step<kStep>(count, [&](int64_t first) HWY_ATTR {
-    for (int64_t line = 0; line < kStep * kOutSize; line += 64)
+    for (int64_t line = 0; line < kStep * kOutSize; line += 64) {
       prefetch(out + first * kOutSize + line, 2048);
+    }
 #pragma GCC unroll 3
     for (int64_t v = 0; v < 3; ++v) {
       const int64_t i = first + v * kLanes;

@@ -76,7 +76,7 @@ void halve_as(const ImageView& in, const MutableImageView& out) {
       prefetch(from, 2048);
       const Bytes first = load_blocks(from, from + 2 * made);
       const Bytes second = load_blocks(from + made, from + 3 * made);
-      for (int odd = 0; odd < 2; ++odd) {
+      for (int64_t odd = 0; odd < 2; ++odd) {
         values[2 * row + odd] =
             as<T>(hn::Or(shuffle(first, orders[2 * odd]), shuffle(second, orders[2 * odd + 1])));
       }
@@ -90,8 +90,9 @@ void halve_as(const ImageView& in, const MutableImageView& out) {
     const std::byte* const lower = in.at(2 * y + 1);
     std::byte* const to = out.at(y);
     int64_t at = 0;
-    for (; at + stride - made + 16 <= bytes; at += stride)
+    for (; at + stride - made + 16 <= bytes; at += stride) {
       step(upper + 2 * at, lower + 2 * at, to + at);
+    }
     // A step may touch bytes past those that it makes, so the last ones go through copies.
     for (; at < bytes; at += stride) {
       const int64_t count = HWY_MIN(stride, bytes - at);
@@ -124,8 +125,10 @@ bool only_halves(const ResamplePlan& plan) {
   const auto halves = [](const Taps& taps) {
     for (int64_t i = 0; i < taps.size(); ++i) {
       const float* const weights = taps.real_of(i);
-      if (taps.first[i] != 2 * i || taps.count[i] != 2 || weights[0] != 0.5F || weights[1] != 0.5F)
+      if (taps.first[i] != 2 * i || taps.count[i] != 2 || weights[0] != 0.5F ||
+          weights[1] != 0.5F) {
         return false;
+      }
     }
     return true;
   };
