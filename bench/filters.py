@@ -40,6 +40,12 @@ def _convolutions(image: Array) -> Iterator[Row]:
         yield Row(
             f"filter2d {rows}x{columns}, {_kind(image)}", into(partial(step, image)), rivals, image
         )
+    for side in (63, 127) if image.ndim == 2 else ():
+        kernel = _weights(side, side)
+        opencv = into(partial(cv2.filter2D, image, -1, kernel), "dst")
+        ours = into(partial(pxl.Pipeline([pxl.Filter2D(kernel)]), image))
+        name = f"filter2d {side}x{side}, {_kind(image)}"
+        yield Row(name, ours, [Rival("OpenCV", opencv, 1, check)], image, rounds=3)
     for side in (5, 15):
         along, down = _weights(1, side), _weights(side, 1)
         call = partial(cv2.sepFilter2D, image, -1, along, down)

@@ -131,7 +131,8 @@ void ConvolveStage::prepare_for_cpu() {
     places_.patch_pitch = padded(values * first_.wide_bytes);
   }
   places_.patch = places_.lines + 2 * places_.line_bytes;
-  places_.end = places_.patch + (rows + 2) * places_.patch_pitch;
+  places_.end = padded(places_.patch + (rows + 2) * places_.patch_pitch);
+  fourier_ = FourierCorrelation::if_quicker(*this, convolution_);
 }
 
 void ConvolveStage::in_one_pass(const Chunk& chunk) const {
@@ -234,9 +235,13 @@ void ConvolveStage::in_two_passes(const Chunk& chunk) const {
 
 void ConvolveStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                         Workspace& workspace) const {
+  const Rows rows = rows_for(in, top, out.shape.height);
+  if (fourier_ && fourier_->suits(out.shape.height)) {
+    fourier_->run(rows, top, out, workspace.scratch + places_.end);
+    return;
+  }
   // Runs go past the ends of short lines and patches, where there should be ordinary numbers.
   if (std::exchange(workspace.held_end, 1) == 0) std::memset(workspace.scratch, 0, places_.end);
-  const Rows rows = rows_for(in, top, out.shape.height);
   for (int64_t y = 0; y < out.shape.height; y += kChunkRows) {
     if (y > 0) InterruptScope::poll();
     const int64_t count = std::min(kChunkRows, out.shape.height - y);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stages/convolve/convolve_cpu.h"
+#include "stages/convolve/fourier.h"
 #include "stages/convolve/weights.h"
 #include "stages/margins.h"
 #include "stages/window.h"
@@ -16,7 +17,10 @@ class ConvolveStage final : public WindowStage {
   void prepare_for_cpu() override;
   /// Rows are made in pairs, so an odd strip would waste one.
   [[nodiscard]] Needs needs() const override {
-    return {.scratch_bytes = places_.end, .strip_rows = 2 * kChunkRows};
+    if (!fourier_) return {.scratch_bytes = places_.end, .strip_rows = 2 * kChunkRows};
+    return {.scratch_bytes = places_.end + fourier_->scratch_bytes(),
+            .held_bytes = fourier_->held_bytes(),
+            .strip_rows = fourier_->strip_rows()};
   }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
            Workspace& workspace) const override;
@@ -46,6 +50,7 @@ class ConvolveStage final : public WindowStage {
   Convolution convolution_;
   RowPairFilter first_;
   RowPairFilter second_;
+  std::unique_ptr<FourierCorrelation> fourier_;  // Its scratch follows the rest.
   Margins margins_;
   Places places_{};
   std::vector<std::byte> zeros_;
