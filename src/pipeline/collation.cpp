@@ -55,7 +55,8 @@ SampleShapes SampleShapes::of(PreparedSample& sample, std::string name) {
   if (shapes.results.empty()) shapes.results.push_back(sample.result().shape);
   shapes.transform = sample.result().transform;
   if (!sample.views().empty()) {
-    shapes.canvas_bytes = (sample.canvas() ? *sample.canvas() : sample.chain()).shape().bytes();
+    const std::optional<Chain>& canvas = sample.canvas();
+    shapes.canvas_bytes = (canvas ? *canvas : sample.chain()).shape().bytes();
   }
   return shapes;
 }

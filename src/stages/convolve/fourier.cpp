@@ -94,7 +94,7 @@ FourierCorrelation::FourierCorrelation(const WindowStage& stage, const Convoluti
   tile_.sure = 0.5 - kFourierError *
                          (stage.input().dtype == DType::kUint8 ? UINT8_MAX : UINT16_MAX) *
                          std::sqrt(2 * values * squares);
-  find_spectrum(weights.data(), tile_);
+  tile_.spectrum = find_spectrum(weights.data(), tile_);
 }
 
 /// The extra line keeps a column's values out of one set of the cache.
@@ -139,8 +139,9 @@ int64_t FourierCorrelation::exact_level(const WindowStage::Rows& rows, int64_t y
   const Shape& input = stage_.input();
   int64_t exact = 0;
   for (int64_t i = 0; i < pass.height; ++i) {
+    if (stage_.source_row(y + i) < 0) continue;
     const ImageView row(rows[y + i], {1, input.width, input.channels, input.dtype});
-    for (int64_t j = 0; row.data != nullptr && j < pass.width; ++j) {
+    for (int64_t j = 0; j < pass.width; ++j) {
       const int64_t column = stage_.source_column(x + j);
       if (column < 0) continue;
       exact += int64_t{pass.at(i, j)} * (input.dtype == DType::kUint8
@@ -176,8 +177,9 @@ void FourierCorrelation::run(const WindowStage::Rows& rows, int64_t top,
     InterruptScope::poll();
     const std::array parts{part(first), part(first + 1)};
     const int64_t used = std::min<int64_t>(2, count - first);
-    for (int64_t i = 0; i < used; ++i)
+    for (int64_t i = 0; i < used; ++i) {
       load(rows, top, parts[i], plane(i), planes + 2 * plane_bytes);
+    }
     const auto settle = [&](int i, int64_t y, int64_t x, double sum) -> int64_t {
       const auto& [rect, channel] = parts[i];
       if (y >= rect.height || x >= rect.width) return 0;

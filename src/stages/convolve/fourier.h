@@ -38,7 +38,7 @@ struct TilePair {
 };
 
 /// `weights` has a tile's size.
-void find_spectrum(const double* weights, FourierTile& tile);
+Buffer find_spectrum(const double* weights, const FourierTile& tile);
 void correlate_pair(const FourierTile& tile, const TilePair& pair, std::byte* work);
 
 class FourierCorrelation {

@@ -109,8 +109,9 @@ HWY_INLINE void last_step(std::byte* items, Roots roots) {
 }
 
 HWY_NOINLINE void forward(std::byte* items, Roots roots) {
-  for (int64_t quarter = std::ssize(roots) / 4; quarter > 1; quarter /= 4)
+  for (int64_t quarter = std::ssize(roots) / 4; quarter > 1; quarter /= 4) {
     radix_four<false, true>(items, roots, quarter);
+  }
   last_step<false>(items, roots);
 }
 
@@ -162,14 +163,13 @@ HWY_INLINE void forward_columns(const FourierTile& tile, std::byte* work, const 
   }
 }
 
-void spectrum_of(const double* weights, FourierTile& tile) {
-  tile.spectrum = Buffer(tile.work_bytes());
-  std::byte* const work = tile.spectrum.data();
+void spectrum_of(const double* weights, const FourierTile& tile, std::byte* work) {
   forward_columns(tile, work, [&](int64_t y, int64_t x) HWY_ATTR {
     return Complex{load<double>(weights + y * tile.size.width + x), splat(0.0)};
   });
-  for (int64_t y = 0; y < tile.size.height; y += kLines)
+  for (int64_t y = 0; y < tile.size.height; y += kLines) {
     forward(square_at(tile, work, y, 0), tile.roots[1]);
+  }
 }
 
 template <class T>
@@ -203,8 +203,9 @@ void correlate_as(const FourierTile& tile, const TilePair& pair, std::byte* work
     std::byte* const row = square_at(tile, work, y, 0);
     const std::byte* const weights = tile.spectrum.data() + (row - work);
     forward(row, tile.roots[1]);
-    for (int64_t x = 0; x < tile.size.width; ++x)
+    for (int64_t x = 0; x < tile.size.width; ++x) {
       put(times_conjugate(get(row, x), get(weights, x)), row, x);
+    }
     back(row, tile.roots[1]);
   }
   std::byte* const column = work + tile.complex_bytes();
@@ -242,8 +243,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace pixlane::detail {
 
-void find_spectrum(const double* weights, FourierTile& tile) {
-  PIXLANE_KERNEL(spectrum_of)(weights, tile);
+Buffer find_spectrum(const double* weights, const FourierTile& tile) {
+  Buffer spectrum(tile.work_bytes());
+  PIXLANE_KERNEL(spectrum_of)(weights, tile, spectrum.data());
+  return spectrum;
 }
 
 void correlate_pair(const FourierTile& tile, const TilePair& pair, std::byte* work) {

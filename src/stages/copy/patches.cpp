@@ -48,12 +48,13 @@ void PatchStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                      Workspace& /*workspace*/) const {
   const int64_t run_bytes = side_ * input().pixel_bytes();
   const int64_t frame_bytes = side_ * run_bytes;
-  ImageView band;
+  const auto band_of = [&](int64_t patch) {
+    return in.rows(patch / in_a_band() * side_ * block_, side_ * block_);
+  };
+  ImageView band = band_of(top);
   for (int64_t i = 0; i < out.shape.height; ++i) {
     const auto [row, column] = place_of_patch(top + i, input().width / side_, block_);
-    if (i == 0 || (top + i) % in_a_band() == 0) {
-      band = in.rows((row - row % block_) * side_, side_ * block_);
-    }
+    if (i > 0 && (top + i) % in_a_band() == 0) band = band_of(top + i);
     const std::byte* const from = band.at(row % block_ * side_, column * side_);
     std::byte* const to = out.at(i);
     for (int64_t y = 0; y < side_; ++y) {

@@ -41,7 +41,7 @@ void halve_gray(const ImageView& in, const MutableImageView& out) {
     std::byte* const to = out.at(y);
     for_each_step<kVectorBytes>(out.shape.row_bytes(), [=](int64_t at) HWY_ATTR {
       Four<Vector<T>> values{};
-      for (int row = 0; row < 2; ++row) {
+      for (int64_t row = 0; row < 2; ++row) {
         prefetch(rows[row] + 2 * at, 2048);
         const auto first = load<T>(rows[row] + 2 * at);
         const auto second = load<T>(rows[row] + 2 * at + kVectorBytes);
@@ -71,7 +71,7 @@ void halve_as(const ImageView& in, const MutableImageView& out) {
   for (int i = 0; i < 4; ++i) orders[i] = load_repeated(tables[i].data());
   const auto step = [&](const std::byte* upper, const std::byte* lower, std::byte* to) HWY_ATTR {
     Four<Vector<T>> values{};
-    for (int row = 0; row < 2; ++row) {
+    for (int64_t row = 0; row < 2; ++row) {
       const std::byte* const from = row == 0 ? upper : lower;
       prefetch(from, 2048);
       const Bytes first = load_blocks(from, from + 2 * made);
