@@ -158,6 +158,17 @@ def server(request, web):
     return web
 
 
+def settle(loader):
+    """Wait for what a loader fetches for its next epoch."""
+    concurrent.futures.wait(getattr(loader._feed.samples, "_early", {}).values())
+
+
+def whole_epoch(loader):
+    numbers = everything(loader)
+    settle(loader)
+    return numbers
+
+
 def shards(server, sizes=SIZES):
     write_shards(server.folder, sizes)
     server.publish()
@@ -262,7 +273,7 @@ def test_an_object_that_changes_is_noticed(server, has_tags):
         pxl.Loader(source(server), PIPE, 1, on_error="skip", **server.options)
         for source in (shards, images)
     ]
-    assert [everything(loader) for loader in loaders] == [list(range(33))] * 2
+    assert [whole_epoch(loader) for loader in loaders] == [list(range(33))] * 2
     write_shard(server.folder / "s-001.tar", {"0005": sample(6)})
     (server.folder / "0/3.png").write_bytes(png(4))
     server.publish()
@@ -293,10 +304,12 @@ def test_starting_resuming_and_each_rank_fetch_only_some_shards(web):
     assert len(web.fetched()) < 30
     list(itertools.islice(batches, 379))
     state, rest = whole.state_dict(), summary(batches)
+    settle(whole)
     resumed = loader()
     resumed.load_state_dict(state)
     assert summary(resumed) == rest
     assert len(web.fetched()) < 30
+    settle(resumed)
     assert len(list(loader(rank=1, world_size=4, shard_sizes=4))) == 100
     assert len(web.fetched()) < 70
 
@@ -311,7 +324,7 @@ def test_an_epochs_first_shards_are_fetched_during_the_one_before(web, options):
     expected = summary(fresh)
     del fresh
     list(loader)
-    concurrent.futures.wait(loader._feed.samples._early.values())
+    settle(loader)
     for shard in web.folder.glob("*.tar"):
         shard.unlink()
     assert summary(itertools.islice(loader, 4)) == expected[:4]
@@ -336,7 +349,7 @@ def test_the_disk_cache_spares_the_second_run(server, source, tmp_path):
     for is_first in (True, False):
         server.requests.clear()
         loader = pxl.Loader(given, PIPE, disk_cache=tmp_path / "cache", **server.options)
-        assert everything(loader) == list(range(33))
+        assert whole_epoch(loader) == list(range(33))
         assert bool(server.fetched()) == is_first
 
 
@@ -344,12 +357,12 @@ def test_the_disk_cache_is_bounded_and_never_stale(web, tmp_path):
     url, cache = shards(web), tmp_path / "cache"
     cache.mkdir()
     (cache / "mine.txt").write_text("kept")
-    everything(pxl.Loader(url, PIPE, disk_cache=cache, disk_cache_bytes=50_000))
+    whole_epoch(pxl.Loader(url, PIPE, disk_cache=cache, disk_cache_bytes=50_000))
     assert 0 < sum(file.stat().st_size for file in cache.glob("*-cache")) <= 50_000
     assert (cache / "mine.txt").exists()
     for web.has_tags, number in itertools.product((True, False), (100, 101)):
         write_shard(web.folder / "s-001.tar", {"0005": sample(number)})
-        assert everything(pxl.Loader(url, PIPE, disk_cache=cache))[-1] == number
+        assert whole_epoch(pxl.Loader(url, PIPE, disk_cache=cache))[-1] == number
 
 
 def test_a_url_in_a_data_file_is_fetched_only_if_asked(web, tmp_path):

@@ -51,7 +51,8 @@ class DiskCache:
                 file.write(data)
                 file.flush()
                 os.fsync(descriptor)
-            with contextlib.suppress(FileNotFoundError):  # Another process may have made room.
+            # Measuring must not miss it. Another process may have made room by removing it.
+            with self._lock, contextlib.suppress(FileNotFoundError):
                 os.replace(name, self._path(key))
         finally:
             Path(name).unlink(missing_ok=True)
