@@ -1527,6 +1527,8 @@ class ResizeByRule(Step, name="resize_by_rule"):
         "ovis",
         "siglip2",
         "gemma4",
+        "tvp",
+        "idefics2",
     ]
     size: int | Sequence[int] | None = None
     filter: Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "area"] = (

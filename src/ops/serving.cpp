@@ -38,8 +38,10 @@ unsigned parameters_of(SizeRule rule) {
     case SizeRule::kYolos:
     case SizeRule::kVilt: return kSide | kMultiple | kMaxSize;
     case SizeRule::kPaddle: return kSide | kMultiple;
-    case SizeRule::kSam: return kSide;
-    case SizeRule::kJanus: return kSide | kMinSize;
+    case SizeRule::kSam:
+    case SizeRule::kTvp: return kSide;
+    case SizeRule::kJanus:
+    case SizeRule::kIdefics2: return kSide | kMinSize;
     case SizeRule::kIdefics3: return kSide | kMultiple | kMaxPixels;
     case SizeRule::kDonut: return kBox;
     case SizeRule::kGlpn: return kMultiple;

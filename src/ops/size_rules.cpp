@@ -191,6 +191,10 @@ Sides by_rule(const ResizeByRule& op, const Sides& image) {
     case SizeRule::kSam: return image.times(side / image.longer()).rounded_half_up();
     case SizeRule::kJanus:
       return image.times(side / image.longer()).rounded_even().at_least(number_or(op.min_size, 0));
+    case SizeRule::kTvp: return image.over(image.longer()).times(side).truncated();
+    case SizeRule::kIdefics2:
+      return (image.longer() > side ? with_long_side(image, side) : image)
+          .at_least(number_or(op.min_size, 0));
     case SizeRule::kIdefics3: return as_idefics3_within(image, side, step.height, most);
     case SizeRule::kDonut: return as_donut(image, box);
     case SizeRule::kPixtral: {

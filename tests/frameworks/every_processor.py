@@ -33,6 +33,7 @@ SETTINGS = {
     "UltraVBert": {"size": {"longest_edge": 768}, "max_image_size": {"longest_edge": 128}},
     "Donut": {"size": {"height": 640, "width": 480}},
     "Cohere2Vision": {"size": {"height": 96, "width": 96}},
+    "Emu3": {"min_pixels": 64 * 64, "max_pixels": 256 * 256},
     "DepthPro": {"size": {"height": 384, "width": 384}},
 }
 # The last three fall halfway between multiples of 28, of 32 and of both 16 and 14.

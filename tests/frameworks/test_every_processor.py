@@ -106,6 +106,9 @@ VARIANTS = [
     ("PPLCNet", {"size_divisor": 32}),
     ("Donut", {"size": box(90, 130)}),
     ("Idefics", {"image_size": 50}),
+    ("Idefics2", {"size": {"shortest_edge": 30, "longest_edge": 90}}),
+    ("Tvp", {"size": {"longest_edge": 90}, "do_center_crop": False, "pad_size": box(90, 100)}),
+    ("OneFormer", {"size": {"shortest_edge": 64, "longest_edge": 200}, "num_text": 134}),
 ]
 
 
@@ -157,6 +160,8 @@ AREA = {"size": {"shortest_edge": 5000, "longest_edge": 300000}}
         *((name, AREA) for name in ("Glm4v", "PaddleOCRVL", "Ovis2_5")),
         ("Qwen2VL", SMALL),
         ("TextNet", {}),
+        ("Tvp", {}),
+        ("Idefics2", {}),
         ("DPT", DEPTH_ANYTHING),
         ("DPT", {"size": box(384, 640), "ensure_multiple_of": 256}),
         ("Idefics3", {"size": {"longest_edge": 5000}}),
@@ -228,3 +233,11 @@ def test_resized_floats_keep_to_the_stated_bound(name, size):
     fast, image = ImageProcessor(stock, approximate=True), Image.fromarray(noise(*size, 3))
     bound = 2e-7 * max(size) / min(stock.image_std)
     assert assert_same_call(fast, stock, image, bound, return_tensors="pt")
+
+
+def test_oneformers_tasks_do_not_send_a_call_to_the_stock_code():
+    stock = stock_processor("OneFormer")
+    fast, picture = ImageProcessor(stock, dtype="float16"), Image.fromarray(noise(40, 60, 3))
+    expected = stock(picture, ["semantic"], return_tensors="pt")
+    for result in (fast(picture, ["semantic"]), fast(picture, task_inputs=["semantic"])):
+        assert result["task_inputs"] == expected["task_inputs"]

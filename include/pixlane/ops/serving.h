@@ -29,7 +29,9 @@ enum class SizeRule : uint8_t {
   kPaddleOcr,
   kOvis,
   kSiglip2,
-  kGemma4
+  kGemma4,
+  kTvp,
+  kIdefics2
 };
 
 enum class TileRule : uint8_t { kPanAndScan, kLlavaNext, kInternVl, kCohere2, kOvis2, kIdefics3 };
@@ -39,8 +41,9 @@ enum class PatchOrder : uint8_t { kRows, kBlocks };
 namespace detail {
 template <>
 inline constexpr auto kWords<SizeRule> = std::to_array<std::string_view>(
-    {"within", "detr", "yolos", "vilt", "paddle", "sam", "janus", "idefics3", "donut", "pixtral",
-     "dpt", "dpt_stretch", "glpn", "qwen2_vl", "glm4v", "paddleocr", "ovis", "siglip2", "gemma4"});
+    {"within",   "detr",      "yolos",   "vilt",    "paddle",      "sam",  "janus",
+     "idefics3", "donut",     "pixtral", "dpt",     "dpt_stretch", "glpn", "qwen2_vl",
+     "glm4v",    "paddleocr", "ovis",    "siglip2", "gemma4",      "tvp",  "idefics2"});
 template <>
 inline constexpr auto kWords<TileRule> = std::to_array<std::string_view>(
     {"pan_and_scan", "llava_next", "internvl", "cohere2", "ovis2", "idefics3"});

@@ -23,6 +23,7 @@ class Processor:
         is_grouped: Whether the first axis is of samples, each of which may have several pictures.
         converts: Whether `do_convert_rgb` has any effect.
         for_several: The steps for a picture that shares its sample, if they are others.
+        text: The name of a call's second input, which is text, and what makes that output of it.
     """
 
     build: Build
@@ -30,6 +31,7 @@ class Processor:
     is_grouped: bool = False
     converts: bool = True
     for_several: Build | None = None
+    text: tuple[str, Callable[[Any], Any]] | None = None
 
 
 def _each(names: str, processor: Processor) -> dict[str, Processor]:
@@ -94,15 +96,22 @@ PROCESSORS: dict[str, Processor] = {
     "DINOv3ViT": Processor(one.dinov3),
     "Donut": Processor(one.donut),
     "EfficientNet": Processor(one.efficientnet),
+    "Emu3": Processor(partial(one.apertus, is_emu3=True), "spatial_factor min_pixels max_pixels"),
     "Eomt": Processor(one.eomt, _OF_MASKS),
     "Flava": Processor(_UNPADDED, _FLAVA),
     "GLPN": Processor(one.glpn, "size_divisor"),
     "Idefics": Processor(one.plain, "image_size image_num_channels"),
+    "Idefics2": Processor(one.idefics2, is_grouped=True),
     "LayoutLMv2": Processor(one.layoutlmv2, _OF_OCR),
     "LayoutLMv3": Processor(_UNCROPPED, _OF_OCR),
     "Levit": Processor(one.levit),
     "Llava": Processor(one.llava),
     "MobileViT": Processor(one.mobilevit, f"{_OF_MASKS} do_flip_channels"),
+    "OneFormer": Processor(
+        one.oneformer,
+        f"{_OF_MASKS} repo_path class_info_file num_text metadata max_size",
+        text=("task_inputs", one.oneformer_tasks),
+    ),
     "Perceiver": Processor(one.perceiver),
     "Pixtral": Processor(one.pixtral, "patch_size"),
     "PoolFormer": Processor(one.poolformer, "crop_pct"),
@@ -117,8 +126,10 @@ PROCESSORS: dict[str, Processor] = {
     ),
     "Segformer": Processor(_UNCROPPED, _OF_MASKS),
     "SegGpt": Processor(_UNCROPPED, "num_labels", converts=False),
+    "SuperPoint": Processor(one.superpoint),
     "Swin2SR": Processor(one.swin2sr, "size_divisor"),
     "TextNet": Processor(one.textnet, "size_divisor"),
+    "Tvp": Processor(one.tvp, "pad_mode", is_grouped=True),
     "VideoLlava": Processor(one.video_llava),
     "VideoMAE": Processor(_UNPADDED, is_grouped=True),
     "Vilt": Processor(one.vilt, "size_divisor"),

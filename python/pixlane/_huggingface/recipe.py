@@ -14,7 +14,7 @@ from .processors import PROCESSORS, Build
 
 TIMM = "TimmWrapper"
 # Their code is from before the back ends, and uses Pillow.
-_ALWAYS_PIL = (TIMM, "VideoLlava", "Vivit")
+_ALWAYS_PIL = (TIMM, "Emu3", "VideoLlava", "Vivit")
 _DTYPES = ("float32", "float16", "bfloat16", "uint8")
 
 

@@ -140,12 +140,13 @@ class Runner:
         groups, are_samples = groups_of(images)
         if images is None:
             raise InvalidArgument("there are no images")
-        has_extras = any(each is not None for each in (*more, *extras.values()))
+        text, others = self._text_and_others(more, extras)
+        has_extras = any(each is not None for each in others)
         is_for_timm = self._kind == TIMM and (tensor_type != "pt" or hasattr(images, "numel"))
         if any(groups) and not (has_extras or is_for_timm):
             sources = map_images(self.inputs.source, groups)
             if all(each is not None for group in sources for each in group):
-                return self._run(sources, are_samples, tensor_type)
+                return self._run(sources, are_samples, tensor_type, text)
         if (self._in_use.dtype, self._options.device) != ("float32", "cpu"):
             raise InvalidArgument(
                 "only the stock code takes these inputs, so dtype and device must be the defaults"
@@ -156,6 +157,13 @@ class Runner:
         pictures = [value for name, value in extras.items() if name.endswith(_PICTURES)]
         map_images(self.inputs.other_input, [more, pictures])
         return self._call_stock(map_images(self.inputs.decoded, images), more, extras, tensor_type)
+
+    def _text_and_others(self, more: Any, extras: dict[str, Any]) -> tuple[Any, list[Any]]:
+        if self._processor.text is None:
+            return None, [*more, *extras.values()]
+        others = dict(extras)
+        text = more[0] if more else others.pop(self._processor.text[0], None)
+        return text, [*more[1:], *others.values()]
 
     def _group_sizes(self, groups: list[list[Any]]) -> list[int]:
         return list(map(len, groups)) if self._processor.is_grouped else []
@@ -214,15 +222,16 @@ class Runner:
                 )
         return named
 
-    def _run(self, groups: list[list[Any]], are_samples: bool, tensor_type: Any) -> Any:
+    def _run(
+        self, groups: list[list[Any]], are_samples: bool, tensor_type: Any, text: Any = None
+    ) -> Any:
         if tensor_type not in (None, "pt", "np"):
             raise InvalidArgument(
                 f"return_tensors is {tensor_type!r}; it must be 'pt', 'np' or None"
             )
         outputs = self.recipe.outputs
-        may_be_ragged = not (outputs.pad or outputs.pad_size) and all(
-            isinstance(each, list) for each in self._example.values()
-        )
+        is_even = outputs.pad or (outputs.pad_size and not self._processor.is_grouped)
+        may_be_ragged = not is_even and all(isinstance(v, list) for v in self._example.values())
         if tensor_type is None and may_be_ragged:
             is_by_sample = self._processor.is_grouped or (self._for_several and are_samples)
             parts = groups if is_by_sample else [[each] for each in itertools.chain(*groups)]
@@ -233,6 +242,9 @@ class Runner:
             named = {name: [item for own in each for item in own[name]] for name in each[0]}
         else:
             named = self._named(groups, are_samples, tensor_type)
+        if self._processor.text is not None:
+            name, worded = self._processor.text
+            named[name] = worded(text)
         return named["pixel_values"] if self._container is None else self._container(named)
 
 

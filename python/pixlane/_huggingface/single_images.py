@@ -260,9 +260,53 @@ def pixtral(d: ProcessorDraft) -> None:
     d.outputs |= {"size": "image_sizes", "pad": bool(d["do_pad"])}
 
 
-def apertus(d: ProcessorDraft) -> None:
+def idefics2(d: ProcessorDraft) -> None:
+    if d["do_resize"] and d.has_sides("shortest_edge", "longest_edge"):
+        least, most = d.sides("shortest_edge", "longest_edge")
+        d.resize_by("idefics2", most, min_size=least)
+    elif d["do_resize"]:
+        d.resize_to(d.box())
+    d.values()
+    if d["do_pad"]:
+        if not (d["do_rescale"] or d["do_normalize"]):
+            d.refuse("without do_rescale and do_normalize, the stock type depends on the padding")
+        d.outputs |= {"pad": True, "mask": "pixel_attention_mask"}
+
+
+def tvp(d: ProcessorDraft) -> None:
+    if d["do_resize"] and d.has_sides("longest_edge"):
+        d.resize_by("tvp", d.sides("longest_edge"))
+    else:
+        d.resize()
+    _crop_and_values(d)
+    if d["do_pad"]:
+        if d["pad_mode"] != "constant":
+            d.refuse(f"pad_mode is {d['pad_mode']!r}; it must be 'constant'")
+        d.outputs["pad_size"] = d.box("pad_size")
+    if d["do_flip_channel_order"]:
+        d.add(op.SwapRedBlue())
+
+
+def superpoint(d: ProcessorDraft) -> None:
+    d.resize()
+    d.rescale()
+
+
+def oneformer(d: ProcessorDraft) -> None:
+    d.resize()
+    d.values()
+    d.outputs |= {"pad": True, "mask": "pixel_mask"}
+
+
+def oneformer_tasks(tasks: Any) -> list[str]:
+    return [f"the task is {task}" for task in (["panoptic"] if tasks is None else tasks)]
+
+
+def apertus(d: ProcessorDraft, *, is_emu3: bool = False) -> None:
+    """Emu3 does not read its area from `size`, and always pads."""
     if d["do_resize"]:
-        least, most = d.sides("min_pixels", "max_pixels")
+        names = ("min_pixels", "max_pixels")
+        least, most = map(d.number, names) if is_emu3 else d.sides(*names)
         d.resize_by("qwen2_vl", multiple=d["spatial_factor"], min_pixels=least, max_pixels=most)
     d.values()
-    d.outputs |= {"size": "image_sizes", "pad": bool(d["do_pad"])}
+    d.outputs |= {"size": "image_sizes", "pad": is_emu3 or bool(d["do_pad"])}
