@@ -35,7 +35,8 @@ struct LoaderOptions {
   int64_t device_cache_bytes = 0;
 
   // These four name a shard's files by what follows the first dot, such as "txt" or "mask.png".
-  // The first two may also be the headings of a list's columns.
+  // The first three may also be the headings of a list's columns. For COCO, `fields` are members of
+  // an image's entry, such as "id", and come as JSON unless they are text.
   /// The image's, or several to choose from, as in "jpg;png". By default it has a plain ending.
   std::string image{};
   /// That with the class's number. By default it is "cls", if there is one. With "" there is none.
@@ -46,6 +47,8 @@ struct LoaderOptions {
   /// For each sample, how likely it is to be drawn. An epoch then draws with replacement.
   std::vector<double> weights{};
   bool balances_classes = false;  ///< Weigh the samples so that every class is drawn as often.
+
+  std::filesystem::path root{};  ///< The folder that the paths in a list or in COCO start from.
 };
 
 struct LoadedBatch : Batch {
@@ -64,7 +67,8 @@ struct LoaderTimes {
 class Loader {
  public:
   /// Each source is a folder of class folders, of images or of shards; a list of files with
-  /// labels; a WebDataset shard, or a range such as "train-{000..146}.tar"; or an image.
+  /// labels; a WebDataset shard, or a range such as "train-{000..146}.tar"; or an image. Or else
+  /// the one source is COCO's JSON, and each batch has `targets`.
   Loader(const std::vector<std::filesystem::path>& sources, const Pipeline& pipeline,
          const LoaderOptions& options = {});
   Loader(const std::vector<std::filesystem::path>& files, std::span<const int64_t> labels,

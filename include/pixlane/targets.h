@@ -7,6 +7,7 @@
 
 #include "pixlane/files.h"
 #include "pixlane/image.h"
+#include "pixlane/parameters.h"
 
 namespace pixlane {
 
@@ -41,6 +42,8 @@ struct Targets {
   /// If false, only `SanitizeBoundingBoxes` drops boxes, as in torchvision. A box that has left the
   /// picture then stays, with no area.
   bool drops_lost_boxes = true;
+  /// That of the picture on which they were drawn. An image of another size then fails.
+  std::optional<Size> size{};
 };
 
 struct MovedTargets {

@@ -9,13 +9,17 @@
 #include "codecs/codec.h"
 #include "core/cells.h"
 #include "core/fail.h"
+#include "core/json.h"
 #include "datasets/classes.h"
+#include "datasets/coco.h"
+#include "datasets/headed_list.h"
 #include "datasets/mask_folder.h"
 #include "datasets/sample_index.h"
 #include "datasets/table.h"
 #include "interpreter.h"
 #include "pipeline/loader/indexed_files.h"
 #include "pixlane/error.h"
+#include "targets.h"
 
 namespace pixlane::python {
 namespace {
@@ -87,8 +91,7 @@ nb::list take(const BoundIndex& self, const std::vector<int64_t>& positions, siz
       try {
         taken[i].image = self.samples.file(positions[i]);
         for (size_t which = 0; which < fields; ++which) {
-          detail::InputFile file(self.samples.field(positions[i], which));
-          taken[i].fields.emplace_back(detail::as_text(file.all()));
+          taken[i].fields.push_back(self.samples.field(positions[i], which));
         }
       } catch (const Error&) {
         taken[i].error = std::current_exception();
@@ -165,14 +168,49 @@ nb::tuple number_labels(const nb::list& labels, const nb::list& classes) {
   return nb::make_tuple(to_strs(numbering.names()), numbers);
 }
 
-/// Returns each row's line and cells.
-nb::list cells_of(nb::handle table, const nb::list& headings) {
-  nb::list rows;
-  detail::read_cells(to_path(table), to_names(headings),
-                     [&](const std::vector<std::string>& cells, int64_t line) {
-                       rows.append(nb::make_tuple(line, to_strs(cells)));
-                     });
-  return rows;
+void bind_headed_list(nb::module_& module) {
+  using detail::HeadedList;
+  const auto name = [](nb::handle heading) { return to_path(heading).native(); };
+  nb::class_<HeadedList>(module, "HeadedList")
+      .def("__init__",
+           [](HeadedList* self, nb::handle path, const nb::list& likely) {
+             new (self) HeadedList(to_path(path), to_names(likely));
+           })
+      .def("headings", [](const HeadedList& self) { return to_strs(self.headings()); })
+      .def("texts",
+           [=](const HeadedList& self, nb::handle of) { return to_strs(self.texts(name(of))); })
+      .def("base_of", [=](const HeadedList& self,
+                          nb::handle of) { return to_str(self.base_of(name(of)).native()); })
+      .def("files", [=](const HeadedList& self, nb::handle of, nb::handle base) {
+        return to_strs(self.files(name(of), to_path(base)));
+      });
+}
+
+/// Returns the classes; each image's file, size, boxes and labels; and each field's column as JSON.
+nb::tuple read_coco(nb::handle file, nb::handle folder, const nb::list& fields) {
+  const std::filesystem::path path = to_path(file);
+  const std::vector<std::string> names = to_names(fields);
+  detail::Coco coco;
+  without_gil([&] { coco = detail::read_coco(path, names); });
+  if (!folder.is_none()) detail::check_images_exist(coco, path, to_path(folder));
+  nb::list files;
+  nb::list sizes;
+  nb::list boxes;
+  nb::list labels;
+  for (const detail::Coco::Image& image : coco.images) {
+    files.append(to_str(image.file));
+    sizes.append(image.size ? nb::make_tuple(image.size->height, image.size->width)
+                            : nb::object(nb::none()));
+    boxes.append(to_bytearray(image.boxes));
+    labels.append(image.labels);
+  }
+  nb::list columns;
+  for (size_t field = 0; field < names.size(); ++field) {
+    detail::Value::List column;
+    for (detail::Coco::Image& image : coco.images) column.push_back(std::move(image.fields[field]));
+    columns.append(detail::to_json(std::move(column)));
+  }
+  return nb::make_tuple(to_strs(coco.classes), files, sizes, boxes, labels, columns);
 }
 
 nb::list find_masks(nb::handle folder, const nb::list& images) {
@@ -224,13 +262,11 @@ void bind_samples(nb::module_& module) {
   module.def("read_member", read_member);
   module.def("index_shard", index_shard, "shard"_a, "image"_a, "label"_a.none(), "fields"_a);
   module.def("number_labels", number_labels);
-  module.def("cells_of", cells_of);
+  bind_headed_list(module);
+  module.def("read_coco", read_coco, "path"_a, "folder"_a.none(), "fields"_a);
   module.def("find_masks", find_masks);
   module.def("kind_of_name", kind_of_name);
   module.def("parse_decimal", detail::parse_decimal);
-  module.def("listed_path", [](nb::handle cell, nb::handle base) {
-    return to_str(detail::listed_path(to_path(cell), to_path(base)).native());
-  });
   module.def("expand_braces", [](nb::handle pattern) {
     return to_strs(detail::expand_range(to_path(pattern).native()));
   });

@@ -37,6 +37,9 @@ BorrowedTargets::BorrowedTargets(const nb::list& samples) {
     }
     targets.keypoints_per_box = nb::cast<int64_t>(sample[5]);
     targets.drops_lost_boxes = nb::cast<bool>(sample[6]);
+    if (!sample[7].is_none()) {
+      targets.size.emplace(nb::cast<int64_t>(sample[7][0]), nb::cast<int64_t>(sample[7][1]));
+    }
   }
 }
 

@@ -171,9 +171,7 @@ class Loader:
         cache = (disk_cache, _bytes("disk_cache_bytes", disk_cache_bytes))
         store = Store(storage_options, whole_number("retries", retries, 0, 1000), timeout, *cache)
         buffer = whole_number("shuffle_buffer", shuffle_buffer, 1, 2**24) if shuffle else 0
-        reading = sources.Reading(
-            store, bool(fetch_urls), buffer, shard_sizes, pipeline._decode.orient, columns.root
-        )
+        reading = sources.Reading(store, bool(fetch_urls), buffer, shard_sizes, columns.root)
         samples = sources.samples_of(source, columns, reading)
         self._feed = None
         if isinstance(samples, list):

@@ -110,9 +110,11 @@ class Targets:
 
     Attributes:
         error: Why the sample must fail, if its targets could not be taken.
+        size: The height and width of the picture on which they were drawn, if that is known.
     """
 
     error: Error | None = None
+    size: tuple[int, int] | None = None
 
     def __init__(
         self,
@@ -178,6 +180,7 @@ class Targets:
             rows,
             len(rows) // len(points) if self._has_points_by_box else 0,  # type: ignore[arg-type]
             not self._as_stock,
+            self.size,
         )
 
     def moved(self, image: Result, masks: Result, native: Sequence[bytearray], ok: bool) -> Sample:

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/interrupt.h"
 #include "core/text.h"
 
 namespace pixlane::detail {
@@ -15,6 +16,8 @@ namespace {
 class Builder {
  public:
   explicit Builder(int max_depth) : max_depth_(max_depth) {}
+  Builder(std::string_view unwanted, VisitRecord visit)
+      : max_depth_(64), unwanted_(unwanted), visit_(visit) {}
 
   Value result() && { return std::move(root_); }
 
@@ -31,6 +34,7 @@ class Builder {
   bool end_object() { return close(); }
 
   bool key(std::string& name) {
+    if (unwanted_depth_ > 0) return true;
     if (!open_.back().keys.insert(name).second) fail("the key {} is given twice", quote(name));
     std::get<Value::Object>(open_.back().value.content).push_back({std::move(name), {}});
     return true;
@@ -48,9 +52,19 @@ class Builder {
     std::set<std::string> keys{};
   };
 
+  /// Returns the name of the member whose value is being read at this depth, if it is an object's.
+  [[nodiscard]] const std::string* name_at(size_t depth) const {
+    const auto* object = open_[depth].value.get_if<Value::Object>();
+    return object != nullptr ? &object->back().name : nullptr;
+  }
+
   bool add(Value value) {
+    if (unwanted_depth_ > 0) return true;
     if (open_.empty()) {
       root_ = std::move(value);
+    } else if (visit_ && open_.size() == 2 && name_at(0) != nullptr && name_at(1) == nullptr) {
+      InterruptScope::poll();
+      (*visit_)(*name_at(0), value);
     } else if (auto* list = std::get_if<Value::List>(&open_.back().value.content)) {
       list->push_back(std::move(value));
     } else {
@@ -60,6 +74,11 @@ class Builder {
   }
 
   bool open(Value container) {
+    const std::string* member = visit_ && open_.size() == 3 ? name_at(2) : nullptr;
+    if (member != nullptr && *member == unwanted_) {
+      ++unwanted_depth_;
+      return true;
+    }
     if (std::ssize(open_) >= max_depth_) {
       fail<LimitError>("it is nested more than {} deep", max_depth_);
     }
@@ -68,15 +87,32 @@ class Builder {
   }
 
   bool close() {
+    if (unwanted_depth_ > 0) {
+      --unwanted_depth_;
+      return true;
+    }
     Value finished = std::move(open_.back().value);
     open_.pop_back();
     return add(std::move(finished));
   }
 
   int max_depth_;
+  std::string_view unwanted_;
+  std::optional<VisitRecord> visit_;
+  int64_t unwanted_depth_ = 0;
   std::vector<Container> open_;
   Value root_;
 };
+
+Value build(std::string_view text, Builder builder) {
+  using Input = decltype(nlohmann::detail::input_adapter(text));
+  // `json::sax_parse` would compile the parsers of five binary formats as well.
+  nlohmann::detail::parser<nlohmann::json, Input>(nlohmann::detail::input_adapter(text), nullptr,
+                                                  /*allow_exceptions_=*/true,
+                                                  /*skip_comments=*/true)
+      .sax_parse(&builder);
+  return std::move(builder).result();
+}
 
 /// nlohmann-json's writer refuses names that are not UTF-8, so this one is ours.
 void append_string(std::string_view text, std::string& json) {
@@ -124,15 +160,10 @@ void append(const Value& value, std::string& json) {
 
 }  // namespace
 
-Value parse_json(std::string_view text, int max_depth) {
-  Builder builder(max_depth);
-  using Input = decltype(nlohmann::detail::input_adapter(text));
-  // `json::sax_parse` would compile the parsers of five binary formats as well.
-  nlohmann::detail::parser<nlohmann::json, Input>(nlohmann::detail::input_adapter(text), nullptr,
-                                                  /*allow_exceptions_=*/true,
-                                                  /*skip_comments=*/true)
-      .sax_parse(&builder);
-  return std::move(builder).result();
+Value parse_json(std::string_view text, int max_depth) { return build(text, Builder(max_depth)); }
+
+Value parse_json_records(std::string_view text, std::string_view unwanted, VisitRecord visit) {
+  return build(text, Builder(unwanted, visit));
 }
 
 std::string to_json(const Value& value) {

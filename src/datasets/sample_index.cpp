@@ -9,8 +9,10 @@
 #include "codecs/codec.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "datasets/folders.h"
+#include "datasets/headed_list.h"
 #include "datasets/shard.h"
 #include "datasets/table.h"
 
@@ -141,12 +143,15 @@ void SampleIndex::add_argument(const std::string& argument, bool is_alone) {
     add_shard(argument, is_alone ? "" : place_of_shard(path.filename().native()));
   } else if (reads_labels() && is_table(argument)) {
     add_table(path);
+  } else if (options_.labels == Labels::kRequired && is_coco(argument)) {
+    if (!is_alone) throw InvalidArgument(argument, "COCO's JSON must be the only source");
+    add_coco(path);
   } else if (!reads_labels() || has_image_extension(path) || holds_image(path)) {
     add_file(argument);
   } else {
-    throw InvalidArgument(
-        argument,
-        "it is not a folder, an image, a .tar shard, or a list ending in .csv, .tsv or .txt");
+    throw InvalidArgument(argument,
+                          "it is not a folder, an image, a .tar shard, COCO's .json, or a list "
+                          "ending in .csv, .tsv or .txt");
   }
 }
 
@@ -283,11 +288,68 @@ void SampleIndex::add_list(const fs::path& list) {
 
 void SampleIndex::add_table(const fs::path& table) {
   origins_.push_back({Origin::Kind::kTable});
-  const auto add_row = [this](std::string_view file, const Label& label) {
+  if (!options_.shard_fields.are_usual() || !options_.root.empty()) {
+    add_named_columns(table);
+    return;
+  }
+  read_table(table, [this](std::string_view file, const Label& label) {
     add(file);
-    set_label(size() - 1, label);
+    set_label(size() - 1, options_.shard_fields.label ? Label() : label);
+  });
+}
+
+void SampleIndex::add_named_columns(const fs::path& table) {
+  const ShardFields& wanted = options_.shard_fields;
+  std::vector<std::string> likely(kImageHeadings.begin(), kImageHeadings.end());
+  likely.insert(likely.end(), {wanted.image, wanted.label.value_or("")});
+  const HeadedList list(table, likely);
+  const auto usual = [&](std::span<const std::string_view> names, const char* otherwise) {
+    const auto found = find_heading(list.headings(), names);
+    return found ? list.headings()[*found] : otherwise;
   };
-  read_table(table, add_row, {options_.shard_fields.image, options_.shard_fields.label});
+  const std::string image = wanted.image.empty() ? usual(kImageHeadings, "image") : wanted.image;
+  const bool may_have_labels = list.headings().size() == 2 && wanted.others.empty();
+  const std::string label =
+      wanted.label.value_or(usual(kLabelHeadings, may_have_labels ? "label" : ""));
+  const auto files = list.files(image, options_.root.empty() ? list.base_of(image) : options_.root);
+  const auto labels = label.empty() ? std::vector<std::string>() : list.texts(label);
+  const int64_t first = size();
+  field_texts_.resize((first + files.size()) * wanted.others.size());
+  for (size_t which = 0; which < wanted.others.size(); ++which) {
+    int64_t index = first;
+    for (std::string& cell : list.texts(wanted.others[which])) {
+      field_texts_[index++ * wanted.others.size() + which] = std::move(cell);
+    }
+  }
+  try {
+    LabelColumn column("line");
+    for (size_t row = 0; row < labels.size(); ++row) column.see(labels[row], list.line(row));
+    for (size_t row = 0; row < files.size(); ++row) {
+      if (files[row].empty()) fail("line {} has no path", list.line(row));
+      if (is_url(files[row])) fail("line {} has a URL, which only Python fetches", list.line(row));
+      add(files[row]);
+      set_label(size() - 1, labels.empty() ? Label() : column.parse(labels[row]));
+    }
+  } catch (...) {
+    rethrow_from(table.native());
+  }
+}
+
+void SampleIndex::add_coco(const fs::path& path) {
+  const ShardFields& wanted = options_.shard_fields;
+  if (!wanted.image.empty() || !wanted.label.value_or("").empty()) {
+    fail("COCO's JSON has no columns to choose; root names its images' folder");
+  }
+  const fs::path folder = options_.root.empty() ? path.parent_path() : options_.root;
+  const Coco& coco = coco_.emplace(read_coco(path, wanted.others));
+  check_images_exist(coco, path, folder);
+  for (const Coco::Image& image : coco.images) {
+    add_file((folder / image.file).native());
+    for (const Value& value : image.fields) {
+      const auto* text = value.get_if<std::string>();
+      field_texts_.push_back(text != nullptr ? *text : to_json(value));
+    }
+  }
 }
 
 void SampleIndex::open_shards(int64_t first) {
@@ -434,23 +496,30 @@ StoredFile SampleIndex::file(int64_t index) const {
   return {key(index), holder(index), entry.extent, entry.stamp};
 }
 
-StoredFile SampleIndex::field(int64_t index, size_t which) const {
+std::string SampleIndex::field(int64_t index, size_t which) const {
   const std::vector<std::string>& names = options_.shard_fields.others;
+  if (!is_member(index)) return field_texts_[index * names.size() + which];
   const ShardMember& member = fields_[index * names.size() + which];
   if (is_symbolic_link(member.extent)) {
     throw InvalidArgument(key(index), fmt::format("it has no {}", names[which]));
   }
-  return {key(index), holder(index), member.extent, member.stamp};
+  InputFile file({key(index), holder(index), member.extent, member.stamp});
+  return std::string(as_text(file.all()));
 }
 
 void SampleIndex::check_fields(const ShardFields& wanted) const {
-  if (wanted.image.empty() && wanted.label.value_or("").empty() && wanted.others.empty()) return;
+  if (coco_ || (wanted.are_usual() && options_.root.empty())) return;
+  const auto is_row = [&](int64_t index) { return origin(index).kind == Origin::Kind::kTable; };
   for (int64_t index = 0; index < size(); ++index) {
-    const bool has_columns = origin(index).kind == Origin::Kind::kTable && wanted.others.empty();
-    if (!is_member(index) && !has_columns) {
+    if (!is_row(index) && !options_.root.empty()) fail("root is only for lists and COCO's JSON");
+    if (!is_row(index) && !is_member(index)) {
       fail("{} is in no shard, so it has no fields to choose", key(index));
     }
+    if (is_row(index) != is_row(0) && !wanted.others.empty()) {
+      fail("fields cannot be read from both lists and shards");
+    }
   }
+  if (size() > 0 && is_row(0)) return;
   for (size_t which = 0; which < wanted.others.size(); ++which) {
     size_t at = which;
     while (at < fields_.size() && is_symbolic_link(fields_[at].extent)) at += wanted.others.size();

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/os/file.h"
+#include "datasets/coco.h"
 #include "datasets/label.h"
 #include "datasets/shard.h"
 
@@ -24,7 +25,8 @@ struct SampleIndexOptions {
   /// If this is false, each shard is one entry, which someone else will open.
   bool opens_shards = true;
   std::filesystem::path passed_over{};  ///< This folder is not entered from another.
-  ShardFields shard_fields{};           ///< The image and the label also name a table's columns.
+  ShardFields shard_fields{};           ///< They also name a table's columns.
+  std::filesystem::path root{};         ///< See `LoaderOptions`.
 };
 
 /// A sample is a key and its fields: an image, which `file` gives, and perhaps a `label`. Each
@@ -36,6 +38,7 @@ struct SampleIndexOptions {
 /// | "@name" | The files and shards on its lines | The rows of that table |
 /// | A folder | The images in and below it, or else its shards | Class folders, images or shards |
 /// | A shard, or a range of them | Its images | The same, with the numbers in ".cls" files |
+/// | COCO's JSON | Like any file | If they are required, its images with their boxes |
 ///
 /// A damaged shard is refused if labels are required. Otherwise it gives the images before the
 /// damage, and then one entry, a fault, that stands for the rest.
@@ -52,8 +55,10 @@ class SampleIndex {
   /// Throws for a fault, or a symbolic link in a shard. The error's source is the key.
   [[nodiscard]] StoredFile file(int64_t index) const;
   [[nodiscard]] Label label(int64_t index) const;
-  /// Returns one of `ShardFields::others`. Throws if the sample lacks it.
-  [[nodiscard]] StoredFile field(int64_t index, size_t which) const;
+  /// Returns the bytes of one of `ShardFields::others`. Throws if the sample lacks it.
+  [[nodiscard]] std::string field(int64_t index, size_t which) const;
+  /// Returns the boxes and their labels, if the samples have any. Each then has its own entry.
+  [[nodiscard]] const std::optional<Coco>& coco() const { return coco_; }
   /// Throws if fields are wanted of files that are in no shard, or if no sample has one of them.
   void check_fields(const ShardFields& wanted) const;
 
@@ -98,6 +103,8 @@ class SampleIndex {
                                     const FolderSet& passed_over);
   void add_list(const std::filesystem::path& list);
   void add_table(const std::filesystem::path& table);
+  void add_named_columns(const std::filesystem::path& table);
+  void add_coco(const std::filesystem::path& path);
   void add_shard(const std::string& shard, const std::string& place);
   /// Replaces each shard among the entries from `first` on with its images.
   void open_shards(int64_t first);
@@ -118,7 +125,9 @@ class SampleIndex {
   std::filesystem::path here_;  // This is the working folder, if there is a list.
   std::string names_;
   std::deque<Entry> entries_;
-  std::deque<ShardMember> fields_;  // Each member of a shard has one for each wanted field.
+  std::deque<ShardMember> fields_;        // Each member of a shard has one for each wanted field.
+  std::vector<std::string> field_texts_;  // Likewise for a table or COCO.
+  std::optional<Coco> coco_;
   std::vector<Origin> origins_;
   std::vector<std::string> warnings_;
 

@@ -21,6 +21,11 @@ struct ShardFields {
   std::string image{};
   std::optional<std::string> label{};
   std::vector<std::string> others{};
+
+  /// Returns whether no file is named, though labels may be turned off.
+  [[nodiscard]] bool are_usual() const {
+    return image.empty() && label.value_or("").empty() && others.empty();
+  }
 };
 
 /// Where a file is in its shard.

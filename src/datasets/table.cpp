@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kMaxTableBytes = int64_t{8} << 30;
-constexpr int kSampleRows = 50;
 constexpr size_t kSampleColumns = 32;
 constexpr int kMostHeadings = 3;
 
@@ -66,7 +64,7 @@ Form find_form(std::string_view text, const fs::path& its_folder) {
   if (!lines.next()) fail("it is empty");
   std::string example = lines.cells().front();
   if (lines.next()) example = lines.cells().front();
-  if (example.find("://") != std::string::npos) {  // It is not quoted, as it may hold a password.
+  if (is_url(example)) {  // It is not quoted, as it may hold a password.
     fail("it lists URLs; to fetch those, give Python's loader fetch_urls=True");
   }
   fail(
@@ -79,7 +77,7 @@ bool is_number(std::string_view text) { return parse_decimal(text).has_value(); 
 
 class Table {
  public:
-  Table(std::string_view text, Form form, const TableColumns& named)
+  Table(std::string_view text, Form form)
       : form_(std::move(form)), first_row_(text, form_.separator) {
     for (int row = 0; first_row_.next() && !is_sample(first_row_.cells()); ++row) {
       if (row == kMostHeadings) {
@@ -88,17 +86,8 @@ class Table {
       }
       headings_ = first_row_.cells();
     }
-    if (named.image.empty()) {
-      choose_path_column();
-    } else {
-      form_.path_column = column_named(named.image);
-    }
-    if (!named.label) {
-      choose_label_column();
-    } else if (!named.label->empty()) {
-      label_column_ = column_named(*named.label);
-      check_widths(headings_.size());
-    }
+    choose_path_column();
+    choose_label_column();
   }
 
   void read(VisitRow visit) const {
@@ -138,31 +127,10 @@ class Table {
            (path.has_extension() && std::ranges::any_of(cells, is_number));
   }
 
-  [[nodiscard]] std::optional<size_t> column_headed(
-      std::initializer_list<std::string_view> names) const {
-    for (const std::string_view name : names) {
-      const auto found = std::ranges::find(headings_, name, lower_case);
-      if (found != headings_.end()) return found - headings_.begin();
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] size_t column_named(const std::string& name) const {
-    const auto count = std::ranges::count(headings_, name);
-    if (count != 1) {
-      fail("{} column is headed {}", count == 0 ? "no" : "more than one", quote(name));
-    }
-    return std::ranges::find(headings_, name) - headings_.begin();
-  }
-
-  [[nodiscard]] std::optional<size_t> column_headed_as_path() const {
-    return column_headed({"image", "image_path", "img", "path", "file", "filename"});
-  }
-
   /// Several columns may name files, as when one has masks.
   void choose_path_column() {
     if (std::ranges::count(form_.files, 0) + 1 == std::ssize(form_.files)) return;
-    const auto column = column_headed_as_path();
+    const auto column = find_heading(headings_, kImageHeadings);
     if (!column) {
       fail("more than one column names files; head the images' column 'image' or 'path'");
     }
@@ -179,9 +147,9 @@ class Table {
 
   void choose_label_column() {
     // A column that has a heading counts even if all its cells are empty.
-    size_t columns = headings_.size() == 2 && column_headed_as_path() ? 2 : 0;
+    size_t columns = headings_.size() == 2 && find_heading(headings_, kImageHeadings) ? 2 : 0;
     for_each_row([&](const CellReader& row) { columns = std::max(columns, row.cells().size()); });
-    label_column_ = column_headed({"label", "labels", "class", "class_id", "target", "category"});
+    label_column_ = find_heading(headings_, kLabelHeadings);
     if (label_column_ == form_.path_column) label_column_.reset();
     if (!label_column_ && columns == 2 && form_.path_column < 2 &&
         !is_headed_as_no_label(1 - form_.path_column)) {
@@ -239,6 +207,17 @@ class Table {
 
 }  // namespace
 
+std::optional<size_t> find_heading(std::span<const std::string> headings,
+                                   std::span<const std::string_view> names) {
+  for (const std::string_view name : names) {
+    const auto found = std::ranges::find(headings, name, lower_case);
+    if (found != headings.end()) return found - headings.begin();
+  }
+  return std::nullopt;
+}
+
+bool is_url(std::string_view name) { return name.find("://") != std::string_view::npos; }
+
 bool is_table(std::string_view path) {
   constexpr auto kEndings =
       std::to_array<std::string_view>({".csv", ".tsv", ".txt", ".lst", ".list"});
@@ -257,34 +236,17 @@ fs::path listed_path(std::string cell, const fs::path& base) {
   return base / cell;
 }
 
-void read_table(std::string_view text, const fs::path& its_folder, VisitRow visit,
-                const TableColumns& columns) {
+void read_table(std::string_view text, const fs::path& its_folder, VisitRow visit) {
   if (text.find('\0') != std::string_view::npos) {
     fail("a list must be text, but this holds zero bytes");
   }
-  Table(text, find_form(text, its_folder), columns).read(visit);
+  Table(text, find_form(text, its_folder)).read(visit);
 }
 
-void read_table(const fs::path& table, VisitRow visit, const TableColumns& columns) {
+void read_table(const fs::path& table, VisitRow visit) {
   const std::string text = read_text(table, kMaxTableBytes);
   try {
-    read_table(text, table.parent_path(), visit, columns);
-  } catch (...) {
-    rethrow_from(table.native());
-  }
-}
-
-void read_cells(const fs::path& table, std::span<const std::string> headings,
-                FunctionRef<void(const std::vector<std::string>&, int64_t)> visit) {
-  const std::string text = read_text(table, kMaxTableBytes);
-  try {
-    const char separator = guess_separator(text, {',', ';', '\t', '|'}, [&](CellReader first) {
-      first.next();
-      return std::ranges::count_if(first.cells(), [&](const std::string& cell) {
-        return std::ranges::count(headings, lower_case(cell), lower_case) > 0;
-      });
-    });
-    for (CellReader row(text, separator); row.next();) visit(row.cells(), row.line());
+    read_table(text, table.parent_path(), visit);
   } catch (...) {
     rethrow_from(table.native());
   }

@@ -1,6 +1,7 @@
 // Lists of files with labels, as people type or export them.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -15,11 +16,21 @@ namespace pixlane::detail {
 
 using VisitRow = FunctionRef<void(std::string_view path, const Label&)>;
 
-/// The headings of the columns to read. By default they are found. A `label` of "" is for none.
-struct TableColumns {
-  std::string image{};
-  std::optional<std::string> label{};
-};
+inline constexpr int64_t kMaxTableBytes = int64_t{8} << 30;
+/// So many rows are looked at, to see where a list's files are.
+inline constexpr int kSampleRows = 50;
+
+/// The headings that mark a column of images or of labels, the likeliest first.
+inline constexpr auto kImageHeadings = std::to_array<std::string_view>(
+    {"image", "image_path", "img", "path", "file", "filename", "file_name"});
+inline constexpr auto kLabelHeadings =
+    std::to_array<std::string_view>({"label", "labels", "class", "class_id", "target", "category"});
+
+/// Returns the place of the first of `names` that is a heading, in either case.
+std::optional<size_t> find_heading(std::span<const std::string> headings,
+                                   std::span<const std::string_view> names);
+
+bool is_url(std::string_view name);
 
 /// Whether a file's name is a table's, such as "train.csv".
 bool is_table(std::string_view path);
@@ -30,14 +41,7 @@ std::filesystem::path listed_path(std::string cell, const std::filesystem::path&
 
 /// Reads a table with the separator, the column of paths and the base folder that find the most
 /// files.
-void read_table(const std::filesystem::path& table, VisitRow visit,
-                const TableColumns& columns = {});
-void read_table(std::string_view text, const std::filesystem::path& its_folder, VisitRow visit,
-                const TableColumns& columns = {});
-
-/// Visits the cells of each row of a table whose first line has headings, that line included. The
-/// separator is the one that gives the most of `headings`.
-void read_cells(const std::filesystem::path& table, std::span<const std::string> headings,
-                FunctionRef<void(const std::vector<std::string>& cells, int64_t line)> visit);
+void read_table(const std::filesystem::path& table, VisitRow visit);
+void read_table(std::string_view text, const std::filesystem::path& its_folder, VisitRow visit);
 
 }  // namespace pixlane::detail

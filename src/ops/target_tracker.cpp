@@ -38,6 +38,13 @@ void check_targets(const Targets& targets) {
   }
 }
 
+void check_drawn_size(const Size& drawn, const Size& image) {
+  if (drawn.height == image.height && drawn.width == image.width) return;
+  const bool is_turned = drawn.height == image.width && drawn.width == image.height;
+  fail("it is {}x{}, but its boxes are for {}x{}{}", image.height, image.width, drawn.height,
+       drawn.width, is_turned ? "; if EXIF turns it, try the other value of Decode's orient" : "");
+}
+
 double divisor_at(const Matrix& m, double x, double y) { return m[6] * x + m[7] * y + m[8]; }
 
 std::array<double, 2> point_under(const Matrix& m, double x, double y) {
@@ -99,6 +106,7 @@ TargetTracker::TargetTracker(const Size& source) : source_(source), size_(source
 TargetTracker::TargetTracker(const Targets& targets, const Size& source)
     : targets_(&targets), source_(source), size_(source) {
   check_targets(targets);
+  if (targets.size) check_drawn_size(*targets.size, source);
   for (const Box& box : targets.boxes.value_or(std::vector<Box>())) {
     TrackedBox& tracked = boxes_.emplace_back(
         TrackedBox{box.left, box.top, box.right, box.bottom, std::ssize(boxes_)});

@@ -60,14 +60,36 @@ TEST(Loader, TakesNamedColumnsAndAFolderOfMasks) {
   }
   folder.put("list.csv", "before,after,label,grade\na.pgm,b.pgm,1,7\nb.pgm,a.pgm,2,8\n");
   const Pipeline flip({Flip{}});
-  Loader loader({folder / "list.csv"}, flip,
-                {.image = "after", .label = "grade", .masks = folder / "masks"});
+  Loader loader(
+      {folder / "list.csv"}, flip,
+      {.image = "after", .label = "grade", .fields = {"label"}, .masks = folder / "masks"});
   const LoadedBatch batch = loader.next().value_or(LoadedBatch());
   ASSERT_EQ(batch.labels, (std::vector<int64_t>{7, 8}));
   EXPECT_EQ(loader.key(0), folder / "b.pgm");
+  EXPECT_THAT(batch.fields.at("label"), testing::ElementsAre("1", "2"));
   EXPECT_EQ(*batch.targets[0].masks.data(), std::byte{'b'});
   EXPECT_THAT([&] { Loader({folder / "list.csv"}, flip, {.image = "after", .label = "mark"}); },
               testing::ThrowsMessage<InvalidArgument>(testing::HasSubstr("no column is headed")));
+}
+
+TEST(Loader, MovesCocosBoxes) {
+  const TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "images");
+  folder.put("images/a.pgm", "P5 4 1 255\nabcd");
+  folder.put("boxes.json", R"({
+    "annotations": [{"image_id": 7, "segmentation": [[0, {"x": [1]}]], "bbox": [0, 0, 1.5, 1],
+                     "category_id": 2}, {"image_id": 7, "iscrowd": 1}],
+    "images": [{"id": 5, "file_name": "a.pgm", "height": 4, "width": 1},
+               {"id": 7, "file_name": "a.pgm", "height": 1, "width": 4}],
+    "categories": [{"id": 2, "name": "cat"}]})");
+  Loader loader({folder / "boxes.json"}, Pipeline({Flip{}}),
+                {.on_error = OnError::kSkip, .fields = {"id"}, .root = folder / "images"});
+  EXPECT_THAT(loader.classes(), testing::ElementsAre("", "", "cat"));
+  const LoadedBatch batch = loader.next().value_or(LoadedBatch());
+  ASSERT_THAT(batch.positions, testing::ElementsAre(1));
+  EXPECT_THAT(batch.targets[0].boxes, testing::ElementsAre(Box{2.5, 0, 4, 1}));
+  EXPECT_THAT(batch.targets[0].labels, testing::ElementsAre(2));
+  EXPECT_THAT(batch.fields.at("id"), testing::ElementsAre("7"));
 }
 
 TEST(Loader, DrawsByWeight) {

@@ -1,6 +1,7 @@
 // Lists, tables and tar shards.
 #include <charconv>
 
+#include "datasets/coco.h"
 #include "datasets/sample_index.h"
 #include "datasets/shard.h"
 #include "datasets/table.h"
@@ -72,6 +73,15 @@ bool parse_list(std::string_view input) {
          !detail::expand_range(input.substr(0, 8)).empty();
 }
 
+bool parse_boxes(std::string_view input) {
+  const std::vector<std::string> fields{"id"};
+  return succeeds([&] {
+    for (const detail::Coco::Image& image : detail::parse_coco(input, fields).images) {
+      require(image.boxes.size() == image.labels.size() && image.fields.size() == 1);
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> data_set_targets() {
@@ -80,6 +90,11 @@ std::vector<FuzzTarget> data_set_targets() {
                             tar_entry("b", '0', "7\n") + tar_entry("c.png", '1', "", "long/a.jpg") +
                             std::string(512, '\0');
   return {{"tar", {shard}, parse_shard},
+          {"coco",
+           {R"({"images": [{"id": 1, "file_name": "a", "height": 2, "width": 3.0}], "annotations": [
+               {"image_id": 1, "bbox": [0, 1, 2, 3], "category_id": 1, "segmentation": [[1]]}],
+               "categories": [{"id": 1, "name": "b"}]})"},
+           parse_boxes},
           {"list",
            {"Title\r\nid;file;label\r\n1;\"targets.h\";3,0\r\n;;\r\n2; a\\b.jpg ;\"4\"\r\n",
             "fuzz.cpp cat\nb c.png dog\n", "{01..12}"},

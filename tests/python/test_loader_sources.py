@@ -233,6 +233,10 @@ def test_cocos_boxes_move_with_their_images(files, tmp_path):
         2,
         "it is 6x8, but its boxes are for 6x16",
     )
+    coco["annotations"][0]["image_id"] = 7
+    path.write_text(json.dumps(coco), "utf-16")
+    with pytest.raises(pxl.InvalidArgument, match="image 7, which is not listed"):
+        pxl.Loader(path, pipe)
     path.write_text("[]")
     with pytest.raises(pxl.InvalidArgument, match="not COCO's JSON"):
         pxl.Loader(path, pipe)

@@ -220,6 +220,7 @@ class Feed:
         targets = Targets.or_failed(_name_of(key), given, self._pipeline._decode, "skip")
         if targets.error is not None:
             errors.setdefault(slot, targets.error)
+        targets.size = rows.sizes and rows.sizes[slot]
         return targets
 
 

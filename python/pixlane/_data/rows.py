@@ -166,7 +166,7 @@ def picked(column: Any, positions: list[int]) -> Any:
 class Rows:
     """Each column is a list or an array, or None. A sample that has failed has its error for image.
 
-    With no `keys`, samples go by their positions.
+    With no `keys`, samples go by their positions. `sizes` are those that boxes were drawn on.
     """
 
     images: Any
@@ -175,29 +175,30 @@ class Rows:
     masks: Any = None
     boxes: Any = None
     fields: dict[str, Any] = field(default_factory=dict)
+    sizes: Any = None
 
     def _columns(self) -> tuple[Any, ...]:
-        return (self.images, self.keys, self.labels, self.masks, self.boxes)
+        return (self.images, self.keys, self.labels, self.masks, self.boxes, self.sizes)
 
     def take(self, positions: list[int]) -> "Rows":
         """Return the samples at these positions."""
         fields = {name: picked(column, positions) for name, column in self.fields.items()}
-        images, keys, labels, masks, boxes = (
+        images, keys, labels, masks, boxes, sizes = (
             picked(column, positions) for column in self._columns()
         )
-        return Rows(images, keys, labels, masks, boxes, fields)
+        return Rows(images, keys, labels, masks, boxes, fields, sizes)
 
     @staticmethod
     def gathered(places: list[tuple["Rows", int]]) -> "Rows":
         """Return one sample from each of several sets that have the same columns."""
         first = places[0][0]
         own = [(rows._columns(), at) for rows, at in places]
-        images, keys, labels, masks, boxes = (
+        images, keys, labels, masks, boxes, sizes = (
             None if column is None else [columns[which][at] for columns, at in own]
             for which, column in enumerate(first._columns())
         )
         fields = {name: [rows.fields[name][at] for rows, at in places] for name in first.fields}
-        return Rows(images, keys, labels, masks, boxes, fields)
+        return Rows(images, keys, labels, masks, boxes, fields, sizes)
 
 
 class Samples:

@@ -1,7 +1,6 @@
 """Data sets that are Python's own objects: arrays, columns and sequences. Lists become columns."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -92,76 +91,33 @@ def column_samples(table: Any, asked: Columns) -> Samples:
     return _held(columns.rows(values, None, asked), asked, mask_folder, are_own=False)
 
 
-def _base_of(path: str, cells: list[str]) -> str:
-    """Return the list's folder or the working one, whichever has more of the first files."""
+def _columns_in(path: str, asked: Columns) -> dict[str, list[Any]]:
+    table = _core.HeadedList(path, [*asked.names(), *USUAL_IMAGES])
+    headings = table.headings()
+    try:
+        columns = _without_folder(asked, headings)[0].among(headings)
+    except InvalidArgument as error:
+        raise about(path, str(error)) from None
+    if asked.label == "label" and (len(headings), len(columns.names())) == (2, 1):
+        raise about(path, "its other column may have labels; name it with label, or pass None")
+    base = asked.root or table.base_of(columns.image)
 
-    def found(base: str) -> int:
-        return sum(
-            is_url(cell) or os.path.isfile(_core.listed_path(cell, base)) for cell in cells[:50]
-        )
+    def values_of(name: str) -> list[Any]:
+        if name in (columns.image, columns.masks):
+            if is_url(base):
+                return [placed(cell, base) if cell else None for cell in table.texts(name)]
+            return [cell or None for cell in table.files(name, base)]
+        may_be_empty = name != columns.label or asked.label_kind in ("multi", "text")
+        return [cell if cell or may_be_empty else None for cell in table.texts(name)]
 
-    base = max((os.path.dirname(path), ""), key=found)
-    if cells and not found(base):
-        raise about(
-            path, f"{cells[0]!r} and the next paths name no file; name their folder with root"
-        )
-    return base
-
-
-def _has_swallowed_rows(cell: str) -> bool:
-    """Return whether a cell has several lines, and names an image after the first."""
-    later = re.split(r"[\r\n,;|\t]", cell.partition("\n")[2]) if "\n" in cell else ()
-    return any(_core.kind_of_name(part.strip()) == "image" for part in later)
-
-
-def _as_text(cell: str) -> str:
-    """Spreadsheets save Windows-1252. Bytes that are not UTF-8 come here as surrogates."""
-    is_text = cell.isascii() or not re.search("[\udc80-\udcff]", cell)
-    return cell if is_text else os.fsencode(cell).decode("cp1252", "replace")
+    return {name: values_of(name) for name in columns.names()}
 
 
 def list_samples(paths: list[str], asked: Columns) -> Samples:
     """Return the samples of lists whose first line has headings."""
     table: dict[str, list[Any]] = {}
     for path in paths:
-        (_, headings), *lines = _core.cells_of(path, [*asked.names(), *USUAL_IMAGES]) or [(0, [])]
-        try:
-            columns = _without_folder(asked, headings)[0].among(headings)
-        except InvalidArgument as error:
-            raise about(path, str(error)) from None
-        if (asked.label, columns.label, len(headings), len(columns.names())) == (
-            "label",
-            None,
-            2,
-            1,
-        ):
-            raise about(path, "its other column may have labels; name it with label, or pass None")
-        for line, cells in lines:
-            if any(map(_has_swallowed_rows, cells)):
-                raise about(path, f"line {line}: a quote runs on into the next rows")
-            if len(cells) > len(headings):
-                raise about(
-                    path,
-                    f"line {line} has {len(cells)} columns, but there are {len(headings)} headings",
-                )
-        own: dict[str, list[Any]] = {}
-        for name in columns.names():
-            if headings.count(name) > 1:
-                raise about(path, f"two columns are headed {name!r}")
-            at = headings.index(name)
-            own[name] = [cells[at] if at < len(cells) else "" for _, cells in lines]
-            if name not in (columns.image, columns.masks):
-                own[name] = list(map(_as_text, own[name]))
-        if isinstance(columns.label, str) and asked.label_kind not in ("multi", "text"):
-            own[columns.label] = [cell or None for cell in own[columns.label]]
-        base = asked.root or _base_of(path, own[columns.image])
-        for name in filter(None, {columns.image, columns.masks}):
-            own[name] = [
-                placed(cell, base)
-                if is_url(cell) or is_url(base)
-                else (_core.listed_path(cell, base) if cell else None)
-                for cell in own[name]
-            ]
+        own = _columns_in(path, asked)
         if table and table.keys() != own.keys():
             raise about(path, f"its headings are not those of {paths[0]}")
         table = {name: table.get(name, []) + values for name, values in own.items()}

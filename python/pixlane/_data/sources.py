@@ -11,7 +11,7 @@ from .. import _core
 from .._errors import InvalidArgument, LimitError, about
 from .._stock_call import type_name
 from . import sequences, tables
-from .coco import CocoSamples
+from .coco import coco_samples
 from .files import IndexedSamples, is_path
 from .remote import Store, is_url, without_secrets
 from .rows import Columns, HeldRows, Rows, Samples
@@ -31,7 +31,6 @@ class Reading:
     fetch_urls: bool
     buffer: int
     shard_sizes: Any
-    orients: bool
     root: str | None
 
 
@@ -175,7 +174,7 @@ def _named(given: list[Any], columns: Columns, reading: Reading) -> Samples | li
     if is_remote and kinds & {"list", "json"}:
         raise InvalidArgument("a list must be on this machine; give its images' URL as root")
     if kinds == {"json"} and len(names) == 1:
-        return CocoSamples(names[0], columns, orients=reading.orients)
+        return coco_samples(names[0], columns)
     if is_remote and kinds == {""} and len(names) == 1 and "?" not in names[0]:
         return _remote_folder(names[0], columns, reading)
     if is_remote or (columns.root and kinds == {"image"}):

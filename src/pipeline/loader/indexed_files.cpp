@@ -20,7 +20,7 @@ bool names_mask_field(const LoaderOptions& options) {
 SampleIndexOptions index_options(const LoaderOptions& options) {
   ShardFields wanted{options.image, options.label, options.fields};
   if (names_mask_field(options)) wanted.others.push_back(options.masks);
-  return {.labels = Labels::kRequired, .shard_fields = std::move(wanted)};
+  return {.labels = Labels::kRequired, .shard_fields = std::move(wanted), .root = options.root};
 }
 
 }  // namespace
@@ -31,6 +31,9 @@ uint64_t fingerprint(const SampleIndex& samples, const Classes& classes) {
     const std::string key = samples.key(index);
     hash.add(std::string_view(key).substr(key.rfind('/') + 1));
     hash.add(classes.sorted_number(samples.label(index)).value_or(0));
+    if (const auto& coco = samples.coco()) {
+      for (const int64_t label : coco->images[index].labels) hash.add(label);
+    }
   }
   return hash.value();
 }
@@ -43,7 +46,7 @@ class IndexedFiles::Files final : public Records {
     const ActivityScope scope(Activity::kFetching);
     const auto index = static_cast<int64_t>(indices[i]);
     for (size_t field = 0; !fields.empty() && field < fields[i].size(); ++field) {
-      fields[i][field] = as_text(InputFile(owner_.samples_.field(index, field)).all());
+      fields[i][field] = owner_.samples_.field(index, field);
     }
     if (owner_.has_mask_field_) targets[i].masks = as_bytes(fields[i].back());
     if (!owner_.mask_files_.empty()) {
@@ -78,6 +81,9 @@ IndexedFiles::IndexedFiles(SampleIndex samples, Paths sources, const LoaderOptio
     fail("the source has no images");
   }
   samples_.check_fields(index_options(options).shard_fields);
+  if (has_mask_field_ && !samples_.is_member(0)) {
+    throw InvalidArgument(options.masks, "there is no such folder of masks");
+  }
   if (!options.masks.empty() && !has_mask_field_) {
     mask_files_ =
         find_masks(options.masks, samples_.size(), [&](int64_t i) { return samples_.key(i); });
@@ -85,6 +91,7 @@ IndexedFiles::IndexedFiles(SampleIndex samples, Paths sources, const LoaderOptio
   facts_ = {.size = samples_.size(),
             .fingerprint = fingerprint(samples_, classes_),
             .classes = classes_.names()};
+  if (const auto& coco = samples_.coco()) facts_.classes = coco->classes;
 }
 
 std::string IndexedFiles::key(size_t position) const {
@@ -103,6 +110,13 @@ std::shared_ptr<Records> IndexedFiles::fetch(const Request& request) {
     if (label) records->labels.push_back(*label);
   }
   if (fields_ > 0) records->fields.resize(request.places.size(), std::vector<std::string>(fields_));
+  if (const auto& coco = samples_.coco()) {
+    for (const uint64_t index : request.places) {
+      const Coco::Image& image = coco->images[index];
+      records->targets.push_back(
+          {.boxes = image.boxes, .labels = image.labels, .size = image.size});
+    }
+  }
   if (has_mask_field_ || !mask_files_.empty()) records->targets.resize(request.places.size());
   return records;
 }
