@@ -19,14 +19,15 @@ constexpr int64_t kMostClasses = 1 << 20;
 
 const Value& member_of(const Value& entry, std::string_view what, std::string_view name) {
   const Value* member = entry.find(name);
-  if (member == nullptr) fail("it is not COCO's JSON for boxes: {} has no {}", what, quote(name));
+  if (member == nullptr) fail("{} has no {}", what, quote(name));
   return *member;
 }
 
-std::optional<double> real_in(const Value& value) {
+double real_in(const Value& value) {
   if (const auto* whole = value.get_if<int64_t>()) return static_cast<double>(*whole);
+  if (const auto* text = value.get_if<std::string>()) return parse_decimal(*text).value_or(NAN);
   const auto* real = value.get_if<double>();
-  return real != nullptr ? std::optional(*real) : std::nullopt;
+  return real != nullptr ? *real : NAN;
 }
 
 /// Tools also write 3 as 3.0 or "3", and 1 as true.
@@ -44,21 +45,35 @@ int64_t optional_whole(const Value& entry, std::string_view name) {
   return member == nullptr || member->is_null() ? 0 : whole_in(*member, name);
 }
 
-/// An image's id may be a number or a text.
+/// An image's id may be a number or a text, and 1 is "1".
 std::string id_in(const Value& value) {
+  if (const auto* text = value.get_if<std::string>()) return *text;
   return value.get_if<double>() != nullptr ? fmt::to_string(whole_in(value, "an image's id"))
-                                           : to_json(value);
+                                           : show(value);
 }
 
-Box box_in(const Value& value) {
-  const auto* list = value.get_if<Value::List>();
-  if (list == nullptr || list->size() != 4 ||
-      !std::ranges::all_of(*list, [](const Value& each) { return real_in(each).has_value(); })) {
-    fail("a bbox is {}; it must be four numbers: left, top, width and height", show(value));
-  }
-  const auto at = [&](size_t i) { return real_in((*list)[i]).value_or(0); };
+/// Anything but four numbers gives a box of NaN, for which its image fails when it is read.
+Box box_in(const Value* value) {
+  const auto* list = value != nullptr ? value->get_if<Value::List>() : nullptr;
+  const auto at = [&](size_t i) {
+    return list != nullptr && list->size() == 4 ? real_in((*list)[i]) : NAN;
+  };
   return {static_cast<float>(at(0)), static_cast<float>(at(1)), static_cast<float>(at(0) + at(2)),
           static_cast<float>(at(1) + at(3))};
+}
+
+/// Python writes NaN and Infinity, which JSON lacks. Each becomes an empty list of its length.
+void blank_out_non_numbers(std::string& text) {
+  if (text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos) return;
+  bool is_in_text = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') is_in_text = !is_in_text;
+    if (text[at] == '\\') ++at;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (is_in_text || at >= text.size() || text.compare(at, word.size(), word) != 0) continue;
+      text.replace(at, word.size(), fmt::format("[{:{}}]", "", word.size() - 2));
+    }
+  }
 }
 
 /// The three lists may come in any order.
@@ -81,13 +96,18 @@ class CocoReader {
       image.boxes = std::move(annotations_[id].boxes);
       image.labels = std::move(annotations_[id].labels);
       for (const int64_t label : image.labels) {
-        if (names_.empty() || names_.contains(label)) continue;
-        fail("an annotation is of category {}, which is not listed", label);
+        if (!names_.empty() && !names_.contains(label)) {
+          fail("an annotation is of category {}, which is not listed", label);
+        }
+        if (label < 0 || label >= kMostClasses) {
+          fail("a category's id is {}; it must be from 0 to {}", label, kMostClasses - 1);
+        }
       }
     }
-    if (!names_.empty() && names_.begin()->first >= 0 && names_.rbegin()->first < kMostClasses) {
-      coco_.classes.resize(names_.rbegin()->first + 1);
-      for (const auto& [id, name] : names_) coco_.classes[id] = name;
+    for (const auto& [id, name] : names_) {
+      if (id < 0 || id >= kMostClasses) continue;
+      coco_.classes.resize(id + 1);
+      coco_.classes[id] = name;
     }
     return std::move(coco_);
   }
@@ -115,10 +135,15 @@ class CocoReader {
   }
 
   void take_annotation(const Value& entry) {
-    Annotations& own = annotations_[id_in(member_of(entry, "an annotation", "image_id"))];
-    if (optional_whole(entry, "iscrowd") != 0) return;
-    own.boxes.push_back(box_in(member_of(entry, "an annotation", "bbox")));
-    own.labels.push_back(whole_in(member_of(entry, "an annotation", "category_id"), "category_id"));
+    const std::string id = id_in(member_of(entry, "an annotation", "image_id"));
+    Annotations& own = annotations_[id];
+    try {
+      if (optional_whole(entry, "iscrowd") != 0) return;
+      own.labels.push_back(whole_in(member_of(entry, "it", "category_id"), "category_id"));
+      own.boxes.push_back(box_in(entry.find("bbox")));
+    } catch (const Error&) {
+      rethrow_about(fmt::format("an annotation of image {}", id));
+    }
   }
 
   void take_category(const Value& entry) {
@@ -142,7 +167,8 @@ bool is_coco(std::string_view path) {
   return lower_case(std::filesystem::path(path).extension().native()) == ".json";
 }
 
-Coco parse_coco(std::string_view text, std::span<const std::string> fields) {
+Coco parse_coco(std::string text, std::span<const std::string> fields) {
+  blank_out_non_numbers(text);
   CocoReader reader(fields);
   const Value rest = parse_json_records(
       text, "segmentation",
@@ -157,9 +183,9 @@ Coco parse_coco(std::string_view text, std::span<const std::string> fields) {
 }
 
 Coco read_coco(const std::filesystem::path& path, std::span<const std::string> fields) {
-  const std::string text = read_text(path, kMaxCocoBytes);
+  std::string text = read_text(path, kMaxCocoBytes);
   try {
-    return parse_coco(text, fields);
+    return parse_coco(std::move(text), fields);
   } catch (...) {
     rethrow_from(path.native());
   }
@@ -176,8 +202,9 @@ void check_images_exist(const Coco& coco, const std::filesystem::path& path,
   if (first.empty() || std::ranges::any_of(first, may_exist)) return;
   throw InvalidArgument(
       path.native(),
-      fmt::format("{} and the next images are not there; name their folder with root",
-                  (folder / first[0].file).native()));
+      fmt::format("{} and the next images are not there{}", (folder / first[0].file).native(),
+                  first[0].file.starts_with('/') ? ", and root cannot move an absolute path"
+                                                 : "; name their folder with root"));
 }
 
 }  // namespace pixlane::detail

@@ -23,7 +23,7 @@ struct Coco {
   };
 
   std::vector<Image> images;
-  /// Each category's name is at its id. There are none if the ids are too large for that.
+  /// Each category's name is at its id.
   std::vector<std::string> classes;
 };
 
@@ -31,7 +31,7 @@ struct Coco {
 bool is_coco(std::string_view path);
 
 /// Outlines are never held, since they are most of the file.
-Coco parse_coco(std::string_view text, std::span<const std::string> fields);
+Coco parse_coco(std::string text, std::span<const std::string> fields);
 Coco read_coco(const std::filesystem::path& path, std::span<const std::string> fields);
 
 /// Throws if none of the first images is in `folder`.

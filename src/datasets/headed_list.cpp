@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "codecs/codec.h"
 #include "core/cells.h"
 #include "core/fail.h"
 #include "core/interrupt.h"
@@ -11,41 +10,29 @@
 #include "datasets/table.h"
 
 namespace pixlane::detail {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// Returns whether a cell has several lines, and names an image after the first.
-bool has_swallowed_rows(std::string_view cell) {
-  for (size_t at = cell.find('\n'); at < cell.size();) {
-    const size_t end = cell.find_first_of("\r\n,;|\t", at + 1);
-    if (has_image_extension(trim(cell.substr(at + 1, end - at - 1)))) return true;
-    at = end;
-  }
-  return false;
-}
-
-}  // namespace
-
 HeadedList::HeadedList(fs::path path, std::span<const std::string> likely)
     : path_(std::move(path)) {
-  const std::string text = read_text(path_, kMaxTableBytes);
+  std::string text = read_text(path_, kMaxTableBytes);
+  if (text.starts_with("sep=")) text.erase(0, text.find_first_of("\r\n"));  // It is for Excel.
   try {
     const char separator = guess_separator(text, {',', ';', '\t', '|'}, [&](CellReader first) {
       first.next();
       return std::ranges::count_if(first.cells(), [&](const std::string& cell) {
-        return std::ranges::count(likely, lower_case(cell), lower_case) > 0;
+        return std::ranges::count(likely, lower_case(from_windows_1252(cell).value_or(cell)),
+                                  lower_case) > 0;
       });
     });
     CellReader row(text, separator);
     if (row.next()) headings_ = row.cells();
+    for (std::string& heading : headings_) heading = from_windows_1252(heading).value_or(heading);
     columns_.resize(headings_.size());
     while (row.next()) {
       if (row.line() % 1024 == 0) InterruptScope::poll();
       const std::vector<std::string>& cells = row.cells();
-      if (std::ranges::any_of(cells, has_swallowed_rows)) {
-        fail("line {}: a quote runs on into the next rows", row.line());
-      }
+      check_for_swallowed_rows(row);
       if (cells.size() > headings_.size()) {
         fail("line {} has {} columns, but there are {} headings", row.line(), cells.size(),
              headings_.size());

@@ -93,6 +93,7 @@ class Table {
   void read(VisitRow visit) const {
     const LabelColumn labels = survey_labels();
     for_each_row([&](const CellReader& row) {
+      check_for_swallowed_rows(row, form_.path_column);
       const std::string_view path = cell(row, form_.path_column);
       if (path.empty()) fail("line {} has no path", row.line());
       visit(listed_path(std::string(path), form_.base).native(),
@@ -214,6 +215,20 @@ std::optional<size_t> find_heading(std::span<const std::string> headings,
     if (found != headings.end()) return found - headings.begin();
   }
   return std::nullopt;
+}
+
+void check_for_swallowed_rows(const CellReader& row, std::optional<size_t> but) {
+  for (size_t column = 0; column < row.cells().size(); ++column) {
+    const std::string_view cell = row.cells()[column];
+    if (column == but || cell.find_first_of("\r\n") == std::string_view::npos) continue;
+    for (size_t at = 0, end = 0; end != std::string_view::npos; at = end + 1) {
+      end = cell.find_first_of("\r\n,;|\t", at);
+      const std::string_view part = trim(cell.substr(at, end - at));
+      if (has_image_extension(part)) {
+        fail("line {}: a quote runs on into the next rows", row.line());
+      }
+    }
+  }
 }
 
 bool is_url(std::string_view name) { return name.find("://") != std::string_view::npos; }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/cells.h"
 #include "core/function_ref.h"
 #include "datasets/label.h"
 
@@ -29,6 +30,10 @@ inline constexpr auto kLabelHeadings =
 /// Returns the place of the first of `names` that is a heading, in either case.
 std::optional<size_t> find_heading(std::span<const std::string> headings,
                                    std::span<const std::string_view> names);
+
+/// Throws if a stray quote has made one cell of several lines that name an image. The column
+/// `but` is not looked at.
+void check_for_swallowed_rows(const CellReader& row, std::optional<size_t> but = {});
 
 bool is_url(std::string_view name);
 

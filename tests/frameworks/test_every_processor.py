@@ -241,3 +241,10 @@ def test_oneformers_tasks_do_not_send_a_call_to_the_stock_code():
     expected = stock(picture, ["semantic"], return_tensors="pt")
     for result in (fast(picture, ["semantic"]), fast(picture, task_inputs=["semantic"])):
         assert result["task_inputs"] == expected["task_inputs"]
+
+
+@pytest.mark.parametrize("name", ["Emu3", "VideoLlava"])
+def test_an_older_class_whitens_a_transparent_colour(name, tmp_path):
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "a.png", transparency=(255, 0, 0))
+    stock = stock_processor(name)
+    assert assert_same_call(ImageProcessor(stock), stock, str(tmp_path / "a.png"))

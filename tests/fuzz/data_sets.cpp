@@ -76,7 +76,7 @@ bool parse_list(std::string_view input) {
 bool parse_boxes(std::string_view input) {
   const std::vector<std::string> fields{"id"};
   return succeeds([&] {
-    for (const detail::Coco::Image& image : detail::parse_coco(input, fields).images) {
+    for (const detail::Coco::Image& image : detail::parse_coco(std::string(input), fields).images) {
       require(image.boxes.size() == image.labels.size() && image.fields.size() == 1);
     }
   });
@@ -92,7 +92,7 @@ std::vector<FuzzTarget> data_set_targets() {
   return {{"tar", {shard}, parse_shard},
           {"coco",
            {R"({"images": [{"id": 1, "file_name": "a", "height": 2, "width": 3.0}], "annotations": [
-               {"image_id": 1, "bbox": [0, 1, 2, 3], "category_id": 1, "segmentation": [[1]]}],
+               {"image_id": 1, "bbox": [0, 1, 2, 3], "category_id": 1, "segmentation": [[1, NaN]]}],
                "categories": [{"id": 1, "name": "b"}]})"},
            parse_boxes},
           {"list",

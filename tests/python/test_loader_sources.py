@@ -233,6 +233,14 @@ def test_cocos_boxes_move_with_their_images(files, tmp_path):
         2,
         "it is 6x8, but its boxes are for 6x16",
     )
+    coco["categories"].append({"id": -1, "name": "NaN"})
+    coco["annotations"][0]["area"] = float("nan")
+    coco["annotations"][2] |= {"image_id": "48", "bbox": [0, 0, -float("inf"), 1]}
+    coco["images"][1]["width"] = 8
+    path.write_text(json.dumps(coco))
+    batch = only(path, pipe, root=tmp_path / "images", on_error="skip", classes=["car", "person"])
+    assert [each.tolist() for each in batch.labels] == [[], [0]]
+    assert "must be finite" in batch.errors[0][2].reason
     coco["annotations"][0]["image_id"] = 7
     path.write_text(json.dumps(coco), "utf-16")
     with pytest.raises(pxl.InvalidArgument, match="image 7, which is not listed"):
@@ -240,6 +248,20 @@ def test_cocos_boxes_move_with_their_images(files, tmp_path):
     path.write_text("[]")
     with pytest.raises(pxl.InvalidArgument, match="not COCO's JSON"):
         pxl.Loader(path, pipe)
+
+
+@pytest.mark.parametrize("options", [{}, {"fields": ["note"]}])
+def test_stray_quotes_before_the_paths_lose_no_row(files, tmp_path, options):
+    rows = [f"{note},{file},1" for note, file in zip('x""', files, strict=False)]
+    (tmp_path / "list.csv").write_text("\n".join(["note,image,label", *rows]))
+    with pytest.raises(pxl.InvalidArgument, match="line 3: a quote runs on"):
+        pxl.Loader(tmp_path / "list.csv", RANDOM, **options)
+
+
+def test_named_columns_as_excel_saves_them(files, tmp_path):
+    (tmp_path / "list.csv").write_text(f"sep=;\r\nDatei;Größe\r\n{files[0]};4\r\n", "cp1252")
+    batch = only(tmp_path / "list.csv", pxl.Pipeline([pxl.Flip()]), image="Datei", label="Größe")
+    assert batch.labels.tolist() == [4]
 
 
 def test_weights_decide_how_often_a_sample_is_drawn(files):

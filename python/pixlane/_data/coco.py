@@ -8,13 +8,17 @@ import numpy as np
 from .. import _core
 from .._errors import InvalidArgument
 from .remote import is_url, placed, without_secrets
-from .rows import Columns, HeldRows, Rows
+from .rows import Columns, HeldRows, Rows, fingerprint_of
 
 
 def coco_samples(path: str, columns: Columns) -> HeldRows:
     """Return every image, with its boxes and their categories' ids."""
     if (columns.image, columns.boxes) != ("image", None) or columns.label not in ("label", None):
         raise InvalidArgument("COCO's JSON has no columns to choose; root names its images' folder")
+    if columns.label_kind not in (None, "class"):
+        raise InvalidArgument(
+            "COCO's labels are the classes of its boxes, so it takes no label_kind"
+        )
     folder = columns.root or os.path.dirname(path)
     classes, files, sizes, boxes, labels, fields = _core.read_coco(
         path, None if is_url(folder) else folder, list(columns.fields)
@@ -32,4 +36,5 @@ def coco_samples(path: str, columns: Columns) -> HeldRows:
         )
     )
     samples.label_names = classes
+    samples.fingerprint = fingerprint_of([samples.fingerprint], classes)
     return samples

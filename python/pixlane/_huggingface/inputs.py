@@ -158,8 +158,8 @@ class Inputs:
             return None
         elif image.shape[0 if (is_planar := self._is_planar(image)) else 2] == 3:
             return _channels_last(image) if is_planar else image
-        if not self._converts:
-            return None
+        if not (self._converts and hasattr(self._stock, "backend")):
+            return None  # An older class converts only within its whole call.
         self._check(image)
         made = self._stock.process_image(image, do_convert_rgb=True, input_data_format=self._layout)
         return _channels_last(made) if made.shape[0] == 3 else None

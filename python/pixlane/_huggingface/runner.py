@@ -73,8 +73,7 @@ class Runner:
         self.pipeline = pipeline_of(self.recipe)
         several = self._processor.for_several
         self._for_several = several and pipeline_of(self._recipe(options.dtype, several))
-        may_convert = self._processor.converts and hasattr(self._stock, "backend")
-        converts = may_convert and bool(self._settings.get("do_convert_rgb"))
+        converts = self._processor.converts and bool(self._settings.get("do_convert_rgb"))
         layout = self._settings.get("input_data_format")
         self.inputs = Inputs(self._stock, self.pipeline, self._backend == "pil", converts, layout)
 

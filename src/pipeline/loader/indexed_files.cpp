@@ -35,6 +35,9 @@ uint64_t fingerprint(const SampleIndex& samples, const Classes& classes) {
       for (const int64_t label : coco->images[index].labels) hash.add(label);
     }
   }
+  if (const auto& coco = samples.coco()) {
+    for (const std::string& name : coco->classes) hash.add(name).add(0);
+  }
   return hash.value();
 }
 
