@@ -20,7 +20,7 @@ BUILD_PRODUCT = cmake --build $(BUILD) -j $(JOBS) --target pixlane_command pixla
 
 .PHONY: help system codecs configure build build-tests sim demo test test-cpp test-python test-frameworks \
   test-install lint lint-sources lint-generated tidy format generate bench bench-docs bench-devices \
-  bench-cluster gpu-check fuzz sanitize soak test-arm test-clang wheel clean
+  bench-cluster sweep docs gpu-check fuzz sanitize soak test-arm test-clang wheel clean
 .NOTPARALLEL:
 
 help: ## List these targets.
@@ -125,6 +125,11 @@ bench: codecs build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/
 
 bench-docs: $(VENV)/bench.installed ## Put the last figures in docs/performance.md.
 	$(BIN)/python bench/publish.py
+
+sweep: build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time 300 drawn calls beside their rivals; SEED=n draws others.
+	-@$(MAKE) --silent $(VENV)/pillow-simd.installed
+	cmake --build $(BUILD) --target timed_calls
+	@$(BIN)/python bench/sweep.py $(if $(SEED),--seed $(SEED))
 
 bench-devices: build ## Time batches on CUDA and OpenCL; BATCH=n sets their size.
 	@$(BIN)/python bench/on_devices.py $(if $(BATCH),--batch $(BATCH))
