@@ -104,7 +104,8 @@ def keep_freed_memory() -> None:
     libc.mallopt(mmap_max, 0)
 
 
-def _seconds(run: Callable[[], Any], calls: int) -> float:
+def seconds_for(run: Callable[[], Any], calls: int) -> float:
+    """Return the mean time of so many calls."""
     start = time.perf_counter()
     for _ in range(calls):
         run()
@@ -122,9 +123,11 @@ def measure(family: str, row: Row) -> Result:
     copy = partial(np.copyto, row.copied.copy(), row.copied)
     runs: list[Callable[[], Any]] = [row.run, copy, *(rival.run for rival in row.rivals)]
     warm_ups = range(3 if row.rounds == ROUNDS else 1)
-    calls = [max(1, round(TURN_SECONDS / min(_seconds(run, 1) for _ in warm_ups))) for run in runs]
+    calls = [
+        max(1, round(TURN_SECONDS / min(seconds_for(run, 1) for _ in warm_ups))) for run in runs
+    ]
     rounds = [
-        [_seconds(*turn) for turn in zip(runs, calls, strict=True)] for _ in range(row.rounds)
+        [seconds_for(*turn) for turn in zip(runs, calls, strict=True)] for _ in range(row.rounds)
     ]
     ours, copied, *theirs = map(min, zip(*rounds, strict=True))
     return Result(
