@@ -15,29 +15,35 @@ TARGET_FIELDS = ("masks", "boxes", "labels", "keypoints", "visible", "kept")
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """The results of `Pipeline.batch`, or a `Loader`'s.
+    """The results of many sources, from `Pipeline.batch` or from a `Loader`.
 
-    With `Views`, `images`, `transforms` and each kind of target have an entry for each view.
+    If the pipeline has a `Views` step, then `images`, `transforms` and each kind of target have an
+    entry for each view.
 
     Attributes:
-        images: One array with a leading axis, or a list of arrays if their shapes differ. They
-            are on the pipeline's device. With `Outputs`, it is the dictionary of named arrays.
-        keys: For each result, its source's path, or else that source's position.
-        ok: For each result, whether it is real. Only ``on_error="mark"`` leaves any false.
-        errors: For each source that failed, its position, its key and the exception. A loader
-            gives the position in its whole source.
-        transforms: (N, 3, 3). For each result, the matrix that takes a point (x, y, 1) of the
-            decoded image to the result. Pixel i covers the coordinates from i to i + 1.
-        labels: Each result's class, if the sources have one. After `MixUp` or `CutMix` they are
-            float32, (N, num_classes). With boxes, they are a list of each result's boxes' labels.
-        indices: From a loader: each result's position in the whole source.
-        masks: One array if each result has one mask and all are of one shape, or else a list.
-        boxes: A list with what `Sample.boxes` has for each result.
-        keypoints: Likewise.
-        visible: Likewise.
-        kept: Likewise.
-        sizes: With `PadBatch`: (N, 2), the height and width of each result before its padding.
-        fields: From a loader: for each of its `fields`, a value for each result.
+        images: The results, on the pipeline's device. They are one array with a leading axis, or a
+            list of arrays if their shapes differ. With an `Outputs` step, they are a dictionary of
+            named arrays.
+        keys: The path of each result's source. A source that has no path gives its position.
+        ok: For each result, whether its source succeeded. Only ``on_error="mark"`` leaves any
+            false.
+        errors: The position, the key and the exception of each source that failed. A loader gives
+            the position in its whole data set.
+        transforms: An array of (N, 3, 3). Each matrix takes a point (x, y, 1) of the decoded image
+            to the result. Pixel i covers the coordinates from i to i + 1.
+        labels: Each result's class, if the sources have classes. After `MixUp` or `CutMix`, the
+            labels are float32, of shape (N, num_classes). With boxes, they are a list that holds
+            the labels of each result's boxes.
+        indices: Only from a loader: each result's position in the whole data set.
+        masks: The results' masks. They are one array if each result has one mask and all the masks
+            have the same shape. Otherwise they are a list.
+        boxes: A list of each result's boxes, as in `Sample.boxes`.
+        keypoints: A list of each result's keypoints, as in `Sample.keypoints`.
+        visible: A list that says, for each result, which keypoints stayed in the picture.
+        kept: A list that gives, for each result, the original positions of its remaining boxes.
+        sizes: Only with `PadBatch`: each result's height and width before padding, as (N, 2).
+        fields: Only from a loader: a dictionary of the columns that its `fields` names. Each column
+            has a value for each result.
     """
 
     __module__ = "pixlane"

@@ -14,20 +14,20 @@ Subsampling: TypeAlias = Literal["4:4:4", "4:2:2", "4:2:0"]
 
 @dataclass(frozen=True)
 class FileInfo:
-    """What a file's header says.
+    """What a file's header says about its picture.
 
     Attributes:
-        format: "jpeg", "png", "webp", "tiff", "avif", "heic", "bmp", "pnm", "gif" or "npy", judged
-            by content.
-        height: As `read` returns it, after orientation.
-        width: Likewise.
-        channels: As stored; a palette is one channel.
-        depth: Bits per stored channel.
-        colour: "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck" or "lab".
-            Further channels that are not alpha leave it "gray" or "rgb".
-        orientation: The EXIF code, 1 to 8.
-        alpha: Whether a channel is alpha, or a palette has transparency.
-        pages: The pages or frames, not counting previews and a pyramid's levels.
+        format: "jpeg", "png", "webp", "tiff", "avif", "heic", "bmp", "pnm", "gif" or "npy". The
+            file's content decides the format, and its name does not.
+        height: The height that `read` returns, after it has turned the picture upright.
+        width: The width that `read` returns.
+        channels: The number of stored channels. A picture with a palette has one.
+        depth: The number of bits in each stored channel.
+        colour: "gray", "gray+alpha", "rgb", "rgba", "palette", "ycbcr", "cmyk", "ycck" or "lab". A
+            file with further bands of data is still "gray" or "rgb".
+        orientation: The EXIF orientation, from 1 to 8.
+        alpha: Whether the file has an alpha channel, or a palette with transparency.
+        pages: The number of pages or frames. Previews and a pyramid's levels do not count.
     """
 
     format: str
@@ -42,7 +42,11 @@ class FileInfo:
 
 
 def info(source: Encoded) -> FileInfo:
-    """Describe a path or encoded bytes without decoding the pixels."""
+    """Describe an image file without decoding its pixels.
+
+    Args:
+        source: A path or encoded bytes.
+    """
     return FileInfo(*_core.info(source))
 
 
@@ -51,8 +55,8 @@ def read_pages(source: Encoded, mode: str = "rgb", **options: Any) -> Iterator[R
 
     Args:
         source: A path, encoded bytes or an open file.
-        mode: As for `read`.
-        **options: The other options of `read`, but for `page`, `out` and `device`.
+        mode: The channels and the depth to return, as for `read`. "native" keeps the file's own.
+        **options: Any other options of `read`, except `page`, `out` and `device`.
     """
     pages = _core.PageReader(Decode(mode, **options)._values(), source)  # type: ignore[arg-type]
 
@@ -81,28 +85,35 @@ def write(
     progressive: bool = False,
     colour: str | None = None,
 ) -> None:
-    """Write an image file, in the format of its extension. It appears whole or not at all.
+    """Write an image file, in the format that its extension names.
+
+    The file appears complete or not at all.
 
     Args:
-        path: The JPEG, PNG, WebP, TIFF, BMP, PNM or .npy file to create or replace; or .raw or
-            .bin, for a halftone's packed bits.
-        image: TIFF and .npy hold any image. The others refuse what they cannot hold. A list
-            or an iterator of images makes a TIFF of pages.
-        quality: 1 to 100. Without it, JPEG has 95 and WebP is lossless.
-        dpi: The resolution, for JPEG, PNG, TIFF, BMP and PBM.
-        levels: For a halftone, as it was made. A PNG then takes the fewest bits that it can, and
-            a TIFF of two levels is Group 4.
-        palette: The same, for one that was made with a palette.
-        polarity: For raw bits and Group 4. The default is "black_is_one".
-        bit_order: Likewise: where in a byte its leftmost pixel is. The default is "msb_first".
-        compression: For TIFF. The default is Group 4 for two `levels`, and otherwise deflate.
-        tile: For TIFF: the side of its tiles, a multiple of 16. Without it, there are strips.
-        level: For PNG and deflated TIFF: from 0, the quickest, to 9, the smallest.
-        subsampling: For JPEG. The default is "4:2:0".
-        progressive: For JPEG.
+        path: The JPEG, PNG, WebP, TIFF, BMP, PNM or .npy file to create or replace. A .raw or .bin
+            file gets a halftone's packed bits.
+        image: The image to write. TIFF and .npy hold any image, and the other formats refuse an
+            image that they cannot hold. A list or an iterator of images makes a TIFF with a page
+            for each image.
+        quality: The quality of JPEG and WebP, from 1 to 100. Without it, a JPEG has quality 95 and
+            a WebP is lossless.
+        dpi: The resolution to record in JPEG, PNG, TIFF, BMP and PBM files.
+        levels: The number of grays that a halftone was made with. A PNG then takes the fewest bits
+            that it can, and a TIFF of two levels is Group 4.
+        palette: The palette that a halftone was made with. It has the same effect as `levels`.
+        polarity: Whether a set bit is black or white, in raw bits and Group 4. The default is
+            "black_is_one".
+        bit_order: Which end of a byte holds its leftmost pixel, in raw bits and Group 4. The
+            default is "msb_first".
+        compression: The compression of a TIFF. The default is Group 4 for two `levels`, and
+            otherwise deflate.
+        tile: The side of a TIFF's tiles, which is a multiple of 16. Without it, a TIFF has strips.
+        level: How hard to compress a PNG or a deflated TIFF, from 0 (quickest) to 9 (smallest).
+        subsampling: The chroma subsampling of a JPEG. The default is "4:2:0".
+        progressive: Whether a JPEG is progressive.
         colour: What the channels are: "gray", "gray+alpha", "rgb", "rgba", "cmyk" or "lab". Any
-            further channels are bands of data. Without it, an array in a TIFF has alpha only if it
-            is uint8 with four channels.
+            further channels are bands of data. Without this option, an array in a TIFF has alpha
+            only if it is uint8 with four channels.
     """
     options = {
         "quality": quality,

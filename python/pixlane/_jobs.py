@@ -25,19 +25,22 @@ _Shard: TypeAlias = tuple[int, int] | str | None
 
 @dataclass(frozen=True)
 class Report:
-    """What `run` did.
+    """What a call of `run` or `convert` did.
+
+    A resumed run consists of several tries. Some counts cover all the tries, and others only the
+    present try.
 
     Attributes:
-        done: How many inputs have a result. It includes those of earlier tries.
-        failed: How many were skipped or marked, likewise.
-        errors: For each input that failed in this try: its position, its key and the exception.
-        resumed: How many inputs earlier tries had taken.
+        done: How many inputs have a result, over all tries.
+        failed: How many inputs were skipped or marked, over all tries.
+        errors: The position, the key and the exception of each input that failed in this try.
+        resumed: How many inputs the earlier tries had taken.
         seconds: How long this try worked.
-        ranking: For a run without an output: each key and its score, the highest first.
+        ranking: Only for a run without an output: each input's key and score, the highest first.
         shape: The array's shape, if the output is an array.
-        existing: How many results `skip_existing` left. They count as done.
-        decoded_on_device: How many of this try's results the pipeline's device decoded.
-        decoded_on_cpu: How many the CPU decoded.
+        existing: How many results `skip_existing` left as they were. They count as done.
+        decoded_on_device: How many of this try's inputs were decoded on the pipeline's device.
+        decoded_on_cpu: How many of this try's inputs were decoded on the CPU.
     """
 
     done: int
@@ -161,36 +164,46 @@ def run(
     trace: Path | None = None,
     progress: _Progress = True,
 ) -> Report:
-    """Run a pipeline from files to files. When this returns, the results are on the disk.
+    """Run a pipeline on files, write the results as files, and return a `Report`.
+
+    This is the same job as ``pixlane run``. When the call returns, the results are on the disk.
 
     Args:
-        pipe: It gives the steps, the device, the threads and the seed.
-        inputs: Image files, folders, .tar shards, ranges of shards, and lists such as "@list.txt".
-        output: "x.npy" for one array and its index "x.jsonl"; an image file; or a folder, for a
-            file for each input. With None, sharpness scores go to `Report.ranking`.
-        on_error: For a bad input: "raise", "skip" it, or "mark" it by a row of zeros.
-        resume: Go on from where the same run stopped, or start if it has not run.
-        shard: Take only one part of the inputs, such as (0, 4) or "0/4" for the first of four.
-        memory: The most that the run may add to the process, in bytes or such as "512M". A TIFF
-            of any size is then streamed.
+        pipe: The steps to run. The job uses the pipeline's device, threads and seed.
+        inputs: A path or a list of paths. Each is an image file, a folder, a .tar shard, a range of
+            shards, or a list file such as "@list.txt".
+        output: Where the results go. "x.npy" gets one array, with an index in "x.jsonl". An image
+            file gets one result. A folder gets a file for each input. With None, the scores of a
+            `Sharpness` step go to `Report.ranking`.
+        on_error: What happens when an input fails. "raise" raises its error. "skip" leaves it out.
+            "mark" gives it a row of zeros.
+        resume: Continue from where the same run stopped, or start the run if it is new.
+        shard: Process only one part of the inputs. (0, 4) or "0/4" is the first of four parts.
+        memory: The most memory that the run may add to the process, in bytes or as text such as
+            "512M". With a budget, a TIFF of any size is streamed.
         overwrite: Replace existing outputs. An input is never replaced.
-        format: For a folder: the results' extension, such as "png" or "npy".
-        epoch: For the random steps. An input's index is its position among all the inputs.
-        quality: As for `write`.
-        dpi: Likewise.
-        polarity: Likewise.
-        bit_order: Likewise.
-        compression: Likewise.
-        tile: Likewise.
-        level: Likewise.
-        subsampling: Likewise.
-        progressive: Likewise.
-        metadata: What an image file keeps of its input's. "colour" is the profile, the resolution
-            and the geo-reference. "all" adds EXIF and XMP, which may hold a location.
-        skip_existing: Leave the results that exist, and make only the others.
-        trace: A file to write what ran when, for Perfetto or chrome://tracing.
-        progress: Whether to draw a bar in a terminal or a notebook. Or a function, which is given
-            the number of inputs taken and their total, about ten times a second.
+        format: The results' extension, such as "png" or "npy", if the output is a folder.
+        epoch: The epoch for the random steps. An input's index is its position among all the
+            inputs.
+        quality: The quality of JPEG and WebP, from 1 to 100.
+        dpi: The resolution to record in JPEG, PNG, TIFF, BMP and PBM files.
+        polarity: Whether a set bit is black or white, in raw bits and Group 4.
+        bit_order: Which end of a byte holds its leftmost pixel, in raw bits and Group 4. The
+            default is "msb_first".
+        compression: The compression of a TIFF. The default is Group 4 for black and white, and
+            otherwise deflate.
+        tile: The side of a TIFF's tiles, which is a multiple of 16. Without it, a TIFF has strips.
+        level: How hard to compress a PNG or a deflated TIFF, from 0 (quickest) to 9 (smallest).
+        subsampling: The chroma subsampling of a JPEG. The default is "4:2:0".
+        progressive: Whether a JPEG is progressive.
+        metadata: What an image file keeps of its input's metadata. "colour" keeps the profile, the
+            resolution and the geo-reference. "all" adds EXIF and XMP, which may hold a location.
+            "none" keeps only what the values need.
+        skip_existing: Leave the results that exist, and make only the missing ones.
+        trace: A file to write a timeline of the run to, for Perfetto or chrome://tracing.
+        progress: Whether to draw a bar in a terminal or a notebook. It may also be a function,
+            which is called about ten times a second with the number of inputs taken and their
+            total.
     """
     if not isinstance(pipe, Pipeline):
         raise InvalidArgument(
@@ -226,9 +239,10 @@ def convert(inputs: Path | Iterable[Path], output: Path, **options: Any) -> Repo
     """Write image files in another format, or with other options, as ``pixlane convert`` does.
 
     Args:
-        inputs: As for `run`.
-        output: Likewise.
-        **options: Those of `run`, such as `format`, and those of `Decode`, such as `page`.
+        inputs: A path or a list of paths. Each is an image file, a folder, a .tar shard, a range of
+            shards, or a list file such as "@list.txt".
+        output: An image file, a folder or an array, as for `run`.
+        **options: Options of `run`, such as `format`, and options of `Decode`, such as `page`.
     """
     reading = {
         field.name: options.pop(field.name) for field in fields(Decode) if field.name in options
@@ -244,14 +258,19 @@ def check(
     max_pixels: int = Decode.max_pixels,
     progress: _Progress = True,
 ) -> list[Finding]:
-    """Decode each file whole, and return what is wrong or unusual, in the inputs' order.
+    """Decode each file completely, and return a `Finding` for each fault or oddity.
+
+    The findings are in the order of the inputs. An empty list means that every file is ordinary.
 
     Args:
-        inputs: As for `run`.
-        shard: Likewise.
-        threads: The most threads to use. None means the default.
-        max_pixels: A file that declares more is unreadable.
-        progress: As for `run`.
+        inputs: A path or a list of paths. Each is an image file, a folder, a .tar shard, a range of
+            shards, or a list file such as "@list.txt".
+        shard: Process only one part of the inputs. (0, 4) or "0/4" is the first of four parts.
+        threads: The most threads to use. None means the default; see `set_threads`.
+        max_pixels: A file that declares more pixels than this is reported as unreadable.
+        progress: Whether to draw a bar in a terminal or a notebook. It may also be a function,
+            which is called about ten times a second with the number of inputs taken and their
+            total.
     """
     with _job_options(shard, progress) as options:
         options["threads"] = thread_count(threads)

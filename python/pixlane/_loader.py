@@ -64,47 +64,60 @@ def _stop_working_ahead(native: _core.Loader, stopping: threading.Event, calls_b
 
 
 class Loader:
-    """Batches of a data set, which a pipeline makes in the background.
+    """An iterable of batches, which a pipeline makes from a data set on background threads.
 
-    Each ``for`` loop over it is the next epoch. A batch stays valid for as long as it is held.
+    Each ``for`` loop over a loader is the next epoch, and yields `Batch` objects. A batch stays
+    valid for as long as you hold it. Only one thread at a time may use a loader.
 
     Args:
-        source: A folder, a list file, WebDataset shards, Parquet files, URLs or COCO's JSON; a
-            Hugging Face ``Dataset``, a table or an array; or any sequence of images, of pairs with
-            a label, or of dictionaries.
-        pipeline: It gives the device, the threads and the seed. If it was given no seed, each
-            loader draws its own, unless `world_size` is given and is more than 1.
-        batch_size: The samples in a batch.
-        shuffle: Take the samples in an order that depends on the seed and the epoch.
-        drop_last: Leave out a last batch that is not full.
-        rank: This loader takes every `world_size`th sample, from this one.
+        source: The data set. On a disk or at a URL, it may be a folder, a list file, WebDataset
+            shards, Parquet files or COCO's JSON. In memory, it may be a Hugging Face ``Dataset``, a
+            table, an array, or any sequence of images, of (image, label) pairs or of dictionaries.
+        pipeline: The steps to run on each sample. The loader uses the pipeline's device, threads
+            and seed. If the pipeline was given no seed, each loader draws its own, unless you give
+            a `world_size` above 1.
+        batch_size: The number of samples in a batch.
+        shuffle: Take the samples in a random order, which depends on the seed and the epoch.
+        drop_last: Leave out the last batch if it is not full.
+        rank: This loader's number, from 0, among the loaders that share the data set. It takes one
+            sample in every `world_size`, starting at this position.
         world_size: How many loaders share the data set.
-        pad_shards: Repeat a few samples, so that every rank has as many.
-        on_error: As for `Pipeline.batch`.
-        cache_bytes: The memory for decoded images, which later epochs use.
+        pad_shards: Repeat a few samples, so that every rank has the same number.
+        on_error: What happens when a sample fails. "raise" raises its error. "skip" leaves it out
+            of its batch. "mark" keeps its slot, filled with zeros.
+        cache_bytes: How much memory may hold decoded images, so that later epochs need not decode
+            them again.
         prefetch: How many batches may be made ahead. With 0, each is made when it is asked for.
-        classes: The names that labels count in, such as another split's `classes`.
+        classes: The class names, in the order of their numbers. Pass the training loader's
+            `classes` to give another split the same numbers.
         distributed: True takes the rank from ``torch.distributed``, and the seed from rank 0. Every
-            rank must then make its loader at the same point. False reads everything on each rank.
-        device_cache_bytes: The memory on the pipeline's device for JPEG files, which later epochs
-            decode from there.
-        image: The images' column, or their ending in a shard. The default finds the usual one.
-        label: The labels' column or ending, or several columns for a vector. None is for no labels.
-        label_kind: "class", "float", "multi" or "text". By default the labels' type decides.
-        fields: Further columns or endings, for `Batch.fields`.
-        masks: The masks' column or ending, or a folder of them.
-        boxes: The column of boxes, as left, top, right and bottom.
+            rank must then make its loader at the same point. False reads the whole data set on each
+            rank.
+        device_cache_bytes: How much of the device's memory may hold JPEG files, so that later
+            epochs decode them from there.
+        image: The column that holds the images, or their files' ending in a shard. By default, the
+            loader also tries other usual names.
+        label: The column that holds the labels, or their files' ending in a shard. A list of
+            columns makes each label a vector. None reads no labels.
+        label_kind: How to read the labels: "class", "float", "multi" or "text". By default, the
+            labels' type decides.
+        fields: Further columns or endings to read into `Batch.fields`.
+        masks: The column or the ending that holds the masks, or a folder of masks.
+        boxes: The column that holds the boxes, each as left, top, right and bottom.
         root: The folder that paths in a table or in COCO's JSON start from.
-        weights: How likely each sample is to be drawn, or "balanced" to draw each class as often.
-        shuffle_buffer: How many samples of a stream are shuffled together.
-        shard_sizes: The number of samples in each remote or compressed shard: one for all, a list,
-            or a dictionary by file name.
-        storage_options: What fsspec is given for URLs, such as credentials.
-        fetch_urls: Fetch URLs that a data set holds in place of its images.
-        retries: How often a request is tried again.
-        timeout: The seconds that a request may take.
-        disk_cache: A folder that keeps what has been fetched.
-        disk_cache_bytes: The most that it keeps.
+        weights: A number for each sample, which says how likely it is to be drawn. "balanced" draws
+            every class equally often. Samples are then drawn with replacement.
+        shuffle_buffer: How many samples of a stream are shuffled together. Parquet files and remote
+            or compressed shards are read as a stream.
+        shard_sizes: The number of samples in each remote or compressed shard. Give one number for
+            all shards, a list, or a dictionary by file name.
+        storage_options: Options for the fsspec file system that opens URLs, such as credentials.
+        fetch_urls: If the data set holds URLs in place of its images, fetch them. Without this
+            option, such samples fail.
+        retries: How many times a failed request is tried again.
+        timeout: How many seconds a request may take.
+        disk_cache: A folder that keeps fetched data for later epochs and runs.
+        disk_cache_bytes: The most bytes that `disk_cache` may hold.
     """
 
     __module__ = "pixlane"
@@ -203,12 +216,12 @@ class Loader:
 
     @property
     def classes(self) -> list[str]:
-        """The classes' names, if the labels were names. A label is a place in this list."""
+        """The class names, if the labels were names. A label is a position in this list."""
         return self._native.classes()
 
     @property
     def epoch(self) -> int:
-        """The epoch that is under way or was left unfinished, or else the next."""
+        """The epoch that is under way or was left unfinished. Between epochs, the next one."""
         return self._native.epoch()
 
     def __len__(self) -> int:
@@ -275,24 +288,38 @@ class Loader:
         return replace(batch, indices=indices[results[1]], errors=errors)
 
     def stats(self) -> LoaderStats:
-        """Return where the time of the present or the last loop went."""
+        """Return how long the present or last loop waited, and what the loader spent time on."""
         return self._stopwatch.stats(self._native.times())
 
     def set_epoch(self, epoch: int) -> None:
-        """Make `epoch` the next. If a state of that epoch has just been loaded, it stays."""
+        """Choose the epoch of the next loop.
+
+        If you have just loaded a state from the same epoch, the loop still continues from the
+        state.
+
+        Args:
+            epoch: The epoch's number, counted from 0.
+        """
         with self._in_use() as native:
             native.set_epoch(whole_number("epoch", epoch))
         self._loop = None
 
     def state_dict(self) -> dict[str, Any]:
-        """Return which batch is next, and of what. It is small, and JSON can hold it."""
+        """Return the loader's position, to save in a checkpoint.
+
+        The state says which batch is next, and identifies the data set. It is a small dictionary
+        that JSON can hold.
+        """
         state: dict[str, Any] = json.loads(self._native.state())
         return state | (self._feed.samples.bookmark(state) if self._feed else {})
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next loop go on from a state, of this rank or of any other.
+        """Make the next loop continue from a saved position.
 
-        If the pipeline was given no seed, the loader takes the state's.
+        If the pipeline was given no seed, the loader takes the seed from the state.
+
+        Args:
+            state: What `Loader.state_dict` returned, on this rank or on any other.
         """
         try:
             text = json.dumps(dict(state))

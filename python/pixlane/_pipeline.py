@@ -94,16 +94,18 @@ def _name_of(key: str | int) -> str:
 
 
 class Pipeline:
-    """Steps that run as one, on a path, encoded bytes or an image.
+    """A list of steps that run as one, on a path, encoded bytes or an image.
 
-    Fusing the steps never changes a byte. Any number of threads may call a pipeline at once.
+    Call a pipeline to process one source, or use `Pipeline.batch` for many. Pixlane fuses the
+    steps, but the result has the same bytes as running them one by one. Any number of threads may
+    call a pipeline at once.
 
     Args:
-        steps: Such as ``[Resize(256), CenterCrop(224), ToTensor()]``.
+        steps: The steps in order, such as ``[Resize(256), CenterCrop(224), ToTensor()]``.
         device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
-        threads: The most threads to use. None means the default; see `set_threads`.
-        seed: For the random steps. None draws a seed: from PyTorch's generator if that is loaded,
-            and otherwise from the system.
+        threads: The most threads that a call uses. None means the default; see `set_threads`.
+        seed: The seed of the random steps. With None, the seed is drawn from PyTorch's generator if
+            PyTorch is loaded, and otherwise from the system.
     """
 
     __module__ = "pixlane"
@@ -154,14 +156,28 @@ class Pipeline:
     def preset(
         cls, name: str, *, device: str = "cpu", threads: int | None = None, seed: int | None = None
     ) -> "Pipeline":
-        """Return a ready-made pipeline: imagenet-eval, imagenet-train, clip, vit or dinov2."""
+        """Return a ready-made pipeline.
+
+        Args:
+            name: "imagenet-eval", "imagenet-train", "clip", "vit" or "dinov2".
+            device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
+            threads: The most threads that a call uses. None means the default; see `set_threads`.
+            seed: The seed of the random steps. None draws a seed, as `Pipeline` describes.
+        """
         return cls._around(_core.Pipeline.preset(str(name), _options(device, threads, seed)))
 
     @classmethod
     def load(
         cls, path: Path, *, device: str = "cpu", threads: int | None = None, seed: int | None = None
     ) -> "Pipeline":
-        """Return the pipeline that a recipe file describes."""
+        """Return the pipeline that a recipe file describes.
+
+        Args:
+            path: A recipe, such as `Pipeline.save` writes.
+            device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
+            threads: The most threads that a call uses. None means the default; see `set_threads`.
+            seed: The seed of the random steps. None draws a seed, as `Pipeline` describes.
+        """
         return cls._around(_core.Pipeline.load(path, _options(device, threads, seed)))
 
     @classmethod
@@ -177,17 +193,19 @@ class Pipeline:
         threads: int | None = None,
         seed: int | None = None,
     ) -> "Pipeline":
-        """Return the pipeline that does what torchvision's transforms do, v1 or v2.
+        """Return a pipeline that does what torchvision's transforms do, in v1 or v2.
 
         Args:
             compose: A ``Compose``, one transform, or a classifier's ``weights.transforms()``.
-            input: What the stock code was fed: PIL images, uint8 tensors or float32 tensors.
-            approximate: Where no step gives the same bytes, take the nearest instead of refusing.
-            keep_unknown: Run a transform that has no counterpart, or a function, as a Python step.
-            views: Take `compose` for a list with a transform for each view.
-            device: As for `Pipeline`.
-            threads: Likewise.
-            seed: Likewise.
+            input: What your code gave the transforms: "pil" for PIL images, "tensor" for uint8
+                tensors, or "float" for float32 tensors. torchvision's arithmetic depends on it.
+            approximate: If no step gives a transform's exact bytes, use the nearest step. Without
+                this option, such a transform is an error.
+            keep_unknown: Run a function, or a transform that Pixlane lacks, as a Python step.
+            views: If true, `compose` is a list with one transform for each view of the image.
+            device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
+            threads: The most threads that a call uses. None means the default; see `set_threads`.
+            seed: The seed of the random steps. None draws a seed, as `Pipeline` describes.
         """
         choice("input", input, _from_torchvision.INPUTS)
 
@@ -210,15 +228,17 @@ class Pipeline:
         threads: int | None = None,
         seed: int | None = None,
     ) -> "Pipeline":
-        """Return the pipeline that does what ``paddle.vision.transforms`` do.
+        """Return a pipeline that does what ``paddle.vision.transforms`` do.
 
         Args:
             compose: A ``Compose``, or one transform.
-            input: What the stock code was fed: PIL images, or arrays, which it gives to OpenCV.
-            approximate: Where no step gives the same bytes, take the nearest instead of refusing.
-            device: As for `Pipeline`.
-            threads: Likewise.
-            seed: Likewise.
+            input: What your code gave the transforms: "pil" for PIL images, or "array" for arrays.
+                PaddlePaddle processes PIL images with Pillow, and arrays with OpenCV.
+            approximate: If no step gives a transform's exact bytes, use the nearest step. Without
+                this option, such a transform is an error.
+            device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
+            threads: The most threads that a call uses. None means the default; see `set_threads`.
+            seed: The seed of the random steps. None draws a seed, as `Pipeline` describes.
         """
         steps = _from_paddle.steps_for(compose, input, approximate)
         return cls(steps, device=device, threads=threads, seed=seed)
@@ -235,19 +255,22 @@ class Pipeline:
         threads: int | None = None,
         seed: int | None = None,
     ) -> "Pipeline":
-        """Return the pipeline that does what an image processor of Transformers does.
+        """Return a pipeline that does what an image processor of Transformers does.
 
-        If that has several outputs, or pads or cuts up its images, the pipeline ends in `Outputs`.
+        If the processor has several outputs, or pads or cuts up its images, the pipeline ends in an
+        `Outputs` step. A call then returns a dictionary of arrays.
 
         Args:
-            config_path: A preprocessor_config.json or its folder; or the processor itself.
-            backend: The back end whose bytes are reproduced. By default it is "torchvision", or a
-                processor's own.
-            approximate: Where no step gives the same bytes, take the nearest instead of refusing.
-            dtype: "float32", "float16" or "bfloat16"; or "uint8", which is not normalised.
-            device: As for `Pipeline`.
-            threads: Likewise.
-            seed: Likewise.
+            config_path: A preprocessor_config.json, its folder, its contents, or the processor.
+            backend: The back end of Transformers whose bytes are reproduced. The default is the
+                processor's own back end, or "torchvision" for a configuration.
+            approximate: If no step gives the processor's exact bytes, use the nearest step. Without
+                this option, such a processor is an error.
+            dtype: The type of the pixels: "float32", "float16", "bfloat16" or "uint8". Pixels of
+                uint8 are not normalised.
+            device: Where the steps run and the results live: "cpu", "cuda[:n]" or "opencl[:n]".
+            threads: The most threads that a call uses. None means the default; see `set_threads`.
+            seed: The seed of the random steps. None draws a seed, as `Pipeline` describes.
         """
         from .huggingface import ImageProcessor  # That module imports this one.
 
@@ -260,7 +283,13 @@ class Pipeline:
         return cls(recipe.for_pipeline(), device=device, threads=threads, seed=seed)
 
     def save(self, path: Path) -> None:
-        """Write the recipe, with every default spelled out. It holds no seed, device or threads."""
+        """Write the steps as a recipe, which Python, C++, C and the command can load.
+
+        The recipe spells out the steps' defaults. It holds no seed, device or number of threads.
+
+        Args:
+            path: The JSON file to write.
+        """
         self._native.save(path)
 
     @property
@@ -297,23 +326,27 @@ class Pipeline:
         labels: Any = None,
         keypoints: Any = None,
     ) -> Any:
-        """Run the steps on one source.
+        """Run the steps on one source, and return the result.
 
-        The result is an array, or a `Sample` if any target is given. With `Views` it is a list of
-        those. With `Outputs` it is a dictionary of arrays, which are those of a batch of one.
+        The result is an array. If you give masks, boxes, labels or keypoints, it is a `Sample`. A
+        pipeline with a `Views` step returns a list, with a result for each view. A pipeline with an
+        `Outputs` step returns a dictionary of arrays, shaped as a batch of one.
 
         Args:
-            source: A path, encoded bytes or an image.
-            *target: For an import of torchvision: what its stock code takes after the image. The
-                result then has the structure of the arguments.
-            index: Which sample this is. Random steps are a pure function of seed, epoch and index.
-                Without it each call draws afresh, reproducibly from the seed.
-            epoch: Which pass over the data this is.
+            source: A path, encoded bytes, an open binary file or an image.
+            *target: Only for a pipeline imported from torchvision: the arguments that its
+                transforms take after the image. The result then has the structure of the arguments.
+            index: The sample's number. The same seed, epoch and index always give the same random
+                draws. Without an index, each call takes the next draws from the seed.
+            epoch: The number of the pass over the data, which the random steps depend on.
             out: An array of the result's shape and type, to fill and return.
-            masks: (H, W) or (N, H, W), of any integer type or bool; or a file, or a list of files.
-            boxes: (N, 4): left, top, right and bottom, in pixels.
-            labels: One for each box.
-            keypoints: (..., 2) for x and y, or (..., 3) with a visibility.
+            masks: Masks that move with the image. They are an array of (H, W) or (N, H, W), of any
+                integer type or bool, or else a file or a list of files.
+            boxes: Boxes that move with the image, as (N, 4): left, top, right and bottom, in
+                pixels.
+            labels: A label for each box. A box that leaves the picture is dropped with its label.
+            keypoints: Points that move with the image, as (..., 2) for x and y, or as (..., 3) with
+                a visibility.
         """
         if masks is not None or boxes is not None or labels is not None or keypoints is not None:
             if target or out is not None:
@@ -387,20 +420,21 @@ class Pipeline:
         labels: Any = None,
         keypoints: Any = None,
     ) -> Batch:
-        """Run the steps on many sources, in parallel.
+        """Run the steps on many sources in parallel, and return a `Batch`.
 
         Args:
-            sources: Paths, encoded bytes or images; or one array of images.
-            on_error: "raise" raises the first source's error; "skip" drops a failed sample; "mark"
-                keeps its slot, filled with zeros. Both list it in `Batch.errors`.
-            indices: An index for each source, as for a single call.
-            epoch: Which pass over the data this is.
-            out: A contiguous array with room for every source's result. `Batch.images` is then its
-                leading part.
-            masks: For each source, what a single call takes.
-            boxes: Likewise.
-            labels: Likewise; or without boxes, each source's class.
-            keypoints: Likewise.
+            sources: A list of paths, encoded bytes or images, or one array that stacks the images.
+            on_error: What happens when a source fails. "raise" raises the error of the first failed
+                source. "skip" leaves the source out. "mark" keeps its slot, filled with zeros.
+                "skip" and "mark" list the failure in `Batch.errors`.
+            indices: Each source's number, which decides its random draws as `index` does in a call.
+            epoch: The number of the pass over the data, which the random steps depend on.
+            out: A contiguous array with room for every source's result. `Batch.images` is then the
+                leading part of this array.
+            masks: Each source's masks, in a form that a single call takes.
+            boxes: Each source's boxes, in a form that a single call takes.
+            labels: With `boxes`, the labels of each source's boxes. Otherwise, each source's class.
+            keypoints: Each source's keypoints, in a form that a single call takes.
         """
         kind = None
         if self._import is not None and (kind := tensor_kind(sources, 4)):
@@ -473,9 +507,13 @@ class Pipeline:
         return made[0][0]  # type: ignore[no-any-return]
 
     def output_shapes(self, source: Source) -> dict[str, tuple[int, ...]]:
-        """Return the shape of each of a source's outputs, from its header alone.
+        """Return the shape of each named output for a source, without decoding the source.
 
-        A pipeline without `Outputs` has only "pixel_values", whose first axis is that of a batch.
+        A pipeline without an `Outputs` step has one output, "pixel_values". Its shape starts with
+        the axis of a batch.
+
+        Args:
+            source: A path, encoded bytes or an image. Only a file's header is read.
         """
         return self._native.output_shapes([source], [])
 
@@ -493,17 +531,18 @@ class Pipeline:
         size: int = 160,
         **targets: Any,
     ) -> Array:
-        """Return a contact sheet, as a uint8 RGB image that notebooks show.
+        """Return a contact sheet of random results, as a uint8 RGB image that notebooks show.
 
-        Each source has a row, with the source itself and then each draw. Normalising is undone,
-        and masks, boxes and keypoints are drawn. The pipeline's own later draws do not change.
+        Each source has a row, which shows the source and then each draw. The sheet undoes any
+        normalising, and shows masks, boxes and keypoints. A preview does not change the pipeline's
+        later draws.
 
         Args:
-            sources: What `batch` takes, or one source.
-            draws: How many times to run each source. Draw n is that of epoch n.
+            sources: One source, or the sources that `Pipeline.batch` takes.
+            draws: How many times to run each source. Draw n uses epoch n.
             size: The side of each picture's square, in pixels.
-            **targets: The masks, boxes, labels and keypoints, as `batch` takes them, or for one
-                source as a call does.
+            **targets: `masks`, `boxes`, `labels` and `keypoints`. Give them as for a call if there
+                is one source, and otherwise as for a batch.
         """
         return _preview.contact_sheet(self, sources, draws, size, targets)
 

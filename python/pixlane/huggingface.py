@@ -20,22 +20,25 @@ _PER_PICTURE = ("annotations", "masks_path", "segmentation_maps")
 
 
 class ImageProcessor:
-    """An image processor of Transformers that gives the same results sooner.
+    """A faster stand-in for an image processor of Transformers, which gives the same results.
 
-    It is an instance of the stock processor's class, and shares that processor's settings and its
-    other methods. Any number of threads may call it at once.
+    The object is an instance of the stock processor's class. It shares the stock processor's
+    settings and has its other methods, such as those for post-processing. Any number of threads may
+    call it at once.
 
     Args:
-        stock: A processor; its folder or its preprocessor_config.json; or that file's contents.
-        backend: For a configuration, the back end whose bytes are reproduced. By default it is
-            "torchvision", or a processor's own.
-        approximate: Where no step gives the same bytes, take the nearest instead of refusing.
-        dtype: The pixels' type: "float32", "float16" or "bfloat16"; or "uint8", which is neither
-            rescaled nor normalised.
+        stock: A processor, its folder, its preprocessor_config.json, or the contents of that file.
+        backend: The back end of Transformers whose bytes are reproduced. The default is the
+            processor's own back end, or "torchvision" for a configuration.
+        approximate: If no step gives the processor's exact bytes, use the nearest step. Without
+            this option, such a processor is an error.
+        dtype: The type of the pixels: "float32", "float16", "bfloat16" or "uint8". Pixels of uint8
+            are neither rescaled nor normalised.
         device: Where the steps run, and where the pixels and their mask live.
         threads: The most threads that one call uses.
-        max_pixels: Refuse a file that declares more pixels than this.
-        max_bytes: Refuse a picture, from its header, if its share of an output would be larger.
+        max_pixels: A file that declares more pixels than this raises `pixlane.LimitError`.
+        max_bytes: A picture raises `pixlane.LimitError` if its share of an output would be larger
+            than this. The check needs only the picture's header.
     """
 
     # The stock code saves every attribute in __dict__ as a setting, so these are kept out of it.
@@ -88,17 +91,18 @@ class ImageProcessor:
         return self._runner(given), {n: v for n, v in arguments.items() if n not in given}
 
     def __call__(self, images: Any = None, *more: Any, **settings: Any) -> Any:
-        """Return what the stock processor does.
+        """Return the model's inputs for some images, as the stock processor would.
 
         Args:
-            images: What it takes, and also encoded bytes, ``data:`` URLs and path objects.
-            *more: Its other inputs, such as segmentation maps.
-            **settings: ``return_tensors``, and any settings that are to differ for this call.
+            images: Anything that the stock processor takes. Encoded bytes, ``data:`` URLs and path
+                objects work too.
+            *more: The stock processor's other inputs, such as segmentation maps.
+            **settings: ``return_tensors``, and any settings to change for this call alone.
         """
         return self.preprocess(images, *more, **settings)
 
     def preprocess(self, images: Any = None, *more: Any, **settings: Any) -> Any:
-        """Do the same as a call."""
+        """Do the same as calling the processor, with the same arguments."""
         is_timm = hasattr(self._stock, "val_transforms") and class_of(self._stock) == TIMM
         default = "pt" if is_timm else getattr(self._stock, "return_tensors", None)
         tensor_type = settings.pop("return_tensors", default)
@@ -108,11 +112,22 @@ class ImageProcessor:
         return runner(images, more, extras, tensor_type)
 
     def fetch_images(self, images: Any) -> Any:
-        """Decode files and ``data:`` URLs, as a model's whole processor asks. No URL is fetched."""
+        """Decode files and ``data:`` URLs. A model's whole processor calls this method.
+
+        Unlike the stock method, it never fetches a URL from the network.
+
+        Args:
+            images: An image, or lists of images, in any form that a call takes.
+        """
         return map_images(self._runner({}).inputs.decoded, images)
 
     def output_shapes(self, images: Any, **settings: Any) -> dict[str, tuple[int, ...]]:
-        """Return the shape of each array that a call would give, from the files' headers alone."""
+        """Return the shape of each array that a call would give, from the files' headers alone.
+
+        Args:
+            images: An image, or lists of images, in any form that a call takes.
+            **settings: Any settings to change for this call alone.
+        """
         settings.pop("return_tensors", None)
         runner, extras = self._split(settings)
         if extras:
@@ -121,7 +136,7 @@ class ImageProcessor:
 
     @property
     def pipeline(self) -> Pipeline:
-        """The pipeline that it runs, which ends in `Outputs`. Its recipe serves C++ and C."""
+        """The pipeline that this processor runs. It ends in `Outputs`. Save it for C++ or C."""
         return self._runner({}).pipeline
 
     def __copy__(self) -> "ImageProcessor":

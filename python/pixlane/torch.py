@@ -46,24 +46,29 @@ def _has_lightning() -> bool:
 
 
 class DataLoader:
-    """Takes the arguments of `pixlane.Loader`, and yields ``(images, labels)``.
+    """A `pixlane.Loader` that yields PyTorch's tensors, as ``(images, labels)``.
 
-    If there are fields or extras, a dictionary of them comes third. It may be made before
-    ``torch.distributed`` is started. Every rank must begin its first loop, or load a state, at the
+    If you ask for `fields` or `extras`, each batch has a dictionary of them as a third item.
+
+    The loader shares its samples among the ranks of ``torch.distributed`` by itself. You may make
+    it before the ranks are started. Every rank must begin its first loop, or load a state, at the
     same point.
 
     Args:
-        source: As for `pixlane.Loader`.
-        pipeline: Likewise.
-        *arguments: Likewise.
-        pin_memory: Whether tensors on the CPU are pinned. By default they are if there is a GPU.
-        as_list: Give the images as a list, so that their shapes may differ.
+        source: The data set, in any form that `pixlane.Loader` takes.
+        pipeline: The steps to run on each sample.
+        *arguments: Further positional arguments of `pixlane.Loader`, from `batch_size` on.
+        pin_memory: Whether to pin tensors that are on the CPU. By default, they are pinned if there
+            is a GPU.
+        as_list: Yield the images as a list, so that their shapes may differ.
         extras: Attributes of `pixlane.Batch` to yield too, such as "indices", "keys" or "sizes".
-        **options: As for `pixlane.Loader`, but `distributed` is True unless a rank is given.
+        **options: Keyword arguments of `pixlane.Loader`, such as `shuffle`. Here, `distributed` is
+            True unless you give a rank.
 
     Attributes:
-        batch_size: As it was given.
-        dataset: It has the number of samples as its length, and the `classes`.
+        batch_size: The number of samples in a full batch.
+        dataset: An object whose length is the number of samples on all ranks together. Its
+            `classes` are the class names.
     """
 
     batch_sampler = None  # Lightning reads it.
@@ -154,7 +159,11 @@ class DataLoader:
         return bool(self._placed())
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        """Yield the next epoch. It starts at the first batch, so `set_epoch` may still come."""
+        """Yield the batches of the next epoch.
+
+        The epoch starts when the first batch is asked for. Until then, you may still call
+        `set_epoch`.
+        """
         loader = self._placed(agrees=True)
         size, failures, first = loader._native.size(), 0, None
         batches = iter(loader)
@@ -231,19 +240,27 @@ class DataLoader:
         return tensor if device is None else tensor.to(device, non_blocking=self._pins)
 
     def set_epoch(self, epoch: int) -> None:
-        """Make `epoch` the next, as `pixlane.Loader.set_epoch` does."""
+        """Choose the epoch of the next loop, as `pixlane.Loader.set_epoch` does.
+
+        Args:
+            epoch: The epoch's number, counted from 0.
+        """
         self._placed().set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
-        """Return which batch is next. One rank's state serves all."""
+        """Return the loader's position, for a checkpoint. One rank's state serves every rank."""
         return self._placed().state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next loop go on from a state."""
+        """Make the next loop continue from a saved position.
+
+        Args:
+            state: What `state_dict` returned, on this rank or on any other.
+        """
         self._placed(agrees=True).load_state_dict(state)
 
     def stats(self) -> LoaderStats:
-        """Return where the time of the present or the last loop went."""
+        """Return how long the present or last loop waited, and what the loader spent time on."""
         return self._loader.stats()
 
     def __getstate__(self) -> dict[str, Any]:
