@@ -33,7 +33,7 @@ def _last_word(name: str) -> str:
 
 def documented_code() -> str:
     """Return the code blocks and the inline code of the user docs."""
-    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/architecture.md"}
+    pages = {ROOT / "README.md", *ROOT.glob("docs/**/*.md")} - {ROOT / "docs/architecture.md"}
     text = "\n".join(page.read_text() for page in pages)
     return "\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
 

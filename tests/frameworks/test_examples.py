@@ -84,6 +84,34 @@ def test_the_examples_on_moving_to_pixlane(tmp_path, monkeypatch):
     assert names["pixel_values"].shape == (1, 3, 224, 224)
 
 
+def run_guide(name, folder):
+    """Run a guide's examples in order, in `folder`, and return the names that they define."""
+    for path in ("train/cat", "train/dog", "demo/photos"):
+        (folder / path).mkdir(parents=True)
+        for seed, file in enumerate(("coffee.jpg", "rocket.jpg")):
+            pxl.write(folder / path / file, picture(300, 400, seed))
+    names = {}
+    for code in examples_in(f"docs/guides/{name}.md", "python"):
+        exec(code, names)
+    return names
+
+
+def test_the_guide_to_training(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_guide("train", tmp_path)
+    assert names["images"].shape == (4, 3, 224, 224)
+    assert names["loss"].isfinite()
+    assert names["report"].equal
+
+
+def test_the_guide_to_serving(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_guide("serve", tmp_path)
+    assert names["report"].equal
+    assert names["batch"].ok.tolist() == [True, False]
+    assert (tmp_path / "vit.json").exists()
+
+
 def test_a_shard_that_webdataset_wrote(photos, tmp_path):
     with webdataset.TarWriter(str(tmp_path / "s.tar")) as writer:
         for number, file in enumerate(photos[1]):

@@ -19,7 +19,9 @@ import tifffile
 import pixlane as pxl
 from support import COMMAND, ROOT, command, examples_in, fake_cuda, picture
 
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
+# The examples of these guides build on each other, so all of them run with the frameworks' tests.
+FRAMEWORK_GUIDES = {"docs/guides/serve.md", "docs/guides/train.md"}
 # Ray must not be started here.
 ELSEWHERE = re.compile(r"\b(ray|sklearn|torch|torchvision|paddle|transformers)\b")
 PYTHON = {
@@ -79,7 +81,7 @@ def inputs(originals, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("inputs")
-@pytest.mark.parametrize("page", sorted(set(PYTHON) - {"docs/command.md"}))
+@pytest.mark.parametrize("page", sorted(set(PYTHON) - {"docs/command.md"} - FRAMEWORK_GUIDES))
 def test_python(page):
     names = {"np": np}
     for code in PYTHON[page]:
