@@ -94,7 +94,7 @@ test-install: build $(VENV)/test.installed $(VENV)/wheel.installed ## Test the s
 lint: lint-sources lint-generated tidy ## Check formatting, types, and that generated files are current.
 
 # These checks need no build.
-lint-sources: $(VENV)/lint.installed $(VENV)/build.installed $(VENV)/test.installed
+lint-sources: $(VENV)/lint.installed $(VENV)/build.installed $(VENV)/test.installed $(VENV)/docs.installed
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
@@ -116,6 +116,9 @@ format: $(VENV)/lint.installed ## Format the code.
 generate: build sim $(VENV)/lint.installed ## Rewrite the Python wrappers and the operator reference, and list newly documented names.
 	$(BIN)/python tools/generate.py $(BUILD)
 	$(BIN)/python tools/public_names.py $(BUILD) --add
+
+docs: $(VENV)/docs.installed ## Build the manual as a site, in build/site-docs.
+	NO_MKDOCS_2_WARNING=1 $(BIN)/python -m mkdocs build
 
 bench: codecs build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time Pixlane beside its rivals; ONLY=word picks rows.
 	@tools/install-packages libvips-tools
