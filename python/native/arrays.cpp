@@ -14,6 +14,9 @@
 #include "core/views.h"
 #include "dlpack.h"
 #include "interpreter.h"
+#include "ops/nesting.h"
+#include "ops/registry.h"
+#include "pixlane/ops/colour.h"
 
 namespace pixlane::python {
 
@@ -41,6 +44,19 @@ std::optional<DType> dtype_of(PyArrayObject* array) {
   const auto* const found = std::ranges::find(kNumpyTypes, numpy_type);
   if (found == kNumpyTypes.end()) return std::nullopt;
   return static_cast<DType>(found - kNumpyTypes.begin());
+}
+
+Axes axes_in(PyArrayObject* array, DType dtype) {
+  Axes axes{.data = static_cast<const std::byte*>(PyArray_DATA(array)),
+            .count = static_cast<size_t>(PyArray_NDIM(array)),
+            .dtype = dtype,
+            .byte_swapped = PyArray_ISBYTESWAPPED(array),
+            .is_bool = PyArray_ISBOOL(array)};
+  for (size_t i = 0; i < std::min(axes.count, kMostAxes); ++i) {
+    axes.lengths[i] = PyArray_DIMS(array)[i];
+    axes.strides[i] = PyArray_STRIDES(array)[i];
+  }
+  return axes;
 }
 
 /// Whether an array with many channels is more likely (channels, height, width), or a batch of
@@ -106,14 +122,8 @@ void Borrowed::hold(nb::handle object, const Purpose& purpose, nb::handle ordere
   if (purpose.writable && !PyArray_ISWRITEABLE(array)) fail("out is read-only");
   const std::optional<DType> dtype = dtype_of(array);
   if (!dtype) fail_for_dtype(owner_, purpose);
-  axes_.dtype = *dtype;
-  axes_.is_bool = PyArray_ISBOOL(array);
+  axes_ = axes_in(array, *dtype);
   if (!axes_.suits(purpose)) fail_for_dtype(owner_, purpose);
-  axes_.data = static_cast<const std::byte*>(PyArray_DATA(array));
-  axes_.count = PyArray_NDIM(array);
-  axes_.byte_swapped = PyArray_ISBYTESWAPPED(array);
-  std::copy_n(PyArray_DIMS(array), std::min(axes_.count, kMostAxes), axes_.lengths.begin());
-  std::copy_n(PyArray_STRIDES(array), std::min(axes_.count, kMostAxes), axes_.strides.begin());
 }
 
 void Borrowed::set_view(size_t first_axis, Layout layout, std::string_view name) {
@@ -216,6 +226,27 @@ Borrowed Borrowed::out(nb::handle object, std::optional<Layout> layout, bool hol
   }
   if (batched && !held.axes_.contiguous()) fail("a batch's out must be contiguous");
   return held;
+}
+
+Borrowed Borrowed::out_of(nb::handle object, std::span<const Step> steps, bool batched) {
+  if (ends_in_measure(steps)) return out(object, std::nullopt, false, batched);
+  const ToTensor* tensor = tensor_step(steps);
+  const Layout usual = has_planar_function(steps) ? Layout::kChw : Layout::kHwc;
+  return out(object, tensor != nullptr ? tensor->layout : usual,
+             tensor != nullptr && tensor->dtype == DType::kBfloat16, batched);
+}
+
+bool is_numpy_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
+
+std::optional<ImageView> plain_view_of(nb::handle object) {
+  if (!is_numpy_array(object)) return std::nullopt;
+  auto* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  const int type = PyArray_TYPE(array);
+  if (type != NPY_UINT8 && type != NPY_UINT16 && type != NPY_FLOAT32) return std::nullopt;
+  const Axes axes = axes_in(array, dtype_of(array).value_or(DType::kUint8));
+  if (axes.count != 2 && axes.count != 3) return std::nullopt;
+  const ImageView view = axes.view(0, Layout::kHwc);
+  return seems_to_end_in_width(view) ? std::nullopt : std::optional(view);
 }
 
 nb::object to_array(const Image& owner, const Axes& axes) {

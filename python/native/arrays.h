@@ -7,6 +7,7 @@
 #include "axes.h"
 #include "device/memory.h"
 #include "pixlane/files.h"
+#include "pixlane/step.h"
 
 namespace pixlane::python {
 
@@ -30,6 +31,8 @@ class Borrowed {
   /// no `layout` it is for a measure, which may have fewer axes than an image.
   static Borrowed out(nb::handle object, std::optional<Layout> layout, bool holds_bfloat16,
                       bool batched = false);
+  /// The same, with the axes and the type that the result of `steps` has.
+  static Borrowed out_of(nb::handle object, std::span<const Step> steps, bool batched = false);
 
   [[nodiscard]] const Source& get() const { return source_; }
   [[nodiscard]] ImageView view() const { return view_; }
@@ -51,6 +54,10 @@ class Borrowed {
   MutableImageView view_;
   Source source_{ImageView()};
 };
+
+bool is_numpy_array(nb::handle object);
+/// Returns the view of a NumPy array that is plainly an image. `Borrowed::image` gives the same.
+std::optional<ImageView> plain_view_of(nb::handle object);
 
 /// A NumPy array or a `DeviceArray` with these axes, which lie in the memory of `owner`.
 nb::object to_array(const Image& owner, const Axes& axes);

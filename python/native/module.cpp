@@ -27,6 +27,7 @@
 #include "pipeline/program.h"
 #include "pipeline/recipe.h"
 #include "pixlane/pixlane.h"
+#include "repeated_calls.h"
 #include "samples.h"
 #include "steps.h"
 #include "targets.h"
@@ -35,15 +36,6 @@ namespace pixlane::python {
 namespace {
 
 using namespace nb::literals;
-
-/// `out`, read with the axes and type that the result of `steps` has.
-Borrowed borrow_out(nb::handle out, std::span<const Step> steps, bool batched = false) {
-  if (detail::ends_in_measure(steps)) return Borrowed::out(out, std::nullopt, false, batched);
-  const ToTensor* tensor = detail::tensor_step(steps);
-  const Layout usual = detail::has_planar_function(steps) ? Layout::kChw : Layout::kHwc;
-  return Borrowed::out(out, tensor != nullptr ? tensor->layout : usual,
-                       tensor != nullptr && tensor->dtype == DType::kBfloat16, batched);
-}
 
 /// Returns `borrow(purpose)` for an image, or for a mask if the steps can take one.
 template <class Borrow>
@@ -63,7 +55,7 @@ nb::object produce(nb::handle out, std::span<const Step> steps, const Call& call
     without_gil([&] { result = call(); });
     return to_array(result);
   }
-  const Borrowed target = borrow_out(out, steps);
+  const Borrowed target = Borrowed::out_of(out, steps);
   without_gil([&] { call(target.mutable_view()); });
   return nb::borrow(out);
 }
@@ -82,12 +74,18 @@ nb::object run_step(const Step& step, const Borrowed& input, nb::handle out, nb:
   });
 }
 
-nb::object apply(std::string_view name, const nb::tuple& values, nb::handle image, nb::handle out,
+nb::object apply(nb::handle name, const nb::tuple& values, nb::handle image, nb::handle out,
                  nb::handle device) {
-  const Step step = to_step(name, values);
-  nb::object result = run_step(
-      step, borrow_for({&step, 1}, [&](const Purpose& as) { return Borrowed::image(image, as); }),
-      out, device);
+  const std::optional<ImageView> plain = device.is_none() ? plain_view_of(image) : std::nullopt;
+  if (plain) {
+    if (nb::object result = repeat_call(name, values, *plain, out); result.is_valid())
+      return result;
+  }
+  const Step step = to_step(nb::cast<std::string_view>(name), values);
+  const Borrowed input =
+      borrow_for({&step, 1}, [&](const Purpose& as) { return Borrowed::image(image, as); });
+  nb::object result = run_step(step, input, out, device);
+  if (plain) note_call(name, values, *plain);
   const bool is_number = out.is_none() && detail::ends_in_measure({&step, 1}) &&
                          nb::cast<int>(result.attr("ndim")) == 0;
   if (is_number) result = nb::float_(result);
@@ -199,7 +197,7 @@ nb::tuple batch(const Pipeline& pipeline, const nb::list& objects, int on_error,
       static_cast<OnError>(on_error), indices, epoch, {}, targets.get(), labels, groups};
   std::optional<Borrowed> target;
   if (!out.is_none()) {
-    target = borrow_out(out, pipeline.steps(), true);
+    target = Borrowed::out_of(out, pipeline.steps(), true);
     options.out = {target->mutable_view(), static_cast<size_t>(target->axes().lengths[0])};
   }
   Batch result;

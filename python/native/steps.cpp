@@ -43,7 +43,8 @@ Value to_value(nb::handle object, int depth = 0) {
   if (std::string_view text; PyUnicode_Check(raw)) {
     return nb::try_cast(object, text) ? Value{std::string(text)} : text_of(object);
   }
-  if (nb::hasattr(object, "__fspath__") && !PyType_Check(raw)) {
+  const bool is_plain = PyTuple_CheckExact(raw) || PyList_CheckExact(raw) || is_numpy_array(object);
+  if (!is_plain && nb::hasattr(object, "__fspath__") && !PyType_Check(raw)) {
     return {(std::filesystem::path(".") / nb::cast<std::filesystem::path>(object)).string()};
   }
   if (depth >= kMaxValueDepth) return {"..."};
@@ -56,6 +57,7 @@ Value to_value(nb::handle object, int depth = 0) {
     for (const nb::handle item : object) list.push_back(to_value(item, depth + 1));
     return {std::move(list)};
   }
+  if (is_plain) return to_value(object.attr("tolist")(), depth + 1);
   // numpy.float16, a NumPy dtype and torchvision's InterpolationMode stand for their names.
   const nb::object name = nb::getattr(object, PyType_Check(raw) ? "__name__" : "name", nb::none());
   if (nb::isinstance<nb::str>(name)) return text_of(name.attr("lower")());

@@ -115,12 +115,12 @@ class Executor {
     const int64_t height = out.shape.height;
     const int64_t bands = band_count(stages, height);
     const size_t serial = first_serial(stages);
-    if (serial == stages.size()) {
+    if (serial == stages.size() && bands > 1) {
       parallel_for(bands, threads_, [&](int64_t band) {
         MemoryRows rows(in);
         run_band(stages, rows, surveys, out, height * band / bands, height * (band + 1) / bands);
       });
-    } else if (serial == 0) {
+    } else if (serial == 0 || serial == stages.size()) {
       MemoryRows rows(in);
       run_band(stages, rows, surveys, out, 0, height);
     } else {
@@ -169,9 +169,17 @@ class Executor {
 
 }  // namespace
 
+void prepare_strips(const Plan& plan) {
+  for (const auto& stage : plan.stages) stage->prepare_for_cpu();
+}
+
+void run_prepared_strips(const Plan& plan, const ImageView& in, const MutableImageView& out) {
+  Executor(0, 0).from_memory(plan.stages, cut_view(in, {plan.source}), out);
+}
+
 void run_strips(const Plan& plan, const Input& input, const MutableImageView& out, int threads,
                 int64_t strip_rows) {
-  for (const auto& stage : plan.stages) stage->prepare_for_cpu();
+  prepare_strips(plan);
   const Executor executor(threads, strip_rows);
   if (RowStream* const* stream = std::get_if<RowStream*>(&input)) {
     executor.from_stream(plan.stages, **stream, plan.source, out);

@@ -10,4 +10,8 @@ namespace pixlane::detail {
 void run_strips(const Plan& plan, const Input& input, const MutableImageView& out, int threads,
                 int64_t strip_rows = 0);
 
+// These are the two halves of `run_strips`, for a plan that is run many times.
+void prepare_strips(const Plan& plan);
+void run_prepared_strips(const Plan& plan, const ImageView& in, const MutableImageView& out);
+
 }  // namespace pixlane::detail
