@@ -11,7 +11,8 @@ list(POP_FRONT python_folders nanobind_DIR numpy_headers)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+# STABLE_ABI takes effect only if Python's SABIModule was found, which only `make wheel` asks for.
+nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 pixlane_configure(_core NO_HEADER)
 target_include_directories(_core SYSTEM PRIVATE ${numpy_headers})
 target_link_libraries(_core PRIVATE pixlane)

@@ -96,7 +96,7 @@ void Borrowed::hold(nb::handle object, const Purpose& purpose, nb::handle ordere
   if (!PyArray_Check(object.ptr())) {
     if (hold_tensor(purpose, ordered)) return;
     if (purpose.writable) {
-      fail("out is of type {}; it must be a writable array", Py_TYPE(object.ptr())->tp_name);
+      fail("out is of type {}; it must be a writable array", class_name(object));
     }
     const nb::tuple pair(package_attribute("pixlane._arrays", "array_and_alpha")(object));
     owner_ = pair[0];

@@ -89,8 +89,7 @@ bool is_path(nb::handle object) {
 
 std::filesystem::path to_path(nb::handle object) {
   if (!is_path(object) && !nb::isinstance<nb::bytes>(object)) {
-    detail::fail("path is of type {}; it must be a string or a path object",
-                 Py_TYPE(object.ptr())->tp_name);
+    detail::fail("path is of type {}; it must be a string or a path object", class_name(object));
   }
   nb::object name = checked(PyOS_FSPath(object.ptr()));
   if (nb::isinstance<nb::str>(name)) name = checked(PyUnicode_EncodeFSDefault(name.ptr()));
@@ -102,6 +101,14 @@ std::filesystem::path to_path(nb::handle object) {
 
 std::string attribute_text(nb::handle object, const char* name) {
   return nb::str(nb::getattr(object, name, nb::str("unknown"))).c_str();
+}
+
+std::string class_name(nb::handle object) {
+  // The stable ABI hides `tp_name`, which includes the module only for a type written in C.
+  const std::string name = attribute_text(object.type(), "__name__");
+  const std::string module = attribute_text(object.type(), "__module__");
+  const bool in_c = (PyType_GetFlags(Py_TYPE(object.ptr())) & Py_TPFLAGS_IMMUTABLETYPE) != 0;
+  return in_c && module != "builtins" ? fmt::format("{}.{}", module, name) : name;
 }
 
 nb::object package_attribute(const char* module, const char* name) {

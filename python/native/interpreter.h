@@ -31,6 +31,9 @@ nb::object to_exception(const std::exception_ptr& error);
 /// The attribute as `str` prints it, or "unknown".
 std::string attribute_text(nb::handle object, const char* name);
 
+/// The name of the object's type for a message, such as `list` or `numpy.ndarray`.
+std::string class_name(nb::handle object);
+
 /// A function or class of a Python module.
 nb::object package_attribute(const char* module, const char* name);
 

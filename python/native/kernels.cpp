@@ -26,8 +26,7 @@ KernelArgument argument_of(nb::handle object, std::vector<Borrowed>& held) {
     fail("it is too large for 64 bits");
   }
   if (!nb::hasattr(object, "__dlpack__")) {
-    fail("it is of type {}; it must be a number, or an array on the device",
-         Py_TYPE(object.ptr())->tp_name);
+    fail("it is of type {}; it must be a number, or an array on the device", class_name(object));
   }
   const Axes& axes = held.emplace_back(Borrowed::array(object)).axes();
   if (axes.memory != nullptr && !axes.contiguous()) {

@@ -61,7 +61,7 @@ Value to_value(nb::handle object, int depth = 0) {
   if (nb::isinstance<nb::str>(name)) return text_of(name.attr("lower")());
   // NumPy's and PyTorch's numbers and arrays.
   if (nb::hasattr(object, "tolist")) return to_value(object.attr("tolist")(), depth + 1);
-  return {fmt::format("<{}>", Py_TYPE(raw)->tp_name)};
+  return {fmt::format("<{}>", class_name(object))};
 }
 
 nb::object from_value(const Value& value) {
