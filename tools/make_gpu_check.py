@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from licences import write_licences
+from pythons import find_python
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build/gpu-check"
@@ -26,10 +27,6 @@ BENCHMARKS = (
     "strands",
 )
 ON_EVERY_MACHINE = ("libc.so", "libm.so", "libstdc++", "libgcc_s", "libdl.so", "libpthread")
-HAS_HEADERS = (
-    "import os, sys, sysconfig, venv; assert sys.version_info[:2] == (3, 12); "
-    "assert os.path.exists(sysconfig.get_path('include') + '/Python.h')"
-)
 
 
 def run(*command: str | Path) -> None:
@@ -43,39 +40,6 @@ def output_of(*command: str | Path) -> str:
     if shutil.which(command[0]) is None:
         return ""
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip()
-
-
-def find_python() -> Path:
-    """Return a Python 3.12 that has its headers, fetching one from conda-forge if need be."""
-    fetched = BUILD / "conda/bin/python3.12"
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    named = [shutil.which(name) for name in (os.environ.get("PYTHON312", ""), "python3.12")]
-    for python in [
-        *map(Path, filter(None, named)),
-        *pyenv.glob("versions/3.12*/bin/python"),
-        fetched,
-    ]:
-        if (
-            python.exists()
-            and subprocess.run([python, "-c", HAS_HEADERS], capture_output=True).returncode == 0
-        ):
-            return python
-    if shutil.which("micromamba") is None:
-        sys.exit(
-            "Python 3.12 and its headers are needed: set PYTHON312 to one, or install micromamba"
-        )
-    run(
-        "micromamba",
-        "create",
-        "--yes",
-        "--quiet",
-        "--prefix",
-        fetched.parents[1],
-        "--channel",
-        "conda-forge",
-        "python=3.12",
-    )
-    return fetched
 
 
 def build() -> None:
