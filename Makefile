@@ -178,7 +178,7 @@ test-arm: system ## Cross-build for aarch64, and run the C++ tests under qemu.
 	cmake --build build/arm -j $(JOBS) --target pixlane_tests
 	ctest --test-dir build/arm/tests/cpp -j $(JOBS) --output-on-failure -E AForkedChild
 
-wheel: system $(VENV)/build.installed $(VENV)/wheel.installed ## Put the source archive, and a wheel that carries its libraries, in dist.
+wheel: system $(VENV)/build.installed $(VENV)/wheel.installed ## Put the source archive, and a wheel for Python 3.12 and later, in dist.
 	$(BIN)/python tools/make_wheel.py dist
 
 clean: ## Remove what was built, but keep .venv.

@@ -7,9 +7,10 @@ import sys
 
 import numpy as np
 import pytest
+import tifffile
 
 import pixlane as pxl
-from support import ROOT, assert_same, examples_in, picture
+from support import COMMAND, ROOT, assert_same, examples_in, picture
 
 
 def run(*arguments, **options):
@@ -18,12 +19,23 @@ def run(*arguments, **options):
     return result.stdout
 
 
+def failure_of(*arguments, **options):
+    result = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, **options)
+    assert result.returncode > 0, result.stdout[-3000:] + result.stderr[-3000:]
+    return result.stderr
+
+
 @pytest.fixture
 def expected(photos):
     return pxl.Pipeline.preset("imagenet-eval").batch(photos[1]).images
 
 
-def test_the_wheel_of_the_source_archive(photos, expected, tmp_path):
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """A new environment of Python 3.12 or later that has the wheel of the source archive."""
+    tmp_path = tmp_path_factory.mktemp("wheel")
+    finding = "import pythons; print(pythons.find_python(or_later=True))"
+    python = run(sys.executable, "-c", finding, cwd=ROOT / "tools").decode().splitlines()[-1]
     # With the checkout's compiler, warnings and relative paths, ccache has the objects already.
     settings = (ROOT / "build/release/CMakeCache.txt").read_text().splitlines()
     shared = ("CMAKE_CXX_COMPILER:", "PIXLANE_WERROR:")
@@ -37,20 +49,29 @@ def test_the_wheel_of_the_source_archive(photos, expected, tmp_path):
     }
     run(sys.executable, ROOT / "tools/make_wheel.py", tmp_path, env={**os.environ, **caching})
     environment = tmp_path / "environment"
-    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    run(python, "-m", "venv", "--without-pip", environment)
+    (wheel,) = tmp_path.glob("pixlane-*-cp312-abi3-manylinux*.whl")
     pip = (sys.executable, "-m", "pip", "--python", environment / "bin/python")
-    run(*pip, "install", "--no-compile", *tmp_path.glob("pixlane-*manylinux*.whl"))
+    run(*pip, "install", "--no-compile", wheel)
+    return environment
+
+
+def test_the_wheel_of_the_source_archive(environment, photos, expected, tmp_path):
     assert not list(environment.rglob("pixlane-sim*"))
+    assert [file.name for file in environment.glob("lib/**/pixlane/*.so")] == ["_core.abi3.so"]
 
     # Of the system it takes only what every Linux has.
     (site,) = environment.glob("lib/*/site-packages")
     found = run("ldd", *site.glob("pixlane/*.so"), site / "pixlane.scripts/pixlane").decode()
     outside = set(re.findall(rf"(\S+)\.so\S* => (?!{site}/)", found))
     assert outside <= {"libc", "libm", "libstdc++", "libgcc_s", "libz"}
+    assert "not found" not in found
     licences = " ".join(file.name for file in site.glob("pixlane-*/licenses/bundled/*"))
     bundled = [re.match("lib[A-Za-z]+", file.name)[0] for file in site.glob("pixlane.libs/*")]
     assert {"libjpeg", "libtiff"} < set(bundled)
-    for name in [*bundled, "libhwy", "nlohmann", "libcli11", "nanobind", "Apache-2.0"]:
+    assert "libjbig" not in found + " ".join(bundled)
+    headers = ["libhwy", "nlohmann", "libcli11", "nanobind", "robin-map"]
+    for name in {*bundled, *headers, "Apache-2.0"} - {"libpixlane"}:
         assert name.lower() in licences.lower()
 
     program = environment / "bin/pixlane"
@@ -64,6 +85,83 @@ numpy.save("python.npy", pixlane.Pipeline.preset("imagenet-eval").batch(sys.argv
 """
     run(environment / "bin/python", "-c", code, *photos[1], cwd=tmp_path)
     assert_same(np.load(tmp_path / "python.npy"), expected)
+
+
+@pytest.mark.parametrize("codec", ["lzw", "zlib", "lzma", "zstd", "jpeg", "webp", "lerc"])
+def test_the_wheel_keeps_the_other_codecs_of_tiff(environment, codec, tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", picture(), compression=codec)
+    run(environment / "bin/pixlane", "convert", "in.tif", "-o", "wheel.tif", cwd=tmp_path)
+    run(COMMAND, "convert", "in.tif", "-o", "checkout.tif", cwd=tmp_path)
+    assert_same(tifffile.imread(tmp_path / "wheel.tif"), pxl.read(tmp_path / "in.tif"))
+    assert (tmp_path / "wheel.tif").read_bytes() == (tmp_path / "checkout.tif").read_bytes()
+
+
+def test_the_wheel_refuses_jbig(environment, tmp_path):
+    # The system's libtiff writes a real JBIG file, and reads it.
+    (tmp_path / "jbig.cpp").write_text("""
+#include <tiffio.h>
+int main(int count, char**) {
+  unsigned char bits[64] = {1, 2, 3};
+  TIFF* file = TIFFOpen("a.tif", count > 1 ? "w" : "r");
+  if (count == 1) return TIFFReadEncodedStrip(file, 0, bits, 64) == 64 ? 0 : 1;
+  TIFFSetField(file, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE);
+  TIFFSetField(file, TIFFTAG_IMAGEWIDTH, 8);
+  TIFFSetField(file, TIFFTAG_IMAGELENGTH, 64);
+  TIFFSetField(file, TIFFTAG_COMPRESSION, COMPRESSION_JBIG);
+  TIFFWriteEncodedStrip(file, 0, bits, 64);
+  TIFFClose(file);
+}""")
+    run("c++", "jbig.cpp", "-ltiff", "-o", "jbig", cwd=tmp_path)
+    run("./jbig", "write", cwd=tmp_path)
+    run("./jbig", cwd=tmp_path)
+
+    reading = "import pixlane; pixlane.read('a.tif', partial=True)"
+    for program, *arguments in (
+        ("python", "-c", reading),
+        ("pixlane", "convert", "a.tif", "-o", "a.png"),
+    ):
+        error = failure_of(environment / "bin" / program, *arguments, cwd=tmp_path)
+        assert "JBIG) is not supported" in error
+    assert not (tmp_path / "a.png").exists()
+
+    # Pixlane never asks libtiff to decode such a file, but the wheel's libtiff would refuse too.
+    (libtiff,) = environment.glob("lib/*/site-packages/pixlane.libs/libtiff-*")
+    run("c++", "jbig.cpp", libtiff, f"-Wl,-rpath,{libtiff.parent}", "-o", "jbig", cwd=tmp_path)
+    assert "has no JBIG codec" in failure_of("./jbig", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("library", "symbol", "message"),
+    [
+        ("libreadline.so.8", "readline", "would bundle libreadline"),
+        ("libjbig.so.0", "jbg_dec_in", "needs libjbig.so.0, which is under the GPL"),
+        ("libm.so.6", "PyFrame_GetLasti", "abi3audit --strict"),
+    ],
+)
+def test_no_wheel_is_made_with_gpl_code_or_an_unstable_symbol(library, symbol, message, tmp_path):
+    information = tmp_path / "tree/a-1.dist-info"
+    information.mkdir(parents=True)
+    (information / "METADATA").write_text("Metadata-Version: 2.1\nName: a\nVersion: 1\n")
+    (information / "WHEEL").write_text(
+        f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: cp312-abi3-linux_{os.uname().machine}\n"
+    )
+    (tmp_path / "a.c").write_text(f"void {symbol}(); void PyInit_a() {{ {symbol}(); }}")
+    # auditwheel refuses a module that is not linked to the C library.
+    linking = ("-shared", "-Wl,--no-as-needed", f"-l:{library}")
+    run("cc", "-fPIC", "a.c", *linking, "-o", "tree/a.abi3.so", cwd=tmp_path)
+    run(sys.executable, "-m", "wheel", "pack", "tree", cwd=tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    (tmp_path / "dist").mkdir()
+    code = "import make_wheel, pathlib, sys; make_wheel.bundle(*map(pathlib.Path, sys.argv[1:]))"
+    error = failure_of(sys.executable, "-c", code, wheel, tmp_path / "dist", cwd=ROOT / "tools")
+    assert message in error
+    assert not list((tmp_path / "dist").iterdir())
+
+
+def test_a_python_that_cannot_build_the_wheel_is_named(tmp_path):
+    command = (sys.executable, ROOT / "tools/make_wheel.py", tmp_path)
+    error = failure_of(*command, env={**os.environ, "PYTHON312": "false"})
+    assert re.search("Python 3.12 or later.* is needed, but PYTHON312 is false", error)
 
 
 @pytest.fixture(scope="module")
