@@ -331,7 +331,7 @@ def test_the_handlers_of_a_shared_libtiff_are_left_alone(tmp_path):
     code = """
 import ctypes, re, sys
 import pixlane as pxl
-library = ctypes.CDLL(re.search(r"/\\S*/libtiff[-\\w]*\\.so\\S*", open("/proc/self/maps").read())[0])
+library = ctypes.CDLL(re.search(r"/\\S*/libtiff[.-]\\S*", open("/proc/self/maps").read())[0])
 handler = ctypes.CFUNCTYPE(None)(lambda: print("theirs"))
 library.TIFFSetErrorHandler(handler)
 try:
