@@ -61,7 +61,7 @@ class Case:
         """Return the call as a recipe's text."""
         step = _STEPS[self.name.replace("_", "")](*self.call.arguments, **self.call.keywords)
         with tempfile.TemporaryDirectory() as folder:
-            pxl.Pipeline([step]).save(Path(folder, "recipe.json"))
+            pxl.Pipeline([pxl.Decode("native"), step]).save(Path(folder, "recipe.json"))
             return Path(folder, "recipe.json").read_text()
 
     def __str__(self) -> str:
@@ -72,7 +72,8 @@ class Case:
             for v in values
         ]
         shape = "x".join(map(str, self.image.shape))
-        return f"{self.number}: {self.name}({', '.join(words)}) of {shape} {self.image.dtype}, {self.layout}"
+        call = f"{self.name}({', '.join(words)})"
+        return f"{self.number}: {call} of {shape} {self.image.dtype}, {self.layout}"
 
 
 def _drawn_image(random: np.random.Generator, photo: Array, most: float) -> tuple[Array, str]:
@@ -102,7 +103,7 @@ def _as_array(result: Any) -> Array:
 
 
 def _agree(ours: Any, theirs: Any) -> bool:
-    """Return whether they are one picture, but for roundings, edges, dither and the value of white."""
+    """Return whether they are one picture, but for rounding, edges, dither and their white."""
     ours, theirs = np.asarray(ours), _as_array(theirs)
     if ours.size != theirs.size:
         return False
@@ -115,7 +116,7 @@ def _agree(ours: Any, theirs: Any) -> bool:
 
 
 def draw(seed: int, number: int, photo: Array, only: str, most: float) -> Case:
-    """Return a case, which depends on nothing but the arguments and the rivals that are installed."""
+    """Return a case, which depends only on the arguments and on the rivals that are installed."""
     random = np.random.default_rng([seed, number])
     name = pick(random, [name for name in (*OPERATORS, *["resize"] * 5) if re.search(only, name)])
     while True:
@@ -128,7 +129,8 @@ def draw(seed: int, number: int, photo: Array, only: str, most: float) -> Case:
         for rival, work in case.call.rivals.items():
             with contextlib.suppress(cv2.error, ValueError, TypeError, RuntimeError, OSError):
                 run = partial(work, fed_to(rival, image))
-                if _agree(ours, run()):
+                # One that hands its input back has done no work.
+                if (theirs := run()) is not run.args[0] and _agree(ours, theirs):
                     case.rivals[rival] = run
         if case.rivals:
             return case
@@ -149,25 +151,26 @@ def _best(timers: dict[str, Timer], seconds: float = 0.25) -> dict[str, float]:
     closest = min(time for name, time in best.items() if name not in WAYS)
     kept = [name for name in timers if name in WAYS or best[name] < 3 * closest + 1e-4]
     end = time.perf_counter() + seconds
-    for turn in range(12):
+    is_far_ahead = closest > 3 * max(best[name] for name in timers if name in WAYS) + 0.2
+    for turn in range(0 if is_far_ahead else 12):
         if turn >= 2 and time.perf_counter() > end:
             break
-        for name in kept if closest < 10 * best[next(iter(timers))] or turn < 2 else ():
+        for name in kept:
             best[name] = min(best[name], timers[name](math.ceil(0.002 / best[name])))
     return best
 
 
-def _on_files(case: Case, rival: str, folder: Path) -> float:
+def _on_files(case: Case, rival: str, seconds: float, folder: Path) -> float:
     """Return the ratio for a folder of .npy files. The rival is a loop in this process."""
     for name in ("in", "out"):
         shutil.rmtree(folder / name, ignore_errors=True)
     (folder / "in").mkdir()
     np.save(folder / "in/0.npy", np.ascontiguousarray(case.image))
-    count = min(math.ceil(3e7 / case.image.nbytes), 400)
+    count = min(math.ceil(min(3e7 / case.image.nbytes, 0.2 / seconds)), 400)
     for number in range(1, count):
         (folder / f"in/{number}.npy").hardlink_to(folder / "in/0.npy")
     (folder / "recipe.json").write_text(case.recipe())
-    words = "run recipe.json in -o out --format npy --threads 1 --quiet".split()
+    words = ["run", "recipe.json", "in", "-o", "out", "--format", "npy", "--threads", "1", "-q"]
 
     def loop() -> None:
         (folder / "out").mkdir()
@@ -190,7 +193,11 @@ def measure(case: Case, folder: Path | None) -> tuple[float, str, list[float]]:
     best = _best(timers | {n: partial(harness.seconds_for, run) for n, run in case.rivals.items()})
     rival = min(case.rivals, key=best.__getitem__)
     ratios = [best[rival] / best[way] for way in WAYS[:2]]
-    return best[WAYS[0]], rival, ratios + ([_on_files(case, rival, folder)] if folder else [])
+    return (
+        best[WAYS[0]],
+        rival,
+        ratios + ([_on_files(case, rival, best[rival], folder)] if folder else []),
+    )
 
 
 def main() -> None:

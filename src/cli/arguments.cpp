@@ -47,6 +47,9 @@ Exit status: 0 done, 1 an input or the run failed, 2 wrong usage.)";
 constexpr const char* kReadsAsStored =
     "Reading (default: oriented, and native, but auto for a folder, shard or list into an array)";
 
+/// These operators' commands have options besides their parameters.
+constexpr auto kExtendedCommands = std::to_array<std::string_view>({"sharpness", "halftone"});
+
 /// Returns the steps of a preset or of a file.
 std::vector<Step> recipe_steps(const std::string& recipe) {
   std::error_code ignored;
@@ -78,7 +81,9 @@ bool reads_as_a_recipe(const RunRequest& request) {
 
 class Parser {
  public:
-  Parser() {
+  /// Adding every operator's options would take 10 ms, so only those that `arguments` name have
+  /// any.
+  explicit Parser(std::span<const std::string> arguments) {
     app_.footer(kExamples);
     app_.set_version_flag("--version", fmt::format("pixlane {}", version()));
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
@@ -107,6 +112,8 @@ class Parser {
     for (const Operator& op : operators()) {
       if (op.role == Role::kSource || !op.serves_alone()) continue;
       CLI::App& command = add_command(dashed(op.name), op.summary, "Operators");
+      const bool is_extended = std::ranges::count(kExtendedCommands, op.name) > 0;
+      if (!is_extended && std::ranges::count(arguments, command.get_name(), dashed) == 0) continue;
       add_parameters(command, steps_[&command] = op.defaults, "Parameters", true);
       add_shared(command, (op.traits & kReadsNative) != 0 ? "Reading (default: oriented, and auto)"
                                                           : kReadsAsStored);
@@ -379,7 +386,7 @@ class Parser {
 
 std::optional<Command> parse_arguments(std::vector<std::string> arguments) {
   try {
-    return Parser().parse(std::move(arguments));
+    return Parser(arguments).parse(arguments);
   } catch (const InvalidArgument& error) {
     throw UsageError(error.what());
   } catch (const OutOfMemory&) {

@@ -185,6 +185,10 @@ void SampleConverter::convert_numbers(const std::byte* from, int64_t count, std:
     }
     return;
   }
+  if (std::is_same_v<Stored, float> && !big_endian) {
+    std::copy_n(from, count * kSize, to);
+    return;
+  }
   for (int64_t i = 0; i < count; ++i) {
     const float value = as_float32(load<Stored>(from + i * kSize, big_endian), type_);
     std::memcpy(to + 4 * i, &value, sizeof(value));

@@ -1,11 +1,11 @@
 // Vector operations that Highway 1.0.3 lacks, each with an intrinsic body and a portable one.
 //
-// Kernels think in 128-bit blocks, because byte shuffles and packs never cross them. A vector is
-// one or two blocks: the AVX-512 target has more registers than AVX2, but the same width.
+// Kernels think in 128-bit blocks, because byte shuffles and packs never cross them. A plain vector
+// is one or two blocks, and a wide one is four with AVX-512. The helpers that take vectors serve
+// either width, and those that make one are told its bytes. wide-inl.h moves blocks between them.
 //
 // Each kernel is written once with Highway and compiled for SSE4, AVX2, AVX-512 and a portable
-// target, or for NEON. core/dispatch.h chooses among them at run time. Kernels that seldom cross
-// blocks take all 512 bits, from wide-inl.h.
+// target, or for NEON. core/dispatch.h chooses among them at run time.
 
 // Highway includes this file once for each target, so it has a toggle for a guard.
 #if defined(PIXLANE_CORE_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -44,9 +44,11 @@ PIXLANE_FOR_SIZE
 
 #undef PIXLANE_X86_128
 #undef PIXLANE_X86_256
+#undef PIXLANE_X86_512
 #undef PIXLANE_NEON
 #define PIXLANE_X86_128 (HWY_TARGET == HWY_SSE4)
 #define PIXLANE_X86_256 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)
+#define PIXLANE_X86_512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
 #define PIXLANE_NEON (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128)
 
 HWY_BEFORE_NAMESPACE();
@@ -59,34 +61,45 @@ inline constexpr int64_t kVectorBytes = 16 * kBlocks;
 /// The number of 32-bit lanes.
 inline constexpr int64_t kLanes = 4 * kBlocks;
 
-template <class T>
-using Tag = hn::CappedTag<T, kVectorBytes / sizeof(T)>;
-template <class T>
-using Vector = hn::Vec<Tag<T>>;
+/// The bytes of the widest vector.
+inline constexpr int64_t kWideBytes = PIXLANE_X86_512 ? 64 : kVectorBytes;
+
+template <class T, int64_t kBytes = kVectorBytes>
+using Tag = hn::CappedTag<T, kBytes / sizeof(T)>;
+template <class T, int64_t kBytes = kVectorBytes>
+using Vector = hn::Vec<Tag<T, kBytes>>;
 using Bytes = Vector<uint8_t>;
 using Shorts = Vector<int16_t>;
 using Ints = Vector<int32_t>;
 using Floats = Vector<float>;
+/// A vector of T that is as wide as V.
+template <class T, class V>
+using Like = Vector<T, sizeof(V)>;
 
 template <class T, class V>
-HWY_INLINE Vector<T> as(V v) {
-  return hn::BitCast(Tag<T>(), v);
+HWY_INLINE Like<T, V> as(V v) {
+  return hn::BitCast(Tag<T, sizeof(V)>(), v);
+}
+
+template <int64_t kBytes, class T>
+HWY_INLINE Vector<T, kBytes> splat(T value) {
+  return hn::Set(Tag<T, kBytes>(), value);
 }
 
 template <class T>
 HWY_INLINE Vector<T> splat(T value) {
-  return hn::Set(Tag<T>(), value);
+  return splat<kVectorBytes>(value);
 }
 
 /// Loads and stores need no alignment beyond that of T.
-template <class T>
-HWY_INLINE Vector<T> load(const void* from) {
-  return hn::LoadU(Tag<T>(), static_cast<const T*>(from));
+template <class T, int64_t kBytes = kVectorBytes>
+HWY_INLINE Vector<T, kBytes> load(const void* from) {
+  return hn::LoadU(Tag<T, kBytes>(), static_cast<const T*>(from));
 }
 
 template <class V>
 HWY_INLINE void store(V v, void* to) {
-  hn::StoreU(as<uint8_t>(v), Tag<uint8_t>(), static_cast<uint8_t*>(to));
+  hn::StoreU(as<uint8_t>(v), Tag<uint8_t, sizeof(V)>(), static_cast<uint8_t*>(to));
 }
 
 /// How far it is from `address` to a multiple of `kBytes`, where no store straddles cache lines.
@@ -96,8 +109,9 @@ HWY_INLINE int64_t bytes_to_aligned(const void* address) {
 }
 
 /// The same 16 bytes in every block.
-HWY_INLINE Bytes load_repeated(const void* from) {
-  return hn::LoadDup128(Tag<uint8_t>(), static_cast<const uint8_t*>(from));
+template <int64_t kBytes = kVectorBytes>
+HWY_INLINE Vector<uint8_t, kBytes> load_repeated(const void* from) {
+  return hn::LoadDup128(Tag<uint8_t, kBytes>(), static_cast<const uint8_t*>(from));
 }
 
 /// Block 0 from `first`, and block 1, if there is one, from `second`.
@@ -123,7 +137,8 @@ HWY_INLINE void store_blocks(V v, void* first, [[maybe_unused]] void* second) {
 }
 
 /// In each block, byte i is `v[order[i]]`, or zero where `order[i]` has its top bit set.
-HWY_INLINE Bytes shuffle(Bytes v, Bytes order) {
+template <class V>
+HWY_INLINE V shuffle(V v, V order) {
 #if HWY_TARGET == HWY_EMU128
   const auto zero = hn::TestBit(order, splat<uint8_t>(0x80));
   return hn::IfThenZeroElse(zero, hn::TableLookupBytes(v, hn::And(order, splat<uint8_t>(15))));
@@ -132,15 +147,30 @@ HWY_INLINE Bytes shuffle(Bytes v, Bytes order) {
 #endif
 }
 
+// Returns the x86 instruction `name` of two integer vectors, in the form for their width.
+#undef PIXLANE_RETURN_X86
+#if PIXLANE_X86_512
+#define PIXLANE_RETURN_X86(name, a, b)        \
+  if constexpr (sizeof(a) == 64) {            \
+    return {_mm512_##name((a).raw, (b).raw)}; \
+  } else {                                    \
+    return {_mm256_##name((a).raw, (b).raw)}; \
+  }
+#elif PIXLANE_X86_256
+#define PIXLANE_RETURN_X86(name, a, b) \
+  return { _mm256_##name((a).raw, (b).raw) }
+#elif PIXLANE_X86_128
+#define PIXLANE_RETURN_X86(name, a, b) \
+  return { _mm_##name((a).raw, (b).raw) }
+#endif
+
 /// Reads both as int16. Lane i is a[2i] * b[2i] + a[2i+1] * b[2i+1].
 template <class A, class B>
-HWY_INLINE Ints dot_pairs(A a, B b) {
-  const Shorts x = as<int16_t>(a);
-  const Shorts y = as<int16_t>(b);
-#if PIXLANE_X86_256
-  return Ints{_mm256_madd_epi16(x.raw, y.raw)};
-#elif PIXLANE_X86_128
-  return Ints{_mm_madd_epi16(x.raw, y.raw)};
+HWY_INLINE Like<int32_t, A> dot_pairs(A a, B b) {
+  const auto x = as<int16_t>(a);
+  const auto y = as<int16_t>(b);
+#ifdef PIXLANE_RETURN_X86
+  PIXLANE_RETURN_X86(madd_epi16, x, y);
 #elif PIXLANE_NEON
   return Ints(vpaddq_s32(vmull_s16(vget_low_s16(x.raw), vget_low_s16(y.raw)),
                          vmull_high_s16(x.raw, y.raw)));
@@ -151,42 +181,53 @@ HWY_INLINE Ints dot_pairs(A a, B b) {
 #endif
 }
 
-#if !PIXLANE_X86_256 && !PIXLANE_X86_128
-template <class To, class V>
-HWY_INLINE Vector<To> pack_portably(V a, V b) {
+/// The same for bytes. No weight may be over 127, and each sum must fit int16.
+template <class V>
+HWY_INLINE Like<int16_t, V> dot_byte_pairs(V values, V weights) {
+#ifdef PIXLANE_RETURN_X86
+  PIXLANE_RETURN_X86(maddubs_epi16, values, weights);
+#else
+  const auto even = [](V v) { return hn::And(as<uint16_t>(v), splat<uint16_t>(255)); };
+  const auto odd = [](V v) { return hn::ShiftRight<8>(as<uint16_t>(v)); };
+  return as<int16_t>(
+      hn::Add(hn::Mul(even(values), even(weights)), hn::Mul(odd(values), odd(weights))));
+#endif
+}
+
+/// Saturates int32 to int16, or int16 to uint8. Each block holds that block of `a`, then that block
+/// of `b`.
+template <class V, class To = std::conditional_t<sizeof(hn::TFromV<V>) == 4, int16_t, uint8_t>>
+HWY_INLINE Like<To, V> pack(V a, V b) {
+  static_assert(std::is_same_v<hn::TFromV<V>, int32_t> || std::is_same_v<hn::TFromV<V>, int16_t>);
+#ifdef PIXLANE_RETURN_X86
+  if constexpr (sizeof(To) == 2) {
+    PIXLANE_RETURN_X86(packs_epi32, a, b);
+  } else {
+    PIXLANE_RETURN_X86(packus_epi16, a, b);
+  }
+#else
   const hn::Half<Tag<To>> half;
   return hn::Combine(Tag<To>(), hn::DemoteTo(half, b), hn::DemoteTo(half, a));
-}
-#endif
-
-/// Saturates to int16. Each block holds that block of `a`, then that block of `b`.
-HWY_INLINE Shorts pack(Ints a, Ints b) {
-#if PIXLANE_X86_256
-  return Shorts{_mm256_packs_epi32(a.raw, b.raw)};
-#elif PIXLANE_X86_128
-  return Shorts{_mm_packs_epi32(a.raw, b.raw)};
-#else
-  return pack_portably<int16_t>(a, b);
 #endif
 }
 
-/// Saturates to uint8, block by block likewise.
-HWY_INLINE Bytes pack(Shorts a, Shorts b) {
-#if PIXLANE_X86_256
-  return Bytes{_mm256_packus_epi16(a.raw, b.raw)};
-#elif PIXLANE_X86_128
-  return Bytes{_mm_packus_epi16(a.raw, b.raw)};
-#else
-  return pack_portably<uint8_t>(a, b);
-#endif
+template <class V>
+HWY_INLINE Like<uint8_t, V> pack(V a, V b, V c, V d) {
+  return pack(pack(a, b), pack(c, d));
 }
 
-HWY_INLINE Bytes pack(Ints a, Ints b, Ints c, Ints d) { return pack(pack(a, b), pack(c, d)); }
-
-/// As `pack`, but with all of the first vector before all of the second.
-HWY_INLINE Bytes pack_in_order(Shorts a, Shorts b) {
+/// As `pack` of int16, but with all of the first vector before all of the second.
+template <class V>
+HWY_INLINE Like<uint8_t, V> pack_in_order(V a, V b) {
 #if PIXLANE_X86_256
-  return Bytes{_mm256_permute4x64_epi64(pack(a, b).raw, 0xD8)};
+  if constexpr (sizeof(V) == 64) {
+#if PIXLANE_X86_512
+    const __m512i order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+    return {_mm512_maskz_permutexvar_epi64(0xFF, order, pack(a, b).raw)};
+#endif
+  } else {
+    return {_mm256_permute4x64_epi64(pack(a, b).raw, 0xD8)};
+  }
 #else
   return pack(a, b);
 #endif

@@ -95,6 +95,12 @@ inline Shape interleaved(Shape shape) {
   return shape;
 }
 
+/// The value of white.
+constexpr float white_of(DType dtype) {
+  if (dtype == DType::kFloat32) return 1;
+  return dtype == DType::kUint8 ? 255 : 65535;
+}
+
 /// Whether every value is aligned and in this machine's byte order.
 inline bool is_native(const ImageView& view) {
   const auto bits = reinterpret_cast<intptr_t>(view.data) | view.strides.row_bytes |

@@ -1,8 +1,8 @@
-// Vectors as wide as the target has, for the kernels that gain by them.
+// Moving 128-bit blocks between memory and the widest vectors.
 //
-// Those are the kernels that seldom move values between 128-bit blocks: float convolutions, uint8
-// convolutions of one row or column, small boxes, the compiled sorting networks, and JPEG's inverse
-// DCT and colour conversion.
+// The kernels that take those vectors are the ones that seldom move values between blocks: float
+// convolutions, uint8 convolutions of one row or column, small boxes, the compiled sorting
+// networks, and JPEG's inverse DCT and colour conversion.
 
 // Highway includes this file once for each target, so it has a toggle for a guard.
 #if defined(PIXLANE_CORE_WIDE_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -14,44 +14,15 @@
 
 #include "core/simd-inl.h"
 
-#undef PIXLANE_X86_512
-#define PIXLANE_X86_512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
-
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 
-inline constexpr int64_t kWideBytes = PIXLANE_X86_512 ? 64 : kVectorBytes;
 inline constexpr int64_t kWideBlocks = kWideBytes / 16;
 
 template <class T>
-using WideTag = hn::CappedTag<T, kWideBytes / sizeof(T)>;
+using WideTag = Tag<T, kWideBytes>;
 template <class T>
-using Wide = hn::Vec<WideTag<T>>;
-
-template <class T, class V>
-HWY_INLINE Wide<T> as_wide(V v) {
-  return hn::BitCast(WideTag<T>(), v);
-}
-
-template <class T>
-HWY_INLINE Wide<T> splat_wide(T value) {
-  return hn::Set(WideTag<T>(), value);
-}
-
-template <class T>
-HWY_INLINE Wide<T> load_wide(const void* from) {
-  return hn::LoadU(WideTag<T>(), static_cast<const T*>(from));
-}
-
-template <class T>
-HWY_INLINE void store_wide(Wide<T> v, void* to) {
-  hn::StoreU(v, WideTag<T>(), static_cast<T*>(to));
-}
-
-/// The same 16 bytes in every block.
-HWY_INLINE Wide<uint8_t> load_repeated_wide(const uint8_t* from) {
-  return hn::LoadDup128(WideTag<uint8_t>(), from);
-}
+using Wide = Vector<T, kWideBytes>;
 
 /// Block i from `address(i)`.
 template <class Address>
@@ -110,26 +81,6 @@ HWY_INLINE void store_blocks_in_turn(Wide<uint8_t> a, Wide<uint8_t> b, Wide<uint
   store_three(a, b, c, to);
 #endif
 }
-
-// Those of simd-inl.h, for four blocks.
-#if PIXLANE_X86_512
-HWY_INLINE Wide<int32_t> dot_pairs(Wide<uint8_t> a, Wide<int32_t> b) {
-  return {_mm512_madd_epi16(a.raw, b.raw)};
-}
-
-HWY_INLINE Wide<int16_t> pack(Wide<int32_t> a, Wide<int32_t> b) {
-  return {_mm512_packs_epi32(a.raw, b.raw)};
-}
-
-HWY_INLINE Wide<uint8_t> pack(Wide<int16_t> a, Wide<int16_t> b) {
-  return {_mm512_packus_epi16(a.raw, b.raw)};
-}
-
-HWY_INLINE Wide<uint8_t> pack_in_order(Wide<int16_t> a, Wide<int16_t> b) {
-  const __m512i order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
-  return {_mm512_maskz_permutexvar_epi64(0xFF, order, pack(a, b).raw)};
-}
-#endif
 
 }  // namespace pixlane::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -18,29 +18,39 @@ namespace {
 
 /// Returns the last stage if a table can be folded into it, or else null.
 EndsInTable* last_table(Chain& chain) {
-  if (count_without_alpha(chain) != colours_of(chain.shape())) return nullptr;
-  if (const auto* adjustment = dynamic_cast<const AdjustStage*>(chain.last_stage())) {
+  const int colours = count_without_alpha(chain);
+  const auto* adjustment = dynamic_cast<const AdjustStage*>(chain.last_stage());
+  if (adjustment != nullptr && colours == colours_of(chain.shape())) {
     LevelTable table = adjustment->as_table();
     if (table.empty()) return nullptr;
     chain.remove_last_stage();
-    chain.add<TableStage>(chain.shape(), std::move(table));
+    chain.add<TableStage>(chain.shape(), chain.channels().has_alpha, std::move(table));
   }
-  return dynamic_cast<EndsInTable*>(chain.last_stage());
+  auto* const last = dynamic_cast<EndsInTable*>(chain.last_stage());
+  return last != nullptr && last->colours() == colours ? last : nullptr;
 }
 
-/// Integers become `function(value, white)`. For floats, see `mapped_float`.
-void lower_mapping(Chain& chain, const auto& function, float levels, float threshold) {
+/// Integers follow `rule`, but are inverted about their own white. For floats, see
+/// `mapped_float`.
+void lower_mapping(Chain& chain, const BitRule& rule, float levels, float threshold) {
   check_light(chain);
-  if (chain.shape().dtype == DType::kFloat32) {
-    add_for_first_channels(chain, count_without_alpha(chain),
-                           stage_of<TableStage>(levels, threshold));
+  const Shape shape = chain.shape();
+  const bool has_alpha = chain.channels().has_alpha;
+  if (shape.dtype == DType::kFloat32) {
+    chain.add<TableStage>(shape, has_alpha, levels, threshold);
     forget_stored_integers(chain);
     return;
   }
+  if (white_in(chain) == white_of(shape.dtype) && last_table(chain) == nullptr) {
+    chain.add<TableStage>(shape, has_alpha, rule);
+    return;
+  }
   const auto white = static_cast<int>(white_in(chain));
-  LevelTable table(levels_of(chain.shape().dtype));
+  LevelTable table(levels_of(shape.dtype));
   for (int level = 0; level < std::ssize(table); ++level) {
-    table[level] = static_cast<uint16_t>(function(std::min(level, white), white));
+    const int value = std::min(level, white);
+    const bool flips = rule.flipped != 0 && std::cmp_greater_equal(value, rule.threshold);
+    table[level] = static_cast<uint16_t>(flips ? white - value : value & rule.kept);
   }
   lower_table(std::move(table), chain);
 }
@@ -51,7 +61,7 @@ void detail::lower_table(LevelTable table, Chain& chain) {
   if (EndsInTable* last = last_table(chain)) {
     last->follow_with(table);
   } else {
-    add_for_first_channels(chain, count_without_alpha(chain), stage_of<TableStage>(table));
+    chain.add<TableStage>(chain.shape(), chain.channels().has_alpha, std::move(table));
   }
 }
 
@@ -76,17 +86,19 @@ void Posterize::lower(Chain& chain) const {
                             ? 16
                             : std::bit_width(static_cast<uint32_t>(white_in(chain)));
   if (bits > depth) fail("bits is {}, but the image's values have only {}", bits, depth);
-  lower_mapping(
-      chain, [&](int value, int /*white*/) { return value >> (depth - bits) << (depth - bits); },
-      static_cast<float>(1 << bits), std::numeric_limits<float>::quiet_NaN());
+  lower_mapping(chain, {static_cast<uint16_t>(((1 << bits) - 1) << (depth - bits)), 0, 0},
+                static_cast<float>(1 << bits), std::numeric_limits<float>::quiet_NaN());
 }
 
 void Solarize::check() const { check_between("threshold", threshold, 0, 1e38); }
 
 void Solarize::lower(Chain& chain) const {
-  lower_mapping(
-      chain, [&](int value, int white) { return value < threshold ? value : white - value; }, 0,
-      static_cast<float>(threshold));
+  const double most = chain.shape().dtype == DType::kUint8 ? UINT8_MAX : UINT16_MAX;
+  const auto level = [&](double value) {
+    return static_cast<uint16_t>(std::clamp(value, 0.0, most));
+  };
+  const BitRule rule{level(most), level(std::ceil(threshold)), level(threshold > most ? 0 : most)};
+  lower_mapping(chain, rule, 0, static_cast<float>(threshold));
 }
 
 }  // namespace pixlane

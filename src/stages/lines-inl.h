@@ -12,6 +12,7 @@
 #include <array>
 
 #include "core/simd-inl.h"
+#include "core/views.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -31,6 +32,44 @@ HWY_INLINE void in_runs(const T* in, int64_t count, T* out, const Run& run) {
     run(i, i < whole ? in + i : spare.data(), i < whole ? out + i : &spare[kRun]);
   }
   std::copy_n(&spare[kRun], count - whole, out + whole);
+}
+
+/// Stores `function` of each vector of a packed view's values. If `period` is 2 or 4, the last of
+/// every so many values is kept instead. The views do not overlap.
+template <class T, class Function>
+HWY_INLINE void map_values(const ImageView& in, const MutableImageView& out, int period,
+                           const Function& function) {
+  const int64_t row_bytes = in.shape.row_bytes();
+  const bool joins = in.strides.row_bytes == row_bytes && out.strides.row_bytes == row_bytes;
+  const int64_t bytes = (joins ? in.shape.height : 1) * row_bytes;
+  const auto each_row = [&](const auto& mapped) HWY_ATTR {
+    for (int64_t y = 0; y < (joins ? 1 : in.shape.height); ++y) {
+      const std::byte* const from = in.at(y);
+      std::byte* const to = out.at(y);
+      if (bytes < 2 * kVectorBytes) {
+        alignas(64) std::array<std::byte, 2 * kVectorBytes> spare{};
+        std::copy_n(from, bytes, spare.begin());
+        for (int64_t i = 0; i < bytes; i += kVectorBytes)
+          store(mapped(load<T>(&spare[i])), &spare[i]);
+        std::copy_n(spare.begin(), bytes, to);
+        continue;
+      }
+      for_each_step<2 * kVectorBytes>(bytes, [&](int64_t i) HWY_ATTR {
+        prefetch(to + i, 1024);
+        store(mapped(load<T>(from + i)), to + i);
+        store(mapped(load<T>(from + i + kVectorBytes)), to + i + kVectorBytes);
+      });
+    }
+  };
+  if (period == 0) {
+    each_row(function);
+    return;
+  }
+  using Bits = hwy::MakeUnsigned<T>;
+  const auto last = splat(static_cast<Bits>(period - 1));
+  const auto is_kept =
+      hn::RebindMask(Tag<T>(), hn::Eq(hn::And(hn::Iota(Tag<Bits>(), 0), last), last));
+  each_row([&](Vector<T> v) HWY_ATTR { return hn::IfThenElse(is_kept, v, function(v)); });
 }
 
 /// Stores four vectors of uint8 or uint16 values, in order.

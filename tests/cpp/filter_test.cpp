@@ -1,6 +1,9 @@
 // Convolutions and enhancements, on every instruction set and device.
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <span>
+
 #include "conformance.h"
 #include "core/views.h"
 #include "ops/registry.h"
@@ -145,6 +148,19 @@ TEST_P(Conformance, FiltersOfManyTiles) {
       add_any_filter);
 }
 
+/// Its weights are from `least` to 1, over their number.
+Filter2D random_filter(const Size& size, double least, Dice& dice) {
+  Filter2D filter;
+  filter.kernel.rows.assign(size.height, std::vector<double>(size.width));
+  for (auto& row : filter.kernel.rows) {
+    for (double& weight : row) {
+      const double share = static_cast<double>(dice.between(0, 999)) / 999;
+      weight = (least + (1 - least) * share) / static_cast<double>(size.height * size.width);
+    }
+  }
+  return filter;
+}
+
 TEST_P(Conformance, EveryKernelOfConvolution) {
   Dice dice(1);
   for (const DType dtype : {DType::kUint8, DType::kUint16, DType::kFloat32}) {
@@ -155,8 +171,27 @@ TEST_P(Conformance, EveryKernelOfConvolution) {
           Step(BoxBlur{{18, 17}, Border::kConstant})}) {
       compare_steps(pixels, {step}, dice);
     }
+    compare_steps(pixels, {random_filter({21, 20}, 0, dice)}, dice);
   }
   expect_loaded(convolve_families());
+}
+
+TEST_P(Conformance, LargeKernelsOnFloatsOfEveryKind) {
+  Dice dice(2);
+  for (int round = 0; round < 12; ++round) {
+    Image pixels = noise(
+        {dice.between(1, 90), dice.between(1, 130), round % 4 == 0 ? 3 : 1, DType::kFloat32}, dice);
+    const std::span values(reinterpret_cast<float*>(pixels.data()), pixels.shape().bytes() / 4);
+    // Each of these leaves many sums in doubt: zeros, a flat area, and one value that dwarfs the
+    // rest.
+    if (round % 6 == 1) std::ranges::fill(values.first(values.size() * 3 / 4), 0.0F);
+    if (round % 6 == 2) std::ranges::fill(values, round == 2 ? -0.0F : 0.3F);
+    if (round % 6 == 3) values[values.size() / 2] = 1e30F;
+    if (round % 6 == 4) values[values.size() / 3] = INFINITY;
+    const Size size(dice.between(15, 40), dice.between(28, 40));
+    compare_steps(pixels, {random_filter(size, round % 6 == 4 || round < 6 ? 0.001 : -1, dice)},
+                  dice);
+  }
 }
 
 TEST_P(Conformance, EveryKernelOfEnhancement) {

@@ -1,5 +1,6 @@
 """AVIF and HEIC, against Pillow and pillow-heif."""
 
+import copy
 import io
 import json
 import os
@@ -26,7 +27,8 @@ each_format = pytest.mark.parametrize("format", QUICK)
 
 
 def saved(image, format, **options):
-    return encode(image, format, **QUICK[format], **options)
+    """pillow_heif writes into `enc_params`, so it gets a copy."""
+    return encode(image, format, **copy.deepcopy(QUICK[format]), **options)
 
 
 def assert_near(ours, theirs, levels=1):
@@ -103,9 +105,10 @@ def test_deep_files_keep_their_values(bits, monkeypatch, tmp_path):
 @each_format
 @pytest.mark.parametrize("image", [picture(64, 96), CUTOUT], ids=["plain", "cropped with alpha"])
 def test_orientation_is_applied_once(format, image):
-    stored = pxl.read(saved(image, format), "rgba")
+    # libheif's releases differ in where they put halved chroma as they turn an odd side.
+    stored = pxl.read(saved(image, format, subsampling="4:4:4"), "rgba")
     for orientation in range(2, 9):
-        data = saved(image, format, exif=exif_of(orientation))
+        data = saved(image, format, exif=exif_of(orientation), subsampling="4:4:4")
         assert pxl.info(data).orientation == orientation
         assert_near(pxl.read(data, "rgba"), pillow(data, "RGBA"))
         assert_near(pxl.read(data, "rgba", orient=False), stored)

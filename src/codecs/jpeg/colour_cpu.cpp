@@ -26,7 +26,7 @@ struct EvenOdd {
   Values odd;
 };
 
-HWY_INLINE Values all(int value) { return splat_wide(static_cast<int16_t>(value)); }
+HWY_INLINE Values all(int value) { return splat<kWideBytes>(static_cast<int16_t>(value)); }
 
 /// A vector whose blocks are all alike.
 using Pattern = std::array<uint8_t, kWideBytes>;
@@ -77,13 +77,13 @@ HWY_INLINE const Constants& hidden_constants() {
 }
 
 HWY_INLINE Values values_of(const Pattern& pattern) {
-  return as_wide<int16_t>(load_wide<uint8_t>(pattern.data()));
+  return as<int16_t>(load<uint8_t, kWideBytes>(pattern.data()));
 }
 
 HWY_INLINE EvenOdd load_pixels(const uint8_t* from, const Constants& constants) {
-  const auto both = as_wide<uint16_t>(load_wide<uint8_t>(from));
-  return {hn::And(as_wide<int16_t>(both), values_of(constants.low_byte)),
-          as_wide<int16_t>(hn::ShiftRight<8>(both))};
+  const auto both = as<uint16_t>(load<uint8_t, kWideBytes>(from));
+  return {hn::And(as<int16_t>(both), values_of(constants.low_byte)),
+          as<int16_t>(hn::ShiftRight<8>(both))};
 }
 
 /// Three times `near`, and `far`.
@@ -110,13 +110,13 @@ HWY_INLINE void store_pixels(const Four<Values>& even, const Four<Values>& odd,
                              const Constants& constants, uint8_t* rgb) {
   const auto channel = [&](int c) HWY_ATTR {
     return hn::TableLookupBytes(pack(even[c], odd[c]),
-                                load_wide<uint8_t>(constants.places[c].data()));
+                                load<uint8_t, kWideBytes>(constants.places[c].data()));
   };
   const Wide<uint8_t> red = channel(0);
   const Wide<uint8_t> green = channel(1);
   const Wide<uint8_t> blue = channel(2);
-  const auto firsts = hn::MaskFromVec(load_wide<uint8_t>(constants.firsts.data()));
-  const auto seconds = hn::MaskFromVec(load_wide<uint8_t>(constants.seconds.data()));
+  const auto firsts = hn::MaskFromVec(load<uint8_t, kWideBytes>(constants.firsts.data()));
+  const auto seconds = hn::MaskFromVec(load<uint8_t, kWideBytes>(constants.seconds.data()));
   const auto mixed = [&](Wide<uint8_t> a, Wide<uint8_t> b, Wide<uint8_t> c) HWY_ATTR {
     return hn::IfThenElse(firsts, a, hn::IfThenElse(seconds, b, c));
   };
@@ -172,7 +172,7 @@ HWY_INLINE void blend_rows(const ColourRow& row, int c, int added, int16_t* sums
   const uint8_t* const far = row.far[c] - 1;
   const int64_t count = row.chroma_width();
   for (int64_t i = 0; i < count + 2; i += kValueCount) {
-    store_wide<int16_t>(hn::Add(blend(widened(near + i), widened(far + i)), all(added)), sums + i);
+    store(hn::Add(blend(widened(near + i), widened(far + i)), all(added)), sums + i);
   }
   if (!row.has_left) sums[0] = sums[1];
   if (!row.has_right) sums[count + 1] = sums[count];
@@ -191,11 +191,11 @@ HWY_FLATTEN void convert_row(const ColourRow& row, uint8_t* rgb, std::byte* scra
     const Values odd_rounding = all(row.rounding(true) - row.rounding(false));
     convert(row, rgb, [&](int c, int64_t x) HWY_ATTR {
       const int16_t* const left = sums[c] + (x >> 1);
-      const Values own = load_wide<int16_t>(left + 1);
+      const Values own = load<int16_t, kWideBytes>(left + 1);
       const Values thrice = hn::Add(hn::Add(own, own), own);
-      return EvenOdd{
-          hn::ShiftRight<4>(hn::Add(thrice, load_wide<int16_t>(left))),
-          hn::ShiftRight<4>(hn::Add(hn::Add(thrice, odd_rounding), load_wide<int16_t>(left + 2)))};
+      return EvenOdd{hn::ShiftRight<4>(hn::Add(thrice, load<int16_t, kWideBytes>(left))),
+                     hn::ShiftRight<4>(hn::Add(hn::Add(thrice, odd_rounding),
+                                               load<int16_t, kWideBytes>(left + 2)))};
     });
   } else if (row.halves_rows) {
     const Values added = all(row.rounding(false) / 4 - 4 * centre);

@@ -80,25 +80,25 @@ HWY_INLINE int used_coefficients(Group group) {
 HWY_INLINE Four<Words> load_coefficients(Group group, int first) {
   Four<Words> blocks;
   unrolled<kQuad>([&](int b) HWY_ATTR {
-    blocks[b] = as_wide<int32_t>(
+    blocks[b] = as<int32_t>(
         load_each_block([&](int64_t q) HWY_ATTR { return group[q].blocks[b] + first; }));
   });
   return transpose(blocks);
 }
 
 HWY_INLINE Words join_halves(Words low, Words high) {
-  return as_wide<int32_t>(hn::OddEven(as_wide<uint16_t>(high), as_wide<uint16_t>(low)));
+  return as<int32_t>(hn::OddEven(as<uint16_t>(high), as<uint16_t>(low)));
 }
 
 HWY_INLINE Words high_half_down(Words v) {
-  return as_wide<int32_t>(hn::ShiftRight<16>(as_wide<uint32_t>(v)));
+  return as<int32_t>(hn::ShiftRight<16>(as<uint32_t>(v)));
 }
 
 /// The coefficient at a place of the zigzag, in the low or the high half of each lane.
 template <int kPlace, int kHalf, int kUsed>
 HWY_INLINE Words in_half(const Vectors<kUsed / 2>& zigzag) {
   if constexpr (kPlace >= kUsed) {
-    return splat_wide(0);
+    return splat<kWideBytes>(0);
   } else if constexpr (kPlace % 2 == kHalf) {
     return zigzag[kPlace / 2];
   } else {
@@ -122,16 +122,17 @@ HWY_INLINE Vectors<kBlockSide> transform(const Four<Words>& pairs, int rounding)
     constexpr int kLow = kForm.scale * basis_of(n(), Dequantiser::kPairs[pair()][kSwap]);
     constexpr int kHigh = kForm.scale * basis_of(n(), Dequantiser::kPairs[pair()][1 - kSwap]);
     if constexpr (kHas(pair())) {
-      return dot_pairs(as_wide<uint8_t>(pairs[pair()]), splat_wide(kHigh << 16 | (kLow & 0xFFFF)));
+      return dot_pairs(as<uint8_t>(pairs[pair()]),
+                       splat<kWideBytes>(kHigh << 16 | (kLow & 0xFFFF)));
     } else {
-      return splat_wide(0);
+      return splat<kWideBytes>(0);
     }
   };
   constexpr std::integral_constant<int, 0> kOuter;
   constexpr std::integral_constant<int, 1> kInner;
   Four<Words> even;
   unrolled<2>([&](auto n) HWY_ATTR {
-    const Words outer = hn::Add(term(kOuter, n), splat_wide(rounding));
+    const Words outer = hn::Add(term(kOuter, n), splat<kWideBytes>(rounding));
     const Words inner = term(kInner, n);
     even[n()] = hn::Add(outer, inner);
     even[3 - n()] = hn::Sub(outer, inner);
@@ -161,19 +162,19 @@ HWY_INLINE Vectors<kBlockSide> transform_column(const Vectors<kUsed / 2>& zigzag
                                                 const Dequantiser& dequantiser, Words& largest) {
   constexpr Pairs kForm = column_form(kColumn, kUsed);
   Four<Words> pairs{};
-  Vectors<2> halves{{splat_wide(0), splat_wide(0)}};
+  Vectors<2> halves{{splat<kWideBytes>(0), splat<kWideBytes>(0)}};
   unrolled<4>([&](auto pair) HWY_ATTR {
     if constexpr ((kForm.present >> pair() & 1) != 0) {
       constexpr int kSwap = kForm.swapped >> pair() & 1;
       constexpr auto kRows = Dequantiser::kPairs[pair()];
-      const auto values = as_wide<int16_t>(
+      const auto values = as<int16_t>(
           join_halves(in_half<zigzag_place(kRows[kSwap], kColumn), 0, kUsed>(zigzag),
                       in_half<zigzag_place(kRows[1 - kSwap], kColumn), 1, kUsed>(zigzag)));
       Words& half = halves[pair() / 2];
-      half = hn::Add(half, dot_pairs(as_wide<uint8_t>(hn::Abs(values)),
-                                     splat_wide(dequantiser.weights[kColumn][pair()])));
-      pairs[pair()] = as_wide<int32_t>(
-          hn::Mul(values, as_wide<int16_t>(splat_wide(dequantiser.factors[kColumn][pair()]))));
+      half = hn::Add(half, dot_pairs(as<uint8_t>(hn::Abs(values)),
+                                     splat<kWideBytes>(dequantiser.weights[kColumn][pair()])));
+      pairs[pair()] = as<int32_t>(
+          hn::Mul(values, as<int16_t>(splat<kWideBytes>(dequantiser.factors[kColumn][pair()]))));
     }
   });
   largest = hn::Max(largest, hn::Max(halves[0], halves[1]));
@@ -188,14 +189,14 @@ HWY_INLINE void store_row(const Vectors<kBlockSide>& sums,
   const auto four_samples = [&](int x) HWY_ATTR {
     const auto sample = [&](int i) HWY_ATTR { return hn::ShiftRight<kRowShift>(sums[x + i]); };
     const Wide<uint8_t> bytes = pack(pack(sample(0), sample(1)), pack(sample(2), sample(3)));
-    return as_wide<int32_t>(hn::TableLookupBytes(bytes, load_repeated_wide(kByBlock.data())));
+    return as<int32_t>(hn::TableLookupBytes(bytes, load_repeated<kWideBytes>(kByBlock.data())));
   };
   const Words left = four_samples(0);
   const Words right = four_samples(4);
   const WideTag<int32_t> d;
-  store_each_block(as_wide<uint8_t>(hn::InterleaveLower(d, left, right)),
+  store_each_block(as<uint8_t>(hn::InterleaveLower(d, left, right)),
                    [&](int64_t q) HWY_ATTR { return quads[q] + at; });
-  store_each_block(as_wide<uint8_t>(hn::InterleaveUpper(d, left, right)),
+  store_each_block(as<uint8_t>(hn::InterleaveUpper(d, left, right)),
                    [&](int64_t q) HWY_ATTR { return quads[q] + at + 16; });
 }
 
@@ -206,24 +207,24 @@ HWY_INLINE std::array<uint8_t*, kWideBlocks> destinations(Group group) {
 }
 
 HWY_INLINE Words dequantised_dc(Words first_pair, const Dequantiser& dequantiser) {
-  return dot_pairs(as_wide<uint8_t>(first_pair), splat_wide<int32_t>((*dequantiser.table)[0]));
+  return dot_pairs(as<uint8_t>(first_pair), splat<kWideBytes, int32_t>((*dequantiser.table)[0]));
 }
 
 HWY_INLINE bool is_within(Words magnitudes, int limit) {
-  return hn::AllFalse(WideTag<int32_t>(), hn::Gt(magnitudes, splat_wide(limit)));
+  return hn::AllFalse(WideTag<int32_t>(), hn::Gt(magnitudes, splat<kWideBytes>(limit)));
 }
 
 using Rows = std::array<Four<Words>, kBlockSide>;
 
 HWY_NOINLINE bool are_within_15_bits(const Rows& rows) {
-  Wide<int16_t> largest = splat_wide<int16_t>(0);
+  Wide<int16_t> largest = splat<kWideBytes, int16_t>(0);
   for (const Four<Words>& row : rows) {
     for (int pair = 0; pair < 4; ++pair) {
-      largest = hn::Max(largest, hn::Abs(as_wide<int16_t>(row[pair])));
+      largest = hn::Max(largest, hn::Abs(as<int16_t>(row[pair])));
     }
   }
   return hn::AllTrue(WideTag<int16_t>(),
-                     hn::Lt(largest, splat_wide<int16_t>((1 << 14) - kCarried)));
+                     hn::Lt(largest, splat<kWideBytes, int16_t>((1 << 14) - kCarried)));
 }
 
 /// These two return false, having written nothing, if the group is past the limits.
@@ -236,7 +237,7 @@ HWY_NOINLINE HWY_FLATTEN bool transform_group(Group group, const Dequantiser& de
     unrolled<4>([&](int i) HWY_ATTR { zigzag[4 * eight + i] = loaded[i]; });
   });
   Rows rows;
-  Words largest = splat_wide(0);
+  Words largest = splat<kWideBytes>(0);
   unrolled<4>([&](auto pair) HWY_ATTR {
     constexpr auto kColumns = Dequantiser::kPairs[pair()];
     const auto low = transform_column<kColumns[0], kUsed>(zigzag, dequantiser, largest);
@@ -259,12 +260,12 @@ HWY_NOINLINE HWY_FLATTEN bool transform_group(Group group, const Dequantiser& de
 HWY_INLINE bool fill_flat_group(Group group, const Dequantiser& dequantiser, int64_t pitch) {
   const Words dc = dequantised_dc(load_coefficients(group, 0)[0], dequantiser);
   if (!is_within(hn::Abs(dc), kLargestDc)) return false;
-  const Words levels = hn::ShiftRight<3>(hn::Add(dc, splat_wide(4 + (128 << 3))));
+  const Words levels = hn::ShiftRight<3>(hn::Add(dc, splat<kWideBytes>(4 + (128 << 3))));
   const Wide<uint8_t> bytes = pack(pack(levels, levels), pack(levels, levels));
   static constexpr std::array<uint8_t, 32> kSpread{0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1,
                                                    2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3};
-  const Wide<uint8_t> left = hn::TableLookupBytes(bytes, load_repeated_wide(kSpread.data()));
-  const Wide<uint8_t> right = hn::TableLookupBytes(bytes, load_repeated_wide(&kSpread[16]));
+  const Wide<uint8_t> left = hn::TableLookupBytes(bytes, load_repeated<kWideBytes>(kSpread.data()));
+  const Wide<uint8_t> right = hn::TableLookupBytes(bytes, load_repeated<kWideBytes>(&kSpread[16]));
   const auto quads = destinations(group);
   for (int64_t at = 0; at < kBlockSide * pitch; at += pitch) {
     store_each_block(left, [&](int64_t q) HWY_ATTR { return quads[q] + at; });

@@ -8,6 +8,7 @@
 #include "core/numbers.h"
 #include "device/launches.h"
 #include "stages/adjust/kernels.h"
+#include "stages/adjust/rules.h"
 #include "stages/survey.h"
 
 namespace pixlane::detail {
@@ -90,10 +91,10 @@ class AdjustStage::Sums final : public Survey {
     RangeSums own_range{};
     for_each_strip(stage_.input(), top, bottom, [&](int64_t y, int64_t count) {
       const ImageView rows = in.rows(y, count);
-      if (stage_.has_contrast()) {
+      if (stage_.has_contrast() && own_range[kOutliers] == 0) {
         own_levels += adjust({stage_.before_contrast(), stage_.white_}, rows, nullptr);
       }
-      if (stage_.is_float()) stage_.add_range(rows, own_range);
+      if (stage_.is_float()) add_float_range(rows, stage_.has_contrast(), own_range);
     });
     const std::scoped_lock lock(mutex_);
     levels += own_levels;
@@ -115,7 +116,8 @@ void AdjustStage::run(RowSource& in, int64_t top, const MutableImageView& out,
   const ImageView rows = cut_view(in.rows(made_.top + top, out.shape.height),
                                   {{0, made_.left, out.shape.height, made_.width}});
   if (is_float() && workspace.survey_as<Sums>().range[kOutliers] > 0) {
-    run_unbounded(rows, workspace.survey_as<Sums>().range, out);
+    const float mean = unbounded_mean(workspace.survey_as<Sums>().range.data());
+    adjust_unbounded_values({steps_, white_, mean}, rows, out);
     return;
   }
   const float mean = has_contrast() ? mean_of(workspace.survey_as<Sums>().levels) : 0;

@@ -30,17 +30,13 @@ struct AdjustProgram {
   const uint8_t* table = nullptr;  ///< For the gamma of bytes.
 };
 
-/// The value of white.
-constexpr float white_of(DType dtype) {
-  if (dtype == DType::kFloat32) return 1;
-  return dtype == DType::kUint8 ? 255 : 65535;
-}
-
 /// Grays are summed as whole levels, so that the order of summing cannot matter.
 constexpr float levels_per_unit(DType dtype) {
   if (dtype == DType::kFloat32) return 0x1p24F;
   return dtype == DType::kUint8 ? 1 : 256;
 }
+
+using RangeSums = std::array<int64_t, kRangeSums>;
 
 /// Some adjustments in one pass, or in two if contrast is among them. The first pass then finds the
 /// mean gray after the adjustments before contrast. It stores nothing, which spares an image
@@ -76,16 +72,15 @@ class AdjustStage final : public Stage {
 
  private:
   class Sums;
-  using RangeSums = std::array<int64_t, kRangeSums>;
 
   Cut plan(const Cut& wanted) override;
   /// The mean, to the nearest level, of grays whose levels add up to `sum`.
   [[nodiscard]] float mean_of(int64_t sum) const;
   [[nodiscard]] bool has_contrast() const { return before_contrast().size() < steps_.size(); }
   [[nodiscard]] bool is_float() const { return input().dtype == DType::kFloat32; }
+  // These two are the reference's.
   /// Adds rows of floats to `sums`. The mean is left out unless there is contrast.
   void add_range(const ImageView& rows, RangeSums& sums) const;
-  /// Unbounded images are rare, so the CPU uses this scalar code as the reference does.
   void run_unbounded(const ImageView& in, const RangeSums& sums, const MutableImageView& out) const;
 
   float white_;
@@ -100,5 +95,10 @@ int64_t adjust_bytes(const AdjustProgram& program, const ImageView& in,
                      const MutableImageView* out);
 int64_t adjust_values(const AdjustProgram& program, const ImageView& in,
                       const MutableImageView* out);
+/// The program's mean is the unbounded one.
+void adjust_unbounded_values(const AdjustProgram& program, const ImageView& in,
+                             const MutableImageView& out);
+/// The count of outliers that it leaves is only 0 or more.
+void add_float_range(const ImageView& in, bool needs_mean, RangeSums& sums);
 
 }  // namespace pixlane::detail

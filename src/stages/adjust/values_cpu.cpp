@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "stages/adjust/values_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "stages/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -19,6 +19,10 @@ namespace {
 
 using Kind = Adjustment::Kind;
 using Rgb = Four<Floats>;
+
+// These two choose between zeros as the reference does, on every processor.
+HWY_INLINE Floats least(Floats a, Floats b) { return hn::IfThenElse(hn::Lt(a, b), a, b); }
+HWY_INLINE Floats most(Floats a, Floats b) { return hn::IfThenElse(hn::Gt(a, b), a, b); }
 
 HWY_INLINE Floats limited(Floats v, float white) {
   return hn::Min(hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), v), splat(white));
@@ -29,9 +33,13 @@ HWY_INLINE Floats gray_of(const Rgb& rgb) {
                  hn::Mul(splat(0.114F), rgb[2]));
 }
 
+template <bool kBounded>
 HWY_INLINE void turn(Rgb& rgb, float amount) {
-  const Floats high = hn::Max(hn::Max(rgb[0], rgb[1]), rgb[2]);
-  const Floats range = hn::Sub(high, hn::Min(hn::Min(rgb[0], rgb[1]), rgb[2]));
+  const Floats high =
+      kBounded ? hn::Max(hn::Max(rgb[0], rgb[1]), rgb[2]) : most(most(rgb[0], rgb[1]), rgb[2]);
+  const Floats low =
+      kBounded ? hn::Min(hn::Min(rgb[0], rgb[1]), rgb[2]) : least(least(rgb[0], rgb[1]), rgb[2]);
+  const Floats range = hn::Sub(high, low);
   const auto by_highest = [&](Floats if_red, Floats if_green, Floats if_blue) HWY_ATTR {
     return hn::IfThenElse(hn::Eq(rgb[0], high), if_red,
                           hn::IfThenElse(hn::Eq(rgb[1], high), if_green, if_blue));
@@ -63,7 +71,7 @@ HWY_INLINE Floats power(Floats x, float gamma) {
   const Floats t = hn::Div(hn::Sub(mantissa, splat(1.0F)), hn::Add(mantissa, splat(1.0F)));
   const Floats log = hn::Add(hn::ConvertTo(Tag<float>(), exponent),
                              hn::Mul(t, series(std::array LOG2_SERIES, hn::Mul(t, t))));
-  const Floats wanted = hn::Max(hn::Mul(splat(gamma), log), splat(-125.0F));
+  const Floats wanted = hn::Min(hn::Max(hn::Mul(splat(gamma), log), splat(-125.0F)), splat(125.0F));
   const Ints whole = hn::NearestInt(wanted);
   const Floats rest =
       series(std::array EXP2_SERIES, hn::Sub(wanted, hn::ConvertTo(Tag<float>(), whole)));
@@ -74,7 +82,7 @@ HWY_INLINE Floats power(Floats x, float gamma) {
 template <int kColours>
 HWY_INLINE void apply(const AdjustProgram::Step& step, float mean, float white, Rgb& rgb) {
   if (step.kind == Kind::kHue) {
-    turn(rgb, step.amount);
+    turn<true>(rgb, step.amount);
   } else if (step.kind == Kind::kGamma) {
     for (int c = 0; c < kColours; ++c) {
       rgb[c] = hn::Mul(power(hn::Div(rgb[c], splat(white)), step.amount), splat(white));
@@ -121,8 +129,151 @@ int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Plan
   return sum;
 }
 
+/// Brightness or contrast alone treats every value alike, so it needs no planes.
+template <class T>
+void scale_values(const AdjustProgram& program, const ImageView& in, const MutableImageView& out) {
+  const Floats pivot = splat(program.steps[0].kind == Kind::kContrast ? program.mean : 0);
+  const Floats amount = splat(program.steps[0].amount);
+  const auto scaled = [=, white = program.white](Floats v) HWY_ATTR {
+    return limited(hn::Add(pivot, hn::Mul(amount, hn::Sub(limited(v, white), pivot))), white);
+  };
+  map_values<T>(
+      in, out, in.shape.channels % 2 == 0 ? in.shape.channels : 0, [=](Vector<T> v) HWY_ATTR {
+        if constexpr (std::is_same_v<T, float>) {
+          return scaled(v);
+        } else {
+          // Adding 2^23 leaves the rounded integer in the low bits.
+          const auto level = [=](Words half) HWY_ATTR {
+            return as<uint32_t>(
+                hn::Add(scaled(hn::ConvertTo(Tag<float>(), as<int32_t>(half))), splat(0x1p23F)));
+          };
+          const Words both = as<uint32_t>(v);
+          return hn::OddEven(as<T>(hn::ShiftLeft<16>(level(hn::ShiftRight<16>(both)))),
+                             as<T>(level(hn::And(both, splat(0xFFFFU)))));
+        }
+      });
+}
+
+template <int kColours>
+HWY_INLINE auto has_data(const Rgb& rgb) {
+  auto all = hn::Lt(hn::Abs(rgb[0]), splat(0x1p56F));
+  for (int c = 1; c < kColours; ++c) all = hn::And(all, hn::Lt(hn::Abs(rgb[c]), splat(0x1p56F)));
+  return all;
+}
+
+template <int kColours>
+HWY_INLINE Rgb load_colours(const Planes<float>& planes, int64_t i) {
+  Rgb rgb{{splat(0.0F), splat(0.0F), splat(0.0F), splat(0.0F)}};
+  for (int c = 0; c < kColours; ++c) rgb[c] = load<float>(&planes.values[c][i]);
+  return rgb;
+}
+
+/// See `adjust_unbounded` in rules.h.
+template <int kColours>
+void adjust_unbounded_planes(const AdjustProgram& program, Planes<float>& planes) {
+  for (int64_t i = 0; i < planes.count; i += kLanes) {
+    const Rgb stored = load_colours<kColours>(planes, i);
+    Rgb rgb = stored;
+    for (const auto& [kind, amount] : program.steps) {
+      if (kind == Kind::kHue && amount != 0) turn<false>(rgb, amount);
+      const Floats pivot = kind == Kind::kSaturation
+                               ? gray_of(rgb)
+                               : splat(kind == Kind::kContrast ? program.mean : 0);
+      for (int c = 0; c < kColours; ++c) {
+        if (kind == Kind::kGamma && amount != 1) {
+          const Floats size = power(hn::Abs(rgb[c]), amount);
+          rgb[c] = hn::IfThenElse(hn::Lt(rgb[c], splat(0.0F)), hn::Neg(size), size);
+        } else if (kind < Kind::kHue && amount != 1) {
+          rgb[c] = hn::Add(pivot, hn::Mul(splat(amount), hn::Sub(rgb[c], pivot)));
+        }
+        rgb[c] = least(most(rgb[c], splat(-0x1p125F)), splat(0x1p125F));
+      }
+    }
+    const auto changes = has_data<kColours>(stored);
+    for (int c = 0; c < kColours; ++c) {
+      store(hn::IfThenElse(changes, rgb[c], stored[c]), &planes.values[c][i]);
+    }
+  }
+}
+
+void adjust_unbounded_rows(const AdjustProgram& program, const ImageView& in,
+                           const MutableImageView& out) {
+  const auto kernel =
+      in.shape.channels < 3 ? adjust_unbounded_planes<1> : adjust_unbounded_planes<3>;
+  Planes<float> planes;
+  planes.pass(in, &out, [&] { kernel(program, planes); });
+}
+
+/// See `add_to_unbounded_mean` in rules.h. Each digit is summed in two halves, so that a lane holds
+/// a whole plane's.
+template <int kColours>
+void add_digits(const Planes<float>& planes, RangeSums& sums) {
+  constexpr int kDigits = kRangeSums - kFirstDigit;
+  Ints counted = splat(0);
+  Four<Ints> high{{counted, counted, counted, counted}};
+  Four<Ints> low = high;
+  for (int64_t i = 0; i < planes.count; i += kLanes) {
+    const Rgb rgb = load_colours<kColours>(planes, i);
+    const auto counts = hn::And(has_data<kColours>(rgb),
+                                hn::FirstN(Tag<float>(), HWY_MIN(planes.count - i, kLanes)));
+    counted = hn::Sub(counted, as<int32_t>(hn::VecFromMask(Tag<float>(), counts)));
+    Floats rest =
+        hn::IfThenElseZero(counts, hn::Mul(kColours == 1 ? rgb[0] : gray_of(rgb), splat(0x1p-28F)));
+#pragma GCC unroll 3
+    for (int k = 0; k < kDigits; ++k) {
+      const Ints digit = truncated(rest);
+      high[k] = hn::Add(high[k], hn::ShiftRight<14>(digit));
+      low[k] = hn::Add(low[k], hn::And(digit, splat(0x3FFF)));
+      rest = hn::Mul(hn::Sub(rest, hn::ConvertTo(Tag<float>(), digit)), splat(0x1p28F));
+    }
+  }
+  const auto total = [](Ints v) HWY_ATTR {
+    return int64_t{hn::GetLane(hn::SumOfLanes(Tag<int32_t>(), v))};
+  };
+  sums[kPixelsWithData] += total(counted);
+  for (int k = 0; k < kDigits; ++k)
+    sums[kFirstDigit + k] += total(high[k]) * (1 << 14) + total(low[k]);
+}
+
+bool has_outliers(const ImageView& in) {
+  const int channels = in.shape.channels;
+  const int64_t count = in.shape.width * channels;
+  const Ints last = splat(channels % 2 == 0 ? channels - 1 : -1);
+  const auto is_kept =
+      hn::RebindMask(Tag<float>(), hn::Eq(hn::And(hn::Iota(Tag<int32_t>(), 0), last), last));
+  Floats found = splat(0.0F);
+  const auto look = [&](const float* values) HWY_ATTR {
+    const Floats v = load<float>(values);
+    const auto is_out = hn::Or(hn::Lt(v, splat(-0.5F)), hn::Gt(v, splat(1.5F)));
+    found = hn::Or(found, hn::VecFromMask(Tag<float>(), is_out));
+  };
+  for (int64_t y = 0; y < in.shape.height; ++y) {
+    const auto* const row = reinterpret_cast<const float*>(in.at(y));
+    if (count < kLanes) {
+      std::array<float, kLanes> spare{};
+      std::copy_n(row, count, spare.begin());
+      look(spare.data());
+    } else {
+      for_each_step<kLanes>(count, [&](int64_t i) HWY_ATTR { look(row + i); });
+    }
+  }
+  return !hn::AllFalse(Tag<float>(), hn::AndNot(is_kept, hn::MaskFromVec(found)));
+}
+
+void add_range(const ImageView& in, bool needs_mean, RangeSums& sums) {
+  if (sums[kOutliers] == 0 && has_outliers(in)) sums[kOutliers] = 1;
+  if (!needs_mean) return;
+  const auto kernel = in.shape.channels < 3 ? add_digits<1> : add_digits<3>;
+  Planes<float> planes;
+  planes.pass(in, nullptr, [&] { kernel(planes, sums); });
+}
+
 template <class T>
 int64_t adjust_as(const AdjustProgram& program, const ImageView& in, const MutableImageView* out) {
+  if (out != nullptr && program.steps.size() == 1 && program.steps[0].kind <= Kind::kContrast) {
+    scale_values<T>(program, in, *out);
+    return 0;
+  }
   const auto kernel = in.shape.channels < 3 ? adjust_planes<T, 1> : adjust_planes<T, 3>;
   int64_t sum = 0;
   Planes<T> planes;
@@ -145,6 +296,15 @@ namespace pixlane::detail {
 int64_t adjust_values(const AdjustProgram& program, const ImageView& in,
                       const MutableImageView* out) {
   return PIXLANE_KERNEL(adjust)(program, in, out);
+}
+
+void adjust_unbounded_values(const AdjustProgram& program, const ImageView& in,
+                             const MutableImageView& out) {
+  PIXLANE_KERNEL(adjust_unbounded_rows)(program, in, out);
+}
+
+void add_float_range(const ImageView& in, bool needs_mean, RangeSums& sums) {
+  PIXLANE_KERNEL(add_range)(in, needs_mean, sums);
 }
 
 }  // namespace pixlane::detail

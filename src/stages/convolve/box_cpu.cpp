@@ -25,9 +25,9 @@ void move(const T* entering, const T* leaving, int64_t count, Sum* columns, Sum*
   int64_t i = 0;
   for (; leaving != nullptr && i + kStep <= count; i += kStep) {
     prefetch(entering + i, 2048);
-    const Wide<Sum> sum = hn::Add(load_wide<Sum>(columns + i), widened(entering + i));
-    store_wide<Sum>(sum, line + i);
-    store_wide<Sum>(hn::Sub(sum, widened(leaving + i)), columns + i);
+    const Wide<Sum> sum = hn::Add(load<Sum, kWideBytes>(columns + i), widened(entering + i));
+    store(sum, line + i);
+    store(hn::Sub(sum, widened(leaving + i)), columns + i);
   }
   for (; leaving != nullptr && i < count; ++i) {
     line[i] = static_cast<Sum>(columns[i] + entering[i]);
@@ -60,32 +60,34 @@ void small_means(const BoxMean& mean, int64_t count, int64_t channels, Width wid
   const int64_t grouped = width < 8 ? 0 : width / 4 * 4;
   for (int64_t i = 0; grouped > 0 && i < count + (grouped - 4) * channels; i += kHalves) {
     const auto at = [&](int64_t x)
-                        HWY_ATTR { return load_wide<uint16_t>(line + i + x * channels); };
-    store_wide<uint16_t>(hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))), fours + i);
+                        HWY_ATTR { return load<uint16_t, kWideBytes>(line + i + x * channels); };
+    store(hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))), fours + i);
   }
-  const Halves start = splat_wide(static_cast<uint16_t>(mean.start));
-  const Halves area = splat_wide(static_cast<uint16_t>(mean.area));
-  const Halves inverse = splat_wide(static_cast<uint16_t>(65536 / mean.area));
-  const auto most_left = splat_wide(static_cast<int16_t>(mean.area - 1));
+  const Halves start = splat<kWideBytes>(static_cast<uint16_t>(mean.start));
+  const Halves area = splat<kWideBytes>(static_cast<uint16_t>(mean.area));
+  const Halves inverse = splat<kWideBytes>(static_cast<uint16_t>(65536 / mean.area));
+  const auto most_left = splat<kWideBytes>(static_cast<int16_t>(mean.area - 1));
   // The estimate is the quotient, or one less.
   const auto divided = [&](Halves sum) HWY_ATTR {
     const Halves estimate = hn::MulHigh(sum, inverse);
-    const auto left = as_wide<int16_t>(hn::Sub(sum, hn::Mul(estimate, area)));
-    return hn::Sub(as_wide<int16_t>(estimate),
+    const auto left = as<int16_t>(hn::Sub(sum, hn::Mul(estimate, area)));
+    return hn::Sub(as<int16_t>(estimate),
                    hn::VecFromMask(WideTag<int16_t>(), hn::Gt(left, most_left)));
   };
-  in_runs<uint8_t, kWideBytes>(
-      nullptr, count, out, [&](int64_t i, const uint8_t* /*from*/, uint8_t* to) HWY_ATTR {
-        Halves low = start;
-        Halves high = start;
-        const auto add = [&](const uint16_t* from) HWY_ATTR {
-          low = hn::Add(low, load_wide<uint16_t>(from));
-          high = hn::Add(high, load_wide<uint16_t>(from + kHalves));
-        };
-        for (int64_t k = 0; k < grouped; k += 4) add(fours + i + k * channels);
-        for (int64_t k = grouped; k < width; ++k) add(line + i + k * channels);
-        store_wide<uint8_t>(pack_in_order(divided(low), divided(high)), to);
-      });
+  in_runs<uint8_t, kWideBytes>(nullptr, count, out,
+                               [&](int64_t i, const uint8_t* /*from*/, uint8_t* to) HWY_ATTR {
+                                 Halves low = start;
+                                 Halves high = start;
+                                 const auto add = [&](const uint16_t* from) HWY_ATTR {
+                                   low = hn::Add(low, load<uint16_t, kWideBytes>(from));
+                                   high = hn::Add(high, load<uint16_t, kWideBytes>(from + kHalves));
+                                 };
+                                 for (int64_t k = 0; k < grouped; k += 4)
+                                   add(fours + i + k * channels);
+                                 for (int64_t k = grouped; k < width; ++k)
+                                   add(line + i + k * channels);
+                                 store(pack_in_order(divided(low), divided(high)), to);
+                               });
 }
 
 /// The sums of `pixels` windows of several channels, a pixel in each block of four lanes.

@@ -18,14 +18,19 @@
 #define LOADERS (kConvolveValues / 4)
 #define LOADS ((STAGED_ROWS * LOADERS + GROUP_SIZE - 1) / GROUP_SIZE)
 
-#if SUMMING == 2
+#if SUMMING >= 2
+// The host gives no such job to a device that has no doubles.
+#if SUMMING == 3 && defined(HAS_DOUBLES)
+typedef double Sum;
+#else
 typedef float Sum;
+#endif
 FUNCTION Sum add_product(Sum sum, int weight, int value) {
-  return sum + float_of_bits(weight) * float_of_bits(value);
+  return sum + (Sum)float_of_bits(weight) * (Sum)float_of_bits(value);
 }
 FUNCTION void finish_run(int* results, const Sum* sums, struct Finish finish, int value_bytes) {
 #pragma unroll
-  for (int i = 0; i < RUN; ++i) results[i] = (int)bits_of_float(sums[i]);
+  for (int i = 0; i < RUN; ++i) results[i] = (int)bits_of_float((float)sums[i]);
 }
 #else
 // Sums wrap, since the rows of a run that lie below the image are made from stale values.
@@ -124,9 +129,9 @@ FUNCTION void stage(LOCAL int* source, const GLOBAL uint8_t* in, int top, int ro
     const int64_t pitch = job->work.in_pitch;
     const int64_t from = job->work.in + (row - window.rows.first_kept) * pitch +
                          (position - (int64_t)window.columns.first_kept * window.channels) * bytes;
-    if (SUMMING != 2 && bytes == 1) {
+    if (SUMMING < 2 && bytes == 1) {
       stage_inside(source, in, from, pitch, rows, values, 1);
-    } else if (SUMMING != 2 && bytes == 2) {
+    } else if (SUMMING < 2 && bytes == 2) {
       stage_inside(source, in, from, pitch, rows, values, 2);
     } else {
       stage_inside(source, in, from, pitch, rows, values, 4);
@@ -277,9 +282,9 @@ KERNEL_FOR(SUMMING == 0 ? 4 : SUMMING == 2 ? 3 : 2) convolve(LAUNCH_PARAMETERS) 
       int results[RUN];
       finish_run(results, sums, job->finish, bytes);
       GLOBAL uint8_t* to = out + (work.out + (top + y) * work.out_pitch + (left + x) * bytes);
-      if (SUMMING != 2 && bytes == 1) {
+      if (SUMMING < 2 && bytes == 1) {
         store_run(to, work.out_pitch, results, rows - y, 1);
-      } else if (SUMMING != 2 && bytes == 2) {
+      } else if (SUMMING < 2 && bytes == 2) {
         store_run(to, work.out_pitch, results, rows - y, 2);
       } else {
         store_run(to, work.out_pitch, results, rows - y, 4);

@@ -22,18 +22,18 @@ T stored_as(Sum sum) {
 }
 
 /// The sum of one window of `value(y, x)`, rounded as the pass says.
-template <class T>
+template <class T, class Real = float>
 auto correlate(const Pass& pass, const auto& value) {
   if constexpr (std::is_same_v<T, float>) {
-    float sum = 0;
+    Real sum = 0;
     for (int64_t top = 0; top < pass.height; top += kBlockRows) {
       for (int64_t x = 0; x < pass.width; ++x) {
         for (int64_t y = top; y < std::min(top + kBlockRows, pass.height); ++y) {
-          sum += std::bit_cast<float>(pass.at(y, x)) * value(y, x);
+          sum += Real{std::bit_cast<float>(pass.at(y, x))} * value(y, x);
         }
       }
     }
-    return sum;
+    return static_cast<float>(sum);
   } else {
     int64_t sum = 0;
     for (int64_t y = 0; y < pass.height; ++y) {
@@ -94,9 +94,12 @@ void ConvolveStage::reference(const ImageView& in, const MutableImageView& out) 
     for (int64_t y = 0; y < out.shape.height; ++y) {
       for (int c = 0; c < out.shape.channels; ++c) {
         for (int64_t x = 0; x < std::ssize(line); ++x) {
-          line[x] = correlate<T>(convolution_.first, [&](int64_t row, int64_t column) {
+          const auto value = [&](int64_t row, int64_t column) {
             return extended<T>(in, y + row, x + column, c);
-          });
+          };
+          line[x] = convolution_.summing == Summing::kDouble
+                        ? correlate<T, double>(convolution_.first, value)
+                        : correlate<T>(convolution_.first, value);
         }
         for (int64_t x = 0; x < out.shape.width; ++x) {
           const auto value = [&](int64_t /*row*/, int64_t column) { return line[x + column]; };
@@ -110,6 +113,8 @@ void ConvolveStage::reference(const ImageView& in, const MutableImageView& out) 
 void ConvolveStage::prepare_for_cpu() {
   const Shape& shape = input();
   const auto& [summing, first, second] = convolution_;
+  fourier_ = FourierCorrelation::if_quicker(*this, convolution_);
+  if (summing == Summing::kDouble) return;
   first_ = row_pair_filter(summing, first, shape, second ? Turn::kFirst : Turn::kOnly);
   if (second) {
     second_ = row_pair_filter(summing, *second, shape, Turn::kSecond);
@@ -132,7 +137,6 @@ void ConvolveStage::prepare_for_cpu() {
   }
   places_.patch = places_.lines + 2 * places_.line_bytes;
   places_.end = padded(places_.patch + (rows + 2) * places_.patch_pitch);
-  fourier_ = FourierCorrelation::if_quicker(*this, convolution_);
 }
 
 void ConvolveStage::in_one_pass(const Chunk& chunk) const {
@@ -236,7 +240,7 @@ void ConvolveStage::in_two_passes(const Chunk& chunk) const {
 void ConvolveStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                         Workspace& workspace) const {
   const Rows rows = rows_for(in, top, out.shape.height);
-  if (fourier_ && fourier_->suits(out.shape.height)) {
+  if (fourier_ && (convolution_.summing == Summing::kDouble || fourier_->suits(out.shape.height))) {
     fourier_->run(rows, top, out, workspace.scratch + places_.end);
     return;
   }

@@ -18,6 +18,12 @@ const KernelFamily& convolve_kernel() {
   return *family;
 }
 
+const KernelFamily& doubles_kernel() {
+  static const auto* const family = new KernelFamily{
+      "convolve", "stages/convolve/convolve.cl", {{"SUMMING", {3}}, {"FUSED", {0}}}};
+  return *family;
+}
+
 const KernelFamily& means_kernel() {
   static const auto* const family = new KernelFamily{"means", "stages/convolve/means.cl", {}};
   return *family;
@@ -112,7 +118,9 @@ void add_blur(Jobs& jobs, const DeviceViews& views, const Window& window,
 
 }  // namespace
 
-Families convolve_families() { return {&convolve_kernel(), &blur_kernel(), &means_kernel()}; }
+Families convolve_families() {
+  return {&convolve_kernel(), &doubles_kernel(), &blur_kernel(), &means_kernel()};
+}
 
 Shape between_shape(const WindowStage& stage) {
   return {stage.output().height, stage.input().width, stage.input().channels, DType::kFloat32};
@@ -131,9 +139,11 @@ void add_convolution(Jobs& jobs, const DeviceViews& views, const WindowStage& st
     return;
   }
   const auto& [summing, first, second] = convolution;
-  if (summing == Summing::kFloat) jobs.require_exact_floats("filtering a float32 image");
+  if (summing >= Summing::kFloat) jobs.require_exact_floats("filtering a float32 image");
+  if (summing == Summing::kDouble) jobs.require_doubles("a float32 image's kernel of this size");
   const auto variant = [number = static_cast<int>(summing)](int fused) {
-    return convolve_kernel().variant({number, fused});
+    const bool has_doubles = number == static_cast<int>(Summing::kDouble);
+    return (has_doubles ? doubles_kernel() : convolve_kernel()).variant({number, fused});
   };
   const Finish last = finish_of(second ? *second : first, division);
   if (!second || !takes_two_launches(convolution)) {

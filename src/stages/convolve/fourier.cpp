@@ -21,7 +21,8 @@ constexpr double kFourierError = 0x1p-43;
 
 // These two are in nanoseconds on one core. Only their ratio matters.
 double direct_cost(const Convolution& convolution, const Size& made, int channels) {
-  const double each = convolution.summing == Summing::kShort ? 0.0125 : 0.047;
+  double each = convolution.summing == Summing::kShort ? 0.0125 : 0.047;
+  if (convolution.summing == Summing::kDouble) each = 0.07;
   return each * static_cast<double>(made.height * made.width * channels *
                                     std::ssize(convolution.first.weights));
 }
@@ -38,16 +39,15 @@ double fourier_cost(const Size& tile, const Size& kernel, const Size& made, int 
 
 std::unique_ptr<FourierCorrelation> FourierCorrelation::if_quicker(const WindowStage& stage,
                                                                    const Convolution& convolution) {
-  if (convolution.summing == Summing::kFloat || convolution.second ||
-      !convolution.first.ties_to_even) {
-    return nullptr;
-  }
+  const bool has_floats = convolution.summing == Summing::kDouble;
+  if (!has_floats && (convolution.second || !convolution.first.ties_to_even)) return nullptr;
   const Shape& out = stage.output();
   const Size kernel = convolution.size();
   const auto least = [](int64_t side) {
     return std::bit_ceil<uint64_t>(std::max<int64_t>(side, 16));
   };
-  double best_cost = direct_cost(convolution, {out.height, out.width}, out.channels);
+  double best_cost =
+      has_floats ? HUGE_VAL : direct_cost(convolution, {out.height, out.width}, out.channels);
   std::optional<Size> best;
   for (auto height = static_cast<int64_t>(least(kernel.height)); height <= kMostTileValues;
        height *= 2) {
@@ -81,19 +81,24 @@ FourierCorrelation::FourierCorrelation(const WindowStage& stage, const Convoluti
   const auto values = static_cast<double>(tile.height * tile.width);
   std::vector<double> weights(tile.height * tile.width);
   double squares = 0;
+  double magnitudes = 0;
   uint32_t bits = 0;
   for (int64_t y = 0; y < pass.height; ++y) {
     for (int64_t x = 0; x < pass.width; ++x) {
-      const double weight = std::ldexp(pass.at(y, x), -pass.shift);
+      const double weight = has_floats() ? std::bit_cast<float>(pass.at(y, x))
+                                         : std::ldexp(pass.at(y, x), -pass.shift);
       weights[y * tile.width + x] = weight / values;
       squares += weight * weight;
+      magnitudes += std::abs(weight);
       bits |= static_cast<uint32_t>(pass.at(y, x));
     }
   }
   unit_bits_ = std::min(std::countr_zero(bits), pass.shift);
-  tile_.sure = 0.5 - kFourierError *
-                         (stage.input().dtype == DType::kUint8 ? UINT8_MAX : UINT16_MAX) *
-                         std::sqrt(2 * values * squares);
+  tile_.sure =
+      0.5 - kFourierError * white_of(stage.input().dtype) * std::sqrt(2 * values * squares);
+  // The direct sum has an error too: half a unit of float64 for each addition, and a few to spare.
+  tile_.doubt = {kFourierError * std::sqrt(squares),
+                 0x1p-53 * static_cast<double>(pass.weights.size() + 8) * magnitudes};
   tile_.spectrum = find_spectrum(weights.data(), tile_);
 }
 
@@ -103,7 +108,7 @@ int64_t FourierCorrelation::plane_pitch() const {
 }
 
 int64_t FourierCorrelation::scratch_bytes() const {
-  return tile_.work_bytes() + 2 * tile_.size.height * plane_pitch() +
+  return tile_.work_bytes() + plane_count() * tile_.size.height * plane_pitch() +
          tile_.size.width * stage_.input().pixel_bytes();
 }
 
@@ -163,7 +168,7 @@ void FourierCorrelation::run(const WindowStage::Rows& rows, int64_t top,
                             {plane_pitch(), size_of(shape.dtype), 0});
   };
   // What a part leaves of a plane changes no level, but it is read, so it must have a value.
-  std::memset(planes, 0, 2 * plane_bytes);
+  std::memset(planes, 0, plane_count() * plane_bytes);
   const int64_t across = divide_up(shape.width, tile_.valid.width) * shape.channels;
   const int64_t count = divide_up(shape.height, tile_.valid.height) * across;
   const auto part = [&](int64_t i) {
@@ -177,21 +182,37 @@ void FourierCorrelation::run(const WindowStage::Rows& rows, int64_t top,
     InterruptScope::poll();
     const std::array parts{part(first), part(first + 1)};
     const int64_t used = std::min<int64_t>(2, count - first);
+    for (int64_t i = 0; i < 2; ++i) {
+      // Stale floats would count towards the bound on the error, and might not be finite.
+      const Rect& rect = parts[i].rect;
+      const bool is_full = rect.height == tile_.valid.height && rect.width == tile_.valid.width;
+      if (has_floats() && !is_full && first > 0) std::memset(plane(i).data, 0, plane_bytes);
+    }
     for (int64_t i = 0; i < used; ++i) {
-      load(rows, top, parts[i], plane(i), planes + 2 * plane_bytes);
+      load(rows, top, parts[i], plane(i), planes + plane_count() * plane_bytes);
     }
     const auto settle = [&](int i, int64_t y, int64_t x, double sum) -> int64_t {
       const auto& [rect, channel] = parts[i];
       if (y >= rect.height || x >= rect.width) return 0;
       return exact_level(rows, top + rect.top + y, rect.left + x, channel, sum);
     };
-    correlate_pair(tile_, {{plane(0), plane(1)}, settle}, scratch);
+    if (has_floats()) {
+      correlate_floats(tile_,
+                       {{plane(0), plane(1)},
+                        {plane(2), plane(3)},
+                        {parts[0].rect, parts[1].rect},
+                        convolution_.first,
+                        suits(shape.height)},
+                       scratch);
+    } else {
+      correlate_pair(tile_, {{plane(0), plane(1)}, settle}, scratch);
+    }
     for (int64_t i = 0; i < used; ++i) {
       const auto& [rect, channel] = parts[i];
       MutableImageView to = cut_view(out, {rect});
       to.data = to.at(0, 0, channel);
       to.shape.channels = 1;
-      copy_pixels(cut_view(plane(i), {{0, 0, rect.height, rect.width}}), to);
+      copy_pixels(cut_view(plane(plane_count() - 2 + i), {{0, 0, rect.height, rect.width}}), to);
     }
   }
 }

@@ -1,7 +1,7 @@
-// Large kernels on integers, through the Fourier transform, with the bytes of the direct sum.
+// Large kernels through the Fourier transform, with the bytes of the direct sum.
 //
 // Tiles are transformed in doubles, whose error has a known bound. A sum that is further than that
-// from a half rounds as the exact one does, and any other is worked out exactly. So devices need
+// from a tie rounds as the direct one does, and any other is worked out directly. So devices need
 // not follow, and the transform may use fused multiply-adds.
 #pragma once
 
@@ -24,6 +24,9 @@ struct FourierTile {
   std::array<std::vector<std::complex<double>>, 2> roots{};
   Buffer spectrum{};  ///< Of the weights, in the kernels' order, and scaled to give levels.
   double sure = 0;    ///< A sum that is nearer than this to a level rounds to it.
+  /// For floats: a sum's error is at most the first times the tile's Euclidean norm, and the second
+  /// times its greatest magnitude.
+  std::array<double, 2> doubt{};
 
   [[nodiscard]] int64_t complex_bytes() const { return size.height * size.width * 16; }
   /// For the tile and for one group of its columns.
@@ -37,13 +40,24 @@ struct TilePair {
   FunctionRef<int64_t(int plane, int64_t y, int64_t x, double sum)> settle;
 };
 
+/// Two planes of floats of a tile's size, and room for their results. Every row has a spare line.
+struct FloatPair {
+  std::array<MutableImageView, 2> planes;
+  std::array<MutableImageView, 2> results;
+  std::array<Rect, 2> wanted;  ///< Only the sizes count.
+  const Pass& pass;
+  bool transforms;  ///< If not, every sum is direct.
+};
+
 /// `weights` has a tile's size.
 Buffer find_spectrum(const double* weights, const FourierTile& tile);
 void correlate_pair(const FourierTile& tile, const TilePair& pair, std::byte* work);
+void correlate_floats(const FourierTile& tile, const FloatPair& pair, std::byte* work);
 
 class FourierCorrelation {
  public:
-  /// Returns null unless it is quicker than the direct sum. The arguments must outlive the result.
+  /// Returns null unless it is quicker than the direct sum, or the sums are `kDouble`. The
+  /// arguments must outlive the result.
   static std::unique_ptr<FourierCorrelation> if_quicker(const WindowStage& stage,
                                                         const Convolution& convolution);
 
@@ -64,6 +78,8 @@ class FourierCorrelation {
     int channel;
   };
 
+  [[nodiscard]] bool has_floats() const { return convolution_.summing == Summing::kDouble; }
+  [[nodiscard]] int64_t plane_count() const { return has_floats() ? 4 : 2; }
   [[nodiscard]] int64_t plane_pitch() const;
   void load(const WindowStage::Rows& rows, int64_t top, const Part& part,
             const MutableImageView& plane, std::byte* line) const;

@@ -2,10 +2,13 @@
 // group of lines stays in the first cache. Spectra are left in the order that the transform gives.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "core/dispatch.h"
+#include "core/interrupt.h"
 #include "core/numbers.h"
+#include "stages/convolve/convolve_job.h"
 #include "stages/convolve/fourier.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -183,21 +186,12 @@ HWY_NOINLINE void store_carefully(const FourierTile& tile, const TilePair& pair,
   }
 }
 
-template <class T>
-void correlate_as(const FourierTile& tile, const TilePair& pair, std::byte* work) {
-  const hn::Rebind<T, Tag<double>> narrow;
-  const hn::Rebind<int32_t, Tag<double>> ints;
-  const auto values_at = [&](int plane, int64_t y, int64_t x) HWY_ATTR {
-    return reinterpret_cast<T*>(pair.planes[plane].data +
-                                y * pair.planes[plane].strides.row_bytes) +
-           x;
-  };
+/// Calls `finish(plane, y, x, sums)` for the correlation of each plane's `value(plane, y, x)`.
+template <class Value, class Finish>
+HWY_INLINE void correlate(const FourierTile& tile, std::byte* work, const Value& value,
+                          const Finish& finish) {
   forward_columns(tile, work, [&](int64_t y, int64_t x) HWY_ATTR {
-    const auto of = [&](int plane) HWY_ATTR {
-      return hn::PromoteTo(Tag<double>(),
-                           hn::PromoteTo(ints, hn::LoadU(narrow, values_at(plane, y, x))));
-    };
-    return Complex{of(0), of(1)};
+    return Complex{value(0, y, x), value(1, y, x)};
   });
   for (int64_t y = 0; y < tile.size.height; y += kLines) {
     std::byte* const row = square_at(tile, work, y, 0);
@@ -209,7 +203,6 @@ void correlate_as(const FourierTile& tile, const TilePair& pair, std::byte* work
     back(row, tile.roots[1]);
   }
   std::byte* const column = work + tile.complex_bytes();
-  const Doubles sure = splat(tile.sure);
   for (int64_t x = 0; x < tile.valid.width; x += kLines) {
     for (int64_t y = 0; y < tile.size.height; y += kLines) {
       transpose_items(square_at(tile, work, y, x), column + y * kItemBytes);
@@ -217,15 +210,116 @@ void correlate_as(const FourierTile& tile, const TilePair& pair, std::byte* work
     back(column, tile.roots[0]);
     for (int64_t y = 0; y < tile.valid.height; ++y) {
       for (int plane = 0; plane < 2; ++plane) {
-        const std::byte* const sums = column + y * kItemBytes + plane * kVectorBytes;
-        const Doubles sum = load<double>(sums);
-        const Doubles level = hn::Round(sum);
-        const Doubles within =
-            hn::Min(hn::Max(level, splat(0.0)), splat<double>(hwy::LimitsMax<T>()));
-        hn::StoreU(hn::DemoteTo(narrow, hn::DemoteTo(ints, within)), narrow,
-                   values_at(plane, y, x));
-        if (hn::AllTrue(Tag<double>(), hn::Lt(hn::Abs(hn::Sub(sum, level)), sure))) continue;
-        store_carefully<T>(tile, pair, plane, y, x, sums);
+        finish(plane, y, x, column + y * kItemBytes + plane * kVectorBytes);
+      }
+    }
+  }
+}
+
+template <class T>
+HWY_INLINE T* values_at(const MutableImageView& plane, int64_t y, int64_t x) {
+  return reinterpret_cast<T*>(plane.data + y * plane.strides.row_bytes) + x;
+}
+
+template <class T>
+void correlate_as(const FourierTile& tile, const TilePair& pair, std::byte* work) {
+  const hn::Rebind<T, Tag<double>> narrow;
+  const hn::Rebind<int32_t, Tag<double>> ints;
+  const auto value = [&](int plane, int64_t y, int64_t x) HWY_ATTR {
+    const auto levels = hn::LoadU(narrow, values_at<T>(pair.planes[plane], y, x));
+    return hn::PromoteTo(Tag<double>(), hn::PromoteTo(ints, levels));
+  };
+  const Doubles sure = splat(tile.sure);
+  correlate(tile, work, value,
+            [&](int plane, int64_t y, int64_t x, const std::byte* sums) HWY_ATTR {
+              const Doubles sum = load<double>(sums);
+              const Doubles level = hn::Round(sum);
+              const Doubles within =
+                  hn::Min(hn::Max(level, splat(0.0)), splat<double>(hwy::LimitsMax<T>()));
+              hn::StoreU(hn::DemoteTo(narrow, hn::DemoteTo(ints, within)), narrow,
+                         values_at<T>(pair.planes[plane], y, x));
+              if (hn::AllTrue(Tag<double>(), hn::Lt(hn::Abs(hn::Sub(sum, level)), sure))) return;
+              store_carefully<T>(tile, pair, plane, y, x, sums);
+            });
+}
+
+using HalfOfFloats = hn::Rebind<float, Tag<double>>;
+
+HWY_INLINE Doubles load_widened(const float* from) {
+  return hn::PromoteTo(Tag<double>(), hn::LoadU(HalfOfFloats(), from));
+}
+
+/// Returns the bound on a sum's error. It is 0 if every value is, and not finite unless all are.
+double doubt_in(const FourierTile& tile, const FloatPair& pair) {
+  Four<Doubles> squares{{splat(0.0), splat(0.0), splat(0.0), splat(0.0)}};
+  Floats greatest = splat(0.0F);
+  for (int64_t y = 0; y < tile.size.height; ++y) {
+    for (int64_t x = 0; x < tile.size.width; x += kLanes) {
+      for (int64_t plane = 0; plane < 2; ++plane) {
+        const float* const from = values_at<float>(pair.planes[plane], y, x);
+        greatest = hn::Max(greatest, hn::Abs(load<float>(from)));
+        for (int64_t half = 0; half < 2; ++half) {
+          const Doubles v = load_widened(from + half * kLines);
+          squares[2 * plane + half] = hn::MulAdd(v, v, squares[2 * plane + half]);
+        }
+      }
+    }
+  }
+  const Doubles total = hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3]));
+  return tile.doubt[0] * std::sqrt(hn::GetLane(hn::SumOfLanes(Tag<double>(), total))) +
+         tile.doubt[1] * hn::GetLane(hn::MaxOfLanes(Tag<float>(), greatest));
+}
+
+/// Makes `2 * kLanes` results in the reference's order. The products are exact, so fusing them with
+/// the sums changes nothing.
+HWY_NOINLINE void sum_directly(const Pass& pass, const float* window, int64_t pitch, float* to) {
+  Four<Doubles> sums{{splat(0.0), splat(0.0), splat(0.0), splat(0.0)}};
+  for (int64_t top = 0; top < pass.height; top += kBlockRows) {
+    const int64_t bottom = std::min(top + kBlockRows, pass.height);
+    for (int64_t x = 0; x < pass.width; ++x) {
+      for (int64_t y = top; y < bottom; ++y) {
+        const Doubles weight = splat<double>(std::bit_cast<float>(pass.at(y, x)));
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < 4; ++i) {
+          sums[i] = hn::MulAdd(weight, load_widened(window + y * pitch + x + i * kLines), sums[i]);
+        }
+      }
+    }
+  }
+  // Highway's portable conversion would turn an infinity into the greatest float.
+  std::array<double, 2 * kLanes> each;
+  for (int64_t i = 0; i < 4; ++i) store(sums[i], &each[i * kLines]);
+  std::ranges::transform(each, to, [](double sum) { return static_cast<float>(sum); });
+}
+
+void correlate_float_pair(const FourierTile& tile, const FloatPair& pair, std::byte* work) {
+  const HalfOfFloats floats;
+  const hn::RebindToSigned<HalfOfFloats> bits;
+  const double doubt = pair.transforms ? doubt_in(tile, pair) : HUGE_VAL;
+  const bool transforms = doubt < 0x1p74;  // Then every value is finite, and so is every result.
+  const auto value = [&](int plane, int64_t y, int64_t x) HWY_ATTR {
+    return load_widened(values_at<float>(pair.planes[plane], y, x));
+  };
+  // A result is sure if both ends of its range round alike. The others are marked with NaN.
+  const auto finish = [&](int plane, int64_t y, int64_t x, const std::byte* sums) HWY_ATTR {
+    const Doubles sum = hn::Add(load<double>(sums), splat(0.0));
+    const auto low = hn::BitCast(bits, hn::DemoteTo(floats, hn::Sub(sum, splat(doubt))));
+    const auto high = hn::BitCast(bits, hn::DemoteTo(floats, hn::Add(sum, splat(doubt))));
+    hn::StoreU(hn::BitCast(floats, hn::IfThenElse(hn::Eq(low, high), low, hn::Set(bits, -1))),
+               floats, values_at<float>(pair.results[plane], y, x));
+  };
+  if (transforms) correlate(tile, work, value, finish);
+  for (int plane = 0; plane < 2; ++plane) {
+    const MutableImageView& in = pair.planes[plane];
+    for (int64_t y = 0; y < pair.wanted[plane].height; ++y) {
+      for (int64_t x = 0; x < pair.wanted[plane].width; x += 2 * kLanes) {
+        float* const to = values_at<float>(pair.results[plane], y, x);
+        const Floats first = load<float>(to);
+        const Floats second = load<float>(to + kLanes);
+        const auto are_sure = hn::And(hn::Eq(first, first), hn::Eq(second, second));
+        if (transforms && hn::AllTrue(Tag<float>(), are_sure)) continue;
+        InterruptScope::poll();
+        sum_directly(pair.pass, values_at<float>(in, y, x), in.strides.row_bytes / 4, to);
       }
     }
   }
@@ -251,6 +345,10 @@ Buffer find_spectrum(const double* weights, const FourierTile& tile) {
 
 void correlate_pair(const FourierTile& tile, const TilePair& pair, std::byte* work) {
   PIXLANE_KERNEL(correlate_any)(tile, pair, work);
+}
+
+void correlate_floats(const FourierTile& tile, const FloatPair& pair, std::byte* work) {
+  PIXLANE_KERNEL(correlate_float_pair)(tile, pair, work);
 }
 
 }  // namespace pixlane::detail

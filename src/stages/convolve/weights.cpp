@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "core/numbers.h"
+#include "core/views.h"
 
 namespace pixlane::detail {
 namespace {
@@ -18,6 +19,8 @@ using Reals = std::span<const double>;
 constexpr double kMostError = 0.49;
 /// From here on, two passes were faster than one.
 constexpr int64_t kFewestToSeparate = 49;
+/// Beyond this the Fourier transform is quicker, and it cannot follow the roundings of float32.
+constexpr int64_t kMostSummedInFloats = 400;
 constexpr size_t kMostToJoin = 4096;
 
 /// What keeps one way of summing from overflowing.
@@ -30,8 +33,6 @@ struct Limits {
 };
 constexpr std::array kLimits{Limits{Summing::kShort, 0x7FFF, 0x7FFF, 0x1.8p30 - 1, 30},
                              Limits{Summing::kWide, 0x7FFFFFFF, 0x1p25, 0x1p53 - 1, 52}};
-
-double white_of(DType dtype) { return dtype == DType::kUint8 ? 255 : 65535; }
 
 double total_size(const auto& weights) {
   double total = 0;
@@ -195,7 +196,10 @@ Convolution general_convolution(const Weights& kernel, DType dtype) {
   const int64_t width = std::ssize(kernel.rows.front());
   std::vector<double> reals;
   for (const auto& row : kernel.rows) reals.insert(reals.end(), row.begin(), row.end());
-  if (dtype == DType::kFloat32) return {Summing::kFloat, float_pass(height, width, reals)};
+  if (dtype == DType::kFloat32) {
+    const bool is_large = std::min(height, width) > 1 && height * width > kMostSummedInFloats;
+    return {is_large ? Summing::kDouble : Summing::kFloat, float_pass(height, width, reals)};
+  }
   if (width > 2 && height > 2 && height * width >= kFewestToSeparate) {
     if (auto found = separated(height, reals, dtype)) return std::move(*found);
   }

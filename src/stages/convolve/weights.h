@@ -15,13 +15,15 @@ enum class Summing : uint8_t {
   /// Products and sums are rounded to float32. The order is by blocks of `kBlockRows` rows of the
   /// weights, and down each column of a block in turn.
   kFloat,
+  /// Floats in one pass, whose exact products are summed in that order in float64.
+  kDouble,
 };
 
 /// One correlation. For integers, its result is (start + sum) >> shift.
 struct Pass {
   int64_t height = 1;
   int64_t width = 1;
-  std::vector<int32_t> weights{};  ///< Row by row. For `kFloat`, their bits.
+  std::vector<int32_t> weights{};  ///< Row by row. For floats, their bits.
   int64_t start = 0;
   int shift = 0;
   /// An odd result that drops no bits goes down by one. With a start of half a unit, that is

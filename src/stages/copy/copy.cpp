@@ -75,7 +75,9 @@ bool try_transposing(const ImageView& in, const MutableImageView& out) {
     return false;
   }
   transpose_pixels(source, result);
-  const Cut margin{{0, shape.width - kTransposeMargin, shape.height, kTransposeMargin}};
+  const int64_t columns = transpose_margin(shape.pixel_bytes());
+  if (columns == 0) return true;
+  const Cut margin{{0, shape.width - columns, shape.height, columns}};
   copy_tiles(cut_view(in, margin), cut_view(out, margin), 0, shape.pixel_bytes());
   return true;
 }

@@ -159,15 +159,26 @@ void mirror_rows(const ImageView& in, const MutableImageView& out) {
     return;
   }
   // These pixels' sizes are powers of two, so flipping the high bits of an index reverses them.
+  const int64_t pixel_bytes = out.shape.pixel_bytes();
   const Bytes order = hn::Xor(hn::And(hn::Iota(Tag<uint8_t>(), 0), splat<uint8_t>(15)),
-                              splat(static_cast<uint8_t>(16 - out.shape.pixel_bytes())));
+                              splat(static_cast<uint8_t>(16 - pixel_bytes)));
   const int64_t bytes = out.shape.row_bytes();
   for (int64_t y = 0; y < out.shape.height; ++y) {
     const std::byte* const from = in.at(y) + bytes - kVectorBytes;
     std::byte* const to = out.at(y);
-    for_each_step<kVectorBytes>(bytes, [=](int64_t at) HWY_ATTR {
+    const auto mirror = [=](int64_t at) HWY_ATTR {
       store(hn::ReverseBlocks(Tag<uint8_t>(), shuffle(load<uint8_t>(from - at), order)), to + at);
-    });
+    };
+    // The stores are aligned from here on, unless that would split a pixel.
+    const int64_t skew = bytes_to_aligned(to) % pixel_bytes == 0 ? bytes_to_aligned(to) : 0;
+    mirror(0);
+    for_each_step<2 * kVectorBytes>(
+        bytes - skew, [=, row = in.at(y), pitch = in.strides.row_bytes](int64_t at) HWY_ATTR {
+          prefetch(row, pitch + at);
+          prefetch(to + at, 1024);
+          mirror(skew + at);
+          mirror(skew + at + kVectorBytes);
+        });
   }
 }
 

@@ -205,7 +205,7 @@ void transpose_sized(const ImageView& in, const MutableImageView& out) {
     transpose_by_tiles<kPixel>(in, out, is_large);
     return;
   }
-  const int64_t columns = out.shape.width - kTransposeMargin;
+  const int64_t columns = out.shape.width - transpose_margin(kPixel);
   if (out.shape.height < kBandRows<kPixel>) {
     transpose_plainly<kPixel>(in, out, columns);
     return;

@@ -17,7 +17,7 @@ constexpr int64_t kFewestForCopies = 4096;
 
 /// `channels` is a number, or a compile-time constant.
 template <class T>
-void count_plainly(const ImageView& in, auto channels, uint32_t* counts) {
+void count_plainly(const ImageView& in, auto channels, auto* counts) {
   constexpr int64_t kLevels = int64_t{1} << 8 * sizeof(T);
   for (int64_t y = 0; y < in.shape.height; ++y) {
     const auto* pixel = reinterpret_cast<const T*>(in.at(y));
@@ -69,6 +69,14 @@ void count_levels(const ImageView& in, std::span<uint32_t> counts) {
       count_in_copies<channels>(in, counts.data());
     }
   });
+}
+
+void count_few(const ImageView& in, std::span<int64_t> counts) {
+  const auto count = [&](auto channels) {
+    in.shape.dtype == DType::kUint16 ? count_plainly<uint16_t>(in, channels, counts.data())
+                                     : count_plainly<uint8_t>(in, channels, counts.data());
+  };
+  in.shape.channels == 1 ? count(std::integral_constant<int, 1>()) : count(in.shape.channels);
 }
 
 void add_clearing(Jobs& jobs, const ImageView& in, const Size& cell, const ImageView& counts) {

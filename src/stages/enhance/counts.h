@@ -14,6 +14,8 @@ constexpr int colours_of(const Shape& shape) { return shape.channels < 3 ? 1 : 3
 
 /// Adds the values of a packed view to `counts`, which has all the levels of each channel in turn.
 void count_levels(const ImageView& in, std::span<uint32_t> counts);
+/// The same, for a view that is small beside the counts.
+void count_few(const ImageView& in, std::span<int64_t> counts);
 
 /// Adds a phase that makes `counts` of uint32 zero, for cells of `in` of up to this size.
 void add_clearing(Jobs& jobs, const ImageView& in, const Size& cell, const ImageView& counts);

@@ -23,9 +23,7 @@ void look_up_bytes(const uint16_t* tables, const ImageView& in, const MutableIma
   };
   const ByteTable first(tables);
   if (in.shape.channels == 1) {
-    for (int64_t y = 0; y < in.shape.height; ++y) {
-      look_up(first, in.at(y), in.shape.width, out.at(y));
-    }
+    map_values<uint8_t>(in, out, 0, first);
     return;
   }
   const int64_t colours = colours_of(in.shape);

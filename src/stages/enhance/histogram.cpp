@@ -51,6 +51,13 @@ CountingStage::Counts::Counts(const Shape& input)
     : input_(input), counts_(input.channels * levels_of(input.dtype)) {}
 
 void CountingStage::Counts::add(RowSource& in, int64_t top, int64_t bottom) {
+  if (input_.height * input_.width < (input_.dtype == DType::kUint8 ? 2048 : 65536)) {
+    // Clearing and adding up counts of its own would take a thread longer than counting.
+    const std::scoped_lock lock(mutex_);
+    for_each_strip(input_, top, bottom,
+                   [&](int64_t y, int64_t count) { count_few(in.rows(y, count), counts_); });
+    return;
+  }
   std::vector<uint32_t> own(counts_.size());
   const int64_t most_rows = UINT32_MAX / input_.width;
   for (; top < bottom; top += most_rows) {
@@ -100,18 +107,19 @@ void HistogramStage::encode(Jobs& jobs, const DeviceViews& views) const {
 
 std::vector<uint16_t> EqualizeStage::tables_of(const std::vector<int64_t>& counts) const {
   const int64_t levels = counts_shape().width;
-  std::vector<uint16_t> tables;
-  tables.reserve(colours_of(input()) * levels);
-  for (int c = 0; c < colours_of(input()); ++c) {
-    int64_t so_far = 0;
-    int64_t lowest = 0;
-    for (int64_t level = 0; level < levels; ++level) {
-      const int64_t count = counts[c * levels + level];
-      so_far += count;
-      if (lowest == 0) lowest = so_far;
-      tables.push_back(count == 0 ? 0
-                                  : equalized(level, so_far, lowest, input().height * input().width,
-                                              static_cast<int>(size_of(input().dtype))));
+  const int64_t pixels = input().height * input().width;
+  const auto bytes = static_cast<int>(size_of(input().dtype));
+  std::vector<uint16_t> tables(colours_of(input()) * levels);
+  for (int64_t first = 0; first < std::ssize(tables); first += levels) {
+    const int64_t* const own = &counts[first];
+    const int64_t lowest = *std::find_if(own, own + levels, [](int64_t each) { return each > 0; });
+    // Its division would otherwise be most of a small image's time.
+    const float share = bytes == 1 && lowest < pixels ? share_of_255(pixels - lowest) : 0;
+    for (int64_t level = 0, so_far = 0; level < levels; ++level) {
+      if (own[level] == 0) continue;
+      so_far += own[level];
+      tables[first + level] = share > 0 ? equalized_byte(so_far - lowest, share)
+                                        : equalized(level, so_far, lowest, pixels, bytes);
     }
   }
   return tables;

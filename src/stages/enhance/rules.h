@@ -25,6 +25,10 @@ RULE float share_of_255(uint64_t count) {
   return (float)(quotient | (quotient * (uint32_t)divisor != dividend ? 1 : 0)) * scale;
 }
 
+RULE uint32_t equalized_byte(uint64_t above_lowest, float share) {
+  return (uint32_t)round_even((float)above_lowest * share);
+}
+
 /// What `equalize` gives a level that `so_far` of the `pixels` have or are below, where `lowest` of
 /// them have the lowest level present. Bytes are OpenCV's.
 RULE uint32_t equalized(uint32_t level, uint64_t so_far, uint64_t lowest, uint64_t pixels,
@@ -32,7 +36,7 @@ RULE uint32_t equalized(uint32_t level, uint64_t so_far, uint64_t lowest, uint64
   const uint64_t others = pixels - lowest;
   if (others == 0 || so_far == 0) return level;
   if (value_bytes == 2) return (uint32_t)(((so_far - lowest) * 65535 + others / 2) / others);
-  return (uint32_t)round_even((float)(so_far - lowest) * share_of_255(others));
+  return equalized_byte(so_far - lowest, share_of_255(others));
 }
 
 /// What Pillow's equalize gives a byte that `below` of the `pixels` are less than, where `highest`

@@ -16,14 +16,11 @@ std::optional<BitRule> bit_rule_of(const LevelTable& table) {
   const auto first_changed =
       std::ranges::find_if(table, [level = 0](uint16_t value) mutable { return value != level++; });
   for (const BitRule rule :
-       {BitRule{static_cast<uint8_t>(table[255]), 0, 0},
+       {BitRule{table[255], 0, 0},
         BitRule{255, static_cast<uint8_t>(inverts ? first_changed - table.begin() : 0), 255}}) {
-    bool fits = true;
-    for (int level = 0; level < 256; ++level) {
-      const int flipped = std::cmp_greater_equal(level, rule.threshold) ? rule.flipped : 0;
-      fits &= std::cmp_equal(table[level], (level & rule.kept) ^ flipped);
-    }
-    if (fits) return rule;
+    int level = 0;
+    while (level < 256 && table[level] == rule.of(level)) ++level;
+    if (level == 256) return rule;
   }
   return std::nullopt;
 }
@@ -58,14 +55,14 @@ std::optional<LinearRule> linear_rule_of(const LevelTable& tables, const Extreme
 }
 
 /// `stride` entries lie from one colour's table to the next.
-void look_up_plainly(std::span<const uint16_t> tables, int64_t stride, const ImageView& in,
-                     const MutableImageView& out) {
+void look_up_plainly(std::span<const uint16_t> tables, int64_t stride, int colours,
+                     const ImageView& in, const MutableImageView& out) {
   with_type(in.shape.dtype, [&]<class T>(T) {
     for (int64_t y = 0; y < out.shape.height; ++y) {
       for (int64_t x = 0; x < out.shape.width; ++x) {
         for (int c = 0; c < out.shape.channels; ++c) {
           T value = value_at<T>(in, y, x, c);
-          if (c < colours_of(in.shape)) value = tables[c * stride + static_cast<int64_t>(value)];
+          if (c < colours) value = tables[c * stride + static_cast<int64_t>(value)];
           set_value(out, y, x, c, value);
         }
       }
@@ -80,68 +77,70 @@ Table device_table(const LevelTable& table) {
 
 }  // namespace
 
+LevelTable TableStage::table() const {
+  if (!table_.empty() || !rule_) return table_;
+  LevelTable table(levels_of(input().dtype));
+  for (int level = 0; level < std::ssize(table); ++level) table[level] = rule_->of(level);
+  return table;
+}
+
 void TableStage::follow_with(std::span<const uint16_t> next) {
+  table_ = table();
+  rule_.reset();
   for (uint16_t& value : table_) value = next[value];
 }
 
 void TableStage::reference(const ImageView& in, const MutableImageView& out) const {
-  if (!table_.empty()) {
-    look_up_plainly(table_, 0, in, out);
+  if (input().dtype != DType::kFloat32) {
+    look_up_plainly(table(), 0, colours(), in, out);
     return;
   }
   for (int64_t y = 0; y < out.shape.height; ++y) {
     for (int64_t x = 0; x < out.shape.width; ++x) {
       for (int c = 0; c < out.shape.channels; ++c) {
         const auto value = value_at<float>(in, y, x, c);
-        set_value(out, y, x, c,
-                  c < colours_of(in.shape) ? mapped_float(value, levels_, threshold_) : value);
+        set_value(out, y, x, c, c < colours() ? mapped_float(value, levels_, threshold_) : value);
       }
     }
   }
 }
 
 void TableStage::prepare_for_cpu() {
-  const int colours = colours_of(input());
-  if (input().dtype == DType::kUint8) rule_ = bit_rule_of(table_);
-  if (input().dtype == DType::kUint8 && (rule_ || colours == input().channels)) return;
-  for (int c = 0; c < colours; ++c) {
-    for_each_colour_.insert(for_each_colour_.end(), table_.begin(), table_.end());
-  }
+  if (input().dtype == DType::kUint8 && !rule_) rule_ = bit_rule_of(table_);
 }
 
 void TableStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                      Workspace& /*workspace*/) const {
-  const ImageView rows = in.rows(top, out.shape.height);
-  if (!for_each_colour_.empty()) {
-    look_up_colours(for_each_colour_.data(), rows, out);
-    return;
-  }
-  if (table_.empty()) {
-    map_floats(levels_, threshold_, rows, out);
-  } else if (rule_) {
-    apply_bit_rule(*rule_, rows, out);
+  const int channels = out.shape.channels;
+  const bool kernel_keeps = keeps_last_ && (channels == 2 || channels == 4);
+  const MappedRows rows{in.rows(top, out.shape.height), out, kernel_keeps ? channels : 0};
+  if (rule_) {
+    apply_bit_rule(*rule_, rows);
+  } else if (table_.empty()) {
+    map_floats(levels_, threshold_, rows);
   } else {
-    look_up_alike(table_.data(), rows, out);
+    look_up_alike(table_.data(), rows);
   }
-  if (const int kept = colours_of(out.shape); kept < out.shape.channels) {
-    copy_pixels(plane_of(rows, kept), plane_of(out, kept));
+  if (keeps_last_ && !kernel_keeps) {
+    copy_pixels(plane_of(rows.in, channels - 1), plane_of(out, channels - 1));
   }
 }
 
 void TableStage::encode(Jobs& jobs, const DeviceViews& views) const {
   const Shape& shape = input();
-  if (table_.empty()) jobs.require_exact_floats("mapping the values of a float32 image");
+  if (shape.dtype == DType::kFloat32)
+    jobs.require_exact_floats("mapping the values of a float32 image");
   ImageView in = views.in;
   ImageView out = views.out;
   join_rows(in, out);
   const MapLevelsJob job{
       work_in_items(in, out, divide_up<int64_t>(out.shape.width * shape.channels, 4)),
       shape.channels,
-      colours_of(shape),
+      colours(),
       static_cast<int32_t>(size_of(shape.dtype)),
       levels_,
       threshold_};
-  jobs.add(variant_of(EnhanceKernel::kMapLevels), job, in, out, {device_table(table_)});
+  jobs.add(variant_of(EnhanceKernel::kMapLevels), job, in, out, {device_table(table())});
 }
 
 void SpreadLevelsStage::follow_with(std::span<const uint16_t> next) {
@@ -172,7 +171,8 @@ LevelTable SpreadLevelsStage::tables_of(std::span<const int64_t> counts) const {
 }
 
 void SpreadLevelsStage::reference(const ImageView& in, const MutableImageView& out) const {
-  look_up_plainly(tables_of(counts_of(in)), counts_shape().width, cut_view(in, {made()}), out);
+  look_up_plainly(tables_of(counts_of(in)), counts_shape().width, colours(), cut_view(in, {made()}),
+                  out);
 }
 
 class SpreadLevelsStage::FromCounts final : public Counts {

@@ -1,10 +1,11 @@
-// Stages that look each value up in a table. They keep a second or a fourth channel.
+// Stages that look each value up in a table.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "stages/enhance/counts.h"
 #include "stages/enhance/histogram.h"
 
 namespace pixlane::detail {
@@ -15,28 +16,37 @@ using LevelTable = std::vector<uint16_t>;
 /// A stage whose work ends with a table, into which a following table can be folded.
 class EndsInTable {
  public:
+  /// Returns how many of the first channels it changes.
+  [[nodiscard]] virtual int colours() const = 0;
   virtual void follow_with(std::span<const uint16_t> next) = 0;
 
  protected:
   ~EndsInTable() = default;
 };
 
-/// A table of bytes that needs no look-up: the bits in `kept`, inverted from `threshold` up.
+/// A table that needs no look-up: the bits in `kept`, inverted from `threshold` up.
 struct BitRule {
-  uint8_t kept;
-  uint8_t threshold;
-  uint8_t flipped;  ///< 255, or 0 if nothing is inverted.
+  uint16_t kept;
+  uint16_t threshold;
+  uint16_t flipped;  ///< White, or 0 if nothing is inverted.
+
+  [[nodiscard]] uint16_t of(int level) const {
+    return (level & kept) ^ (std::cmp_greater_equal(level, threshold) ? flipped : 0);
+  }
 };
 
-/// One table for every colour.
+/// One table for any number of channels. If it `keeps_last`, that channel does not change.
 class TableStage final : public Stage, public EndsInTable {
  public:
-  TableStage(const Shape& shape, LevelTable table)
-      : Stage(shape, shape), table_(std::move(table)) {}
+  TableStage(const Shape& shape, bool keeps_last, LevelTable table)
+      : Stage(shape, shape), keeps_last_(keeps_last), table_(std::move(table)) {}
+  TableStage(const Shape& shape, bool keeps_last, const BitRule& rule)
+      : Stage(shape, shape), keeps_last_(keeps_last), rule_(rule) {}
   /// Floats have no table. See `mapped_float`.
-  TableStage(const Shape& shape, float levels, float threshold)
-      : Stage(shape, shape), levels_(levels), threshold_(threshold) {}
+  TableStage(const Shape& shape, bool keeps_last, float levels, float threshold)
+      : Stage(shape, shape), keeps_last_(keeps_last), levels_(levels), threshold_(threshold) {}
 
+  [[nodiscard]] int colours() const override { return input().channels - (keeps_last_ ? 1 : 0); }
   void follow_with(std::span<const uint16_t> next) override;
   [[nodiscard]] Cut absorbable(const Cut& wanted) const override { return wanted; }
   [[nodiscard]] Needs needs() const override { return {.held_bytes = 8 * std::ssize(table_)}; }
@@ -49,14 +59,18 @@ class TableStage final : public Stage, public EndsInTable {
  private:
   Cut plan(const Cut& wanted) override { return wanted; }
 
-  LevelTable table_;
+  /// Returns the table, which for floats is empty.
+  [[nodiscard]] LevelTable table() const;
+
+  bool keeps_last_;
+  LevelTable table_;  // It is empty if the stage was made with a rule.
+  std::optional<BitRule> rule_;
   float levels_ = 0;
   float threshold_ = 0;
-  std::optional<BitRule> rule_;
-  LevelTable for_each_colour_;
 };
 
-/// Pillow's equalize, for bytes, or autocontrast. Each colour's table comes from its own levels.
+/// Pillow's equalize, for bytes, or autocontrast. Each colour's table comes from its own levels. A
+/// second or a fourth channel is kept.
 class SpreadLevelsStage final : public CountingStage, public EndsInTable {
  public:
   enum class Method : uint8_t { kEqualize, kAutocontrast };
@@ -64,6 +78,7 @@ class SpreadLevelsStage final : public CountingStage, public EndsInTable {
   SpreadLevelsStage(const Shape& shape, Method method)
       : CountingStage(shape, shape), method_(method) {}
 
+  [[nodiscard]] int colours() const override { return colours_of(input()); }
   void follow_with(std::span<const uint16_t> next) override;
   void reference(const ImageView& in, const MutableImageView& out) const override;
   [[nodiscard]] std::unique_ptr<Survey> start_survey() const override;
@@ -104,13 +119,19 @@ struct LinearRule {
   std::vector<Lanes> exceptions;    ///< 0 stands for none, since it never is one.
 };
 
-// The CPU kernels, for packed views. All but the last take bytes.
+// The CPU kernels, for packed views. The first two take bytes.
 /// A row must have `LinearRule::kPeriod` values at least.
 void apply_linear_rule(const LinearRule& rule, const ImageView& in, const MutableImageView& out);
 void widen_extremes(const ImageView& in, Extremes& extremes);
-/// The next three change every channel.
-void apply_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out);
-void look_up_alike(const uint16_t* table, const ImageView& in, const MutableImageView& out);
-void map_floats(float levels, float threshold, const ImageView& in, const MutableImageView& out);
+
+/// The views of a `TableStage`. The last channel is kept if `period`, their number, is not 0.
+struct MappedRows {
+  ImageView in;
+  MutableImageView out;
+  int period;  ///< 0, 2 or 4.
+};
+void apply_bit_rule(const BitRule& rule, const MappedRows& rows);
+void look_up_alike(const uint16_t* table, const MappedRows& rows);
+void map_floats(float levels, float threshold, const MappedRows& rows);
 
 }  // namespace pixlane::detail

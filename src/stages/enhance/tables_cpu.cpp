@@ -15,42 +15,40 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
-/// Stores `function` of each vector of values. Rows without gaps are taken as one.
-template <class T, class Function>
-HWY_INLINE void map_values(const ImageView& in, const MutableImageView& out,
-                           const Function& function) {
-  constexpr int64_t kStep = kVectorBytes / sizeof(T);
-  const int64_t bytes = in.shape.row_bytes();
-  const bool joins = in.strides.row_bytes == bytes && out.strides.row_bytes == bytes;
-  const int64_t count = (joins ? in.shape.height : 1) * in.shape.width * in.shape.channels;
-  for (int64_t y = 0; y < (joins ? 1 : in.shape.height); ++y) {
-    in_runs<T, 2 * kStep>(reinterpret_cast<const T*>(in.at(y)), count,
-                          reinterpret_cast<T*>(out.at(y)),
-                          [&](int64_t /*i*/, const T* from, T* to) HWY_ATTR {
-                            store(function(load<T>(from)), to);
-                            store(function(load<T>(from + kStep)), to + kStep);
-                          });
-  }
-}
-
-void by_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out) {
-  const Bytes kept = splat(rule.kept);
-  const Bytes threshold = splat(rule.threshold);
-  const Bytes flipped = splat(rule.flipped);
-  map_values<uint8_t>(in, out, [=](Bytes v) HWY_ATTR {
+template <class T>
+void by_bit_rule_as(const BitRule& rule, const MappedRows& rows) {
+  const Vector<T> kept = splat(static_cast<T>(rule.kept));
+  const Vector<T> threshold = splat(static_cast<T>(rule.threshold));
+  const Vector<T> flipped = splat(static_cast<T>(rule.flipped));
+  map_values<T>(rows.in, rows.out, rows.period, [=](Vector<T> v) HWY_ATTR {
     return hn::Xor(hn::And(v, kept), hn::IfThenElseZero(hn::Eq(hn::Max(v, threshold), v), flipped));
   });
 }
 
-void by_table(const uint16_t* table, const ImageView& in, const MutableImageView& out) {
-  map_values<uint8_t>(in, out, ByteTable(table));
+void by_bit_rule(const BitRule& rule, const MappedRows& rows) {
+  const bool has_bytes = rows.in.shape.dtype == DType::kUint8;
+  (has_bytes ? by_bit_rule_as<uint8_t> : by_bit_rule_as<uint16_t>)(rule, rows);
 }
 
-void by_float_rule(float levels, float threshold, const ImageView& in,
-                   const MutableImageView& out) {
+void by_table(const uint16_t* table, const MappedRows& rows) {
+  if (rows.in.shape.dtype == DType::kUint8) {
+    map_values<uint8_t>(rows.in, rows.out, rows.period, ByteTable(table));
+    return;
+  }
+  const int64_t count = rows.in.shape.width * rows.in.shape.channels;
+  for (int64_t y = 0; y < rows.in.shape.height; ++y) {
+    const auto* const from = reinterpret_cast<const uint16_t*>(rows.in.at(y));
+    auto* const to = reinterpret_cast<uint16_t*>(rows.out.at(y));
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) to[i] = table[from[i]];
+    for (int64_t i = rows.period - 1; i > 0 && i < count; i += rows.period) to[i] = from[i];
+  }
+}
+
+void by_float_rule(float levels, float threshold, const MappedRows& rows) {
   const Floats step = splat(levels > 0 ? 1 / levels : 0);
   const Floats one = splat(1.0F);
-  map_values<float>(in, out, [=](Floats v) HWY_ATTR {
+  map_values<float>(rows.in, rows.out, rows.period, [=](Floats v) HWY_ATTR {
     if (levels > 0) {
       const Floats inside =
           hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), hn::Min(v, hn::Sub(one, step)));
@@ -152,16 +150,16 @@ void apply_linear_rule(const LinearRule& rule, const ImageView& in, const Mutabl
   PIXLANE_KERNEL(by_linear_rule)(rule, in, out);
 }
 
-void apply_bit_rule(const BitRule& rule, const ImageView& in, const MutableImageView& out) {
-  PIXLANE_KERNEL(by_bit_rule)(rule, in, out);
+void apply_bit_rule(const BitRule& rule, const MappedRows& rows) {
+  PIXLANE_KERNEL(by_bit_rule)(rule, rows);
 }
 
-void look_up_alike(const uint16_t* table, const ImageView& in, const MutableImageView& out) {
-  PIXLANE_KERNEL(by_table)(table, in, out);
+void look_up_alike(const uint16_t* table, const MappedRows& rows) {
+  PIXLANE_KERNEL(by_table)(table, rows);
 }
 
-void map_floats(float levels, float threshold, const ImageView& in, const MutableImageView& out) {
-  PIXLANE_KERNEL(by_float_rule)(levels, threshold, in, out);
+void map_floats(float levels, float threshold, const MappedRows& rows) {
+  PIXLANE_KERNEL(by_float_rule)(levels, threshold, rows);
 }
 
 }  // namespace pixlane::detail

@@ -25,6 +25,10 @@ struct Folds {
   int64_t vector_bytes;
 };
 
+/// With `kInt32`, the folds are for floats that `are_plain_floats`. They are several times as
+/// quick.
 Folds folds_for(DType dtype, Extreme extreme);
+/// Returns whether none is NaN or has its sign set. Such floats are in the order of their bits.
+bool are_plain_floats(const std::byte* values, int64_t bytes);
 
 }  // namespace pixlane::detail

@@ -19,16 +19,18 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
-/// How vectors of values are compared. T is int32_t for floats, which are compared by `rank_of`
+/// How vectors of values are compared. Floats are compared by `rank_of`
 /// with its top bit inverted, because AVX2 and NEON shift and compare signed lanes most cheaply.
-template <class T, Extreme kExtreme>
+template <class Value, Extreme kExtreme>
 struct Order {
+  static constexpr bool kIsFloat = std::is_same_v<Value, float>;
+  using T = std::conditional_t<kIsFloat, int32_t, Value>;
   using Lane = T;
 
   template <class D>
   static HWY_INLINE hn::Vec<D> load(D d, const std::byte* from) {
     const auto values = hn::LoadU(d, reinterpret_cast<const T*>(from));
-    if constexpr (sizeof(T) < 4) {
+    if constexpr (!kIsFloat) {
       return values;
     } else {
       return hn::Add(ordered(d, values), hn::Set(d, kTurn));
@@ -37,7 +39,7 @@ struct Order {
 
   template <class D>
   static HWY_INLINE void store(D d, hn::Vec<D> keys, std::byte* to) {
-    if constexpr (sizeof(T) == 4) keys = ordered(d, hn::Sub(keys, hn::Set(d, kTurn)));
+    if constexpr (kIsFloat) keys = ordered(d, hn::Sub(keys, hn::Set(d, kTurn)));
     hn::StoreU(keys, d, reinterpret_cast<T*>(to));
   }
 
@@ -151,7 +153,17 @@ Folds folds_as(Extreme extreme) {
 
 Folds choose_folds(DType dtype, Extreme extreme) {
   if (dtype == DType::kUint8) return folds_as<uint8_t>(extreme);
-  return dtype == DType::kUint16 ? folds_as<uint16_t>(extreme) : folds_as<int32_t>(extreme);
+  if (dtype == DType::kUint16) return folds_as<uint16_t>(extreme);
+  return dtype == DType::kInt32 ? folds_as<int32_t>(extreme) : folds_as<float>(extreme);
+}
+
+bool are_plain(const std::byte* values, int64_t bytes) {
+  if (bytes < kVectorBytes) return false;
+  auto greatest = splat(0U);
+  for_each_step<kVectorBytes>(
+      bytes, [&](int64_t i) HWY_ATTR { greatest = hn::Max(greatest, load<uint32_t>(values + i)); });
+  const auto infinity = splat(0x7F800000U);
+  return hn::AllTrue(Tag<uint32_t>(), hn::Eq(hn::Max(greatest, infinity), infinity));
 }
 
 }  // namespace
@@ -163,6 +175,10 @@ namespace pixlane::detail {
 
 Folds folds_for(DType dtype, Extreme extreme) {
   return PIXLANE_KERNEL(choose_folds)(dtype, extreme);
+}
+
+bool are_plain_floats(const std::byte* values, int64_t bytes) {
+  return PIXLANE_KERNEL(are_plain)(values, bytes);
 }
 
 }  // namespace pixlane::detail

@@ -116,11 +116,11 @@ Needs MorphologyStage::needs() const {
 /// Makes one run of bytes of each of a strip's rows. A line holds that run and its halo.
 class MorphologyStage::Tile {
  public:
-  Tile(const MorphologyStage& stage, const Rows& rows, int64_t top, int64_t first, int64_t bytes,
-       std::byte* scratch)
+  Tile(const MorphologyStage& stage, const Folds& folds, const Rows& rows, int64_t top,
+       int64_t first, int64_t bytes, std::byte* scratch)
       : stage_(stage),
         rows_(rows),
-        folds_(folds_for(stage.input().dtype, stage.extreme_)),
+        folds_(folds),
         pixel_bytes_(stage.input().pixel_bytes()),
         pitch_(stage.line_pitch()),
         line_bytes_(bytes + stage.halo_bytes()),
@@ -251,9 +251,8 @@ class MorphologyStage::Tile {
   std::array<const std::byte*, kBlockRows + kLongestElementSide> all_rows_;
 };
 
-void MorphologyStage::run_directly(const Rows& rows, int64_t top,
+void MorphologyStage::run_directly(const Folds& folds, const Rows& rows, int64_t top,
                                    const MutableImageView& out) const {
-  const Folds folds = folds_for(input().dtype, extreme_);
   const int64_t pixel_bytes = input().pixel_bytes();
   const int64_t count = std::ssize(few_points_);
   const Extension& axis = window().columns;
@@ -294,14 +293,19 @@ void MorphologyStage::run_directly(const Rows& rows, int64_t top,
 void MorphologyStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                           Workspace& workspace) const {
   const Rows rows = rows_for(in, top, out.shape.height);
+  bool are_plain = input().dtype == DType::kFloat32;
+  for (int64_t y = 0; are_plain && y < out.shape.height + window().height - 1; ++y) {
+    are_plain = are_plain_floats(rows[top + y], input().row_bytes());
+  }
+  const Folds folds = folds_for(are_plain ? DType::kInt32 : input().dtype, extreme_);
   if (!few_points_.empty()) {
-    run_directly(rows, top, out);
+    run_directly(folds, rows, top, out);
     return;
   }
   const int64_t row_bytes = out.shape.row_bytes();
   const int64_t step = tile_bytes();
   for (int64_t first = 0; first < row_bytes; first += step) {
-    Tile tile(*this, rows, top, first, std::min(step, row_bytes - first), workspace.scratch);
+    Tile tile(*this, folds, rows, top, first, std::min(step, row_bytes - first), workspace.scratch);
     for (int64_t y = 0; y < out.shape.height; y += kBlockRows) {
       tile.make_block(top + y, std::min(kBlockRows, out.shape.height - y), out.at(y) + first,
                       out.strides.row_bytes);

@@ -13,6 +13,8 @@
 
 namespace pixlane::detail {
 
+struct Folds;
+
 enum class Extreme : uint8_t { kLeast, kGreatest };
 
 /// What lies outside the image takes no part. As every rectangle holds the anchor, that is the same
@@ -46,7 +48,8 @@ class MorphologyStage final : public WindowStage {
 
   [[nodiscard]] std::vector<Point> points() const;
   /// The work of `run` for an element of so few pixels that it is one fold of the input's rows.
-  void run_directly(const Rows& rows, int64_t top, const MutableImageView& out) const;
+  void run_directly(const Folds& folds, const Rows& rows, int64_t top,
+                    const MutableImageView& out) const;
 
   /// As `rank_of` takes it.
   [[nodiscard]] uint32_t inverter() const { return extreme_ == Extreme::kLeast ? 0 : UINT32_MAX; }

@@ -162,9 +162,37 @@ void gray_of_words(const GrayStage::Weights& weights, const ImageView& in,
   }
 }
 
+/// Rows must be at least `kLanes` pixels wide.
+template <int kChannels>
+void gray_of_floats(const GrayStage::Weights& weights, const ImageView& in,
+                    const MutableImageView& out) {
+  const Four<Floats> factors{
+      {splat(weights.real[0]), splat(weights.real[1]), splat(weights.real[2])}};
+  for (int64_t y = 0; y < out.shape.height; ++y) {
+    const auto* const from = reinterpret_cast<const float*>(in.at(y));
+    std::byte* const to = out.at(y);
+    for_each_step<kLanes>(out.shape.width, [=](int64_t x) HWY_ATTR {
+      const float* const pixels = from + x * kChannels;
+      for (int64_t line = 0; line < kChannels * kVectorBytes; line += 64)
+        prefetch(pixels, 1024 + line);
+      Four<Floats> v{};
+      if constexpr (kChannels == 3) {
+        hn::LoadInterleaved3(Tag<float>(), pixels, v[0], v[1], v[2]);
+      } else {
+        for (int64_t i = 0; i < 4; ++i)
+          v[i] = as<float>(load_blocks(pixels + 4 * i, pixels + 4 * i + 16));
+        v = transpose(v);
+      }
+      const Floats sum = hn::Add(hn::Mul(v[0], factors[0]), hn::Mul(v[1], factors[1]));
+      store(hn::Add(sum, hn::Mul(v[2], factors[2])), to + 4 * x);
+    });
+  }
+}
+
 void gray(const GrayStage::Weights& weights, const ImageView& in, const MutableImageView& out) {
   if (in.shape.dtype == DType::kFloat32) {
-    gray_of_planes<float>(weights, in, out);
+    const auto directly = in.shape.channels == 3 ? gray_of_floats<3> : gray_of_floats<4>;
+    (in.shape.width >= kLanes ? directly : gray_of_planes<float>)(weights, in, out);
   } else if (in.shape.dtype == DType::kUint16) {
     const auto of_pairs = in.shape.channels == 3 ? gray_of_words<3> : gray_of_words<4>;
     const bool has_pairs = !weights.in_float && in.shape.width >= kVectorBytes / 2;

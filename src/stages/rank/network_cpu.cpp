@@ -20,27 +20,27 @@ namespace {
 // Floats are int32_t here, and their keys are signed: those of keys.h with the top bit flipped.
 
 HWY_INLINE Wide<int32_t> flip_if_negative(Wide<int32_t> v) {
-  return hn::Xor(v, hn::And(hn::BroadcastSignBit(v), splat_wide(INT32_MAX)));
+  return hn::Xor(v, hn::And(hn::BroadcastSignBit(v), splat<kWideBytes>(INT32_MAX)));
 }
 
 /// The sum wraps.
 HWY_INLINE Wide<int32_t> plus(Wide<int32_t> v, uint32_t term) {
-  return as_wide<int32_t>(hn::Add(as_wide<uint32_t>(v), splat_wide(term)));
+  return as<int32_t>(hn::Add(as<uint32_t>(v), splat<kWideBytes>(term)));
 }
 
 template <class T>
 HWY_INLINE Wide<T> load_keys(const std::byte* from) {
   if constexpr (std::is_same_v<T, int32_t>) {
-    return plus(flip_if_negative(load_wide<T>(from)), 0U - kNegativeNans);
+    return plus(flip_if_negative(load<T, kWideBytes>(from)), 0U - kNegativeNans);
   } else {
-    return load_wide<T>(from);
+    return load<T, kWideBytes>(from);
   }
 }
 
 template <class T>
 HWY_INLINE void store_keys(Wide<T> keys, std::byte* to) {
   if constexpr (std::is_same_v<T, int32_t>) keys = flip_if_negative(plus(keys, kNegativeNans));
-  store_wide<T>(keys, to);
+  store(keys, to);
 }
 
 // The portable target takes too long to compile these, so it runs programs for every size.
@@ -51,7 +51,7 @@ template <class T, int kSide, bool kIsPlain, bool kIsInput>
 HWY_INLINE Wide<T> read(const Wide<T>* wires, int wire, const NetworkTile& tile, int64_t x) {
   if constexpr (kIsInput) {
     const std::byte* const from = tile.in[wire / kSide] + (x + wire % kSide * tile.pixel_bytes);
-    return kIsPlain ? load_wide<T>(from) : load_keys<T>(from);
+    return kIsPlain ? load<T, kWideBytes>(from) : load_keys<T>(from);
   } else {
     return wires[wire];
   }
@@ -60,10 +60,10 @@ HWY_INLINE Wide<T> read(const Wide<T>* wires, int wire, const NetworkTile& tile,
 /// Whether a float is negative in the vectors at byte `x` of the first `kRows` rows.
 template <int kRows>
 HWY_INLINE bool any_negative(const NetworkTile& tile, int64_t x) {
-  Wide<int32_t> all = splat_wide(0);
+  Wide<int32_t> all = splat<kWideBytes>(0);
 #pragma GCC unroll 16
-  for (int y = 0; y < kRows; ++y) all = hn::Or(all, load_wide<int32_t>(tile.in[y] + x));
-  return !hn::AllFalse(WideTag<int32_t>(), hn::Lt(all, splat_wide(0)));
+  for (int y = 0; y < kRows; ++y) all = hn::Or(all, load<int32_t, kWideBytes>(tile.in[y] + x));
+  return !hn::AllFalse(WideTag<int32_t>(), hn::Lt(all, splat<kWideBytes>(0)));
 }
 
 template <class V>
@@ -111,7 +111,7 @@ HWY_NOINLINE int64_t run_unrolled(const NetworkTile tile, int64_t x,
 #pragma GCC unroll 8
     for (int y = kRows - 1; y >= 0; --y) {
       const Wide<T> median = wires[kNet.medians[y]];
-      kIsPlain ? store_wide<T>(median, out[y] + x) : store_keys<T>(median, out[y] + x);
+      kIsPlain ? store(median, out[y] + x) : store_keys<T>(median, out[y] + x);
     }
     if (x == last) return tile.out_bytes;
   }
@@ -168,14 +168,14 @@ void run_as(const NetworkProgram& program, const NetworkTile& tile, std::byte* s
       for (const uint16_t* const end = input + width; input < end; ++input, from += pixel_bytes) {
         std::byte* const to = slots + *input;
         for (int64_t i = 0; i < kSlotBytes; i += kWideBytes) {
-          store_wide<T>(load_keys<T>(from + i), to + i);
+          store(load_keys<T>(from + i), to + i);
         }
       }
     }
     for (const NetworkProgram::Step step : program.steps) run_step<T>(step, slots);
     for (int64_t y = 0; y < tile.out_rows; ++y) {
       for (int64_t i = 0; i < kSlotBytes; i += kWideBytes) {
-        store_keys<T>(load_wide<T>(slots + i + program.medians[y]),
+        store_keys<T>(load<T, kWideBytes>(slots + i + program.medians[y]),
                       tile.out + y * tile.out_pitch + x + i);
       }
     }

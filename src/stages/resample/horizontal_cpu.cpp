@@ -1,8 +1,11 @@
 // The horizontal pass. It is made once for each source row, into a ring of rows that the vertical
-// pass reads. It has three forms, whose tables are in tables.h.
+// pass reads. It has five forms, whose tables are in tables.h.
 //
 // The narrow form is for integer filters of up to 8 taps. One shuffle lines up the taps of four
 // values. Where OpenCV skips pixels, the pixels that it uses are gathered first.
+//
+// The blending form is for OpenCV's linear filter. The pixel form is for its longer ones, where
+// they skip pixels.
 //
 // The wide form is for longer filters. It transposes tiles, so that each lane is a row and no lane
 // is idle.
@@ -14,6 +17,7 @@
 // under 1.8 * 2^22.
 #include <array>
 #include <bit>
+#include <span>
 
 #include "core/dispatch.h"
 #include "core/numbers.h"
@@ -109,6 +113,75 @@ void narrow(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch
       }
       store_run<kArithmetic>(upper, at, batch.out[row], batch.out[row + kBlocks - 1]);
       store_run<kArithmetic>(lower, at, batch.out[row + kBlocks], batch.out[row + 2 * kBlocks - 1]);
+    }
+  }
+}
+
+/// Both blocks of a vector are of one row, and four rows share each load of the table.
+template <int64_t kLoads>
+void blend(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+  constexpr int64_t kRows = 4;
+  const int64_t values = tables.row_values;
+  for (int64_t row = 0; row < batch.count; row += kRows) {
+    const std::array in{batch.in[row], batch.in[row + 1], batch.in[row + 2], batch.in[row + 3]};
+    const std::array out{batch.out[row], batch.out[row + 1], batch.out[row + 2],
+                         batch.out[row + 3]};
+    const int32_t* offsets = tables.blend.offsets.data();
+    const uint8_t* run = tables.blend.runs.data();
+    Lookahead<kRows> ahead(batch, row, divide_up(values, kRunValues));
+    for (int64_t at = 0; at < 2 * values; at += 32, run += 32 * (kLoads + 2)) {
+      ahead.step();
+      for (int64_t part = 0; part < 32; part += kVectorBytes, offsets += kBlocks * kLoads) {
+        Four<Bytes> table{};
+        for (int64_t i = 0; i < kLoads + 2; ++i)
+          table[i] = held(load<uint8_t>(run + 32 * i + part));
+        const std::array<int64_t, 4> from{offsets[0], offsets[kLoads * (kBlocks - 1)],
+                                          offsets[kLoads - 1], offsets[kLoads * kBlocks - 1]};
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < kRows; ++i) {
+          Bytes taps = shuffle(load_blocks(in[i] + from[0], in[i] + from[1]), table[0]);
+          if constexpr (kLoads == 2) {
+            taps = hn::Or(taps, shuffle(load_blocks(in[i] + from[2], in[i] + from[3]), table[1]));
+          }
+          store(hn::Add(dot_byte_pairs(taps, table[kLoads]),
+                        hn::ShiftRight<4>(dot_byte_pairs(taps, table[kLoads + 1]))),
+                out[i] + at + part);
+        }
+      }
+    }
+  }
+}
+
+/// A block holds one pixel of one row, and a lane one channel. With three channels, the next store
+/// covers the spare lane. `kLoads` is 1 or 2.
+template <int64_t kLoads>
+void by_pixels(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+  const int64_t channels = tables.plan.request.input.channels;
+  const Bytes two_pixels_on = splat(static_cast<uint8_t>(2 * channels));
+  for (int64_t row = 0; row < batch.count; row += 2 * kBlocks) {
+    const auto in = block_rows(batch.in, row);
+    const auto out = block_rows(batch.out, row);
+    Lookahead<2 * kBlocks> ahead(batch, row, std::ssize(tables.pixels));
+    int64_t to = 0;
+    for (const PixelStep& step : std::span(tables.pixels)) {
+      ahead.step();
+      const Bytes first = load_repeated(step.order.data());
+      const Bytes second = hn::Add(first, two_pixels_on);
+      Four<Ints> pairs{};
+      for (int64_t i = 0; i < 2 * kLoads; ++i) pairs[i] = held(splat(step.pairs[i]));
+      const int64_t offset = step.offset;
+#pragma GCC unroll 2
+      for (int64_t i = 0; i < 4; i += 2) {
+        const auto four_taps = [&](int64_t load) HWY_ATTR {
+          const int64_t from = offset + 4 * channels * load;
+          const Bytes taps = load_blocks(in[i] + from, in[i + 1] + from);
+          return hn::Add(dot_pairs(shuffle(taps, first), pairs[2 * load]),
+                         dot_pairs(shuffle(taps, second), pairs[2 * load + 1]));
+        };
+        store_blocks(kLoads == 1 ? four_taps(0) : hn::Add(four_taps(0), four_taps(1)), out[i] + to,
+                     out[i + 1] + to);
+      }
+      to += 4 * channels;
     }
   }
 }
@@ -270,6 +343,51 @@ struct WideFloats {
   }
 };
 
+/// The same for RGB or RGBA bytes. Each is used about once, so storing it as a float would not pay.
+template <int kChannelCount>
+struct WidePixels {
+  static constexpr Arithmetic kArithmetic = Arithmetic::kFloat;
+  static constexpr int kChannels = kChannelCount;
+
+  /// The order that gives each lane a pixel; and those that leave only its second or third byte.
+  alignas(16) static constexpr auto kOrders = [] {
+    std::array<std::array<uint8_t, 16>, 3> orders{};
+    for (int i = 0; i < 16; ++i) {
+      orders[0][i] = i / 4 * kChannels + i % 4 % kChannels;
+      for (int c = 1; c < 3; ++c) orders[c][i] = i % 4 == 0 ? i + c : 0x80;
+    }
+    return orders;
+  }();
+
+  HWY_INLINE static void load_tile(const CpuTables& tables, const WideTable::Tile& tile,
+                                   const LaneRows<const std::byte>& in, std::byte* to) {
+    transpose_tile<kChannels == 4>(tables, tile, in, load_repeated(kOrders[0].data()),
+                                   [&](const Four<Ints>& lanes) HWY_ATTR {
+                                     for (int64_t i = 0; i < 4; ++i, to += kVectorBytes)
+                                       store(lanes[i], to);
+                                   });
+  }
+
+  HWY_INLINE static void filter(const ResamplePlan& /*plan*/, const std::byte* from, int64_t steps,
+                                const int32_t*& table, std::byte* to) {
+    const Floats zero = splat(0.0F);
+    Four<Floats> sums{{zero, zero, zero, zero}};
+    do {
+      const Floats weight = as<float>(splat(*table++));
+      const Bytes pixel = held(load<uint8_t>(from));
+      const Four<Ints> values{{hn::And(as<int32_t>(pixel), splat(255)),
+                               as<int32_t>(shuffle(pixel, load_repeated(kOrders[1].data()))),
+                               as<int32_t>(shuffle(pixel, load_repeated(kOrders[2].data()))),
+                               as<int32_t>(hn::ShiftRight<24>(as<uint32_t>(pixel)))}};
+      for (int c = 0; c < kChannels; ++c) {
+        sums[c] = hn::Add(sums[c], hn::Mul(weight, hn::ConvertTo(Tag<float>(), values[c])));
+      }
+      from += kVectorBytes;
+    } while (--steps > 0);
+    for (int c = 0; c < kChannels; ++c) store(sums[c], to + c * kVectorBytes);
+  }
+};
+
 template <class Method>
 void wide(const CpuTables& tables, const RowBatch& batch, std::byte* scratch) {
   constexpr int64_t kChannels = Method::kChannels;
@@ -361,6 +479,11 @@ HorizontalKernel integer_kernel(const CpuTables& tables) {
 
 HorizontalKernel horizontal_kernel(const CpuTables& tables) {
   const Shape& input = tables.plan.request.input;
+  if (tables.blend.loads > 0) return tables.blend.loads == 1 ? blend<1> : blend<2>;
+  if (!tables.pixels.empty())
+    return tables.plan.columns.max_count <= 4 ? by_pixels<1> : by_pixels<2>;
+  if (tables.wide.has_pixels)
+    return input.channels == 3 ? wide<WidePixels<3>> : wide<WidePixels<4>>;
   switch (tables.plan.arithmetic) {
     case Arithmetic::kPillow: return integer_kernel<Arithmetic::kPillow>(tables);
     case Arithmetic::kTorchvision: return integer_kernel<Arithmetic::kTorchvision>(tables);

@@ -53,7 +53,7 @@ void ResampleStage::prepare_for_cpu() {
   const auto take = [this](int64_t bytes) {
     return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kCacheLine));
   };
-  // A row has one value more, for the picking kernel's spare lane. It takes an odd number of
+  // A row has one value more, for a kernel's spare lane. It takes an odd number of
   // cache lines, so that the rows do not compete for the same sets.
   scratch_.ring_pitch = round_up(round_up(tables_->row_values + 1, kWidestVector) *
                                      value_bytes_between(plan.arithmetic),
@@ -82,9 +82,10 @@ void ResampleStage::prepare_for_cpu() {
   };
   needs_.held_bytes =
       of(plan.rows) + of(plan.columns) +
-      bytes_in(tables.gather, tables.narrow.offsets, tables.narrow.groups, tables.wide.tiles,
-               tables.wide.outputs, tables.wide.weights, tables.picked.offsets, tables.picked.steps,
-               tables.source_rows, tables.first_slot, tables.row_pairs);
+      bytes_in(tables.gather, tables.narrow.offsets, tables.narrow.groups, tables.blend.offsets,
+               tables.blend.runs, tables.pixels, tables.wide.tiles, tables.wide.outputs,
+               tables.wide.weights, tables.picked.offsets, tables.picked.steps, tables.source_rows,
+               tables.first_slot, tables.row_pairs);
 }
 
 int64_t ResampleStage::longest_run() const {

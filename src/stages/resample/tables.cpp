@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "core/numbers.h"
 
@@ -105,6 +106,69 @@ bool build_narrow(CpuTables& tables, bool gathered) {
   return true;
 }
 
+bool build_blend(CpuTables& tables, int64_t loads) {
+  const Taps& taps = tables.plan.columns;
+  const int64_t channels = tables.plan.request.input.channels;
+  const int64_t last_offset = std::max<int64_t>(taps.source_length * channels - 16, 0);
+  const int64_t values = round_up(tables.row_values, kRunValues);
+  const int64_t count = 8 / loads;
+  BlendTable table{loads, {}, std::vector<uint8_t>(2 * values * (loads + 2), 0x80)};
+  table.offsets.reserve(values / count);
+  int64_t x = 0;
+  int64_t channel = 0;
+  for (int64_t first = 0; first < values; first += count) {
+    uint8_t* const run = &table.runs[first / 16 * 32 * (loads + 2) + first % 16 * 2];
+    std::array<int64_t, 16> bytes{};
+    for (int64_t k = 0; k < 2 * count; k += 2) {
+      const int64_t i = tables.plan.column_for(x);
+      for (int64_t tap = 0; tap < 2; ++tap) {
+        const int32_t weight = tap < taps.count[i] ? taps.fixed_of(i)[tap] : 0;
+        const int32_t high = std::min(weight >> 4, 127);
+        bytes[k + tap] =
+            (taps.first[i] + std::min<int64_t>(tap, taps.count[i] - 1)) * channels + channel;
+        run[32 * loads + k + tap] = static_cast<uint8_t>(high);
+        run[32 * (loads + 1) + k + tap] = static_cast<uint8_t>(weight - 16 * high);
+      }
+      // The values past the row's end repeat its last.
+      if (first + k / 2 + 1 < tables.row_values && ++channel == channels) {
+        channel = 0;
+        ++x;
+      }
+    }
+    const auto [low, high] = std::ranges::minmax(std::span(bytes).first(2 * count));
+    const int64_t offset = std::min(low, last_offset);
+    if (high - offset > 15) return false;
+    for (int64_t k = 0; k < 2 * count; ++k) {
+      run[first / count % loads * 32 + k] = static_cast<uint8_t>(bytes[k] - offset);
+    }
+    table.offsets.push_back(static_cast<int32_t>(offset));
+  }
+  tables.blend = std::move(table);
+  return true;
+}
+
+bool build_pixels(CpuTables& tables) {
+  const ResamplePlan& plan = tables.plan;
+  const Taps& taps = plan.columns;
+  const int64_t channels = plan.request.input.channels;
+  const auto window = round_up<int64_t>(taps.max_count, 4);
+  const int64_t last_offset = (taps.source_length - window + 4) * channels - 16;
+  if (value_bytes_between(plan.arithmetic) != 4 || channels < 3 || last_offset < 0) return false;
+  tables.pixels.resize(taps.size());
+  for (int64_t x = 0; x < taps.size(); ++x) {
+    PixelStep& step = tables.pixels[x];
+    const int64_t i = plan.column_for(x);
+    const int64_t start = std::min<int64_t>(taps.first[i], taps.source_length - window);
+    step.offset = static_cast<int32_t>(std::min(start * channels, last_offset));
+    write_pairs(taps, i, start, window / 2, false, step.pairs.data());
+    step.order.fill(0x80);
+    for (int64_t k = 0; k < 2 * channels; ++k) {
+      step.order[2 * k] = static_cast<uint8_t>((start + k % 2) * channels + k / 2 - step.offset);
+    }
+  }
+  return true;
+}
+
 void build_wide(CpuTables& tables) {
   const ResamplePlan& plan = tables.plan;
   const Taps& taps = plan.columns;
@@ -113,8 +177,10 @@ void build_wide(CpuTables& tables) {
   const bool floats = plan.arithmetic == Arithmetic::kFloat;
   // A step is one tap for floats, and one even-aligned pair of taps for integers.
   const int64_t step_taps = floats ? 1 : 2;
-  const int64_t vector_bytes = floats ? size_of(input.dtype) : 2;  // Of the source, in one row.
-  table.chunk_bytes = !floats && input.channels == 3 ? 12 : 16;
+  table.has_pixels = floats && input.dtype == DType::kUint8 && input.channels >= 3;
+  const int64_t step_vectors = table.has_pixels ? 1 : input.channels;
+  const int64_t vector_bytes = step_taps * input.pixel_bytes() / step_vectors;  // In one row.
+  table.chunk_bytes = input.pixel_bytes() == 3 ? 12 : 16;
   const int64_t chunk_vectors = table.chunk_bytes / vector_bytes;
   const int64_t row_bytes = taps.source_length * input.pixel_bytes();
 
@@ -125,9 +191,9 @@ void build_wide(CpuTables& tables) {
   for (int64_t left = 0; left < taps.size(); left += table.tile_outputs) {
     const int64_t right = std::min(left + table.tile_outputs, taps.size());
     const auto [low, high] = std::minmax({plan.column_for(left), plan.column_for(right - 1)});
-    const int64_t first_chunk = taps.first[low] / step_taps * input.channels / chunk_vectors;
+    const int64_t first_chunk = taps.first[low] / step_taps * step_vectors / chunk_vectors;
     const auto end_step = divide_up<int64_t>(taps.first[high] + taps.count[high], step_taps);
-    const int64_t chunks = divide_up(end_step * input.channels, chunk_vectors) - first_chunk;
+    const int64_t chunks = divide_up(end_step * step_vectors, chunk_vectors) - first_chunk;
     table.tiles.push_back(
         {static_cast<int32_t>(first_chunk * table.chunk_bytes), static_cast<int32_t>(chunks)});
     table.tile_vectors = std::max(table.tile_vectors, chunks * chunk_vectors);
@@ -136,9 +202,8 @@ void build_wide(CpuTables& tables) {
       const int64_t i = plan.column_for(x);
       const int64_t first = taps.first[i] / step_taps;
       const int64_t steps = divide_up<int64_t>(taps.first[i] + taps.count[i], step_taps) - first;
-      table.outputs[x] = {
-          static_cast<int32_t>(first * input.channels - first_chunk * chunk_vectors),
-          static_cast<int32_t>(steps)};
+      table.outputs[x] = {static_cast<int32_t>(first * step_vectors - first_chunk * chunk_vectors),
+                          static_cast<int32_t>(steps)};
       const size_t at = table.weights.size();
       table.weights.resize(at + steps * parts_of(plan.arithmetic));
       if (floats) {
@@ -209,9 +274,12 @@ void build_horizontal(CpuTables& tables) {
   } else {
     const bool is_short = taps.max_count <= 2 * kMostNarrowPairs;
     const bool has_gaps = taps.source_length > taps.size() * taps.max_count;
-    if (!is_short || !(build_narrow(tables, false) || (has_gaps && build_narrow(tables, true)))) {
-      build_wide(tables);
-    }
+    const bool is_blended = tables.plan.arithmetic == Arithmetic::kOpencvLinear &&
+                            (build_blend(tables, 1) || build_blend(tables, 2));
+    const bool is_built =
+        is_blended || (is_short && (build_narrow(tables, false) || build_pixels(tables) ||
+                                    (has_gaps && build_narrow(tables, true))));
+    if (!is_built) build_wide(tables);
   }
   tables.readable_bytes = tables.staged_bytes > 0 ? tables.staged_bytes : row_bytes;
 }

@@ -29,6 +29,23 @@ struct NarrowTable {
   std::vector<int32_t> groups;
 };
 
+/// For OpenCV's linear filter, where the taps of four values lie within 16 bytes. A weight is
+/// 16 * high + low, so that bytes multiply bytes and 16-bit lanes hold the results.
+struct BlendTable {
+  int64_t loads = 0;             ///< For each 8 values: 1 or 2, or 0 if this table is not in use.
+  std::vector<int32_t> offsets;  ///< For each 8 values and load, where its 16 bytes start.
+  /// For each run of values, 32 bytes of each: a shuffle for each load, the highs and the lows.
+  std::vector<uint8_t> runs;
+};
+
+/// For exact sums of up to eight taps of RGB or RGBA, however far apart the outputs' taps are. A
+/// load has four taps of one pixel.
+struct PixelStep {
+  std::array<uint8_t, 16> order;  ///< It lines up the first pair of taps of each channel.
+  std::array<int32_t, 4> pairs;
+  int32_t offset;  ///< Of the first load.
+};
+
 /// For long filters. A tile of columns is transposed, so that each lane of a
 /// vector holds another row and one weight serves them all.
 struct WideTable {
@@ -41,6 +58,8 @@ struct WideTable {
     int32_t steps;         ///< Pairs of taps, or for floats single taps.
   };
 
+  /// Whether a lane holds a whole pixel of bytes, which is turned into floats as it is used.
+  bool has_pixels = false;
   int64_t chunk_bytes = 0;
   int64_t tile_outputs = 0;  ///< A multiple of `kRunValues`.
   int64_t tile_vectors = 0;  ///< The most that any tile's chunks turn into.
@@ -79,6 +98,8 @@ struct CpuTables {
   int64_t gather_bytes = 0;
   int64_t readable_bytes = 0;  ///< In the row that the horizontal kernel gets.
   NarrowTable narrow;
+  BlendTable blend;
+  std::vector<PixelStep> pixels;
   WideTable wide;
   PickedTable picked;
 
