@@ -12,6 +12,7 @@ template <class Kernel>
 Kernel choose_kernel(Kernel baseline, std::type_identity_t<Kernel> sse4,
                      std::type_identity_t<Kernel> avx2, std::type_identity_t<Kernel> avx512) {
   switch (active_isa()) {
+    case Isa::kAvx512Vbmi:
     case Isa::kAvx512: return avx512;
     case Isa::kAvx2: return avx2;
     case Isa::kSse4: return sse4;

@@ -15,8 +15,8 @@ namespace pixlane {
 namespace detail {
 namespace {
 
-constexpr auto kNames =
-    std::to_array<std::string_view>({"reference", "portable", "neon", "sse4", "avx2", "avx512"});
+constexpr auto kNames = std::to_array<std::string_view>(
+    {"reference", "portable", "neon", "sse4", "avx2", "avx512", "avx512vbmi"});
 
 Isa capped_isa() {
   const std::string name = lower_case(environment_variable("PIXLANE_CPU"));
@@ -49,11 +49,14 @@ std::vector<Isa> available_isas() {
   const bool sse4 = __builtin_cpu_supports("sse4.2");
   const bool avx2 = sse4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                     __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512cd");
   add(Isa::kSse4, HWY_SSE4, sse4);
   add(Isa::kAvx2, HWY_AVX2, avx2);
-  add(Isa::kAvx512, HWY_AVX3,
-      avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd"));
+  add(Isa::kAvx512, HWY_AVX3, avx512);
+  add(Isa::kAvx512Vbmi, HWY_AVX3,
+      avx512 && __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vnni"));
 #elif HWY_ARCH_ARM_A64
   add(Isa::kNeon, HWY_STATIC_TARGET, HWY_STATIC_TARGET != HWY_EMU128);
 #endif

@@ -8,8 +8,9 @@
 namespace pixlane::detail {
 
 /// From least to most capable. `kReference` is the tests' oracle: plain scalar code, on whole
-/// images, with nothing fused.
-enum class Isa : uint8_t { kReference, kPortable, kNeon, kSse4, kAvx2, kAvx512 };
+/// images, with nothing fused. `kAvx512Vbmi` adds the byte permutes of VBMI and the dot products of
+/// VNNI. It runs the kernels of `kAvx512`, except for the few that ask for it.
+enum class Isa : uint8_t { kReference, kPortable, kNeon, kSse4, kAvx2, kAvx512, kAvx512Vbmi };
 
 std::string_view name_of(Isa isa);
 

@@ -233,12 +233,20 @@ HWY_INLINE Like<uint8_t, V> pack_in_order(V a, V b) {
 #endif
 }
 
-HWY_INLINE Bytes pack_in_order(Ints a, Ints b, Ints c, Ints d) {
+template <class V>
+HWY_INLINE Like<uint8_t, V> pack_in_order(V a, V b, V c, V d) {
+  const auto packed = pack(a, b, c, d);
 #if PIXLANE_X86_256
-  return Bytes{
-      _mm256_permutevar8x32_epi32(pack(a, b, c, d).raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  if constexpr (sizeof(V) == 64) {
+#if PIXLANE_X86_512
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    return {_mm512_maskz_permutexvar_epi32(0xFFFF, order, packed.raw)};
+#endif
+  } else {
+    return {_mm256_permutevar8x32_epi32(packed.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  }
 #else
-  return pack(a, b, c, d);
+  return packed;
 #endif
 }
 
@@ -246,7 +254,9 @@ HWY_INLINE Bytes pack_in_order(Ints a, Ints b, Ints c, Ints d) {
 /// all of a loop's products before its sums, and spill.
 template <class V>
 HWY_INLINE V held(V v) {
-#if PIXLANE_X86_128 || PIXLANE_X86_256
+#if PIXLANE_X86_512
+  asm volatile("" : "+v"(v.raw));
+#elif PIXLANE_X86_128 || PIXLANE_X86_256
   asm volatile("" : "+x"(v.raw));
 #endif
   return v;
@@ -287,54 +297,64 @@ HWY_INLINE Four<V> transpose(const Four<V>& rows) {
            hn::BitCast(d32, hn::InterleaveUpper(d64, high01, high23))}};
 }
 
-/// `kLanes` values of uint8 or uint16.
-template <class T>
-HWY_INLINE Ints load_as_ints(const void* from) {
-  return hn::PromoteTo(Tag<int32_t>(),
-                       hn::LoadU(hn::Rebind<T, Tag<int32_t>>(), static_cast<const T*>(from)));
+/// A value of uint8 or uint16 for each 32-bit lane.
+template <class T, int64_t kBytes = kVectorBytes>
+HWY_INLINE Vector<int32_t, kBytes> load_as_ints(const void* from) {
+  const Tag<int32_t, kBytes> d;
+  return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), static_cast<const T*>(from)));
 }
 
-template <class T>
-HWY_INLINE Floats load_as_floats(const void* from) {
+template <class V>
+HWY_INLINE Like<float, V> to_floats(V v) {
+  return hn::ConvertTo(Tag<float, sizeof(V)>(), v);
+}
+
+template <class T, int64_t kBytes = kVectorBytes>
+HWY_INLINE Vector<float, kBytes> load_as_floats(const void* from) {
   if constexpr (std::is_same_v<T, float>) {
-    return load<float>(from);
+    return load<float, kBytes>(from);
   } else {
-    return hn::ConvertTo(Tag<float>(), load_as_ints<T>(from));
+    return to_floats(load_as_ints<T, kBytes>(from));
   }
 }
 
-/// Stores `kLanes` values of uint8 or uint16, with saturation.
-template <class T>
-HWY_INLINE void store_as(Ints v, void* to) {
-  const hn::Rebind<T, Tag<int32_t>> narrow;
-  hn::StoreU(hn::DemoteTo(narrow, v), narrow, static_cast<T*>(to));
-}
-
 /// `v` is from -2^31 to 2^31. Highway's conversion spends three instructions on values beyond.
-HWY_INLINE Ints truncated(Floats v) {
+template <class V>
+HWY_INLINE Like<int32_t, V> truncated(V v) {
 #if PIXLANE_X86_256
-  return Ints{_mm256_cvttps_epi32(v.raw)};
+  if constexpr (sizeof(V) == 64) {
+#if PIXLANE_X86_512
+    return {_mm512_maskz_cvttps_epi32(0xFFFF, v.raw)};
+#endif
+  } else {
+    return {_mm256_cvttps_epi32(v.raw)};
+  }
 #else
   return hn::ConvertTo(Tag<int32_t>(), v);
 #endif
 }
 
-/// The nearest value of an integer type, with ties to even. `v` must not be NaN.
-template <class T>
-HWY_INLINE Ints round_to(Floats v) {
+/// The nearest value of an integer type, with ties to even. The floats of `v` must not be NaN.
+template <class T, class V>
+HWY_INLINE Like<int32_t, V> round_to(V v) {
   // Adding 2^23 leaves the rounded integer in the low bits, on every target alike.
-  const Floats magic = splat(0x1p23F);
-  const Floats clamped = hn::Min(hn::Max(v, splat(0.0F)), splat<float>(hwy::LimitsMax<T>()));
+  const V magic = splat<sizeof(V)>(0x1p23F);
+  const V clamped = hn::Min(hn::Max(v, splat<sizeof(V)>(0.0F)),
+                            splat<sizeof(V)>(static_cast<float>(hwy::LimitsMax<T>())));
   return hn::Sub(as<int32_t>(hn::Add(clamped, magic)), as<int32_t>(magic));
 }
 
-/// Stores `kLanes` values of uint8, uint16 or float, rounding and saturating the integers.
-template <class T>
-HWY_INLINE void store_as(Floats v, void* to) {
+/// Stores each int32 or float of `v` as a uint8, uint16 or float, rounding and saturating integers.
+template <class T, class V>
+HWY_INLINE void store_as(V v, void* to) {
   if constexpr (std::is_same_v<T, float>) {
+    static_assert(std::is_same_v<hn::TFromV<V>, float>);
     store(v, to);
-  } else {
+  } else if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
     store_as<T>(round_to<T>(v), to);
+  } else {
+    const hn::Rebind<T, Tag<int32_t, sizeof(V)>> narrow;
+    hn::StoreU(hn::DemoteTo(narrow, v), narrow, static_cast<T*>(to));
   }
 }
 

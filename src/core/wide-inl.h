@@ -1,8 +1,4 @@
 // Moving 128-bit blocks between memory and the widest vectors.
-//
-// The kernels that take those vectors are the ones that seldom move values between blocks: float
-// convolutions, uint8 convolutions of one row or column, small boxes, the compiled sorting
-// networks, and JPEG's inverse DCT and colour conversion.
 
 // Highway includes this file once for each target, so it has a toggle for a guard.
 #if defined(PIXLANE_CORE_WIDE_INL_H) == defined(HWY_TARGET_TOGGLE)

@@ -148,7 +148,7 @@ void Conformance::expect_loaded(const Families& families) const {
 INSTANTIATE_TEST_SUITE_P(On, Conformance,
                          testing::ValuesIn(std::vector<Target>{Isa::kPortable, Isa::kNeon,
                                                                Isa::kSse4, Isa::kAvx2, Isa::kAvx512,
-                                                               "opencl", "cuda"}),
+                                                               Isa::kAvx512Vbmi, "opencl", "cuda"}),
                          [](const auto& each) {
                            const auto* isa = std::get_if<Isa>(&each.param);
                            return isa ? std::string(name_of(*isa))

@@ -53,11 +53,11 @@ def test_every_instruction_set_and_thread_count_gives_the_same_bytes():
 steps = [pxl.Resize(500, "bicubic"), pxl.Flip(), pxl.CenterCrop(448), pxl.ToTensor(0.5, 0.3)]
 print(pxl.instruction_set(), pxl.get_threads(), digest(pxl.Pipeline(steps)(image)))
 """
-    names = ["reference", "portable", "sse4", "avx2", "avx512"]
+    names = ["reference", "portable", "sse4", "avx2", "avx512", "avx512vbmi"]
     runs = [
         output(code, PIXLANE_CPU=name, PIXLANE_THREADS=str(i + 1)) for i, name in enumerate(names)
     ]
-    assert [run[1] for run in runs] == ["1", "2", "3", "4", "5"]
+    assert [run[1] for run in runs] == ["1", "2", "3", "4", "5", "6"]
     assert runs[0][0] == "reference"
     assert runs[1][0] in ("portable", "reference")
     assert len({run[2] for run in runs}) == 1

@@ -1,5 +1,5 @@
 // The horizontal pass. It is made once for each source row, into a ring of rows that the vertical
-// pass reads. It has five forms, whose tables are in tables.h.
+// pass reads. It has five forms here, whose tables are in tables.h, and one in permuted.h.
 //
 // The narrow form is for integer filters of up to 8 taps. One shuffle lines up the taps of four
 // values. Where OpenCV skips pixels, the pixels that it uses are gathered first.
@@ -27,32 +27,11 @@
 #define HWY_TARGET_INCLUDE "stages/resample/horizontal_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "stages/resample/sum-inl.h"
+#include "stages/resample/passes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
-
-/// Asks for the next batch a little at a time, so that memory is busy while the kernel computes.
-template <int64_t kRows>
-class Lookahead {
- public:
-  /// For `kRows` rows from `first` on, which the kernel takes in `steps` steps.
-  HWY_INLINE Lookahead(const RowBatch& batch, int64_t first, int64_t steps)
-      : rows_(&batch.soon[first]), step_(divide_up(batch.soon_bytes, steps)) {}
-
-  HWY_INLINE void step() {
-    for (due_ += step_; asked_ < due_; asked_ += 64) {
-      for (int64_t i = 0; i < kRows; ++i) prefetch<2>(rows_[i], asked_);
-    }
-  }
-
- private:
-  const std::byte* const* rows_;
-  int64_t step_;
-  int64_t due_ = 0;
-  int64_t asked_ = 0;
-};
 
 /// The rows in the first and last blocks of two vectors, from row `first` of a batch.
 template <class Byte>
@@ -296,11 +275,6 @@ HWY_INLINE bool rounds_between(const ResamplePlan& plan) {
   return std::is_same_v<In, uint16_t> && plan.rounds_between;
 }
 
-/// A float sum as the vertical pass takes it.
-HWY_INLINE Floats between(bool rounds, Floats sum) {
-  return rounds ? hn::ConvertTo(Tag<float>(), round_to<uint16_t>(sum)) : sum;
-}
-
 /// What it does for floats: vectors hold single taps, and no tap is padding, so a NaN spreads no
 /// further than it must.
 template <class In, int kChannelCount>
@@ -510,6 +484,7 @@ HWY_AFTER_NAMESPACE();
 namespace pixlane::detail {
 
 HorizontalKernel horizontal_kernel(const CpuTables& tables) {
+  if (tables.permuted.window_bytes > 0) return permuting_kernel(tables);
   return PIXLANE_KERNEL(horizontal_kernel)(tables);
 }
 

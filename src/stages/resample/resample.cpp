@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/isa.h"
 #include "core/numbers.h"
 #include "stages/copy/copy.h"
 #include "stages/resample/halve.h"
@@ -49,16 +50,15 @@ void ResampleStage::prepare_for_cpu() {
   const ResamplePlan& plan = *plan_;
   halves_ = only_halves(plan);
   if (halves_) return;
-  tables_ = remembered<CpuTables>(plan.request, plan_);
+  tables_ = remembered<CpuTables>(plan.request, plan_, active_isa() == Isa::kAvx512Vbmi);
   const auto take = [this](int64_t bytes) {
     return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kCacheLine));
   };
-  // A row has one value more, for a kernel's spare lane. It takes an odd number of
-  // cache lines, so that the rows do not compete for the same sets.
-  scratch_.ring_pitch = round_up(round_up(tables_->row_values + 1, kWidestVector) *
-                                     value_bytes_between(plan.arithmetic),
-                                 kCacheLine) |
-                        kCacheLine;
+  // A row has a vector more, for a kernel's spare lanes. It takes an odd number of cache lines, so
+  // that the rows do not compete for the same sets.
+  const int64_t row_bytes =
+      round_up(tables_->row_values, kWidestVector) * value_bytes_between(plan.arithmetic);
+  scratch_.ring_pitch = (row_bytes + kWidestVector) | kCacheLine;
   const int64_t taps = plan.rows.max_count;
   const bool accumulates =
       taps >= kFewestAccumulatedTaps && taps * scratch_.ring_pitch > kMostTapBytes;
@@ -85,7 +85,8 @@ void ResampleStage::prepare_for_cpu() {
       bytes_in(tables.gather, tables.narrow.offsets, tables.narrow.groups, tables.blend.offsets,
                tables.blend.runs, tables.pixels, tables.wide.tiles, tables.wide.outputs,
                tables.wide.weights, tables.picked.offsets, tables.picked.steps, tables.source_rows,
-               tables.first_slot, tables.row_pairs);
+               tables.first_slot, tables.row_pairs, tables.permuted.windows, tables.permuted.lines,
+               tables.permuted.masks, tables.row_digits.quads);
 }
 
 int64_t ResampleStage::longest_run() const {

@@ -259,10 +259,12 @@ bool build_picked(CpuTables& tables, int64_t loads, int64_t group_values) {
   return true;
 }
 
-void build_horizontal(CpuTables& tables) {
+void build_horizontal(CpuTables& tables, bool permutes) {
   const Shape& input = tables.plan.request.input;
   const Taps& taps = tables.plan.columns;
   const int64_t row_bytes = taps.source_length * input.pixel_bytes();
+  if (permutes) tables.permuted = permuted_columns(tables.plan);
+  if (tables.permuted.window_bytes > 0) return;
   if (row_bytes < 16) tables.staged_bytes = 16;
   if (tables.plan.arithmetic == Arithmetic::kFloat) {
     const bool is_picked =
@@ -284,7 +286,7 @@ void build_horizontal(CpuTables& tables) {
   tables.readable_bytes = tables.staged_bytes > 0 ? tables.staged_bytes : row_bytes;
 }
 
-void build_vertical(CpuTables& tables) {
+void build_vertical(CpuTables& tables, bool permutes) {
   const Taps& taps = tables.plan.rows;
   std::vector<int32_t>& rows = tables.source_rows;
   rows.reserve(std::min(taps.source_length, taps.size() * taps.max_count));
@@ -298,6 +300,10 @@ void build_vertical(CpuTables& tables) {
 
   const Arithmetic arithmetic = tables.plan.arithmetic;
   if (value_bytes_between(arithmetic) > 1 || tables.keeps_rows) return;
+  if (permutes) {
+    tables.row_digits = row_digits(taps);
+    return;
+  }
   const auto pairs = divide_up<int64_t>(taps.max_count, 2);
   tables.row_pairs_stride = pairs * parts_of(arithmetic);
   tables.row_pairs.resize(taps.size() * tables.row_pairs_stride);
@@ -309,7 +315,7 @@ void build_vertical(CpuTables& tables) {
 
 }  // namespace
 
-CpuTables::CpuTables(std::shared_ptr<const ResamplePlan> of)
+CpuTables::CpuTables(std::shared_ptr<const ResamplePlan> of, bool permutes)
     : plan_owner(std::move(of)),
       plan(*plan_owner),
       row_values(plan.columns.size() * plan.request.input.channels) {
@@ -318,8 +324,8 @@ CpuTables::CpuTables(std::shared_ptr<const ResamplePlan> of)
   keeps_columns = rounds_to_bytes && request.width == request.input.width &&
                   !request.wanted.flip_x && row_values >= kWidestVector;
   keeps_rows = rounds_to_bytes && request.height == request.input.height && !keeps_columns;
-  if (!keeps_columns) build_horizontal(*this);
-  build_vertical(*this);
+  if (!keeps_columns) build_horizontal(*this, permutes);
+  build_vertical(*this, permutes);
 }
 
 }  // namespace pixlane::detail

@@ -1,4 +1,4 @@
-// A plan's weights, rearranged for the CPU kernels. The tables suit every instruction set.
+// A plan's weights, rearranged for the CPU kernels.
 //
 // Integer kernels multiply pairs of neighbouring taps, so their weights are stored as pairs of
 // int16 in one int32. A 22-bit weight is 256 * high + low, which takes two such pairs.
@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "stages/resample/permuted.h"
 #include "stages/resample/plan.h"
 
 namespace pixlane::detail {
@@ -18,7 +19,7 @@ inline constexpr int kBatchRows = 8;
 /// It writes rows in whole runs of this many values.
 inline constexpr int64_t kRunValues = 16;
 /// The most bytes that a vector has on any instruction set.
-inline constexpr int64_t kWidestVector = 32;
+inline constexpr int64_t kWidestVector = 64;
 
 /// For short filters. A group is four neighbouring values of the output, whose first pair of taps
 /// lies within 16 bytes of the source; one shuffle lines them up, and serves each later pair too.
@@ -81,7 +82,8 @@ struct PickedTable {
 };
 
 struct CpuTables {
-  explicit CpuTables(std::shared_ptr<const ResamplePlan> of);
+  /// `permutes` is for `Isa::kAvx512Vbmi`. Other tables suit every instruction set.
+  CpuTables(std::shared_ptr<const ResamplePlan> of, bool permutes);
 
   std::shared_ptr<const ResamplePlan> plan_owner;
   const ResamplePlan& plan;
@@ -102,12 +104,14 @@ struct CpuTables {
   std::vector<PixelStep> pixels;
   WideTable wide;
   PickedTable picked;
+  PermutedColumns permuted;
 
   /// The source rows that some tap reaches. OpenCV's filters skip many as they shrink.
   std::vector<int32_t> source_rows;
   std::vector<int32_t> first_slot;  ///< For each output row, its first in `source_rows`.
   std::vector<int32_t> row_pairs;   ///< `row_pairs_stride` for each output row.
   int64_t row_pairs_stride = 0;
+  RowDigits row_digits;
 };
 
 struct RowBatch {
@@ -120,14 +124,18 @@ struct RowBatch {
   int64_t soon_bytes;
 };
 
-/// Reads `readable_bytes` of each row, and may write on to the next multiple of `kRunValues`.
+/// Reads `readable_bytes` of each row, and may write up to `kWidestVector` bytes past its end.
 using HorizontalKernel = void (*)(const CpuTables&, const RowBatch&, std::byte* scratch);
 HorizontalKernel horizontal_kernel(const CpuTables& tables);
+/// Its choice where `permuted` is in use.
+HorizontalKernel permuting_kernel(const CpuTables& tables);
 
 /// Makes output row `y` from the horizontal pass's `rows`, which are padded to `kWidestVector`
 /// values.
 using VerticalKernel = void (*)(const CpuTables&, int64_t y, const std::byte* const* rows,
                                 std::byte* out);
 VerticalKernel vertical_kernel(const CpuTables& tables);
+/// Its choice where `row_digits` is in use.
+VerticalKernel digit_kernel(const CpuTables& tables);
 
 }  // namespace pixlane::detail

@@ -9,25 +9,11 @@
 #define HWY_TARGET_INCLUDE "stages/resample/vertical_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "stages/resample/sum-inl.h"
+#include "stages/resample/passes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
-
-using Rows = const std::byte* const*;
-
-/// Fills `count` values of T with `run(i, to)`, which writes `kVectorBytes` values from the i-th.
-template <class T, class Run>
-HWY_INLINE void fill_row(int64_t count, std::byte* out, const Run& run) {
-  constexpr int64_t kSize = sizeof(T);
-  alignas(64) std::array<std::byte, kVectorBytes * kSize> spare;
-  const bool is_short = count < kVectorBytes;
-  std::byte* const to = is_short ? spare.data() : out;
-  for_each_step<kVectorBytes>(is_short ? kVectorBytes : count,
-                              [&](int64_t i) HWY_ATTR { run(i, to + i * kSize); });
-  if (is_short) std::copy_n(spare.begin(), count * kSize, out);
-}
 
 /// `kPairs` is 0 for any number. With an odd count, the last row is its own partner, unweighted.
 ///
@@ -35,14 +21,14 @@ HWY_INLINE void fill_row(int64_t count, std::byte* out, const Run& run) {
 /// that the first loads must then wait for, which doubles the time.
 template <Arithmetic kArithmetic, int kPairs>
 HWY_INLINE void weigh_pairs(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
-  using Sum = PairSum<kArithmetic>;
+  using Sum = PairSum<kArithmetic, kWideBytes>;
   const int64_t count = tables.plan.rows.count[y];
   const int64_t pairs = kPairs > 0 ? kPairs : (count + 1) / 2;
   const int32_t* const table = &tables.row_pairs[y * tables.row_pairs_stride];
   const int shift = tables.plan.rows.shift;
 
   fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
-    const Tag<uint8_t> d;
+    const WideTag<uint8_t> d;
     Sum first(shift);
     Sum second(shift);
     Sum third(shift);
@@ -50,10 +36,11 @@ HWY_INLINE void weigh_pairs(const CpuTables& tables, int64_t y, Rows rows, std::
 #pragma GCC unroll 3
     for (int64_t k = 0; k < pairs; ++k) {
       const auto weights = Sum::all_lanes(table + k * Sum::kParts);
-      const Bytes upper = load<uint8_t>(rows[2 * k] + i);
-      const Bytes lower = load<uint8_t>(rows[k + 1 < pairs ? 2 * k + 1 : count - 1] + i);
-      const Bytes left = hn::InterleaveLower(d, upper, lower);
-      const Bytes right = hn::InterleaveUpper(d, upper, lower);
+      const Wide<uint8_t> upper = load<uint8_t, kWideBytes>(rows[2 * k] + i);
+      const Wide<uint8_t> lower =
+          load<uint8_t, kWideBytes>(rows[k + 1 < pairs ? 2 * k + 1 : count - 1] + i);
+      const Wide<uint8_t> left = hn::InterleaveLower(d, upper, lower);
+      const Wide<uint8_t> right = hn::InterleaveUpper(d, upper, lower);
       first.add(hn::InterleaveLower(d, left, hn::Zero(d)), weights);
       second.add(hn::InterleaveUpper(d, left, hn::Zero(d)), weights);
       third.add(hn::InterleaveLower(d, right, hn::Zero(d)), weights);
@@ -77,27 +64,29 @@ void from_shorts(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) 
   const Taps& taps = tables.plan.rows;
   const std::byte* const upper = rows[0];
   const std::byte* const lower = rows[taps.count[y] - 1];
-  const Shorts upper_weight = splat(static_cast<int16_t>(taps.fixed_of(y)[0]));
-  const Shorts lower_weight = splat(static_cast<int16_t>(taps.fixed_of(y)[1]));
+  const Wide<int16_t> upper_weight = splat<kWideBytes>(static_cast<int16_t>(taps.fixed_of(y)[0]));
+  const Wide<int16_t> lower_weight = splat<kWideBytes>(static_cast<int16_t>(taps.fixed_of(y)[1]));
   const auto blend = [=](int64_t byte) HWY_ATTR {
-    const Shorts sum = hn::Add(hn::MulHigh(load<int16_t>(upper + byte), upper_weight),
-                               hn::MulHigh(load<int16_t>(lower + byte), lower_weight));
-    return hn::ShiftRight<2>(hn::Add(sum, splat<int16_t>(2)));
+    const Wide<int16_t> sum =
+        hn::Add(hn::MulHigh(load<int16_t, kWideBytes>(upper + byte), upper_weight),
+                hn::MulHigh(load<int16_t, kWideBytes>(lower + byte), lower_weight));
+    return hn::ShiftRight<2>(hn::Add(sum, splat<kWideBytes, int16_t>(2)));
   };
   fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
-    store(pack_in_order(blend(2 * i), blend(2 * i + kVectorBytes)), to);
+    store(pack_in_order(blend(2 * i), blend(2 * i + kWideBytes)), to);
   });
 }
 
 /// `start` plus the weighted rows, for the four vectors of 32-bit values from the i-th value.
 template <class T>
-HWY_INLINE Four<Vector<T>> weigh(Rows rows, const T* weights, int64_t count, int64_t i, T start) {
-  Four<Vector<T>> sums{{splat(start), splat(start), splat(start), splat(start)}};
+HWY_INLINE Four<Wide<T>> weigh(Rows rows, const T* weights, int64_t count, int64_t i, T start) {
+  Four<Wide<T>> sums{{splat<kWideBytes>(start), splat<kWideBytes>(start), splat<kWideBytes>(start),
+                      splat<kWideBytes>(start)}};
   for (int64_t k = 0; k < count; ++k) {
-    const Vector<T> weight = splat(weights[k]);
+    const Wide<T> weight = splat<kWideBytes>(weights[k]);
     const std::byte* const from = rows[k] + 4 * i;
     for (int64_t v = 0; v < 4; ++v) {
-      sums[v] = hn::Add(sums[v], hn::Mul(weight, load<T>(from + v * kVectorBytes)));
+      sums[v] = hn::Add(sums[v], hn::Mul(weight, load<T, kWideBytes>(from + v * kWideBytes)));
     }
   }
   return sums;
@@ -109,11 +98,11 @@ void from_ints(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
   constexpr bool kBox = kArithmetic == Arithmetic::kOpencvBox;
   const int32_t* const weights = tables.plan.rows.fixed_of(y);
   const int64_t count = tables.plan.rows.count[y];
-  const Floats scale = splat(tables.plan.box_scale);
+  const Wide<float> scale = splat<kWideBytes>(tables.plan.box_scale);
   fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
-    Four<Ints> sums = weigh(rows, weights, count, i, kBox ? 0 : 1 << 21);
+    Four<Wide<int32_t>> sums = weigh(rows, weights, count, i, kBox ? 0 : 1 << 21);
     for (int64_t v = 0; v < 4; ++v) {
-      sums[v] = kBox ? round_to<uint8_t>(hn::Mul(hn::ConvertTo(Tag<float>(), sums[v]), scale))
+      sums[v] = kBox ? round_to<uint8_t>(hn::Mul(to_floats(sums[v]), scale))
                      : hn::ShiftRight<22>(sums[v]);
     }
     store(pack_in_order(sums[0], sums[1], sums[2], sums[3]), to);
@@ -125,12 +114,12 @@ HWY_FLATTEN void from_floats(const CpuTables& tables, int64_t y, Rows rows, std:
   const float* const weights = tables.plan.rows.real_of(y);
   const auto fill = [&](Rows from, const float* by, auto count) HWY_ATTR {
     fill_row<Out>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
-      for (size_t line = 0; line < kVectorBytes * sizeof(Out); line += 64) {
+      for (size_t line = 0; line < kWideBytes * sizeof(Out); line += 64) {
         prefetch(to + line, 1024);
       }
-      const Four<Floats> sums = weigh(from, by, count, i, 0.0F);
+      const Four<Wide<float>> sums = weigh(from, by, count, i, 0.0F);
       for (int64_t v = 0; v < 4; ++v) {
-        store_as<Out>(sums[v], to + v * kLanes * int64_t{sizeof(Out)});
+        store_as<Out>(sums[v], to + v * kWideBytes / 4 * int64_t{sizeof(Out)});
       }
     });
   };
@@ -165,6 +154,7 @@ HWY_AFTER_NAMESPACE();
 namespace pixlane::detail {
 
 VerticalKernel vertical_kernel(const CpuTables& tables) {
+  if (tables.row_digits.digits > 0) return digit_kernel(tables);
   return PIXLANE_KERNEL(vertical_kernel)(tables);
 }
 
