@@ -233,9 +233,9 @@ HWY_INLINE Like<uint8_t, V> pack_in_order(V a, V b) {
 #endif
 }
 
+/// Reorders the `pack` of four vectors, so that all of each comes before the next.
 template <class V>
-HWY_INLINE Like<uint8_t, V> pack_in_order(V a, V b, V c, V d) {
-  const auto packed = pack(a, b, c, d);
+HWY_INLINE V unmixed(V packed) {
 #if PIXLANE_X86_256
   if constexpr (sizeof(V) == 64) {
 #if PIXLANE_X86_512
@@ -248,6 +248,11 @@ HWY_INLINE Like<uint8_t, V> pack_in_order(V a, V b, V c, V d) {
 #else
   return packed;
 #endif
+}
+
+template <class V>
+HWY_INLINE Like<uint8_t, V> pack_in_order(V a, V b, V c, V d) {
+  return unmixed(pack(a, b, c, d));
 }
 
 /// Puts `v` in a register, here. GCC 12 would otherwise load a value again for each use, or make

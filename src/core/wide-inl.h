@@ -14,11 +14,17 @@ HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 
 inline constexpr int64_t kWideBlocks = kWideBytes / 16;
+inline constexpr int64_t kWideLanes = kWideBytes / 4;
 
 template <class T>
 using WideTag = Tag<T, kWideBytes>;
 template <class T>
 using Wide = Vector<T, kWideBytes>;
+
+template <class T>
+HWY_INLINE Wide<T> wide_splat(T value) {
+  return splat<kWideBytes>(value);
+}
 
 /// Block i from `address(i)`.
 template <class Address>

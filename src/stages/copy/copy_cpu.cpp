@@ -12,7 +12,7 @@
 #define HWY_TARGET_INCLUDE "stages/copy/copy_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "core/wide-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -160,24 +160,34 @@ void mirror_rows(const ImageView& in, const MutableImageView& out) {
   }
   // These pixels' sizes are powers of two, so flipping the high bits of an index reverses them.
   const int64_t pixel_bytes = out.shape.pixel_bytes();
-  const Bytes order = hn::Xor(hn::And(hn::Iota(Tag<uint8_t>(), 0), splat<uint8_t>(15)),
-                              splat(static_cast<uint8_t>(16 - pixel_bytes)));
+  const auto order = hn::Xor(hn::And(hn::Iota(WideTag<uint8_t>(), 0), wide_splat<uint8_t>(15)),
+                             wide_splat(static_cast<uint8_t>(16 - pixel_bytes)));
   const int64_t bytes = out.shape.row_bytes();
   for (int64_t y = 0; y < out.shape.height; ++y) {
-    const std::byte* const from = in.at(y) + bytes - kVectorBytes;
+    const std::byte* const from = in.at(y) + bytes - kWideBytes;
     std::byte* const to = out.at(y);
     const auto mirror = [=](int64_t at) HWY_ATTR {
-      store(hn::ReverseBlocks(Tag<uint8_t>(), shuffle(load<uint8_t>(from - at), order)), to + at);
+      store(hn::ReverseBlocks(WideTag<uint8_t>(),
+                              shuffle(load<uint8_t, kWideBytes>(from - at), order)),
+            to + at);
     };
     // The stores are aligned from here on, unless that would split a pixel.
-    const int64_t skew = bytes_to_aligned(to) % pixel_bytes == 0 ? bytes_to_aligned(to) : 0;
+    const int64_t gap = bytes_to_aligned<kWideBytes>(to);
+    const int64_t skew = gap % pixel_bytes == 0 ? gap : 0;
+    if constexpr (kWideBytes == 64) {
+      // Zen 5 is a tenth quicker if the source is read forwards, and gains nothing by prefetching.
+      mirror(bytes - 64);
+      for (int64_t at = skew + (bytes - skew - 65) / 64 * 64; at > 0; at -= 64) mirror(at);
+      mirror(0);
+      continue;
+    }
     mirror(0);
-    for_each_step<2 * kVectorBytes>(
+    for_each_step<2 * kWideBytes>(
         bytes - skew, [=, row = in.at(y), pitch = in.strides.row_bytes](int64_t at) HWY_ATTR {
           prefetch(row, pitch + at);
           prefetch(to + at, 1024);
           mirror(skew + at);
-          mirror(skew + at + kVectorBytes);
+          mirror(skew + at + kWideBytes);
         });
   }
 }

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "stages/point/colour_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "core/wide-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -75,42 +75,62 @@ constexpr std::array<uint8_t, 16> pair_order(int channels, int first, int a, int
   return order;
 }
 
+/// The i-th of four vectors that hold `kBytes` pixels, four in each block. The last one's pixels
+/// end their blocks, so that no load passes them. 64 bytes are loaded at once, so their blocks are
+/// neighbours, and their `pack` must be `unmixed`.
+template <int kChannels, int64_t kBytes>
+HWY_INLINE Vector<uint8_t, kBytes> load_quads(const std::byte* pixels, int64_t i) {
+  constexpr int64_t kQuad = int64_t{4} * kChannels;
+  const int64_t early = i == 3 ? 16 - kQuad : 0;
+  if constexpr (kBytes < 64) {
+    return load_blocks(pixels + i * kQuad - early, pixels + (i + 4) * kQuad - early);
+  } else if constexpr (kChannels == 4) {
+    return load<uint8_t, kBytes>(pixels + i * kBytes);
+  } else {
+    static constexpr std::array<int32_t, 16> kSpread{0, 1, 2, 3, 3, 4,  5,  6,
+                                                     6, 7, 8, 9, 9, 10, 11, 12};
+    const Tag<int32_t, kBytes> d;
+    const auto order =
+        hn::Add(load<int32_t, kBytes>(kSpread.data()), splat<kBytes>(i == 3 ? 3 : 0));
+    return as<uint8_t>(hn::TableLookupLanes(load<int32_t, kBytes>(pixels + 4 * (i * kQuad - early)),
+                                            hn::IndicesFromVec(d, order)));
+  }
+}
+
 /// Green's weight needs 16 bits, so it is halved between the pairs (R, G) and (G, B). Rows must be
-/// at least `kVectorBytes` pixels wide.
-template <int kChannels>
+/// at least `kBytes` pixels wide.
+template <int kChannels, int64_t kBytes>
 void gray_of_bytes(const GrayStage::Weights& weights, const ImageView& in,
                    const MutableImageView& out) {
-  constexpr int64_t kQuad = int64_t{4} * kChannels;
-  // The last four of 16 pixels are loaded early, so as not to read past them.
-  constexpr int kEarly = 16 - kQuad;
+  constexpr int kEarly = 16 - 4 * kChannels;
   alignas(16) static constexpr std::array kOrders{
       pair_order(kChannels, 0, 0, 1), pair_order(kChannels, 0, 1, 2),
       pair_order(kChannels, kEarly, 0, 1), pair_order(kChannels, kEarly, 1, 2)};
-  const Four<Bytes> orders{{load_repeated(kOrders[0].data()), load_repeated(kOrders[1].data()),
-                            load_repeated(kOrders[2].data()), load_repeated(kOrders[3].data())}};
+  const Four<Vector<uint8_t, kBytes>> orders{
+      {load_repeated<kBytes>(kOrders[0].data()), load_repeated<kBytes>(kOrders[1].data()),
+       load_repeated<kBytes>(kOrders[2].data()), load_repeated<kBytes>(kOrders[3].data())}};
   const auto [red, green, blue] = weights.fixed;
-  const auto red_green = splat(red | green / 2 << 16);
-  const auto green_blue = splat(green / 2 | blue << 16);
+  const auto red_green = splat<kBytes>(red | green / 2 << 16);
+  const auto green_blue = splat<kBytes>(green / 2 | blue << 16);
   const int64_t width = out.shape.width;
 
   for (int64_t y = 0; y < out.shape.height; ++y) {
     const std::byte* from = in.at(y);
     std::byte* to = out.at(y);
-    for_each_step<kVectorBytes>(width, [=](int64_t x) HWY_ATTR {
-      const auto quad = [&](int64_t offset, int64_t order) HWY_ATTR {
-        const std::byte* pixels = from + x * kChannels + offset;
-        const Bytes v = load_blocks(pixels, pixels + 4 * kQuad);
-        const Ints sum = hn::Add(dot_pairs(shuffle(v, orders[order]), red_green),
+    for_each_step<kBytes>(width, [=](int64_t x) HWY_ATTR {
+      const auto quad = [&](int64_t i) HWY_ATTR {
+        const auto v = load_quads<kChannels, kBytes>(from + x * kChannels, i);
+        const int64_t order = i == 3 ? 2 : 0;
+        const auto sum = hn::Add(dot_pairs(shuffle(v, orders[order]), red_green),
                                  dot_pairs(shuffle(v, orders[order + 1]), green_blue));
         return hn::ShiftRight<15>(sum);
       };
       // (sum + 2^15) >> 16 is the rounded half of sum >> 15.
-      const auto half = [](Shorts v) HWY_ATTR {
-        return as<int16_t>(hn::AverageRound(as<uint16_t>(v), splat<uint16_t>(0)));
+      const auto half = [](Vector<int16_t, kBytes> v) HWY_ATTR {
+        return as<int16_t>(hn::AverageRound(as<uint16_t>(v), splat<kBytes, uint16_t>(0)));
       };
-      store(pack(half(pack(quad(0, 0), quad(kQuad, 0))),
-                 half(pack(quad(2 * kQuad, 0), quad(3 * kQuad - kEarly, 2)))),
-            to + x);
+      const auto bytes = pack(half(pack(quad(0), quad(1))), half(pack(quad(2), quad(3))));
+      store(kBytes == 64 ? unmixed(bytes) : bytes, to + x);
     });
   }
 }
@@ -199,10 +219,12 @@ void gray(const GrayStage::Weights& weights, const ImageView& in, const MutableI
     (has_pairs ? of_pairs : gray_of_planes<uint16_t>)(weights, in, out);
   } else if (weights.in_float || in.shape.width < kVectorBytes) {
     gray_of_planes<uint8_t>(weights, in, out);
-  } else if (in.shape.channels == 3) {
-    gray_of_bytes<3>(weights, in, out);
+  } else if (in.shape.width < kWideBytes) {
+    (in.shape.channels == 3 ? gray_of_bytes<3, kVectorBytes>
+                            : gray_of_bytes<4, kVectorBytes>)(weights, in, out);
   } else {
-    gray_of_bytes<4>(weights, in, out);
+    (in.shape.channels == 3 ? gray_of_bytes<3, kWideBytes> : gray_of_bytes<4, kWideBytes>)(weights,
+                                                                                           in, out);
   }
 }
 

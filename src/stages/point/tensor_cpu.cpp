@@ -16,14 +16,14 @@
 #define HWY_TARGET_INCLUDE "stages/point/tensor_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "core/wide-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
 /// Three vectors hold a whole number of pixels of 1 to 4 channels.
-constexpr int64_t kStep = 3 * kLanes;
+constexpr int64_t kStep = 3 * kWideLanes;
 constexpr int64_t kPlaneBytes = 4096;
 
 /// The formula for a run of values whose channels repeat.
@@ -52,30 +52,31 @@ struct Constants {
 
 /// Drops the low `kShift` bits, rounding to nearest with ties to even.
 template <int kShift>
-HWY_INLINE Ints shift_to_even(Ints bits) {
-  const Ints odd = hn::And(hn::ShiftRight<kShift>(bits), splat(1));
-  return hn::ShiftRight<kShift>(hn::Add(hn::Add(bits, odd), splat((1 << (kShift - 1)) - 1)));
+HWY_INLINE Wide<int32_t> shift_to_even(Wide<int32_t> bits) {
+  const Wide<int32_t> odd = hn::And(hn::ShiftRight<kShift>(bits), wide_splat(1));
+  return hn::ShiftRight<kShift>(hn::Add(hn::Add(bits, odd), wide_splat((1 << (kShift - 1)) - 1)));
 }
 
 /// Highway's own conversions truncate on some targets. Every NaN becomes the same quiet one.
 template <DType kType>
-HWY_INLINE Ints half_bits(Floats value) {
+HWY_INLINE Wide<int32_t> half_bits(Wide<float> value) {
   constexpr int32_t kInfinity = 0x7F800000;
-  const Ints magnitude = hn::And(as<int32_t>(value), splat(0x7FFFFFFF));
-  Ints bits;
+  const Wide<int32_t> magnitude = hn::And(as<int32_t>(value), wide_splat(0x7FFFFFFF));
+  Wide<int32_t> bits;
   if constexpr (kType == DType::kBfloat16) {
-    bits = shift_to_even<16>(hn::Min(magnitude, splat(kInfinity)));
+    bits = shift_to_even<16>(hn::Min(magnitude, wide_splat(kInfinity)));
   } else {
     // From 65536 up is infinity. Below 2^-14, adding 0.5 rounds to float16's smallest step.
-    const Ints capped = hn::Min(magnitude, splat(0x47800000));
-    const Ints normal = shift_to_even<13>(hn::Sub(capped, splat((127 - 15) << 23)));
-    const Floats half = splat(0.5F);
-    const Ints tiny = hn::Sub(as<int32_t>(hn::Add(as<float>(capped), half)), as<int32_t>(half));
-    bits = hn::IfThenElse(hn::Lt(capped, splat(0x38800000)), tiny, normal);
+    const Wide<int32_t> capped = hn::Min(magnitude, wide_splat(0x47800000));
+    const Wide<int32_t> normal = shift_to_even<13>(hn::Sub(capped, wide_splat((127 - 15) << 23)));
+    const Wide<float> half = wide_splat(0.5F);
+    const Wide<int32_t> tiny =
+        hn::Sub(as<int32_t>(hn::Add(as<float>(capped), half)), as<int32_t>(half));
+    bits = hn::IfThenElse(hn::Lt(capped, wide_splat(0x38800000)), tiny, normal);
   }
-  bits = hn::Or(bits, hn::And(hn::ShiftRight<16>(as<int32_t>(value)), splat(0x8000)));
-  return hn::IfThenElse(hn::Gt(magnitude, splat(kInfinity)),
-                        splat(kType == DType::kBfloat16 ? 0x7FC0 : 0x7E00), bits);
+  bits = hn::Or(bits, hn::And(hn::ShiftRight<16>(as<int32_t>(value)), wide_splat(0x8000)));
+  return hn::IfThenElse(hn::Gt(magnitude, wide_splat(kInfinity)),
+                        wide_splat(kType == DType::kBfloat16 ? 0x7FC0 : 0x7E00), bits);
 }
 
 /// `count` must be a whole number of the pixels that `constants` was made for.
@@ -91,14 +92,14 @@ void normalise(const Constants& constants, const std::byte* in, std::byte* out, 
     std::copy_n(to.begin(), count * kOutSize, out);
     return;
   }
-  const Floats high = splat(constants.high);
-  const Floats low = splat(constants.low);
+  const Wide<float> high = wide_splat(constants.high);
+  const Wide<float> low = wide_splat(constants.low);
   const bool divide = constants.divide;
-  Four<Floats> mean{};
-  Four<Floats> std{};
+  Four<Wide<float>> mean{};
+  Four<Wide<float>> std{};
   for (int64_t v = 0; v < 3; ++v) {
-    mean[v] = load<float>(constants.mean.data() + v * kLanes);
-    std[v] = load<float>(constants.std.data() + v * kLanes);
+    mean[v] = load<float, kWideBytes>(constants.mean.data() + v * kWideLanes);
+    std[v] = load<float, kWideBytes>(constants.std.data() + v * kWideLanes);
   }
   for_each_step<kStep>(count, [&](int64_t first) HWY_ATTR {
     for (int64_t line = 0; line < kStep * kOutSize; line += 64) {
@@ -106,8 +107,8 @@ void normalise(const Constants& constants, const std::byte* in, std::byte* out, 
     }
 #pragma GCC unroll 3
     for (int64_t v = 0; v < 3; ++v) {
-      const int64_t i = first + v * kLanes;
-      Floats value = load_as_floats<In>(in + i * kInSize);
+      const int64_t i = first + v * kWideLanes;
+      Wide<float> value = load_as_floats<In, kWideBytes>(in + i * kInSize);
       if constexpr (std::is_same_v<In, uint8_t>) {
         value = hn::Add(hn::Mul(value, high), hn::Mul(value, low));
       } else {

@@ -70,28 +70,30 @@ void choose_layout(const ResamplePlan& plan, PermutedColumns& best) {
   const bool floats = plan.arithmetic == Arithmetic::kFloat;
   const int64_t lane_bytes = lane_bytes_of(plan);
   int64_t least_cost = 0;
-  const auto consider = [&](int64_t window_bytes, int64_t shares, int64_t lane_taps) {
-    const int64_t window_taps = shares * lane_taps;
-    const int64_t pixels = pixels_within(plan, 64 / lane_bytes / shares / input.channels,
-                                         window_bytes / input.pixel_bytes() - window_taps);
-    if (pixels * input.channels * shares * lane_bytes < kFewestBusyBytes ||
-        taps.source_length * input.pixel_bytes() < window_bytes) {
-      return;
+  // Returns false if a window for more steps would not do either.
+  const auto consider = [&](int64_t window_bytes, int64_t shares, int64_t window_steps) {
+    const int64_t step_taps = floats ? 1 : shares * lane_bytes;
+    const int64_t steps = divide_up(taps.max_count, step_taps);
+    const int64_t pixels =
+        pixels_within(plan, 64 / lane_bytes / shares / input.channels,
+                      window_bytes / input.pixel_bytes() - window_steps * step_taps);
+    if (pixels * input.channels * shares * lane_bytes < kFewestBusyBytes) return false;
+    // In about half cycles of Zen 5, on which the loads that straddle cache lines weigh most.
+    const int64_t cost = divide_up(steps, window_steps) * window_bytes / 32 +
+                         steps * std::max<int64_t>(best.digits, 2) + 3 + shares;
+    if (best.window_bytes == 0 || cost * best.group_pixels < least_cost * pixels) {
+      least_cost = cost;
+      best = {window_bytes, pixels,      shares, steps, window_steps,
+              step_taps,    best.digits, {},     {},    {}};
     }
-    // In half cycles of Zen 5, where each 64 bytes that straddle two cache lines take one cycle.
-    const int64_t windows = divide_up(taps.max_count, window_taps);
-    const int64_t loading = window_bytes / 32;
-    const int64_t cost = floats ? windows * loading + 2 * taps.max_count + 2
-                                : windows * std::max(loading + 1, best.digits) + 3 + shares;
-    if (best.window_bytes > 0 && cost * best.group_pixels >= least_cost * pixels) return;
-    least_cost = cost;
-    best = {window_bytes, pixels, shares, lane_taps, windows, best.digits, {}, {}, {}};
+    return window_steps < steps;
   };
-  for (const int64_t window_bytes : {64, 128}) {
-    consider(window_bytes, 1, floats ? taps.max_count : lane_bytes);
-    for (const int64_t n : {2, 4}) {
-      if (floats && n < taps.max_count) consider(window_bytes, 1, n);
-      if (!floats && n * 2 < taps.max_count) consider(window_bytes, n, 4);
+  const int64_t longest = std::min<int64_t>(128, taps.source_length * input.pixel_bytes());
+  const int64_t most_shares =
+      floats ? 1 : std::min<int64_t>(4, divide_up(taps.max_count, lane_bytes));
+  for (int64_t window_bytes = 64; window_bytes <= longest; window_bytes *= 2) {
+    for (int64_t shares = 1; shares <= most_shares; shares *= 2) {
+      for (int64_t steps = 1; consider(window_bytes, shares, steps);) steps += 1 + steps / 4;
     }
   }
 }
@@ -126,12 +128,12 @@ class GroupWriter {
       const int64_t at = share * (64 / table_.shares) + int64_t{sizeof(Lane)} * channels_ * pixel;
       put<Lane>(0, at, 0x03020100 * channels_ + kEachByte * (byte + 4 * share * channels_),
                 kEachByte);
-      for (int64_t window = 0; window < table_.group_windows; ++window) {
+      for (int64_t step = 0; step < table_.group_steps; ++step) {
         const std::array digits =
             sizeof(Lane) == 2 ? blend_digits_of(plan_.columns, i)
-                              : digits_of(plan_.columns, i, 4 * (window * table_.shares + share));
+                              : digits_of(plan_.columns, i, 4 * (step * table_.shares + share));
         for (int64_t d = 0; d < table_.digits; ++d) {
-          put<Lane>(1 + window * table_.digits + d, at, digits[d]);
+          put<Lane>(1 + step * table_.digits + d, at, digits[d]);
         }
       }
     }
@@ -171,8 +173,8 @@ PermutedColumns permuted_columns(const ResamplePlan& plan) {
   const int64_t pixel_bytes = plan.request.input.pixel_bytes();
   const int64_t last_offset = taps.source_length * pixel_bytes - table.window_bytes;
   const int64_t groups = divide_up(taps.size(), table.group_pixels);
-  const int64_t group_lines = 1 + (floats ? taps.max_count : table.group_windows * table.digits);
-  table.windows.reserve(groups * table.group_windows);
+  const int64_t group_lines = 1 + table.group_steps * table.digits;
+  table.windows.reserve(groups * divide_up(table.group_steps, table.window_steps));
   table.lines.resize(groups * group_lines);
   if (floats) table.masks.resize(groups * taps.max_count);
   for (int64_t group = 0; group < groups; ++group) {
@@ -180,8 +182,8 @@ PermutedColumns permuted_columns(const ResamplePlan& plan) {
     const int64_t pixels = std::min(table.group_pixels, taps.size() - left);
     const int64_t start =
         std::min(taps.first[plan.column_for(left)], taps.first[plan.column_for(left + pixels - 1)]);
-    for (int64_t window = 0; window < table.group_windows; ++window) {
-      const int64_t wanted = (start + window * table.shares * table.lane_taps) * pixel_bytes;
+    for (int64_t step = 0; step < table.group_steps; step += table.window_steps) {
+      const int64_t wanted = (start + step * table.step_taps) * pixel_bytes;
       const int64_t offset = std::min(wanted, last_offset);
       table.windows.push_back(
           {static_cast<int32_t>(offset), static_cast<uint8_t>(wanted - offset) * 0x01010101U});

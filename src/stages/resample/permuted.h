@@ -1,7 +1,7 @@
 // Both passes of a resize on processors with VBMI and VNNI.
 //
 // The horizontal pass makes a *group* of neighbouring pixels in one vector. It loads a *window* of
-// 64 or 128 bytes of the source, and one byte permute puts the next few taps of each value in that
+// 64 or 128 bytes of the source, and each byte permute puts the next few taps of each value in that
 // value's lane. So nothing is transposed, whatever the filter's length. Where the window holds the
 // taps of only a few pixels, each value has two or four lanes, which share its taps.
 //
@@ -29,13 +29,14 @@ struct PermutedColumns {
 
   int64_t window_bytes = 0;  ///< 0 if this table is not in use.
   int64_t group_pixels = 0;
-  int64_t shares = 1;     ///< The lanes for each value.
-  int64_t lane_taps = 0;  ///< The taps that one window gives each lane.
-  int64_t group_windows = 0;
-  int64_t digits = 0;
+  int64_t shares = 1;  ///< The lanes for each value.
+  /// A step is one permute. It gives each lane a tap of floats, or a lane's worth of bytes.
+  int64_t group_steps = 0;
+  int64_t window_steps = 0;
+  int64_t step_taps = 0;
+  int64_t digits = 1;  ///< 1 for floats.
   std::vector<Window> windows;
-  /// For each group, the permute, and then a line of weights for each window and digit. Floats have
-  /// a line for each tap.
+  /// For each group, the permute, and then a line of weights for each step and digit.
   std::vector<Line> lines;
   /// For each line of floats, the bytes that have a tap. So a NaN spreads no further than it must.
   std::vector<uint64_t> masks;

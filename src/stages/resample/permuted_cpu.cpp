@@ -20,9 +20,6 @@ namespace {
 
 #if PIXLANE_X86_512
 
-using Line = PermutedColumns::Line;
-using Window = PermutedColumns::Window;
-
 /// Four rows share each load of the table.
 constexpr int64_t kRows = 4;
 using SourceRows = std::array<const std::byte*, kRows>;
@@ -30,12 +27,13 @@ using SourceRows = std::array<const std::byte*, kRows>;
 template <int64_t kDigits>
 class DigitSums {
  public:
-  HWY_INLINE explicit DigitSums(int32_t start) : low_(splat<64>(start)) {}
+  HWY_INLINE DigitSums() : low_(wide_splat(0)), middle_(low_), high_(low_) {}
 
-  HWY_INLINE void add(Wide<uint8_t> taps, const Four<Wide<uint8_t>>& digits) {
-    add_dot_quads(low_, taps, digits[0]);
-    if constexpr (kDigits > 1) add_dot_quads(middle_, taps, digits[1]);
-    if constexpr (kDigits > 2) add_dot_quads(high_, taps, digits[2]);
+  HWY_INLINE void add(Wide<uint8_t> taps, Wide<uint8_t> low, Wide<uint8_t> middle,
+                      Wide<uint8_t> high) {
+    add_dot_quads(low_, taps, low);
+    if constexpr (kDigits > 1) add_dot_quads(middle_, taps, middle);
+    if constexpr (kDigits > 2) add_dot_quads(high_, taps, high);
   }
 
   [[nodiscard]] HWY_INLINE Wide<int32_t> total() const {
@@ -46,18 +44,70 @@ class DigitSums {
 
  private:
   Wide<int32_t> low_;
-  Wide<int32_t> middle_ = splat<64>(0);
-  Wide<int32_t> high_ = splat<64>(0);
+  Wide<int32_t> middle_;
+  Wide<int32_t> high_;
 };
 
-HWY_INLINE Wide<uint8_t> order_in(const Window& window, Wide<uint8_t> order) {
-  return hn::Add(order, as<uint8_t>(splat<64>(window.moved)));
+/// Rounds away `shift` bits, and packs. With one bit more, the sums still fit int16.
+HWY_INLINE Wide<uint8_t> rounded_bytes(const Four<Wide<int32_t>>& sums, int shift) {
+  const auto shifts = wide_splat<int32_t>(shift - 1);
+  const auto half = [&](int64_t i) HWY_ATTR {
+    const auto twice = pack(hn::Shr(sums[i], shifts), hn::Shr(sums[i + 1], shifts));
+    return hn::MulFixedPoint15(twice, wide_splat<int16_t>(1 << 14));
+  };
+  return pack(half(0), half(2));
 }
+
+/// Walks through the table, a group at a time.
+template <int64_t kWindowBytes>
+class Steps {
+ public:
+  using Sources = Four<ByteWindow<kWindowBytes>>;
+
+  HWY_INLINE explicit Steps(const CpuTables& tables)
+      : line_(tables.permuted.lines.data()),
+        window_(tables.permuted.windows.data()),
+        group_steps_(tables.permuted.group_steps),
+        window_steps_(tables.permuted.window_steps),
+        step_on_(wide_splat(static_cast<uint8_t>(tables.permuted.step_taps *
+                                                 tables.plan.request.input.pixel_bytes()))) {}
+
+  HWY_INLINE Wide<uint8_t> next_line() { return held(load<uint8_t, 64>(line_++)); }
+
+  /// Calls `step(sources, order)` for each step of the next group. It must take that step's lines.
+  template <bool kOneStep, class Step>
+  HWY_INLINE void next_group(const SourceRows& in, const Step& step) {
+    const auto* const first_order = line_++;
+    int64_t left = group_steps_;
+    do {
+      auto order =
+          hn::Add(held(load<uint8_t, 64>(first_order)), as<uint8_t>(wide_splat(window_->moved)));
+      const auto source = [&](int64_t i) HWY_ATTR {
+        return ByteWindow<kWindowBytes>(in[i] + window_->offset);
+      };
+      const Sources sources{{source(0), source(1), source(2), source(3)}};
+      ++window_;
+      const int64_t end = HWY_MAX(left - window_steps_, 0);
+      do {
+        step(sources, order);
+        if constexpr (kOneStep) return;
+        order = hn::Add(order, step_on_);
+      } while (--left > end);
+    } while (left > 0);
+  }
+
+ private:
+  const PermutedColumns::Line* line_;
+  const PermutedColumns::Window* window_;
+  int64_t group_steps_;
+  int64_t window_steps_;
+  Wide<uint8_t> step_on_;
+};
 
 /// Makes each group of each four rows. `Method` reads one group's part of the table, and stores a
 /// whole vector of values, of which the next group overwrites the spare ones.
 template <class Method>
-void by_groups(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
+HWY_FLATTEN void by_groups(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*/) {
   const PermutedColumns& table = tables.permuted;
   const int64_t value_bytes = value_bytes_between(tables.plan.arithmetic);
   const int64_t group_bytes = table.group_pixels * tables.plan.request.input.channels * value_bytes;
@@ -76,44 +126,33 @@ void by_groups(const CpuTables& tables, const RowBatch& batch, std::byte* /*scra
 }
 
 /// `kToBytes` is for Pillow's and torchvision's arithmetic. Otherwise the sums are stored exactly.
-template <int64_t kWindowBytes, int64_t kDigits, bool kToBytes>
+template <int64_t kWindowBytes, int64_t kDigits, bool kToBytes, bool kOneStep>
 class IntegerGroups {
  public:
   HWY_INLINE explicit IntegerGroups(const CpuTables& tables)
-      : line_(tables.permuted.lines.data()),
-        window_(tables.permuted.windows.data()),
-        windows_(tables.permuted.group_windows),
-        shares_(tables.permuted.shares),
-        start_(kToBytes ? (1 << (tables.plan.columns.shift - 1)) / static_cast<int32_t>(shares_)
-                        : 0),
-        shift_(splat<64, int32_t>(tables.plan.columns.shift)) {}
+      : steps_(tables), shares_(tables.permuted.shares), shift_(tables.plan.columns.shift) {}
 
   template <class Address>
   HWY_INLINE void next(const SourceRows& in, const Address& out) {
-    const auto order = load<uint8_t, 64>(line_++);
-    DigitSums<kDigits> first(start_);
-    DigitSums<kDigits> second(start_);
-    DigitSums<kDigits> third(start_);
-    DigitSums<kDigits> fourth(start_);
-    const Window* const end = window_ + windows_;
-    do {
-      Four<Wide<uint8_t>> digits{};
-      for (int64_t d = 0; d < kDigits; ++d) digits[d] = load<uint8_t, 64>(line_++);
-      const auto moved = order_in(*window_, order);
-      const auto taps = [&](int64_t i) HWY_ATTR {
-        return ByteWindow<kWindowBytes>(in[i] + window_->offset).pick(moved);
-      };
-      first.add(taps(0), digits);
-      second.add(taps(1), digits);
-      third.add(taps(2), digits);
-      fourth.add(taps(3), digits);
-    } while (++window_ != end);
+    DigitSums<kDigits> first;
+    DigitSums<kDigits> second;
+    DigitSums<kDigits> third;
+    DigitSums<kDigits> fourth;
+    const auto step = [&](const auto& sources, Wide<uint8_t> order) HWY_ATTR {
+      const auto low = steps_.next_line();
+      const auto middle = kDigits > 1 ? steps_.next_line() : low;
+      const auto high = kDigits > 2 ? steps_.next_line() : low;
+      first.add(sources[0].pick(order), low, middle, high);
+      second.add(sources[1].pick(order), low, middle, high);
+      third.add(sources[2].pick(order), low, middle, high);
+      fourth.add(sources[3].pick(order), low, middle, high);
+    };
+    steps_.template next_group<kOneStep>(in, step);
     Four<Wide<int32_t>> sums{{first.total(), second.total(), third.total(), fourth.total()}};
-    if (shares_ > 1) add_blocks<0x4E>(sums);
-    if (shares_ > 2) add_blocks<0xB1>(sums);
+    if (!kOneStep && shares_ > 1) add_blocks<0x4E>(sums);
+    if (!kOneStep && shares_ > 2) add_blocks<0xB1>(sums);
     if constexpr (kToBytes) {
-      for (int64_t i = 0; i < kRows; ++i) sums[i] = hn::Shr(sums[i], shift_);
-      store_each_block(pack_in_order(sums[0], sums[1], sums[2], sums[3]), out);
+      store_each_block(unmixed(rounded_bytes(sums, shift_)), out);
     } else {
       for (int64_t i = 0; i < kRows; ++i) store(sums[i], out(i));
     }
@@ -129,39 +168,33 @@ class IntegerGroups {
     }
   }
 
-  const Line* line_;
-  const Window* window_;
-  int64_t windows_;
+  Steps<kWindowBytes> steps_;
   int64_t shares_;
-  int32_t start_;  // Each share starts with its part of the half that rounds.
-  Wide<int32_t> shift_;
+  const int& shift_;  // Loading it for each group leaves a register free.
 };
 
 /// For OpenCV's linear filter, which has 32 values in a vector.
 template <int64_t kWindowBytes>
 class BlendGroups {
  public:
-  HWY_INLINE explicit BlendGroups(const CpuTables& tables)
-      : line_(tables.permuted.lines.data()), window_(tables.permuted.windows.data()) {}
+  HWY_INLINE explicit BlendGroups(const CpuTables& tables) : steps_(tables) {}
 
   template <class Address>
   HWY_INLINE void next(const SourceRows& in, const Address& out) {
-    const auto order = order_in(*window_, load<uint8_t, 64>(line_));
-    const auto low = held(load<uint8_t, 64>(line_ + 1));
-    const auto high = held(load<uint8_t, 64>(line_ + 2));
-    const int64_t offset = window_++->offset;
-    line_ += 3;
+    steps_.template next_group<true>(in, [&](const auto& sources, Wide<uint8_t> order) HWY_ATTR {
+      const auto low = steps_.next_line();
+      const auto high = steps_.next_line();
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < kRows; ++i) {
-      const auto taps = ByteWindow<kWindowBytes>(in[i] + offset).pick(order);
-      store(hn::Add(dot_byte_pairs(taps, high), hn::ShiftRight<4>(dot_byte_pairs(taps, low))),
-            out(i));
-    }
+      for (int64_t i = 0; i < kRows; ++i) {
+        const auto taps = sources[i].pick(order);
+        store(hn::Add(dot_byte_pairs(taps, high), hn::ShiftRight<4>(dot_byte_pairs(taps, low))),
+              out(i));
+      }
+    });
   }
 
  private:
-  const Line* line_;
-  const Window* window_;
+  Steps<kWindowBytes> steps_;
 };
 
 /// `kConverts` is for a source of uint8 or uint16.
@@ -169,71 +202,57 @@ template <int64_t kWindowBytes, bool kConverts>
 class FloatGroups {
  public:
   HWY_INLINE explicit FloatGroups(const CpuTables& tables)
-      : line_(tables.permuted.lines.data()),
-        window_(tables.permuted.windows.data()),
+      : steps_(tables),
         mask_(tables.permuted.masks.data()),
-        taps_(tables.plan.columns.max_count),
-        window_taps_(tables.permuted.lane_taps),
-        rounds_(kConverts && tables.plan.rounds_between),
-        pixel_on_(splat<64>(static_cast<uint8_t>(tables.plan.request.input.pixel_bytes()))) {}
+        rounds_(kConverts && tables.plan.rounds_between) {}
 
   template <class Address>
   HWY_INLINE void next(const SourceRows& in, const Address& out) {
-    const auto first_order = load<uint8_t, 64>(line_++);
-    const auto zero = splat<64>(0.0F);
+    const auto zero = wide_splat(0.0F);
     Four<Wide<float>> sums{{zero, zero, zero, zero}};
-    for (int64_t left = taps_; left > 0; left -= window_taps_) {
-      auto order = order_in(*window_, first_order);
-      const int64_t offset = window_++->offset;
-      using Source = ByteWindow<kWindowBytes>;
-      const Four<Source> sources{{Source(in[0] + offset), Source(in[1] + offset),
-                                  Source(in[2] + offset), Source(in[3] + offset)}};
-      const Line* const end = line_ + HWY_MIN(left, window_taps_);
-      do {
-        const auto weights = held(load<float, 64>(line_));
-        const __mmask64 mask = *mask_++;
+    steps_.template next_group<false>(in, [&](const auto& sources, Wide<uint8_t> order) HWY_ATTR {
+      const auto weights = as<float>(steps_.next_line());
+      const __mmask64 mask = *mask_++;
 #pragma GCC unroll 4
-        for (int64_t i = 0; i < kRows; ++i) {
-          const auto bits = sources[i].pick(order, mask);
-          const auto values = kConverts ? to_floats(as<int32_t>(bits)) : as<float>(bits);
-          sums[i] = hn::Add(sums[i], hn::Mul(weights, values));
-        }
-        order = hn::Add(order, pixel_on_);
-      } while (++line_ != end);
-    }
+      for (int64_t i = 0; i < kRows; ++i) {
+        const auto bits = sources[i].pick(order, mask);
+        const auto values = kConverts ? to_floats(as<int32_t>(bits)) : as<float>(bits);
+        sums[i] = hn::Add(sums[i], hn::Mul(weights, values));
+      }
+    });
 #pragma GCC unroll 4
     for (int64_t i = 0; i < kRows; ++i) store(between(rounds_, sums[i]), out(i));
   }
 
  private:
-  const Line* line_;
-  const Window* window_;
+  Steps<kWindowBytes> steps_;
   const uint64_t* mask_;
-  int64_t taps_;
-  int64_t window_taps_;
   bool rounds_;
-  Wide<uint8_t> pixel_on_;
 };
 
 template <int64_t kWindowBytes, bool kToBytes>
-HorizontalKernel integer_kernel(int64_t digits) {
-  if (digits == 1) return by_groups<IntegerGroups<kWindowBytes, 1, kToBytes>>;
-  if (digits == 2) return by_groups<IntegerGroups<kWindowBytes, 2, kToBytes>>;
-  return by_groups<IntegerGroups<kWindowBytes, 3, kToBytes>>;
+HorizontalKernel integer_kernel(const PermutedColumns& table) {
+  const auto with_digits = [&]<int64_t kDigits>(std::integral_constant<int64_t, kDigits>) {
+    return table.group_steps == 1 && table.shares == 1
+               ? by_groups<IntegerGroups<kWindowBytes, kDigits, kToBytes, true>>
+               : by_groups<IntegerGroups<kWindowBytes, kDigits, kToBytes, false>>;
+  };
+  if (table.digits == 1) return with_digits(std::integral_constant<int64_t, 1>());
+  return table.digits == 2 ? with_digits(std::integral_constant<int64_t, 2>())
+                           : with_digits(std::integral_constant<int64_t, 3>());
 }
 
 template <int64_t kWindowBytes>
 HorizontalKernel kernel_with_window(const CpuTables& tables) {
   switch (tables.plan.arithmetic) {
     case Arithmetic::kPillow:
-    case Arithmetic::kTorchvision:
-      return integer_kernel<kWindowBytes, true>(tables.permuted.digits);
+    case Arithmetic::kTorchvision: return integer_kernel<kWindowBytes, true>(tables.permuted);
     case Arithmetic::kOpencvLinear: return by_groups<BlendGroups<kWindowBytes>>;
     case Arithmetic::kFloat:
       return tables.plan.request.input.dtype == DType::kFloat32
                  ? by_groups<FloatGroups<kWindowBytes, false>>
                  : by_groups<FloatGroups<kWindowBytes, true>>;
-    default: return integer_kernel<kWindowBytes, false>(tables.permuted.digits);
+    default: return integer_kernel<kWindowBytes, false>(tables.permuted);
   }
 }
 
@@ -250,37 +269,38 @@ HWY_INLINE void weigh_quads(const CpuTables& tables, int64_t y, Rows rows, std::
   const int64_t quads = kQuads > 0 ? kQuads : last / 4 + 1;
   const uint32_t* const table = &tables.row_digits.quads[y * tables.row_digits.stride];
   const int shift = tables.plan.rows.shift;
-  const auto shifts = splat<64, int32_t>(shift);
   const auto row = [&](int64_t k) { return rows[HWY_MIN(4 * quads - 4 + k, last)]; };
   const SourceRows last_rows{row(0), row(1), row(2), row(3)};
 
   fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
     const WideTag<uint8_t> d8;
     const WideTag<uint16_t> d16;
-    DigitSums<kDigits> first(1 << (shift - 1));
-    DigitSums<kDigits> second = first;
-    DigitSums<kDigits> third = first;
-    DigitSums<kDigits> fourth = first;
+    DigitSums<kDigits> first;
+    DigitSums<kDigits> second;
+    DigitSums<kDigits> third;
+    DigitSums<kDigits> fourth;
     const auto add = [&](Rows from, int64_t quad) HWY_ATTR {
-      Four<Wide<uint8_t>> digits{};
-      for (int64_t d = 0; d < kDigits; ++d) {
-        digits[d] = as<uint8_t>(splat<64>(table[quad * kDigits + d]));
-      }
-      Four<Wide<uint8_t>> v{};
-      for (int64_t k = 0; k < 4; ++k) v[k] = held(load<uint8_t, 64>(from[k] + i));
+      const auto digit = [&](int64_t d) HWY_ATTR {
+        return as<uint8_t>(wide_splat(table[quad * kDigits + d]));
+      };
+      const auto low = digit(0);
+      const auto middle = digit(1);
+      const auto high = digit(kDigits - 1);
+      const auto values = [&](int64_t k) HWY_ATTR { return held(load<uint8_t, 64>(from[k] + i)); };
+      const Four<Wide<uint8_t>> v{{values(0), values(1), values(2), values(3)}};
       const auto upper_left = as<uint16_t>(hn::InterleaveLower(d8, v[0], v[1]));
       const auto lower_left = as<uint16_t>(hn::InterleaveLower(d8, v[2], v[3]));
       const auto upper_right = as<uint16_t>(hn::InterleaveUpper(d8, v[0], v[1]));
       const auto lower_right = as<uint16_t>(hn::InterleaveUpper(d8, v[2], v[3]));
-      first.add(as<uint8_t>(hn::InterleaveLower(d16, upper_left, lower_left)), digits);
-      second.add(as<uint8_t>(hn::InterleaveUpper(d16, upper_left, lower_left)), digits);
-      third.add(as<uint8_t>(hn::InterleaveLower(d16, upper_right, lower_right)), digits);
-      fourth.add(as<uint8_t>(hn::InterleaveUpper(d16, upper_right, lower_right)), digits);
+      first.add(as<uint8_t>(hn::InterleaveLower(d16, upper_left, lower_left)), low, middle, high);
+      second.add(as<uint8_t>(hn::InterleaveUpper(d16, upper_left, lower_left)), low, middle, high);
+      third.add(as<uint8_t>(hn::InterleaveLower(d16, upper_right, lower_right)), low, middle, high);
+      fourth.add(as<uint8_t>(hn::InterleaveUpper(d16, upper_right, lower_right)), low, middle,
+                 high);
     };
     for (int64_t quad = 0; quad < quads - 1; ++quad) add(rows + 4 * quad, quad);
     add(last_rows.data(), quads - 1);
-    store(pack(hn::Shr(first.total(), shifts), hn::Shr(second.total(), shifts),
-               hn::Shr(third.total(), shifts), hn::Shr(fourth.total(), shifts)),
+    store(rounded_bytes({{first.total(), second.total(), third.total(), fourth.total()}}, shift),
           to);
   });
 }

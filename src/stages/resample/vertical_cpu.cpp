@@ -64,13 +64,13 @@ void from_shorts(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) 
   const Taps& taps = tables.plan.rows;
   const std::byte* const upper = rows[0];
   const std::byte* const lower = rows[taps.count[y] - 1];
-  const Wide<int16_t> upper_weight = splat<kWideBytes>(static_cast<int16_t>(taps.fixed_of(y)[0]));
-  const Wide<int16_t> lower_weight = splat<kWideBytes>(static_cast<int16_t>(taps.fixed_of(y)[1]));
+  const Wide<int16_t> upper_weight = wide_splat(static_cast<int16_t>(taps.fixed_of(y)[0]));
+  const Wide<int16_t> lower_weight = wide_splat(static_cast<int16_t>(taps.fixed_of(y)[1]));
   const auto blend = [=](int64_t byte) HWY_ATTR {
     const Wide<int16_t> sum =
         hn::Add(hn::MulHigh(load<int16_t, kWideBytes>(upper + byte), upper_weight),
                 hn::MulHigh(load<int16_t, kWideBytes>(lower + byte), lower_weight));
-    return hn::ShiftRight<2>(hn::Add(sum, splat<kWideBytes, int16_t>(2)));
+    return hn::ShiftRight<2>(hn::Add(sum, wide_splat<int16_t>(2)));
   };
   fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
     store(pack_in_order(blend(2 * i), blend(2 * i + kWideBytes)), to);
@@ -80,10 +80,9 @@ void from_shorts(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) 
 /// `start` plus the weighted rows, for the four vectors of 32-bit values from the i-th value.
 template <class T>
 HWY_INLINE Four<Wide<T>> weigh(Rows rows, const T* weights, int64_t count, int64_t i, T start) {
-  Four<Wide<T>> sums{{splat<kWideBytes>(start), splat<kWideBytes>(start), splat<kWideBytes>(start),
-                      splat<kWideBytes>(start)}};
+  Four<Wide<T>> sums{{wide_splat(start), wide_splat(start), wide_splat(start), wide_splat(start)}};
   for (int64_t k = 0; k < count; ++k) {
-    const Wide<T> weight = splat<kWideBytes>(weights[k]);
+    const Wide<T> weight = wide_splat(weights[k]);
     const std::byte* const from = rows[k] + 4 * i;
     for (int64_t v = 0; v < 4; ++v) {
       sums[v] = hn::Add(sums[v], hn::Mul(weight, load<T, kWideBytes>(from + v * kWideBytes)));
@@ -98,7 +97,7 @@ void from_ints(const CpuTables& tables, int64_t y, Rows rows, std::byte* out) {
   constexpr bool kBox = kArithmetic == Arithmetic::kOpencvBox;
   const int32_t* const weights = tables.plan.rows.fixed_of(y);
   const int64_t count = tables.plan.rows.count[y];
-  const Wide<float> scale = splat<kWideBytes>(tables.plan.box_scale);
+  const Wide<float> scale = wide_splat(tables.plan.box_scale);
   fill_row<uint8_t>(tables.row_values, out, [=](int64_t i, std::byte* to) HWY_ATTR {
     Four<Wide<int32_t>> sums = weigh(rows, weights, count, i, kBox ? 0 : 1 << 21);
     for (int64_t v = 0; v < 4; ++v) {
@@ -119,7 +118,7 @@ HWY_FLATTEN void from_floats(const CpuTables& tables, int64_t y, Rows rows, std:
       }
       const Four<Wide<float>> sums = weigh(from, by, count, i, 0.0F);
       for (int64_t v = 0; v < 4; ++v) {
-        store_as<Out>(sums[v], to + v * kWideBytes / 4 * int64_t{sizeof(Out)});
+        store_as<Out>(sums[v], to + v * kWideLanes * int64_t{sizeof(Out)});
       }
     });
   };
