@@ -126,7 +126,7 @@ bench: codecs build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/
 	cmake --build $(BUILD) --target bare_jpeg serial_halftone sinoatrial_node
 	@$(BIN)/python bench/run.py $(if $(IMAGES),--images "$(IMAGES)") $(if $(ONLY),--only "$(ONLY)")
 
-bench-docs: $(VENV)/bench.installed ## Put the last figures in docs/performance.md.
+bench-docs: $(VENV)/bench.installed ## Put the last figures in the README and docs/performance.md.
 	$(BIN)/python bench/publish.py
 
 sweep: build $(VENV)/test.installed $(VENV)/frameworks.installed $(VENV)/bench.installed ## Time 300 drawn calls beside their rivals; SEED=n draws others.

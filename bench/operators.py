@@ -175,8 +175,8 @@ def _tiny_rows(image: Array) -> Iterator[Row]:
         ),
     ]
     for name, ours, theirs in calls:
-        yield Row(f"32x32 call: {name}", ours, [Rival("OpenCV", theirs, 1 / 3, equal)], image)
-    blob = Rival("OpenCV", lambda: cv2.dnn.blobFromImage(image, 1 / 255)[0], 1 / 3, within(1e-6))
+        yield Row(f"32x32 call: {name}", ours, [Rival("OpenCV", theirs, 1, equal)], image)
+    blob = Rival("OpenCV", lambda: cv2.dnn.blobFromImage(image, 1 / 255)[0], 1, within(1e-6))
     yield Row("32x32 call: to_tensor", lambda: pxl.to_tensor(image), [blob], image)
 
 

@@ -1,4 +1,4 @@
-"""Write the table and the chart of docs/performance.md from what `make bench` last measured."""
+"""Put what `make bench` last measured into docs/performance.md, its chart and the README."""
 
 import itertools
 import sys
@@ -9,26 +9,64 @@ import numpy as np
 
 from results import HEADING, Results
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/performance.md"
-CHART = PAGE.parent / "pictures/speed.svg"
-MARK = "<!-- The rest of this page is written by bench/publish.py. -->\n"
+ROOT = Path(__file__).resolve().parent.parent
+CHART = ROOT / "docs/pictures/speed.svg"
+START = "<!-- bench/publish.py writes this table. -->\n"
+END = "<!-- The table ends here. -->\n"
+# The README's words for each row that it repeats.
+HEADLINES = {
+    "JPEG bytes to tensor, eval": "An ImageNet JPEG to an evaluation tensor",
+    "decode JPEG, the main job's files": "Decoding that JPEG",
+    "Array to tensor, eval": "The decoded image to that tensor",
+    "resize 1920x1080 to 224x224, Pillow's bicubic": "1080p to 224x224, with Pillow's bicubic",
+    "Loader, 10,000 JPEGs, train, two cores": "The training loader on two cores, for each image",
+    "Loader, local Parquet, train, two cores": "The same from Parquet",
+    "timm, with RandAugment and erasing": "A JPEG to a tensor with timm's RandAugment",
+    "Serving Qwen2-VL, JPEG": "A 1280x960 JPEG to the inputs of Qwen2-VL",
+    "ColorJitter, four ways": "`ColorJitter` of 1080p",
+    "decode PNG, 1920x1080 RGB": "Decoding a 1080p PNG",
+    "median 5x5, gray uint8": "A 5x5 median of 1080p gray",
+    "clahe, gray": "CLAHE of 1080p gray",
+    "lbp_histogram of JPEG files, exact": "An ImageNet JPEG to an LBP histogram",
+    "halftone floyd_steinberg, 1080p": "Floyd-Steinberg of 1080p",
+    "shortest_paths, 8 sources": "Shortest paths on 164,000 vertices, for each source",
+}
 
 
 def table(results: Results) -> str:
-    """Return the machine, a count of the wins and losses, and every row."""
+    """Return the machine, a count of the losses, and every row."""
     rows = results.rows.values()
     races = [one for row in rows for one in row.rivals if not one.at_most]
-    aims = [one for row in rows for one in (row.copy, *row.rivals) if one.target is not None]
     lines = [
         f"{results.machine}.\n",
         f"Of {len(races)} races, Pixlane loses {sum(one.is_loss for one in races)}. "
-        f"Of {len(aims)} targets, it misses {sum(one.is_miss for one in aims)}. "
-        "Both are in bold.\n",
+        "The losses are in bold.\n",
         HEADING,
     ]
     for family, members in itertools.groupby(rows, lambda row: row.family):
-        lines += [f"| *{family}* | | | |", *(row.line() for row in members)]
-    return "\n".join(lines) + "\n"
+        lines += [f"| *{family}* | | | |", *(row.line(with_targets=False) for row in members)]
+    return "\n".join(lines)
+
+
+def headlines(results: Results) -> str:
+    """Return the README's table. Each row names its fastest rival, and its first if that is another."""
+    lines = ["| Work | Time | Times as fast as |", "|---|---|---|"]
+    for work, words in HEADLINES.items():
+        row = results.rows[work]
+        races = [one for one in row.rivals if not one.at_most]
+        named = {one.rival: one for one in (races[0], min(races, key=lambda one: one.ratio))}
+        rivals = "; ".join(
+            f"{one.ratio:.{1 if one.ratio < 10 else 0}f}x {name.rstrip(',')}"
+            for name, one in named.items()
+        )
+        lines.append(f"| {words} | {row.time} | {rivals} |")
+    return "\n".join(lines)
+
+
+def replace_table(page: Path, text: str) -> None:
+    """Put `text` between the page's two marks."""
+    before, rest = page.read_text().split(START)
+    page.write_text(f"{before}{START}\n{text}\n\n{END}{rest.split(END)[1]}")
 
 
 def draw(results: Results) -> None:
@@ -67,11 +105,12 @@ def draw(results: Results) -> None:
 
 
 def main() -> None:
-    """Rewrite both."""
+    """Rewrite all three."""
     results = Results.load()
-    if not results.rows:
-        sys.exit("there are no figures yet; run `make bench`")
-    PAGE.write_text(PAGE.read_text().split(MARK)[0] + MARK + "\n" + table(results))
+    if missing := [work for work in HEADLINES if work not in results.rows]:
+        sys.exit(f"there is no figure for {missing[0]!r}; run the whole of `make bench`")
+    replace_table(ROOT / "docs/performance.md", table(results))
+    replace_table(ROOT / "README.md", headlines(results))
     draw(results)
 
 

@@ -29,14 +29,14 @@ class Outcome:
             return False
         return self.ratio > self.target if self.at_most else self.ratio < self.target
 
-    def shown(self, words: str) -> str:
-        """Return `words` with the ratio in its braces, and the target. Bad news is bold."""
+    def shown(self, words: str, with_target: bool) -> str:
+        """Return `words` with the ratio in its braces. A loss is bold."""
         text = words.format(f"{self.ratio:.{2 if self.ratio < 10 else 0}f}")
-        if self.target is not None:
+        if with_target and self.target is not None:
             text += (
                 f" ({'≤' if self.at_most else '≥'} {self.target:.3g}{', missed' * self.is_miss})"
             )
-        return f"**{text}**" if self.is_loss or self.is_miss else text
+        return f"**{text}**" if self.is_loss else text
 
 
 @dataclass
@@ -49,15 +49,19 @@ class Result:
     copy: Outcome
     rivals: list[Outcome]
 
-    def line(self) -> str:
-        """Return its line of the table."""
+    @property
+    def time(self) -> str:
+        """Its time, with a unit."""
         scale, unit = (1e3, "ms") if self.seconds >= 1e-3 else (1e6, "µs")
+        return f"{float(f'{self.seconds * scale:.3g}'):g} {unit}"
+
+    def line(self, with_targets: bool) -> str:
+        """Return its line of the table."""
         rivals = "; ".join(
-            one.shown(f"takes {{}}x {one.rival}" if one.at_most else f"{one.rival} {{}}")
+            one.shown(f"takes {{}}x {one.rival}" if one.at_most else f"{one.rival} {{}}", with_targets)
             for one in self.rivals
         )
-        time = f"{self.seconds * scale:.3g} {unit}"
-        return f"| {self.work} | {time} | {self.copy.shown('{}')} | {rivals} |"
+        return f"| {self.work} | {self.time} | {self.copy.shown('{}', with_targets)} | {rivals} |"
 
 
 @dataclass

@@ -105,7 +105,7 @@ def main() -> None:
             if re.search(arguments.only, row.name):
                 result = harness.measure(family, row)
                 results.add(result)
-                print(result.line(), flush=True)
+                print(result.line(with_targets=True), flush=True)
     if re.search(arguments.only, "memory"):
         print(f"\n{memory.report(files)}\n{loader.memory_report(files)}")
     if re.search(arguments.only, "many shards"):
