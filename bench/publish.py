@@ -49,7 +49,7 @@ def table(results: Results) -> str:
 
 
 def headlines(results: Results) -> str:
-    """Return the README's table. Each row names its fastest rival, and its first if that is another."""
+    """Return the README's table. Each row names its first rival and its fastest."""
     lines = ["| Work | Time | Times as fast as |", "|---|---|---|"]
     for work, words in HEADLINES.items():
         row = results.rows[work]

@@ -58,7 +58,9 @@ class Result:
     def line(self, with_targets: bool) -> str:
         """Return its line of the table."""
         rivals = "; ".join(
-            one.shown(f"takes {{}}x {one.rival}" if one.at_most else f"{one.rival} {{}}", with_targets)
+            one.shown(
+                f"takes {{}}x {one.rival}" if one.at_most else f"{one.rival} {{}}", with_targets
+            )
             for one in self.rivals
         )
         return f"| {self.work} | {self.time} | {self.copy.shown('{}', with_targets)} | {rivals} |"

@@ -189,7 +189,8 @@ def _on_files(case: Case, rival: str, seconds: float, folder: Path) -> float:
 
 def measure(case: Case, folder: Path | None) -> tuple[float, str, list[float]]:
     """Return our seconds from Python, the fastest rival, and its time over ours by each way."""
-    timers = {WAYS[0]: partial(harness.seconds_for, case.run), WAYS[1]: _in_cpp(case)}
+    timers: dict[str, Timer] = {WAYS[0]: partial(harness.seconds_for, case.run)}
+    timers[WAYS[1]] = _in_cpp(case)
     best = _best(timers | {n: partial(harness.seconds_for, run) for n, run in case.rivals.items()})
     rival = min(case.rivals, key=best.__getitem__)
     ratios = [best[rival] / best[way] for way in WAYS[:2]]

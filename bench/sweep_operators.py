@@ -124,7 +124,8 @@ def _rot90(random: Random, _: Array) -> Call:
 
 
 def _pad(random: Random, _: Array) -> Call:
-    sides, border = [int(spread(random, 1, 30)) for _ in range(4)], pick(random, _BORDERS)
+    top, bottom, left, right = (int(spread(random, 1, 30)) for _ in range(4))
+    sides, border = (top, bottom, left, right), pick(random, _BORDERS)
     return Call(
         (*sides, border), {"OpenCV": lambda x: cv2.copyMakeBorder(x, *sides, _BORDERS[border])}
     )

@@ -21,9 +21,9 @@ namespace pixlane::detail::HWY_NAMESPACE {
 template <int64_t kBytes>
 class ByteWindow {
  public:
-  ByteWindow() = default;
-  HWY_INLINE explicit ByteWindow(const std::byte* from) : low_(load<uint8_t, 64>(from)) {
-    if constexpr (kBytes == 128) high_ = load<uint8_t, 64>(from + 64);
+  HWY_INLINE explicit ByteWindow(const void* from) : low_(load<uint8_t, 64>(from)) {
+    if constexpr (kBytes == 128)
+      high_ = load<uint8_t, 64>(static_cast<const std::byte*>(from) + 64);
   }
 
   /// Byte i is the window's byte `order[i] % kBytes`.

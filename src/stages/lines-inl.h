@@ -11,7 +11,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/simd-inl.h"
+#include "core/isa.h"
+#include "core/vbmi-inl.h"
 #include "core/views.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -34,8 +35,8 @@ HWY_INLINE void in_runs(const T* in, int64_t count, T* out, const Run& run) {
   std::copy_n(&spare[kRun], count - whole, out + whole);
 }
 
-/// Stores `function` of each vector of a packed view's values. If `period` is 2 or 4, the last of
-/// every so many values is kept instead. The views do not overlap.
+/// Stores `function` of each wide vector of a packed view's values. If `period` is 2 or 4, the last
+/// of every so many values is kept instead. The views do not overlap.
 template <class T, class Function>
 HWY_INLINE void map_values(const ImageView& in, const MutableImageView& out, int period,
                            const Function& function) {
@@ -46,19 +47,27 @@ HWY_INLINE void map_values(const ImageView& in, const MutableImageView& out, int
     for (int64_t y = 0; y < (joins ? 1 : in.shape.height); ++y) {
       const std::byte* const from = in.at(y);
       std::byte* const to = out.at(y);
-      if (bytes < 2 * kVectorBytes) {
-        alignas(64) std::array<std::byte, 2 * kVectorBytes> spare{};
+      if (bytes < 64) {
+        alignas(64) std::array<std::byte, 64> spare{};
         std::copy_n(from, bytes, spare.begin());
-        for (int64_t i = 0; i < bytes; i += kVectorBytes)
-          store(mapped(load<T>(&spare[i])), &spare[i]);
+        for (int64_t i = 0; i < bytes; i += kWideBytes)
+          store(mapped(load<T, kWideBytes>(&spare[i])), &spare[i]);
         std::copy_n(spare.begin(), bytes, to);
         continue;
       }
-      for_each_step<2 * kVectorBytes>(bytes, [&](int64_t i) HWY_ATTR {
-        prefetch(to + i, 1024);
-        store(mapped(load<T>(from + i)), to + i);
-        store(mapped(load<T>(from + i + kVectorBytes)), to + i + kVectorBytes);
-      });
+      const auto line = [&](int64_t first) HWY_ATTR {
+        for (int64_t i = first; i < first + 64; i += kWideBytes)
+          store(mapped(load<T, kWideBytes>(from + i)), to + i);
+      };
+      // The stores fill whole cache lines, unless that would split a period.
+      const int64_t gap = bytes_to_aligned<64>(to);
+      int64_t at = gap % (std::max(period, 1) * int64_t{sizeof(T)}) == 0 ? gap : 0;
+      if (at > 0) line(0);
+      for (; at < bytes - 64; at += 64) {
+        if constexpr (kWideBytes < 64) prefetch(to + at, 1024);
+        line(at);
+      }
+      line(bytes - 64);
     }
   };
   if (period == 0) {
@@ -66,10 +75,10 @@ HWY_INLINE void map_values(const ImageView& in, const MutableImageView& out, int
     return;
   }
   using Bits = hwy::MakeUnsigned<T>;
-  const auto last = splat(static_cast<Bits>(period - 1));
+  const auto last = wide_splat(static_cast<Bits>(period - 1));
   const auto is_kept =
-      hn::RebindMask(Tag<T>(), hn::Eq(hn::And(hn::Iota(Tag<Bits>(), 0), last), last));
-  each_row([&](Vector<T> v) HWY_ATTR { return hn::IfThenElse(is_kept, v, function(v)); });
+      hn::RebindMask(WideTag<T>(), hn::Eq(hn::And(hn::Iota(WideTag<Bits>(), 0), last), last));
+  each_row([&](Wide<T> v) HWY_ATTR { return hn::IfThenElse(is_kept, v, function(v)); });
 }
 
 /// Stores four vectors of uint8 or uint16 values, in order.
@@ -88,33 +97,48 @@ HWY_INLINE Ints nearest(Floats v) {
   return hn::Sub(as<int32_t>(hn::Add(v, magic)), as<int32_t>(magic));
 }
 
-/// Looks bytes up in 256 entries. A shuffle looks up 16. Each row that is kept here is the change
-/// from the row before, and a byte takes all the rows up to its own, in its own half of the table.
+/// Looks bytes up in 256 entries. A permute of VBMI looks up 128, and a shuffle 16. For shuffles,
+/// each row that is kept here is the change from the row before, and a byte takes all the rows up
+/// to its own, in its own half of the table.
 class ByteTable {
  public:
   template <class Entry>
-  HWY_INLINE explicit ByteTable(const Entry* entries) {
-    for (size_t i = 0; i < 256; ++i) {
-      changes_[i] = static_cast<uint8_t>(entries[i] ^ (i % 128 < 16 ? 0 : entries[i - 16]));
-    }
+  HWY_INLINE explicit ByteTable(const Entry* entries)
+      : permutes_(PIXLANE_X86_512 && active_isa() == Isa::kAvx512Vbmi) {
+    for (size_t i = 0; i < 256; ++i) entries_[i] = static_cast<uint8_t>(entries[i]);
+    for (size_t i = 0; i < 256; ++i)
+      changes_[i] = entries_[i] ^ (i % 128 < 16 ? 0 : entries_[i - 16]);
   }
 
-  HWY_INLINE Bytes operator()(Bytes v) const {
-    Bytes index = hn::And(v, splat<uint8_t>(127));
-    Bytes low = splat<uint8_t>(0);
-    Bytes high = low;
-#pragma GCC unroll 8
-    for (size_t row = 0; row < 128; row += 16, index = hn::Sub(index, splat<uint8_t>(16))) {
-      // Only the low four bits and the top bit may count.
-      const Bytes order = PIXLANE_NEON ? hn::And(index, splat<uint8_t>(0x8F)) : index;
-      low = hn::Xor(low, shuffle(load_repeated(&changes_[row]), order));
-      high = hn::Xor(high, shuffle(load_repeated(&changes_[128 + row]), order));
+  template <class V>
+  HWY_INLINE V operator()(V v) const {
+    constexpr int64_t kBytes = sizeof(V);
+    const auto is_high = hn::TestBit(v, splat<kBytes, uint8_t>(128));
+    if (kBytes == 64 && permutes_) {
+#if PIXLANE_X86_512
+      if constexpr (kBytes == 64) {
+        return hn::IfThenElse(is_high, ByteWindow<128>(&entries_[128]).pick(v),
+                              ByteWindow<128>(entries_.data()).pick(v));
+      }
+#endif
     }
-    return hn::IfThenElse(hn::TestBit(v, splat<uint8_t>(128)), high, low);
+    V index = hn::And(v, splat<kBytes, uint8_t>(127));
+    V low = splat<kBytes, uint8_t>(0);
+    V high = low;
+#pragma GCC unroll 8
+    for (size_t row = 0; row < 128; row += 16, index = hn::Sub(index, splat<kBytes, uint8_t>(16))) {
+      // Only the low four bits and the top bit may count.
+      const V order = PIXLANE_NEON ? hn::And(index, splat<kBytes, uint8_t>(0x8F)) : index;
+      low = hn::Xor(low, shuffle(load_repeated<kBytes>(&changes_[row]), order));
+      high = hn::Xor(high, shuffle(load_repeated<kBytes>(&changes_[128 + row]), order));
+    }
+    return hn::IfThenElse(is_high, high, low);
   }
 
  private:
+  alignas(64) std::array<uint8_t, 256> entries_;
   alignas(64) std::array<uint8_t, 256> changes_;
+  bool permutes_;
 };
 
 /// The sums of a window that slides along a line of one channel, at a cost that does not depend on

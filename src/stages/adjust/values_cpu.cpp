@@ -18,64 +18,73 @@ namespace pixlane::detail::HWY_NAMESPACE {
 namespace {
 
 using Kind = Adjustment::Kind;
-using Rgb = Four<Floats>;
+using Rgb = Four<Wide<float>>;
 
 // These two choose between zeros as the reference does, on every processor.
-HWY_INLINE Floats least(Floats a, Floats b) { return hn::IfThenElse(hn::Lt(a, b), a, b); }
-HWY_INLINE Floats most(Floats a, Floats b) { return hn::IfThenElse(hn::Gt(a, b), a, b); }
-
-HWY_INLINE Floats limited(Floats v, float white) {
-  return hn::Min(hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), v), splat(white));
+HWY_INLINE Wide<float> least(Wide<float> a, Wide<float> b) {
+  return hn::IfThenElse(hn::Lt(a, b), a, b);
+}
+HWY_INLINE Wide<float> most(Wide<float> a, Wide<float> b) {
+  return hn::IfThenElse(hn::Gt(a, b), a, b);
 }
 
-HWY_INLINE Floats gray_of(const Rgb& rgb) {
-  return hn::Add(hn::Add(hn::Mul(splat(0.299F), rgb[0]), hn::Mul(splat(0.587F), rgb[1])),
-                 hn::Mul(splat(0.114F), rgb[2]));
+HWY_INLINE Wide<float> limited(Wide<float> v, float white) {
+  return hn::Min(hn::IfThenElseZero(hn::Gt(v, wide_splat(0.0F)), v), wide_splat(white));
+}
+
+HWY_INLINE Wide<float> gray_of(const Rgb& rgb) {
+  return hn::Add(hn::Add(hn::Mul(wide_splat(0.299F), rgb[0]), hn::Mul(wide_splat(0.587F), rgb[1])),
+                 hn::Mul(wide_splat(0.114F), rgb[2]));
 }
 
 template <bool kBounded>
 HWY_INLINE void turn(Rgb& rgb, float amount) {
-  const Floats high =
+  const Wide<float> high =
       kBounded ? hn::Max(hn::Max(rgb[0], rgb[1]), rgb[2]) : most(most(rgb[0], rgb[1]), rgb[2]);
-  const Floats low =
+  const Wide<float> low =
       kBounded ? hn::Min(hn::Min(rgb[0], rgb[1]), rgb[2]) : least(least(rgb[0], rgb[1]), rgb[2]);
-  const Floats range = hn::Sub(high, low);
-  const auto by_highest = [&](Floats if_red, Floats if_green, Floats if_blue) HWY_ATTR {
+  const Wide<float> range = hn::Sub(high, low);
+  const auto by_highest = [&](Wide<float> if_red, Wide<float> if_green,
+                              Wide<float> if_blue) HWY_ATTR {
     return hn::IfThenElse(hn::Eq(rgb[0], high), if_red,
                           hn::IfThenElse(hn::Eq(rgb[1], high), if_green, if_blue));
   };
-  const Floats lean =
+  const Wide<float> lean =
       hn::Div(hn::Sub(by_highest(rgb[1], rgb[2], rgb[0]), by_highest(rgb[2], rgb[0], rgb[1])),
-              hn::IfThenElse(hn::Gt(range, splat(0.0F)), range, splat(1.0F)));
-  const Floats sixths =
-      hn::Add(hn::Add(lean, by_highest(splat(0.0F), splat(2.0F), splat(4.0F))), splat(6 * amount));
+              hn::IfThenElse(hn::Gt(range, wide_splat(0.0F)), range, wide_splat(1.0F)));
+  const Wide<float> sixths =
+      hn::Add(hn::Add(lean, by_highest(wide_splat(0.0F), wide_splat(2.0F), wide_splat(4.0F))),
+              wide_splat(6 * amount));
   for (int c = 0; c < 3; ++c) {
-    const Floats away = hn::Abs(hn::Sub(sixths, splat(2 * static_cast<float>(c))));
-    const Floats around = hn::Min(away, hn::Abs(hn::Sub(away, splat(6.0F))));
-    rgb[c] = hn::Sub(high, hn::Mul(range, limited(hn::Sub(around, splat(1.0F)), 1)));
+    const Wide<float> away = hn::Abs(hn::Sub(sixths, wide_splat(2 * static_cast<float>(c))));
+    const Wide<float> around = hn::Min(away, hn::Abs(hn::Sub(away, wide_splat(6.0F))));
+    rgb[c] = hn::Sub(high, hn::Mul(range, limited(hn::Sub(around, wide_splat(1.0F)), 1)));
   }
 }
 
 template <size_t kCount>
-HWY_INLINE Floats series(const std::array<float, kCount>& terms, Floats x) {
-  Floats sum = splat(terms[0]);
+HWY_INLINE Wide<float> series(const std::array<float, kCount>& terms, Wide<float> x) {
+  Wide<float> sum = wide_splat(terms[0]);
 #pragma GCC unroll 8
-  for (size_t i = 1; i < kCount; ++i) sum = hn::Add(hn::Mul(sum, x), splat(terms[i]));
+  for (size_t i = 1; i < kCount; ++i) sum = hn::Add(hn::Mul(sum, x), wide_splat(terms[i]));
   return sum;
 }
 
-HWY_INLINE Floats power(Floats x, float gamma) {
+HWY_INLINE Wide<float> power(Wide<float> x, float gamma) {
   // The mantissa is from 0.75 to 1.5.
-  const Ints exponent = hn::ShiftRight<23>(hn::Sub(as<int32_t>(x), splat(0x3F400000)));
-  const Floats mantissa = as<float>(hn::Sub(as<int32_t>(x), hn::ShiftLeft<23>(exponent)));
-  const Floats t = hn::Div(hn::Sub(mantissa, splat(1.0F)), hn::Add(mantissa, splat(1.0F)));
-  const Floats log = hn::Add(hn::ConvertTo(Tag<float>(), exponent),
-                             hn::Mul(t, series(std::array LOG2_SERIES, hn::Mul(t, t))));
-  const Floats wanted = hn::Min(hn::Max(hn::Mul(splat(gamma), log), splat(-125.0F)), splat(125.0F));
-  const Ints whole = hn::NearestInt(wanted);
-  const Floats rest =
-      series(std::array EXP2_SERIES, hn::Sub(wanted, hn::ConvertTo(Tag<float>(), whole)));
-  return hn::IfThenElse(hn::Lt(x, splat(0x1p-126F)), splat(gamma == 0 ? 1.0F : 0.0F),
+  const Wide<int32_t> exponent =
+      hn::ShiftRight<23>(hn::Sub(as<int32_t>(x), wide_splat(0x3F400000)));
+  const Wide<float> mantissa = as<float>(hn::Sub(as<int32_t>(x), hn::ShiftLeft<23>(exponent)));
+  const Wide<float> t =
+      hn::Div(hn::Sub(mantissa, wide_splat(1.0F)), hn::Add(mantissa, wide_splat(1.0F)));
+  const Wide<float> log = hn::Add(hn::ConvertTo(WideTag<float>(), exponent),
+                                  hn::Mul(t, series(std::array LOG2_SERIES, hn::Mul(t, t))));
+  const Wide<float> wanted =
+      hn::Min(hn::Max(hn::Mul(wide_splat(gamma), log), wide_splat(-125.0F)), wide_splat(125.0F));
+  const Wide<int32_t> whole = hn::NearestInt(wanted);
+  const Wide<float> rest =
+      series(std::array EXP2_SERIES, hn::Sub(wanted, hn::ConvertTo(WideTag<float>(), whole)));
+  return hn::IfThenElse(hn::Lt(x, wide_splat(0x1p-126F)), wide_splat(gamma == 0 ? 1.0F : 0.0F),
                         as<float>(hn::Add(as<int32_t>(rest), hn::ShiftLeft<23>(whole))));
 }
 
@@ -85,14 +94,14 @@ HWY_INLINE void apply(const AdjustProgram::Step& step, float mean, float white, 
     turn<true>(rgb, step.amount);
   } else if (step.kind == Kind::kGamma) {
     for (int c = 0; c < kColours; ++c) {
-      rgb[c] = hn::Mul(power(hn::Div(rgb[c], splat(white)), step.amount), splat(white));
+      rgb[c] = hn::Mul(power(hn::Div(rgb[c], wide_splat(white)), step.amount), wide_splat(white));
     }
   } else {
-    const Floats pivot = step.kind == Kind::kSaturation
-                             ? gray_of(rgb)
-                             : splat(step.kind == Kind::kContrast ? mean : 0);
+    const Wide<float> pivot = step.kind == Kind::kSaturation
+                                  ? gray_of(rgb)
+                                  : wide_splat(step.kind == Kind::kContrast ? mean : 0);
     for (int c = 0; c < kColours; ++c) {
-      rgb[c] = hn::Add(pivot, hn::Mul(splat(step.amount), hn::Sub(rgb[c], pivot)));
+      rgb[c] = hn::Add(pivot, hn::Mul(wide_splat(step.amount), hn::Sub(rgb[c], pivot)));
     }
   }
 }
@@ -101,10 +110,10 @@ template <class T, int kColours>
 int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Planes<T>& planes) {
   const float white = program.white;
   alignas(64) std::array<int32_t, Planes<T>::kCapacity> levels;
-  for (int64_t i = 0; i < planes.count; i += kLanes) {
-    Rgb rgb{{splat(0.0F), splat(0.0F), splat(0.0F), splat(0.0F)}};
+  for (int64_t i = 0; i < planes.count; i += kWideLanes) {
+    Rgb rgb{{wide_splat(0.0F), wide_splat(0.0F), wide_splat(0.0F), wide_splat(0.0F)}};
     for (int c = 0; c < kColours; ++c) {
-      rgb[c] = limited(load_as_floats<T>(&planes.values[c][i]), white);
+      rgb[c] = limited(load_as_floats<T, kWideBytes>(&planes.values[c][i]), white);
     }
     for (const AdjustProgram::Step& step : program.steps) {
       apply<kColours>(step, program.mean, white, rgb);
@@ -112,13 +121,13 @@ int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Plan
         rgb[c] = limited(rgb[c], white);
         // Adding 2^23 leaves no room for a fraction.
         if constexpr (std::is_integral_v<T>) {
-          rgb[c] = hn::Sub(hn::Add(rgb[c], splat(0x1p23F)), splat(0x1p23F));
+          rgb[c] = hn::Sub(hn::Add(rgb[c], wide_splat(0x1p23F)), wide_splat(0x1p23F));
         }
       }
     }
     if (sums) {
       store(hn::NearestInt(
-                hn::Mul(kColours == 1 ? rgb[0] : gray_of(rgb), splat(levels_per_unit(dtype)))),
+                hn::Mul(kColours == 1 ? rgb[0] : gray_of(rgb), wide_splat(levels_per_unit(dtype)))),
             &levels[i]);
     } else {
       for (int c = 0; c < kColours; ++c) store_as<T>(rgb[c], &planes.values[c][i]);
@@ -132,61 +141,62 @@ int64_t adjust_planes(const AdjustProgram& program, DType dtype, bool sums, Plan
 /// Brightness or contrast alone treats every value alike, so it needs no planes.
 template <class T>
 void scale_values(const AdjustProgram& program, const ImageView& in, const MutableImageView& out) {
-  const Floats pivot = splat(program.steps[0].kind == Kind::kContrast ? program.mean : 0);
-  const Floats amount = splat(program.steps[0].amount);
-  const auto scaled = [=, white = program.white](Floats v) HWY_ATTR {
+  const Wide<float> pivot = wide_splat(program.steps[0].kind == Kind::kContrast ? program.mean : 0);
+  const Wide<float> amount = wide_splat(program.steps[0].amount);
+  const auto scaled = [=, white = program.white](Wide<float> v) HWY_ATTR {
     return limited(hn::Add(pivot, hn::Mul(amount, hn::Sub(limited(v, white), pivot))), white);
   };
   map_values<T>(
-      in, out, in.shape.channels % 2 == 0 ? in.shape.channels : 0, [=](Vector<T> v) HWY_ATTR {
+      in, out, in.shape.channels % 2 == 0 ? in.shape.channels : 0, [=](Wide<T> v) HWY_ATTR {
         if constexpr (std::is_same_v<T, float>) {
           return scaled(v);
         } else {
           // Adding 2^23 leaves the rounded integer in the low bits.
-          const auto level = [=](Words half) HWY_ATTR {
-            return as<uint32_t>(
-                hn::Add(scaled(hn::ConvertTo(Tag<float>(), as<int32_t>(half))), splat(0x1p23F)));
+          const auto level = [=](Wide<uint32_t> half) HWY_ATTR {
+            return as<uint32_t>(hn::Add(scaled(hn::ConvertTo(WideTag<float>(), as<int32_t>(half))),
+                                        wide_splat(0x1p23F)));
           };
-          const Words both = as<uint32_t>(v);
+          const Wide<uint32_t> both = as<uint32_t>(v);
           return hn::OddEven(as<T>(hn::ShiftLeft<16>(level(hn::ShiftRight<16>(both)))),
-                             as<T>(level(hn::And(both, splat(0xFFFFU)))));
+                             as<T>(level(hn::And(both, wide_splat(0xFFFFU)))));
         }
       });
 }
 
 template <int kColours>
 HWY_INLINE auto has_data(const Rgb& rgb) {
-  auto all = hn::Lt(hn::Abs(rgb[0]), splat(0x1p56F));
-  for (int c = 1; c < kColours; ++c) all = hn::And(all, hn::Lt(hn::Abs(rgb[c]), splat(0x1p56F)));
+  auto all = hn::Lt(hn::Abs(rgb[0]), wide_splat(0x1p56F));
+  for (int c = 1; c < kColours; ++c)
+    all = hn::And(all, hn::Lt(hn::Abs(rgb[c]), wide_splat(0x1p56F)));
   return all;
 }
 
 template <int kColours>
 HWY_INLINE Rgb load_colours(const Planes<float>& planes, int64_t i) {
-  Rgb rgb{{splat(0.0F), splat(0.0F), splat(0.0F), splat(0.0F)}};
-  for (int c = 0; c < kColours; ++c) rgb[c] = load<float>(&planes.values[c][i]);
+  Rgb rgb{{wide_splat(0.0F), wide_splat(0.0F), wide_splat(0.0F), wide_splat(0.0F)}};
+  for (int c = 0; c < kColours; ++c) rgb[c] = load<float, kWideBytes>(&planes.values[c][i]);
   return rgb;
 }
 
 /// See `adjust_unbounded` in rules.h.
 template <int kColours>
 void adjust_unbounded_planes(const AdjustProgram& program, Planes<float>& planes) {
-  for (int64_t i = 0; i < planes.count; i += kLanes) {
+  for (int64_t i = 0; i < planes.count; i += kWideLanes) {
     const Rgb stored = load_colours<kColours>(planes, i);
     Rgb rgb = stored;
     for (const auto& [kind, amount] : program.steps) {
       if (kind == Kind::kHue && amount != 0) turn<false>(rgb, amount);
-      const Floats pivot = kind == Kind::kSaturation
-                               ? gray_of(rgb)
-                               : splat(kind == Kind::kContrast ? program.mean : 0);
+      const Wide<float> pivot = kind == Kind::kSaturation
+                                    ? gray_of(rgb)
+                                    : wide_splat(kind == Kind::kContrast ? program.mean : 0);
       for (int c = 0; c < kColours; ++c) {
         if (kind == Kind::kGamma && amount != 1) {
-          const Floats size = power(hn::Abs(rgb[c]), amount);
-          rgb[c] = hn::IfThenElse(hn::Lt(rgb[c], splat(0.0F)), hn::Neg(size), size);
+          const Wide<float> size = power(hn::Abs(rgb[c]), amount);
+          rgb[c] = hn::IfThenElse(hn::Lt(rgb[c], wide_splat(0.0F)), hn::Neg(size), size);
         } else if (kind < Kind::kHue && amount != 1) {
-          rgb[c] = hn::Add(pivot, hn::Mul(splat(amount), hn::Sub(rgb[c], pivot)));
+          rgb[c] = hn::Add(pivot, hn::Mul(wide_splat(amount), hn::Sub(rgb[c], pivot)));
         }
-        rgb[c] = least(most(rgb[c], splat(-0x1p125F)), splat(0x1p125F));
+        rgb[c] = least(most(rgb[c], wide_splat(-0x1p125F)), wide_splat(0x1p125F));
       }
     }
     const auto changes = has_data<kColours>(stored);
@@ -209,26 +219,27 @@ void adjust_unbounded_rows(const AdjustProgram& program, const ImageView& in,
 template <int kColours>
 void add_digits(const Planes<float>& planes, RangeSums& sums) {
   constexpr int kDigits = kRangeSums - kFirstDigit;
-  Ints counted = splat(0);
-  Four<Ints> high{{counted, counted, counted, counted}};
-  Four<Ints> low = high;
-  for (int64_t i = 0; i < planes.count; i += kLanes) {
+  Wide<int32_t> counted = wide_splat(0);
+  Four<Wide<int32_t>> high{{counted, counted, counted, counted}};
+  Four<Wide<int32_t>> low = high;
+  for (int64_t i = 0; i < planes.count; i += kWideLanes) {
     const Rgb rgb = load_colours<kColours>(planes, i);
-    const auto counts = hn::And(has_data<kColours>(rgb),
-                                hn::FirstN(Tag<float>(), HWY_MIN(planes.count - i, kLanes)));
-    counted = hn::Sub(counted, as<int32_t>(hn::VecFromMask(Tag<float>(), counts)));
-    Floats rest =
-        hn::IfThenElseZero(counts, hn::Mul(kColours == 1 ? rgb[0] : gray_of(rgb), splat(0x1p-28F)));
+    const auto counts =
+        hn::And(has_data<kColours>(rgb),
+                hn::FirstN(WideTag<float>(), HWY_MIN(planes.count - i, kWideLanes)));
+    counted = hn::Sub(counted, as<int32_t>(hn::VecFromMask(WideTag<float>(), counts)));
+    Wide<float> rest = hn::IfThenElseZero(
+        counts, hn::Mul(kColours == 1 ? rgb[0] : gray_of(rgb), wide_splat(0x1p-28F)));
 #pragma GCC unroll 3
     for (int k = 0; k < kDigits; ++k) {
-      const Ints digit = truncated(rest);
+      const Wide<int32_t> digit = truncated(rest);
       high[k] = hn::Add(high[k], hn::ShiftRight<14>(digit));
-      low[k] = hn::Add(low[k], hn::And(digit, splat(0x3FFF)));
-      rest = hn::Mul(hn::Sub(rest, hn::ConvertTo(Tag<float>(), digit)), splat(0x1p28F));
+      low[k] = hn::Add(low[k], hn::And(digit, wide_splat(0x3FFF)));
+      rest = hn::Mul(hn::Sub(rest, hn::ConvertTo(WideTag<float>(), digit)), wide_splat(0x1p28F));
     }
   }
-  const auto total = [](Ints v) HWY_ATTR {
-    return int64_t{hn::GetLane(hn::SumOfLanes(Tag<int32_t>(), v))};
+  const auto total = [](Wide<int32_t> v) HWY_ATTR {
+    return int64_t{hn::GetLane(hn::SumOfLanes(WideTag<int32_t>(), v))};
   };
   sums[kPixelsWithData] += total(counted);
   for (int k = 0; k < kDigits; ++k)
@@ -238,26 +249,30 @@ void add_digits(const Planes<float>& planes, RangeSums& sums) {
 bool has_outliers(const ImageView& in) {
   const int channels = in.shape.channels;
   const int64_t count = in.shape.width * channels;
-  const Ints last = splat(channels % 2 == 0 ? channels - 1 : -1);
-  const auto is_kept =
-      hn::RebindMask(Tag<float>(), hn::Eq(hn::And(hn::Iota(Tag<int32_t>(), 0), last), last));
-  Floats found = splat(0.0F);
-  const auto look = [&](const float* values) HWY_ATTR {
-    const Floats v = load<float>(values);
-    const auto is_out = hn::Or(hn::Lt(v, splat(-0.5F)), hn::Gt(v, splat(1.5F)));
-    found = hn::Or(found, hn::VecFromMask(Tag<float>(), is_out));
+  const Wide<int32_t> last = wide_splat(channels % 2 == 0 ? channels - 1 : -1);
+  const auto is_kept = hn::RebindMask(WideTag<float>(),
+                                      hn::Eq(hn::And(hn::Iota(WideTag<int32_t>(), 0), last), last));
+  const auto is_out = [](const float* values) HWY_ATTR {
+    const Wide<float> v = load<float, kWideBytes>(values);
+    return hn::Or(hn::Lt(v, wide_splat(-0.5F)), hn::Gt(v, wide_splat(1.5F)));
   };
+  auto found = hn::FirstN(WideTag<float>(), 0);
   for (int64_t y = 0; y < in.shape.height; ++y) {
     const auto* const row = reinterpret_cast<const float*>(in.at(y));
-    if (count < kLanes) {
-      std::array<float, kLanes> spare{};
+    if (count < kWideLanes) {
+      std::array<float, kWideLanes> spare{};
       std::copy_n(row, count, spare.begin());
-      look(spare.data());
-    } else {
-      for_each_step<kLanes>(count, [&](int64_t i) HWY_ATTR { look(row + i); });
+      found = hn::Or(found, is_out(spare.data()));
+      continue;
     }
+    int64_t i = 0;
+    for (; i + 2 * kWideLanes < count; i += 2 * kWideLanes) {
+      found = hn::Or(found, hn::Or(is_out(row + i), is_out(row + i + kWideLanes)));
+    }
+    found = hn::Or(found, hn::Or(is_out(row + HWY_MIN(i, count - kWideLanes)),
+                                 is_out(row + count - kWideLanes)));
   }
-  return !hn::AllFalse(Tag<float>(), hn::AndNot(is_kept, hn::MaskFromVec(found)));
+  return !hn::AllFalse(WideTag<float>(), hn::AndNot(is_kept, found));
 }
 
 void add_range(const ImageView& in, bool needs_mean, RangeSums& sums) {

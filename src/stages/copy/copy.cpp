@@ -131,12 +131,27 @@ void copy_planes(const ImageView& in, const MutableImageView& out) {
   }
 }
 
+/// The same pixels of 6, 8, 12 or 16 adjacent bytes, as a few wider values.
+template <class Byte>
+BasicImageView<Byte> with_few_channels(BasicImageView<Byte> view) {
+  const int64_t bytes = view.shape.pixel_bytes();
+  view.shape.dtype = bytes == 6 ? DType::kUint16 : DType::kFloat32;
+  view.strides.channel_bytes = size_of(view.shape.dtype);
+  view.shape.channels = static_cast<int>(bytes / view.strides.channel_bytes);
+  view.byte_swapped = false;
+  return view;
+}
+
 void copy_many_channels(const ImageView& in, const MutableImageView& out) {
   if (is_planar(in) && is_planar(out)) {
     copy_planes(in, out);
   } else if (has_adjacent_channels(in) && has_adjacent_channels(out) &&
              in.byte_swapped == out.byte_swapped) {
-    copy_wide_pixels(in, out);
+    // The kernels for few channels need only the size of a pixel.
+    const int64_t bytes = out.shape.pixel_bytes();
+    const bool is_regrouped = bytes == 6 || (bytes <= 16 && bytes % 4 == 0);
+    is_regrouped ? copy_pixels(with_few_channels(in), with_few_channels(out))
+                 : copy_wide_pixels(in, out);
   } else {
     copy_in_groups(in, out);
   }

@@ -17,9 +17,10 @@ namespace {
 void look_up_bytes(const uint16_t* tables, const ImageView& in, const MutableImageView& out) {
   const auto look_up = [](const ByteTable& table, const void* from, int64_t count,
                           void* to) HWY_ATTR {
-    in_runs(static_cast<const uint8_t*>(from), count, static_cast<uint8_t*>(to),
-            [&](int64_t /*i*/, const uint8_t* run, uint8_t* result)
-                HWY_ATTR { store(table(load<uint8_t>(run)), result); });
+    in_runs<uint8_t, kWideBytes>(
+        static_cast<const uint8_t*>(from), count, static_cast<uint8_t*>(to),
+        [&](int64_t /*i*/, const uint8_t* run, uint8_t* result)
+            HWY_ATTR { store(table(load<uint8_t, kWideBytes>(run)), result); });
   };
   const ByteTable first(tables);
   if (in.shape.channels == 1) {

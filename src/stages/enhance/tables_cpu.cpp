@@ -17,10 +17,10 @@ namespace {
 
 template <class T>
 void by_bit_rule_as(const BitRule& rule, const MappedRows& rows) {
-  const Vector<T> kept = splat(static_cast<T>(rule.kept));
-  const Vector<T> threshold = splat(static_cast<T>(rule.threshold));
-  const Vector<T> flipped = splat(static_cast<T>(rule.flipped));
-  map_values<T>(rows.in, rows.out, rows.period, [=](Vector<T> v) HWY_ATTR {
+  const Wide<T> kept = wide_splat(static_cast<T>(rule.kept));
+  const Wide<T> threshold = wide_splat(static_cast<T>(rule.threshold));
+  const Wide<T> flipped = wide_splat(static_cast<T>(rule.flipped));
+  map_values<T>(rows.in, rows.out, rows.period, [=](Wide<T> v) HWY_ATTR {
     return hn::Xor(hn::And(v, kept), hn::IfThenElseZero(hn::Eq(hn::Max(v, threshold), v), flipped));
   });
 }
@@ -46,16 +46,17 @@ void by_table(const uint16_t* table, const MappedRows& rows) {
 }
 
 void by_float_rule(float levels, float threshold, const MappedRows& rows) {
-  const Floats step = splat(levels > 0 ? 1 / levels : 0);
-  const Floats one = splat(1.0F);
-  map_values<float>(rows.in, rows.out, rows.period, [=](Floats v) HWY_ATTR {
+  const Wide<float> step = wide_splat(levels > 0 ? 1 / levels : 0);
+  const Wide<float> one = wide_splat(1.0F);
+  map_values<float>(rows.in, rows.out, rows.period, [=](Wide<float> v) HWY_ATTR {
     if (levels > 0) {
-      const Floats inside =
-          hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), hn::Min(v, hn::Sub(one, step)));
-      const Ints level = hn::ConvertTo(Tag<int32_t>(), hn::Mul(inside, splat(levels)));
-      v = hn::IfThenElse(hn::Eq(v, v), hn::Mul(hn::ConvertTo(Tag<float>(), level), step), v);
+      const Wide<float> inside =
+          hn::IfThenElseZero(hn::Gt(v, wide_splat(0.0F)), hn::Min(v, hn::Sub(one, step)));
+      const Wide<int32_t> level =
+          hn::ConvertTo(WideTag<int32_t>(), hn::Mul(inside, wide_splat(levels)));
+      v = hn::IfThenElse(hn::Eq(v, v), hn::Mul(hn::ConvertTo(WideTag<float>(), level), step), v);
     }
-    return hn::IfThenElse(hn::Ge(v, splat(threshold)), hn::Sub(one, v), v);
+    return hn::IfThenElse(hn::Ge(v, wide_splat(threshold)), hn::Sub(one, v), v);
   });
 }
 
@@ -100,23 +101,17 @@ void by_linear_rule(const LinearRule& rule, const ImageView& in, const MutableIm
 /// Three vectors hold a whole number of pixels, so each lane stays with one channel.
 void find_extremes(const ImageView& in, Extremes& extremes) {
   constexpr int64_t kPeriod = 3 * kVectorBytes;
-  const auto note = [&](int64_t i, uint8_t low, uint8_t high) {
-    const auto c = static_cast<size_t>(i % in.shape.channels);
-    extremes.low[c] = std::min(extremes.low[c], low);
-    extremes.high[c] = std::max(extremes.high[c], high);
-  };
   const int64_t bytes = in.shape.row_bytes();
-  if (bytes < kPeriod) {
-    for (int64_t y = 0; y < in.shape.height; ++y) {
-      const auto* const row = reinterpret_cast<const uint8_t*>(in.at(y));
-      for (int64_t i = 0; i < bytes; ++i) note(i, row[i], row[i]);
-    }
-    return;
-  }
   Four<Bytes> low{{splat<uint8_t>(255), splat<uint8_t>(255), splat<uint8_t>(255)}};
   Four<Bytes> high{{splat<uint8_t>(0), splat<uint8_t>(0), splat<uint8_t>(0)}};
+  std::array<std::byte, kPeriod> repeated{};
   for (int64_t y = 0; y < in.shape.height; ++y) {
-    for_each_step<kPeriod>(bytes, [&, row = in.at(y)](int64_t i) HWY_ATTR {
+    // A short row is repeated until it fills a period.
+    for (int64_t i = 0; bytes < kPeriod && i < kPeriod; i += bytes) {
+      std::copy_n(in.at(y), std::min(bytes, kPeriod - i), &repeated[i]);
+    }
+    const std::byte* const row = bytes < kPeriod ? repeated.data() : in.at(y);
+    for_each_step<kPeriod>(std::max(bytes, kPeriod), [&](int64_t i) HWY_ATTR {
 #pragma GCC unroll 3
       for (int64_t k = 0; k < 3; ++k) {
         const Bytes v = load<uint8_t>(row + i + k * kVectorBytes);
@@ -131,7 +126,12 @@ void find_extremes(const ImageView& in, Extremes& extremes) {
     store(low[k], &lows[k * kVectorBytes]);
     store(high[k], &highs[k * kVectorBytes]);
   }
-  for (int64_t i = 0; i < kPeriod; ++i) note(i, lows[i], highs[i]);
+  for (int64_t first = 0; first < kPeriod; first += in.shape.channels) {
+    for (int c = 0; c < in.shape.channels; ++c) {
+      extremes.low[c] = std::min(extremes.low[c], lows[first + c]);
+      extremes.high[c] = std::max(extremes.high[c], highs[first + c]);
+    }
+  }
 }
 
 }  // namespace

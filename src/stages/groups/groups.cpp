@@ -39,6 +39,21 @@ void move_run(const ImageView& in, const MutableImageView& out) {
   }
 }
 
+/// Whether the moves give each of a few channels a plane of its own, in order.
+bool are_planes(std::span<const Move> moves) {
+  int next = 0;
+  return std::ssize(moves) <= kKernelChannels && std::ranges::all_of(moves, [&](const Move& move) {
+           return move.part.channels == 1 && move.part.first == move.channel &&
+                  move.channel == next++;
+         });
+}
+
+MutableImageView as_planes(MutableImageView spread) {
+  spread.strides.pixel_bytes = size_of(spread.shape.dtype);
+  spread.strides.channel_bytes = spread.shape.width * spread.strides.pixel_bytes;
+  return spread;
+}
+
 /// Calls `body(cut)` for each run of pixels of an image of this shape.
 template <class Body>
 void for_each_run(const Shape& shape, const Body& body) {
@@ -96,6 +111,10 @@ void SpreadStage::reference(const ImageView& in, const MutableImageView& out) co
 }
 
 void SpreadStage::map(const ImageView& in, const MutableImageView& out) const {
+  if (are_planes(moves_)) {
+    copy_pixels(in, as_planes(out));
+    return;
+  }
   for_each_run(in.shape, [&](const Cut& run) {
     for (const Move& move : moves_) {
       move_run(cut_view(channels_in(in, move.channel, move.count), run),
@@ -251,6 +270,10 @@ void GroupsStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                   channels_in(to, move.channel, move.count));
     }
     if (is_direct) continue;
+    if (kept_.empty() && are_planes(results_)) {
+      copy_pixels(as_planes(results), to);
+      continue;
+    }
     for_each_run(to.shape, [&](const Cut& run) {
       for (const Move& move : results_) {
         move_run(cut_view(moved_in(results, move), run),

@@ -158,12 +158,16 @@ Folds choose_folds(DType dtype, Extreme extreme) {
 }
 
 bool are_plain(const std::byte* values, int64_t bytes) {
-  if (bytes < kVectorBytes) return false;
-  auto greatest = splat(0U);
-  for_each_step<kVectorBytes>(
-      bytes, [&](int64_t i) HWY_ATTR { greatest = hn::Max(greatest, load<uint32_t>(values + i)); });
-  const auto infinity = splat(0x7F800000U);
-  return hn::AllTrue(Tag<uint32_t>(), hn::Eq(hn::Max(greatest, infinity), infinity));
+  if (bytes < 2 * kWideBytes) return false;
+  const auto two = [=](int64_t i) HWY_ATTR {
+    return hn::Max(load<uint32_t, kWideBytes>(values + i),
+                   load<uint32_t, kWideBytes>(values + i + kWideBytes));
+  };
+  const int64_t last = bytes - 2 * kWideBytes;
+  auto greatest = two(last);
+  for (int64_t i = 0; i < last; i += 2 * kWideBytes) greatest = hn::Max(greatest, two(i));
+  const auto infinity = wide_splat(0x7F800000U);
+  return hn::AllTrue(WideTag<uint32_t>(), hn::Eq(hn::Max(greatest, infinity), infinity));
 }
 
 }  // namespace

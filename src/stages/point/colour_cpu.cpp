@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "stages/point/colour_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/wide-inl.h"
+#include "stages/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixlane::detail::HWY_NAMESPACE {
@@ -246,28 +246,51 @@ void map_with_alpha(const ImageView& in, const MutableImageView& out, const Colo
   });
 }
 
+/// The same for RGBA bytes, with a pixel in each lane. If `kKeepsOpaque`, `colour` changes nothing
+/// where alpha is 255.
+template <bool kKeepsOpaque, class Colour>
+void map_bytes_with_alpha(const ImageView& in, const MutableImageView& out, const Colour& colour) {
+  if (in.shape.channels != 4 || out.shape.channels != 4 || !is_packed(in) || !is_packed(out)) {
+    map_with_alpha<uint8_t, uint8_t>(in, out, colour);
+    return;
+  }
+  map_values<uint32_t>(in, out, 0, [&](Wide<uint32_t> pixels) HWY_ATTR {
+    const auto alpha = as<int32_t>(hn::ShiftRight<24>(pixels));
+    const auto byte = wide_splat(255);
+    if (kKeepsOpaque && hn::AllTrue(WideTag<int32_t>(), hn::Eq(alpha, byte))) return pixels;
+    const auto channel = [&](Wide<uint32_t> bits) HWY_ATTR {
+      return as<uint32_t>(colour(hn::And(as<int32_t>(bits), byte), alpha));
+    };
+    return hn::Or(hn::Or(channel(pixels), hn::ShiftLeft<8>(channel(hn::ShiftRight<8>(pixels)))),
+                  hn::Or(hn::ShiftLeft<16>(channel(hn::ShiftRight<16>(pixels))),
+                         hn::ShiftLeft<24>(as<uint32_t>(alpha))));
+  });
+}
+
 /// a * b / 255, rounded, for bytes.
-HWY_INLINE Ints scale_byte(Ints a, Ints b) {
-  const Ints t = hn::Add(dot_pairs(a, b), splat(128));
+template <class V>
+HWY_INLINE V scale_byte(V a, V b) {
+  const V t = hn::Add(dot_pairs(a, b), splat<sizeof(V)>(128));
   return hn::ShiftRight<8>(hn::Add(t, hn::ShiftRight<8>(t)));
 }
 
 void alpha_of_bytes(AlphaStage::Action action, const ImageView& in, const MutableImageView& out) {
   if (action == AlphaStage::Action::kPremultiply) {
-    map_with_alpha<uint8_t, uint8_t>(
-        in, out, [](Ints value, Ints alpha) HWY_ATTR { return scale_byte(value, alpha); });
+    map_bytes_with_alpha<true>(
+        in, out, []<class V>(V value, V alpha) HWY_ATTR { return scale_byte(value, alpha); });
   } else if (action == AlphaStage::Action::kInkToRgb) {
-    map_with_alpha<uint8_t, uint8_t>(in, out, [](Ints ink, Ints black) HWY_ATTR {
-      return scale_byte(hn::Sub(splat(255), ink), hn::Sub(splat(255), black));
+    map_bytes_with_alpha<false>(in, out, []<class V>(V ink, V black) HWY_ATTR {
+      const V white = splat<sizeof(V)>(255);
+      return scale_byte(hn::Sub(white, ink), hn::Sub(white, black));
     });
   } else {
     // A quotient that is not whole is at least 1/255 from a whole number, so float32 truncates it
     // rightly. Dividing by 255 where alpha is 0 keeps the value.
-    map_with_alpha<uint8_t, uint8_t>(in, out, [](Ints value, Ints alpha) HWY_ATTR {
-      const Ints divisor = hn::IfThenElse(hn::Eq(alpha, splat(0)), splat(255), alpha);
-      const Floats quotient = hn::Div(hn::ConvertTo(Tag<float>(), dot_pairs(value, splat(255))),
-                                      hn::ConvertTo(Tag<float>(), divisor));
-      return hn::Min(hn::ConvertTo(Tag<int32_t>(), quotient), splat(255));
+    map_bytes_with_alpha<true>(in, out, []<class V>(V value, V alpha) HWY_ATTR {
+      const V white = splat<sizeof(V)>(255);
+      const V divisor = hn::IfThenElse(hn::Eq(alpha, splat<sizeof(V)>(0)), white, alpha);
+      return hn::Min(truncated(hn::Div(to_floats(dot_pairs(value, white)), to_floats(divisor))),
+                     white);
     });
   }
 }

@@ -13,7 +13,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "core/simd-inl.h"
+#include "core/wide-inl.h"
 #include "stages/warp/warp.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,29 +22,29 @@ namespace pixlane::detail::HWY_NAMESPACE {
 /// Kernels work on this many pixels of a row at a time, and on as many rows before moving right.
 inline constexpr int64_t kRun = 64;
 
-using Doubles = Vector<double>;
+using Doubles = Wide<double>;
 
 /// Calls `body(i, x, y, w)` with the homogeneous positions of the pixels from `left + i` of row
 /// `row`, until it has done `count`, a multiple of `kLanes`.
 template <class Body>
 HWY_INLINE HWY_FLATTEN void transform_run(const SourceMap& map, int64_t row, int64_t left,
                                           int64_t count, const Body& body) {
-  constexpr int64_t kStep = kLanes / 2;
+  constexpr int64_t kStep = kWideLanes / 2;
   const Matrix m = map.matrix;
   const double down = static_cast<double>(map.top + row) + 0.5;
-  Doubles across =
-      hn::Add(hn::Iota(Tag<double>(), 0), splat(static_cast<double>(map.left + left) + 0.5));
+  Doubles across = hn::Add(hn::Iota(WideTag<double>(), 0),
+                           wide_splat(static_cast<double>(map.left + left) + 0.5));
   const auto step = [&](int64_t i) HWY_ATTR {
     const auto sum = [&](size_t k) HWY_ATTR {
-      return hn::Add(hn::Add(hn::Mul(splat(m[k]), across), splat(m[k + 1] * down)),
-                     splat(m[k + 2]));
+      return hn::Add(hn::Add(hn::Mul(wide_splat(m[k]), across), wide_splat(m[k + 1] * down)),
+                     wide_splat(m[k + 2]));
     };
     body(i, sum(0), sum(3), sum(6));
-    across = hn::Add(across, splat<double>(kStep));
+    across = hn::Add(across, wide_splat<double>(kStep));
   };
   for (int64_t i = 0; i < count; i += kLanes) {
     step(i);
-    step(i + kStep);
+    if constexpr (kStep < kLanes) step(i + kStep);
   }
 }
 
@@ -58,20 +58,21 @@ template <bool kNearEdge, class Body>
 HWY_INLINE void project(const SourceMap& map, int64_t row, int64_t left, int64_t count,
                         const Body& body) {
   const bool is_divided = divides(map);
-  const Doubles width = splat(static_cast<double>(map.in_width));
-  const Doubles height = splat(static_cast<double>(map.in_height));
+  const Doubles width = wide_splat(static_cast<double>(map.in_width));
+  const Doubles height = wide_splat(static_cast<double>(map.in_height));
   transform_run(map, row, left, count, [&](int64_t i, Doubles x, Doubles y, Doubles w) HWY_ATTR {
     if (is_divided) {
       x = hn::Div(x, w);
       y = hn::Div(y, w);
       // In Highway 1.4, the portable target divides by 0 to give 0, which is inside.
-      if (HWY_TARGET == HWY_EMU128) x = hn::IfThenElse(hn::Eq(w, splat(0.0)), splat(-1.0), x);
+      if (HWY_TARGET == HWY_EMU128)
+        x = hn::IfThenElse(hn::Eq(w, wide_splat(0.0)), wide_splat(-1.0), x);
     }
     if (kNearEdge) {
-      const auto inside = hn::And(hn::And(hn::Ge(x, splat(0.0)), hn::Lt(x, width)),
-                                  hn::And(hn::Ge(y, splat(0.0)), hn::Lt(y, height)));
-      x = hn::IfThenElse(inside, x, splat(-1.0));
-      y = hn::IfThenElse(inside, y, splat(-1.0));
+      const auto inside = hn::And(hn::And(hn::Ge(x, wide_splat(0.0)), hn::Lt(x, width)),
+                                  hn::And(hn::Ge(y, wide_splat(0.0)), hn::Lt(y, height)));
+      x = hn::IfThenElse(inside, x, wide_splat(-1.0));
+      y = hn::IfThenElse(inside, y, wide_splat(-1.0));
     }
     body(i, x, y);
   });
@@ -86,8 +87,11 @@ class Narrower {
       : to_(to.data()), lower_(hn::Zero(Half())) {}
 
   /// Each call goes on from the last.
-  HWY_INLINE void operator()(int64_t i, Doubles v) {
-    if ((i & (kLanes / 2)) == 0) {
+  template <class V>
+  HWY_INLINE void operator()(int64_t i, V v) {
+    if constexpr (sizeof(V) > kVectorBytes) {
+      store(hn::DemoteTo(Tag<T>(), v), to_ + i);
+    } else if ((i & (kLanes / 2)) == 0) {
       lower_ = hn::DemoteTo(Half(), v);
     } else {
       store(hn::Combine(Tag<T>(), hn::DemoteTo(Half(), v), lower_), to_ + i - kLanes / 2);

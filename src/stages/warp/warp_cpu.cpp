@@ -271,7 +271,7 @@ class Warper {  // NOLINT(clang-analyzer-optin.performance.Padding): there is on
 
   template <bool kNearEdge>
   HWY_NOINLINE void project_run(int64_t y, int64_t x, int64_t count) {
-    const Doubles unit = splat<double>(1 << map_.shift);
+    const Doubles unit = wide_splat<double>(1 << map_.shift);
     if (!kNearEdge && divides(map_) && project_by_reciprocals(y, x, count, unit)) return;
     Narrower put_x(xs_);
     Narrower put_y(ys_);
@@ -286,12 +286,12 @@ class Warper {  // NOLINT(clang-analyzer-optin.performance.Padding): there is on
   /// enough to a whole number for that to matter.
   HWY_INLINE bool project_by_reciprocals(int64_t y, int64_t x, int64_t count, Doubles unit) {
     constexpr double kMargin = 0x1p-16;
-    Vector<uint32_t> least = splat(~0U);
+    Wide<uint32_t> least = wide_splat(~0U);
     Narrower put_x(xs_);
     Narrower put_y(ys_);
     const auto watched = [&](Doubles position) HWY_ATTR {
       // This leaves 20 bits of the fraction in the lowest bits.
-      const Doubles fixed = hn::Add(position, splat(0x1p32 + kMargin));
+      const Doubles fixed = hn::Add(position, wide_splat(0x1p32 + kMargin));
       least = hn::Min(least, hn::ShiftLeft<12>(as<uint32_t>(fixed)));
       return position;
     };
@@ -301,8 +301,11 @@ class Warper {  // NOLINT(clang-analyzer-optin.performance.Padding): there is on
                     put_x(i, watched(hn::Mul(at_x, scale)));
                     put_y(i, watched(hn::Mul(at_y, scale)));
                   });
-    const auto is_near = hn::Lt(least, splat(static_cast<uint32_t>(2 * kMargin * 0x1p32)));
-    return (bits_of(hn::RebindMask(Tag<int32_t>(), is_near)) & 0x55) == 0;
+    // Only the low half of each double counts.
+    const auto low_halves = hn::Or(least, as<uint32_t>(wide_splat(~uint64_t{0} << 32)));
+    return hn::AllFalse(
+        WideTag<uint32_t>(),
+        hn::Lt(low_halves, wide_splat(static_cast<uint32_t>(2 * kMargin * 0x1p32))));
   }
 
   /// Turns a position into the first of its two pixels, and returns the weight of the second.

@@ -75,7 +75,7 @@ class AxisFiller {
   HWY_INLINE explicit AxisFiller(Axis& axis) : pixel_(axis.pixel), fraction_(axis.fraction) {}
 
   HWY_INLINE void operator()(int64_t i, Doubles position) {
-    const Doubles from_centre = hn::Sub(position, splat(0.5));
+    const Doubles from_centre = hn::Sub(position, wide_splat(0.5));
     const Doubles before = hn::Floor(from_centre);
     pixel_(i, before);
     fraction_(i, hn::Sub(from_centre, before));
@@ -96,6 +96,8 @@ struct Taps {
   int64_t ahead = 0;  ///< See `SourceMap::step_down`.
 };
 
+constexpr int64_t taps_in_a_load(int64_t value_bytes) { return 4 / value_bytes; }
+
 /// `count` is a multiple of `kLanes`.
 template <bool kNearEdge>
 HWY_FLATTEN void locate(const WarpStage& stage, const ImageView& in, int64_t y, int64_t x,
@@ -107,11 +109,13 @@ HWY_FLATTEN void locate(const WarpStage& stage, const ImageView& in, int64_t y, 
     put_y(i, at_y);
   });
   const auto each = [](int64_t value) HWY_ATTR { return splat(static_cast<int32_t>(value)); };
-  // Each load has four values. For gray, one holds a whole row of taps.
+  // For gray, one load of four values holds a whole row of taps. Colour has loads of 16 bytes.
   const int length = stage.request().taps();
   const int channels = in.shape.channels;
+  const int64_t last_load = std::max(length - taps_in_a_load(size_of(in.shape.dtype)), int64_t{0});
   const Ints last_left =
-      each(in.shape.width - (channels == 1 ? 4 : length - 1 + divide_up(4, channels)));
+      each(in.shape.width -
+           (channels == 1 ? 4 : last_load + divide_up<int64_t>(16, in.shape.pixel_bytes())));
   const Ints last_top = each(offsets_fit(in) ? in.shape.height - length : -1);
   const Ints back = each(length / 2 - 1);
   const Ints pitch = each(in.strides.row_bytes);
@@ -163,6 +167,22 @@ void blend_colour(const Taps& taps, const ImageView& in, int64_t count, std::byt
   const int64_t pitch = in.strides.row_bytes;
   const int64_t step = in.shape.pixel_bytes();
   const int64_t ahead = taps.ahead;
+  constexpr int64_t kSize = sizeof(T);
+  constexpr int64_t kLoaded = taps_in_a_load(kSize);
+  // These widen each tap of a load, and close up a pixel's four results.
+  alignas(16) static constexpr auto kOrders = [] {
+    std::array<std::array<uint8_t, 16>, 2> orders{};
+    for (int64_t i = 0; i < 16; ++i) {
+      orders[0][i] = i % 4 < kSize ? i / 4 * kSize + i % 4 : 0x80;
+      orders[1][i] = (i / kSize * 4 + i % kSize) % 16;
+    }
+    return orders;
+  }();
+  const auto order_of = [&](int64_t k) HWY_ATTR {
+    return hn::And(hn::Add(load_repeated(kOrders[0].data()), splat(static_cast<uint8_t>(k * step))),
+                   splat<uint8_t>(0x8F));
+  };
+  const Four<Bytes> orders{{order_of(0), order_of(1), order_of(2), order_of(3)}};
   for (int64_t i = 0; i < count; i += kBlocks, out += kBlocks * step) {
     const std::byte* const first = data + taps.offsets[i];
     const std::byte* const second = data + taps.offsets[i + kBlocks - 1];
@@ -174,7 +194,10 @@ void blend_colour(const Taps& taps, const ImageView& in, int64_t count, std::byt
     const Floats across = fractions(taps.across);
     const auto row = [&](int64_t j) HWY_ATTR {
       const auto tap = [&](int64_t k) HWY_ATTR {
-        return load_fours<T>(first + j * pitch + k * step, second + j * pitch + k * step);
+        const int64_t at = j * pitch + k / kLoaded * kLoaded * step;
+        const Bytes loaded = load_blocks(first + at, second + at);
+        return kSize == 4 ? as<float>(loaded)
+                          : to_floats(as<int32_t>(shuffle(loaded, orders[k % kLoaded])));
       };
       return interpolate<kTaps>(tap, across);
     };
@@ -182,11 +205,11 @@ void blend_colour(const Taps& taps, const ImageView& in, int64_t count, std::byt
     if constexpr (std::is_same_v<T, float>) {
       store_blocks(values, out, out + step);
     } else {
-      alignas(16) std::array<std::byte, kLanes * sizeof(T)> narrow;
-      store_values<T>(values, narrow.data());
-      for (int64_t k = 0; k < kBlocks; ++k) {
-        std::memcpy(out + k * step, &narrow[k * 4 * sizeof(T)], 4 * sizeof(T));
-      }
+      // Pillow truncates to bytes.
+      const Ints whole = kSize == 1
+                             ? truncated(hn::Min(hn::Max(values, splat(0.0F)), splat(255.0F)))
+                             : round_to<T>(values);
+      store_blocks(shuffle(as<uint8_t>(whole), load_repeated(kOrders[1].data())), out, out + step);
     }
   }
 }
@@ -224,7 +247,7 @@ void warp(const WarpStage& stage, const ImageView& in, int64_t top, const Mutabl
     (side == Side::kInside ? locate<false> : locate<true>)(stage, in, top + y, x, padded, taps);
     if ((~(taps.outside | taps.unsafe) & all) != 0) {
       // What a run spoils belongs to the next, if there is one.
-      const bool has_room = x + kRun < out.shape.width;
+      const bool has_room = (out.shape.width - x - kRun) * step >= 16;
       blend(taps, in, padded, has_room ? to : spare.data());
       if (!has_room) std::copy_n(spare.data(), count * step, to);
     }
