@@ -12,7 +12,7 @@ from data_sets import PIPE, RANDOM, check_captions, image, numbers, png, summary
 from pixlane._data import tables
 from support import assert_same, encode
 
-os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_DATASETS_OFFLINE"] = "1"  # Other tests download models from the hub.
 import datasets
 
 NAMES = ["ant", "bee", "cat"]
