@@ -78,8 +78,9 @@ nb::object apply(nb::handle name, const nb::tuple& values, nb::handle image, nb:
                  nb::handle device) {
   const std::optional<ImageView> plain = device.is_none() ? plain_view_of(image) : std::nullopt;
   if (plain) {
-    if (nb::object result = repeat_call(name, values, *plain, out); result.is_valid())
+    if (nb::object result = repeat_call(name, values, *plain, out); result.is_valid()) {
       return result;
+    }
   }
   const Step step = to_step(nb::cast<std::string_view>(name), values);
   const Borrowed input =

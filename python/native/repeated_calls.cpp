@@ -2,12 +2,16 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <ranges>
 
 #include "arrays.h"
-#include "core/clock.h"
+#include "core/activity.h"
+#include "core/value.h"
 #include "interpreter.h"
+#include "ops/registry.h"
 #include "pipeline/planned_call.h"
 #include "steps.h"
 
@@ -27,10 +31,10 @@ bool is_constant(nb::handle value, int depth = 0) {
     return value.is_none() || PyBool_Check(raw) || PyLong_CheckExact(raw) ||
            PyFloat_CheckExact(raw) || PyUnicode_CheckExact(raw);
   }
-  for (const nb::handle item : nb::borrow<nb::tuple>(value)) {
-    if (depth == detail::kMaxValueDepth || !is_constant(item, depth + 1)) return false;
-  }
-  return true;
+  const auto places = std::views::iota(Py_ssize_t{0}, NB_TUPLE_GET_SIZE(raw));
+  return std::ranges::all_of(places, [&](Py_ssize_t i) {
+    return depth < detail::kMaxValueDepth && is_constant(NB_TUPLE_GET_ITEM(raw, i), depth + 1);
+  });
 }
 
 /// Unlike with ==, 1 is neither True nor 1.0, and 0.0 is not -0.0.
@@ -133,7 +137,7 @@ nb::object repeat_call(nb::handle name, const nb::tuple& values, const ImageView
   if (out.is_none()) {
     Image result(plan->result());
     fill(result.mutable_view());
-    nb::object array = to_array(result);
+    const nb::object array = to_array(result);
     return plan->result().layout == Layout::kScalar ? nb::float_(array) : array;
   }
   const Borrowed target = Borrowed::out_of(out, {&plan->step(), 1});

@@ -168,7 +168,7 @@ nb::tuple number_labels(const nb::list& labels, const nb::list& classes) {
   return nb::make_tuple(to_strs(numbering.names()), numbers);
 }
 
-void bind_headed_list(nb::module_& module) {
+void bind_headed_list(const nb::module_& module) {
   using detail::HeadedList;
   const auto name = [](nb::handle heading) { return to_path(heading).native(); };
   nb::class_<HeadedList>(module, "HeadedList")

@@ -1,5 +1,7 @@
 #include "datasets/coco.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>

@@ -139,7 +139,14 @@ void SampleIndex::add_argument(const std::string& argument, bool is_alone) {
     for (const std::string& name : names) add_argument(name, false);
   } else if (!is_there && !has_image_extension(path)) {
     fail_file(path, "open", ENOENT);  // It was probably meant for a folder or a shard.
-  } else if (is_archive(argument)) {
+  } else {
+    add_by_kind(argument, is_alone);
+  }
+}
+
+void SampleIndex::add_by_kind(const std::string& argument, bool is_alone) {
+  const fs::path path = argument;
+  if (is_archive(argument)) {
     add_shard(argument, is_alone ? "" : place_of_shard(path.filename().native()));
   } else if (reads_labels() && is_table(argument)) {
     add_table(path);

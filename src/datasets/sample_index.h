@@ -96,6 +96,8 @@ class SampleIndex {
   };
 
   void add_argument(const std::string& argument, bool is_alone);
+  /// Adds a file as the shard, list, COCO set or image that it is.
+  void add_by_kind(const std::string& argument, bool is_alone);
   void add_folder(const std::filesystem::path& folder, bool is_alone);
   void add_labelled_folder(const std::filesystem::path& folder);
   /// Adds the images in and below a folder, and returns the archives there.

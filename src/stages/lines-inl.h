@@ -35,6 +35,35 @@ HWY_INLINE void in_runs(const T* in, int64_t count, T* out, const Run& run) {
   std::copy_n(&spare[kRun], count - whole, out + whole);
 }
 
+/// Does the work of `map_values` for one row.
+template <class T, class Function>
+HWY_INLINE void map_row(const std::byte* from, int64_t bytes, std::byte* to, int period,
+                        const Function& mapped) {
+  if (bytes < 64) {
+    alignas(64) std::array<std::byte, 64> spare{};
+    std::copy_n(from, bytes, spare.begin());
+    for (int64_t i = 0; i < bytes; i += kWideBytes) {
+      store(mapped(load<T, kWideBytes>(&spare[i])), &spare[i]);
+    }
+    std::copy_n(spare.begin(), bytes, to);
+    return;
+  }
+  const auto line = [&](int64_t first) HWY_ATTR {
+    for (int64_t i = first; i < first + 64; i += kWideBytes) {
+      store(mapped(load<T, kWideBytes>(from + i)), to + i);
+    }
+  };
+  // The stores fill whole cache lines, unless that would split a period.
+  const int64_t gap = bytes_to_aligned<64>(to);
+  int64_t at = gap % (std::max(period, 1) * int64_t{sizeof(T)}) == 0 ? gap : 0;
+  if (at > 0) line(0);
+  for (; at < bytes - 64; at += 64) {
+    if constexpr (kWideBytes < 64) prefetch(to + at, 1024);
+    line(at);
+  }
+  line(bytes - 64);
+}
+
 /// Stores `function` of each wide vector of a packed view's values. If `period` is 2 or 4, the last
 /// of every so many values is kept instead. The views do not overlap.
 template <class T, class Function>
@@ -45,29 +74,7 @@ HWY_INLINE void map_values(const ImageView& in, const MutableImageView& out, int
   const int64_t bytes = (joins ? in.shape.height : 1) * row_bytes;
   const auto each_row = [&](const auto& mapped) HWY_ATTR {
     for (int64_t y = 0; y < (joins ? 1 : in.shape.height); ++y) {
-      const std::byte* const from = in.at(y);
-      std::byte* const to = out.at(y);
-      if (bytes < 64) {
-        alignas(64) std::array<std::byte, 64> spare{};
-        std::copy_n(from, bytes, spare.begin());
-        for (int64_t i = 0; i < bytes; i += kWideBytes)
-          store(mapped(load<T, kWideBytes>(&spare[i])), &spare[i]);
-        std::copy_n(spare.begin(), bytes, to);
-        continue;
-      }
-      const auto line = [&](int64_t first) HWY_ATTR {
-        for (int64_t i = first; i < first + 64; i += kWideBytes)
-          store(mapped(load<T, kWideBytes>(from + i)), to + i);
-      };
-      // The stores fill whole cache lines, unless that would split a period.
-      const int64_t gap = bytes_to_aligned<64>(to);
-      int64_t at = gap % (std::max(period, 1) * int64_t{sizeof(T)}) == 0 ? gap : 0;
-      if (at > 0) line(0);
-      for (; at < bytes - 64; at += 64) {
-        if constexpr (kWideBytes < 64) prefetch(to + at, 1024);
-        line(at);
-      }
-      line(bytes - 64);
+      map_row<T>(in.at(y), bytes, out.at(y), period, mapped);
     }
   };
   if (period == 0) {
@@ -106,8 +113,9 @@ class ByteTable {
   HWY_INLINE explicit ByteTable(const Entry* entries)
       : permutes_(PIXLANE_X86_512 && active_isa() == Isa::kAvx512Vbmi) {
     for (size_t i = 0; i < 256; ++i) entries_[i] = static_cast<uint8_t>(entries[i]);
-    for (size_t i = 0; i < 256; ++i)
+    for (size_t i = 0; i < 256; ++i) {
       changes_[i] = entries_[i] ^ (i % 128 < 16 ? 0 : entries_[i - 16]);
+    }
   }
 
   template <class V>

@@ -166,8 +166,9 @@ void scale_values(const AdjustProgram& program, const ImageView& in, const Mutab
 template <int kColours>
 HWY_INLINE auto has_data(const Rgb& rgb) {
   auto all = hn::Lt(hn::Abs(rgb[0]), wide_splat(0x1p56F));
-  for (int c = 1; c < kColours; ++c)
+  for (int c = 1; c < kColours; ++c) {
     all = hn::And(all, hn::Lt(hn::Abs(rgb[c]), wide_splat(0x1p56F)));
+  }
   return all;
 }
 
@@ -180,24 +181,28 @@ HWY_INLINE Rgb load_colours(const Planes<float>& planes, int64_t i) {
 
 /// See `adjust_unbounded` in rules.h.
 template <int kColours>
+HWY_INLINE void adjust_unbounded_once(Kind kind, float amount, float mean, Rgb& rgb) {
+  if (kind == Kind::kHue && amount != 0) turn<false>(rgb, amount);
+  const Wide<float> pivot =
+      kind == Kind::kSaturation ? gray_of(rgb) : wide_splat(kind == Kind::kContrast ? mean : 0);
+  for (int c = 0; c < kColours; ++c) {
+    if (kind == Kind::kGamma && amount != 1) {
+      const Wide<float> size = power(hn::Abs(rgb[c]), amount);
+      rgb[c] = hn::IfThenElse(hn::Lt(rgb[c], wide_splat(0.0F)), hn::Neg(size), size);
+    } else if (kind < Kind::kHue && amount != 1) {
+      rgb[c] = hn::Add(pivot, hn::Mul(wide_splat(amount), hn::Sub(rgb[c], pivot)));
+    }
+    rgb[c] = least(most(rgb[c], wide_splat(-0x1p125F)), wide_splat(0x1p125F));
+  }
+}
+
+template <int kColours>
 void adjust_unbounded_planes(const AdjustProgram& program, Planes<float>& planes) {
   for (int64_t i = 0; i < planes.count; i += kWideLanes) {
     const Rgb stored = load_colours<kColours>(planes, i);
     Rgb rgb = stored;
     for (const auto& [kind, amount] : program.steps) {
-      if (kind == Kind::kHue && amount != 0) turn<false>(rgb, amount);
-      const Wide<float> pivot = kind == Kind::kSaturation
-                                    ? gray_of(rgb)
-                                    : wide_splat(kind == Kind::kContrast ? program.mean : 0);
-      for (int c = 0; c < kColours; ++c) {
-        if (kind == Kind::kGamma && amount != 1) {
-          const Wide<float> size = power(hn::Abs(rgb[c]), amount);
-          rgb[c] = hn::IfThenElse(hn::Lt(rgb[c], wide_splat(0.0F)), hn::Neg(size), size);
-        } else if (kind < Kind::kHue && amount != 1) {
-          rgb[c] = hn::Add(pivot, hn::Mul(wide_splat(amount), hn::Sub(rgb[c], pivot)));
-        }
-        rgb[c] = least(most(rgb[c], wide_splat(-0x1p125F)), wide_splat(0x1p125F));
-      }
+      adjust_unbounded_once<kColours>(kind, amount, program.mean, rgb);
     }
     const auto changes = has_data<kColours>(stored);
     for (int c = 0; c < kColours; ++c) {
@@ -242,8 +247,9 @@ void add_digits(const Planes<float>& planes, RangeSums& sums) {
     return int64_t{hn::GetLane(hn::SumOfLanes(WideTag<int32_t>(), v))};
   };
   sums[kPixelsWithData] += total(counted);
-  for (int k = 0; k < kDigits; ++k)
+  for (int k = 0; k < kDigits; ++k) {
     sums[kFirstDigit + k] += total(high[k]) * (1 << 14) + total(low[k]);
+  }
 }
 
 bool has_outliers(const ImageView& in) {
@@ -318,6 +324,7 @@ void adjust_unbounded_values(const AdjustProgram& program, const ImageView& in,
   PIXLANE_KERNEL(adjust_unbounded_rows)(program, in, out);
 }
 
+// NOLINTNEXTLINE(misc-const-correctness): the kernel changes them.
 void add_float_range(const ImageView& in, bool needs_mean, RangeSums& sums) {
   PIXLANE_KERNEL(add_range)(in, needs_mean, sums);
 }

@@ -82,10 +82,12 @@ void small_means(const BoxMean& mean, int64_t count, int64_t channels, Width wid
                                    low = hn::Add(low, load<uint16_t, kWideBytes>(from));
                                    high = hn::Add(high, load<uint16_t, kWideBytes>(from + kHalves));
                                  };
-                                 for (int64_t k = 0; k < grouped; k += 4)
+                                 for (int64_t k = 0; k < grouped; k += 4) {
                                    add(fours + i + k * channels);
-                                 for (int64_t k = grouped; k < width; ++k)
+                                 }
+                                 for (int64_t k = grouped; k < width; ++k) {
                                    add(line + i + k * channels);
+                                 }
                                  store(pack_in_order(divided(low), divided(high)), to);
                                });
 }

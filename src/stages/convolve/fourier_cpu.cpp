@@ -313,7 +313,7 @@ void correlate_float_pair(const FourierTile& tile, const FloatPair& pair, std::b
     const MutableImageView& in = pair.planes[plane];
     for (int64_t y = 0; y < pair.wanted[plane].height; ++y) {
       for (int64_t x = 0; x < pair.wanted[plane].width; x += 2 * kLanes) {
-        float* const to = values_at<float>(pair.results[plane], y, x);
+        auto* const to = values_at<float>(pair.results[plane], y, x);
         const Floats first = load<float>(to);
         const Floats second = load<float>(to + kLanes);
         const auto are_sure = hn::And(hn::Eq(first, first), hn::Eq(second, second));

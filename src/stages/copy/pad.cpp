@@ -29,8 +29,9 @@ int64_t PadStage::narrow_axis(Axis& axis, int64_t first, int64_t count) const {
 
 int64_t PadStage::source_of(const Axis& axis, int64_t i) const {
   int64_t index = axis.start + i;
-  if (index < 0 || index >= axis.full_length)
+  if (index < 0 || index >= axis.full_length) {
     index = border_index(index, axis.full_length, border_);
+  }
   return index < 0 ? -1 : index - axis.first_kept;
 }
 

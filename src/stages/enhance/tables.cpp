@@ -128,8 +128,9 @@ void TableStage::run(RowSource& in, int64_t top, const MutableImageView& out,
 
 void TableStage::encode(Jobs& jobs, const DeviceViews& views) const {
   const Shape& shape = input();
-  if (shape.dtype == DType::kFloat32)
+  if (shape.dtype == DType::kFloat32) {
     jobs.require_exact_floats("mapping the values of a float32 image");
+  }
   ImageView in = views.in;
   ImageView out = views.out;
   join_rows(in, out);

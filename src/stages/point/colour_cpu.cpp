@@ -193,14 +193,16 @@ void gray_of_floats(const GrayStage::Weights& weights, const ImageView& in,
     std::byte* const to = out.at(y);
     for_each_step<kLanes>(out.shape.width, [=](int64_t x) HWY_ATTR {
       const float* const pixels = from + x * kChannels;
-      for (int64_t line = 0; line < kChannels * kVectorBytes; line += 64)
+      for (int64_t line = 0; line < kChannels * kVectorBytes; line += 64) {
         prefetch(pixels, 1024 + line);
+      }
       Four<Floats> v{};
       if constexpr (kChannels == 3) {
         hn::LoadInterleaved3(Tag<float>(), pixels, v[0], v[1], v[2]);
       } else {
-        for (int64_t i = 0; i < 4; ++i)
+        for (int64_t i = 0; i < 4; ++i) {
           v[i] = as<float>(load_blocks(pixels + 4 * i, pixels + 4 * i + 16));
+        }
         v = transpose(v);
       }
       const Floats sum = hn::Add(hn::Mul(v[0], factors[0]), hn::Mul(v[1], factors[1]));

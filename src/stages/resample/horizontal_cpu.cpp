@@ -112,12 +112,14 @@ void blend(const CpuTables& tables, const RowBatch& batch, std::byte* /*scratch*
       ahead.step();
       for (int64_t part = 0; part < 32; part += kVectorBytes, offsets += kBlocks * kLoads) {
         Four<Bytes> table{};
-        for (int64_t i = 0; i < kLoads + 2; ++i)
+        for (int64_t i = 0; i < kLoads + 2; ++i) {
           table[i] = held(load<uint8_t>(run + 32 * i + part));
+        }
         const std::array<int64_t, 4> from{offsets[0], offsets[kLoads * (kBlocks - 1)],
                                           offsets[kLoads - 1], offsets[kLoads * kBlocks - 1]};
 #pragma GCC unroll 4
         for (int64_t i = 0; i < kRows; ++i) {
+          // NOLINTNEXTLINE(misc-const-correctness): some forms of this function change it.
           Bytes taps = shuffle(load_blocks(in[i] + from[0], in[i] + from[1]), table[0]);
           if constexpr (kLoads == 2) {
             taps = hn::Or(taps, shuffle(load_blocks(in[i] + from[2], in[i] + from[3]), table[1]));
@@ -337,8 +339,9 @@ struct WidePixels {
                                    const LaneRows<const std::byte>& in, std::byte* to) {
     transpose_tile<kChannels == 4>(tables, tile, in, load_repeated(kOrders[0].data()),
                                    [&](const Four<Ints>& lanes) HWY_ATTR {
-                                     for (int64_t i = 0; i < 4; ++i, to += kVectorBytes)
+                                     for (int64_t i = 0; i < 4; ++i, to += kVectorBytes) {
                                        store(lanes[i], to);
+                                     }
                                    });
   }
 
@@ -454,10 +457,12 @@ HorizontalKernel integer_kernel(const CpuTables& tables) {
 HorizontalKernel horizontal_kernel(const CpuTables& tables) {
   const Shape& input = tables.plan.request.input;
   if (tables.blend.loads > 0) return tables.blend.loads == 1 ? blend<1> : blend<2>;
-  if (!tables.pixels.empty())
+  if (!tables.pixels.empty()) {
     return tables.plan.columns.max_count <= 4 ? by_pixels<1> : by_pixels<2>;
-  if (tables.wide.has_pixels)
+  }
+  if (tables.wide.has_pixels) {
     return input.channels == 3 ? wide<WidePixels<3>> : wide<WidePixels<4>>;
+  }
   switch (tables.plan.arithmetic) {
     case Arithmetic::kPillow: return integer_kernel<Arithmetic::kPillow>(tables);
     case Arithmetic::kTorchvision: return integer_kernel<Arithmetic::kTorchvision>(tables);

@@ -115,7 +115,7 @@ class GroupWriter {
     const int64_t size = size_of(plan_.request.input.dtype);
     const int64_t at = 4 * channels_ * pixel;
     put<uint32_t>(0, at, 0x03020100 + kEachByte * byte, kEachByte * size);
-    const uint64_t mask = ((1U << size) - 1) * (0x1111U >> 4 * (4 - channels_));
+    const uint64_t mask = ((uint64_t{1} << size) - 1) * (0x1111U >> 4 * (4 - channels_));
     for (int64_t k = 0; k < taps.count[i]; ++k) {
       put<uint32_t>(1 + k, at, std::bit_cast<uint32_t>(taps.real_of(i)[k]));
       table_.masks[first_mask_ + k] |= mask << at;

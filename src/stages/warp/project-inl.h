@@ -65,8 +65,9 @@ HWY_INLINE void project(const SourceMap& map, int64_t row, int64_t left, int64_t
       x = hn::Div(x, w);
       y = hn::Div(y, w);
       // In Highway 1.4, the portable target divides by 0 to give 0, which is inside.
-      if (HWY_TARGET == HWY_EMU128)
+      if (HWY_TARGET == HWY_EMU128) {
         x = hn::IfThenElse(hn::Eq(w, wide_splat(0.0)), wide_splat(-1.0), x);
+      }
     }
     if (kNearEdge) {
       const auto inside = hn::And(hn::And(hn::Ge(x, wide_splat(0.0)), hn::Lt(x, width)),
