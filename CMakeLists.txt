@@ -8,6 +8,7 @@ option(PIXLANE_TESTS "Build the C++ tests and the benchmarks' baselines" OFF)
 option(PIXLANE_SIM "Build pixlane-sim, which needs what the command does" OFF)
 option(PIXLANE_FUZZ "Build the fuzzer, with Clang" OFF)
 option(PIXLANE_ONE_TARGET "On x86, compile only the AVX2 kernels, and need AVX2" OFF)
+option(PIXLANE_ALSO_AVX512 "With PIXLANE_ONE_TARGET, compile the AVX-512 kernels too" OFF)
 option(PIXLANE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)

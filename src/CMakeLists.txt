@@ -31,7 +31,9 @@ target_include_directories(
 # Highway distrusts under GCC 12.2; the tests compare it with the reference like any other.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(highway "HWY_DISABLED_TARGETS=~(HWY_EMU128|HWY_SSE4|HWY_AVX2|HWY_AVX3)")
-  if(PIXLANE_ONE_TARGET)
+  if(PIXLANE_ONE_TARGET AND PIXLANE_ALSO_AVX512)
+    set(highway "HWY_DISABLED_TARGETS=~(HWY_AVX2|HWY_AVX3)")
+  elseif(PIXLANE_ONE_TARGET)
     set(highway HWY_COMPILE_ONLY_STATIC)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
