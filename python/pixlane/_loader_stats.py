@@ -39,9 +39,9 @@ class LoaderStats:
         return (
             f"The model {'waits for data' if share >= 0.05 else 'hardly waits'}: "
             f"{share:.0%} of {self.seconds:.3g} s, for {self.samples} samples in {self.batches} "
-            f"batches, with {self.skipped} skipped. Of the loader's time, "
-            f"{self.fetching / work:.0%} went on fetching, {self.decoding / work:.0%} on decoding "
-            f"and {self.steps / work:.0%} on the steps."
+            f"batch{'' if self.batches == 1 else 'es'}, with {self.skipped} skipped. "
+            f"Of the loader's time, {self.fetching / work:.0%} went on fetching, "
+            f"{self.decoding / work:.0%} on decoding and {self.steps / work:.0%} on the steps."
         )
 
 

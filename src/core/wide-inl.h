@@ -1,4 +1,4 @@
-// Moving 128-bit blocks between memory and the widest vectors.
+// Short names for the widest vectors, and moving 128-bit blocks between them and memory.
 
 // Highway includes this file once for each target, so it has a toggle for a guard.
 #if defined(PIXLANE_CORE_WIDE_INL_H) == defined(HWY_TARGET_TOGGLE)

@@ -1,6 +1,7 @@
 #include "ops/registry.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/fail.h"
@@ -15,7 +16,19 @@
 namespace pixlane::detail {
 namespace {
 
+/// Throws for the first number that is not finite, and names its place in any nested lists.
+void check_finite(const std::string& name, const Value& value) {
+  if (const auto* number = value.get_if<double>(); number != nullptr && !std::isfinite(*number)) {
+    fail("{} is {}; it must be finite", name, *number);
+  }
+  const auto* list = value.get_if<Value::List>();
+  for (size_t i = 0; list != nullptr && i < list->size(); ++i) {
+    check_finite(fmt::format("{}[{}]", name, i), (*list)[i]);
+  }
+}
+
 [[noreturn]] void refuse(const Parameter& parameter, const Value& value) {
+  if (parameter.kind == Kind::kWeights) check_finite(std::string(parameter.name), value);
   std::string allowed(parameter.allowed);
   if (parameter.kind == Kind::kNumbers) allowed = list_of(parameter.choices) + " finite numbers";
   if (parameter.kind == Kind::kChoice || parameter.kind == Kind::kChoiceOrNumber) {

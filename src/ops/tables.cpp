@@ -16,8 +16,9 @@ using namespace detail;
 
 namespace {
 
-/// Returns the last stage if a table can be folded into it, or else null.
-EndsInTable* last_table(Chain& chain) {
+/// Returns the last stage if a table can be folded into it, or else null. An adjustment that is
+/// only a table is first replaced with that table.
+EndsInTable* end_in_table(Chain& chain) {
   const int colours = count_without_alpha(chain);
   const auto* adjustment = dynamic_cast<const AdjustStage*>(chain.last_stage());
   if (adjustment != nullptr && colours == colours_of(chain.shape())) {
@@ -41,7 +42,8 @@ void lower_mapping(Chain& chain, const BitRule& rule, float levels, float thresh
     forget_stored_integers(chain);
     return;
   }
-  if (white_in(chain) == white_of(shape.dtype) && last_table(chain) == nullptr) {
+  const bool folds = end_in_table(chain) != nullptr;
+  if (white_in(chain) == white_of(shape.dtype) && !folds) {
     chain.add<TableStage>(shape, has_alpha, rule);
     return;
   }
@@ -58,7 +60,7 @@ void lower_mapping(Chain& chain, const BitRule& rule, float levels, float thresh
 }  // namespace
 
 void detail::lower_table(LevelTable table, Chain& chain) {
-  if (EndsInTable* last = last_table(chain)) {
+  if (EndsInTable* last = end_in_table(chain)) {
     last->follow_with(table);
   } else {
     chain.add<TableStage>(chain.shape(), chain.channels().has_alpha, std::move(table));
@@ -72,7 +74,7 @@ bool detail::fold_into_table(std::span<const Adjustment> adjustments, Chain& cha
        adjustments[0].kind != Adjustment::Kind::kGamma)) {
     return false;
   }
-  EndsInTable* const last = last_table(chain);
+  EndsInTable* const last = end_in_table(chain);
   if (last != nullptr) last->follow_with(AdjustStage(chain.shape(), adjustments, 255).as_table());
   return last != nullptr;
 }

@@ -118,6 +118,18 @@ def test_missing_data_is_left_out_of_the_mean():
     np.testing.assert_array_equal(result, np.float32([[200, 200, np.nan, -3.4e38]]))
 
 
+@pytest.mark.parametrize("width", [4, 70])
+def test_nan_is_kept_among_values_from_0_to_1(width, device_or_cpu):
+    image = np.full((3, width), 0.25, np.float32)
+    image[1, -1] = np.nan
+    for result, value in (
+        (pxl.adjust_brightness(image, 2, device=device_or_cpu), 0.5),
+        (pxl.adjust_contrast(image, 0, device=device_or_cpu), 0.25),
+        (pxl.adjust_gamma(image, 2, device=device_or_cpu), 0.0625),
+    ):
+        np.testing.assert_array_equal(result, np.where(np.isnan(image), np.nan, value))
+
+
 def test_a_picture_that_overshoots_is_still_clamped():
     assert pxl.adjust_brightness(np.float32([[-0.2, 0.25, 1.2]]), 2).tolist() == [[0, 0.5, 1]]
 

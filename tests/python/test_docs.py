@@ -83,7 +83,7 @@ def inputs(originals, tmp_path, monkeypatch):
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize("page", sorted(set(PYTHON) - {"docs/command.md"} - FRAMEWORK_GUIDES))
 def test_python(page):
-    names = {"np": np}
+    names = {}
     for code in PYTHON[page]:
         exec(code, names)
     assert any(isinstance(value, np.ndarray) and value.ndim == 3 for value in names.values())

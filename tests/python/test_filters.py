@@ -201,7 +201,7 @@ def test_the_command_takes_a_column_and_negative_weights(tmp_path):
     ("call", "error", "message"),
     [
         (lambda x: pxl.filter2d(x, [[1, 2], [3]]), pxl.InvalidArgument, "rows of equal length"),
-        (lambda x: pxl.filter2d(x, [[np.nan]]), pxl.InvalidArgument, "finite"),
+        (lambda x: pxl.filter2d(x, [[1], [np.nan]]), pxl.InvalidArgument, r"l\[1]\[0] is nan"),
         (lambda x: pxl.filter2d(x, []), pxl.InvalidArgument, "kernel"),
         (lambda x: pxl.filter2d(x, None), pxl.InvalidArgument, "kernel is empty"),
         (lambda x: pxl.filter2d(x, np.ones((3, 3, 3))), pxl.InvalidArgument, "kernel"),

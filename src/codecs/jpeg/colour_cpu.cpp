@@ -26,7 +26,7 @@ struct EvenOdd {
   Values odd;
 };
 
-HWY_INLINE Values all(int value) { return splat<kWideBytes>(static_cast<int16_t>(value)); }
+HWY_INLINE Values all(int value) { return wide_splat(static_cast<int16_t>(value)); }
 
 /// A vector whose blocks are all alike.
 using Pattern = std::array<uint8_t, kWideBytes>;

@@ -98,7 +98,7 @@ HWY_INLINE Words high_half_down(Words v) {
 template <int kPlace, int kHalf, int kUsed>
 HWY_INLINE Words in_half(const Vectors<kUsed / 2>& zigzag) {
   if constexpr (kPlace >= kUsed) {
-    return splat<kWideBytes>(0);
+    return wide_splat(0);
   } else if constexpr (kPlace % 2 == kHalf) {
     return zigzag[kPlace / 2];
   } else {
@@ -122,17 +122,16 @@ HWY_INLINE Vectors<kBlockSide> transform(const Four<Words>& pairs, int rounding)
     constexpr int kLow = kForm.scale * basis_of(n(), Dequantiser::kPairs[pair()][kSwap]);
     constexpr int kHigh = kForm.scale * basis_of(n(), Dequantiser::kPairs[pair()][1 - kSwap]);
     if constexpr (kHas(pair())) {
-      return dot_pairs(as<uint8_t>(pairs[pair()]),
-                       splat<kWideBytes>(kHigh << 16 | (kLow & 0xFFFF)));
+      return dot_pairs(as<uint8_t>(pairs[pair()]), wide_splat(kHigh << 16 | (kLow & 0xFFFF)));
     } else {
-      return splat<kWideBytes>(0);
+      return wide_splat(0);
     }
   };
   constexpr std::integral_constant<int, 0> kOuter;
   constexpr std::integral_constant<int, 1> kInner;
   Four<Words> even;
   unrolled<2>([&](auto n) HWY_ATTR {
-    const Words outer = hn::Add(term(kOuter, n), splat<kWideBytes>(rounding));
+    const Words outer = hn::Add(term(kOuter, n), wide_splat(rounding));
     const Words inner = term(kInner, n);
     even[n()] = hn::Add(outer, inner);
     even[3 - n()] = hn::Sub(outer, inner);
@@ -162,7 +161,7 @@ HWY_INLINE Vectors<kBlockSide> transform_column(const Vectors<kUsed / 2>& zigzag
                                                 const Dequantiser& dequantiser, Words& largest) {
   constexpr Pairs kForm = column_form(kColumn, kUsed);
   Four<Words> pairs{};
-  Vectors<2> halves{{splat<kWideBytes>(0), splat<kWideBytes>(0)}};
+  Vectors<2> halves{{wide_splat(0), wide_splat(0)}};
   unrolled<4>([&](auto pair) HWY_ATTR {
     if constexpr ((kForm.present >> pair() & 1) != 0) {
       constexpr int kSwap = kForm.swapped >> pair() & 1;
@@ -172,9 +171,9 @@ HWY_INLINE Vectors<kBlockSide> transform_column(const Vectors<kUsed / 2>& zigzag
                       in_half<zigzag_place(kRows[1 - kSwap], kColumn), 1, kUsed>(zigzag)));
       Words& half = halves[pair() / 2];
       half = hn::Add(half, dot_pairs(as<uint8_t>(hn::Abs(values)),
-                                     splat<kWideBytes>(dequantiser.weights[kColumn][pair()])));
+                                     wide_splat(dequantiser.weights[kColumn][pair()])));
       pairs[pair()] = as<int32_t>(
-          hn::Mul(values, as<int16_t>(splat<kWideBytes>(dequantiser.factors[kColumn][pair()]))));
+          hn::Mul(values, as<int16_t>(wide_splat(dequantiser.factors[kColumn][pair()]))));
     }
   });
   largest = hn::Max(largest, hn::Max(halves[0], halves[1]));
@@ -207,24 +206,24 @@ HWY_INLINE std::array<uint8_t*, kWideBlocks> destinations(Group group) {
 }
 
 HWY_INLINE Words dequantised_dc(Words first_pair, const Dequantiser& dequantiser) {
-  return dot_pairs(as<uint8_t>(first_pair), splat<kWideBytes, int32_t>((*dequantiser.table)[0]));
+  return dot_pairs(as<uint8_t>(first_pair), wide_splat<int32_t>((*dequantiser.table)[0]));
 }
 
 HWY_INLINE bool is_within(Words magnitudes, int limit) {
-  return hn::AllFalse(WideTag<int32_t>(), hn::Gt(magnitudes, splat<kWideBytes>(limit)));
+  return hn::AllFalse(WideTag<int32_t>(), hn::Gt(magnitudes, wide_splat(limit)));
 }
 
 using Rows = std::array<Four<Words>, kBlockSide>;
 
 HWY_NOINLINE bool are_within_15_bits(const Rows& rows) {
-  Wide<int16_t> largest = splat<kWideBytes, int16_t>(0);
+  Wide<int16_t> largest = wide_splat<int16_t>(0);
   for (const Four<Words>& row : rows) {
     for (int pair = 0; pair < 4; ++pair) {
       largest = hn::Max(largest, hn::Abs(as<int16_t>(row[pair])));
     }
   }
   return hn::AllTrue(WideTag<int16_t>(),
-                     hn::Lt(largest, splat<kWideBytes, int16_t>((1 << 14) - kCarried)));
+                     hn::Lt(largest, wide_splat<int16_t>((1 << 14) - kCarried)));
 }
 
 /// These two return false, having written nothing, if the group is past the limits.
@@ -237,7 +236,7 @@ HWY_NOINLINE HWY_FLATTEN bool transform_group(Group group, const Dequantiser& de
     unrolled<4>([&](int i) HWY_ATTR { zigzag[4 * eight + i] = loaded[i]; });
   });
   Rows rows;
-  Words largest = splat<kWideBytes>(0);
+  Words largest = wide_splat(0);
   unrolled<4>([&](auto pair) HWY_ATTR {
     constexpr auto kColumns = Dequantiser::kPairs[pair()];
     const auto low = transform_column<kColumns[0], kUsed>(zigzag, dequantiser, largest);
@@ -260,7 +259,7 @@ HWY_NOINLINE HWY_FLATTEN bool transform_group(Group group, const Dequantiser& de
 HWY_INLINE bool fill_flat_group(Group group, const Dequantiser& dequantiser, int64_t pitch) {
   const Words dc = dequantised_dc(load_coefficients(group, 0)[0], dequantiser);
   if (!is_within(hn::Abs(dc), kLargestDc)) return false;
-  const Words levels = hn::ShiftRight<3>(hn::Add(dc, splat<kWideBytes>(4 + (128 << 3))));
+  const Words levels = hn::ShiftRight<3>(hn::Add(dc, wide_splat(4 + (128 << 3))));
   const Wide<uint8_t> bytes = pack(pack(levels, levels), pack(levels, levels));
   static constexpr std::array<uint8_t, 32> kSpread{0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1,
                                                    2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3};

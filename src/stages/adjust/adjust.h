@@ -11,6 +11,8 @@
 namespace pixlane::detail {
 
 struct Adjustment {
+  /// The kernels rely on the order. Those before the hue scale about a pivot, and the first two
+  /// treat each value on its own.
   enum class Kind : uint8_t { kBrightness, kContrast, kSaturation, kHue, kGamma };
 
   Kind kind;
@@ -98,7 +100,7 @@ int64_t adjust_values(const AdjustProgram& program, const ImageView& in,
 /// The program's mean is the unbounded one.
 void adjust_unbounded_values(const AdjustProgram& program, const ImageView& in,
                              const MutableImageView& out);
-/// The count of outliers that it leaves is only 0 or more.
+/// It does not count the outliers, but sets their sum to 1 if there are any.
 void add_float_range(const ImageView& in, bool needs_mean, RangeSums& sums);
 
 }  // namespace pixlane::detail

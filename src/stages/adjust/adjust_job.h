@@ -25,6 +25,15 @@ enum { kMostAdjustments = 4 };
   {1.52527338e-5F, 1.54035304e-4F, 1.33335581e-3F, 9.61812911e-3F, \
    5.55041087e-2F, 0.240226507F,   0.693147181F,   1.0F}
 
+/// A float picture's values lie within these bounds, which allow for the overshoot of bicubic and
+/// Lanczos filters.
+#define LOWEST_IN_A_PICTURE (-0.5F)
+#define HIGHEST_IN_A_PICTURE 1.5F
+/// In an unbounded image, a value of this magnitude or more stands for missing data.
+#define LEAST_MISSING 0x1p56F
+/// Its results are held to this magnitude, so that no later step can overflow.
+#define MOST_UNBOUNDED 0x1p125F
+
 /// The sums that a survey of floats makes: the values that are out of bounds, the pixels that have
 /// data, and three digits of those pixels' grays.
 enum { kOutliers = 0, kPixelsWithData = 1, kFirstDigit = 2, kRangeSums = kFirstDigit + 3 };

@@ -73,18 +73,21 @@ RULE void adjust_bounded(float* rgb, int kind, float amount, float pivot, float 
 }
 
 /// Whether a value shows that a float image is unbounded, which means that it is not a picture from
-/// 0 to 1. The margin allows for the overshoot of bicubic and Lanczos filters.
-RULE bool is_out_of_bounds(float value) { return value < -0.5F || value > 1.5F; }
+/// 0 to 1. NaN does, since clamping would turn missing data into black.
+RULE bool is_out_of_bounds(float value) {
+  const bool is_within = value >= LOWEST_IN_A_PICTURE && value <= HIGHEST_IN_A_PICTURE;
+  return !is_within;
+}
 
 /// Whether a pixel of an unbounded image has data. NaN, infinities and markers such as -3.4e38
 /// stand for none. Such a pixel is kept as it is, and is left out of the mean.
 RULE bool has_data(const float* rgb) {
-  return magnitude_of(rgb[0]) < 0x1p56F && magnitude_of(rgb[1]) < 0x1p56F &&
-         magnitude_of(rgb[2]) < 0x1p56F;
+  return magnitude_of(rgb[0]) < LEAST_MISSING && magnitude_of(rgb[1]) < LEAST_MISSING &&
+         magnitude_of(rgb[2]) < LEAST_MISSING;
 }
 
 /// Applies one adjustment to a colour of an unbounded image. A factor of 1 changes nothing, and
-/// gamma keeps the sign. Results are held only to a range in which no later step can overflow.
+/// gamma keeps the sign.
 RULE void adjust_unbounded(float* rgb, int kind, float amount, float pivot) {
   if (kind == kJobHue && amount != 0) turn_hue(rgb, amount);
   if (kind == kJobSaturation) pivot = gray_of_colour(rgb);
@@ -93,7 +96,7 @@ RULE void adjust_unbounded(float* rgb, int kind, float amount, float pivot) {
       rgb[c] = (rgb[c] < 0 ? -1.0F : 1.0F) * power_of(magnitude_of(rgb[c]), amount);
     }
     if (kind < kJobHue && amount != 1) rgb[c] = pivot + amount * (rgb[c] - pivot);
-    rgb[c] = lesser(greater(rgb[c], -0x1p125F), 0x1p125F);
+    rgb[c] = lesser(greater(rgb[c], -MOST_UNBOUNDED), MOST_UNBOUNDED);
   }
 }
 

@@ -165,9 +165,9 @@ void scale_values(const AdjustProgram& program, const ImageView& in, const Mutab
 
 template <int kColours>
 HWY_INLINE auto has_data(const Rgb& rgb) {
-  auto all = hn::Lt(hn::Abs(rgb[0]), wide_splat(0x1p56F));
+  auto all = hn::Lt(hn::Abs(rgb[0]), wide_splat(LEAST_MISSING));
   for (int c = 1; c < kColours; ++c) {
-    all = hn::And(all, hn::Lt(hn::Abs(rgb[c]), wide_splat(0x1p56F)));
+    all = hn::And(all, hn::Lt(hn::Abs(rgb[c]), wide_splat(LEAST_MISSING)));
   }
   return all;
 }
@@ -192,7 +192,7 @@ HWY_INLINE void adjust_unbounded_once(Kind kind, float amount, float mean, Rgb& 
     } else if (kind < Kind::kHue && amount != 1) {
       rgb[c] = hn::Add(pivot, hn::Mul(wide_splat(amount), hn::Sub(rgb[c], pivot)));
     }
-    rgb[c] = least(most(rgb[c], wide_splat(-0x1p125F)), wide_splat(0x1p125F));
+    rgb[c] = least(most(rgb[c], wide_splat(-MOST_UNBOUNDED)), wide_splat(MOST_UNBOUNDED));
   }
 }
 
@@ -260,7 +260,8 @@ bool has_outliers(const ImageView& in) {
                                       hn::Eq(hn::And(hn::Iota(WideTag<int32_t>(), 0), last), last));
   const auto is_out = [](const float* values) HWY_ATTR {
     const Wide<float> v = load<float, kWideBytes>(values);
-    return hn::Or(hn::Lt(v, wide_splat(-0.5F)), hn::Gt(v, wide_splat(1.5F)));
+    return hn::Not(hn::And(hn::Ge(v, wide_splat(LOWEST_IN_A_PICTURE)),
+                           hn::Le(v, wide_splat(HIGHEST_IN_A_PICTURE))));
   };
   auto found = hn::FirstN(WideTag<float>(), 0);
   for (int64_t y = 0; y < in.shape.height; ++y) {

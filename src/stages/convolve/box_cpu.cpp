@@ -63,10 +63,10 @@ void small_means(const BoxMean& mean, int64_t count, int64_t channels, Width wid
                         HWY_ATTR { return load<uint16_t, kWideBytes>(line + i + x * channels); };
     store(hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))), fours + i);
   }
-  const Halves start = splat<kWideBytes>(static_cast<uint16_t>(mean.start));
-  const Halves area = splat<kWideBytes>(static_cast<uint16_t>(mean.area));
-  const Halves inverse = splat<kWideBytes>(static_cast<uint16_t>(65536 / mean.area));
-  const auto most_left = splat<kWideBytes>(static_cast<int16_t>(mean.area - 1));
+  const Halves start = wide_splat(static_cast<uint16_t>(mean.start));
+  const Halves area = wide_splat(static_cast<uint16_t>(mean.area));
+  const Halves inverse = wide_splat(static_cast<uint16_t>(65536 / mean.area));
+  const auto most_left = wide_splat(static_cast<int16_t>(mean.area - 1));
   // The estimate is the quotient, or one less.
   const auto divided = [&](Halves sum) HWY_ATTR {
     const Halves estimate = hn::MulHigh(sum, inverse);

@@ -113,7 +113,7 @@ void ConvolveStage::reference(const ImageView& in, const MutableImageView& out) 
 void ConvolveStage::prepare_for_cpu() {
   const Shape& shape = input();
   const auto& [summing, first, second] = convolution_;
-  fourier_ = FourierCorrelation::if_quicker(*this, convolution_);
+  fourier_ = FourierCorrelation::if_chosen(*this, convolution_);
   if (summing == Summing::kDouble) return;
   first_ = row_pair_filter(summing, first, shape, second ? Turn::kFirst : Turn::kOnly);
   if (second) {
@@ -240,7 +240,7 @@ void ConvolveStage::in_two_passes(const Chunk& chunk) const {
 void ConvolveStage::run(RowSource& in, int64_t top, const MutableImageView& out,
                         Workspace& workspace) const {
   const Rows rows = rows_for(in, top, out.shape.height);
-  if (fourier_ && (convolution_.summing == Summing::kDouble || fourier_->suits(out.shape.height))) {
+  if (fourier_ && fourier_->takes(out.shape.height)) {
     fourier_->run(rows, top, out, workspace.scratch + places_.end);
     return;
   }

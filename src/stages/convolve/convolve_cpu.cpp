@@ -117,7 +117,7 @@ HWY_INLINE void store_sums(const WideRounding& round, const WideSums& sums, Out*
 template <class Out>
 HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
                             const OutputRows& out) {
-  const auto start = splat<kWideBytes>(static_cast<int32_t>(filter.pass->start));
+  const auto start = wide_splat(static_cast<int32_t>(filter.pass->start));
   const WideRounding round(*filter.pass);
   const int64_t height = filter.pass->height;
   const int32_t* const table = filter.pairs.data();
@@ -126,8 +126,8 @@ HWY_FLATTEN void down_bytes(const RowPairFilter& filter, Rows rows, int64_t coun
     WideSums lower = upper;
     for (int64_t y = 0; y <= height; y += 2) {
       const auto pairs = paired(rows[y] + i, rows[y + 1] + i);
-      const auto for_upper = splat<kWideBytes>(table[y]);
-      const auto for_lower = splat<kWideBytes>(table[y + 1]);
+      const auto for_upper = wide_splat(table[y]);
+      const auto for_lower = wide_splat(table[y + 1]);
       for (int v = 0; v < 4; ++v) {
         accumulate(upper[v], dot_pairs(pairs[v], for_upper));
         accumulate(lower[v], dot_pairs(pairs[v], for_lower));
@@ -172,7 +172,7 @@ HWY_FLATTEN void down_bytes_exactly(const RowPairFilter& filter, Rows rows, int6
 /// One row. Bytes of neighbouring pixels are paired, and an odd last one with itself.
 HWY_FLATTEN void along_bytes(const RowPairFilter& filter, Rows rows, int64_t count,
                              const OutputRows& out) {
-  const auto start = splat<kWideBytes>(static_cast<int32_t>(filter.pass->start));
+  const auto start = wide_splat(static_cast<int32_t>(filter.pass->start));
   const WideRounding round(*filter.pass);
   const int64_t step = filter.channels;
   const int64_t last = (filter.pass->width - 1) * step;
@@ -182,7 +182,7 @@ HWY_FLATTEN void along_bytes(const RowPairFilter& filter, Rows rows, int64_t cou
     const int32_t* weights = table;
     for (int64_t x = 0; x <= last; x += 2 * step) {
       const auto pairs = paired(from + x, from + HWY_MIN(x + step, last));
-      const auto pair = splat<kWideBytes>(*weights++);
+      const auto pair = wide_splat(*weights++);
       for (int v = 0; v < 4; ++v) accumulate(sums[v], dot_pairs(pairs[v], pair));
     }
     store_sums(round, sums, to);
@@ -358,18 +358,18 @@ HWY_FLATTEN void in_reals(const RowPairFilter& filter, Rows rows, int64_t count,
   };
   fill_rows<Out, 4 * kEach, HWY_MIN(sizeof(In), sizeof(Out))>(
       count, out, [&](int64_t i, Out* to_upper, Out* to_lower) HWY_ATTR {
-        const Reals zero = splat<kWideBytes, Real>(0);
+        const Reals zero = wide_splat<Real>(0);
         Four<Reals> upper{{zero, zero, zero, zero}};
         Four<Reals> lower = upper;
         const Real* weights = table;
         for (int64_t top = 0; top < height; top += block) {
           const int64_t bottom = HWY_MIN(top + block, height);
           for (int64_t x = i; x < i + reach; x += step) {
-            Reals weight = splat<kWideBytes>(*weights++);
+            Reals weight = wide_splat(*weights++);
             for (int v = 0; v < 4; ++v) add(upper[v], weight, value(rows[top], x, v));
 #pragma GCC unroll 4
             for (int64_t y = top + 1; y < bottom; ++y) {
-              const Reals next = splat<kWideBytes>(*weights++);
+              const Reals next = wide_splat(*weights++);
               for (int v = 0; v < 4; ++v) {
                 const Reals values = value(rows[y], x, v);
                 add(lower[v], weight, values);

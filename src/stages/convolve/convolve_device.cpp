@@ -139,7 +139,9 @@ void add_convolution(Jobs& jobs, const DeviceViews& views, const WindowStage& st
     return;
   }
   const auto& [summing, first, second] = convolution;
-  if (summing >= Summing::kFloat) jobs.require_exact_floats("filtering a float32 image");
+  if (summing == Summing::kFloat || summing == Summing::kDouble) {
+    jobs.require_exact_floats("filtering a float32 image");
+  }
   if (summing == Summing::kDouble) jobs.require_doubles("a float32 image's kernel of this size");
   const auto variant = [number = static_cast<int>(summing)](int fused) {
     const bool has_doubles = number == static_cast<int>(Summing::kDouble);

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numbers>
 
+#include "core/fail.h"
 #include "core/interrupt.h"
 #include "core/numbers.h"
 #include "stages/copy/copy.h"
@@ -37,8 +38,8 @@ double fourier_cost(const Size& tile, const Size& kernel, const Size& made, int 
 
 }  // namespace
 
-std::unique_ptr<FourierCorrelation> FourierCorrelation::if_quicker(const WindowStage& stage,
-                                                                   const Convolution& convolution) {
+std::unique_ptr<FourierCorrelation> FourierCorrelation::if_chosen(const WindowStage& stage,
+                                                                  const Convolution& convolution) {
   const bool has_floats = convolution.summing == Summing::kDouble;
   if (!has_floats && (convolution.second || !convolution.first.ties_to_even)) return nullptr;
   const Shape& out = stage.output();
@@ -60,6 +61,8 @@ std::unique_ptr<FourierCorrelation> FourierCorrelation::if_quicker(const WindowS
       best = Size(height, width);
     }
   }
+  if (has_floats && !best)
+    fail<LimitError>("a kernel of {}x{} is too large", kernel.height, kernel.width);
   return best ? std::make_unique<FourierCorrelation>(stage, convolution, *best) : nullptr;
 }
 
@@ -112,7 +115,7 @@ int64_t FourierCorrelation::scratch_bytes() const {
          tile_.size.width * stage_.input().pixel_bytes();
 }
 
-bool FourierCorrelation::suits(int64_t rows) const {
+bool FourierCorrelation::pays(int64_t rows) const {
   const Size made(rows, stage_.output().width);
   const int channels = stage_.output().channels;
   return fourier_cost(tile_.size, convolution_.size(), made, channels) <
@@ -202,7 +205,7 @@ void FourierCorrelation::run(const WindowStage::Rows& rows, int64_t top,
                         {plane(2), plane(3)},
                         {parts[0].rect, parts[1].rect},
                         convolution_.first,
-                        suits(shape.height)},
+                        pays(shape.height)},
                        scratch);
     } else {
       correlate_pair(tile_, {{plane(0), plane(1)}, settle}, scratch);

@@ -1,8 +1,11 @@
 // Large kernels through the Fourier transform, with the bytes of the direct sum.
 //
 // Tiles are transformed in doubles, whose error has a known bound. A sum that is further than that
-// from a tie rounds as the direct one does, and any other is worked out directly. So devices need
-// not follow, and the transform may use fused multiply-adds.
+// from a tie rounds as the direct one does, and any other is worked out directly. So a device gets
+// the same bytes by summing directly, and the transform may use fused multiply-adds.
+//
+// Floats are summed in float64 (`Summing::kDouble`). Those sums have no other CPU kernel, so where
+// the transform does not pay, every sum of the tile is worked out directly.
 #pragma once
 
 #include <complex>
@@ -56,18 +59,18 @@ void correlate_floats(const FourierTile& tile, const FloatPair& pair, std::byte*
 
 class FourierCorrelation {
  public:
-  /// Returns null unless it is quicker than the direct sum, or the sums are `kDouble`. The
-  /// arguments must outlive the result.
-  static std::unique_ptr<FourierCorrelation> if_quicker(const WindowStage& stage,
-                                                        const Convolution& convolution);
+  /// Returns null if the stage's direct kernels would be quicker. The arguments must outlive the
+  /// result.
+  static std::unique_ptr<FourierCorrelation> if_chosen(const WindowStage& stage,
+                                                       const Convolution& convolution);
 
   FourierCorrelation(const WindowStage& stage, const Convolution& convolution, const Size& tile);
 
   [[nodiscard]] int64_t strip_rows() const { return tile_.valid.height; }
   [[nodiscard]] int64_t scratch_bytes() const;
   [[nodiscard]] int64_t held_bytes() const { return 2 * tile_.work_bytes(); }
-  /// Whether it is still the quicker for a strip of so many rows.
-  [[nodiscard]] bool suits(int64_t rows) const;
+  /// Whether a strip of so many rows should come here, and not to the direct kernels.
+  [[nodiscard]] bool takes(int64_t rows) const { return has_floats() || pays(rows); }
   void run(const WindowStage::Rows& rows, int64_t top, const MutableImageView& out,
            std::byte* scratch) const;
 
@@ -79,6 +82,8 @@ class FourierCorrelation {
   };
 
   [[nodiscard]] bool has_floats() const { return convolution_.summing == Summing::kDouble; }
+  /// Whether the transform is quicker than direct sums for a strip of so many rows.
+  [[nodiscard]] bool pays(int64_t rows) const;
   [[nodiscard]] int64_t plane_count() const { return has_floats() ? 4 : 2; }
   [[nodiscard]] int64_t plane_pitch() const;
   void load(const WindowStage::Rows& rows, int64_t top, const Part& part,

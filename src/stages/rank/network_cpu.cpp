@@ -20,12 +20,12 @@ namespace {
 // Floats are int32_t here, and their keys are signed: those of keys.h with the top bit flipped.
 
 HWY_INLINE Wide<int32_t> flip_if_negative(Wide<int32_t> v) {
-  return hn::Xor(v, hn::And(hn::BroadcastSignBit(v), splat<kWideBytes>(INT32_MAX)));
+  return hn::Xor(v, hn::And(hn::BroadcastSignBit(v), wide_splat(INT32_MAX)));
 }
 
 /// The sum wraps.
 HWY_INLINE Wide<int32_t> plus(Wide<int32_t> v, uint32_t term) {
-  return as<int32_t>(hn::Add(as<uint32_t>(v), splat<kWideBytes>(term)));
+  return as<int32_t>(hn::Add(as<uint32_t>(v), wide_splat(term)));
 }
 
 template <class T>
@@ -60,10 +60,10 @@ HWY_INLINE Wide<T> read(const Wide<T>* wires, int wire, const NetworkTile& tile,
 /// Whether a float is negative in the vectors at byte `x` of the first `kRows` rows.
 template <int kRows>
 HWY_INLINE bool any_negative(const NetworkTile& tile, int64_t x) {
-  Wide<int32_t> all = splat<kWideBytes>(0);
+  Wide<int32_t> all = wide_splat(0);
 #pragma GCC unroll 16
   for (int y = 0; y < kRows; ++y) all = hn::Or(all, load<int32_t, kWideBytes>(tile.in[y] + x));
-  return !hn::AllFalse(WideTag<int32_t>(), hn::Lt(all, splat<kWideBytes>(0)));
+  return !hn::AllFalse(WideTag<int32_t>(), hn::Lt(all, wide_splat(0)));
 }
 
 template <class V>

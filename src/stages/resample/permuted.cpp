@@ -35,7 +35,7 @@ std::array<uint32_t, 3> blend_digits_of(const Taps& taps, int64_t i) {
   std::array<uint32_t, 3> pairs{};
   for (int64_t k = taps.count[i] - 1; k >= 0; --k) {
     const auto weight = static_cast<uint32_t>(taps.fixed_of(i)[k]);
-    const uint32_t high = std::min(weight >> 4, 127U);
+    const auto high = static_cast<uint32_t>(high_part_of(taps.fixed_of(i)[k]));
     pairs = {pairs[0] << 8 | (weight - 16 * high), pairs[1] << 8 | high, 0};
   }
   return pairs;

@@ -123,7 +123,7 @@ bool build_blend(CpuTables& tables, int64_t loads) {
       const int64_t i = tables.plan.column_for(x);
       for (int64_t tap = 0; tap < 2; ++tap) {
         const int32_t weight = tap < taps.count[i] ? taps.fixed_of(i)[tap] : 0;
-        const int32_t high = std::min(weight >> 4, 127);
+        const int32_t high = high_part_of(weight);
         bytes[k + tap] =
             (taps.first[i] + std::min<int64_t>(tap, taps.count[i] - 1)) * channels + channel;
         run[32 * loads + k + tap] = static_cast<uint8_t>(high);

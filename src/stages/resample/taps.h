@@ -44,6 +44,10 @@ struct Axis {
   int64_t count = 0;
 };
 
+/// A weight of OpenCV's linear filter, from 0 to 2048, is 16 times this plus a remainder. Both
+/// parts fit in signed bytes.
+constexpr int32_t high_part_of(int32_t weight) { return weight < 2048 ? weight >> 4 : 127; }
+
 struct Taps {
   /// The source positions that are needed. `first` counts from `source_begin`.
   int64_t source_begin = 0;
