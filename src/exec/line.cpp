@@ -76,9 +76,15 @@ int64_t strip_rows_of(Stages stages) {
 }
 
 void run_in_strips(Runner& last, int64_t top, const MutableImageView& out, int64_t step) {
-  for (int64_t y = 0; y < out.shape.height; y += step) {
+  // Kernels that work on squares of pixels are slow on a sliver, so the last strip takes rows from
+  // the one before.
+  constexpr int64_t kSliver = 32;
+  for (int64_t y = 0, count = 0; y < out.shape.height; y += count) {
     if (y > 0) InterruptScope::poll();
-    last.run(top + y, rows_of(out, y, std::min(step, out.shape.height - y)));
+    const int64_t rest = out.shape.height - y;
+    count = std::min(step, rest);
+    if (rest > step && rest < step + kSliver && step >= 2 * kSliver) count -= kSliver;
+    last.run(top + y, rows_of(out, y, count));
   }
 }
 

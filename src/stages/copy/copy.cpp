@@ -91,7 +91,7 @@ void copy_whole_pixels(const ImageView& in, const MutableImageView& out) {
   if (!try_transposing(in, out)) copy_tiles(in, out, 0, out.shape.pixel_bytes());
 }
 
-/// Copies pixels of more than `kKernelChannels` adjacent values, in the same byte order.
+/// Copies pixels of adjacent values that no kernel takes, in the same byte order.
 void copy_wide_pixels(const ImageView& in, const MutableImageView& out) {
   const int64_t bytes = out.shape.pixel_bytes();
   // Two moves of a fixed size, which may overlap, are quicker than a call of memcpy.
@@ -101,10 +101,8 @@ void copy_wide_pixels(const ImageView& in, const MutableImageView& out) {
       std::memcpy(to + bytes - size, from + bytes - size, size);
     });
   };
-  if (with_pixel_bytes(static_cast<int64_t>(std::bit_floor(static_cast<size_t>(bytes))),
-                       in_two_moves)) {
-    return;
-  }
+  const auto move_bytes = static_cast<int64_t>(std::bit_floor(static_cast<size_t>(bytes)));
+  if (with_pixel_bytes(bytes == 32 ? 16 : move_bytes, in_two_moves)) return;
   for_each_pixel_by_tiles(
       in, out, 0, [bytes](const std::byte* from, std::byte* to) { std::memcpy(to, from, bytes); });
 }
@@ -142,11 +140,15 @@ BasicImageView<Byte> with_few_channels(BasicImageView<Byte> view) {
   return view;
 }
 
+bool have_adjacent_channels_alike(const ImageView& in, const ImageView& out) {
+  return has_adjacent_channels(in) && has_adjacent_channels(out) &&
+         in.byte_swapped == out.byte_swapped;
+}
+
 void copy_many_channels(const ImageView& in, const MutableImageView& out) {
   if (is_planar(in) && is_planar(out)) {
     copy_planes(in, out);
-  } else if (has_adjacent_channels(in) && has_adjacent_channels(out) &&
-             in.byte_swapped == out.byte_swapped) {
+  } else if (have_adjacent_channels_alike(in, out)) {
     // The kernels for few channels need only the size of a pixel.
     const int64_t bytes = out.shape.pixel_bytes();
     const bool is_regrouped = bytes == 6 || (bytes <= 16 && bytes % 4 == 0);
@@ -166,6 +168,8 @@ void copy_pixels(const ImageView& in, const MutableImageView& out) {
     copy_rows(in, out, 0, shape.row_bytes());
   } else if (shape.channels > kKernelChannels) {
     copy_many_channels(in, out);
+  } else if (size == 8 && shape.channels > 1 && have_adjacent_channels_alike(in, out)) {
+    copy_wide_pixels(in, out);
   } else if (size == 8) {
     for (int c = 0; c < shape.channels; ++c) copy_pixels(halves_of(in, c), halves_of(out, c));
   } else if (const ImageView mirrored = cut_view(in, {.rect = Rect::of(shape), .flip_x = true});

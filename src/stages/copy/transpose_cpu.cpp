@@ -94,7 +94,8 @@ struct Squares {
 
 /// Makes `out` by walking down `in`.
 template <int64_t kPixel>
-void transpose_plainly(const ImageView& in, const MutableImageView& out, int64_t columns) {
+HWY_FLATTEN void transpose_plainly(const ImageView& in, const MutableImageView& out,
+                                   int64_t columns) {
   using Kernel = Squares<kPixel>;
   const int64_t rows = out.shape.height;
   const int64_t in_pitch = in.strides.row_bytes;
@@ -114,8 +115,8 @@ constexpr int64_t kBandRows = std::clamp<int64_t>(4 * Squares<kPixel>::kSide, 4,
 /// Asking for a later band's source made 1080p RGB from memory 1.8 times as quick on Zen 4 as
 /// asking for later rows of this band's. Bytes gain nothing by it.
 template <int64_t kPixel>
-HWY_NOINLINE void transpose_band(const std::byte* in, int64_t in_pitch, std::byte* out,
-                                 int64_t out_pitch, int64_t columns) {
+HWY_NOINLINE HWY_FLATTEN void transpose_band(const std::byte* in, int64_t in_pitch, std::byte* out,
+                                             int64_t out_pitch, int64_t columns) {
   using Kernel = Squares<kPixel>;
   constexpr int64_t kRows = kBandRows<kPixel>;
   constexpr int64_t kBytesAhead = 160;
@@ -198,15 +199,17 @@ void transpose_by_tiles(const ImageView& in, const MutableImageView& out, bool s
 
 template <int64_t kPixel>
 void transpose_sized(const ImageView& in, const MutableImageView& out) {
+  const int64_t in_bytes = std::abs(in.strides.row_bytes) * in.shape.height;
   // Such an image would not stay in the last cache, nor such a strip in the second.
-  const bool is_large =
-      std::abs(in.strides.row_bytes) * in.shape.height >= 32 << 20 && out.shape.bytes() >= 1 << 19;
+  const bool is_large = in_bytes >= 32 << 20 && out.shape.bytes() >= 1 << 19;
   if (is_large || out.strides.row_bytes % 1024 == 0) {
     transpose_by_tiles<kPixel>(in, out, is_large);
     return;
   }
   const int64_t columns = out.shape.width - transpose_margin(kPixel);
-  if (out.shape.height < kBandRows<kPixel>) {
+  // Small pixels that are in the second cache go half as fast again without bands, on Zen 5.
+  const bool is_cached = kPixel <= 2 && in_bytes <= 1 << 20;
+  if (is_cached || out.shape.height < kBandRows<kPixel>) {
     transpose_plainly<kPixel>(in, out, columns);
     return;
   }
