@@ -92,8 +92,16 @@ void Resize::lower(Chain& chain) const {
     return;
   }
   const auto resample_to = [&](int64_t width) {
+    ResampleRequest all = request(chain.shape(), width);
+    // Many channels are first spread into groups, which would copy even the pixels that are
+    // skipped.
+    if (input.channels > kKernelChannels) {
+      if (auto picking = pack_input(all)) chain.add(std::move(picking));
+    }
     add_for_channels(chain, [&](const Shape& shape, int /*first*/) {
-      return std::make_unique<ResampleStage>(request(shape, width));
+      ResampleRequest group = all;
+      group.input.channels = shape.channels;
+      return std::make_unique<ResampleStage>(group);
     });
   };
   // The other libraries know of no alpha, so their bytes are kept unless it is asked for.

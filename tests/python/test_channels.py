@@ -285,3 +285,19 @@ def test_bands_stream_within_a_budget(tmp_path):
     output = tmp_path / "out.tif"
     assert_streams("run", tmp_path / "r.json", tmp_path / "in.tif", output=output)
     assert_same(tifffile.imread(output), pipeline(image))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("compat", ["opencv", "torchvision_tensor"])
+def test_a_resize_that_skips_pixels_treats_each_band_alone(dtype, compat, device_or_cpu):
+    random = np.random.default_rng(5)
+    for _ in range(20):
+        shape = (*random.integers(40, 400, 2), random.choice([5, 7, 8, 13]))
+        image = random.uniform(0, 255, shape).astype(dtype)
+        size = tuple(int(2 ** random.uniform(1, 6.5)) for _ in range(2))
+        name = str(random.choice(["bilinear", "bicubic"]))
+        resize = pxl.Resize(size, name, compat=compat, antialias=compat == "opencv")
+        steps = [resize, pxl.Crop(1, 1, size[0] - 1, size[1] - 1), pxl.Flip()]
+        steps = steps[: random.integers(1, 4)]
+        bands = [pxl.Pipeline(steps)(band) for band in np.moveaxis(image, 2, 0)]
+        assert_same(pxl.Pipeline(steps, device=device_or_cpu)(image), np.dstack(bands))

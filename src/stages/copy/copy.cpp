@@ -209,9 +209,8 @@ void copy_pixels_reference(const ImageView& in, const MutableImageView& out) {
 void gather_bytes(std::span<const std::byte> row, std::span<const int64_t> offsets, int64_t bytes,
                   std::byte* out) {
   if (offsets.empty()) return;
-  const auto gather = [=](auto size) {
-    // Three bytes take two moves, but four take one; the next run covers the extra byte.
-    const size_t wide = std::bit_ceil(size_t{size});
+  // Three bytes take two moves, but four take one; the next run covers the extra byte.
+  const auto gather = [=](auto size, auto wide) {
     const int64_t last_wide = std::ssize(row) - static_cast<int64_t>(wide);
     std::byte* to = out;
 #pragma GCC unroll 4
@@ -225,7 +224,13 @@ void gather_bytes(std::span<const std::byte> row, std::span<const int64_t> offse
     }
     std::memcpy(to, row.data() + offsets.back(), size);
   };
-  if (!with_pixel_bytes(bytes, gather)) gather(static_cast<size_t>(bytes));
+  const auto gather_fixed = [&](auto size) {
+    gather(size, std::integral_constant<size_t, std::bit_ceil(size_t{decltype(size)::value})>());
+  };
+  if (with_pixel_bytes(bytes, gather_fixed)) return;
+  const auto size = static_cast<size_t>(bytes);
+  size > 16 && size <= 32 ? gather(size, std::integral_constant<size_t, 32>())
+                          : gather(size, std::bit_ceil(size));
 }
 
 Cut CopyStage::plan(const Cut& wanted) {

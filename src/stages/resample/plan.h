@@ -20,7 +20,17 @@ struct ResampleRequest {
   Compat compat = Compat::kPillow;
   Cut wanted{};  ///< A rectangle of the result, perhaps with `flip_x`.
   bool antialias = true;
+  /// Unless one is 0, that axis of the input has been packed, as by `Taps::positions_in`.
+  int64_t row_slots = 0;
+  int64_t column_slots = 0;
 
+  /// The shape that the stage reads.
+  [[nodiscard]] Shape packed_input() const {
+    Shape packed = input;
+    if (row_slots > 0) packed.height = height * row_slots;
+    if (column_slots > 0) packed.width = width * column_slots;
+    return packed;
+  }
   [[nodiscard]] Axis rows() const {
     return {input.height, height, wanted.rect.top, wanted.rect.height};
   }

@@ -15,7 +15,8 @@ struct CpuTables;
 class ResizingStage : public Stage {
  public:
   explicit ResizingStage(const ResampleRequest& request)
-      : Stage(request.input, Cut{{0, 0, request.height, request.width}}.shape(request.input)),
+      : Stage(request.packed_input(),
+              Cut{{0, 0, request.height, request.width}}.shape(request.input)),
         request_(request) {}
 
   [[nodiscard]] Cut absorbable(const Cut& wanted) const final {
@@ -86,10 +87,16 @@ class ResampleStage final : public ResizingStage {
 class NearestStage final : public ResizingStage {
  public:
   using ResizingStage::ResizingStage;
+  /// Picks the given rows and columns instead. Neither list may go backwards.
+  NearestStage(const Shape& input, std::vector<int64_t> rows, std::vector<int64_t> columns)
+      : ResizingStage({input, std::ssize(rows), std::ssize(columns)}),
+        picked_rows_(std::move(rows)),
+        picked_columns_(std::move(columns)) {}
 
   void reference(const ImageView& in, const MutableImageView& out) const override;
   [[nodiscard]] Needs needs() const override {
-    return {.held_bytes = 8 * (std::ssize(rows_) + std::ssize(column_offsets_))};
+    return {.held_bytes = 8 * (std::ssize(rows_) + std::ssize(column_offsets_) +
+                               std::ssize(picked_rows_) + std::ssize(picked_columns_))};
   }
   [[nodiscard]] int64_t rows_asked(int64_t /*count*/) const override { return 1; }
   void run(RowSource& in, int64_t top, const MutableImageView& out,
@@ -100,8 +107,14 @@ class NearestStage final : public ResizingStage {
  private:
   Rect build(const ResampleRequest& request) override;
 
+  std::vector<int64_t> picked_rows_;
+  std::vector<int64_t> picked_columns_;
   std::vector<int64_t> rows_;
   std::vector<int64_t> column_offsets_;  // In bytes.
 };
+
+/// A resize without antialiasing may skip most of its input. If this one does, returns a stage that
+/// picks the pixels that it reads, and changes `request` to read those. Otherwise returns null.
+std::unique_ptr<Stage> pack_input(ResampleRequest& request);
 
 }  // namespace pixlane::detail

@@ -23,6 +23,22 @@ void Taps::finish() {
   for (int32_t& position : first) position -= begin;
 }
 
+std::vector<int64_t> Taps::positions_in(int64_t slots) const {
+  std::vector<int64_t> positions;
+  positions.reserve(static_cast<size_t>(size() * slots));
+  for (int64_t i = 0; i < size(); ++i) {
+    for (int64_t k = 0; k < slots; ++k) {
+      positions.push_back(source_begin + first[i] + std::min<int64_t>(k, count[i] - 1));
+    }
+  }
+  return positions;
+}
+
+void Taps::pack(const Axis& axis, int64_t slots) {
+  for (int64_t i = 0; i < size(); ++i) first[i] = static_cast<int32_t>((axis.first + i) * slots);
+  finish();
+}
+
 std::vector<int64_t> nearest_positions(const Axis& axis, Compat compat) {
   std::vector<int64_t> positions;
   positions.reserve(static_cast<size_t>(axis.count));

@@ -67,6 +67,10 @@ struct Taps {
   Taps(int64_t outputs, int64_t weights_each, Arithmetic arithmetic);
   /// Sets the source range and `max_count`, once the runs hold whole-image positions.
   void finish();
+  /// Returns `slots` source positions for each output: those of its run, and then its last again.
+  [[nodiscard]] std::vector<int64_t> positions_in(int64_t slots) const;
+  /// Makes the runs read a source that holds only those positions, for every output of `axis`.
+  void pack(const Axis& axis, int64_t slots);
 
   [[nodiscard]] int64_t size() const { return std::ssize(first); }
   [[nodiscard]] const int32_t* fixed_of(int64_t i) const { return fixed.data() + i * stride; }
