@@ -301,3 +301,10 @@ def test_a_resize_that_skips_pixels_treats_each_band_alone(dtype, compat, device
         steps = steps[: random.integers(1, 4)]
         bands = [pxl.Pipeline(steps)(band) for band in np.moveaxis(image, 2, 0)]
         assert_same(pxl.Pipeline(steps, device=device_or_cpu)(image), np.dstack(bands))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("shape", [(5, 3, 1), (7, 2, 513), (13, 3, 1100)])
+def test_planes_of_many_bands_are_interleaved(dtype, shape):
+    image = np.moveaxis(np.random.default_rng(1).uniform(0, 255, shape).astype(dtype), 0, -1)
+    assert_same(pxl.flip(image, "vertical"), image[::-1])

@@ -1,6 +1,7 @@
 #include "stages/copy/copy.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
@@ -123,6 +124,27 @@ void copy_in_groups(const ImageView& in, const MutableImageView& out) {
   }
 }
 
+/// Interleaves the planes of many channels. A few at a time are merged in a buffer, so that each
+/// move into `out` takes several values.
+void merge_many_planes(const ImageView& in, const MutableImageView& out) {
+  constexpr int64_t kRunPixels = 512;
+  alignas(64) std::array<std::byte, kRunPixels * kKernelChannels * sizeof(float)> buffer;
+  const Shape& shape = out.shape;
+  for (int64_t y = 0; y < shape.height; ++y) {
+    for (int64_t x = 0; x < shape.width; x += kRunPixels) {
+      const Cut run{{y, x, 1, std::min(kRunPixels, shape.width - x)}};
+      for (int next = 0; next < shape.channels; next += kKernelChannels) {
+        const int first = std::min(next, shape.channels - kKernelChannels);
+        const MutableImageView merged(buffer.data(),
+                                      {1, run.rect.width, kKernelChannels, shape.dtype});
+        copy_pixels(cut_view(channels_in(in, first, kKernelChannels), run), merged);
+        copy_tiles(merged, cut_view(channels_in(out, first, kKernelChannels), run), 0,
+                   merged.shape.pixel_bytes());
+      }
+    }
+  }
+}
+
 void copy_planes(const ImageView& in, const MutableImageView& out) {
   for (int c = 0; c < out.shape.channels; ++c) {
     copy_rows(in, out, c, out.shape.width * size_of(out.shape.dtype));
@@ -154,6 +176,8 @@ void copy_many_channels(const ImageView& in, const MutableImageView& out) {
     const bool is_regrouped = bytes == 6 || (bytes <= 16 && bytes % 4 == 0);
     is_regrouped ? copy_pixels(with_few_channels(in), with_few_channels(out))
                  : copy_wide_pixels(in, out);
+  } else if (is_planar(in) && is_packed(out) && size_of(out.shape.dtype) <= 4) {
+    merge_many_planes(in, out);
   } else {
     copy_in_groups(in, out);
   }
