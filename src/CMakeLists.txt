@@ -40,6 +40,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(highway HWY_COMPILE_ONLY_STATIC)
 else()
   set(highway HWY_COMPILE_ONLY_EMU128)
+  target_compile_options(pixlane PRIVATE -fno-strict-aliasing) # See core/simd-inl.h.
 endif()
 # The kernels use no cryptography, so it is no reason to pass a processor over.
 target_compile_definitions(

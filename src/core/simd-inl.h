@@ -20,13 +20,15 @@
 
 // Fully inlined and unrolled, the portable target takes longer to compile than all the others
 // together. On x86 it serves only processors without SSE4, so there it is optimised for size. It is
-// always the last target of a file, so these definitions reach no other.
+// always the last target of a file, so these definitions reach no other. With strict aliasing,
+// GCC 12.2 gave its inverse DCT wrong pixels.
 #if HWY_TARGET == HWY_EMU128 && HWY_TARGETS != HWY_EMU128 && HWY_COMPILER_GCC_ACTUAL
 #undef HWY_INLINE
 #undef HWY_FLATTEN
 #define HWY_INLINE inline
 #define HWY_FLATTEN
-#define PIXLANE_FOR_SIZE _Pragma("GCC push_options") _Pragma("GCC optimize \"Os\"")
+#define PIXLANE_FOR_SIZE \
+  _Pragma("GCC push_options") _Pragma("GCC optimize(\"Os\", \"no-strict-aliasing\")")
 PIXLANE_FOR_SIZE
 #include <hwy/highway.h>
 #pragma GCC pop_options

@@ -61,8 +61,9 @@ std::unique_ptr<FourierCorrelation> FourierCorrelation::if_chosen(const WindowSt
       best = Size(height, width);
     }
   }
-  if (has_floats && !best)
+  if (has_floats && !best) {
     fail<LimitError>("a kernel of {}x{} is too large", kernel.height, kernel.width);
+  }
   return best ? std::make_unique<FourierCorrelation>(stage, convolution, *best) : nullptr;
 }
 
